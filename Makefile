@@ -1,0 +1,36 @@
+PYTHON ?= python3
+BIN := .venv/bin
+INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt
+
+.PHONY: run test lint setup bench screenshots
+
+run: setup
+	$(BIN)/llmexplorer $(ARGS)
+
+test: setup
+	@sh scripts/system-packages.sh --with-xvfb
+	$(BIN)/python -m pytest $(ARGS)
+
+lint: setup
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+bench: setup
+	@sh scripts/system-packages.sh --with-xvfb
+	$(INSTALL) --editable '.[bench]'
+	xvfb-run -a -s '-screen 0 1920x1200x24' $(BIN)/python -m benchmarks $(ARGS)
+
+screenshots: setup
+	@sh scripts/system-packages.sh --with-xvfb
+	xvfb-run -a -s '-screen 0 1920x1200x24' $(BIN)/python scripts/screenshots.py
+
+setup: .venv/installed
+	@sh scripts/system-packages.sh
+
+.venv/installed: pyproject.toml constraints.txt
+	@$(PYTHON) -c 'import sys; sys.exit("llmexplorer needs Python 3.11 or newer: make PYTHON=python3.11" if sys.version_info < (3, 11) else 0)'
+	$(PYTHON) -m venv .venv
+	$(INSTALL) --editable '.[dev]'
+	touch $@

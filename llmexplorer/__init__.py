@@ -1,0 +1,43 @@
+"""Tokens, sliding windows and batches of language-model training text.
+
+The names in `__all__` are the public interface; every submodule is internal. They load on first
+use, so importing this package loads neither Qt nor torch.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from llmexplorer.core.corpus.loading import open_corpus
+    from llmexplorer.core.errors import ExplorerError
+    from llmexplorer.core.tokenizers.registry import get_tokenizer
+    from llmexplorer.datasets import GPTDatasetV1, create_dataloader_v1, load_batches
+
+__version__ = "1.0.0"
+__all__ = [
+    "ExplorerError",
+    "GPTDatasetV1",
+    "create_dataloader_v1",
+    "get_tokenizer",
+    "load_batches",
+    "open_corpus",
+]
+
+_HOMES = {
+    "ExplorerError": "core.errors",
+    "GPTDatasetV1": "datasets",
+    "create_dataloader_v1": "datasets",
+    "get_tokenizer": "core.tokenizers.registry",
+    "load_batches": "datasets",
+    "open_corpus": "core.corpus.loading",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'llmexplorer' has no attribute {name!r}")
+    return getattr(import_module(f"llmexplorer.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]

@@ -1,0 +1,1 @@
+"""Byte-pair encoding laid open: merge traces, training, and the word-level contrast."""

@@ -1,0 +1,139 @@
+"""Tokenize a stream of texts into a corpus's tables, in bounded memory."""
+
+from collections.abc import Generator, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import closing
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from llmexplorer.core.corpus.corpus import Corpus, Facts
+from llmexplorer.core.corpus.indexing import Indexer
+from llmexplorer.core.corpus.tables import Sizes, TableWriter
+from llmexplorer.core.leases import Lease
+from llmexplorer.core.sampling import Ids, Indices
+from llmexplorer.core.sources.listing import Listing
+from llmexplorer.core.sources.options import ReadingOptions
+from llmexplorer.core.sources.reader import Reader, Text
+from llmexplorer.core.tokenizers.base import Tokenizer, blocks_of
+from llmexplorer.core.work import Progress, Work
+
+_BATCH_CHARACTERS = 4_000_000
+_CHUNK_COST = 64  # in characters: keeps a batch of tiny texts from growing huge
+_FIRST_SCREEN_CHARACTERS = 20_000
+
+
+@dataclass
+class _Batch:
+    chunks: list[str | Ids] = field(default_factory=list)
+    starts: list[tuple[int, Text]] = field(default_factory=list)  # at which chunk a text starts
+    separators: list[int] = field(default_factory=list)  # before which chunks end-of-text goes
+
+
+class Builder:
+    def __init__(self, tokenizer: Tokenizer, writer: TableWriter, special_as_text: bool) -> None:
+        self._tokenizer = tokenizer
+        self._specials = frozenset() if special_as_text else tokenizer.all_specials
+        self._indexer = Indexer(tokenizer, writer)
+        self._separator_bytes = 0
+        self.empty_texts = 0
+
+    def facts(self) -> Facts:
+        return Facts(self._indexer.byte_count - self._separator_bytes, self._indexer.tokens_crc)
+
+    def add_all(self, texts: Iterable[Text]) -> Generator[None, None, None]:
+        """Yields after each batch. The engine encodes one while the next is read."""
+        with ThreadPoolExecutor(1) as engine:
+            running: list[tuple[_Batch, Future[tuple[Ids, Indices]]]] = []
+            for batch in self._batches(texts, _BATCH_CHARACTERS):
+                running.append((batch, engine.submit(self._encode, batch)))
+                if len(running) > 2:
+                    oldest, encoded = running.pop(0)
+                    self._store(oldest, *encoded.result())
+                    yield
+            for batch, encoded in running:
+                self._store(batch, *encoded.result())
+                yield
+
+    def add_first(self, texts: Iterable[Text]) -> None:
+        """Only the first chunks: enough to fill a screen."""
+        batch = next(self._batches(texts, _FIRST_SCREEN_CHARACTERS), _Batch())
+        self._store(batch, *self._encode(batch))
+
+    def _batches(self, texts: Iterable[Text], characters: int) -> Iterator[_Batch]:
+        batch, size = _Batch(), 0
+        for text in texts:
+            is_empty = True
+            for chunk in self._tokenizer.chunks(text.blocks, self._specials):
+                if size >= characters:
+                    yield batch
+                    batch, size = _Batch(), 0
+                if is_empty:
+                    batch.starts.append((len(batch.chunks), text._replace(blocks=())))
+                    is_empty = False
+                batch.chunks.append(chunk)
+                size += len(chunk) + _CHUNK_COST
+            self.empty_texts += is_empty
+            if text.separated and not is_empty:
+                batch.separators.append(len(batch.chunks))
+        if batch.chunks:
+            yield batch
+
+    def _encode(self, batch: _Batch) -> tuple[Ids, Indices]:
+        return self._tokenizer.encode_chunks(batch.chunks, self._specials)
+
+    def _store(self, batch: _Batch, ids: Ids, counts: Indices) -> None:
+        if batch.separators:
+            end_of_text = self._tokenizer.required_end_of_text()
+            last_chunks = np.array(batch.separators) - 1
+            ids = np.insert(ids, np.cumsum(counts)[last_chunks], end_of_text)
+            counts[last_chunks] += 1
+            piece = self._tokenizer.vocabulary.pieces[end_of_text]
+            self._separator_bytes += len(piece) * len(last_chunks)
+        chunk_starts = (self._indexer.token_count + np.cumsum(counts) - counts).tolist()
+        self._indexer.add_texts(
+            [(chunk_starts[at], text.source, text.record, text.line) for at, text in batch.starts]
+        )
+        self._indexer.add_tokens(ids)
+
+
+def tokenize_sources(
+    listing: Listing, tokenizer: Tokenizer, options: ReadingOptions, lease: Lease
+) -> Work[tuple[Sizes, Facts]]:
+    """Fill the leased folder. It depends on its arguments alone, so any process can run it.
+
+    Each report carries the sizes and facts so far.
+    """
+    reader = Reader(listing, options)
+    with TableWriter(lease) as writer, closing(reader.texts()) as texts:
+        builder = Builder(tokenizer, writer, options.special_as_text)
+        with closing(builder.add_all(texts)) as batches:
+            for _ in batches:
+                so_far = dict(writer.sizes), builder.facts()
+                yield Progress("Tokenizing", reader.bytes_read, listing.size, so_far)
+    reader.empty_texts += builder.empty_texts
+    facts = builder.facts()
+    return writer.sizes, Facts(
+        facts.text_bytes, facts.tokens_crc, reader.encoding, reader.sources, reader.warnings()
+    )
+
+
+def first_screen(listing: Listing, tokenizer: Tokenizer, options: ReadingOptions) -> Corpus:
+    """The start of the corpus, in memory, long before the fast engine has loaded."""
+    writer = TableWriter()
+    builder = Builder(tokenizer, writer, options.special_as_text)
+    with closing(Reader(listing, options).texts()) as texts:
+        builder.add_first(texts)
+    tables = writer.in_memory(tokenizer.vocabulary.dtype)
+    return Corpus(tokenizer, tables, builder.facts(), complete=False)
+
+
+def corpus_of_text(
+    text: str, tokenizer: Tokenizer, special_as_text: bool = False, name: str = "typed text"
+) -> Work[Corpus]:
+    """A corpus in memory, from a string taken as it is."""
+    writer = TableWriter()
+    builder = Builder(tokenizer, writer, special_as_text)
+    for _ in builder.add_all([Text(name, blocks_of(text), separated=False)]):
+        yield Progress("Tokenizing")
+    return Corpus(tokenizer, writer.in_memory(tokenizer.vocabulary.dtype), builder.facts())

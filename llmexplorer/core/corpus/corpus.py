@@ -1,0 +1,118 @@
+"""A corpus: one flat array of token IDs, and what is known about it."""
+
+import zlib
+from bisect import bisect_right
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from llmexplorer.core.corpus.tables import Tables
+from llmexplorer.core.errors import ExplorerError
+from llmexplorer.core.sampling import Ids, Plan, SamplingSpec
+from llmexplorer.core.sources.listing import Listing, list_sources
+from llmexplorer.core.sources.options import ReadingOptions
+from llmexplorer.core.tokenizers.base import Tokenizer
+from llmexplorer.core.work import Progress, Work
+
+
+@dataclass(frozen=True)
+class Request:
+    """What to open, and how."""
+
+    paths: tuple[Path, ...]
+    tokenizer: str | Tokenizer | None = None  # None: what a token file names, or else GPT-2
+    reading: ReadingOptions = field(default_factory=ReadingOptions)
+
+    @property
+    def title(self) -> str:
+        first = self.paths[0].name or self.paths[0].resolve().name or str(self.paths[0])
+        return first if len(self.paths) == 1 else f"{first} and {len(self.paths) - 1:,} more"
+
+
+@dataclass(frozen=True)
+class Facts:
+    """What reading found out. Plain values only: they are stored as JSON."""
+
+    text_bytes: int = 0  # as UTF-8, without the end-of-text tokens that we add
+    tokens_crc: int = 0
+    encoding: str = "utf-8"
+    sources: list[dict[str, Any]] = field(default_factory=list)  # name, bytes, sha256
+    warnings: list[str] = field(default_factory=list)
+    made_with: dict[str, Any] | None = None  # the sampling of the export that this came from
+
+
+@dataclass(frozen=True, eq=False)
+class Corpus:
+    """`tokens` and `tokenizer` are public. A growing corpus is a series of these snapshots."""
+
+    tokenizer: Tokenizer
+    tables: Tables
+    facts: Facts
+    request: Request | None = None  # None for text that came from no file
+    listing: Listing | None = None
+    complete: bool = True
+
+    @property
+    def tokens(self) -> Ids:
+        return self.tables.tokens
+
+    def __len__(self) -> int:
+        return len(self.tables.tokens)
+
+    def __repr__(self) -> str:
+        return f"<Corpus of {len(self):,} {self.tokenizer.name} tokens>"
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {**vars(self), "listing": None}  # it can be huge, and no other process needs it
+
+    def ids(self, start: int, stop: int) -> list[int]:
+        listed: list[int] = self.tokens[start:stop].tolist()
+        return listed
+
+    def text(self, start: int, stop: int) -> str:
+        data = self.tokenizer.vocabulary.bytes_of(self.tokens[start:stop])
+        return data.decode("utf-8", "backslashreplace")
+
+    @property
+    def bytes_per_token(self) -> float:
+        return self.facts.text_bytes / len(self) if len(self) else 0.0
+
+    @property
+    def document_count(self) -> int:
+        ends = self.tables.document_ends
+        unfinished = len(self) > (ends[-1] if len(ends) else 0)
+        return len(ends) + bool(unfinished)
+
+    def document_of(self, token_index: int) -> int:
+        return bisect_right(self.tables.document_ends, token_index)
+
+    def document(self, document_index: int) -> range:
+        """A document's tokens, its end-of-text token included."""
+        ends = self.tables.document_ends
+        start = int(ends[document_index - 1]) if document_index else 0
+        return range(start, int(ends[document_index]) if document_index < len(ends) else len(self))
+
+    def plan(self, spec: SamplingSpec) -> Plan:
+        plan = Plan.of(spec, len(self))
+        if not (plan.validation and spec.split_at_document and self.document_count > 1):
+            return plan
+        wanted = plan.training.end_token
+        document = self.document(self.document_of(wanted))
+        boundaries = [cut for cut in (document.start, document.stop) if 0 < cut < len(self)]
+        return Plan.of(spec, len(self), min(boundaries, key=lambda cut: abs(cut - wanted)))
+
+    def changed_on_disk(self) -> bool:
+        if self.request is None or self.listing is None:
+            return False
+        try:
+            return list_sources(self.request.paths).stamp != self.listing.stamp
+        except ExplorerError:
+            return True
+
+    def is_intact(self) -> Work[bool]:
+        """Whether every token is still as it was written. This reads them all."""
+        crc = 0
+        for start in range(0, len(self), 1 << 23):
+            crc = zlib.crc32(self.tokens[start : start + (1 << 23)].data, crc)
+            yield Progress("Checking the tokens", start, len(self))
+        return crc == self.facts.tokens_crc

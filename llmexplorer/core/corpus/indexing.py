@@ -1,0 +1,74 @@
+"""Append tokens to a corpus's tables, and index them on the way."""
+
+import zlib
+from functools import cached_property
+
+import numpy as np
+
+from llmexplorer.core.corpus.tables import TableWriter
+from llmexplorer.core.sampling import Ids, Indices
+from llmexplorer.core.tokenizers.base import Tokenizer
+
+_TOKENS_PER_MARK = 4096
+_TOKENS_PER_STEP = 16 * _TOKENS_PER_MARK  # small enough to stay in the processor's cache
+
+
+class Indexer:
+    def __init__(self, tokenizer: Tokenizer, writer: TableWriter) -> None:
+        self._tokenizer, self._writer = tokenizer, writer
+        self._totals = np.zeros(3, np.int64)  # the next mark: tokens, bytes, newlines
+        self._last_name, self._last_name_span = "", (0, 0)
+        self.tokens_crc = 0
+
+    @property
+    def token_count(self) -> int:
+        return int(self._totals[0])
+
+    @property
+    def byte_count(self) -> int:
+        return int(self._totals[1])
+
+    def add_texts(self, texts: list[tuple[int, str, int, int]]) -> None:
+        """Note where texts start. Each is: token index, source name, record, line."""
+        rows = [
+            (start, *self._name_span(name), record, line) for start, name, record, line in texts
+        ]
+        self._writer.append("texts", np.array(rows, "<i8"))
+
+    def _name_span(self, name: str) -> tuple[int, int]:
+        if name != self._last_name:
+            start = self._writer.sizes["names"]
+            encoded = name.encode("utf-8", "backslashreplace")
+            self._writer.append("names", np.frombuffer(encoded, np.uint8))
+            self._last_name, self._last_name_span = name, (start, start + len(encoded))
+        return self._last_name_span
+
+    def add_tokens(self, ids: Ids, spans: Indices | None = None) -> None:
+        """`spans` gives (tokens, bytes, newlines) of each stretch, where the IDs cannot tell."""
+        if not len(ids) and spans is None:
+            return
+        tokens = ids.astype(self._tokenizer.vocabulary.dtype)
+        self.tokens_crc = zlib.crc32(tokens.data, self.tokens_crc)
+        self._writer.append("tokens", tokens)
+        if self._tokenizer.end_of_text is not None:
+            ends = np.flatnonzero(tokens == self._tokenizer.end_of_text) + (self.token_count + 1)
+            self._writer.append("document_ends", ends.astype("<i8"))
+        if spans is None:
+            steps = range(0, len(tokens), _TOKENS_PER_STEP)
+            spans = np.concatenate(
+                [self._spans(tokens[at : at + _TOKENS_PER_STEP]) for at in steps]
+            )
+        marks = np.cumsum(np.vstack([self._totals, spans]), axis=0)
+        self._writer.append("marks", marks[:-1].astype("<i8"))
+        self._totals = marks[-1]
+
+    def _spans(self, tokens: Ids) -> Indices:
+        starts = np.arange(0, len(tokens), _TOKENS_PER_MARK)
+        sums = np.add.reduceat(self._bytes_and_newlines.take(tokens), starts)
+        return np.column_stack([np.diff(starts, append=len(tokens)), sums & 0xFFFFFFFF, sums >> 32])
+
+    @cached_property
+    def _bytes_and_newlines(self) -> Indices:
+        """Both counts in one number, so that one pass sums both."""
+        vocabulary = self._tokenizer.vocabulary
+        return vocabulary.lengths | vocabulary.newline_counts << 32

@@ -1,0 +1,93 @@
+"""Open a corpus: from the cache if it is there, else by tokenizing into the cache."""
+
+import hashlib
+import os
+from collections.abc import Iterable
+from dataclasses import replace
+from pathlib import Path
+
+from llmexplorer.core.corpus import cache
+from llmexplorer.core.corpus.building import first_screen, tokenize_sources
+from llmexplorer.core.corpus.corpus import Corpus, Facts, Request
+from llmexplorer.core.corpus.tables import Sizes, map_tables
+from llmexplorer.core.errors import ExplorerError, explained
+from llmexplorer.core.leases import Lease
+from llmexplorer.core.process import in_process
+from llmexplorer.core.sources.listing import Listing, list_sources
+from llmexplorer.core.sources.options import ReadingOptions
+from llmexplorer.core.tokenizers.base import Tokenizer
+from llmexplorer.core.tokenizers.registry import get_tokenizer
+from llmexplorer.core.work import Progress, Work, finish, relabel
+
+# Raise this whenever the same sources would give other tables: old entries then age out.
+_CACHE_LAYOUT = 1
+_SMALL_BYTES = 300_000  # tokenized sooner than a process starts
+
+PathLike = str | os.PathLike[str]
+
+
+def open_corpus(
+    paths: PathLike | Iterable[PathLike],
+    tokenizer: str | Tokenizer | None = None,
+    *,
+    keep_newlines: bool = False,
+    special_as_text: bool = False,
+) -> Corpus:
+    """`open_corpus("the-verdict.txt").tokens` is a read-only, memory-mapped array of 5,145 IDs."""
+    listed = [paths] if isinstance(paths, str | os.PathLike) else paths
+    reading = ReadingOptions(keep_newlines, special_as_text)
+    return finish(load(Request(tuple(map(Path, listed)), tokenizer, reading)))
+
+
+def load(request: Request, interactive: bool = False) -> Work[Corpus]:
+    """With `interactive`, heavy work goes to a child, and reports carry the corpus so far."""
+    yield Progress("Opening")
+    listing = list_sources(request.paths)
+    chosen = request.tokenizer or "gpt2"
+    tokenizer = chosen if isinstance(chosen, Tokenizer) else get_tokenizer(chosen)
+    identity = [_CACHE_LAYOUT, listing.stamp, request.reading, tokenizer.fingerprint]
+    key = hashlib.sha256(ascii(identity).encode()).hexdigest()[:32]
+
+    def snapshot(lease: Lease, sizes: Sizes, facts: Facts, complete: bool = True) -> Corpus:
+        if cache.is_stand_in(lease):
+            warning = (
+                f"Cannot write to the cache in {cache.cache_folder()}, so a temporary folder "
+                f"stands in. Set LLMEXPLORER_CACHE_DIR to choose another."
+            )
+            facts = replace(facts, warnings=[*facts.warnings, warning])
+        tables = map_tables(lease, sizes, tokenizer.vocabulary.dtype)
+        return Corpus(tokenizer, tables, facts, request, listing, complete)
+
+    def with_snapshot(progress: Progress) -> Progress:
+        if not (interactive and progress.partial):
+            return replace(progress, partial=None)
+        sizes, facts = progress.partial
+        return replace(progress, partial=snapshot(lease, sizes, facts, complete=False))
+
+    if found := cache.find(key):
+        return snapshot(*found)
+    lease = cache.begin(key)
+    try:
+        arguments = listing, tokenizer, request.reading, lease
+        work = tokenize_sources(*arguments)
+        if interactive and listing.size > _SMALL_BYTES:
+            start = replace(first_screen(listing, tokenizer, request.reading), request=request)
+            yield Progress("Tokenizing", 0, listing.size, start)
+            work = in_process(tokenize_sources, *arguments)
+        with explained(
+            "write to the cache (LLMEXPLORER_CACHE_DIR moves it) in", lease.folder.parent
+        ):
+            sizes, facts = yield from relabel(work, with_snapshot)
+            _require_sound(request, listing, sizes)
+            cache.commit(lease, sizes, facts)
+        return snapshot(lease, sizes, facts)
+    except BaseException:
+        lease.remove()
+        raise
+
+
+def _require_sound(request: Request, listing: Listing, sizes: Sizes) -> None:
+    if not sizes["tokens"]:
+        raise ExplorerError(f"{request.title} is empty: it holds no text. Choose another file.")
+    if list_sources(request.paths).stamp != listing.stamp:
+        raise ExplorerError(f"{request.title} changed while it was being read. Open it again.")

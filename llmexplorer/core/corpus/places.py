@@ -1,0 +1,102 @@
+"""Where a token stands in its source, and which token stands at a line or a byte."""
+
+from bisect import bisect_left, bisect_right
+from dataclasses import dataclass
+
+import numpy as np
+
+from llmexplorer.core.corpus import tables
+from llmexplorer.core.corpus.corpus import Corpus
+from llmexplorer.core.corpus.tables import MARK_BYTES, MARK_NEWLINES, MARK_TOKEN, TEXT_TOKEN
+from llmexplorer.core.sampling import Indices
+
+
+@dataclass(frozen=True)
+class Place:
+    source: str
+    record: int  # from 1 in its file; 0 where the file is one text
+    line: int  # from 1 in its file
+    document: int  # from 0 in the corpus
+
+    def __str__(self) -> str:
+        record = f", record {self.record:,}" if self.record else ""
+        return f"{self.source}{record}, line {self.line:,}"
+
+
+def place_of(corpus: Corpus, token_index: int, bytes_in: int = 0) -> Place:
+    """`bytes_in` points inside the token, which may span lines."""
+    text = corpus.tables.texts[_text_of(corpus, token_index)].tolist()
+    name = corpus.tables.names[text[tables.TEXT_NAME_START] : text[tables.TEXT_NAME_END]]
+    record, line = text[tables.TEXT_RECORD], text[tables.TEXT_LINE]
+    if not record:  # a record is one line of its file, whatever line ends it holds
+        line += _before(corpus, token_index, MARK_NEWLINES)
+        line -= _before(corpus, text[TEXT_TOKEN], MARK_NEWLINES)
+        piece = corpus.tokenizer.vocabulary.pieces[corpus.tokens[token_index]]
+        line += piece.count(b"\n", 0, bytes_in)
+    return Place(name.tobytes().decode(), record, line, corpus.document_of(token_index))
+
+
+def token_at_line(corpus: Corpus, line: int, near: int = 0) -> int:
+    """The first token on this line of the file that holds the token `near`, or that file's last."""
+    texts = corpus.tables.texts
+    text_index = _text_of(corpus, near)
+    if texts[text_index, tables.TEXT_RECORD]:
+        names, name = texts[:, tables.TEXT_NAME_START], texts[text_index, tables.TEXT_NAME_START]
+        first, last = bisect_left(names, name), bisect_right(names, name) - 1
+        return int(texts[bisect_left(texts[:, tables.TEXT_LINE], line, first, last), TEXT_TOKEN])
+    return _token_in_text(corpus, text_index, MARK_NEWLINES, line - 1)
+
+
+def bookmark(corpus: Corpus, token_index: int) -> tuple[int, int]:
+    """A place that holds under any tokenizer: which text, and how many bytes into it."""
+    text_index = _text_of(corpus, token_index)
+    start = int(corpus.tables.texts[text_index, TEXT_TOKEN])
+    return text_index, bytes_before(corpus, token_index) - bytes_before(corpus, start)
+
+
+def token_at_bookmark(corpus: Corpus, mark: tuple[int, int]) -> int:
+    if mark[0] >= len(corpus.tables.texts):
+        return len(corpus) - 1
+    return _token_in_text(corpus, mark[0], MARK_BYTES, mark[1])
+
+
+def bytes_before(corpus: Corpus, token_index: int) -> int:
+    return _before(corpus, token_index, MARK_BYTES)
+
+
+def _text_of(corpus: Corpus, token_index: int) -> int:
+    return bisect_right(corpus.tables.texts[:, TEXT_TOKEN], token_index) - 1
+
+
+def _amounts(corpus: Corpus, column: int) -> Indices:
+    vocabulary = corpus.tokenizer.vocabulary
+    return vocabulary.lengths if column == MARK_BYTES else vocabulary.newline_counts
+
+
+def _before(corpus: Corpus, token_index: int, column: int) -> int:
+    """The bytes or newlines before a token: the nearest mark's, plus those of the tokens since."""
+    marks = corpus.tables.marks
+    mark = marks[bisect_right(marks[:, MARK_TOKEN], token_index) - 1]
+    since = corpus.tokens[mark[MARK_TOKEN] : token_index]
+    return int(mark[column] + _amounts(corpus, column).take(since).sum())
+
+
+def _token_in_text(corpus: Corpus, text_index: int, column: int, amount: int) -> int:
+    """The token that holds the point `amount` bytes or newlines into a text."""
+    marks, starts = corpus.tables.marks, corpus.tables.texts[:, TEXT_TOKEN]
+    first = int(starts[text_index])
+    end = int(starts[text_index + 1]) if text_index + 1 < len(starts) else len(corpus)
+    if amount <= 0:
+        return min(first, len(corpus) - 1)
+    wanted = _before(corpus, first, column) + amount
+    mark_index = bisect_left(marks[:, column], wanted) - 1
+    start = int(marks[mark_index, MARK_TOKEN])
+    stop = int(marks[mark_index + 1, MARK_TOKEN]) if mark_index + 1 < len(marks) else len(corpus)
+    totals = marks[mark_index, column] + np.cumsum(
+        _amounts(corpus, column)[corpus.tokens[start:stop]]
+    )
+    reached = int(totals.searchsorted(wanted))
+    if reached < len(totals) and totals[reached] == wanted:
+        piece = corpus.tokenizer.vocabulary.pieces[corpus.tokens[start + reached]]
+        reached += column == MARK_BYTES or piece.endswith(b"\n")  # the point is at the token's end
+    return max(0, min(max(first, start + reached), end - 1))

@@ -1,0 +1,1 @@
+"""Export formats, each writer beside its reader, and all-or-nothing writing."""

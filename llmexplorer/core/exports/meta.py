@@ -1,0 +1,69 @@
+"""The `meta` of an export: plain values that say how it was made."""
+
+import hashlib
+import json
+from dataclasses import asdict, fields
+from pathlib import Path
+from typing import Any
+
+from llmexplorer.core.corpus.corpus import Corpus
+from llmexplorer.core.errors import ExplorerError, SettingError
+from llmexplorer.core.sampling import SamplingSpec
+from llmexplorer.core.sources.options import ReadingOptions
+
+FORMAT_VERSION = 1
+Meta = dict[str, Any]
+
+
+def describe(corpus: Corpus, spec: SamplingSpec, format_name: str, layout: object) -> Meta:
+    """What all the files of one export share. `layout` is whatever else decides their content."""
+    meta = {
+        "format": format_name,
+        "format_version": FORMAT_VERSION,
+        **asdict(spec),
+        "tokenizer": corpus.tokenizer.name,
+        "vocab_size": corpus.tokenizer.n_vocab,
+        "vocab_hash": corpus.tokenizer.fingerprint,
+        "reading": asdict(corpus.request.reading if corpus.request else ReadingOptions()),
+        "sources": corpus.facts.sources,
+    }
+    return {**meta, "export_id": _hash([meta, layout, len(corpus), corpus.facts.tokens_crc])[:16]}
+
+
+def sealed(meta: Meta, checksum: str) -> Meta:
+    meta = {**meta, "checksum": checksum}
+    return {**meta, "meta_checksum": _hash(meta)}
+
+
+def is_as_sealed(meta: Meta) -> bool:
+    rest = {key: value for key, value in meta.items() if key != "meta_checksum"}
+    return meta.get("meta_checksum") == _hash(rest)
+
+
+def _hash(value: object) -> str:
+    return hashlib.sha256(json.dumps(value, sort_keys=True, default=repr).encode()).hexdigest()
+
+
+def checked(meta: object, path: Path) -> Meta:
+    """`meta`, if it is ours, of a version that we know, and has sensible settings."""
+    if not isinstance(meta, dict) or not isinstance(meta.get("format_version"), int):
+        raise ExplorerError(f"{path} is not an llmexplorer export: it has no meta of ours.")
+    if meta["format_version"] > FORMAT_VERSION:
+        raise ExplorerError(
+            f"{path} has format version {meta['format_version']}, from a newer llmexplorer. "
+            f"This one reads up to version {FORMAT_VERSION}: upgrade it."
+        )
+    try:
+        spec_of(meta)
+        for key, kind in {"format": str, "tokenizer": str, "vocab_size": int}.items():
+            if not isinstance(meta[key], kind):
+                raise KeyError(key)
+    except KeyError as error:
+        raise ExplorerError(f"{path} is damaged: its meta lacks {error}.") from None
+    except SettingError as error:
+        raise ExplorerError(f"{path} is damaged: in its meta, {error}") from None
+    return meta
+
+
+def spec_of(meta: Meta) -> SamplingSpec:
+    return SamplingSpec(**{field.name: meta[field.name] for field in fields(SamplingSpec)})

@@ -1,0 +1,68 @@
+"""Folders that are known to be in use for just as long as some process holds them.
+
+The system drops a lease when its holder dies, so what a kill leaves behind can be told from the
+work of another running instance. On POSIX a lease is a shared `flock`; on Windows it is an open
+file, which cannot be deleted.
+"""
+
+import os
+import shutil
+import sys
+import weakref
+from contextlib import suppress
+from pathlib import Path
+
+_LOCK = "lock"
+
+
+class Lease:
+    """Keeps `folder` from `remove_if_free` until released or garbage-collected."""
+
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        descriptor = os.open(folder / _LOCK, os.O_RDONLY | os.O_CREAT, 0o644)
+        self.release = weakref.finalize(self, os.close, descriptor)
+        _lock(descriptor, exclusive=False)
+        (folder / _LOCK).stat()  # raises if the folder was removed while we waited
+
+    @classmethod
+    def create(cls, parent: Path, prefix: str) -> "Lease":
+        while True:
+            folder = parent / f"{prefix}{os.urandom(4).hex()}"
+            folder.mkdir()
+            with suppress(FileNotFoundError):  # a sweep found it before we held it
+                return cls(folder)
+
+    def remove(self) -> None:
+        self.release()
+        shutil.rmtree(self.folder, ignore_errors=True)
+
+    def __reduce__(self) -> tuple[type["Lease"], tuple[Path]]:
+        return Lease, (self.folder,)
+
+
+def remove_if_free(folder: Path) -> bool:
+    """Delete `folder` unless it is leased. Returns whether it is gone."""
+    try:
+        if sys.platform == "win32":
+            (folder / _LOCK).unlink(missing_ok=True)
+            shutil.rmtree(folder)
+        else:
+            with open(folder / _LOCK, "ab") as lock:
+                _lock(lock.fileno(), exclusive=True)
+                shutil.rmtree(folder)
+    except OSError:
+        return not folder.exists()
+    return True
+
+
+def _lock(descriptor: int, exclusive: bool) -> None:
+    if sys.platform != "win32":
+        import fcntl
+
+        try:
+            fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB if exclusive else fcntl.LOCK_SH)
+        except BlockingIOError:
+            raise
+        except OSError:
+            pass  # some network file systems have no locks; go on without

@@ -1,0 +1,11 @@
+"""The one way to reach the files that ship with the package."""
+
+from pathlib import Path
+
+_PACKAGE = Path(__file__).parents[1]
+
+
+def resource(name: str) -> Path:
+    # A wheel has them inside the package; a checkout has them beside it.
+    installed = _PACKAGE / "resources"
+    return (installed if installed.is_dir() else _PACKAGE.parent / "resources") / name

@@ -1,0 +1,1 @@
+"""From paths to texts: containers, records and character encodings."""

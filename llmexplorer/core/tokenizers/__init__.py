@@ -1,0 +1,1 @@
+"""Vocabularies, the engines behind them, and where a text may be cut."""

@@ -1,0 +1,134 @@
+"""What every tokenizer offers, whichever engine is behind it."""
+
+import re
+from abc import ABC, abstractmethod
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from functools import cached_property
+from typing import Literal
+
+import numpy as np
+
+from llmexplorer.core.errors import ExplorerError, SettingError
+from llmexplorer.core.sampling import Ids, Indices
+from llmexplorer.core.tokenizers.vocabulary import Vocabulary
+
+BLOCK_CHARACTERS = 1 << 18
+_SURROGATE = re.compile("[\ud800-\udfff]")
+
+Specials = frozenset[str]  # the special tokens that are recognised in the text
+
+
+class Tokenizer(ABC):
+    """`encode`, `decode`, `n_vocab` and `name` are public, and behave as tiktoken's do."""
+
+    name: str  # never a path: it goes into exports
+    source: str  # what `get_tokenizer` takes to load it again
+    vocabulary: Vocabulary
+    end_of_text: int | None
+    lossless = True  # the tokens' bytes, joined, are the text
+
+    @property
+    def n_vocab(self) -> int:
+        return len(self.vocabulary)
+
+    @cached_property
+    def all_specials(self) -> Specials:
+        return frozenset(self.vocabulary.specials)
+
+    def __repr__(self) -> str:
+        return f"<Tokenizer {self.name!r}>"
+
+    def encode(
+        self,
+        text: str,
+        *,
+        allowed_special: Literal["all"] | Collection[str] = frozenset(),
+        disallowed_special: Literal["all"] | Collection[str] = "all",
+    ) -> list[int]:
+        """`encode("Hello,")` is `[15496, 11]`. A special token in `text` must be allowed."""
+        allowed = self.all_specials
+        if allowed_special != "all":
+            allowed = allowed.intersection(allowed_special)
+        refused = self.all_specials - allowed if disallowed_special == "all" else disallowed_special
+        for special in refused:
+            if special in text:
+                raise ValueError(
+                    f"The text holds the special token {special!r}. Pass allowed_special="
+                    f"{{{special!r}}} to encode it as one, or disallowed_special=() for plain text."
+                )
+        ids: list[int] = self.encode_array(text, allowed).tolist()
+        return ids
+
+    def encode_array(self, text: str, specials: Specials | None = None) -> Ids:
+        """The IDs of a text of any size. By default every special token is recognised."""
+        specials = self.all_specials if specials is None else specials
+        return self.encode_chunks(list(self.chunks(blocks_of(text), specials)), specials)[0]
+
+    def decode(self, tokens: Iterable[int], errors: str = "replace") -> str:
+        return self.vocabulary.bytes_of(self.known_ids(tokens)).decode("utf-8", errors)
+
+    def known_ids(self, tokens: Iterable[int]) -> list[int]:
+        ids = [int(token) for token in tokens]
+        pieces = self.vocabulary.pieces
+        for token_id in ids:
+            if not 0 <= token_id < len(pieces) or not pieces[token_id]:
+                raise SettingError(
+                    f"{self.name} has no token {token_id}. Its IDs lie between 0 and "
+                    f"{len(pieces) - 1}."
+                )
+        return ids
+
+    def required_end_of_text(self) -> int:
+        if self.end_of_text is None:
+            raise ExplorerError(
+                f"{self.name} has no end-of-text or separator token to put between texts. "
+                f"Open a single text file, or choose another tokenizer."
+            )
+        return self.end_of_text
+
+    def encode_chunks(self, chunks: Sequence[str | Ids], specials: Specials) -> tuple[Ids, Indices]:
+        """The IDs of these chunks in one array, and how many each chunk has."""
+        texts = [chunk for chunk in chunks if isinstance(chunk, str)]
+        ids, counts = self.encode_each(texts, specials)
+        if len(texts) == len(chunks):
+            return ids, counts
+        encoded = iter(np.split(ids, np.cumsum(counts)))
+        return joined([next(encoded) if isinstance(chunk, str) else chunk for chunk in chunks])
+
+    @property
+    @abstractmethod
+    def fingerprint(self) -> str:
+        """A hash of everything that decides the IDs."""
+
+    @abstractmethod
+    def chunks(self, blocks: Iterable[str], specials: Specials) -> Iterator[str | Ids]:
+        """Recut one text into chunks that can be encoded apart; some may come already encoded."""
+
+    @abstractmethod
+    def encode_each(self, texts: Sequence[str], specials: Specials) -> tuple[Ids, Indices]:
+        """Encode each text alone. Returns as `encode_chunks` does."""
+
+    @abstractmethod
+    def pre_tokens(self, text: str) -> list[str]:
+        """The runs, words mostly, into which the text is split first. No token spans two."""
+
+    @abstractmethod
+    def merge_of(self, left: bytes, right: bytes) -> tuple[int, int] | None:
+        """The priority (lowest first) and the resulting ID of merging two tokens, if they merge."""
+
+    def encode_words(self, words: Sequence[str]) -> tuple[Ids, Indices]:
+        """Encode pre-tokens, each as it is encoded inside a text."""
+        return self.encode_each(words, frozenset())
+
+
+def joined(parts: Sequence[Ids]) -> tuple[Ids, Indices]:
+    counts = np.fromiter(map(len, parts), np.int64, len(parts))
+    return np.concatenate([np.empty(0, np.uint32), *parts]), counts
+
+
+def blocks_of(text: str) -> Iterator[str]:
+    """A string in blocks, with lone surrogates replaced as tiktoken replaces them."""
+    if not text.isascii() and _SURROGATE.search(text):
+        text = text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+    for start in range(0, len(text), BLOCK_CHARACTERS):
+        yield text[start : start + BLOCK_CHARACTERS]

@@ -1,0 +1,68 @@
+"""GPT-2's way of writing bytes as printable characters, in merge tables and `tokenizer.json`."""
+
+import json
+from collections.abc import Sequence
+
+import numpy as np
+
+from llmexplorer.core.tokenizers.vocabulary import split_at
+
+END_OF_TEXT = "<|endoftext|>"
+
+# A printable byte is written as itself; the others take the characters from U+0100 on.
+_PRINTABLE = [byte for byte in range(256) if chr(byte).isprintable() and byte != ord(" ")]
+_OTHERS = [byte for byte in range(256) if byte not in _PRINTABLE]
+_CHARACTER_OF_BYTE = {byte: chr(byte) for byte in _PRINTABLE} | {
+    byte: chr(256 + position) for position, byte in enumerate(_OTHERS)
+}
+GPT2_ALPHABET = list(_CHARACTER_OF_BYTE.values())  # in the order of GPT-2's first 256 IDs
+_ALPHABET_SET = frozenset(GPT2_ALPHABET)
+
+
+def spell(piece: bytes) -> str:
+    return piece.decode("latin-1").translate(_CHARACTER_OF_BYTE)
+
+
+def is_spelled(token: str) -> bool:
+    return _ALPHABET_SET.issuperset(token)
+
+
+def unspell_all(tokens: Sequence[str]) -> list[bytes]:
+    """The inverse of `spell`, for a whole vocabulary at once: this runs at every start."""
+    byte_of_character = np.array([*range(256), *_OTHERS], np.uint8)
+    characters = np.frombuffer("".join(tokens).encode("utf-16-le"), "<u2")
+    ends = np.cumsum(np.fromiter(map(len, tokens), np.int64, len(tokens)))
+    return split_at(byte_of_character[characters].tobytes(), [0, *ends.tolist()])
+
+
+def tokens_of(alphabet: Sequence[str], merges: Sequence[str]) -> list[str]:
+    """Every ordinary token in ID order. A merge is written "left right"."""
+    return [*alphabet, *(merge.replace(" ", "") for merge in merges)]
+
+
+def tokenizer_json(alphabet: Sequence[str], merges: Sequence[str]) -> str:
+    """A `tokenizer.json` with GPT-2's pre-tokenizer, and end-of-text after the last merge."""
+    tokens = [*tokens_of(alphabet, merges), END_OF_TEXT]
+    byte_level = {
+        "type": "ByteLevel",
+        "add_prefix_space": False,
+        "trim_offsets": True,
+        "use_regex": True,
+    }
+    flags = dict.fromkeys(["single_word", "lstrip", "rstrip", "normalized"], False)
+    document = {
+        "version": "1.0",
+        "truncation": None,
+        "padding": None,
+        "added_tokens": [{"id": len(tokens) - 1, "content": END_OF_TEXT, "special": True, **flags}],
+        "normalizer": None,
+        "pre_tokenizer": byte_level,
+        "post_processor": None,
+        "decoder": byte_level,
+        "model": {
+            "type": "BPE",
+            "vocab": dict(zip(tokens, range(len(tokens)), strict=True)),
+            "merges": list(merges),
+        },
+    }
+    return json.dumps(document, ensure_ascii=False)

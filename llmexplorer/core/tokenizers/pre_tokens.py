@@ -1,0 +1,46 @@
+"""Split text by a tokenizer's pattern, just as its engine does."""
+
+import unicodedata
+from functools import cache, cached_property
+from itertools import accumulate
+
+import regex
+import tiktoken
+
+GPT2_PATTERN = (
+    r"""'(?:[sdmt]|ll|ve|re)| ?\p{L}++| ?\p{N}++| ?[^\s\p{L}\p{N}]++|\s++$|\s+(?!\S)|\s"""
+)
+
+
+class PreTokenizer:
+    def __init__(self, pattern: str) -> None:
+        self._source = pattern
+
+    @cached_property
+    def _pattern(self) -> regex.Pattern[str]:
+        # In the engines "$" is the very end; in Python it also matches before a last line end.
+        return regex.compile(self._source.replace("++$", r"++\Z"))
+
+    def split(self, text: str) -> list[str]:
+        too_new = [] if text.isascii() else [c for c in set(text) if _newer_than_the_engine(c)]
+        if not too_new:
+            return self._pattern.findall(text)
+        masked = self._pattern.findall(text.translate(dict.fromkeys(map(ord, too_new), "¤")))
+        ends = accumulate(map(len, masked))
+        return [text[end - len(word) : end] for word, end in zip(masked, ends, strict=True)]
+
+
+@cache
+def _newer_than_the_engine(character: str) -> bool:
+    """Whether `regex` knows a letter, digit or mark that is still unassigned to tiktoken."""
+    if unicodedata.category(character) != "Cn" or not regex.match(r"[\pL\pN\pM]", character):
+        return False
+    return not _letters_only().encode_ordinary(character)
+
+
+@cache
+def _letters_only() -> tiktoken.Encoding:
+    single_bytes = {bytes([byte]): byte for byte in range(256)}
+    return tiktoken.Encoding(
+        "probe", pat_str=r"[\p{L}\p{N}\p{M}]", mergeable_ranks=single_bytes, special_tokens={}
+    )

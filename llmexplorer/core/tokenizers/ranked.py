@@ -1,0 +1,159 @@
+"""Byte-level BPE in which a token's ID is its merge rank: GPT-2 and its relatives.
+
+tiktoken defines the right IDs. fastokens gives the same ones many times faster but takes longer
+to load, so it does the large jobs, and tiktoken does them too where it cannot be loaded.
+"""
+
+import hashlib
+import json
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import tiktoken
+
+from llmexplorer.core.errors import ExplorerError
+from llmexplorer.core.sampling import Ids, Indices
+from llmexplorer.core.tokenizers import byte_level
+from llmexplorer.core.tokenizers.base import BLOCK_CHARACTERS, Specials, Tokenizer, joined
+from llmexplorer.core.tokenizers.cuts import last_cut_for_tiktoken
+from llmexplorer.core.tokenizers.pre_tokens import GPT2_PATTERN, PreTokenizer
+from llmexplorer.core.tokenizers.vocabulary import Vocabulary
+
+_BULK_CHARACTERS = 1_000_000  # from here on, loading fastokens pays
+_UNSETTLED_BYTES = 2048  # the end of an unbroken run, whose tokens may change with what follows
+_LONGEST_UNCUT = 900_000  # tiktoken fails on a million spaces
+
+
+class RankedTokenizer(Tokenizer):
+    def __init__(
+        self,
+        name: str,
+        pieces: Sequence[bytes],
+        specials: Mapping[str, int],
+        pattern: str,
+        load_fast_engine: Callable[[Any], Any] | None = None,
+    ) -> None:
+        """`pieces` are the ordinary tokens by ID; `load_fast_engine` gets `fastokens.Tokenizer`."""
+        self.name = self.source = name
+        self._ordinary = pieces
+        self._pattern = pattern
+        self._pre_tokenizer = PreTokenizer(pattern)
+        self._load_fast_engine = load_fast_engine
+        every_piece = [*pieces, *[b""] * (max(specials.values()) + 1 - len(pieces))]
+        for text, token_id in reversed(list(specials.items())):
+            every_piece[token_id] = text.encode()
+        self.vocabulary = Vocabulary(every_piece, specials)
+        self.end_of_text = specials[byte_level.END_OF_TEXT]
+
+    @cached_property
+    def fingerprint(self) -> str:
+        digest = hashlib.sha256(json.dumps([self._pattern, self.vocabulary.specials]).encode())
+        digest.update(self.vocabulary.lengths.astype("<i8").tobytes())
+        digest.update(b"".join(self.vocabulary.pieces))
+        return digest.hexdigest()
+
+    @cached_property
+    def _ranks(self) -> dict[bytes, int]:
+        ranks = dict(zip(self._ordinary, range(len(self._ordinary)), strict=True))
+        ranks.pop(b"", None)
+        return ranks
+
+    @cached_property
+    def _reference(self) -> tiktoken.Encoding:
+        return tiktoken.Encoding(
+            self.name,
+            pat_str=self._pattern,
+            mergeable_ranks=self._ranks,
+            special_tokens=self.vocabulary.specials,
+        )
+
+    @cached_property
+    def _fast_engine(self) -> Any:
+        if self._load_fast_engine is None:
+            return None
+        try:
+            import fastokens
+
+            return self._load_fast_engine(fastokens.Tokenizer)
+        except Exception:  # no build for this platform, or a broken one: slower, but the same IDs
+            return None
+
+    def encode_each(self, texts: Sequence[str], specials: Specials) -> tuple[Ids, Indices]:
+        worthwhile = "_fast_engine" in vars(self) or sum(map(len, texts)) >= _BULK_CHARACTERS
+        all_or_none = not specials or specials == self.all_specials
+        if worthwhile and all_or_none and self._fast_engine is not None:
+            try:
+                ids, offsets = self._fast_engine.encode_batch_flat(
+                    list(texts), split_special_tokens=not specials
+                )
+                return np.frombuffer(ids, "<u4"), np.diff(np.frombuffer(offsets, "<i8"))
+            except ValueError:  # a limit of its pattern matcher
+                pass
+        return joined([self._encode_slowly(text, specials) for text in texts])
+
+    def _encode_slowly(self, text: str, specials: Specials) -> Ids:
+        return self._reference.encode_to_numpy(
+            text, allowed_special=set(specials), disallowed_special=()
+        )
+
+    def chunks(self, blocks: Iterable[str], specials: Specials) -> Iterator[str | Ids]:
+        pending = ""
+        for block in blocks:
+            if len(pending) >= BLOCK_CHARACTERS // 2:
+                if cut := last_cut_for_tiktoken(pending):
+                    yield pending[:cut]
+                    pending = pending[cut:]
+                if len(pending) >= BLOCK_CHARACTERS // 2:
+                    settled, pending = self._settle(pending, specials)
+                    yield settled
+            pending += block
+        if pending:
+            yield pending
+
+    def _settle(self, run: str, specials: Specials) -> tuple[Ids, str]:
+        """Encode most of a run that has no safe cut (DNA, say). Returns IDs and the text left.
+
+        We stop between two tokens well before the end, and only where encoding afresh from there
+        gives the very same tokens, which shows that nothing reaches across.
+        """
+        ids = self._encode_slowly(run, specials)
+        for kept in range(len(ids) - 1, max(0, len(ids) - 4 * _UNSETTLED_BYTES), -1):
+            if self.vocabulary.pieces[ids[kept]][0] & 0xC0 == 0x80:
+                continue  # inside a character
+            if self.vocabulary.lengths[ids[kept:]].sum() < _UNSETTLED_BYTES:
+                continue
+            rest = self.vocabulary.bytes_of(ids[kept:]).decode()
+            if np.array_equal(self._encode_slowly(rest, specials), ids[kept:]):
+                return ids[:kept], rest
+        if len(run) > _LONGEST_UNCUT:
+            raise ExplorerError(
+                f"The text has an unbroken run of over {_LONGEST_UNCUT:,} characters that cannot "
+                f"be tokenized in parts. Put a space into it."
+            )
+        return ids[:0], run
+
+    def pre_tokens(self, text: str) -> list[str]:
+        return self._pre_tokenizer.split(text)
+
+    def merge_of(self, left: bytes, right: bytes) -> tuple[int, int] | None:
+        rank = self._ranks.get(left + right)
+        return None if rank is None else (rank, rank)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        from llmexplorer.core.tokenizers.registry import get_tokenizer
+
+        return get_tokenizer, (self.source,)
+
+
+def from_merges(name: str, alphabet: Sequence[str], merges: Sequence[str]) -> RankedTokenizer:
+    """A tokenizer made like GPT-2: 256 bytes, then a token for each merge, then end-of-text."""
+    pieces = byte_level.unspell_all(byte_level.tokens_of(alphabet, merges))
+    return RankedTokenizer(
+        name,
+        pieces,
+        {byte_level.END_OF_TEXT: len(pieces)},
+        GPT2_PATTERN,
+        lambda engine: engine.from_json_str(byte_level.tokenizer_json(alphabet, merges)),
+    )

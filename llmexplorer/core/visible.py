@@ -1,0 +1,65 @@
+"""Make any text safe and legible: on screen, in a terminal, in a spreadsheet."""
+
+import regex
+
+_CONTROL_PICTURES = {"\n": "↵", "\t": "→", "\x7f": "␡"} | {
+    chr(code): chr(0x2400 + code) for code in range(32) if chr(code) not in "\n\t"
+}
+_NAMES = {
+    "\xa0": "NBSP",
+    "\xad": "SHY",
+    "\u200b": "ZWSP",
+    "\u200c": "ZWNJ",
+    "\u200d": "ZWJ",
+    "\u200e": "LRM",
+    "\u200f": "RLM",
+    "\u202e": "RLO",
+    "\ufeff": "BOM",
+}
+# Joiners, variation selectors and tags shape the character before them, so after one that they
+# can shape they are left alone. Anything else that draws as nothing, or as a blank, gets a name.
+_UNSEEN = regex.compile(
+    r"(?<=[^\x00-\x7f\s\p{Cc}\p{DI}]\p{DI}{0,7})[\u200c\u200d\p{VS}\U000e0020-\U000e007f]"
+    r"(*SKIP)(*FAIL)|\ufe0f\u20e3(*SKIP)(*FAIL)|[\p{Cc}\p{Cs}\p{DI}]|[^\P{Z} ]"
+)
+_UNSAFE_IN_TERMINALS = regex.compile(r"[\p{Cc}\p{Cs}\p{Bidi_Control}\u2028\u2029]")
+_ESCAPES = {"\n": r"\n", "\t": r"\t", "\r": r"\r"}
+
+
+def visible(text: str, space: str = "·") -> str:
+    """One line in which every character can be seen: `visible("a b\\n")` is "a·b↵".
+
+    Bytes that were decoded with "surrogateescape" come out as `\\xNN`.
+    """
+    if not (text.isascii() and text.isprintable()):
+        text = _UNSEEN.sub(_picture, text)
+    return text.replace(" ", space)
+
+
+def visible_bytes(data: bytes, space: str = "·") -> str:
+    return visible(data.decode("utf-8", "surrogateescape"), space)
+
+
+def _picture(match: regex.Match[str]) -> str:
+    character = match[0]
+    if character in _CONTROL_PICTURES:
+        return _CONTROL_PICTURES[character]
+    if "\udc80" <= character <= "\udcff":
+        return f"\\x{ord(character) - 0xDC00:02x}"
+    return f"‹{_NAMES.get(character, f'U+{ord(character):04X}')}›"
+
+
+def terminal_safe(text: str) -> str:
+    """One line that cannot move the cursor, send escape codes or reorder what follows it."""
+    return _UNSAFE_IN_TERMINALS.sub(_escape, text)
+
+
+def _escape(match: regex.Match[str]) -> str:
+    code = ord(match[0])
+    return _ESCAPES.get(match[0], f"\\x{code:02x}" if code < 128 else f"\\u{code:04x}")
+
+
+def spreadsheet_safe(cell: str) -> str:
+    """Spreadsheets run a cell that starts with one of `=+-@`, some even after trimming it."""
+    risky = cell.lstrip().startswith(tuple("=+-@＝＋－＠")) or cell.startswith(("\t", "\r", "\n"))
+    return f"'{cell}" if risky else cell

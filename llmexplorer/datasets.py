@@ -1,0 +1,127 @@
+"""What PyTorch users call."""
+
+import inspect
+import operator
+import os
+import warnings
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from torch.utils.data import DataLoader, Dataset
+
+from llmexplorer.core.checks import find_problems
+from llmexplorer.core.corpus.building import corpus_of_text
+from llmexplorer.core.corpus.corpus import Corpus
+from llmexplorer.core.errors import SettingError
+from llmexplorer.core.exports.reading import read_rows
+from llmexplorer.core.sampling import Ids, Plan, SamplingSpec, Windows
+from llmexplorer.core.tokenizers.base import Tokenizer
+from llmexplorer.core.tokenizers.byte_level import END_OF_TEXT
+from llmexplorer.core.tokenizers.registry import get_tokenizer
+from llmexplorer.core.work import finish
+
+Pair = tuple[torch.Tensor, torch.Tensor]
+
+
+class _Spans(Sequence[torch.Tensor]):
+    """Looks like the book's list of tensors, but makes each one when it is asked for."""
+
+    def __init__(self, source: Corpus | Ids, windows: Windows, shift: int) -> None:
+        self._source, self._windows, self._shift = source, windows, shift
+
+    def __len__(self) -> int:
+        return self._windows.count
+
+    def __getitem__(self, index: Any) -> Any:
+        if isinstance(index, slice):
+            return [self[each] for each in range(len(self))[index]]
+        span = self._windows.input(range(len(self))[operator.index(index)])
+        tokens = self._source.tokens if isinstance(self._source, Corpus) else self._source
+        shifted = tokens[span.start + self._shift : span.stop + self._shift]
+        return torch.from_numpy(np.array(shifted, np.int64))
+
+
+class GPTDatasetV1(Dataset[Pair]):
+    """The book's dataset of (input, target) windows, holding each token only once.
+
+    `txt` is a string, or a corpus from `open_corpus`, which brings its own tokens.
+    `tokenizer` is ours, a `tiktoken.Encoding`, or anything with `encode()`.
+    """
+
+    def __init__(self, txt: str | Corpus, tokenizer: Any, max_length: int, stride: int) -> None:
+        spec = SamplingSpec(max_length, stride)
+        source = txt if isinstance(txt, Corpus) else _encode(txt, tokenizer)
+        self._windows = Windows(spec, 0, len(source))
+        self.input_ids: Sequence[torch.Tensor] = _Spans(source, self._windows, shift=0)
+        self.target_ids: Sequence[torch.Tensor] = _Spans(source, self._windows, shift=1)
+
+    def __len__(self) -> int:
+        return len(self.input_ids)
+
+    def __getitem__(self, index: int) -> Pair:
+        return self.input_ids[index], self.target_ids[index]
+
+
+def _encode(text: str, tokenizer: Any) -> Ids:
+    if not isinstance(text, str):
+        raise TypeError(
+            f"txt must be a string or a corpus, not {type(text).__name__}. "
+            f"For a file, pass open_corpus(path)."
+        )
+    if isinstance(tokenizer, Tokenizer):
+        return finish(corpus_of_text(text, tokenizer)).tokens
+    try:
+        takes_specials = "allowed_special" in inspect.signature(tokenizer.encode).parameters
+    except ValueError:  # native code need not have a signature
+        takes_specials = False
+    if takes_specials:
+        specials = getattr(tokenizer, "special_tokens_set", {END_OF_TEXT})
+        encoded = tokenizer.encode(text, allowed_special=specials)
+    else:
+        encoded = tokenizer.encode(text)
+    return np.asarray(getattr(encoded, "ids", encoded), np.int64)
+
+
+def create_dataloader_v1(
+    txt: str | Corpus,
+    batch_size: int = 4,
+    max_length: int = 256,
+    stride: int = 128,
+    shuffle: bool = True,
+    drop_last: bool = True,
+    num_workers: int = 0,
+) -> DataLoader[Pair]:
+    """The book's loader, over GPT-2 tokens: `inputs, targets = next(iter(loader))`."""
+    spec = SamplingSpec(max_length, stride, batch_size, drop_last=bool(drop_last))
+    dataset = GPTDatasetV1(txt, get_tokenizer(), max_length, stride)
+    plan = Plan.of(spec, dataset._windows.token_count)
+    if not plan.training.batch_count:
+        message = find_problems(plan)[0].message
+        if shuffle and not len(dataset):  # the DataLoader would refuse too, but obscurely
+            raise SettingError(message)
+        warnings.warn(message, stacklevel=2)
+    return DataLoader(
+        dataset, spec.batch_size, shuffle=shuffle, drop_last=spec.drop_last, num_workers=num_workers
+    )
+
+
+class _ExportedBatches(Sequence[Pair]):
+    def __init__(self, path: Path) -> None:
+        (self._rows,) = read_rows(path)
+        self._size: int = self._rows.meta["batch_size"]
+
+    def __len__(self) -> int:
+        return len(range(0, len(self._rows), self._size))
+
+    def __getitem__(self, index: Any) -> Any:
+        first = range(0, len(self._rows), self._size)[index]
+        inputs, targets = self._rows.pairs(range(first, first + self._size))
+        return torch.from_numpy(inputs), torch.from_numpy(targets)
+
+
+def load_batches(path: str | os.PathLike[str]) -> Sequence[Pair]:
+    """`for inputs, targets in load_batches("out.pt")`: int64, read from disk as they are used."""
+    return _ExportedBatches(Path(path))

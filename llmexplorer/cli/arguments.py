@@ -1,0 +1,187 @@
+"""The commands and their flags."""
+
+import argparse
+import difflib
+import os
+from collections.abc import Callable, Sequence
+from dataclasses import fields, replace
+from pathlib import Path
+from typing import Any, NoReturn
+
+from llmexplorer import __version__
+from llmexplorer.core.corpus.corpus import Request
+from llmexplorer.core.errors import SettingError
+from llmexplorer.core.exports.settings import FORMATS, parse_batch_range
+from llmexplorer.core.sampling import SamplingSpec
+from llmexplorer.core.sources.options import ReadingOptions
+from llmexplorer.core.visible import terminal_safe
+
+# Each command's module in this package, and its summary. The function there has its name.
+COMMANDS = {
+    "tokenize": ("text_commands", "print token IDs and pieces"),
+    "info": ("corpus_commands", "count tokens, documents, windows and batches"),
+    "export": ("export_commands", "write batches or tokens for training"),
+    "inspect": ("text_commands", "show how a word splits into tokens"),
+    "cache": ("corpus_commands", "show or clear the cache of tokenized corpora"),
+}
+# argparse would take a value such as "-5:" or "--" for a flag, so we pass it behind a shield.
+_FREE_TEXT_FLAGS = ("--text", "--query", "--batches")
+_SHIELD = "\0"
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        message = terminal_safe(message.replace(_SHIELD, ""))
+        self.exit(2, f"{self.prog}: error: {message}\nSee '{self.prog} --help'.\n")
+
+
+def parse(argv: Sequence[str]) -> argparse.Namespace:
+    """`command` is None for the window."""
+    if not argv or argv[0] not in COMMANDS:
+        return _parse_for_window(argv)
+    command = argv[0]
+    summary = COMMANDS[command][1]
+    parser = _Parser(f"llmexplorer {command}", description=f"{summary[0].upper()}{summary[1:]}.")
+    parser.set_defaults(command=command)
+    for add in _FLAGS[command]:
+        add(parser)
+    parser.add_argument("--json", action="store_true", help="print one JSON object")
+    shielded = _shielded(argv[1:])
+    return (
+        parser.parse_args(shielded) if "--" in shielded else parser.parse_intermixed_args(shielded)
+    )
+
+
+def _parse_for_window(argv: Sequence[str]) -> argparse.Namespace:
+    listed = "\n".join(f"  {name:10}{summary}" for name, (_, summary) in COMMANDS.items())
+    parser = _Parser(
+        "llmexplorer",
+        usage="%(prog)s [PATH ...]\n       %(prog)s COMMAND [--help] ...",
+        description="Explore the tokens, sliding windows and batches of training text.",
+        epilog=f"commands, which need no display:\n{listed}",
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+    )
+    parser.set_defaults(command=None)
+    parser.add_argument("paths", nargs="*", type=Path, metavar="PATH", help="open in the window")
+    parser.add_argument("--version", action="version", version=f"llmexplorer {__version__}")
+    _reading(parser)
+    is_bare_word = bool(argv) and argv[0].isalpha() and not os.path.exists(argv[0])
+    if is_bare_word:
+        meant = difflib.get_close_matches(argv[0], COMMANDS, 1)
+        hint = f" Did you mean '{meant[0]}'?" if meant else ""
+        parser.error(f"{argv[0]!r} is neither a command nor a file.{hint}")
+    return parser.parse_args(argv)
+
+
+def _shielded(argv: Sequence[str]) -> list[str]:
+    result: list[str] = []
+    for word in argv:
+        flag, equals, value = word.partition("=")
+        if result and result[-1] in _FREE_TEXT_FLAGS:
+            word = _SHIELD + word
+        elif equals and flag in _FREE_TEXT_FLAGS:
+            word = f"{flag}={_SHIELD}{value}"
+        result.append(word)
+    return result
+
+
+def _value(convert: Callable[[str], object] = str) -> Callable[[str], object]:
+    def checked(text: str) -> object:
+        try:
+            return convert(text.removeprefix(_SHIELD))
+        except SettingError as error:
+            raise argparse.ArgumentTypeError(str(error)) from None
+
+    return checked
+
+
+def _paths(parser: _Parser) -> None:
+    parser.add_argument("paths", nargs="+", type=Path, metavar="PATH", help="what to read")
+
+
+def _paths_or_text(parser: _Parser) -> None:
+    parser.add_argument("paths", nargs="*", type=Path, metavar="PATH", help="what to read")
+    parser.add_argument("--text", type=_value(), help="tokenize this text instead of files")
+
+
+def _tokenizing(parser: Any) -> None:
+    parser.add_argument("--tokenizer", metavar="NAME_OR_FILE", help="(default: gpt2)")
+    parser.add_argument(
+        "--special-as-text", action="store_true", help="read <|endoftext|> as ordinary text"
+    )
+
+
+def _reading(parser: _Parser) -> None:
+    group = parser.add_argument_group("reading")
+    _tokenizing(group)
+    group.add_argument("--keep-newlines", action="store_true", help="leave CR and CRLF as they are")
+
+
+def _sampling(parser: _Parser) -> None:
+    group, defaults = parser.add_argument_group("sampling"), SamplingSpec()
+    for name, meaning in {
+        "max_length": "tokens in a window",
+        "stride": "tokens from one window's start to the next",
+        "batch_size": "windows in a batch",
+        "seed": "fixes the shuffled order",
+    }.items():
+        group.add_argument(
+            f"--{name.replace('_', '-')}",
+            type=int,
+            metavar="N",
+            help=f"{meaning} (default: {getattr(defaults, name)})",
+        )
+    switch_off: dict[str, Any] = {"action": "store_const", "const": False}
+    group.add_argument("--no-shuffle", dest="shuffle", help="keep the text's order", **switch_off)
+    group.add_argument(
+        "--keep-last", dest="drop_last", help="keep a short last batch", **switch_off
+    )
+
+
+def _export(parser: _Parser) -> None:
+    _output(parser, "the file or folder to write")
+    parser.add_argument("--format", choices=FORMATS, default="batches", help="(default: batches)")
+    parser.add_argument(
+        "--batches",
+        type=_value(parse_batch_range),
+        default=slice(None),
+        metavar="A:B",
+        help="only these batches, as a Python slice",
+    )
+
+
+def _output(parser: _Parser, meaning: str) -> None:
+    parser.add_argument("-o", "--output", type=Path, required=True, metavar="OUT", help=meaning)
+    parser.add_argument("--force", action="store_true", help="replace an earlier result")
+
+
+def _inspect(parser: _Parser) -> None:
+    parser.add_argument("word", metavar="WORD", help="a word, or any short text")
+
+
+def _cache(parser: _Parser) -> None:
+    parser.add_argument("--clear", action="store_true", help="remove all that is not in use")
+
+
+_FLAGS: dict[str, list[Callable[[_Parser], None]]] = {
+    "tokenize": [_paths_or_text, _reading],
+    "info": [_paths, _sampling, _reading],
+    "export": [_paths, _export, _sampling, _reading],
+    "inspect": [_inspect, _tokenizing],
+    "cache": [_cache],
+}
+
+
+def request_of(arguments: argparse.Namespace) -> Request:
+    reading = ReadingOptions(**_given(arguments, ReadingOptions))
+    return Request(tuple(arguments.paths), arguments.tokenizer, reading)
+
+
+def spec_of(arguments: argparse.Namespace, base: SamplingSpec | None = None) -> SamplingSpec:
+    """`base`, or the defaults, with whatever the flags set."""
+    return replace(base or SamplingSpec(), **_given(arguments, SamplingSpec))
+
+
+def _given(arguments: argparse.Namespace, settings: type) -> dict[str, Any]:
+    values = {field.name: getattr(arguments, field.name, None) for field in fields(settings)}
+    return {name: value for name, value in values.items() if value is not None}

@@ -1,0 +1,58 @@
+"""The entry point: run a command or open the window, and turn errors into an exit status."""
+
+import io
+import os
+import signal
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    """0: done. 1: the input or the disk was at fault. 2: wrong usage."""
+    if argv is None:
+        _prepare_process()
+    from llmexplorer.cli import arguments as flags
+    from llmexplorer.cli.terminal import say
+    from llmexplorer.core.errors import ExplorerError, SettingError
+
+    arguments = flags.parse(sys.argv[1:] if argv is None else argv)
+    try:
+        if arguments.command is None:
+            from llmexplorer.gui.app import run
+
+            return run(flags.request_of(arguments))
+        module = import_module(f"llmexplorer.cli.{flags.COMMANDS[arguments.command][0]}")
+        status: int | None = getattr(module, arguments.command)(arguments)
+        sys.stdout.flush()
+        return status or 0
+    except BrokenPipeError:  # the reader, `head` for one, has seen enough
+        _discard_output()
+        return 0
+    except ExplorerError as error:
+        say(f"llmexplorer: {error}")
+        return 2 if isinstance(error, SettingError) else 1
+    except OSError as error:
+        subject = error.filename or "Cannot write the output"
+        say(f"llmexplorer: {subject}: {error.strerror or error}.")
+        _discard_output()
+        return 1
+    except MemoryError:
+        say("llmexplorer: Not enough memory. Close other programs, or use smaller settings.")
+        return 1
+    except KeyboardInterrupt:
+        say("llmexplorer: Cancelled.")
+        return 130
+
+
+def _prepare_process() -> None:
+    # A polite kill then cleans up as Ctrl+C does.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
+
+
+def _discard_output() -> None:
+    """Python flushes once more at exit, and would fail once more."""
+    if sys.stdout is sys.__stdout__:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), 1)

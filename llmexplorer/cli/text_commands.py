@@ -1,0 +1,54 @@
+"""Commands that show tokens: `tokenize` and `inspect`."""
+
+import json
+import sys
+from argparse import Namespace
+from collections.abc import Callable
+from functools import cache
+
+from llmexplorer.cli.opening import open_only, open_tokenizer
+from llmexplorer.cli.terminal import quoted, run, show_json, show_table
+from llmexplorer.core.corpus.building import corpus_of_text
+from llmexplorer.core.corpus.corpus import Corpus
+from llmexplorer.core.errors import SettingError
+from llmexplorer.core.visible import terminal_safe
+
+_TOKENS_PER_WRITE = 1 << 16
+
+
+def tokenize(arguments: Namespace) -> None:
+    if bool(arguments.paths) == (arguments.text is not None):
+        raise SettingError("Give either files or --text.")
+    if arguments.paths:
+        corpus = open_only(arguments)
+    else:
+        tokenizer = open_tokenizer(arguments)
+        corpus = run(corpus_of_text(arguments.text, tokenizer, arguments.special_as_text))
+    spelling = corpus.tokenizer.vocabulary.spelling
+    if arguments.json:
+        sys.stdout.write('{"ids": [')
+        _write_each(corpus, str, ", ")
+        sys.stdout.write('], "pieces": [')
+        _write_each(corpus, lambda token_id: json.dumps(spelling(token_id)), ", ")
+        print("]}")
+    else:
+        _write_each(corpus, lambda id_: f"{id_}\t{quoted(terminal_safe(spelling(id_)))}\n", "")
+
+
+def _write_each(corpus: Corpus, written: Callable[[int], str], separator: str) -> None:
+    """In blocks: the whole output could be many times the size of memory."""
+    written = cache(written)
+    for start in range(0, len(corpus), _TOKENS_PER_WRITE):
+        block = separator.join(map(written, corpus.ids(start, start + _TOKENS_PER_WRITE)))
+        sys.stdout.write(separator + block if start else block)
+
+
+def inspect(arguments: Namespace) -> None:
+    tokenizer = open_tokenizer(arguments)
+    specials = frozenset() if arguments.special_as_text else tokenizer.all_specials
+    ids = tokenizer.encode_array(arguments.word, specials).tolist()
+    pieces = [tokenizer.vocabulary.spelling(token_id) for token_id in ids]
+    if arguments.json:
+        show_json(ids=ids, pieces=pieces)
+    else:
+        show_table([("ID", "piece"), *zip(map(str, ids), map(quoted, pieces), strict=True)])

@@ -1,0 +1,1 @@
+"""The window: a model/view layer over `core`."""

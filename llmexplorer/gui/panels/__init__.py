@@ -1,0 +1,1 @@
+"""Cards, tabs and dialogs. Each knows the state; none knows another."""

@@ -1,0 +1,172 @@
+"""The sampling controls, what they come to on this corpus, and what is wrong with them."""
+
+from collections.abc import Callable
+from functools import partial
+
+from PySide6.QtCore import QSignalBlocker
+from PySide6.QtWidgets import QCheckBox, QGridLayout, QPushButton, QSpinBox, QWidget
+
+from llmexplorer.core.checks import dropped_windows_note, find_problems
+from llmexplorer.core.exports.exporting import dense_size
+from llmexplorer.core.sampling import LARGEST_SETTING, SamplingSpec
+from llmexplorer.core.units import counted, format_size
+from llmexplorer.gui.descriptions import overlap_line
+from llmexplorer.gui.state import Notice, State
+from llmexplorer.gui.widgets import (
+    STRETCH,
+    Banner,
+    WideSpinBox,
+    button,
+    column,
+    label,
+    named,
+    row,
+    rule,
+)
+
+_TRADE_OFFS = {
+    "max_length": "Tokens in a window: more give the model more context, and cost memory and time.",
+    "stride": "Tokens between window starts: a small one gives more windows, but repeats text, "
+    "which invites overfitting.",
+    "batch_size": "Windows in a batch: more give steadier updates, and need more memory.",
+    "shuffle": "A random order keeps neighbouring windows out of one batch, but is harder to read.",
+    "seed": "The same seed gives the same shuffled order, here and in PyTorch.",
+    "drop_last": "Discarding a short last batch keeps all batches alike, and loses its windows.",
+}
+_STRIDES: dict[str, tuple[Callable[[int], int], str]] = {
+    "1": (lambda length: 1, "Every possible window: the most examples, and the most repetition."),
+    "half": (lambda length: max(1, length // 2), "Most tokens are seen twice, in two contexts."),
+    "no overlap": (lambda length: length, "Each token is seen once: the fewest windows, no gaps."),
+}
+_FIELD_WIDTH = 116
+
+
+class SamplingPanel(QWidget):
+    def __init__(self, state: State) -> None:
+        super().__init__()
+        self._state = state
+        self._spins = {name: self._spin(name) for name in ("max_length", "stride", "batch_size")}
+        self._checks = {name: self._check(name, name) for name in ("shuffle", "drop_last")}
+        self._strides = {text: self._stride_button(text) for text in _STRIDES}
+        self._seed = named(WideSpinBox(), "seed", "seed", _TRADE_OFFS["seed"])
+        self._seed.setPrefix("seed ")
+        self._seed.setMinimum(-self._seed.maximum())
+        self._seed.setFixedWidth(_FIELD_WIDTH)
+        self._seed.valueChanged.connect(lambda seed: state.change_spec(seed=int(seed)))
+        preset = button("Book defaults", self._use_book_defaults, "link")
+        named(preset, "book_defaults", "Book defaults", "max_length 256, stride 128, batch_size 4")
+        self._headline = named(label(role="heading", wrap=True), "summary", "")
+        self._details = named(label(role="muted", wrap=True), "summary_details", "")
+        self._banners = [Banner(stacked=True) for _ in range(4)]
+        layout = column(
+            row(label("Sampling", "heading"), STRETCH, preset),
+            self._grid(),
+            rule(),
+            self._headline,
+            self._details,
+            *self._banners,
+            STRETCH,
+            spacing=5,
+        )
+        layout.setContentsMargins(14, 8, 14, 8)
+        self.setLayout(layout)
+        state.sampling_changed.connect(self._refresh)
+        self._refresh()
+
+    def _grid(self) -> QGridLayout:
+        grid = QGridLayout()
+        grid.setSpacing(4)
+        grid.setColumnStretch(0, 1)
+        for name, spin in self._spins.items():
+            caption = label(name)
+            caption.setBuddy(spin)
+            caption.setToolTip(spin.toolTip())
+            grid.addWidget(caption, line := grid.rowCount(), 0)
+            grid.addWidget(spin, line, 1)
+            if name == "stride":
+                grid.addLayout(row(STRETCH, *self._strides.values(), spacing=4), line + 1, 0, 1, 2)
+        switches = row(self._checks["drop_last"], STRETCH, self._checks["shuffle"])
+        grid.addLayout(switches, line := grid.rowCount(), 0)
+        grid.addWidget(self._seed, line, 1)
+        return grid
+
+    def _spin(self, name: str) -> QSpinBox:
+        spin = QSpinBox(minimum=1, maximum=LARGEST_SETTING)
+        spin.setAccelerated(True)
+        spin.setFixedWidth(_FIELD_WIDTH)
+        spin.valueChanged.connect(lambda value: self._state.change_spec(**{name: value}))
+        return named(spin, name, name, _TRADE_OFFS[name])
+
+    def _check(self, name: str, text: str) -> QCheckBox:
+        check = QCheckBox(text)
+        check.toggled.connect(lambda checked: self._state.change_spec(**{name: checked}))
+        return named(check, name, text, _TRADE_OFFS[name])
+
+    def _stride_button(self, text: str) -> QPushButton:
+        stride_for, tooltip = _STRIDES[text]
+
+        def choose() -> None:
+            self._state.change_spec(stride=stride_for(self._state.spec.max_length))
+            self._show_spec()  # a click unchecks a button that was checked
+
+        shortcut = button(text, choose, "small")
+        shortcut.setCheckable(True)
+        return named(shortcut, f"stride_{text.replace(' ', '_')}", f"stride {text}", tooltip)
+
+    def _use_book_defaults(self) -> None:
+        book = SamplingSpec()
+        self._state.change_spec(**{name: getattr(book, name) for name in self._spins})
+
+    def _refresh(self) -> None:
+        self._show_spec()
+        self._show_summary()
+        self._show_problems()
+
+    def _show_spec(self) -> None:
+        spec = self._state.spec
+        for name, spin in self._spins.items():
+            if spin.value() != getattr(spec, name):
+                with QSignalBlocker(spin):
+                    spin.setValue(getattr(spec, name))
+        for name, check in self._checks.items():
+            with QSignalBlocker(check):
+                check.setChecked(getattr(spec, name))
+        for text, shortcut in self._strides.items():
+            shortcut.setChecked(spec.stride == _STRIDES[text][0](spec.max_length))
+        self._seed.show_number(spec.seed)
+        self._seed.setEnabled(spec.shuffle)
+
+    def _show_summary(self) -> None:
+        state, spec, training = self._state, self._state.spec, self._state.plan.training
+        self._headline.setText(
+            f"{counted(training.count, 'window')} → {counted(training.batch_count, 'batch')} "
+            f"of ({spec.batch_size}, {spec.max_length}){'' if state.corpus.complete else ' so far'}"
+        )
+        batches = state.batches_of(training)
+        unused = counted(batches.never_input, "token") if batches else "… tokens"
+        lines = [
+            overlap_line(training),
+            f"{unused} never used as input",
+            f"Export: {format_size(dense_size(state.plan))} of tensors",
+        ]
+        self._details.setText("\n".join(lines))
+
+    def _show_problems(self) -> None:
+        state = self._state
+        problems = find_problems(state.plan, state.corpus.tokenizer.name)
+        if not state.corpus.complete:  # what is too short now may not be in a moment
+            problems = [problem for problem in problems if not problem.blocks_export]
+        kinds = ["error" if problem.blocks_export else "warning" for problem in problems]
+        if (
+            state.corpus.complete
+            and not problems
+            and (note := dropped_windows_note(state.plan.training))
+        ):
+            problems, kinds = [note], ["note"]
+        for position, banner in enumerate(self._banners):
+            notice = None
+            if position < len(problems):
+                problem = problems[position]
+                fix = partial(state.change_spec, **problem.fix) if problem.fix else None
+                notice = Notice(problem.message, kinds[position], problem.fix_label, fix)
+            banner.show_notice(notice)

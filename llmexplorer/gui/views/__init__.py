@@ -1,0 +1,1 @@
+"""Painted widgets, with geometry kept apart from painting."""

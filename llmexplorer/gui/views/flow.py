@@ -1,0 +1,213 @@
+"""Where tokens go when they flow as text: cells, wrapped into rows. Nothing is painted here."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+from itertools import groupby
+
+from PySide6.QtGui import QFontMetricsF
+
+from llmexplorer.core.clusters import RIGHT_TO_LEFT, clusters_of
+from llmexplorer.core.tokenizers.vocabulary import Vocabulary
+from llmexplorer.core.visible import visible
+from llmexplorer.gui import theme
+from llmexplorer.gui.state import Display
+
+TEXT_PIXELS = 15
+_FIRST_IDEOGRAPH = "\u2e80"  # from here on, a row may break between any two characters
+
+
+class Metrics:
+    """Fonts and sizes for one way of showing tokens. Get one from `metrics_for`."""
+
+    def __init__(self, pixels: int, ids: bool, whitespace: bool) -> None:
+        self.ids, self.whitespace = ids, whitespace
+        self.scale = pixels / TEXT_PIXELS
+        self.font, self.id_font = theme.text_font(pixels), theme.text_font(max(9, pixels * 0.66))
+        self.font_metrics, id_metrics = QFontMetricsF(self.font), QFontMetricsF(self.id_font)
+        self.character_width = self.font_metrics.horizontalAdvance("0")
+        self.digit_width = id_metrics.horizontalAdvance("0")
+        self.padding = 3 * self.scale
+        self.chip_height = round(pixels * 1.55)
+        self.baseline = round((self.chip_height + self.font_metrics.capHeight()) / 2)
+        self.id_baseline = self.chip_height + round(id_metrics.capHeight() + 4 * self.scale)
+        self.height = self.id_baseline + round(2 * self.scale) if ids else self.chip_height
+        self.measure = lru_cache(1 << 14)(self._measure)
+
+    def _measure(self, text: str) -> tuple[str, float, bool]:
+        """The label for a cluster, its width, and whether it reads from right to left."""
+        if self.whitespace:
+            label = visible(text)
+        else:
+            label = visible(text.replace("\n", " ").replace("\t", "    "), " ")
+        if text.isascii() and text.isprintable():
+            return label, len(label) * self.character_width, False
+        return label, self.font_metrics.horizontalAdvance(label), bool(RIGHT_TO_LEFT.search(label))
+
+    def id_width(self, token_id: int) -> float:
+        return len(str(token_id)) * self.digit_width + 1.6 * self.padding if self.ids else 1
+
+
+@lru_cache(32)
+def metrics_for(pixels: int, ids: bool = True, whitespace: bool = True) -> Metrics:
+    return Metrics(pixels, ids, whitespace)
+
+
+def metrics_of(display: Display) -> Metrics:
+    return metrics_for(round(TEXT_PIXELS * display.zoom), display.ids, display.whitespace)
+
+
+@dataclass(slots=True)
+class Cell:
+    """One cluster: its text is drawn once, over a slot for each of its tokens."""
+
+    first: int
+    ids: Sequence[int]
+    text: str
+    label: str
+    label_width: float
+    width: float
+    right_to_left: bool
+    x: float = 0
+
+    @property
+    def end(self) -> int:
+        return self.first + len(self.ids)
+
+    def slots(self, metrics: Metrics) -> Iterator[tuple[int, float, float]]:
+        """Each token's index, left edge and width."""
+        if len(self.ids) == 1:
+            yield self.first, self.x, self.width
+            return
+        wanted = [metrics.id_width(token_id) for token_id in self.ids]
+        stretch, taken = self.width / sum(wanted), 0.0
+        for token_index, width in enumerate((each * stretch for each in wanted), self.first):
+            offset = self.width - taken - width if self.right_to_left else taken
+            yield token_index, self.x + offset, width
+            taken += width
+
+
+@dataclass(eq=False)
+class Row:
+    cells: list[Cell]  # in reading order
+
+    @property
+    def first(self) -> int:
+        return self.cells[0].first
+
+    @property
+    def end(self) -> int:
+        return self.cells[-1].end
+
+    def spans(self, tokens: range, metrics: Metrics) -> list[tuple[float, float]]:
+        """The left edge and width of each stretch that these tokens cover in this row."""
+        if tokens.stop <= self.first or tokens.start >= self.end:
+            return []
+        covered = sorted(
+            (x, width)
+            for cell in self.cells
+            if cell.end > tokens.start and cell.first < tokens.stop
+            for token_index, x, width in cell.slots(metrics)
+            if token_index in tokens
+        )
+        merged = covered[:1]
+        for x, width in covered[1:]:
+            if abs(sum(merged[-1]) - x) < 0.5:
+                merged[-1] = merged[-1][0], merged[-1][1] + width
+            else:
+                merged.append((x, width))
+        return merged
+
+    def token_at(self, x: float, metrics: Metrics, nearest: bool = False) -> int | None:
+        distance, token_index = min(
+            (max(left - x, x - left - width), token_index)
+            for cell in self.cells
+            for token_index, left, width in cell.slots(metrics)
+        )
+        return token_index if nearest or distance <= 0 else None
+
+
+def cells_of(
+    ids: Sequence[int], vocabulary: Vocabulary, metrics: Metrics, first: int = 0
+) -> list[Cell]:
+    cells = []
+    for start, members, text in clusters_of(ids, vocabulary, first):
+        label, label_width, right_to_left = metrics.measure(text)
+        width = max(label_width + 2 * metrics.padding, sum(map(metrics.id_width, members)))
+        cells.append(Cell(start, members, text, label, label_width, round(width), right_to_left))
+    return cells
+
+
+def wrap(cells: list[Cell], width: float, end_of_text: int | None = None) -> list[Row]:
+    """Break after line ends, and between words where the row is full."""
+    rows: list[Row] = []
+    start, used, word_start = 0, 0.0, 0
+    for position, cell in enumerate(cells):
+        cell.width = min(cell.width, width)
+        if cell.text[:1] == " " or cell.text[:1] >= _FIRST_IDEOGRAPH:
+            word_start = position
+        while used + cell.width > width and position > start:
+            stop = word_start if word_start > start else position
+            rows.append(placed(cells[start:stop], width))
+            start, used = stop, sum(each.width for each in cells[stop:position])
+        used += cell.width
+        if "\n" in cell.text or cell.ids[0] == end_of_text:
+            rows.append(placed(cells[start : position + 1], width))
+            start, used = position + 1, 0.0
+    if start < len(cells):
+        rows.append(placed(cells[start:], width))
+    return rows
+
+
+def placed(cells: list[Cell], width: float = 0) -> Row:
+    """Set the cells side by side. A row that reads from right to left ends flush with `width`."""
+    x, ordered = 0.0, cells
+    if any(cell.right_to_left for cell in cells):
+        ordered, row_right_to_left = _in_visual_order(cells)
+        if row_right_to_left:
+            x = max(0, width - sum(cell.width for cell in cells))
+    for cell in ordered:
+        cell.x = x
+        x += cell.width
+    return Row(cells)
+
+
+def _in_visual_order(cells: list[Cell]) -> tuple[list[Cell], bool]:
+    """The Unicode bidirectional algorithm in small, with cells for characters."""
+    kinds = [_direction(cell) for cell in cells]
+    weight = {
+        side: sum(len(c.text) for c, k in zip(cells, kinds, strict=True) if k == side)
+        for side in "LR"
+    }
+    base = "R" if weight["R"] >= weight["L"] else "L"
+    # A number runs left to right, but keeps its place among the words before it.
+    sides, last = [], base
+    for kind in kinds:
+        last = kind if kind in "LR" else last
+        sides.append(kind if kind == " " else last)
+    levels = []
+    for at, (kind, side) in enumerate(zip(kinds, sides, strict=True)):
+        if kind == " ":  # punctuation and space follow their neighbours, if those agree
+            before = next((each for each in reversed(sides[:at]) if each != " "), base)
+            after = next((each for each in sides[at:] if each != " "), base)
+            side = before if before == after else base
+            if kinds[max(0, at - 1) : at + 2] == ["1", " ", "1"] and cells[at].text in ".,:/-":
+                kind = "1"
+        levels.append(
+            2 if "R" in (base, side) and (kind == "1" or side == "L") else int(side == "R")
+        )
+        cells[at].right_to_left = levels[-1] == 1
+
+    order = list(zip(levels, cells, strict=True))
+    for level in (2, 1):
+        runs = groupby(order, lambda pair, level=level: pair[0] >= level)  # type: ignore[misc]
+        order = [pair for flip, run in runs for pair in (list(run)[::-1] if flip else run)]
+    return [cell for _, cell in order], base == "R"
+
+
+def _direction(cell: Cell) -> str:
+    if cell.right_to_left:
+        return "R"
+    if any(map(str.isalpha, cell.text)):
+        return "L"
+    return "1" if any(map(str.isdigit, cell.text)) else " "

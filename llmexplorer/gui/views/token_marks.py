@@ -1,0 +1,77 @@
+"""What is painted over the tokens: the current window, the selection, and what is never used."""
+
+from itertools import groupby
+
+from PySide6.QtCore import QPointF, QRectF, Qt
+from PySide6.QtGui import QColor, QPainter, QPen
+
+from llmexplorer.gui.state import State
+from llmexplorer.gui.theme import Theme, translucent
+from llmexplorer.gui.views.flow import Metrics, Row
+
+
+def room_for_marks(metrics: Metrics) -> int:
+    return round(13 * metrics.scale)
+
+
+def paint_window_bar(
+    painter: QPainter, x: float, y: float, width: float, scale: float, theme: Theme, is_target: bool
+) -> None:
+    """An input is a solid bar and a target a dashed one, so that colour is not all that tells."""
+    pen = QPen(QColor(theme.target if is_target else theme.accent), 3 * scale)
+    pen.setCapStyle(Qt.PenCapStyle.FlatCap)
+    if is_target:
+        pen.setDashPattern([2.6, 0.9])
+    painter.setPen(pen)
+    painter.drawLine(QPointF(x + 0.5, y), QPointF(x + width - 0.5, y))
+
+
+class TokenMarks:
+    """The marks for one frame. `paint` takes the painter's origin as the row's top left corner."""
+
+    def __init__(self, state: State, metrics: Metrics, theme: Theme, width: float) -> None:
+        self._state, self._metrics, self._theme, self._width = state, metrics, theme, width
+
+    def paint(self, painter: QPainter, row: Row) -> None:
+        painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+        self._fade_unused(painter, row)
+        self._underline_window(painter, row)
+        self._mark_document_end(painter, row)
+        self._outline(painter, row, self._state.selection, self._theme.text, self._theme.accent)
+
+    def _fade_unused(self, painter: QPainter, row: Row) -> None:
+        state = self._state
+        if not state.plan.training.batch_count:
+            return  # then nothing is used, and the text should stay readable
+
+        def is_unused(token_index: int) -> bool:
+            batches = state.batches_of(state.plan.side_of(token_index))
+            return batches is not None and not batches.times_seen(token_index)
+
+        veil = translucent(self._theme.surface, 0.55)
+        for unused, group in groupby(range(row.first, row.end), is_unused):
+            tokens = list(group)
+            for x, width in row.spans(range(tokens[0], tokens[-1] + 1), self._metrics) * unused:
+                painter.fillRect(QRectF(x, 0, width, self._metrics.height), veil)
+
+    def _underline_window(self, painter: QPainter, row: Row) -> None:
+        side, window_index, scale = self._state.side, self._state.window_index, self._metrics.scale
+        if window_index is None:
+            return
+        for is_target, tokens in enumerate([side.input(window_index), side.target(window_index)]):
+            y = self._metrics.height + round((3 + 4 * is_target) * scale) + 0.5
+            for x, width in row.spans(tokens, self._metrics):
+                paint_window_bar(painter, x, y, width, scale, self._theme, bool(is_target))
+
+    def _mark_document_end(self, painter: QPainter, row: Row) -> None:
+        if row.cells[-1].ids[0] == self._state.corpus.tokenizer.end_of_text:
+            y = self._metrics.height + room_for_marks(self._metrics) - 2.5
+            painter.setPen(QPen(QColor(self._theme.outline), 1, Qt.PenStyle.DashLine))
+            painter.drawLine(QPointF(0, y), QPointF(self._width, y))
+
+    def _outline(self, painter: QPainter, row: Row, tokens: range, line: str, fill: str) -> None:
+        radius = 3.5 * self._metrics.scale
+        for x, width in row.spans(tokens, self._metrics):
+            painter.setPen(QPen(QColor(line), 1.4))
+            painter.setBrush(translucent(fill, 0.18))
+            painter.drawRoundedRect(QRectF(x, 0, width, self._metrics.chip_height), radius, radius)

@@ -1,0 +1,79 @@
+"""The arrangement of the window's cards and tabs."""
+
+from collections.abc import Callable
+
+from PySide6.QtCore import Qt
+from PySide6.QtGui import QShowEvent
+from PySide6.QtWidgets import QSplitter, QTabWidget, QWidget
+
+from llmexplorer.gui.panels.batches import BatchesPanel
+from llmexplorer.gui.panels.editor import Editor
+from llmexplorer.gui.panels.navigator import Navigator
+from llmexplorer.gui.panels.predictions import PredictionsPanel
+from llmexplorer.gui.panels.sampling import SamplingPanel
+from llmexplorer.gui.panels.word import WordPanel
+from llmexplorer.gui.state import State
+from llmexplorer.gui.views.overview import Overview
+from llmexplorer.gui.views.token_input import TokenInput
+from llmexplorer.gui.views.token_view import TokenView
+from llmexplorer.gui.views.window_diagram import WindowDiagram
+from llmexplorer.gui.widgets import column, holder, named, row, rule, scrolling
+
+
+class _OnFirstShow(QWidget):
+    """A tab that costs nothing until it is looked at."""
+
+    def __init__(self, build: Callable[[], QWidget]) -> None:
+        super().__init__()
+        self._build = build
+
+    def showEvent(self, event: QShowEvent) -> None:
+        if self.layout() is None:
+            self.setLayout(column(content := self._build()))
+            content.show()
+
+
+class Workbench(QSplitter):
+    def __init__(self, state: State) -> None:
+        super().__init__(childrenCollapsible=False, handleWidth=8)
+        self.editor = Editor()
+        self.token_view = TokenView(state)
+        TokenInput(self.token_view, state)
+        self.navigator = Navigator(state)
+        self.diagram = WindowDiagram(state)
+        self.word = WordPanel(state)
+        self.tabs = named(QTabWidget(), "tabs", "Views of the corpus")
+        self.tabs.addTab(self.diagram, "Windows")
+        self.tabs.addTab(BatchesPanel(state), "Batches")
+        self.tabs.addTab(_OnFirstShow(lambda: PredictionsPanel(state)), "Predictions")
+
+        text = row(self.token_view, Overview(state, self.token_view), margin=2, spacing=0)
+        text_card = holder(column(text, rule(), self.navigator, spacing=0), "card")
+        self._left = _stacked(self.editor, text_card, _card(self.tabs))
+        self._right = _stacked(_card(scrolling(SamplingPanel(state))), _card(scrolling(self.word)))
+        self._right.setMinimumWidth(330)
+        self.addWidget(self._left)
+        self.addWidget(self._right)
+        self.setStretchFactor(0, 1)
+        self.editor.hide()
+        self.reset_layout()
+
+    def reset_layout(self) -> None:
+        self.setSizes([1070, 350])
+        self._left.setSizes([1100, 4750, 2950])
+        self._right.setSizes([3850, 3850])
+
+    def show_tab(self, title: str) -> None:
+        titles = [self.tabs.tabText(position) for position in range(self.tabs.count())]
+        self.tabs.setCurrentIndex(titles.index(title))
+
+
+def _card(content: QWidget) -> QWidget:
+    return holder(column(content, margin=2), "card")
+
+
+def _stacked(*parts: QWidget) -> QSplitter:
+    splitter = QSplitter(Qt.Orientation.Vertical, childrenCollapsible=False, handleWidth=8)
+    for part in parts:
+        splitter.addWidget(part)
+    return splitter

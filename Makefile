@@ -28,6 +28,7 @@ screenshots: setup
 
 setup: .venv/installed
 	@sh scripts/system-packages.sh
+	@$(BIN)/python -m compileall -q llmexplorer benchmarks
 
 .venv/installed: pyproject.toml constraints.txt
 	@$(PYTHON) -c 'import sys; sys.exit("llmexplorer needs Python 3.11 or newer: make PYTHON=python3.11" if sys.version_info < (3, 11) else 0)'

@@ -1,5 +1,6 @@
 """The entry point: run a command or open the window, and turn errors into an exit status."""
 
+import gc
 import io
 import os
 import signal
@@ -46,6 +47,9 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 
 def _prepare_process() -> None:
+    # Starting makes many objects and no garbage, and we multiply no matrices.
+    gc.set_threshold(50_000)
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     # A polite kill then cleans up as Ctrl+C does.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     if isinstance(sys.stdout, io.TextIOWrapper):

@@ -93,16 +93,15 @@ def serve() -> None:
         pickle.dump((kind, value), to_parent, pickle.HIGHEST_PROTOCOL)
         to_parent.flush()
 
-    try:
-        function, arguments = pickle.load(sys.stdin.buffer)
-        threading.Thread(target=_die_with_parent, daemon=True).start()
-        send("result", finish(function(*arguments), lambda progress: send("progress", progress)))
-    except (BrokenPipeError, EOFError):
-        pass  # the parent has gone
-    except (ExplorerError, OSError) as error:
-        send("error", error)
-    except BaseException:
-        send("error", RuntimeError(f"In a background process:\n{traceback.format_exc()}"))
+    with suppress(BrokenPipeError):  # the parent has gone
+        try:
+            function, arguments = pickle.load(sys.stdin.buffer)
+            threading.Thread(target=_die_with_parent, daemon=True).start()
+            send("result", finish(function(*arguments), lambda report: send("progress", report)))
+        except (ExplorerError, OSError, MemoryError) as error:
+            send("error", error)
+        except BaseException:
+            send("error", RuntimeError(f"In a background process:\n{traceback.format_exc()}"))
     os._exit(0)
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Generator, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import closing
+from contextlib import ExitStack, closing
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -19,6 +19,7 @@ from llmexplorer.core.tokenizers.base import Tokenizer, blocks_of
 from llmexplorer.core.work import Progress, Work
 
 _BATCH_CHARACTERS = 4_000_000
+_BATCHES_AHEAD = 10  # keeps the reader busy while the fast engine loads
 _CHUNK_COST = 64  # in characters: keeps a batch of tiny texts from growing huge
 _FIRST_SCREEN_CHARACTERS = 20_000
 
@@ -43,11 +44,13 @@ class Builder:
 
     def add_all(self, texts: Iterable[Text]) -> Generator[None, None, None]:
         """Yields after each batch. The engine encodes one while the next is read."""
-        with ThreadPoolExecutor(1) as engine:
+        with ExitStack() as stack:
+            engine = ThreadPoolExecutor(1)
+            stack.callback(engine.shutdown, cancel_futures=True)
             running: list[tuple[_Batch, Future[tuple[Ids, Indices]]]] = []
             for batch in self._batches(texts, _BATCH_CHARACTERS):
                 running.append((batch, engine.submit(self._encode, batch)))
-                if len(running) > 2:
+                while running and (running[0][1].done() or len(running) > _BATCHES_AHEAD):
                     oldest, encoded = running.pop(0)
                     self._store(oldest, *encoded.result())
                     yield

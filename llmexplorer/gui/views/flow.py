@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from itertools import groupby
 
 from PySide6.QtGui import QFontMetricsF
@@ -99,10 +99,16 @@ class Row:
     def end(self) -> int:
         return self.cells[-1].end
 
+    @cached_property
+    def _extent(self) -> tuple[float, float]:
+        return min(cell.x for cell in self.cells), sum(cell.width for cell in self.cells)
+
     def spans(self, tokens: range, metrics: Metrics) -> list[tuple[float, float]]:
         """The left edge and width of each stretch that these tokens cover in this row."""
         if tokens.stop <= self.first or tokens.start >= self.end:
             return []
+        if tokens.start <= self.first and self.end <= tokens.stop:
+            return [self._extent]
         covered = sorted(
             (x, width)
             for cell in self.cells

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 
-from PySide6.QtCore import QAbstractItemModel, QModelIndex, Qt, Signal
+from PySide6.QtCore import QAbstractItemModel, QModelIndex, QSize, Qt, Signal
 from PySide6.QtGui import QColor, QKeyEvent, QMouseEvent, QPainter, QPaintEvent
 from PySide6.QtWidgets import QHeaderView, QStyledItemDelegate, QStyleOptionViewItem, QTableView
 
@@ -59,6 +59,14 @@ class ChipDelegate(QStyledItemDelegate):
         painter.restore()
 
 
+class _Header(QHeaderView):
+    """Sized by its last section: Qt's own would measure hundreds of them at every change."""
+
+    def sizeHint(self) -> QSize:
+        size = self.sectionSizeFromContents(max(0, self.count() - 1))
+        return size + QSize(self.fontMetrics().horizontalAdvance("0,00"), 0)
+
+
 class Table(QTableView):
     chosen = Signal(QModelIndex)  # by a click or a key, never by the program
 
@@ -68,6 +76,8 @@ class Table(QTableView):
         self.empty_hint: Callable[[], str] = str
         self._delegate = ChipDelegate(self)
         self.setItemDelegate(self._delegate)
+        self.setHorizontalHeader(_Header(Qt.Orientation.Horizontal))
+        self.setVerticalHeader(_Header(Qt.Orientation.Vertical))
         model.setParent(self)
         self.setModel(model)
         # Selecting a million rows of a Python model would freeze the window.

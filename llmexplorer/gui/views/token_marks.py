@@ -48,6 +48,12 @@ class TokenMarks:
             batches = state.batches_of(state.plan.side_of(token_index))
             return batches is not None and not batches.times_seen(token_index)
 
+        side = state.plan.side_of(row.first)
+        spans_row = range(side.holding(row.end - 1).start, side.holding(row.first).stop)
+        if spans_row and row.end <= side.end_token:
+            batches = state.batches_of(side)
+            if batches is None or batches.place_of(spans_row[0]):
+                return  # the usual case, found quickly: one kept window holds the whole row
         veil = translucent(self._theme.surface, 0.55)
         for unused, group in groupby(range(row.first, row.end), is_unused):
             tokens = list(group)

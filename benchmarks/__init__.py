@@ -1,0 +1,1 @@
+"""Ours beside the peers, as ratios within one run. See docs/performance.md."""

@@ -1,0 +1,125 @@
+"""The rows of the table, in groups that can be run alone."""
+
+from benchmarks.harness import Bench, require
+from benchmarks.peers import checksum_of_batches
+from llmexplorer.core.resources import resource
+from llmexplorer.core.tokenizers.byte_level import GPT2_ALPHABET, tokenizer_json
+
+OURS, PEERS, PROBES = "llmexplorer", "benchmarks.peers", "benchmarks.probes"
+
+
+def _inside(bench, module, *arguments, cold=False):
+    """The median of the time that a peer or a probe reports, and its last report."""
+    reports = []
+
+    def once():
+        reports.append(bench.run(module, *arguments, cold=cold).json)
+        return reports[-1]["seconds"]
+
+    return bench.median(once), reports[-1]
+
+
+def _whole(bench, *arguments, cold=True):
+    return bench.median(lambda: bench.run(OURS, *arguments, cold=cold).seconds)
+
+
+def info(bench: Bench):
+    ours = _whole(bench, "info", bench.medium)
+    peer, theirs = _inside(bench, PEERS, "tiktoken", bench.medium)
+    ids = bench.run(PROBES, "opening", bench.medium).json
+    require(ids["checksum"] == theirs["checksum"], "our IDs and tiktoken's")
+    bench.faster("`info` on 75 MB, against `tiktoken.encode`", ours, peer, 8)
+
+
+def export(bench: Bench):
+    from llmexplorer import load_batches
+
+    out = bench.scratch / "out.pt"
+    book = bench.run(PEERS, "book", bench.medium, out).json
+    for name, times in [("batches", 10)]:
+
+        def once(name=name):
+            out.unlink()
+            return bench.run(OURS, "export", bench.medium, "-o", out, "--format", name, cold=True)
+
+        ours = bench.median(lambda: once().seconds)
+        require(checksum_of_batches(load_batches(out)) == book["checksum"], "ours and the book's")
+        work = f"`export --format {name}` of 75 MB, against the book's way"
+        bench.faster(work, ours, book["seconds"], times)
+    out.unlink()
+
+
+def tokenizing(bench: Bench):
+    merges = resource("gpt2/merges.txt").read_text(encoding="utf-8").splitlines()[1:]
+    table = bench.scratch / "gpt2.json"
+    table.write_text(tokenizer_json(GPT2_ALPHABET, merges), encoding="utf-8")
+    peer, theirs = _inside(bench, PEERS, "gigatoken", bench.large, table)
+    ours, ids = _inside(bench, PROBES, "opening", bench.large, cold=True)
+    require(ids["checksum"] == theirs["checksum"], "our IDs and gigatoken's")
+    bench.within("tokenizing 750 MB to the cache, against gigatoken", ours, peer, 2)
+    bench.run(PROBES, "opening", bench.small)
+    again, small = (
+        _inside(bench, PROBES, "opening", path)[0] for path in (bench.large, bench.small)
+    )
+    bench.within("opening 750 MB again, against 20 kB again", again, small, 1.5)
+
+
+def launch(bench: Bench):
+    empty = _inside(bench, PEERS, "empty_window")[0]
+    small = _inside(bench, PROBES, "launch", bench.small, cold=True)[0]
+    large = _inside(bench, PROBES, "launch", bench.large, cold=True)[0]
+    bench.within("launch to tokens, 750 MB uncached, against 20 kB", large, small, 1.5)
+    bench.within("launch to tokens, 20 kB, against an empty window", small, empty, 3)
+
+
+def frames(bench: Bench):
+    runs = {path: [] for path in (bench.small, bench.large)}
+    for _ in range(bench.repeats):
+        for path, reports in runs.items():
+            reports.append(bench.run(PROBES, "frames", path).json)
+    for key, work in [("scroll", "a scroll step"), ("spin", "a spin-box change")]:
+        small, large = (
+            sorted(report[key] for report in reports)[len(reports) // 2] * 1000
+            for reports in runs.values()
+        )
+        measured = f"{large:.1f} ms at 750 MB, {small:.1f} ms at 20 kB: {large / small:.2f}×"
+        met = max(small, large) <= 1000 / 60 and large <= 1.5 * small
+        bench.report(f"{work}, 95th percentile", measured, "16.7 ms, and 1.5×", met)
+
+
+def stalls(bench: Bench):
+    run = bench.run(
+        PROBES, "stalls", bench.large, bench.scratch / "out.pt", 512, cold=True, watch_memory=True
+    )
+    for work, seconds in run.json.items():
+        bench.report(
+            f"longest stall, {work} 750 MB", f"{seconds * 1000:.0f} ms", "100 ms", seconds <= 0.1
+        )
+    megabytes = f"{run.peak_bytes / 1e6:.0f} MB"
+    bench.report("peak memory of the window meanwhile", megabytes, "1 GB", run.peak_bytes < 1e9)
+
+
+def _memory(bench, corpus, size, stride):
+    out = bench.scratch / "out.pt"
+    run = bench.run(
+        OURS, "export", corpus, "-o", out, "--stride", stride, cold=True, watch_memory=True
+    )
+    out.unlink()
+    pace = run.seconds / (corpus.stat().st_size / 1e9)
+    measured = f"{run.peak_bytes / 1e6:.0f} MB; {run.seconds:.1f} s, or {pace:.0f} s/GB"
+    work = f"peak memory, open and export {size} at stride {stride:,}"
+    bench.report(work, measured, "1 GB", run.peak_bytes < 1e9)
+
+
+def memory(bench: Bench):
+    for stride in (128, 4096):
+        _memory(bench, bench.medium, "75 MB", stride)
+        _memory(bench, bench.large, "750 MB", stride)
+
+
+def huge(bench: Bench):
+    _memory(bench, bench.copies(100), "7.5 GB", 4096)
+
+
+USUAL = [info, export, tokenizing, launch, frames, stalls, memory]
+ALL = {group.__name__: group for group in [*USUAL, huge]}

@@ -1,0 +1,98 @@
+"""Time whole processes, watch their memory, and keep the table of results."""
+
+import json
+import os
+import shutil
+import statistics
+import subprocess
+import sys
+import threading
+import time
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+
+@dataclass
+class Run:
+    seconds: float
+    peak_bytes: int
+    output: str
+
+    @property
+    def json(self):
+        return json.loads(self.output.splitlines()[-1])
+
+
+class Bench:
+    def __init__(self, corpus: Path, scratch: Path, repeats: int):
+        self.medium, self.scratch, self.repeats = corpus, scratch, repeats
+        self.rows = []
+        os.environ["LLMEXPLORER_CACHE_DIR"] = str(scratch / "cache")
+        os.environ["LLMEXPLORER_CONFIG_DIR"] = str(scratch / "config")
+        self.small = self.excerpt("20kB.txt", 20_000)
+        self.large = self.copies(10)
+
+    def excerpt(self, name, size):
+        with self.medium.open("rb") as file:
+            (self.scratch / name).write_bytes(file.read(size).decode(errors="ignore").encode())
+        return self.scratch / name
+
+    def copies(self, count):
+        path, text = self.scratch / f"{count}-copies.txt", self.medium.read_bytes()
+        with path.open("wb") as file:
+            for _ in range(count):
+                file.write(text)
+        return path
+
+    def run(self, module, *arguments, cold=False, watch_memory=False) -> Run:
+        shutil.rmtree(self.scratch / "config", ignore_errors=True)
+        if cold:
+            shutil.rmtree(self.scratch / "cache", ignore_errors=True)
+        os.sync()  # so that one run does not pay for the writes of the last
+        command = [sys.executable, "-m", module, *map(str, arguments)]
+        start, peak = time.monotonic(), [0]
+        environment = os.environ | {"BENCH_STARTED": str(start)}
+        with subprocess.Popen(command, stdout=subprocess.PIPE, text=True, env=environment) as child:
+            if watch_memory:
+                threading.Thread(target=_watch, args=(child, peak), daemon=True).start()
+            output = child.communicate()[0]
+        if child.returncode:
+            sys.exit(f"{' '.join(command)} failed")
+        return Run(time.monotonic() - start, peak[0], output)
+
+    def median(self, measure):
+        return statistics.median(measure() for _ in range(self.repeats))
+
+    def report(self, work, measured, target, met):
+        self.rows.append(f"| {work} | {measured} | {target} | {'yes' if met else '**no**'} |")
+        print(self.rows[-1], file=sys.stderr)
+
+    def faster(self, work, ours, peer, times):
+        measured = f"{ours:.2f} s against {peer:.1f} s: {peer / ours:.1f}× as fast"
+        self.report(work, measured, f"{times}×", peer / ours >= times)
+
+    def within(self, work, ours, peer, times):
+        measured = f"{ours:.2f} s against {peer:.2f} s: {ours / peer:.2f}×"
+        self.report(work, measured, f"at most {times}×", ours / peer <= times)
+
+
+def require(agrees, what):
+    if not agrees:
+        sys.exit(f"Disagreement: {what}")
+
+
+def _watch(child, peak):
+    while child.returncode is None:
+        peak[0] = max(peak[0], _anonymous_bytes(child.pid))
+        time.sleep(0.02)
+
+
+def _anonymous_bytes(process_id):
+    """Of a process and all its descendants."""
+    total, folder = 0, Path(f"/proc/{process_id}")
+    with suppress(OSError, IndexError):
+        total += 1024 * int((folder / "status").read_text().split("RssAnon:")[1].split()[0])
+        for children in folder.glob("task/*/children"):
+            total += sum(map(_anonymous_bytes, children.read_text().split()))
+    return total

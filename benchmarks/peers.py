@@ -1,0 +1,81 @@
+"""What people run today. Each peer prints its own time and, after that, a checksum of its IDs."""
+
+import json
+import os
+import sys
+import time
+import zlib
+from pathlib import Path
+
+
+def _tiktoken_ids(path):
+    import tiktoken
+
+    return tiktoken.get_encoding("gpt2").encode(
+        Path(path).read_text(encoding="utf-8"), allowed_special="all"
+    )
+
+
+def _since_launch():
+    return time.monotonic() - float(os.environ["BENCH_STARTED"])
+
+
+def checksum(arrays):
+    import numpy as np
+
+    crc = 0
+    for array in arrays:
+        crc = zlib.crc32(np.ascontiguousarray(array, "<u2").data, crc)
+    return crc
+
+
+def tiktoken(path):
+    ids = _tiktoken_ids(path)
+    return {"seconds": _since_launch(), "checksum": checksum([ids])}
+
+
+def book(path, out):
+    """A tensor for each window, a DataLoader, and torch.save of its batches."""
+    import torch
+
+    ids = _tiktoken_ids(path)
+    windows = [
+        (torch.tensor(ids[at : at + 256]), torch.tensor(ids[at + 1 : at + 257]))
+        for at in range(0, len(ids) - 256, 128)
+    ]
+    torch.manual_seed(123)
+    batches = list(torch.utils.data.DataLoader(windows, 4, shuffle=True, drop_last=True))
+    torch.save(batches, out)
+    return {"seconds": _since_launch(), "checksum": checksum_of_batches(batches)}
+
+
+def checksum_of_batches(batches):
+    return checksum(tensor.numpy() for batch in batches for tensor in batch)
+
+
+def gigatoken(path, tokenizer_file):
+    """Tokenizing alone: the start of the process and the loading of the engine do not count."""
+    import gigatoken
+
+    tokenizer = gigatoken.Tokenizer(tokenizer_file)
+    start = time.monotonic()
+    ids = tokenizer.encode_files(gigatoken.TextFileSource([path]))
+    return {"seconds": time.monotonic() - start, "checksum": checksum([ids[0].to_numpy()])}
+
+
+def empty_window():
+    from PySide6.QtWidgets import QApplication, QMainWindow
+
+    class Empty(QMainWindow):
+        def paintEvent(self, event):
+            print(json.dumps({"seconds": _since_launch()}), flush=True)
+            os._exit(0)
+
+    application, window = QApplication([]), Empty()
+    window.resize(1440, 860)
+    window.show()
+    application.exec()
+
+
+if __name__ == "__main__":
+    print(json.dumps(globals()[sys.argv[1]](*sys.argv[2:])))

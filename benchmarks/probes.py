@@ -1,0 +1,137 @@
+"""Measurements from inside our own process. Each prints one JSON object."""
+
+import json
+import os
+import statistics
+import sys
+import time
+from itertools import pairwise
+from pathlib import Path
+
+
+def launch(path):
+    """From the start of the process to the first painted tokens of this file."""
+    from llmexplorer.cli.main import main
+    from llmexplorer.gui.views.token_view import TokenView
+
+    paint = TokenView.paintEvent
+
+    def paint_and_report(view, event):
+        paint(view, event)
+        if view.flow.corpus.request:
+            seconds = time.monotonic() - float(os.environ["BENCH_STARTED"])
+            print(json.dumps({"seconds": seconds}), flush=True)
+            os._exit(0)
+
+    TokenView.paintEvent = paint_and_report
+    main([path])
+
+
+def opening(path):
+    """`open_corpus`, with the loading of the engines but not the start of the process."""
+    from benchmarks.peers import checksum
+    from llmexplorer import open_corpus
+
+    start = time.monotonic()
+    corpus = open_corpus(path)
+    return {"seconds": time.monotonic() - start, "checksum": checksum([corpus.tokens])}
+
+
+class Session:
+    def __init__(self):
+        from PySide6.QtWidgets import QApplication
+
+        from llmexplorer.gui import theme
+        from llmexplorer.gui.main_window import MainWindow
+
+        self.application = QApplication([])
+        theme.choose_application_font()
+        self.window = MainWindow()
+        self.window.resize(1600, 1000)
+        self.window.show()
+        self.state = self.window.state
+        self.state.change_spec(max_length=256, stride=128, shuffle=True)
+        self.longest_stall(lambda: None)
+
+    def find(self, name):
+        from PySide6.QtWidgets import QWidget
+
+        return self.window.findChild(QWidget, name)
+
+    def longest_stall(self, action):
+        """Run `action`, then the event loop until all has been quiet for a while."""
+        from PySide6.QtCore import QEventLoop, Qt, QTimer
+
+        from llmexplorer.gui.jobs import Job
+
+        loop, timer = QEventLoop(), QTimer(interval=2, timerType=Qt.TimerType.PreciseTimer)
+        ticks, busy_until, jobs = [time.monotonic()], [0.0], []
+
+        def tick():
+            ticks.append(now := time.monotonic())
+            if len(ticks) == 2:
+                action()
+                busy_until[0] = time.monotonic()
+            if len(ticks) % 20 == 2:
+                jobs[:] = self.window.findChildren(Job)
+            if any(job.running for job in jobs):
+                busy_until[0] = now
+            elif now - busy_until[0] > 0.4:
+                loop.quit()
+
+        timer.timeout.connect(tick)
+        timer.start()
+        loop.exec()
+        timer.stop()
+        return max(later - earlier for earlier, later in pairwise(ticks))
+
+    def open(self, path):
+        return self.longest_stall(lambda: self.window.open_paths([path]))
+
+    def slow_frame(self, step):
+        """The 95th percentile of a step and the repainting that it causes."""
+        times = []
+        for count in range(200):
+            start = time.monotonic()
+            step(count)
+            self.application.processEvents()
+            self.application.processEvents()  # a new layout repaints one round later
+            times.append(time.monotonic() - start)
+        return statistics.quantiles(times, n=20)[-1]
+
+
+def frames(path):
+    session = Session()
+    session.open(path)
+    view = session.find("token_view")
+    session.state.select_token(len(session.state.corpus) // 3)
+    session.longest_stall(lambda: None)
+
+    def turn(name):
+        return session.slow_frame(lambda count: session.find(name).stepBy(1 if count < 100 else -1))
+
+    result = {
+        "scroll": session.slow_frame(lambda count: view.scroll_rows(3 if count % 80 < 40 else -3)),
+        "spin": max(turn("max_length"), turn("stride"), turn("batch_size")),
+    }
+    session.window.close()
+    return result
+
+
+def stalls(path, out, stride):
+    from PySide6.QtWidgets import QPushButton
+
+    session = Session()
+    session.state.change_spec(stride=int(stride))
+    result = {"loading": session.open(path)}
+    buttons = session.window.findChildren(QPushButton)
+    session.longest_stall(next(each for each in buttons if each.text() == "Export…").click)
+    session.find("export_path").setText(out)
+    result["exporting"] = session.longest_stall(session.find("export_start").click)
+    session.window.close()
+    Path(out).unlink()
+    return result
+
+
+if __name__ == "__main__":
+    print(json.dumps(globals()[sys.argv[1]](*sys.argv[2:])))

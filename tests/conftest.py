@@ -4,7 +4,9 @@ import os
 import hypothesis
 import pytest
 import tiktoken.load
+from huggingface_hub import try_to_load_from_cache
 
+from llmexplorer import ExplorerError, get_tokenizer
 from llmexplorer.cli.main import main
 from tests.support import SHARED_DATA, Outcome
 
@@ -42,6 +44,7 @@ def isolated(tmp_path_factory, monkeypatch):
     monkeypatch.setattr("tempfile.tempdir", None)
     monkeypatch.delenv("LLMEXPLORER_CACHE_SIZE", raising=False)
     monkeypatch.setattr(tiktoken.load, "read_file", lambda url: pytest.fail(f"fetched {url}"))
+    monkeypatch.setattr("requests.get", lambda url, **_: pytest.fail(f"fetched {url}"))
 
 
 @pytest.fixture
@@ -87,3 +90,15 @@ def cli_json(cli):
         return json.loads(outcome.out)
 
     return run
+
+
+@pytest.fixture(scope="session")
+def from_hub():
+    def tokenizer_file(name):
+        try:
+            get_tokenizer(name)
+        except ExplorerError as error:
+            pytest.skip(str(error))
+        return try_to_load_from_cache(name, "tokenizer.json")
+
+    return tokenizer_file

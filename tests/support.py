@@ -36,6 +36,7 @@ BOOK_TARGETS = [
     [5975, 284, 502, 284],
     [3285, 326, 11, 287],
 ]
+SMOL, BERT = "HuggingFaceTB/SmolLM2-135M-Instruct", "google-bert/bert-base-uncased"
 SMALL = ["--max-length", 8, "--stride", 4, "--batch-size", 3]
 # Pieces of text at whose borders tokenizing goes wrong if anything does.
 AWKWARD = [

@@ -18,10 +18,12 @@ from llmexplorer.core.visible import terminal_safe
 
 # Each command's module in this package, and its summary. The function there has its name.
 COMMANDS = {
-    "tokenize": ("text_commands", "print token IDs and pieces"),
+    "tokenize": ("tokenize_command", "print token IDs and pieces"),
     "info": ("corpus_commands", "count tokens, documents, windows and batches"),
     "export": ("export_commands", "write batches or tokens for training"),
-    "inspect": ("text_commands", "show how a word splits into tokens"),
+    "inspect": ("bpe_commands", "show how a word splits into tokens, merge by merge"),
+    "words": ("bpe_commands", "list the words that take more than one token"),
+    "train": ("bpe_commands", "learn a BPE vocabulary and save it as a tokenizer.json"),
     "cache": ("corpus_commands", "show or clear the cache of tokenized corpora"),
 }
 # argparse would take a value such as "-5:" or "--" for a flag, so we pass it behind a shield.
@@ -105,7 +107,11 @@ def _paths_or_text(parser: _Parser) -> None:
 
 
 def _tokenizing(parser: Any) -> None:
-    parser.add_argument("--tokenizer", metavar="NAME_OR_FILE", help="(default: gpt2)")
+    parser.add_argument(
+        "--tokenizer",
+        metavar="NAME_OR_FILE",
+        help="gpt2 (the default), another encoding of tiktoken's, a tokenizer.json, or owner/model",
+    )
     parser.add_argument(
         "--special-as-text", action="store_true", help="read <|endoftext|> as ordinary text"
     )
@@ -157,6 +163,28 @@ def _output(parser: _Parser, meaning: str) -> None:
 
 def _inspect(parser: _Parser) -> None:
     parser.add_argument("word", metavar="WORD", help="a word, or any short text")
+    parser.add_argument("--ids", action="store_true", help="WORD is a list of token IDs to decode")
+
+
+def _words(parser: _Parser) -> None:
+    _limit(parser, "words")
+    parser.add_argument("--csv", type=Path, metavar="FILE", help="save the table as CSV too")
+    parser.add_argument("--force", action="store_true", help="replace FILE")
+
+
+def _limit(parser: _Parser, things: str) -> None:
+    def count(text: str) -> int:
+        if not text.isdecimal():
+            raise argparse.ArgumentTypeError(f"{text!r} is not a count")
+        return int(text)
+
+    parser.add_argument("--limit", type=count, metavar="N", help=f"list this many {things}")
+
+
+def _train(parser: _Parser) -> None:
+    meaning = "entries, counting the 256 bytes and <|endoftext|>"
+    parser.add_argument("--vocab-size", type=int, required=True, metavar="N", help=meaning)
+    _output(parser, "the tokenizer.json to write")
 
 
 def _cache(parser: _Parser) -> None:
@@ -168,6 +196,8 @@ _FLAGS: dict[str, list[Callable[[_Parser], None]]] = {
     "info": [_paths, _sampling, _reading],
     "export": [_paths, _export, _sampling, _reading],
     "inspect": [_inspect, _tokenizing],
+    "words": [_paths, _words, _reading],
+    "train": [_paths, _train, _reading],
     "cache": [_cache],
 }
 

@@ -6,6 +6,7 @@ from llmexplorer.cli.opening import open_with_spec
 from llmexplorer.cli.terminal import show, show_json, show_table, warn
 from llmexplorer.core.checks import find_problems
 from llmexplorer.core.corpus import cache as token_cache
+from llmexplorer.core.folders import cache_folder
 from llmexplorer.core.units import counted, format_size
 
 
@@ -32,7 +33,7 @@ def info(arguments: Namespace) -> None:
 def cache(arguments: Namespace) -> None:
     freed = token_cache.clear() if arguments.clear else 0
     entries, size = token_cache.usage()
-    folder, cap = token_cache.cache_folder(), token_cache.size_cap()
+    folder, cap = cache_folder(), token_cache.size_cap()
     if arguments.json:
         show_json(folder=str(folder), entries=entries, bytes=size, cap=cap, freed=freed)
         return

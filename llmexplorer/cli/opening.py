@@ -8,7 +8,7 @@ from llmexplorer.core.corpus.corpus import Corpus
 from llmexplorer.core.corpus.loading import load
 from llmexplorer.core.sampling import SamplingSpec
 from llmexplorer.core.tokenizers.base import Tokenizer
-from llmexplorer.core.tokenizers.registry import get_tokenizer
+from llmexplorer.core.tokenizers.registry import load_tokenizer
 
 
 def open_with_spec(arguments: Namespace) -> tuple[Corpus, SamplingSpec]:
@@ -23,4 +23,4 @@ def open_only(arguments: Namespace) -> Corpus:
 
 
 def open_tokenizer(arguments: Namespace) -> Tokenizer:
-    return get_tokenizer(arguments.tokenizer or "gpt2")
+    return run(load_tokenizer(arguments.tokenizer or "gpt2"))

@@ -5,6 +5,7 @@ import sys
 from collections.abc import Iterable, Sequence
 from typing import Any, TypeVar
 
+from llmexplorer.core.tokenizers import downloads
 from llmexplorer.core.visible import terminal_safe
 from llmexplorer.core.work import Progress, Work, finish
 
@@ -61,7 +62,7 @@ def run(work: Work[T]) -> T:
             if bar is not None:
                 bar.close()
             bar = _bar(stage) if progress.total and sys.stderr.isatty() else None
-            if stage.startswith("Downloading"):
+            if stage.startswith(downloads.STAGE):
                 say(f"{stage}…")
         if bar is not None:
             bar.update(progress.fraction - bar.n)

@@ -91,13 +91,36 @@ class Builder:
             last_chunks = np.array(batch.separators) - 1
             ids = np.insert(ids, np.cumsum(counts)[last_chunks], end_of_text)
             counts[last_chunks] += 1
-            piece = self._tokenizer.vocabulary.pieces[end_of_text]
-            self._separator_bytes += len(piece) * len(last_chunks)
+            if not self._tokenizer.drops_line_ends:
+                piece = self._tokenizer.vocabulary.pieces[end_of_text]
+                self._separator_bytes += len(piece) * len(last_chunks)
         chunk_starts = (self._indexer.token_count + np.cumsum(counts) - counts).tolist()
-        self._indexer.add_texts(
-            [(chunk_starts[at], text.source, text.record, text.line) for at, text in batch.starts]
-        )
-        self._indexer.add_tokens(ids)
+        texts = []
+        for at, text in batch.starts:
+            line = text.line + _lines_without_tokens(batch, counts, at) * (not text.record)
+            texts.append((chunk_starts[at], text.source, text.record, line))
+        self._indexer.add_texts(texts)
+        spans = _line_spans(batch, counts) if self._tokenizer.drops_line_ends else None
+        self._indexer.add_tokens(ids, spans)
+
+
+def _line_spans(batch: _Batch, counts: Indices) -> Indices:
+    """Tokens, bytes and newlines of each chunk, where the tokens do not tell the last two."""
+    lines = [str(chunk) for chunk in batch.chunks]
+    sizes = [len(line) if line.isascii() else len(line.encode()) for line in lines]
+    return np.column_stack([counts, sizes, [line.endswith("\n") for line in lines]]).astype(
+        np.int64
+    )
+
+
+def _lines_without_tokens(batch: _Batch, counts: Indices, first: int) -> int:
+    """The blank lines with which a text opens."""
+    lines = 0
+    for at in range(first, len(counts)):
+        if counts[at]:
+            break
+        lines += str(batch.chunks[at]).count("\n") if len(batch.chunks[at]) else 0
+    return lines
 
 
 def tokenize_sources(
@@ -139,4 +162,5 @@ def corpus_of_text(
     builder = Builder(tokenizer, writer, special_as_text)
     for _ in builder.add_all([Text(name, blocks_of(text), separated=False)]):
         yield Progress("Tokenizing")
-    return Corpus(tokenizer, writer.in_memory(tokenizer.vocabulary.dtype), builder.facts())
+    tables = writer.in_memory(tokenizer.vocabulary.dtype)
+    return Corpus(tokenizer, tables, builder.facts(), source_text=text)

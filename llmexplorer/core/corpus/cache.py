@@ -15,22 +15,16 @@ from contextlib import suppress
 from dataclasses import asdict
 from pathlib import Path
 
-import platformdirs
-
 from llmexplorer.core.corpus.corpus import Facts
 from llmexplorer.core.corpus.tables import TABLE_NAMES, Sizes
 from llmexplorer.core.errors import ExplorerError, SettingError
+from llmexplorer.core.folders import cache_folder
 from llmexplorer.core.leases import Lease, remove_if_free
 from llmexplorer.core.units import parse_size
 
 _MANIFEST = "corpus.json"
 _ENTRY_NAME = re.compile(r"[0-9a-f]{32}-[0-9a-f]{8}")
 _DEFAULT_CAP = "20GB"
-
-
-def cache_folder() -> Path:
-    chosen = os.environ.get("LLMEXPLORER_CACHE_DIR")
-    return Path(chosen).absolute() if chosen else platformdirs.user_cache_path("llmexplorer", False)
 
 
 def size_cap() -> int:

@@ -51,6 +51,7 @@ class Corpus:
     request: Request | None = None  # None for text that came from no file
     listing: Listing | None = None
     complete: bool = True
+    source_text: str = ""  # where it came from no file
 
     @property
     def tokens(self) -> Ids:

@@ -11,12 +11,12 @@ from llmexplorer.core.corpus.building import first_screen, tokenize_sources
 from llmexplorer.core.corpus.corpus import Corpus, Facts, Request
 from llmexplorer.core.corpus.tables import Sizes, map_tables
 from llmexplorer.core.errors import ExplorerError, explained
+from llmexplorer.core.folders import cache_folder
 from llmexplorer.core.leases import Lease
 from llmexplorer.core.process import in_process
 from llmexplorer.core.sources.listing import Listing, list_sources
 from llmexplorer.core.sources.options import ReadingOptions
-from llmexplorer.core.tokenizers.base import Tokenizer
-from llmexplorer.core.tokenizers.registry import get_tokenizer
+from llmexplorer.core.tokenizers.registry import Choice, get_tokenizer, load_tokenizer
 from llmexplorer.core.work import Progress, Work, finish, relabel
 
 # Raise this whenever the same sources would give other tables: old entries then age out.
@@ -28,7 +28,7 @@ PathLike = str | os.PathLike[str]
 
 def open_corpus(
     paths: PathLike | Iterable[PathLike],
-    tokenizer: str | Tokenizer | None = None,
+    tokenizer: Choice | None = None,
     *,
     keep_newlines: bool = False,
     special_as_text: bool = False,
@@ -36,22 +36,22 @@ def open_corpus(
     """`open_corpus("the-verdict.txt").tokens` is a read-only, memory-mapped array of 5,145 IDs."""
     listed = [paths] if isinstance(paths, str | os.PathLike) else paths
     reading = ReadingOptions(keep_newlines, special_as_text)
-    return finish(load(Request(tuple(map(Path, listed)), tokenizer, reading)))
+    chosen = None if tokenizer is None else get_tokenizer(tokenizer)
+    return finish(load(Request(tuple(map(Path, listed)), chosen, reading)))
 
 
 def load(request: Request, interactive: bool = False) -> Work[Corpus]:
     """With `interactive`, heavy work goes to a child, and reports carry the corpus so far."""
     yield Progress("Opening")
     listing = list_sources(request.paths)
-    chosen = request.tokenizer or "gpt2"
-    tokenizer = chosen if isinstance(chosen, Tokenizer) else get_tokenizer(chosen)
+    tokenizer = yield from load_tokenizer(request.tokenizer or "gpt2")
     identity = [_CACHE_LAYOUT, listing.stamp, request.reading, tokenizer.fingerprint]
     key = hashlib.sha256(ascii(identity).encode()).hexdigest()[:32]
 
     def snapshot(lease: Lease, sizes: Sizes, facts: Facts, complete: bool = True) -> Corpus:
         if cache.is_stand_in(lease):
             warning = (
-                f"Cannot write to the cache in {cache.cache_folder()}, so a temporary folder "
+                f"Cannot write to the cache in {cache_folder()}, so a temporary folder "
                 f"stands in. Set LLMEXPLORER_CACHE_DIR to choose another."
             )
             facts = replace(facts, warnings=[*facts.warnings, warning])
@@ -71,8 +71,9 @@ def load(request: Request, interactive: bool = False) -> Work[Corpus]:
         arguments = listing, tokenizer, request.reading, lease
         work = tokenize_sources(*arguments)
         if interactive and listing.size > _SMALL_BYTES:
-            start = replace(first_screen(listing, tokenizer, request.reading), request=request)
-            yield Progress("Tokenizing", 0, listing.size, start)
+            if tokenizer.can_be_cut:
+                start = replace(first_screen(listing, tokenizer, request.reading), request=request)
+                yield Progress("Tokenizing", 0, listing.size, start)
             work = in_process(tokenize_sources, *arguments)
         with explained(
             "write to the cache (LLMEXPLORER_CACHE_DIR moves it) in", lease.folder.parent

@@ -44,14 +44,18 @@ def token_at_line(corpus: Corpus, line: int, near: int = 0) -> int:
         names, name = texts[:, tables.TEXT_NAME_START], texts[text_index, tables.TEXT_NAME_START]
         first, last = bisect_left(names, name), bisect_right(names, name) - 1
         return int(texts[bisect_left(texts[:, tables.TEXT_LINE], line, first, last), TEXT_TOKEN])
-    return _token_in_text(corpus, text_index, MARK_NEWLINES, line - 1)
+    return _token_in_text(
+        corpus, text_index, MARK_NEWLINES, line - int(texts[text_index, tables.TEXT_LINE])
+    )
 
 
 def bookmark(corpus: Corpus, token_index: int) -> tuple[int, int]:
     """A place that holds under any tokenizer: which text, and how many bytes into it."""
     text_index = _text_of(corpus, token_index)
     start = int(corpus.tables.texts[text_index, TEXT_TOKEN])
-    return text_index, bytes_before(corpus, token_index) - bytes_before(corpus, start)
+    # The token's middle: under a lossy tokenizer, offsets can be a byte or two off.
+    half = int(corpus.tokenizer.vocabulary.lengths[corpus.tokens[token_index]]) // 2
+    return text_index, bytes_before(corpus, token_index) - bytes_before(corpus, start) + half
 
 
 def token_at_bookmark(corpus: Corpus, mark: tuple[int, int]) -> int:

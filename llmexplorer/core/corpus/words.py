@@ -7,12 +7,14 @@ from llmexplorer.core.corpus.corpus import Corpus
 _CONTEXT_TOKENS = 48  # on each side: enough for the pattern to fall into step
 
 
-def word_spans(corpus: Corpus, start: int, stop: int) -> list[range]:
+def word_spans(
+    corpus: Corpus, start: int, stop: int, context: int = _CONTEXT_TOKENS
+) -> list[range]:
     """The tokens of each word that overlaps `start:stop`. A special token is a word by itself."""
     vocabulary = corpus.tokenizer.vocabulary
-    first = max(0, start - _CONTEXT_TOKENS)
+    first = max(0, start - context)
     spans: list[range] = []
-    ids = corpus.ids(first, stop + _CONTEXT_TOKENS)
+    ids = corpus.ids(first, stop + context)
     for is_special, group in groupby(ids, vocabulary.special_ids.__contains__):
         pieces = [vocabulary.pieces[token_id] for token_id in group]
         text = b"".join(pieces).decode("utf-8", "surrogateescape")
@@ -26,5 +28,5 @@ def word_spans(corpus: Corpus, start: int, stop: int) -> list[range]:
     return [span for span in spans if span.stop > start and span.start < stop]
 
 
-def word_at(corpus: Corpus, token_index: int) -> range:
-    return word_spans(corpus, token_index, token_index + 1)[0]
+def word_at(corpus: Corpus, token_index: int, context: int = _CONTEXT_TOKENS) -> range:
+    return word_spans(corpus, token_index, token_index + 1, context)[0]

@@ -26,6 +26,8 @@ class Tokenizer(ABC):
     vocabulary: Vocabulary
     end_of_text: int | None
     lossless = True  # the tokens' bytes, joined, are the text
+    can_be_cut = True  # else a text is encoded in one piece
+    drops_line_ends = False  # then `chunks` gives a line at a time, for the index to count
 
     @property
     def n_vocab(self) -> int:

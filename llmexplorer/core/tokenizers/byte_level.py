@@ -16,6 +16,7 @@ _CHARACTER_OF_BYTE = {byte: chr(byte) for byte in _PRINTABLE} | {
     byte: chr(256 + position) for position, byte in enumerate(_OTHERS)
 }
 GPT2_ALPHABET = list(_CHARACTER_OF_BYTE.values())  # in the order of GPT-2's first 256 IDs
+BYTE_ALPHABET = [_CHARACTER_OF_BYTE[byte] for byte in range(256)]  # a byte's value is its ID
 _ALPHABET_SET = frozenset(GPT2_ALPHABET)
 
 

@@ -22,6 +22,10 @@ def last_cut_for_tiktoken(text: str) -> int:
         for mark in reversed(list(_END_OF_LETTERS.finditer(text, start))):
             if mark[0] in "\r\n\t" or unicodedata.category(mark[0])[0] in "PSZ":
                 return mark.start()
+    return last_space_after_text(text)
+
+
+def last_space_after_text(text: str) -> int:
     match = _SPACE_AFTER_TEXT.match(text)
     return match.end() if match else 0
 

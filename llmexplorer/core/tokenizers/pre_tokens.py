@@ -2,7 +2,7 @@
 
 import unicodedata
 from functools import cache, cached_property
-from itertools import accumulate
+from itertools import accumulate, pairwise
 
 import regex
 import tiktoken
@@ -20,6 +20,13 @@ class PreTokenizer:
     def _pattern(self) -> regex.Pattern[str]:
         # In the engines "$" is the very end; in Python it also matches before a last line end.
         return regex.compile(self._source.replace("++$", r"++\Z"))
+
+    def isolate(self, text: str) -> list[str]:
+        """For patterns that need not match everything: the matches, and what lies between."""
+        if self._source == GPT2_PATTERN:
+            return self.split(text)
+        edges = [0, *(edge for match in self._pattern.finditer(text) for edge in match.span())]
+        return [text[start:end] for start, end in pairwise([*edges, len(text)]) if start < end]
 
     def split(self, text: str) -> list[str]:
         too_new = [] if text.isascii() else [c for c in set(text) if _newer_than_the_engine(c)]

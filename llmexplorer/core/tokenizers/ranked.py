@@ -27,6 +27,8 @@ _LONGEST_UNCUT = 900_000  # tiktoken fails on a million spaces
 
 
 class RankedTokenizer(Tokenizer):
+    recipe: tuple[Any, ...] | None = None  # the call that makes it again, if its name does not
+
     def __init__(
         self,
         name: str,
@@ -144,16 +146,21 @@ class RankedTokenizer(Tokenizer):
     def __reduce__(self) -> tuple[Any, ...]:
         from llmexplorer.core.tokenizers.registry import get_tokenizer
 
-        return get_tokenizer, (self.source,)
+        return self.recipe or (get_tokenizer, (self.source,))
 
 
-def from_merges(name: str, alphabet: Sequence[str], merges: Sequence[str]) -> RankedTokenizer:
+def from_merges(
+    name: str, alphabet: Sequence[str], merges: Sequence[str], source: str | None = None
+) -> RankedTokenizer:
     """A tokenizer made like GPT-2: 256 bytes, then a token for each merge, then end-of-text."""
     pieces = byte_level.unspell_all(byte_level.tokens_of(alphabet, merges))
-    return RankedTokenizer(
+    tokenizer = RankedTokenizer(
         name,
         pieces,
         {byte_level.END_OF_TEXT: len(pieces)},
         GPT2_PATTERN,
         lambda engine: engine.from_json_str(byte_level.tokenizer_json(alphabet, merges)),
     )
+    if source:  # a file may be gone or changed by the time another process asks for it
+        tokenizer.source, tokenizer.recipe = source, (from_merges, (name, alphabet, merges, source))
+    return tokenizer

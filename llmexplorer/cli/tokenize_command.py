@@ -1,4 +1,4 @@
-"""Commands that show tokens: `tokenize` and `inspect`."""
+"""The `tokenize` command."""
 
 import json
 import sys
@@ -7,7 +7,7 @@ from collections.abc import Callable
 from functools import cache
 
 from llmexplorer.cli.opening import open_only, open_tokenizer
-from llmexplorer.cli.terminal import quoted, run, show_json, show_table
+from llmexplorer.cli.terminal import quoted, run
 from llmexplorer.core.corpus.building import corpus_of_text
 from llmexplorer.core.corpus.corpus import Corpus
 from llmexplorer.core.errors import SettingError
@@ -41,14 +41,3 @@ def _write_each(corpus: Corpus, written: Callable[[int], str], separator: str) -
     for start in range(0, len(corpus), _TOKENS_PER_WRITE):
         block = separator.join(map(written, corpus.ids(start, start + _TOKENS_PER_WRITE)))
         sys.stdout.write(separator + block if start else block)
-
-
-def inspect(arguments: Namespace) -> None:
-    tokenizer = open_tokenizer(arguments)
-    specials = frozenset() if arguments.special_as_text else tokenizer.all_specials
-    ids = tokenizer.encode_array(arguments.word, specials).tolist()
-    pieces = [tokenizer.vocabulary.spelling(token_id) for token_id in ids]
-    if arguments.json:
-        show_json(ids=ids, pieces=pieces)
-    else:
-        show_table([("ID", "piece"), *zip(map(str, ids), map(quoted, pieces), strict=True)])

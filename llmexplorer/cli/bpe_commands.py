@@ -1,0 +1,125 @@
+"""Commands about BPE: `inspect`, `words` and `train`."""
+
+from argparse import Namespace
+
+from llmexplorer.cli.opening import open_only, open_tokenizer
+from llmexplorer.cli.terminal import quoted, run, show, show_json, show_table, warn
+from llmexplorer.core.bpe import split_words, trained
+from llmexplorer.core.bpe.trace import Trace, trace_text, variants_of
+from llmexplorer.core.bpe.training import BYTE_VALUES
+from llmexplorer.core.bpe.word_level import build_word_level
+from llmexplorer.core.exports.destination import AlreadyExists, refuse_source
+from llmexplorer.core.tokenizers.base import Tokenizer
+from llmexplorer.core.tokenizers.id_lists import parse_ids
+from llmexplorer.core.tokenizers.vocabulary import piece_text
+from llmexplorer.core.units import counted
+
+_ROWS_SHOWN = 30
+
+
+def inspect(arguments: Namespace) -> None:
+    tokenizer = open_tokenizer(arguments)
+    specials = frozenset() if arguments.special_as_text else tokenizer.all_specials
+    given = tokenizer.known_ids(parse_ids(arguments.word)) if arguments.ids else None
+    text = arguments.word if given is None else tokenizer.decode(given)
+    traces = trace_text(text, tokenizer, specials)
+    ids = [token_id for trace in traces for token_id in trace.ids]
+    if given is not None and given != ids:
+        warn([f"{tokenizer.name} would not spell this text with these IDs, but with {ids}."])
+        ids, traces = given, []
+    variants = {each: tokenizer.encode_array(each, specials).tolist() for each in variants_of(text)}
+    if not arguments.json:
+        _show_inspection(text, ids, traces, variants, tokenizer)
+        return
+    show_json(
+        text=text,
+        ids=ids,
+        pieces=list(map(tokenizer.vocabulary.spelling, ids)),
+        merges=[
+            {"left": piece_text(merge.left), "right": piece_text(merge.right), "rank": merge.rank}
+            for trace in traces
+            for merge in trace.merges
+        ],
+        pre_tokens=[piece_text(b"".join(trace.start)) for trace in traces],
+        variants=[{"word": word, "ids": ids} for word, ids in variants.items()],
+    )
+
+
+def _show_inspection(
+    text: str,
+    ids: list[int],
+    traces: list[Trace],
+    variants: dict[str, list[int]],
+    tokenizer: Tokenizer,
+) -> None:
+    vocabulary = tokenizer.vocabulary
+    show(f"{quoted(text)} is {counted(len(ids), 'token')}:")
+    rows = [
+        (str(id_), quoted(vocabulary.spelling(id_)), vocabulary.pieces[id_].hex(" ")) for id_ in ids
+    ]
+    show_table([("ID", "piece", "bytes"), *rows])
+    for trace in traces if tokenizer.lossless else []:
+        parts = list(trace.start)
+        show()
+        show(f"pre-token {quoted(piece_text(b''.join(parts)))}")
+        steps = [("rank", "parts"), ("", "|".join(map(piece_text, parts)))]
+        for merge in trace.merges:
+            parts[merge.position : merge.position + 2] = [merge.left + merge.right]
+            steps.append((str(merge.rank), "|".join(map(piece_text, parts))))
+        show_table(steps)
+    show()
+    rows = [(quoted(word), _fragments(ids, tokenizer), str(ids)) for word, ids in variants.items()]
+    show_table([("variant", "fragments", "IDs"), *rows])
+
+
+def _fragments(ids: list[int], tokenizer: Tokenizer) -> str:
+    return quoted("|".join(map(tokenizer.vocabulary.spelling, ids)))
+
+
+def words(arguments: Namespace) -> None:
+    corpus = open_only(arguments)
+    if arguments.csv and arguments.csv.exists():
+        refuse_source(arguments.csv, corpus)
+        if not arguments.force:
+            raise AlreadyExists(f"{arguments.csv} already exists. Add --force to replace it.")
+    level, table = run(build_word_level(corpus)), run(split_words.count_split_words(corpus))
+    warn(filter(None, [level.note, table.note]))
+    rows = table.rows()[: arguments.limit]
+    if arguments.csv:
+        run(split_words.save_csv(table, rows, corpus.tokenizer, arguments.csv))
+    if arguments.json:
+        listed = [
+            {"word": table.word(row), "ids": table.ids(row), "count": int(table.counts[row])}
+            for row in rows
+        ]
+        totals = {"word_tokens": level.word_tokens, "distinct_words": level.distinct_words}
+        show_json(**totals, split_words=listed)
+        return
+    show(f"Word-level: {counted(level.word_tokens, 'token')}, {level.distinct_words:,} distinct.")
+    show(f"{corpus.tokenizer.name} splits {counted(len(table.counts), 'distinct word')}.")
+    cells: list[tuple[object, ...]] = [("word", "fragments", "count", "tokens")]
+    for row in rows[: _ROWS_SHOWN if arguments.limit is None else None]:
+        ids, count = table.ids(row), int(table.counts[row])
+        cells.append(
+            (quoted(table.word(row)), _fragments(ids, corpus.tokenizer), count, count * len(ids))
+        )
+    show_table(cells)
+    if len(cells) <= len(table.counts):
+        show("For more, use --limit, --csv or --json.")
+
+
+def train(arguments: Namespace) -> None:
+    trained.require_vocabulary_size(arguments.vocab_size)
+    corpus = open_only(arguments)
+    trained.require_replaceable(arguments.output, corpus, arguments.force)
+    result = run(trained.train(corpus, arguments.vocab_size))
+    result.save(arguments.output)
+    warn(result.notes)
+    counts = enumerate(result.leaders[:, 0, 2].tolist(), BYTE_VALUES)
+    merges = [(result.vocabulary.spelling(token_id), count) for token_id, count in counts]
+    if arguments.json:
+        listed = [{"token": token, "count": count} for token, count in merges]
+        show_json(merges=listed, vocab_size=len(result.vocabulary), warnings=result.notes)
+        return
+    show_table([("first merges", "count"), *((quoted(token), n) for token, n in merges[:10])])
+    show(f"Saved {counted(len(result.vocabulary), 'token')} to {arguments.output}")

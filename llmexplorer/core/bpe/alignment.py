@@ -1,0 +1,59 @@
+"""Set two tokenizations of one passage side by side, and measure a corpus under another."""
+
+import re
+from dataclasses import dataclass, replace
+from itertools import accumulate, pairwise
+
+from llmexplorer.core.bpe.word_level import WordLevel
+from llmexplorer.core.corpus.building import corpus_of_text
+from llmexplorer.core.corpus.corpus import Corpus
+from llmexplorer.core.corpus.loading import load
+from llmexplorer.core.tokenizers.base import Tokenizer
+from llmexplorer.core.tokenizers.vocabulary import Vocabulary
+from llmexplorer.core.work import Work
+
+
+@dataclass(frozen=True)
+class Spelling:
+    """A passage under one tokenizer."""
+
+    ids: list[int]
+    vocabulary: Vocabulary
+    borders: dict[int, int]  # bytes into the passage, and the number of tokens up to there
+
+
+def spell(passage: str, tokenizer: Tokenizer) -> Spelling:
+    ids, vocabulary = tokenizer.encode_array(passage).tolist(), tokenizer.vocabulary
+    if tokenizer.lossless:
+        ends = accumulate(len(vocabulary.pieces[token_id]) for token_id in ids)
+        return Spelling(ids, vocabulary, {end: count for count, end in enumerate(ends, 1)})
+    # The tokens do not tell where they came from, so try the passage up to the end of each word.
+    borders = {}
+    for word in re.finditer(r"\w+|\S", passage):
+        start = tokenizer.encode_array(passage[: word.end()]).tolist()
+        if start == ids[: len(start)]:
+            borders[len(passage[: word.end()].encode("utf-8", "replace"))] = len(start)
+    return Spelling(ids, vocabulary, borders)
+
+
+def spell_by_words(passage: str, words: WordLevel) -> Spelling:
+    ids, ends = words.encode(passage)
+    return Spelling(ids, words.vocabulary, {end: count for count, end in enumerate(ends, 1)})
+
+
+def align(upper: Spelling, lower: Spelling) -> list[tuple[range, range]]:
+    """The tokens of each, in the smallest groups that cover the same text."""
+    shared = sorted(upper.borders.keys() & lower.borders.keys())
+    stops = [(upper.borders[end], lower.borders[end]) for end in shared]
+    groups = [
+        (range(start[0], stop[0]), range(start[1], stop[1]))
+        for start, stop in pairwise([(0, 0), *stops, (len(upper.ids), len(lower.ids))])
+    ]
+    return [group for group in groups if any(group)]
+
+
+def retokenize(corpus: Corpus, tokenizer: Tokenizer) -> Work[Corpus]:
+    """The same text under another tokenizer. It is cached, so switching to it is then instant."""
+    if corpus.request:
+        return load(replace(corpus.request, tokenizer=tokenizer), interactive=True)
+    return corpus_of_text(corpus.source_text, tokenizer)

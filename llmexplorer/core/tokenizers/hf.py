@@ -1,0 +1,130 @@
+"""Any `tokenizer.json`, through Hugging Face's `tokenizers`."""
+
+import hashlib
+import json
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cached_property
+from itertools import chain
+from typing import Any
+
+import numpy as np
+
+from llmexplorer.core.errors import ExplorerError, SettingError, missing_extra
+from llmexplorer.core.sampling import Ids, Indices
+from llmexplorer.core.tokenizers import byte_level
+from llmexplorer.core.tokenizers.base import BLOCK_CHARACTERS, Specials, Tokenizer
+from llmexplorer.core.tokenizers.cuts import last_cut_between_words
+from llmexplorer.core.tokenizers.hf_structure import Structure
+from llmexplorer.core.tokenizers.pre_tokens import PreTokenizer
+from llmexplorer.core.tokenizers.vocabulary import Vocabulary
+
+LONGEST_UNCUT = 30_000_000  # characters that are encoded in one piece
+_LINES = re.compile(r"[^\n]*\n|[^\n]+")
+
+
+def require_extra() -> Any:
+    try:
+        import tokenizers
+    except ImportError:
+        tokenizers = None  # type: ignore[assignment]
+    if not hasattr(tokenizers, "CompiledTokenizer"):  # absent, or older than 1.0
+        raise missing_extra("hf", "A Hugging Face tokenizer")
+    return tokenizers
+
+
+class HuggingFaceTokenizer(Tokenizer):
+    def __init__(self, name: str, source: str, definition: str, end_of_text: str | None) -> None:
+        self.name, self.source = name, source
+        self._definition, self._configured_end = definition, end_of_text
+        library = require_extra()
+        try:
+            self._engine = library.Tokenizer.from_str(definition).compile()
+            self._structure = structure = Structure(json.loads(definition))
+            ids: dict[str, int] = self._engine.get_vocab()
+            tokens = [""] * (max(ids.values()) + 1)
+        except Exception as error:  # the library raises plain exceptions
+            raise ExplorerError(f"{source} is not a usable tokenizer.json: {error}") from error
+        for token, token_id in ids.items():
+            tokens[token_id] = token
+        self.vocabulary = Vocabulary(
+            structure.pieces(tokens),
+            {name: ids[name] for name in structure.specials if name in ids},
+            structure.unknown_id(ids),
+            None if structure.is_byte_level else tokens,
+        )
+        self.end_of_text = structure.end_of_text(ids, end_of_text)
+        self.lossless = structure.is_lossless
+        self.can_be_cut = structure.can_be_cut
+        self.drops_line_ends = structure.drops_whitespace
+        self._pre_tokenizers = [PreTokenizer(pattern) for pattern in structure.patterns]
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (self.name, self.source, self._definition, self._configured_end)
+
+    @cached_property
+    def fingerprint(self) -> str:
+        return hashlib.sha256(f"{self.end_of_text} {self._definition}".encode()).hexdigest()
+
+    def encode_each(self, texts: Sequence[str], specials: Specials) -> tuple[Ids, Indices]:
+        as_text = self.all_specials - specials if specials else ()
+        if any(special in text for special in as_text for text in texts):
+            raise SettingError(
+                f"With {self.name}, allow all the special tokens in a text, or none."
+            )
+        try:
+            encodings = self._engine.encode_batch(
+                list(texts),
+                add_special_tokens=False,
+                encode_special_tokens=not specials,
+                padding=None,
+                truncation=None,
+            )
+        except Exception as error:
+            raise ExplorerError(f"{self.name} cannot encode this text: {error}") from error
+        counts = np.fromiter(map(len, encodings), np.int64, len(encodings))
+        ids = chain.from_iterable(encoding.ids for encoding in encodings)
+        return np.fromiter(ids, np.uint32, int(counts.sum())), counts
+
+    def chunks(self, blocks: Iterable[str], specials: Specials) -> Iterator[str]:
+        pending: list[str] = []
+        size = 0
+        for block in blocks:
+            is_due = self.can_be_cut and size >= BLOCK_CHARACTERS // 2
+            if is_due and (cut := last_cut_between_words(block)):
+                yield from self._lines("".join(pending) + block[:cut])
+                pending, size, block = [], 0, block[cut:]
+            pending.append(block)
+            size += len(block)
+            if size > LONGEST_UNCUT:
+                what = "runs without a space" if self.can_be_cut else "whole documents"
+                raise ExplorerError(
+                    f"{self.name} must encode {what} in one piece, up to {LONGEST_UNCUT:,} "
+                    f"characters, and this text is longer. Split it into several files or records."
+                )
+        if size:
+            yield from self._lines("".join(pending))
+
+    def _lines(self, text: str) -> list[str]:
+        return _LINES.findall(text) if self.drops_line_ends else [text]
+
+    def pre_tokens(self, text: str) -> list[str]:
+        parts = [text]
+        for pre_tokenizer in self._pre_tokenizers:
+            parts = [word for part in parts for word in pre_tokenizer.isolate(part)]
+        return parts
+
+    def encode_words(self, words: Sequence[str]) -> tuple[Ids, Indices]:
+        if not self._structure.is_byte_level:  # these put the space before a word themselves
+            words = [word.removeprefix(" ") for word in words]
+        return super().encode_words(words)
+
+    def merge_of(self, left: bytes, right: bytes) -> tuple[int, int] | None:
+        pair = byte_level.spell(left), byte_level.spell(right)
+        if (priority := self._priorities.get(pair)) is None:
+            return None
+        return priority, self._engine.token_to_id("".join(pair))
+
+    @cached_property
+    def _priorities(self) -> dict[tuple[str, ...], int]:
+        return {tuple(pair): place for place, pair in enumerate(self._structure.merges)}

@@ -1,0 +1,22 @@
+"""Token IDs as people paste them."""
+
+import re
+
+from llmexplorer.core.errors import SettingError
+
+_BRACKETED = re.compile(r"\s*(?:tensor\(|array\()?\[[\d\s,\[\]]*\d[\d\s,\[\]]*\](?:,[^)]*)?\)?\s*")
+
+
+def is_bracketed_list(text: str) -> bool:
+    return bool(_BRACKETED.fullmatch(text))
+
+
+def parse_ids(text: str) -> list[int]:
+    """From "15496 11", "[15496, 11]" or "tensor([[15496, 11]])"."""
+    if is_bracketed_list(text):
+        text = text[text.index("[") : text.rindex("]")]
+    words = re.sub(r"[,;\[\]]", " ", text).split()
+    for word in words or [text]:
+        if not re.fullmatch(r"[0-9]{1,18}", word):
+            raise SettingError(f"{word!r} is no token ID. Write IDs as in: 15496, 11")
+    return list(map(int, words))

@@ -1,5 +1,7 @@
 """The rows of the table, in groups that can be run alone."""
 
+import statistics
+
 from benchmarks.harness import Bench, require
 from benchmarks.peers import checksum_of_batches
 from llmexplorer.core.resources import resource
@@ -99,6 +101,23 @@ def stalls(bench: Bench):
     bench.report("peak memory of the window meanwhile", megabytes, "1 GB", run.peak_bytes < 1e9)
 
 
+def tabs(bench: Bench):
+    for name, (stall, seconds) in bench.run(PROBES, "tabs", bench.large).json.items():
+        measured = f"{stall * 1000:.0f} ms; whole after {seconds:.0f} s"
+        bench.report(f"longest stall, {name} on 750 MB", measured, "100 ms", stall <= 0.1)
+
+
+def training(bench: Bench):
+    text, out = bench.excerpt("20MB.txt", 20_000_000), bench.scratch / "tokenizer.json"
+    peer, theirs = _inside(bench, PEERS, "rustbpe", text, 32_767)  # it has no end-of-text token
+    command = "train", text, "--vocab-size", 32_768, "-o", out, "--force", "--json"
+    runs = [bench.run(OURS, *command, cold=True) for _ in range(bench.repeats)]
+    merges = [merge["token"] for merge in runs[0].json["merges"]]
+    require(merges == theirs["tokens"], "our merges and rustbpe's")
+    ours = statistics.median(run.seconds for run in runs)
+    bench.within("`train` of 32,768 entries on 20 MB, against rustbpe", ours, peer, 5)
+
+
 def _memory(bench, corpus, size, stride):
     out = bench.scratch / "out.pt"
     run = bench.run(
@@ -121,5 +140,5 @@ def huge(bench: Bench):
     _memory(bench, bench.copies(100), "7.5 GB", 4096)
 
 
-USUAL = [info, export, tokenizing, launch, frames, stalls, memory]
+USUAL = [info, export, tokenizing, launch, frames, stalls, memory, training, tabs]
 ALL = {group.__name__: group for group in [*USUAL, huge]}

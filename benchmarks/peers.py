@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import sys
 import time
 import zlib
@@ -61,6 +62,20 @@ def gigatoken(path, tokenizer_file):
     start = time.monotonic()
     ids = tokenizer.encode_files(gigatoken.TextFileSource([path]))
     return {"seconds": time.monotonic() - start, "checksum": checksum([ids[0].to_numpy()])}
+
+
+def rustbpe(path, vocabulary_size):
+    import rustbpe
+    from tiktoken_ext.openai_public import r50k_pat_str
+
+    # In pieces, so that it can use every core; a cut before a space changes no pre-token.
+    pieces = re.findall(r"(?s).{100000}.*?\S(?= )|.+", Path(path).read_text(encoding="utf-8"))
+    tokenizer, start = rustbpe.Tokenizer(), time.monotonic()
+    tokenizer.train_from_iterator(iter(pieces), int(vocabulary_size), pattern=r50k_pat_str)
+    seconds = time.monotonic() - start
+    ranks = sorted(tokenizer.get_mergeable_ranks(), key=lambda pair: pair[1])[256:]
+    tokens = [bytes(token).decode("utf-8", "backslashreplace") for token, _ in ranks]
+    return {"seconds": seconds, "tokens": tokens}
 
 
 def empty_window():

@@ -133,5 +133,38 @@ def stalls(path, out, stride):
     return result
 
 
+def tabs(path):
+    """For each analysis: the longest stall, and the time until it is whole."""
+    from PySide6.QtWidgets import QPushButton
+
+    session, result = Session(), {}
+    session.open(path)
+
+    def measure(name, *actions):
+        start = time.monotonic()
+        stall = max(map(session.longest_stall, actions))
+        result[name] = stall, time.monotonic() - start - 0.4 * len(actions)
+
+    def show(title):
+        return lambda: session.window.bench.show_tab(title)
+
+    def click(text):
+        buttons = session.window.findChildren(QPushButton)
+        next(each for each in buttons if each.text() == text).click()
+
+    def choose(box):
+        return lambda: session.find(box).requested.emit("cl100k_base")
+
+    measure(
+        "Split words", show("Split words"), lambda: session.find("split_words_filter").setText("e")
+    )
+    measure("Word-level", show("Word-level"))
+    measure("Vocabulary", show("Vocabulary"))
+    measure("Train BPE", show("Train BPE"), lambda: click("Train"))
+    measure("Compare with cl100k_base", show("Compare"), choose("compare_with"))
+    session.window.close()
+    return result
+
+
 if __name__ == "__main__":
     print(json.dumps(globals()[sys.argv[1]](*sys.argv[2:])))

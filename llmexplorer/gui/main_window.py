@@ -14,14 +14,16 @@ from llmexplorer.core.tokenizers.registry import get_tokenizer
 from llmexplorer.core.work import finish
 from llmexplorer.gui import theme
 from llmexplorer.gui.descriptions import corpus_line, corpus_title, selection_line
+from llmexplorer.gui.finder import Finder
 from llmexplorer.gui.jobs import Job
 from llmexplorer.gui.opener import SAMPLE_NAME, TYPED_NAME, Opener, sample_text
 from llmexplorer.gui.panels.export import ExportDialog
+from llmexplorer.gui.panels.find_bar import FindBar
 from llmexplorer.gui.panels.go_to import GoToDialog
 from llmexplorer.gui.state import State
+from llmexplorer.gui.tokenizer_box import TokenizerBox
 from llmexplorer.gui.views.token_input import copy_selection
 from llmexplorer.gui.widgets import (
-    STRETCH,
     Banner,
     JobProgress,
     button,
@@ -49,11 +51,17 @@ class MainWindow(QMainWindow):
             switch.setChecked(True)
         switches[0].toggled.connect(lambda on: state.change_display(ids=on))
         switches[1].toggled.connect(lambda on: state.change_display(whitespace=on))
+        self.finder = Finder(self, state)
+        self.find_bar = FindBar(state, self.finder)
+        tokenizers = TokenizerBox("tokenizer", "Tokenizer")
+        tokenizers.requested.connect(state.tokenizer_requested)
+        state.corpus_replaced.connect(lambda: tokenizers.show_tokenizer(state.corpus.tokenizer))
         tools = row(
             button("Open…", self._choose),
             button("Type text", self._type),
+            tokenizers,
             *switches,
-            STRETCH,
+            self.find_bar,
             button("Export…", self._show_export, "primary"),
         )
         layout = column(tools, self.banner, self.bench, spacing=8)
@@ -87,7 +95,7 @@ class MainWindow(QMainWindow):
 
     def open_paths(self, paths: Iterable[str | os.PathLike[str]]) -> None:
         self.bench.editor.hide()
-        self.opener.open(Request(tuple(map(Path, paths))))
+        self.opener.open(Request(tuple(map(Path, paths)), self.state.corpus.tokenizer))
 
     def _choose(self) -> None:
         if paths := QFileDialog.getOpenFileNames(self, "Open")[0]:

@@ -12,6 +12,7 @@ from llmexplorer.core.corpus.loading import load
 from llmexplorer.core.errors import ExplorerError
 from llmexplorer.core.resources import resource
 from llmexplorer.core.tokenizers.base import Tokenizer
+from llmexplorer.core.tokenizers.registry import Choice, load_tokenizer
 from llmexplorer.core.work import Progress, finish, one_step
 from llmexplorer.gui.jobs import Job
 from llmexplorer.gui.state import Notice, State
@@ -37,7 +38,7 @@ class Opener(QObject):
     def __init__(self, parent: QObject, state: State) -> None:
         super().__init__(parent)
         self._state = state
-        self.text, self.text_name = "", ""  # what is shown when no file is
+        self._text_name = ""  # of what is shown when no file is
         self._request: Request | None = None  # the one being opened
         self._fallback: tuple[Corpus, int] | None = None  # what was open before, and where
         self._showing_partial = False
@@ -47,6 +48,7 @@ class Opener(QObject):
         self.job.progressed.connect(self._show_partial)
         self.job.failed.connect(self._refuse)
         self.job.ended.connect(self._fall_back)
+        state.tokenizer_requested.connect(self.switch_tokenizer)
         self._watch = Job(self)
         self._watch_timer = QTimer(self, singleShot=True)
         self._watch_timer.timeout.connect(self._look_at_sources)
@@ -65,6 +67,18 @@ class Opener(QObject):
         if request := self._state.corpus.request:
             self.open(replace(request, **changes), self.current_bookmark())  # type: ignore[arg-type]
 
+    def switch_tokenizer(self, choice: Choice) -> None:
+        """The same text, at the same place."""
+        corpus, bookmark = self._state.corpus, self.current_bookmark()
+        if corpus.request:
+            self.reopen(tokenizer=choice)
+            return
+        self._begin(None, None, None)
+        text, name = corpus.source_text, self._text_name
+        self.job.start(
+            load_tokenizer(choice), lambda new: self.show_text(text, name, new, bookmark)
+        )
+
     def show_text(
         self,
         text: str,
@@ -72,13 +86,13 @@ class Opener(QObject):
         tokenizer: Tokenizer | None = None,
         bookmark: Bookmark | None = None,
     ) -> None:
-        is_edit = name == self.text_name == TYPED_NAME and not self._state.corpus.request
+        is_edit = name == self._text_name == TYPED_NAME and not self._state.corpus.request
         self.job.cancel()
         self._begin(None, bookmark, None)
         work = corpus_of_text(text, tokenizer or self._state.corpus.tokenizer, name=name)
 
         def show(corpus: Corpus) -> None:
-            self.text, self.text_name = text, name
+            self._text_name = name
             self._showing_partial = is_edit and tokenizer is None  # an edit keeps the place
             self._finish(corpus)
 

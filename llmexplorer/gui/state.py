@@ -7,6 +7,7 @@ from typing import Any
 from PySide6.QtCore import QObject, QTimer, Signal
 
 from llmexplorer.core.corpus.corpus import Corpus
+from llmexplorer.core.corpus.search import Hits
 from llmexplorer.core.corpus.words import word_at
 from llmexplorer.core.sampling import Batches, SamplingSpec, Windows
 from llmexplorer.core.shuffling import MOST_SHUFFLED_WINDOWS, order_batches
@@ -45,6 +46,10 @@ class State(QObject):
     word_changed = Signal()
     display_changed = Signal()
     reveal_requested = Signal(object)  # a range of tokens; Signal(int) would hold only 32 bits
+    scrolled = Signal()  # `visible` has changed
+    hits_changed = Signal()  # the hits, or which of them is current
+    search_requested = Signal(object)  # a Query
+    tokenizer_requested = Signal(str)
     noticed = Signal(object)  # a Notice, or None to withdraw it
 
     def __init__(self, parent: QObject, corpus: Corpus) -> None:
@@ -56,6 +61,8 @@ class State(QObject):
         self.word = "Akwirw ier"
         self.selection = range(0)
         self.visible = range(0)  # the tokens on screen
+        self.hits: Hits | None = None
+        self.hit_index: int | None = None
         self._window_anchor = 0  # the current window is the one nearest to this token
         self._on_first_batch = True  # until the user moves, whatever the order
         self._training_batches: Batches | None = Batches(self.plan.training)
@@ -178,6 +185,18 @@ class State(QObject):
 
     def select_token(self, token_index: int, window_index: int | None = None) -> None:
         self.select(range(token_index, token_index + 1), window_index)
+
+    def set_hits(self, hits: Hits | None) -> None:
+        self.hits = hits
+        if not hits or not hits.count:
+            self.hit_index = None
+        self.hits_changed.emit()
+
+    def go_to_hit(self, hit_index: int) -> None:
+        if self.hits:
+            self.hit_index = hit_index
+            self.select(self.hits.tokens(hit_index - self.hits.skipped))
+            self.hits_changed.emit()
 
     def set_word(self, word: str) -> None:
         if word != self.word:

@@ -1,6 +1,6 @@
 """The arrangement of the window's cards and tabs."""
 
-from collections.abc import Callable
+from importlib import import_module
 
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QShowEvent
@@ -9,7 +9,6 @@ from PySide6.QtWidgets import QSplitter, QTabWidget, QWidget
 from llmexplorer.gui.panels.batches import BatchesPanel
 from llmexplorer.gui.panels.editor import Editor
 from llmexplorer.gui.panels.navigator import Navigator
-from llmexplorer.gui.panels.predictions import PredictionsPanel
 from llmexplorer.gui.panels.sampling import SamplingPanel
 from llmexplorer.gui.panels.word import WordPanel
 from llmexplorer.gui.state import State
@@ -19,17 +18,30 @@ from llmexplorer.gui.views.token_view import TokenView
 from llmexplorer.gui.views.window_diagram import WindowDiagram
 from llmexplorer.gui.widgets import column, holder, named, row, rule, scrolling
 
+_LATER_TABS = {
+    "Predictions": ("predictions", "PredictionsPanel"),
+    "Split words": ("split_words", "SplitWordsPanel"),
+    "Word-level": ("word_level", "WordLevelPanel"),
+    "Vocabulary": ("vocabulary", "VocabularyPanel"),
+    "Train BPE": ("train", "TrainPanel"),
+    "Compare": ("compare", "ComparePanel"),
+    "Hits": ("hits", "HitsPanel"),
+}
+
 
 class _OnFirstShow(QWidget):
-    """A tab that costs nothing until it is looked at."""
+    """A tab that costs nothing, not even an import, until it is looked at."""
 
-    def __init__(self, build: Callable[[], QWidget]) -> None:
+    def __init__(self, state: State, module: str, panel: str) -> None:
         super().__init__()
-        self._build = build
+        self._state, self._module, self._panel = state, module, panel
+        self._layout = column()
+        self.setLayout(self._layout)
 
     def showEvent(self, event: QShowEvent) -> None:
-        if self.layout() is None:
-            self.setLayout(column(content := self._build()))
+        if not self._layout.count():
+            module = import_module(f"llmexplorer.gui.panels.{self._module}")
+            self._layout.addWidget(content := getattr(module, self._panel)(self._state))
             content.show()
 
 
@@ -45,7 +57,8 @@ class Workbench(QSplitter):
         self.tabs = named(QTabWidget(), "tabs", "Views of the corpus")
         self.tabs.addTab(self.diagram, "Windows")
         self.tabs.addTab(BatchesPanel(state), "Batches")
-        self.tabs.addTab(_OnFirstShow(lambda: PredictionsPanel(state)), "Predictions")
+        for title, (module, panel) in _LATER_TABS.items():
+            self.tabs.addTab(_OnFirstShow(state, module, panel), title)
 
         text = row(self.token_view, Overview(state, self.token_view), margin=2, spacing=0)
         text_card = holder(column(text, rule(), self.navigator, spacing=0), "card")

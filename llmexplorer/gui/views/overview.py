@@ -1,5 +1,6 @@
 """The whole corpus in one strip: what the windows cover, and where the view is. Drag to scroll."""
 
+import numpy as np
 from PySide6.QtCore import QRectF, Qt
 from PySide6.QtGui import QColor, QMouseEvent, QPainter, QPaintEvent, QPen, QWheelEvent
 from PySide6.QtWidgets import QApplication, QWidget
@@ -26,7 +27,8 @@ class Overview(QWidget):
         self._state, self._view = state, view
         self._grip = 0.0  # where in the thumb it is held
         self.setFixedWidth(24)
-        view.scrolled.connect(self.update)
+        state.scrolled.connect(self.update)
+        state.hits_changed.connect(self.update)
         state.window_changed.connect(self.update)
 
     def _track(self) -> QRectF:
@@ -52,6 +54,7 @@ class Overview(QWidget):
             if state.window_index is not None:
                 tokens = state.side.input(state.window_index)
                 painter.fillRect(self._band(tokens.start, tokens.stop, 3), QColor(colours.accent))
+            self._paint_hits(painter, colours)
             if state.visible:
                 painter.setPen(QPen(QColor(colours.muted), 1.5))
                 painter.setBrush(theme.translucent(colours.muted, 0.12))
@@ -69,6 +72,16 @@ class Overview(QWidget):
         for first, last in runs:
             start, painted = max(painted, side.start(first)), side.input(last).stop
             painter.fillRect(self._band(start, painted), theme.translucent(shade, 0.08 + share / 4))
+
+    def _paint_hits(self, painter: QPainter, colours: theme.Theme) -> None:
+        if not self._state.hits:
+            return
+        track, density = self._track(), self._state.hits.density
+        marks = np.unique(np.flatnonzero(density) * int(track.height() / 2) // len(density))
+        boxes = [QRectF(track.center().x(), track.top() + 2 * y, 11, 2) for y in marks.tolist()]
+        painter.setPen(Qt.PenStyle.NoPen)
+        painter.setBrush(QColor(colours.hit))
+        painter.drawRects(boxes)
 
     def mousePressEvent(self, event: QMouseEvent) -> None:
         thumb, y = self._thumb(), event.position().y()

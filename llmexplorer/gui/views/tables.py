@@ -8,6 +8,7 @@ from PySide6.QtWidgets import QHeaderView, QStyledItemDelegate, QStyleOptionView
 
 from llmexplorer.gui import theme
 from llmexplorer.gui.models.table import CHIPS_ROLE, Chips, Index
+from llmexplorer.gui.state import State
 from llmexplorer.gui.views.chips import paint_row
 from llmexplorer.gui.views.flow import Metrics, cells_of, metrics_for, placed
 from llmexplorer.gui.widgets import named
@@ -31,6 +32,12 @@ _NAVIGATION_KEYS = frozenset(
 
 class ChipDelegate(QStyledItemDelegate):
     metrics: Metrics
+    cut_at_the_start: Sequence[int] = ()
+
+    def initStyleOption(self, option: QStyleOptionViewItem, index: Index) -> None:
+        super().initStyleOption(option, index)
+        if index.column() in self.cut_at_the_start:
+            option.textElideMode = Qt.TextElideMode.ElideLeft
 
     def paint(self, painter: QPainter, option: QStyleOptionViewItem, index: Index) -> None:
         chips: Chips | None = index.data(CHIPS_ROLE)
@@ -63,12 +70,15 @@ class _Header(QHeaderView):
     """Sized by its last section: Qt's own would measure hundreds of them at every change."""
 
     def sizeHint(self) -> QSize:
-        size = self.sectionSizeFromContents(max(0, self.count() - 1))
+        if not self.count():
+            return QSize(0, 0)
+        size = self.sectionSizeFromContents(self.count() - 1)
         return size + QSize(self.fontMetrics().horizontalAdvance("0,00"), 0)
 
 
 class Table(QTableView):
     chosen = Signal(QModelIndex)  # by a click or a key, never by the program
+    sorting: tuple[int, bool]  # the column, and whether it is descending
 
     def __init__(self, model: QAbstractItemModel, name: str, accessible_name: str) -> None:
         super().__init__()
@@ -100,6 +110,42 @@ class Table(QTableView):
         self.verticalHeader().setDefaultSectionSize(metrics.height + 6)
         self.viewport().update()
 
+    def follow_zoom(self, state: State) -> None:
+        self._state = state
+        state.display_changed.connect(self._zoom)
+        self._zoom()
+
+    def _zoom(self) -> None:
+        self.setFont(theme.label_font(13 * self._state.display.zoom))
+        self.set_metrics(metrics_for(round(13 * self._state.display.zoom), ids=False))
+
+    def cut_at_the_start(self, *columns: int) -> None:
+        self._delegate.cut_at_the_start = columns
+
+    def sort_on_request(
+        self, column: int, on_change: Callable[[], object], ascending_first: Sequence[int]
+    ) -> None:
+        """The panel sorts, by `sorting`. A click on a heading asks for it, and so does Space."""
+        self._ascending_first, self._on_sorting = ascending_first, on_change
+        header = self.horizontalHeader()
+        header.setSectionsClickable(True)
+        header.setSortIndicatorShown(True)
+        header.sectionClicked.connect(self._sort_by)
+        self.setAccessibleDescription("Space sorts by the current column.")
+        self._show_sorting(column, column not in ascending_first)
+
+    def _sort_by(self, column: int) -> None:
+        again = column == self.sorting[0]
+        self._show_sorting(
+            column, not self.sorting[1] if again else column not in self._ascending_first
+        )
+        self._on_sorting()
+
+    def _show_sorting(self, column: int, descending: bool) -> None:
+        self.sorting = column, descending
+        order = Qt.SortOrder.DescendingOrder if descending else Qt.SortOrder.AscendingOrder
+        self.horizontalHeader().setSortIndicator(column, order)
+
     def set_widths(self, widths: Sequence[int]) -> None:
         """A column of width 0 takes what the others leave."""
         for position, width in enumerate(widths):
@@ -115,6 +161,9 @@ class Table(QTableView):
             self.chosen.emit(index)
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
+        if event.key() == Qt.Key.Key_Space and self.horizontalHeader().isSortIndicatorShown():
+            self._sort_by(max(0, self.currentIndex().column()))
+            return
         super().keyPressEvent(event)
         if event.key() in _NAVIGATION_KEYS and self.currentIndex().isValid():
             self.chosen.emit(self.currentIndex())

@@ -1,10 +1,12 @@
 """What is painted over the tokens: the current window, the selection, and what is never used."""
 
+from bisect import bisect_left, bisect_right
 from itertools import groupby
 
 from PySide6.QtCore import QPointF, QRectF, Qt
 from PySide6.QtGui import QColor, QPainter, QPen
 
+from llmexplorer.core.corpus.words import word_spans
 from llmexplorer.gui.state import State
 from llmexplorer.gui.theme import Theme, translucent
 from llmexplorer.gui.views.flow import Metrics, Row
@@ -37,6 +39,17 @@ class TokenMarks:
         self._fade_unused(painter, row)
         self._underline_window(painter, row)
         self._mark_document_end(painter, row)
+        if self._state.display.split_words:
+            if row.words is None:
+                row.words = word_spans(self._state.corpus, row.first, row.end)
+            for word in row.words:
+                if len(word) > 1:
+                    self._outline(painter, row, word, self._theme.target)
+        if hits := self._state.hits:
+            starts, stops = hits.listed[:, 0], hits.listed[:, 1]
+            for position in range(bisect_right(stops, row.first), bisect_left(starts, row.end)):
+                if (tokens := hits.tokens(position)) != self._state.selection:
+                    self._outline(painter, row, tokens, self._theme.hit, self._theme.hit)
         self._outline(painter, row, self._state.selection, self._theme.text, self._theme.accent)
 
     def _fade_unused(self, painter: QPainter, row: Row) -> None:
@@ -75,9 +88,11 @@ class TokenMarks:
             painter.setPen(QPen(QColor(self._theme.outline), 1, Qt.PenStyle.DashLine))
             painter.drawLine(QPointF(0, y), QPointF(self._width, y))
 
-    def _outline(self, painter: QPainter, row: Row, tokens: range, line: str, fill: str) -> None:
+    def _outline(
+        self, painter: QPainter, row: Row, tokens: range, line: str, fill: str = ""
+    ) -> None:
         radius = 3.5 * self._metrics.scale
         for x, width in row.spans(tokens, self._metrics):
             painter.setPen(QPen(QColor(line), 1.4))
-            painter.setBrush(translucent(fill, 0.18))
+            painter.setBrush(translucent(fill, 0.16) if fill else Qt.BrushStyle.NoBrush)
             painter.drawRoundedRect(QRectF(x, 0, width, self._metrics.chip_height), radius, radius)

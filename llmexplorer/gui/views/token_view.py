@@ -1,6 +1,6 @@
 """The corpus as flowing tokens. The scroll position is a token index; only rows in view exist."""
 
-from PySide6.QtCore import QEvent, QPointF, QRectF, QSignalBlocker, QSize, Qt, Signal
+from PySide6.QtCore import QEvent, QPointF, QRectF, QSignalBlocker, QSize, Qt
 from PySide6.QtGui import QColor, QPainter, QPaintEvent, QPixmap, QResizeEvent
 from PySide6.QtWidgets import QAbstractScrollArea, QAbstractSlider, QFrame
 
@@ -17,8 +17,6 @@ _BAR_STEPS = 1 << 30  # a scroll bar has 32 bits, so it is only a scaled picture
 
 
 class TokenView(QAbstractScrollArea):
-    scrolled = Signal()
-
     def __init__(self, state: State) -> None:
         super().__init__()
         named(self, "token_view", "Tokens of the text")
@@ -41,6 +39,7 @@ class TokenView(QAbstractScrollArea):
         state.reveal_requested.connect(self.reveal)
         state.window_changed.connect(self.viewport().update)
         state.selection_changed.connect(self.viewport().update)
+        state.hits_changed.connect(self.viewport().update)
         self._reflow()
 
     @property
@@ -87,7 +86,7 @@ class TokenView(QAbstractScrollArea):
             bar.setMaximum(min(max(0, count - 1), _BAR_STEPS))
             bar.setValue(self._top * bar.maximum() // max(1, count - 1))
         self.viewport().update()
-        self.scrolled.emit()
+        self._state.scrolled.emit()
 
     def scroll_rows(self, count: int) -> None:
         if self.rows:

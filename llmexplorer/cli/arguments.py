@@ -24,6 +24,8 @@ COMMANDS = {
     "inspect": ("bpe_commands", "show how a word splits into tokens, merge by merge"),
     "words": ("bpe_commands", "list the words that take more than one token"),
     "train": ("bpe_commands", "learn a BPE vocabulary and save it as a tokenizer.json"),
+    "find": ("corpus_commands", "find text, a pattern or token IDs"),
+    "stats": ("corpus_commands", "count tokens and duplicate documents"),
     "cache": ("corpus_commands", "show or clear the cache of tokenized corpora"),
 }
 # argparse would take a value such as "-5:" or "--" for a flag, so we pass it behind a shield.
@@ -120,6 +122,9 @@ def _tokenizing(parser: Any) -> None:
 def _reading(parser: _Parser) -> None:
     group = parser.add_argument_group("reading")
     _tokenizing(group)
+    group.add_argument("--encoding", metavar="NAME", help="(default: detected)")
+    group.add_argument("--field", metavar="NAME", help="the field of a record that holds its text")
+    group.add_argument("--strict", action="store_true", help="refuse bad bytes and broken records")
     group.add_argument("--keep-newlines", action="store_true", help="leave CR and CRLF as they are")
 
 
@@ -187,6 +192,15 @@ def _train(parser: _Parser) -> None:
     _output(parser, "the tokenizer.json to write")
 
 
+def _find(parser: _Parser) -> None:
+    parser.add_argument("--query", type=_value(), required=True, metavar="TEXT")
+    parser.add_argument("--ignore-case", action="store_true")
+    kinds = parser.add_mutually_exclusive_group()
+    kinds.add_argument("--regex", action="store_true", help="TEXT is a regular expression")
+    kinds.add_argument("--ids", action="store_true", help="TEXT is a sequence of token IDs")
+    _limit(parser, "hits")
+
+
 def _cache(parser: _Parser) -> None:
     parser.add_argument("--clear", action="store_true", help="remove all that is not in use")
 
@@ -198,6 +212,8 @@ _FLAGS: dict[str, list[Callable[[_Parser], None]]] = {
     "inspect": [_inspect, _tokenizing],
     "words": [_paths, _words, _reading],
     "train": [_paths, _train, _reading],
+    "find": [_paths, _find, _reading],
+    "stats": [_paths, lambda parser: _limit(parser, "tokens"), _reading],
     "cache": [_cache],
 }
 

@@ -1,11 +1,16 @@
 """Commands that describe corpora."""
 
 from argparse import Namespace
+from dataclasses import asdict, replace
 
-from llmexplorer.cli.opening import open_with_spec
-from llmexplorer.cli.terminal import show, show_json, show_table, warn
+from llmexplorer.cli.opening import open_only, open_with_spec
+from llmexplorer.cli.terminal import quoted, run, show, show_json, show_table, warn
 from llmexplorer.core.checks import find_problems
 from llmexplorer.core.corpus import cache as token_cache
+from llmexplorer.core.corpus.documents import count_crossing_windows
+from llmexplorer.core.corpus.places import place_of
+from llmexplorer.core.corpus.search import Query, search
+from llmexplorer.core.corpus.statistics import compute_statistics
 from llmexplorer.core.folders import cache_folder
 from llmexplorer.core.units import counted, format_size
 
@@ -22,12 +27,60 @@ def info(arguments: Namespace) -> None:
         "tokenizer": corpus.tokenizer.name,
         "windows": plan.training.count,
         "batches": plan.training.batch_count,
+        "windows_crossing_documents": run(count_crossing_windows(corpus, plan.training)),
     }
     if arguments.json:
         show_json(**result, warnings=[*corpus.facts.warnings, *problems])
     else:
         rows = [(name.replace("_", " "), value) for name, value in result.items()]
         show_table([*rows, ("batch shape", f"({spec.batch_size}, {spec.max_length})")])
+
+
+def find(arguments: Namespace) -> None:
+    corpus = open_only(arguments)
+    query = Query(arguments.query, "text", arguments.ignore_case)
+    if arguments.regex or arguments.ids:
+        query = replace(query, kind="regex" if arguments.regex else "ids")
+    hits = run(search(corpus, query, limit=_limit(arguments, in_json=10_000, in_text=30)))
+    listed = [(at, stop, place_of(corpus, at, inside)) for at, stop, inside in hits.listed.tolist()]
+    if arguments.json:
+        show_json(
+            count=hits.count,
+            hits=[{"token_index": start, **asdict(place)} for start, _, place in listed],
+        )
+        return
+    for start, stop, place in listed:
+        context = corpus.text(max(0, start - 6), min(stop, start + 30) + 6)
+        show(f"{place}, token {start:,}: {quoted(context)}")
+    show(counted(hits.count, "hit") + ("; --limit lists more" if hits.count > len(listed) else ""))
+
+
+def stats(arguments: Namespace) -> None:
+    corpus = open_only(arguments)
+    found, spelling = run(compute_statistics(corpus)), corpus.tokenizer.vocabulary.spelling
+    ids = found.ranking[: _limit(arguments, in_json=100, in_text=20)].tolist()
+    top = [{"id": id_, "piece": spelling(id_), "count": int(found.counts[id_])} for id_ in ids]
+    result = {
+        "tokens": len(corpus),
+        "bytes_per_token": round(corpus.bytes_per_token, 4),
+        "distinct_tokens": len(found.ranking),
+        "vocabulary_share": round(len(found.ranking) / corpus.tokenizer.n_vocab, 4),
+        "documents": corpus.document_count,
+        "duplicate_documents": found.duplicates.extra_copies,
+        "duplicate_tokens": found.duplicates.extra_tokens,
+    }
+    if arguments.json:
+        show_json(**result, top_tokens=top)
+        return
+    show_table((name.replace("_", " "), value) for name, value in result.items())
+    show()
+    rows = [(str(each["id"]), quoted(each["piece"]), each["count"]) for each in top]
+    show_table([("ID", "piece", "count"), *rows])
+
+
+def _limit(arguments: Namespace, in_json: int, in_text: int) -> int:
+    usual = in_json if arguments.json else in_text
+    return usual if arguments.limit is None else int(arguments.limit)
 
 
 def cache(arguments: Namespace) -> None:

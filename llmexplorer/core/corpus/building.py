@@ -137,10 +137,14 @@ def tokenize_sources(
             for _ in batches:
                 so_far = dict(writer.sizes), builder.facts()
                 yield Progress("Tokenizing", reader.bytes_read, listing.size, so_far)
-    reader.empty_texts += builder.empty_texts
+    reader.report.empty_texts += builder.empty_texts
     facts = builder.facts()
     return writer.sizes, Facts(
-        facts.text_bytes, facts.tokens_crc, reader.encoding, reader.sources, reader.warnings()
+        facts.text_bytes,
+        facts.tokens_crc,
+        reader.report.encoding,
+        reader.sources,
+        reader.report.warnings(),
     )
 
 

@@ -1,6 +1,7 @@
 """Open a corpus: from the cache if it is there, else by tokenizing into the cache."""
 
 import hashlib
+import logging
 import os
 from collections.abc import Iterable
 from dataclasses import replace
@@ -17,6 +18,7 @@ from llmexplorer.core.process import in_process
 from llmexplorer.core.sources.listing import Listing, list_sources
 from llmexplorer.core.sources.options import ReadingOptions
 from llmexplorer.core.tokenizers.registry import Choice, get_tokenizer, load_tokenizer
+from llmexplorer.core.visible import terminal_safe
 from llmexplorer.core.work import Progress, Work, finish, relabel
 
 # Raise this whenever the same sources would give other tables: old entries then age out.
@@ -30,14 +32,20 @@ def open_corpus(
     paths: PathLike | Iterable[PathLike],
     tokenizer: Choice | None = None,
     *,
+    encoding: str | None = None,
+    field: str | None = None,
     keep_newlines: bool = False,
     special_as_text: bool = False,
+    strict: bool = False,
 ) -> Corpus:
     """`open_corpus("the-verdict.txt").tokens` is a read-only, memory-mapped array of 5,145 IDs."""
     listed = [paths] if isinstance(paths, str | os.PathLike) else paths
-    reading = ReadingOptions(keep_newlines, special_as_text)
+    reading = ReadingOptions(encoding, field, keep_newlines, special_as_text, strict)
     chosen = None if tokenizer is None else get_tokenizer(tokenizer)
-    return finish(load(Request(tuple(map(Path, listed)), chosen, reading)))
+    corpus = finish(load(Request(tuple(map(Path, listed)), chosen, reading)))
+    for warning in corpus.facts.warnings:
+        logging.getLogger("llmexplorer").warning("%s", terminal_safe(warning))
+    return corpus
 
 
 def load(request: Request, interactive: bool = False) -> Work[Corpus]:
@@ -79,7 +87,7 @@ def load(request: Request, interactive: bool = False) -> Work[Corpus]:
             "write to the cache (LLMEXPLORER_CACHE_DIR moves it) in", lease.folder.parent
         ):
             sizes, facts = yield from relabel(work, with_snapshot)
-            _require_sound(request, listing, sizes)
+            _require_sound(request, listing, sizes, facts)
             cache.commit(lease, sizes, facts)
         return snapshot(lease, sizes, facts)
     except BaseException:
@@ -87,8 +95,11 @@ def load(request: Request, interactive: bool = False) -> Work[Corpus]:
         raise
 
 
-def _require_sound(request: Request, listing: Listing, sizes: Sizes) -> None:
+def _require_sound(request: Request, listing: Listing, sizes: Sizes, facts: Facts) -> None:
     if not sizes["tokens"]:
-        raise ExplorerError(f"{request.title} is empty: it holds no text. Choose another file.")
+        why = " ".join(warning for warning in facts.warnings if "empty" not in warning)
+        raise ExplorerError(
+            f"{request.title} is empty: it holds no text. {why or 'Choose another.'}"
+        )
     if list_sources(request.paths).stamp != listing.stamp:
         raise ExplorerError(f"{request.title} changed while it was being read. Open it again.")

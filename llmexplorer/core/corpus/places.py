@@ -55,7 +55,9 @@ def bookmark(corpus: Corpus, token_index: int) -> tuple[int, int]:
     start = int(corpus.tables.texts[text_index, TEXT_TOKEN])
     # The token's middle: under a lossy tokenizer, offsets can be a byte or two off.
     half = int(corpus.tokenizer.vocabulary.lengths[corpus.tokens[token_index]]) // 2
-    return text_index, bytes_before(corpus, token_index) - bytes_before(corpus, start) + half
+    return text_index, _before(corpus, token_index, MARK_BYTES) - _before(
+        corpus, start, MARK_BYTES
+    ) + half
 
 
 def token_at_bookmark(corpus: Corpus, mark: tuple[int, int]) -> int:
@@ -64,43 +66,40 @@ def token_at_bookmark(corpus: Corpus, mark: tuple[int, int]) -> int:
     return _token_in_text(corpus, mark[0], MARK_BYTES, mark[1])
 
 
-def bytes_before(corpus: Corpus, token_index: int) -> int:
-    return _before(corpus, token_index, MARK_BYTES)
-
-
 def _text_of(corpus: Corpus, token_index: int) -> int:
     return bisect_right(corpus.tables.texts[:, TEXT_TOKEN], token_index) - 1
 
 
-def _amounts(corpus: Corpus, column: int) -> Indices:
+def _running_totals(corpus: Corpus, mark_index: int, column: int) -> tuple[int, Indices]:
+    """A mark's token, and the bytes or newlines before each token from there to the next mark."""
+    mark, *following = corpus.tables.marks[mark_index : mark_index + 2].tolist()
+    stop = following[0][MARK_TOKEN] if following else len(corpus)
     vocabulary = corpus.tokenizer.vocabulary
-    return vocabulary.lengths if column == MARK_BYTES else vocabulary.newline_counts
+    amounts = vocabulary.lengths if column == MARK_BYTES else vocabulary.newline_counts
+    totals = np.append(0, np.cumsum(amounts.take(corpus.tokens[mark[MARK_TOKEN] : stop])))
+    if following and totals[-1]:  # a lossy tokenizer's pieces only roughly add up to the text
+        totals = totals * (following[0][column] - mark[column]) // totals[-1]
+    return mark[MARK_TOKEN], totals + mark[column]
 
 
 def _before(corpus: Corpus, token_index: int, column: int) -> int:
-    """The bytes or newlines before a token: the nearest mark's, plus those of the tokens since."""
-    marks = corpus.tables.marks
-    mark = marks[bisect_right(marks[:, MARK_TOKEN], token_index) - 1]
-    since = corpus.tokens[mark[MARK_TOKEN] : token_index]
-    return int(mark[column] + _amounts(corpus, column).take(since).sum())
+    mark_index = bisect_right(corpus.tables.marks[:, MARK_TOKEN], token_index) - 1
+    start, totals = _running_totals(corpus, mark_index, column)
+    return int(totals[token_index - start])
 
 
 def _token_in_text(corpus: Corpus, text_index: int, column: int, amount: int) -> int:
     """The token that holds the point `amount` bytes or newlines into a text."""
-    marks, starts = corpus.tables.marks, corpus.tables.texts[:, TEXT_TOKEN]
+    starts = corpus.tables.texts[:, TEXT_TOKEN]
     first = int(starts[text_index])
     end = int(starts[text_index + 1]) if text_index + 1 < len(starts) else len(corpus)
     if amount <= 0:
         return min(first, len(corpus) - 1)
     wanted = _before(corpus, first, column) + amount
-    mark_index = bisect_left(marks[:, column], wanted) - 1
-    start = int(marks[mark_index, MARK_TOKEN])
-    stop = int(marks[mark_index + 1, MARK_TOKEN]) if mark_index + 1 < len(marks) else len(corpus)
-    totals = marks[mark_index, column] + np.cumsum(
-        _amounts(corpus, column)[corpus.tokens[start:stop]]
-    )
-    reached = int(totals.searchsorted(wanted))
-    if reached < len(totals) and totals[reached] == wanted:
+    mark_index = bisect_left(corpus.tables.marks[:, column], wanted) - 1
+    start, totals = _running_totals(corpus, mark_index, column)
+    reached = int(totals[1:].searchsorted(wanted))
+    if reached + 1 < len(totals) and totals[reached + 1] == wanted:
         piece = corpus.tokenizer.vocabulary.pieces[corpus.tokens[start + reached]]
         reached += column == MARK_BYTES or piece.endswith(b"\n")  # the point is at the token's end
     return max(0, min(max(first, start + reached), end - 1))

@@ -3,12 +3,14 @@
 import hashlib
 import os
 import stat
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
 from llmexplorer.core.errors import ExplorerError, SettingError, explained
+
+_WINDOWS_CLUTTER = ("desktop.ini", "thumbs.db", "__macosx")
 
 
 @dataclass(frozen=True)
@@ -17,12 +19,15 @@ class SourceFile:
     name: str  # as shown and exported: never an absolute path
     size: int
     times: tuple[int, int]  # modified, and status changed: a copy can preserve the first
+    is_named: bool  # by the user, not found in a folder: so it is never skipped
 
 
 @dataclass(frozen=True)
 class Listing:
     files: tuple[SourceFile, ...]
     is_one_named_file: bool
+    hidden: int = 0  # entries that were skipped
+    not_files: int = 0  # broken links, pipes and devices
 
     @cached_property
     def size(self) -> int:
@@ -32,23 +37,60 @@ class Listing:
     def stamp(self) -> str:
         """Changes whenever a source does."""
         files = [
-            (str(file.path.absolute()), file.name, file.size, file.times) for file in self.files
+            (os.path.abspath(file.path), file.name, file.size, file.times, file.is_named)
+            for file in self.files
         ]
         return hashlib.sha256(ascii([files, self.is_one_named_file]).encode()).hexdigest()
 
 
+def is_hidden(name: str) -> bool:
+    return (name.startswith(".") and name not in (".", "..")) or name.lower() in _WINDOWS_CLUTTER
+
+
 def list_sources(paths: Sequence[Path]) -> Listing:
+    """Named files keep their order; a folder's are sorted by relative path."""
     if not paths:
-        raise SettingError("Name at least one file.")
-    files = []
+        raise SettingError("Name at least one file or folder.")
+    files: list[SourceFile] = []
+    skipped = {"hidden": 0, "not_files": 0}
     for path in paths:
         with explained("open", path):
             status = path.stat()
-        if not stat.S_ISREG(status.st_mode):
-            raise ExplorerError(f"{path} is a folder, a pipe or a device. Name a file.")
-        files.append(_source_file(path, path.name, status))
-    return Listing(tuple(files), len(paths) == 1)
+        if stat.S_ISDIR(status.st_mode):
+            prefix = f"{path.resolve().name}/" if len(paths) > 1 else ""
+            found = _walk(path, prefix, {(status.st_dev, status.st_ino)}, skipped)
+            files += sorted(found, key=lambda file: file.name)
+        elif stat.S_ISREG(status.st_mode):
+            files.append(_source_file(path, path.name, status, is_named=True))
+        else:
+            raise ExplorerError(f"{path} is a pipe or a device. Save its text to a file first.")
+    return Listing(tuple(files), len(paths) == len(files) == 1 and files[0].is_named, **skipped)
 
 
-def _source_file(path: Path, name: str, status: os.stat_result) -> SourceFile:
-    return SourceFile(path, name, status.st_size, (status.st_mtime_ns, status.st_ctime_ns))
+def _walk(
+    folder: Path, prefix: str, above: set[tuple[int, int]], skipped: dict[str, int]
+) -> Iterator[SourceFile]:
+    with explained("read", folder):
+        paths = list(folder.iterdir())
+    for path in paths:
+        if is_hidden(path.name):
+            skipped["hidden"] += 1
+            continue
+        with explained("read", path):
+            status = path.stat() if path.exists() else path.lstat()
+        identity = status.st_dev, status.st_ino
+        if getattr(status, "st_file_attributes", 0) & stat.FILE_ATTRIBUTE_HIDDEN:
+            skipped["hidden"] += 1
+        elif stat.S_ISREG(status.st_mode):
+            yield _source_file(path, prefix + path.name, status, is_named=False)
+        elif stat.S_ISDIR(status.st_mode) and identity not in above:  # a link may lead back up
+            yield from _walk(path, f"{prefix}{path.name}/", above | {identity}, skipped)
+        else:
+            skipped["not_files"] += 1
+
+
+def _source_file(path: Path, name: str, status: os.stat_result, is_named: bool) -> SourceFile:
+    name = name.encode("utf-8", "backslashreplace").decode()  # a file's name need not be text
+    return SourceFile(
+        path, name, status.st_size, (status.st_mtime_ns, status.st_ctime_ns), is_named
+    )

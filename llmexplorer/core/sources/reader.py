@@ -1,15 +1,24 @@
-"""Stream the texts of a listing."""
+"""Stream the texts of a listing: each text file, and each record."""
 
-import codecs
 import io
 from collections.abc import Generator, Iterable, Iterator
 from typing import Any, NamedTuple
 
 from llmexplorer.core.errors import ExplorerError, explained
+from llmexplorer.core.sources import json_lines
+from llmexplorer.core.sources.blocks import blocks_of_file
+from llmexplorer.core.sources.compression import Expansion
+from llmexplorer.core.sources.containers import Member, members_of
+from llmexplorer.core.sources.decoding import decode
+from llmexplorer.core.sources.detection import is_binary
 from llmexplorer.core.sources.hashed_file import HashedFile
-from llmexplorer.core.sources.listing import Listing
+from llmexplorer.core.sources.json_values import values_of
+from llmexplorer.core.sources.listing import Listing, SourceFile
+from llmexplorer.core.sources.not_text import describe_document
 from llmexplorer.core.sources.options import ReadingOptions
-from llmexplorer.core.units import counted
+from llmexplorer.core.sources.parquet import is_parquet, read_parquet
+from llmexplorer.core.sources.report import Report
+from llmexplorer.core.tokenizers.base import blocks_of
 
 
 class Text(NamedTuple):
@@ -21,35 +30,80 @@ class Text(NamedTuple):
 
 
 class Reader:
+    """Read each text to its end before asking for the next."""
+
     def __init__(self, listing: Listing, options: ReadingOptions) -> None:
         self._listing, self._options = listing, options
+        self._raw: HashedFile | None = None
+        self._finished_bytes = 0
         self.sources: list[dict[str, Any]] = []
-        self.encoding = "utf-8"
-        self.empty_texts = 0
-        self.bytes_read = 0
+        self.report = Report(listing.hidden, listing.not_files)
 
-    def warnings(self) -> list[str]:
-        return [f"Left out {counted(self.empty_texts, 'empty text')}."] if self.empty_texts else []
+    @property
+    def bytes_read(self) -> int:
+        return self._finished_bytes + (self._raw.bytes_read if self._raw else 0)
 
     def texts(self) -> Generator[Text, None, None]:
         for file in self._listing.files:
-            with explained("read", file.path):
-                raw = HashedFile(file.path)
-            with raw:
-                yield Text(
-                    file.name, self._blocks(raw, file.name), not self._listing.is_one_named_file
-                )
-                self.sources.append({"name": file.name, "bytes": file.size, "sha256": raw.sha256()})
+            with explained("read", file.path), HashedFile(file.path) as self._raw:
+                yield from self._texts_of_file(file, self._raw)
+            self._raw, self._finished_bytes = None, self._finished_bytes + file.size
 
-    def _blocks(self, raw: HashedFile, name: str) -> Iterator[str]:
-        utf8 = codecs.getincrementaldecoder("utf-8-sig")()
-        decoder = io.IncrementalNewlineDecoder(utf8, not self._options.keep_newlines)
-        try:
-            while data := raw.read(1 << 18):
-                if b"\0" in data:
-                    raise ExplorerError(f"{name} is binary, or not UTF-8. Save it as UTF-8 text.")
-                self.bytes_read += len(data)
-                yield decoder.decode(data)
-            yield decoder.decode(b"", final=True)
-        except UnicodeDecodeError:
-            raise ExplorerError(f"{name} is not UTF-8. Save it as UTF-8 text.") from None
+    def _texts_of_file(self, file: SourceFile, raw: HashedFile) -> Iterator[Text]:
+        stream = io.BufferedReader(raw)
+        blocks = _explaining(blocks_of_file(stream), file)
+        outer = Member(file.name, file.name.lower(), blocks, file.is_named, stream)
+        expansion, was_read = Expansion(file.name, file.size), False
+        for member in members_of(outer, expansion, self.report):
+            if is_parquet(member.bare_name, member.head):
+                with member.seekable() as table:
+                    field = self._options.field
+                    yield from _as_texts(member, read_parquet(table, member.name, field, expansion))
+            elif self._is_text(member):
+                yield from self._texts_of_member(member)
+            else:
+                continue
+            was_read = True
+        if was_read:
+            self.sources.append({"name": file.name, "bytes": file.size, "sha256": raw.sha256()})
+
+    def _is_text(self, member: Member) -> bool:
+        kind = describe_document(member.bare_name, member.head)
+        if not kind and not (member.is_named and self._options.encoding) and is_binary(member.head):
+            kind = "a binary file, not text. If it is text, name its encoding (--encoding)."
+        if kind and member.is_named:
+            raise ExplorerError(f"{member.name} is {kind}")
+        if kind:
+            self.report.binary.append(member.name)
+            if member.file is None:
+                for _ in member.blocks:  # only an archive's checksum tells binary from damaged
+                    pass
+        return not kind
+
+    def _texts_of_member(self, member: Member) -> Iterator[Text]:
+        options, is_records = self._options, member.bare_name.endswith(json_lines.ENDINGS)
+        is_json = member.bare_name.endswith(".json")
+        keep_newlines = options.keep_newlines and not (is_records or is_json)
+        blocks = decode(member, options, self.report, keep_newlines)
+        if is_records or is_json or options.field:
+            starts_so, values, blocks = values_of(blocks, member.name)
+            if is_records or starts_so:
+                records = json_lines.read_json_lines(values, member.name, options, self.report)
+                yield from _as_texts(member, records)
+                return
+        if is_json or (options.field and member.is_named):
+            self.report.notes.append(
+                f"{member.name} is not JSON Lines, so it is read as plain text."
+            )
+        yield Text(member.name, blocks, not (self._listing.is_one_named_file and member.is_named))
+
+
+def _as_texts(member: Member, records: Iterator[json_lines.Record]) -> Iterator[Text]:
+    for record, line, text in records:
+        yield Text(member.name, blocks_of(text), True, record, line)
+
+
+def _explaining(blocks: Iterator[bytes], file: SourceFile) -> Iterator[bytes]:
+    """These are read in the consumer's loop, outside any `explained` of ours."""
+    with explained("read", file.path):
+        yield from blocks

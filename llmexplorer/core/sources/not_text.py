@@ -1,0 +1,39 @@
+"""Name the files that people mistake for text."""
+
+import re
+
+_SAVE_AS_TEXT = "Save or export it as plain text (.txt) first."
+_UNPACK = "Unpack it, and open the folder."
+_OFFICE_ZIPS = {
+    (".docx", b"word/"): "a Word document",
+    (".xlsx", b"xl/"): "an Excel workbook",
+    (".pptx", b"ppt/"): "a PowerPoint presentation",
+    (".epub", b"application/epub"): "an EPUB book",
+    (".odt", b"application/vnd.oasis"): "an OpenDocument file",
+    (".pages", b"Index/Document"): "a Pages document",
+    (".pt", b"/data.pkl"): "a PyTorch file",
+}
+_BY_START = [
+    (rb"%PDF-\d", "a PDF document", _SAVE_AS_TEXT),
+    (rb"\{\\rtf", "a Rich Text (RTF) document", _SAVE_AS_TEXT),
+    (rb"\xd0\xcf\x11\xe0", "a Word or other Office document", _SAVE_AS_TEXT),
+    (rb"\x89PNG|\xff\xd8\xff|GIF8[79]a.{0,9}\0", "a binary image", "Choose a text file."),
+    (rb"(?s).{257}ustar(  \0|\x0000)", "a tar archive", _UNPACK),
+    (rb"7z\xbc\xaf", "a 7-Zip archive", _UNPACK),
+    (rb"Rar!\x1a", "a RAR archive", _UNPACK),
+    (rb"SQLite format 3\0", "an SQLite database", "Export its text as JSON Lines."),
+    (rb"ARROW1\0|\xff\xff\xff\xff..\0\0", "an Arrow file", "Save it as Parquet or JSON Lines."),
+]
+
+
+def describe_document(name: str, head: bytes) -> str | None:
+    """Such as "a PDF document, not text. Save or export it…"."""
+    for start, kind, advice in _BY_START:
+        if re.match(start, head):
+            return f"{kind}, not text. {advice}"
+    if head.startswith(b"PK"):
+        is_package = b"[Content_Types].xml" in head or head[30:38] == b"mimetype"
+        for (ending, inside), kind in _OFFICE_ZIPS.items():
+            if name.endswith(ending) or ((is_package or ending == ".pt") and inside in head):
+                return f"{kind}, not text. {_SAVE_AS_TEXT}"
+    return None

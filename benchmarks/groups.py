@@ -118,6 +118,16 @@ def training(bench: Bench):
     bench.within("`train` of 32,768 entries on 20 MB, against rustbpe", ours, peer, 5)
 
 
+def searching(bench: Bench):
+    opening = _whole(bench, "info", bench.large)
+    for query in ("lighthouse", " the "):
+        command = "find", bench.large, "--query", query, "--json"
+        expected = bench.large.read_bytes().count(query.encode())
+        require(bench.run(OURS, *command).json["count"] == expected, "our hits and bytes.count")
+        work = f"`find` in 750 MB with {expected:,} hits, against first opening it"
+        bench.within(work, _whole(bench, *command, cold=False), opening, 2)
+
+
 def _memory(bench, corpus, size, stride):
     out = bench.scratch / "out.pt"
     run = bench.run(
@@ -140,5 +150,5 @@ def huge(bench: Bench):
     _memory(bench, bench.copies(100), "7.5 GB", 4096)
 
 
-USUAL = [info, export, tokenizing, launch, frames, stalls, memory, training, tabs]
+USUAL = [info, export, tokenizing, launch, frames, stalls, memory, training, searching, tabs]
 ALL = {group.__name__: group for group in [*USUAL, huge]}

@@ -160,6 +160,7 @@ def tabs(path):
     )
     measure("Word-level", show("Word-level"))
     measure("Vocabulary", show("Vocabulary"))
+    measure("Statistics", show("Statistics"))
     measure("Train BPE", show("Train BPE"), lambda: click("Train"))
     measure("Compare with cl100k_base", show("Compare"), choose("compare_with"))
     session.window.close()

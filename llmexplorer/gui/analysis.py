@@ -10,8 +10,9 @@ from llmexplorer.core.corpus.corpus import Corpus
 from llmexplorer.core.process import in_process
 from llmexplorer.core.work import Progress, Work
 from llmexplorer.gui.jobs import Job
+from llmexplorer.gui.messages import JobProgress
 from llmexplorer.gui.state import State
-from llmexplorer.gui.widgets import JobProgress, button, holder, row
+from llmexplorer.gui.widgets import button, holder, row
 
 T = TypeVar("T")
 _FEW_TOKENS = 50_000  # analysed sooner than a process starts

@@ -2,20 +2,20 @@
 
 import os
 from collections.abc import Iterable
-from pathlib import Path
 
 from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent, QKeySequence
-from PySide6.QtWidgets import QCheckBox, QFileDialog, QMainWindow
+from PySide6.QtWidgets import QCheckBox, QMainWindow
 
 from llmexplorer.core.corpus import cache
 from llmexplorer.core.corpus.building import corpus_of_text
-from llmexplorer.core.corpus.corpus import Request
 from llmexplorer.core.tokenizers.registry import get_tokenizer
 from llmexplorer.core.work import finish
 from llmexplorer.gui import theme
 from llmexplorer.gui.descriptions import corpus_line, corpus_title, selection_line
+from llmexplorer.gui.file_actions import FileActions
 from llmexplorer.gui.finder import Finder
 from llmexplorer.gui.jobs import Job
+from llmexplorer.gui.messages import Banner, JobProgress
 from llmexplorer.gui.opener import SAMPLE_NAME, TYPED_NAME, Opener, sample_text
 from llmexplorer.gui.panels.export import ExportDialog
 from llmexplorer.gui.panels.find_bar import FindBar
@@ -23,17 +23,7 @@ from llmexplorer.gui.panels.go_to import GoToDialog
 from llmexplorer.gui.state import State
 from llmexplorer.gui.tokenizer_box import TokenizerBox
 from llmexplorer.gui.views.token_input import copy_selection
-from llmexplorer.gui.widgets import (
-    Banner,
-    JobProgress,
-    button,
-    column,
-    holder,
-    label,
-    named,
-    row,
-    yielding_label,
-)
+from llmexplorer.gui.widgets import button, column, holder, label, named, row, yielding_label
 from llmexplorer.gui.workbench import Workbench
 
 
@@ -43,6 +33,7 @@ class MainWindow(QMainWindow):
         theme.apply(self, "system")
         self.state = state = State(self, finish(corpus_of_text("", get_tokenizer())))
         self.opener = Opener(self, state)
+        self.files = FileActions(self, state, self.opener)
         self.bench = Workbench(state)
         self.banner = Banner(closable=True)
         self._export: ExportDialog | None = None
@@ -57,7 +48,7 @@ class MainWindow(QMainWindow):
         tokenizers.requested.connect(state.tokenizer_requested)
         state.corpus_replaced.connect(lambda: tokenizers.show_tokenizer(state.corpus.tokenizer))
         tools = row(
-            button("Open…", self._choose),
+            button("Open…", self.files.choose_files),
             button("Type text", self._type),
             tokenizers,
             *switches,
@@ -71,10 +62,15 @@ class MainWindow(QMainWindow):
         self._facts, self._selection = yielding_label(), label(role="muted")
         self.statusBar().addWidget(self._facts, 1)
         self.statusBar().addPermanentWidget(named(JobProgress(self.opener.job), "loading", ""))
+        self.statusBar().addPermanentWidget(JobProgress(self.finder.job))
         self.statusBar().addPermanentWidget(self._selection)
+        self.find_bar.submitted.connect(lambda: self.bench.show_tab("Hits"))
         menu = self.menuBar().addMenu("&File")
         for text, keys, action in [
-            ("&Open…", "Ctrl+O", self._choose),
+            ("&Open…", "Ctrl+O", self.files.choose_files),
+            ("Open &folder…", "Ctrl+Shift+O", self.files.choose_folder),
+            ("Reopen with e&ncoding…", "", self.files.reopen_with_encoding),
+            ("&Find", "Ctrl+F", self.find_bar.focus),
             ("&Export…", "Ctrl+E", self._show_export),
             ("&Go to…", "Ctrl+G", lambda: GoToDialog(self, state).open()),
             ("Copy as &IDs", "Ctrl+Shift+C", lambda: copy_selection(state, as_ids=True)),
@@ -84,7 +80,6 @@ class MainWindow(QMainWindow):
             menu.addAction(text, QKeySequence(keys), action)
         state.noticed.connect(self.banner.show_notice)
         state.selection_changed.connect(self._describe)
-        self.opener.refused.connect(lambda _, error: state.report(error))
         self.opener.scroll_requested.connect(self.bench.token_view.scroll_to)
         self.bench.editor.edited.connect(
             lambda: self.opener.show_text(self.bench.editor.text(), TYPED_NAME)
@@ -95,11 +90,7 @@ class MainWindow(QMainWindow):
 
     def open_paths(self, paths: Iterable[str | os.PathLike[str]]) -> None:
         self.bench.editor.hide()
-        self.opener.open(Request(tuple(map(Path, paths)), self.state.corpus.tokenizer))
-
-    def _choose(self) -> None:
-        if paths := QFileDialog.getOpenFileNames(self, "Open")[0]:
-            self.open_paths(paths)
+        self.files.open_paths(paths)
 
     def _type(self) -> None:
         self.bench.editor.show()

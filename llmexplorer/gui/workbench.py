@@ -25,6 +25,8 @@ _LATER_TABS = {
     "Vocabulary": ("vocabulary", "VocabularyPanel"),
     "Train BPE": ("train", "TrainPanel"),
     "Compare": ("compare", "ComparePanel"),
+    "Documents": ("documents", "DocumentsPanel"),
+    "Statistics": ("statistics", "StatisticsPanel"),
     "Hits": ("hits", "HitsPanel"),
 }
 

@@ -124,7 +124,7 @@ def test_switching_keeps_the_place(app, shared_data, from_hub, write, name, from
     choose(app, "tokenizer", name)
     shown = app.state.visible
     assert app.state.corpus.tokenizer.name == name
-    assert "niece" in app.state.corpus.text(shown.start, app.view.rows[0].end)
+    assert "niece" in app.state.corpus.text(shown.start, app.view.rows[1].end)
     assert len(app.state.corpus) - shown.start < 700
 
 

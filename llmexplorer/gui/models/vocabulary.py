@@ -44,3 +44,16 @@ class VocabularyModel(RowsModel):
         if len(vocabulary.pieces[token_id]) == 1 and self._tokenizer.lossless:
             return "(a byte)"
         return f"(stored as {visible(vocabulary.spelling(token_id))})"
+
+
+class TopTokensModel(RowsModel):
+    headings = ("Token", "Count")
+    right_aligned = (1,)
+
+    def show(self, tokenizer: Tokenizer, ids: Indices, counts: Indices) -> None:
+        with self.resetting(len(ids)):
+            self._vocabulary, self._ids, self._counts = tokenizer.vocabulary, ids, counts
+
+    def cell(self, row: int, column: int) -> int | Chips:
+        token_id = int(self._ids[row])
+        return int(self._counts[token_id]) if column else Chips([token_id], self._vocabulary, row)

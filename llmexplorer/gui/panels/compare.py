@@ -16,10 +16,11 @@ from llmexplorer.core.visible import visible
 from llmexplorer.core.work import Work, one_step, relabel
 from llmexplorer.gui.analysis import Analysis
 from llmexplorer.gui.jobs import Job
+from llmexplorer.gui.messages import JobProgress
 from llmexplorer.gui.state import State
 from llmexplorer.gui.tokenizer_box import TokenizerBox
 from llmexplorer.gui.views.aligned import AlignedView
-from llmexplorer.gui.widgets import STRETCH, JobProgress, column, label, named, row, scrolling
+from llmexplorer.gui.widgets import STRETCH, column, label, named, row, scrolling
 
 _PASSAGE_TOKENS = 300
 

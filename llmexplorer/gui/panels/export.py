@@ -23,19 +23,9 @@ from llmexplorer.core.exports.snippets import loading_code
 from llmexplorer.core.units import counted, format_size
 from llmexplorer.gui import theme
 from llmexplorer.gui.jobs import Job
+from llmexplorer.gui.messages import Banner, JobProgress
 from llmexplorer.gui.state import Notice, State
-from llmexplorer.gui.widgets import (
-    STRETCH,
-    Banner,
-    JobProgress,
-    WideSpinBox,
-    button,
-    column,
-    holder,
-    label,
-    named,
-    row,
-)
+from llmexplorer.gui.widgets import STRETCH, WideSpinBox, button, column, holder, label, named, row
 
 
 class ExportDialog(QDialog):

@@ -1,34 +1,28 @@
 """Jump to a token, a line, a window, a batch or a share of the corpus."""
 
-from PySide6.QtWidgets import QComboBox, QDialog, QLineEdit, QWidget
+from PySide6.QtWidgets import QComboBox, QLineEdit, QWidget
 
 from llmexplorer.core.corpus.places import place_of, token_at_line
 from llmexplorer.core.errors import SettingError
 from llmexplorer.core.visible import visible
 from llmexplorer.gui.descriptions import order_pending
-from llmexplorer.gui.state import Notice, State
-from llmexplorer.gui.widgets import STRETCH, Banner, button, column, label, named, row
+from llmexplorer.gui.form_dialog import FormDialog
+from llmexplorer.gui.state import State
+from llmexplorer.gui.widgets import column, label, named, row
 
-_KINDS = ("Token", "Line", "Window", "Batch", "Percent")
+_KINDS = ("Token", "Line", "Window", "Batch", "Document", "Percent")
 
 
-class GoToDialog(QDialog):
+class GoToDialog(FormDialog):
     def __init__(self, parent: QWidget, state: State) -> None:
-        super().__init__(parent)
-        self.setWindowTitle("Go to")
+        super().__init__(parent, "Go to", "Go")
         self._state = state
         self._kind = named(QComboBox(), "go_to_kind", "What to go to")
         self._kind.addItems(_KINDS)
         self._kind.currentIndexChanged.connect(self._explain)
         self._value = named(QLineEdit(), "go_to_value", "Its number")
         self._hint = label(role="muted", wrap=True)
-        self._banner = Banner()
-        go = button("Go", self._go, "primary")
-        go.setDefault(True)
-        buttons = row(STRETCH, button("Cancel", self.reject), go)
-        fields = row(self._kind, self._value)
-        self.setLayout(column(fields, self._hint, self._banner, STRETCH, buttons, margin=14))
-        self.setMinimumWidth(380)
+        self.set_body(column(row(self._kind, self._value), self._hint))
         self._value.setFocus()
         self._explain()
 
@@ -47,6 +41,8 @@ class GoToDialog(QDialog):
                 return range(state.side.count)
             case "Batch":
                 return range(state.side.batch_count)
+            case "Document":
+                return range(state.corpus.document_count)
         return range(101)
 
     def _explain(self) -> None:
@@ -55,17 +51,10 @@ class GoToDialog(QDialog):
         if span and self._kind.currentText() == "Line":
             text += f", in {visible(place_of(state.corpus, state.visible.start).source, ' ')}"
         self._hint.setText(text + ("." if state.corpus.complete else " so far."))
-        self._banner.show_notice(None)
+        self.banner.show_notice(None)
 
-    def _go(self) -> None:
-        try:
-            self._jump(self._value.text().strip())
-        except SettingError as error:
-            self._banner.show_notice(Notice(str(error)))
-        else:
-            self.accept()
-
-    def _jump(self, text: str) -> None:
+    def submit(self) -> None:
+        text = self._value.text().strip()
         state, span = self._state, self._span()
         kind = "Percent" if text.endswith("%") else self._kind.currentText()
         try:
@@ -89,5 +78,7 @@ class GoToDialog(QDialog):
                 raise SettingError(order_pending(state))
             case "Batch":
                 state.go_to_batch(int(number))
+            case "Document":
+                state.select_token(state.corpus.document(int(number)).start)
             case _:
                 state.select_token(int((len(state.corpus) - 1) * number / 100))

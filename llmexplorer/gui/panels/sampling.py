@@ -7,22 +7,16 @@ from PySide6.QtCore import QSignalBlocker
 from PySide6.QtWidgets import QCheckBox, QGridLayout, QPushButton, QSpinBox, QWidget
 
 from llmexplorer.core.checks import dropped_windows_note, find_problems
+from llmexplorer.core.corpus.documents import count_crossing_windows
 from llmexplorer.core.exports.exporting import dense_size
 from llmexplorer.core.sampling import LARGEST_SETTING, SamplingSpec
 from llmexplorer.core.units import counted, format_size
+from llmexplorer.core.work import finish
 from llmexplorer.gui.descriptions import overlap_line
+from llmexplorer.gui.jobs import Job
+from llmexplorer.gui.messages import Banner
 from llmexplorer.gui.state import Notice, State
-from llmexplorer.gui.widgets import (
-    STRETCH,
-    Banner,
-    WideSpinBox,
-    button,
-    column,
-    label,
-    named,
-    row,
-    rule,
-)
+from llmexplorer.gui.widgets import STRETCH, WideSpinBox, button, column, label, named, row, rule
 
 _TRADE_OFFS = {
     "max_length": "Tokens in a window: more give the model more context, and cost memory and time.",
@@ -39,12 +33,14 @@ _STRIDES: dict[str, tuple[Callable[[int], int], str]] = {
     "no overlap": (lambda length: length, "Each token is seen once: the fewest windows, no gaps."),
 }
 _FIELD_WIDTH = 116
+_COUNTED_AT_ONCE = 50_000  # documents: under a millisecond
 
 
 class SamplingPanel(QWidget):
     def __init__(self, state: State) -> None:
         super().__init__()
         self._state = state
+        self._counting = Job(self)
         self._spins = {name: self._spin(name) for name in ("max_length", "stride", "batch_size")}
         self._checks = {name: self._check(name, name) for name in ("shuffle", "drop_last")}
         self._strides = {text: self._stride_button(text) for text in _STRIDES}
@@ -149,7 +145,19 @@ class SamplingPanel(QWidget):
             f"{unused} never used as input",
             f"Export: {format_size(dense_size(state.plan))} of tensors",
         ]
-        self._details.setText("\n".join(lines))
+
+        def show(crossing: int | None) -> None:
+            count = "… windows" if crossing is None else counted(crossing, "window")
+            more = [f"{count} across documents"] * (state.corpus.document_count > 1)
+            self._details.setText("\n".join([*lines[:2], *more, *lines[2:]]))
+
+        counting = count_crossing_windows(state.corpus, training)
+        self._counting.cancel()
+        if state.corpus.document_count <= _COUNTED_AT_ONCE:
+            show(finish(counting))
+        else:
+            show(None)
+            self._counting.start(counting, show)
 
     def _show_problems(self) -> None:
         state = self._state

@@ -16,10 +16,11 @@ from llmexplorer.core.units import counted
 from llmexplorer.core.work import one_step
 from llmexplorer.gui.analysis import Analysis, off_the_window
 from llmexplorer.gui.jobs import Job
+from llmexplorer.gui.messages import JobProgress
 from llmexplorer.gui.models.split_words import SplitWordsModel
 from llmexplorer.gui.state import Notice, State
 from llmexplorer.gui.views.tables import Table
-from llmexplorer.gui.widgets import JobProgress, button, column, named, row, yielding_label
+from llmexplorer.gui.widgets import button, column, named, row, yielding_label
 
 
 class SplitWordsPanel(QWidget):

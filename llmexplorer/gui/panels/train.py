@@ -10,6 +10,7 @@ from llmexplorer.core.bpe import trained
 from llmexplorer.core.errors import ExplorerError
 from llmexplorer.core.process import in_process
 from llmexplorer.gui.jobs import Job
+from llmexplorer.gui.messages import JobProgress
 from llmexplorer.gui.models.leading_pairs import LeadingPairsModel
 from llmexplorer.gui.state import State
 from llmexplorer.gui.views.plot import Plot
@@ -17,7 +18,6 @@ from llmexplorer.gui.views.tables import Table
 from llmexplorer.gui.views.token_strip import TokenStrip
 from llmexplorer.gui.widgets import (
     STRETCH,
-    JobProgress,
     button,
     column,
     holder,

@@ -8,16 +8,18 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from llmexplorer.core.corpus.loading import open_corpus
+    from llmexplorer.api import export_corpus, open_corpus
     from llmexplorer.core.errors import ExplorerError
     from llmexplorer.core.tokenizers.registry import get_tokenizer
-    from llmexplorer.datasets import GPTDatasetV1, create_dataloader_v1, load_batches
+    from llmexplorer.datasets import ExportDataset, GPTDatasetV1, create_dataloader_v1, load_batches
 
 __version__ = "1.0.0"
 __all__ = [
     "ExplorerError",
+    "ExportDataset",
     "GPTDatasetV1",
     "create_dataloader_v1",
+    "export_corpus",
     "get_tokenizer",
     "load_batches",
     "open_corpus",
@@ -29,7 +31,9 @@ _HOMES = {
     "create_dataloader_v1": "datasets",
     "get_tokenizer": "core.tokenizers.registry",
     "load_batches": "datasets",
-    "open_corpus": "core.corpus.loading",
+    "open_corpus": "api",
+    "export_corpus": "api",
+    "ExportDataset": "datasets",
 }
 
 

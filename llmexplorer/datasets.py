@@ -15,8 +15,8 @@ from torch.utils.data import DataLoader, Dataset
 from llmexplorer.core.checks import find_problems
 from llmexplorer.core.corpus.building import corpus_of_text
 from llmexplorer.core.corpus.corpus import Corpus
-from llmexplorer.core.errors import SettingError
-from llmexplorer.core.exports.reading import read_rows
+from llmexplorer.core.errors import ExplorerError, SettingError
+from llmexplorer.core.exports.reading import ExportedRows
 from llmexplorer.core.sampling import Ids, Plan, SamplingSpec, Windows
 from llmexplorer.core.tokenizers.base import Tokenizer
 from llmexplorer.core.tokenizers.byte_level import END_OF_TEXT
@@ -108,20 +108,60 @@ def create_dataloader_v1(
     )
 
 
-class _ExportedBatches(Sequence[Pair]):
-    def __init__(self, path: Path) -> None:
-        (self._rows,) = read_rows(path)
-        self._size: int = self._rows.meta["batch_size"]
+class ExportDataset(Dataset[Pair]):
+    """The rows of a `batches` or `tokens` export, or of its shards, in the order written.
+
+    The files are memory-mapped, and each `DataLoader` worker maps them for itself.
+    """
+
+    def __init__(self, path: str | os.PathLike[str], split: str = "train") -> None:
+        self._path, self._split = Path(path).absolute(), split
+        self._rows = ExportedRows.open(self._path, split)
+        self.meta: dict[str, Any] = self._rows.meta
 
     def __len__(self) -> int:
-        return len(range(0, len(self._rows), self._size))
+        return len(self._rows)
 
-    def __getitem__(self, index: Any) -> Any:
-        first = range(0, len(self._rows), self._size)[index]
-        inputs, targets = self._rows.pairs(range(first, first + self._size))
+    def __getitem__(self, index: int) -> Pair:
+        row = range(len(self))[index]
+        inputs, targets = self._pairs(range(row, row + 1))
+        return inputs[0], targets[0]
+
+    def _pairs(self, rows: range) -> Pair:
+        inputs, targets = self._rows.pairs(np.arange(rows.start, rows.stop))
         return torch.from_numpy(inputs), torch.from_numpy(targets)
 
+    def __getstate__(self) -> dict[str, Any]:
+        return {
+            name: value for name, value in vars(self).items() if name not in ("_rows", "meta")
+        } | {"export_id": self.meta["export_id"]}
 
-def load_batches(path: str | os.PathLike[str]) -> Sequence[Pair]:
-    """`for inputs, targets in load_batches("out.pt")`: int64, read from disk as they are used."""
-    return _ExportedBatches(Path(path))
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        export_id = state.pop("export_id")
+        vars(self).update(state)
+        ExportDataset.__init__(self, self._path, self._split)
+        if self.meta["export_id"] != export_id:
+            raise ExplorerError(f"{self._path} was replaced while in use. Open it again.")
+
+
+class _ExportedBatches(Sequence[Pair]):
+    def __init__(self, dataset: ExportDataset) -> None:
+        self._dataset = dataset
+        self._firsts = range(0, len(dataset), dataset.meta["batch_size"])
+
+    def __len__(self) -> int:
+        return len(self._firsts)
+
+    def __getitem__(self, index: Any) -> Any:
+        if isinstance(index, slice):
+            return [self[each] for each in range(len(self))[index]]
+        first = self._firsts[index]
+        return self._dataset._pairs(range(len(self._dataset))[first : first + self._firsts.step])
+
+
+def load_batches(path: str | os.PathLike[str], split: str = "train") -> Sequence[Pair]:
+    """`for inputs, targets in load_batches("out.pt")`: int64, read from disk as they are used.
+
+    The result has a length, takes an index, and can be iterated once for each epoch.
+    """
+    return _ExportedBatches(ExportDataset(path, split))

@@ -13,7 +13,8 @@ from llmexplorer.core.corpus.corpus import Request
 from llmexplorer.core.errors import SettingError
 from llmexplorer.core.exports.settings import FORMATS, parse_batch_range
 from llmexplorer.core.sampling import SamplingSpec
-from llmexplorer.core.sources.options import ReadingOptions
+from llmexplorer.core.sources.options import DTYPES, ReadingOptions
+from llmexplorer.core.units import parse_size
 from llmexplorer.core.visible import terminal_safe
 
 # Each command's module in this package, and its summary. The function there has its name.
@@ -26,6 +27,7 @@ COMMANDS = {
     "train": ("bpe_commands", "learn a BPE vocabulary and save it as a tokenizer.json"),
     "find": ("corpus_commands", "find text, a pattern or token IDs"),
     "stats": ("corpus_commands", "count tokens and duplicate documents"),
+    "verify": ("export_commands", "check that an export is whole and consistent"),
     "cache": ("corpus_commands", "show or clear the cache of tokenized corpora"),
 }
 # argparse would take a value such as "-5:" or "--" for a flag, so we pass it behind a shield.
@@ -124,6 +126,7 @@ def _reading(parser: _Parser) -> None:
     _tokenizing(group)
     group.add_argument("--encoding", metavar="NAME", help="(default: detected)")
     group.add_argument("--field", metavar="NAME", help="the field of a record that holds its text")
+    group.add_argument("--dtype", choices=DTYPES, help="of a .bin file that does not say")
     group.add_argument("--strict", action="store_true", help="refuse bad bytes and broken records")
     group.add_argument("--keep-newlines", action="store_true", help="leave CR and CRLF as they are")
 
@@ -142,6 +145,14 @@ def _sampling(parser: _Parser) -> None:
             metavar="N",
             help=f"{meaning} (default: {getattr(defaults, name)})",
         )
+    share = "the share to hold out at the end, such as 0.1 (default: 0)"
+    group.add_argument("--validation", type=float, metavar="SHARE", help=share)
+    group.add_argument(
+        "--split-at-document",
+        action="store_const",
+        const=True,
+        help="move that cut to the nearest document boundary",
+    )
     switch_off: dict[str, Any] = {"action": "store_const", "const": False}
     group.add_argument("--no-shuffle", dest="shuffle", help="keep the text's order", **switch_off)
     group.add_argument(
@@ -158,6 +169,12 @@ def _export(parser: _Parser) -> None:
         default=slice(None),
         metavar="A:B",
         help="only these batches, as a Python slice",
+    )
+    parser.add_argument(
+        "--shard-size",
+        type=_value(parse_size),
+        metavar="SIZE",
+        help="write a folder of files of up to this size, such as 500MB",
     )
 
 
@@ -201,6 +218,10 @@ def _find(parser: _Parser) -> None:
     _limit(parser, "hits")
 
 
+def _verify(parser: _Parser) -> None:
+    parser.add_argument("path", type=Path, metavar="PATH", help="an exported file or folder")
+
+
 def _cache(parser: _Parser) -> None:
     parser.add_argument("--clear", action="store_true", help="remove all that is not in use")
 
@@ -214,6 +235,7 @@ _FLAGS: dict[str, list[Callable[[_Parser], None]]] = {
     "train": [_paths, _train, _reading],
     "find": [_paths, _find, _reading],
     "stats": [_paths, lambda parser: _limit(parser, "tokens"), _reading],
+    "verify": [_verify],
     "cache": [_cache],
 }
 

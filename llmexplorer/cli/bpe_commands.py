@@ -8,7 +8,7 @@ from llmexplorer.core.bpe import split_words, trained
 from llmexplorer.core.bpe.trace import Trace, trace_text, variants_of
 from llmexplorer.core.bpe.training import BYTE_VALUES
 from llmexplorer.core.bpe.word_level import build_word_level
-from llmexplorer.core.exports.destination import AlreadyExists, refuse_source
+from llmexplorer.core.exports.destination import AlreadyExists, refuse_sources
 from llmexplorer.core.tokenizers.base import Tokenizer
 from llmexplorer.core.tokenizers.id_lists import parse_ids
 from llmexplorer.core.tokenizers.vocabulary import piece_text
@@ -79,7 +79,7 @@ def _fragments(ids: list[int], tokenizer: Tokenizer) -> str:
 def words(arguments: Namespace) -> None:
     corpus = open_only(arguments)
     if arguments.csv and arguments.csv.exists():
-        refuse_source(arguments.csv, corpus)
+        refuse_sources(corpus, arguments.csv)
         if not arguments.force:
             raise AlreadyExists(f"{arguments.csv} already exists. Add --force to replace it.")
     level, table = run(build_word_level(corpus)), run(split_words.count_split_words(corpus))

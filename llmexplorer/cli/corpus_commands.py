@@ -29,8 +29,12 @@ def info(arguments: Namespace) -> None:
         "batches": plan.training.batch_count,
         "windows_crossing_documents": run(count_crossing_windows(corpus, plan.training)),
     }
+    if plan.validation:
+        result["validation_tokens"] = plan.validation.token_count
+        result["validation_windows"] = plan.validation.count
+        result["validation_batches"] = plan.validation.batch_count
     if arguments.json:
-        show_json(**result, warnings=[*corpus.facts.warnings, *problems])
+        show_json(**result, sampling=asdict(spec), warnings=[*corpus.facts.warnings, *problems])
     else:
         rows = [(name.replace("_", " "), value) for name, value in result.items()]
         show_table([*rows, ("batch shape", f"({spec.batch_size}, {spec.max_length})")])

@@ -12,10 +12,10 @@ from llmexplorer.core.tokenizers.registry import load_tokenizer
 
 
 def open_with_spec(arguments: Namespace) -> tuple[Corpus, SamplingSpec]:
-    spec = spec_of(arguments)  # a bad number fails before the long wait
+    spec_of(arguments)  # a bad number fails before the long wait
     corpus = run(load(request_of(arguments)))
     warn(corpus.facts.warnings)
-    return corpus, spec
+    return corpus, spec_of(arguments, corpus.made_with)
 
 
 def open_only(arguments: Namespace) -> Corpus:

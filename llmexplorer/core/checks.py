@@ -1,10 +1,10 @@
 """What is wrong with these settings on this corpus, each with a change that mends it."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Any
 
-from llmexplorer.core.sampling import Plan, SamplingSpec, Windows
+from llmexplorer.core.sampling import Plan, Windows
 from llmexplorer.core.shuffling import MOST_SHUFFLED_WINDOWS, too_many_to_shuffle
 from llmexplorer.core.units import counted
 
@@ -23,9 +23,6 @@ class Problem:
         """The message with its fix as command-line flags."""
         flags = " ".join(_flag(name, value) for name, value in self.fix.items())
         return f"{self.message} {self.fix_label} with {flags}." if flags else self.message
-
-    def fixed(self, spec: SamplingSpec) -> SamplingSpec:
-        return replace(spec, **self.fix)
 
 
 def _flag(name: str, value: object) -> str:

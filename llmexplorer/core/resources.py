@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+SAMPLE_NAME = "sample.txt"
 _PACKAGE = Path(__file__).parents[1]
 
 

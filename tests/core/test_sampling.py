@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 import torch
@@ -122,3 +124,17 @@ def test_too_many_windows_to_shuffle_are_refused_with_the_way_out():
 def test_bad_settings_are_named(bad):
     with pytest.raises(SettingError, match=next(iter(bad))):
         SamplingSpec(**bad)
+
+
+@given(specs, st.integers(0, 90), st.floats(0.01, 0.99))
+def test_no_window_crosses_the_validation_cut(spec, count, share):
+    plan, cut = Plan.of(replace(spec, validation=share), count), int(count * (1 - share))
+    for side, tokens in zip(plan.sides, [range(cut), range(cut, count)], strict=True):
+        found = [(list(side.input(k)), list(side.target(k))) for k in range(side.count)]
+        assert found == plain_windows(list(tokens), spec.max_length, spec.stride)
+    assert plan.validation.row_count == plan.validation.count
+    if not (plan.training.count and plan.validation.count):
+        problem = find_problems(plan)[0]
+        mended = Plan.of(replace(plan.spec, **problem.fix), count)
+        assert f"has {min(cut, count - cut)} token" in problem.message
+        assert not mended.validation or (mended.training.count and mended.validation.count)

@@ -8,9 +8,11 @@ from llmexplorer.core.bpe.word_level import WordLevel
 from llmexplorer.core.corpus.building import corpus_of_text
 from llmexplorer.core.corpus.corpus import Corpus
 from llmexplorer.core.corpus.loading import load
+from llmexplorer.core.corpus.passages import passages
+from llmexplorer.core.process import in_process
 from llmexplorer.core.tokenizers.base import Tokenizer
 from llmexplorer.core.tokenizers.vocabulary import Vocabulary
-from llmexplorer.core.work import Work
+from llmexplorer.core.work import Progress, Work, relabel
 
 
 @dataclass(frozen=True)
@@ -52,8 +54,19 @@ def align(upper: Spelling, lower: Spelling) -> list[tuple[range, range]]:
     return [group for group in groups if any(group)]
 
 
-def retokenize(corpus: Corpus, tokenizer: Tokenizer) -> Work[Corpus]:
-    """The same text under another tokenizer. It is cached, so switching to it is then instant."""
-    if corpus.request:
-        return load(replace(corpus.request, tokenizer=tokenizer), interactive=True)
-    return corpus_of_text(corpus.source_text, tokenizer)
+def count_tokens_under(corpus: Corpus, tokenizer: Tokenizer) -> Work[int]:
+    """The corpus's length under another tokenizer. Switching to that one is then instant."""
+    if corpus.is_from_token_files:  # there is no source to go back to
+        return (yield from in_process(_count_decoded, corpus, tokenizer))
+    if corpus.request is None:
+        return len((yield from corpus_of_text(corpus.source_text, tokenizer)))
+    work = load(replace(corpus.request, tokenizer=tokenizer), interactive=True)
+    return len((yield from relabel(work, lambda progress: replace(progress, partial=None))))
+
+
+def _count_decoded(corpus: Corpus, tokenizer: Tokenizer) -> Work[int]:
+    count = len(corpus.tables.document_ends)
+    for done, texts in passages(corpus):
+        count += sum(len(tokenizer.encode_array(text, frozenset())) for text in texts)
+        yield Progress("Tokenizing", done, len(corpus))
+    return count

@@ -13,7 +13,7 @@ from llmexplorer.core.corpus.corpus import Corpus
 from llmexplorer.core.corpus.passages import passages
 from llmexplorer.core.corpus.words import word_at
 from llmexplorer.core.errors import ExplorerError, SettingError, explained
-from llmexplorer.core.exports.destination import AlreadyExists, refuse_source
+from llmexplorer.core.exports.destination import AlreadyExists, refuse_sources
 from llmexplorer.core.exports.transaction import write_whole
 from llmexplorer.core.sampling import Indices
 from llmexplorer.core.tokenizers import byte_level
@@ -78,7 +78,7 @@ def require_replaceable(path: Path, corpus: Corpus, force: bool) -> None:
         raise ExplorerError(f"The folder {path.parent} does not exist. Create it first.")
     if not path.exists():
         return
-    refuse_source(path, corpus)
+    refuse_sources(corpus, path)
     opening = byte_level.tokenizer_json(byte_level.BYTE_ALPHABET, []).encode().split(b'"id"')[0]
     with explained("read", path), path.open("rb") as file:
         if file.read(len(opening)) != opening:

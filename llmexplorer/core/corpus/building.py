@@ -1,9 +1,10 @@
 """Tokenize a stream of texts into a corpus's tables, in bounded memory."""
 
+import hashlib
 from collections.abc import Generator, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack, closing
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -18,6 +19,7 @@ from llmexplorer.core.sources.reader import Reader, Text
 from llmexplorer.core.tokenizers.base import Tokenizer, blocks_of
 from llmexplorer.core.work import Progress, Work
 
+TYPED_NAME = "typed text"
 _BATCH_CHARACTERS = 4_000_000
 _BATCHES_AHEAD = 10  # keeps the reader busy while the fast engine loads
 _CHUNK_COST = 64  # in characters: keeps a batch of tiny texts from growing huge
@@ -159,12 +161,14 @@ def first_screen(listing: Listing, tokenizer: Tokenizer, options: ReadingOptions
 
 
 def corpus_of_text(
-    text: str, tokenizer: Tokenizer, special_as_text: bool = False, name: str = "typed text"
+    text: str, tokenizer: Tokenizer, special_as_text: bool = False, name: str = TYPED_NAME
 ) -> Work[Corpus]:
     """A corpus in memory, from a string taken as it is."""
     writer = TableWriter()
     builder = Builder(tokenizer, writer, special_as_text)
+    data = text.encode("utf-8", "surrogatepass")
+    source = {"name": name, "bytes": len(data), "sha256": hashlib.sha256(data).hexdigest()}
     for _ in builder.add_all([Text(name, blocks_of(text), separated=False)]):
         yield Progress("Tokenizing")
     tables = writer.in_memory(tokenizer.vocabulary.dtype)
-    return Corpus(tokenizer, tables, builder.facts(), source_text=text)
+    return Corpus(tokenizer, tables, replace(builder.facts(), sources=[source]), source_text=text)

@@ -20,7 +20,7 @@ class Request:
     """What to open, and how."""
 
     paths: tuple[Path, ...]
-    tokenizer: str | Tokenizer | None = None  # None: what a token file names, or else GPT-2
+    tokenizer: str | Tokenizer | None = None  # None: what a token file names, else GPT-2
     reading: ReadingOptions = field(default_factory=ReadingOptions)
 
     @property
@@ -38,12 +38,15 @@ class Facts:
     encoding: str = "utf-8"
     sources: list[dict[str, Any]] = field(default_factory=list)  # name, bytes, sha256
     warnings: list[str] = field(default_factory=list)
-    made_with: dict[str, Any] | None = None  # the sampling of the export that this came from
+    # Only from token files: the sampling that made them, and the tokenizer that reads them.
+    made_with: dict[str, Any] | None = None
+    tokenizer: str = ""
+    vocab_hash: str = ""
 
 
 @dataclass(frozen=True, eq=False)
 class Corpus:
-    """`tokens` and `tokenizer` are public. A growing corpus is a series of these snapshots."""
+    """`tokens`, `tokenizer` and `warnings` are public. A growing corpus is a series of these."""
 
     tokenizer: Tokenizer
     tables: Tables
@@ -56,6 +59,22 @@ class Corpus:
     @property
     def tokens(self) -> Ids:
         return self.tables.tokens
+
+    @property
+    def warnings(self) -> list[str]:
+        return self.facts.warnings
+
+    @property
+    def name(self) -> str:
+        return self.request.title if self.request else str(self.facts.sources[0]["name"])
+
+    @property
+    def is_from_token_files(self) -> bool:
+        return bool(self.facts.tokenizer)
+
+    @property
+    def made_with(self) -> SamplingSpec | None:
+        return SamplingSpec(**self.facts.made_with) if self.facts.made_with else None
 
     def __len__(self) -> int:
         return len(self.tables.tokens)
@@ -103,10 +122,10 @@ class Corpus:
         return Plan.of(spec, len(self), min(boundaries, key=lambda cut: abs(cut - wanted)))
 
     def changed_on_disk(self) -> bool:
-        if self.request is None or self.listing is None:
+        if self.listing is None:
             return False
         try:
-            return list_sources(self.request.paths).stamp != self.listing.stamp
+            return list_sources(self.listing.paths).stamp != self.listing.stamp
         except ExplorerError:
             return True
 

@@ -36,6 +36,5 @@ class StoredBatches(StoredRows):
     def arrays(self) -> list[NDArray[Any]]:
         return [self.inputs, self.targets, self.starts]
 
-    def pairs(self, rows: range) -> tuple[Indices, Indices]:
-        span = slice(rows.start, rows.stop)
-        return self.inputs[span].copy(), self.targets[span].copy()
+    def pairs(self, rows: Indices) -> tuple[Indices, Indices]:
+        return self.inputs[rows], self.targets[rows]

@@ -1,31 +1,82 @@
 """Decide what an export may replace: an earlier export, on request, and nothing else."""
 
 import os
+from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 
 from llmexplorer.core.corpus.corpus import Corpus
-from llmexplorer.core.errors import ExplorerError
-from llmexplorer.core.exports.pt_file import is_ours
+from llmexplorer.core.errors import ExplorerError, explained
+from llmexplorer.core.exports import manifest
+from llmexplorer.core.exports.layout import VALIDATION, validation_sibling
+from llmexplorer.core.exports.pt_file import split_of
+from llmexplorer.core.exports.settings import ExportSettings
+from llmexplorer.core.exports.transaction import Transaction
 
 
 class AlreadyExists(ExplorerError):
     """An earlier result is in the way, and may be replaced if the user says so."""
 
 
-def refuse_source(path: Path, corpus: Corpus) -> None:
-    sources = corpus.listing.files if corpus.listing and os.path.exists(path) else ()
-    if any(os.path.exists(file.path) and path.samefile(file.path) for file in sources):
-        raise ExplorerError(f"{path} is a source of this corpus. Choose another name.")
+def refuse_sources(corpus: Corpus, *paths: Path) -> None:
+    existing = {_identity(path): path for path in paths if os.path.exists(path)}
+    sources = [file.path for file in corpus.listing.files] if corpus.listing and existing else []
+    for source in sources:
+        if os.path.exists(source) and (path := existing.get(_identity(source))):
+            raise ExplorerError(f"{path} is a source of this corpus. Choose another name.")
 
 
-def require_replaceable(path: Path, corpus: Corpus, force: bool) -> None:
-    if not os.path.exists(path):
-        return
-    refuse_source(path, corpus)
-    if not is_ours(path):
+def _identity(path: Path) -> tuple[int, int]:
+    status = path.stat()
+    return status.st_dev, status.st_ino
+
+
+def earlier_files(
+    corpus: Corpus, settings: ExportSettings, names: Sequence[str], transaction: Transaction
+) -> list[str]:
+    """The files of an earlier export, which a new one of these names replaces or removes."""
+    folder = transaction.folder
+    with explained("read", settings.out):
+        if settings.is_folder:
+            earlier = _earlier_in_folder(settings.out, transaction.unfinished_names())
+        else:
+            earlier = [name for name in names[:1] if split_of(folder / name)]
+            sibling = validation_sibling(folder / (names[0] or "x"))
+            earlier += [sibling.name] * (split_of(sibling) == VALIDATION)
+    refuse_sources(corpus, *(folder / name for name in [*names, *earlier]))
+    for name in set(names).difference(earlier):
+        if os.path.lexists(folder / name):
+            raise _not_an_export(folder / name)
+    if earlier and not settings.force:
+        subject = settings.out if os.path.exists(settings.out) else folder / earlier[0]
+        raise AlreadyExists(f"{subject} already exists. Add --force to replace it.")
+    return earlier
+
+
+def _earlier_in_folder(folder: Path, unfinished: set[str]) -> list[str]:
+    """Whatever else the user keeps in an export's folder stays there."""
+    if not folder.exists():
+        return []
+    if not folder.is_dir():
         raise ExplorerError(
-            f"{path} exists and is not an earlier export, so it is never replaced. "
-            f"Choose another name."
+            f"{folder} is a file, and this export is a folder. Choose another name."
         )
-    if not force:
-        raise AlreadyExists(f"{path} already exists. Add --force to replace it.")
+    present = {name for name in os.listdir(folder) if not name.startswith(".")}
+    ours = set(unfinished)
+    if manifest.is_export_folder(folder):
+        listed = set(filter(manifest.PART_NAME.fullmatch, present))  # if the manifest is damaged
+        with suppress(ExplorerError):
+            listed = {entry["name"] for entry in manifest.read(folder).files}
+        ours |= {manifest.NAME, *listed}
+    elif present - ours:
+        raise _not_an_export(folder)
+    return sorted(present & ours)
+
+
+def _not_an_export(path: Path) -> ExplorerError:
+    what = (
+        "a folder, not an earlier export of this kind" if path.is_dir() else "not an earlier export"
+    )
+    return ExplorerError(
+        f"{path} exists and is {what}, so it is never replaced. Choose another name."
+    )

@@ -55,7 +55,12 @@ def checked(meta: object, path: Path) -> Meta:
         )
     try:
         spec_of(meta)
-        for key, kind in {"format": str, "tokenizer": str, "vocab_size": int}.items():
+        for key, kind in {
+            "format": str,
+            "tokenizer": str,
+            "vocab_size": int,
+            "export_id": str,
+        }.items():
             if not isinstance(meta[key], kind):
                 raise KeyError(key)
     except KeyError as error:

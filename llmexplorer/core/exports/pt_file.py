@@ -6,10 +6,11 @@ and a pickle that describes them. Reading is always left to `torch.load` with `w
 """
 
 import hashlib
-import json
 import math
+import os
 import pickle
 import struct
+import warnings
 import zipfile
 from collections.abc import Callable, Generator, Iterable
 from concurrent.futures import ThreadPoolExecutor
@@ -24,7 +25,6 @@ from llmexplorer.core.errors import ExplorerError, explained
 
 _FOLDER = "export/"
 _SIGNATURE = _FOLDER + "made-by-llmexplorer"  # the first record: even a cut-off file shows it
-_META_COPY = _FOLDER + "meta.json"  # spares us the import of torch where only the meta is needed
 _ALIGNMENT = 64  # torch maps tensors at this alignment
 _LOCAL_HEADER_BYTES, _ZIP64_FIELD_BYTES = 30, 20
 _STORAGES = {"int64": b"LongStorage", "int32": b"IntStorage"}
@@ -44,12 +44,13 @@ class StreamedTensor:
 def write_pt(
     file: IO[bytes],
     tensors: dict[str, StreamedTensor],
+    split: str,
     meta_for_checksum: Callable[[str], dict[str, Any]],
 ) -> Generator[int, None, None]:
     """Yields the size of each block written. The checksum is the SHA-256 of the tensors' bytes."""
     digest = hashlib.sha256()
     with zipfile.ZipFile(file, "w") as archive, ThreadPoolExecutor(1) as hasher:
-        archive.writestr(_record(_SIGNATURE), b"")
+        archive.writestr(_record(_SIGNATURE), f"{split}\n")
         for key, tensor in enumerate(tensors.values()):
             record = _aligned(_record(f"{_FOLDER}data/{key}"), file.tell())
             with archive.open(record, "w", force_zip64=True) as storage:
@@ -63,7 +64,6 @@ def write_pt(
         archive.writestr(_record(_FOLDER + "data.pkl"), _pickled(tensors, meta))
         archive.writestr(_record(_FOLDER + "byteorder"), b"little")
         archive.writestr(_record(_FOLDER + "version"), b"3\n")
-        archive.writestr(_record(_META_COPY), json.dumps(meta))
 
 
 def _record(name: str) -> zipfile.ZipInfo:
@@ -124,13 +124,15 @@ def _name(module: bytes, name: bytes) -> bytes:
     return pickle.GLOBAL + module + b"\n" + name + b"\n"
 
 
-def is_ours(path: Path) -> bool:
-    """Whether llmexplorer wrote this file, though it may have been damaged since."""
-    if not path.is_file():
-        return False
+def split_of(path: Path) -> str | None:
+    """Its split, if llmexplorer wrote this file, though it may be damaged since."""
+    if not os.path.isfile(path):
+        return None
     with explained("read", path), path.open("rb") as file:
-        head = file.read(_LOCAL_HEADER_BYTES + len(_SIGNATURE))
-    return head.startswith(b"PK") and head.endswith(_SIGNATURE.encode())
+        head = file.read(_LOCAL_HEADER_BYTES + len(_SIGNATURE) + 16)[_LOCAL_HEADER_BYTES:]
+    if not head.startswith(_SIGNATURE.encode()):
+        return None
+    return head[len(_SIGNATURE) :].split(b"\n")[0].decode("latin-1") or "train"
 
 
 def read_pt(path: Path) -> Any:
@@ -140,9 +142,10 @@ def read_pt(path: Path) -> Any:
     import torch
 
     try:
-        return torch.load(path, map_location="cpu", weights_only=True, mmap=is_zip)
+        with warnings.catch_warnings(action="ignore"):  # about foreign pickles, which fail anyway
+            return torch.load(path, map_location="cpu", weights_only=True, mmap=is_zip)
     except Exception as error:  # torch raises almost anything on a damaged file
-        if is_ours(path):
+        if split_of(path):
             cause = "is damaged or cut off. Copy it again, or export it anew"
         elif is_zip and isinstance(error, pickle.UnpicklingError):
             cause = "holds Python objects, which could run code. Save it with tensors only"

@@ -14,11 +14,37 @@ from llmexplorer.core.exports.meta import Meta
 from llmexplorer.core.sampling import Batches, Ids, Indices
 
 BLOCK_VALUES = 1 << 19  # 4 MB of int64: the most that a writer or a checker holds at once
+MOST_UNUSED_IDS = 65_536
 
 
 def blocks(span: range, values_each: int = 1) -> Iterator[range]:
     step = max(1, BLOCK_VALUES // values_each)
     return (span[first : first + step] for first in range(0, len(span), step))
+
+
+def token_blocks(tokens: Ids, span: range) -> Iterator[Ids]:
+    return (tokens[block.start : block.stop] for block in blocks(span))
+
+
+def unused_ids(tokens: Ids, batches: Batches) -> list[int] | None:
+    """The tokens that are in no row, such as the tail, or None if they are many.
+
+    With these, an export of rows can be opened again as its whole text.
+    """
+    side, spec = batches.windows, batches.windows.spec
+    firsts, lasts = batches.kept_runs()
+    if spec.stride > spec.max_length + 1:  # then there is a gap after every window
+        if side.row_count > MOST_UNUSED_IDS:
+            return None
+        firsts = lasts = (
+            np.sort(batches.starts(range(side.row_count))) - side.first_token
+        ) // spec.stride
+    gap_starts = np.append(0, lasts * spec.stride + spec.max_length + 1) + side.first_token
+    gap_stops = np.append(firsts * spec.stride, side.token_count) + side.first_token
+    if np.maximum(0, gap_stops - gap_starts).sum() > MOST_UNUSED_IDS:
+        return None
+    gaps = zip(gap_starts.tolist(), gap_stops.tolist(), strict=True)
+    return [token_id for start, stop in gaps for token_id in tokens[start:stop].tolist()]
 
 
 @dataclass(frozen=True)
@@ -50,12 +76,17 @@ class StoredRows(ABC):
         return len(self.starts)
 
     @property
+    def corpus_starts(self) -> Indices:
+        """Each row's token index in the corpus."""
+        return self.starts
+
+    @property
     @abstractmethod
     def arrays(self) -> list[NDArray[Any]]:
         """Every tensor, in the order of the checksum."""
 
     @abstractmethod
-    def pairs(self, rows: range) -> tuple[Indices, Indices]:
+    def pairs(self, rows: Indices) -> tuple[Indices, Indices]:
         """Fresh int64 copies of the inputs and the targets."""
 
     def _array(self, key: str, dtypes: list[str], shape: tuple[int | None, ...]) -> NDArray[Any]:

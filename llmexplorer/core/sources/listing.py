@@ -24,6 +24,7 @@ class SourceFile:
 
 @dataclass(frozen=True)
 class Listing:
+    paths: tuple[Path, ...]  # what it was made from
     files: tuple[SourceFile, ...]
     is_one_named_file: bool
     hidden: int = 0  # entries that were skipped
@@ -64,7 +65,8 @@ def list_sources(paths: Sequence[Path]) -> Listing:
             files.append(_source_file(path, path.name, status, is_named=True))
         else:
             raise ExplorerError(f"{path} is a pipe or a device. Save its text to a file first.")
-    return Listing(tuple(files), len(paths) == len(files) == 1 and files[0].is_named, **skipped)
+    is_one_named_file = len(paths) == len(files) == 1 and files[0].is_named
+    return Listing(tuple(paths), tuple(files), is_one_named_file, **skipped)
 
 
 def _walk(

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from llmexplorer.core.errors import SettingError
 
+DTYPES = ("uint16", "uint32")
 # Python has these as text codecs, but no file is saved in them.
 _NOT_FOR_FILES = ("idna", "punycode", "raw-unicode-escape", "undefined", "unicode-escape", "utf-7")
 
@@ -16,8 +17,11 @@ class ReadingOptions:
     keep_newlines: bool = False
     special_as_text: bool = False
     strict: bool = False  # refuse bad bytes and broken records instead of warning
+    dtype: str | None = None  # of a token file that does not say
 
     def __post_init__(self) -> None:
+        if self.dtype not in (None, *DTYPES):
+            raise SettingError(f"dtype must be {' or '.join(DTYPES)}, not {self.dtype!r}.")
         if self.encoding is not None:
             object.__setattr__(self, "encoding", _python_name(self.encoding))
 

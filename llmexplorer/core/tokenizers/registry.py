@@ -52,6 +52,12 @@ def load_tokenizer(choice: Choice) -> Work[Tokenizer]:
     return _loaded[name]
 
 
+def is_a_name(name: str) -> bool:
+    """Built in or on the Hub, and so not a file's."""
+    is_like_a_path = name.endswith(".json") or "--" in name or ".." in name
+    return name in BUILT_IN or (bool(_HUB_NAME.fullmatch(name)) and not is_like_a_path)
+
+
 def _load_by_name(name: str) -> Work[Tokenizer]:
     if name in _BUNDLED:
         merges = resource("gpt2/merges.txt").read_text(encoding="utf-8").split("\n")[1:-1]
@@ -59,7 +65,7 @@ def _load_by_name(name: str) -> Work[Tokenizer]:
     yield Progress("Loading the tokenizer")
     if name in tiktoken_files.NAMES:
         return (yield from tiktoken_files.load_encoding(name))
-    if _HUB_NAME.fullmatch(name) and not name.endswith(".json") and not re.search(r"--|\.\.", name):
+    if is_a_name(name):
         from llmexplorer.core.tokenizers.json_files import load_from_hub
 
         return (yield from load_from_hub(name))

@@ -38,7 +38,7 @@ def export(bench: Bench):
 
     out = bench.scratch / "out.pt"
     book = bench.run(PEERS, "book", bench.medium, out).json
-    for name, times in [("batches", 10)]:
+    for name, times in [("batches", 10), ("tokens", 18)]:
 
         def once(name=name):
             out.unlink()

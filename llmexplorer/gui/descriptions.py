@@ -10,9 +10,7 @@ from llmexplorer.gui.state import State
 
 
 def corpus_title(corpus: Corpus) -> str:
-    if corpus.request:
-        return visible(corpus.request.title, " ")
-    return corpus.tables.names.tobytes().decode() or "no text"
+    return visible(corpus.name, " ")
 
 
 def corpus_line(corpus: Corpus) -> str:

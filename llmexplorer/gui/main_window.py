@@ -7,7 +7,8 @@ from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent, QKeySequence
 from PySide6.QtWidgets import QCheckBox, QMainWindow
 
 from llmexplorer.core.corpus import cache
-from llmexplorer.core.corpus.building import corpus_of_text
+from llmexplorer.core.corpus.building import TYPED_NAME, corpus_of_text
+from llmexplorer.core.resources import SAMPLE_NAME
 from llmexplorer.core.tokenizers.registry import get_tokenizer
 from llmexplorer.core.work import finish
 from llmexplorer.gui import theme
@@ -16,7 +17,7 @@ from llmexplorer.gui.file_actions import FileActions
 from llmexplorer.gui.finder import Finder
 from llmexplorer.gui.jobs import Job
 from llmexplorer.gui.messages import Banner, JobProgress
-from llmexplorer.gui.opener import SAMPLE_NAME, TYPED_NAME, Opener, sample_text
+from llmexplorer.gui.opener import Opener, sample_text
 from llmexplorer.gui.panels.export import ExportDialog
 from llmexplorer.gui.panels.find_bar import FindBar
 from llmexplorer.gui.panels.go_to import GoToDialog

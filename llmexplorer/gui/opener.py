@@ -1,24 +1,22 @@
 """Bring corpora into the state: from files, from typed text, and again when they change on disk."""
 
 from collections.abc import Callable
-from dataclasses import replace
+from dataclasses import asdict, replace
 
 from PySide6.QtCore import QObject, QTimer, Signal
 
 from llmexplorer.core.corpus import places
-from llmexplorer.core.corpus.building import corpus_of_text
+from llmexplorer.core.corpus.building import TYPED_NAME, corpus_of_text
 from llmexplorer.core.corpus.corpus import Corpus, Request
 from llmexplorer.core.corpus.loading import load
 from llmexplorer.core.errors import ExplorerError
-from llmexplorer.core.resources import resource
+from llmexplorer.core.resources import SAMPLE_NAME, resource
 from llmexplorer.core.tokenizers.base import Tokenizer
 from llmexplorer.core.tokenizers.registry import Choice, load_tokenizer
 from llmexplorer.core.work import Progress, finish, one_step
 from llmexplorer.gui.jobs import Job
 from llmexplorer.gui.state import Notice, State
 
-SAMPLE_NAME = "sample.txt"
-TYPED_NAME = "typed text"
 _TOKENIZED_AT_ONCE = 30_000  # characters: a few milliseconds
 _WATCH_INTERVAL_MS = 2000
 _FILES_PER_INTERVAL = 2000  # larger folders are looked at less often
@@ -38,7 +36,6 @@ class Opener(QObject):
     def __init__(self, parent: QObject, state: State) -> None:
         super().__init__(parent)
         self._state = state
-        self._text_name = ""  # of what is shown when no file is
         self._request: Request | None = None  # the one being opened
         self._fallback: tuple[Corpus, int] | None = None  # what was open before, and where
         self._showing_partial = False
@@ -74,7 +71,7 @@ class Opener(QObject):
             self.reopen(tokenizer=choice)
             return
         self._begin(None, None, None)
-        text, name = corpus.source_text, self._text_name
+        text, name = corpus.source_text, corpus.name
         self.job.start(
             load_tokenizer(choice), lambda new: self.show_text(text, name, new, bookmark)
         )
@@ -86,13 +83,12 @@ class Opener(QObject):
         tokenizer: Tokenizer | None = None,
         bookmark: Bookmark | None = None,
     ) -> None:
-        is_edit = name == self._text_name == TYPED_NAME and not self._state.corpus.request
+        is_edit = not self._state.corpus.request and name == self._state.corpus.name == TYPED_NAME
         self.job.cancel()
         self._begin(None, bookmark, None)
         work = corpus_of_text(text, tokenizer or self._state.corpus.tokenizer, name=name)
 
         def show(corpus: Corpus) -> None:
-            self._text_name = name
             self._showing_partial = is_edit and tokenizer is None  # an edit keeps the place
             self._finish(corpus)
 
@@ -123,6 +119,8 @@ class Opener(QObject):
 
     def _show(self, corpus: Corpus) -> None:
         self._state.set_corpus(corpus, continues=self._showing_partial)
+        if corpus.made_with and not self._showing_partial:
+            self._state.change_spec(**asdict(corpus.made_with))
         self._showing_partial = True
         if self._bookmark and len(corpus):
             token_index = places.token_at_bookmark(corpus, self._bookmark)

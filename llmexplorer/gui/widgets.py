@@ -4,7 +4,7 @@ import html
 from collections.abc import Callable
 from typing import TypeVar
 
-from PySide6.QtCore import QSignalBlocker, Qt
+from PySide6.QtCore import QSignalBlocker, Qt, Signal
 from PySide6.QtWidgets import (
     QBoxLayout,
     QDoubleSpinBox,
@@ -134,3 +134,22 @@ class WideSpinBox(QDoubleSpinBox):
                 self.setMaximum(highest)
             if number != self.number():
                 self.setValue(number)
+
+
+class ShareSpinBox(QDoubleSpinBox):
+    """A share from 0 to below 1, shown in percent."""
+
+    share_changed = Signal(float)
+
+    def __init__(self) -> None:
+        super().__init__(decimals=3, maximum=99.999, suffix=" %")
+        self.setFixedWidth(116)
+        self.valueChanged.connect(lambda percent: self.share_changed.emit(round(percent / 100, 5)))
+
+    def textFromValue(self, value: float) -> str:
+        return f"{value:g}".replace(".", self.locale().decimalPoint())
+
+    def show_share(self, share: float) -> None:
+        if abs(share * 100 - self.value()) > 1e-4:
+            with QSignalBlocker(self):
+                self.setValue(share * 100)

@@ -62,7 +62,7 @@ class Driver:
         if str(text).isascii() and str(text).isprintable():
             QTest.keyClicks(field, str(text))
         else:
-            QApplication.clipboard().setText(text)
+            QApplication.clipboard().setText(str(text))
             field.paste()
         if enter:
             QTest.keyClick(field, Qt.Key.Key_Return)

@@ -136,7 +136,7 @@ def test_one_line_of_five_billion_tokens(app, monkeypatch):
         "cells_of",
         lambda ids, *rest: laid_out.append(len(ids)) or cells_of(ids, *rest),
     )
-    app.state.set_corpus(Corpus(get_tokenizer(), tables, Facts(count * 5)))
+    app.state.set_corpus(Corpus(get_tokenizer(), tables, Facts(count * 5, sources=[{"name": "x"}])))
     app.set(stride=1)
     assert "4,999,999,992 windows" in app.labels()
     for kind, number, token_index in [

@@ -1,19 +1,17 @@
 """The passage in view under two tokenizers, and what the whole corpus costs under each."""
 
-from dataclasses import replace
-
 from PySide6.QtCore import QTimer
 from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QWidget
 
-from llmexplorer.core.bpe.alignment import Spelling, retokenize, spell
+from llmexplorer.core.bpe.alignment import Spelling, count_tokens_under, spell
 from llmexplorer.core.corpus.corpus import Corpus
 from llmexplorer.core.corpus.words import word_at
 from llmexplorer.core.tokenizers.base import Tokenizer
 from llmexplorer.core.tokenizers.registry import load_tokenizer
 from llmexplorer.core.units import counted
 from llmexplorer.core.visible import visible
-from llmexplorer.core.work import Work, one_step, relabel
+from llmexplorer.core.work import Work, one_step
 from llmexplorer.gui.analysis import Analysis
 from llmexplorer.gui.jobs import Job
 from llmexplorer.gui.messages import JobProgress
@@ -62,8 +60,7 @@ class ComparePanel(QWidget):
     def _measure(self, corpus: Corpus) -> Work[int | None]:
         if self._other is None:
             return None
-        work = retokenize(corpus, self._other)
-        return len((yield from relabel(work, lambda progress: replace(progress, partial=None))))
+        return (yield from count_tokens_under(corpus, self._other))
 
     def _show_totals(self) -> None:
         corpus, count = self._state.corpus, self._analysis.result

@@ -1,31 +1,27 @@
-"""Choose what to export and where, watch it being written, and get the code that loads it."""
+"""Export: choose, watch it being written, and get the code that loads it or makes it again."""
 
+from collections.abc import Callable
 from dataclasses import replace
-from pathlib import Path
 
 from PySide6.QtGui import QGuiApplication
-from PySide6.QtWidgets import (
-    QDialog,
-    QFileDialog,
-    QFormLayout,
-    QLineEdit,
-    QPlainTextEdit,
-    QRadioButton,
-    QWidget,
-)
+from PySide6.QtWidgets import QDialog, QPlainTextEdit, QWidget
 
-from llmexplorer.core.checks import find_problems
+from llmexplorer.core.checks import Problem
+from llmexplorer.core.corpus.corpus import Corpus
 from llmexplorer.core.errors import ExplorerError
+from llmexplorer.core.exports import exporting, snippets
 from llmexplorer.core.exports.destination import AlreadyExists
-from llmexplorer.core.exports.exporting import Exported, export, export_size
 from llmexplorer.core.exports.settings import ExportSettings
-from llmexplorer.core.exports.snippets import loading_code
+from llmexplorer.core.exports.verifying import verify
+from llmexplorer.core.process import in_process
+from llmexplorer.core.sampling import SamplingSpec
 from llmexplorer.core.units import counted, format_size
 from llmexplorer.gui import theme
+from llmexplorer.gui.export_form import ExportForm
 from llmexplorer.gui.jobs import Job
 from llmexplorer.gui.messages import Banner, JobProgress
 from llmexplorer.gui.state import Notice, State
-from llmexplorer.gui.widgets import STRETCH, WideSpinBox, button, column, holder, label, named, row
+from llmexplorer.gui.widgets import STRETCH, button, column, holder, label, named, row, rule
 
 
 class ExportDialog(QDialog):
@@ -36,139 +32,153 @@ class ExportDialog(QDialog):
         self.setWindowTitle("Export")
         self._state = state
         self._is_waiting = False  # for the corpus to finish loading
-        self.job = Job(self)
-        self._form = holder(self._build_form())
+        self._job = Job(self)
+        self._form = ExportForm(state)
         self._size = named(label(role="heading", wrap=True), "export_size", "")
-        self._banner = named(Banner(), "export_banner", "")
+        self._hint, self._banner = Banner(), Banner()
         self._code = named(QPlainTextEdit(readOnly=True), "export_code", "Python that loads it")
         self._code.setFont(theme.text_font(12))
         self._code.setTabChangesFocus(True)
-        copy = button("Copy this code", self._copy_code, "link")
-        self._result = holder(column(row(label("To load it:"), STRETCH, copy), self._code))
+        self._code.setFixedHeight(118)
+        copy = button(
+            "Copy this code", lambda: self._to_clipboard(self._code.toPlainText()), "link"
+        )
+        self._result = holder(
+            column(row(label("To load it:"), STRETCH, copy), self._code, spacing=2)
+        )
         self._result.hide()
         self._start = named(button("Export", self._begin, "primary"), "export_start", "Export")
+        buttons = row(
+            button("Copy as Python", self.copy_as_python),
+            button("Copy as command", self.copy_as_command),
+            STRETCH,
+            button("Close", self.reject),
+            self._start,
+        )
+        progress = JobProgress(self._job, self._job.request_stop)
+        parts = [self._form, rule(), self._size, self._hint, self._banner, progress, self._result]
+        self.setLayout(column(*parts, STRETCH, buttons, margin=16, spacing=10))
         self._start.setDefault(True)
-        progress = named(JobProgress(self.job, self.job.request_stop), "export_progress", "")
-        buttons = row(STRETCH, button("Close", self.reject), self._start)
-        parts = [self._form, self._size, self._banner, progress, self._result, STRETCH, buttons]
-        self.setLayout(column(*parts, margin=16, spacing=10))
-        self.setMinimumWidth(660)
-        self.job.failed.connect(self._fail)
-        self.job.ended.connect(self._refresh)
+        self.setMinimumWidth(680)
+        self._job.failed.connect(self._fail)
+        self._job.ended.connect(self._refresh)
+        self._form.changed.connect(self._take_change)
         state.window_changed.connect(self._refresh)
-        state.corpus_replaced.connect(self._suggest_name)
-        self._suggest_name()
+        state.corpus_replaced.connect(self._stop_waiting)
         self._refresh()
 
-    def _build_form(self) -> QFormLayout:
-        self._all = named(QRadioButton("All"), "export_all", "All batches")
-        self._all.setChecked(True)
-        self._current = named(QRadioButton(), "export_current", "The current batch")
-        self._some = named(QRadioButton("From"), "export_range", "A range of batches")
-        self._first = named(WideSpinBox(), "export_first", "First batch")
-        self._last = named(WideSpinBox(), "export_last", "Last batch")
-        for choice in (self._all, self._current, self._some):
-            choice.toggled.connect(self._refresh)
-        for bound in (self._first, self._last):
-            bound.setFixedWidth(104)
-            bound.valueChanged.connect(self._refresh)
-        self._path = named(QLineEdit(), "export_path", "Where to save")
-        self._path.textEdited.connect(lambda: self._banner.show_notice(None))
-        form = QFormLayout()
-        form.setContentsMargins(0, 0, 0, 0)
-        bounds = [self._some, self._first, label("to"), self._last]
-        form.addRow("Batches", row(self._all, self._current, *bounds, STRETCH, spacing=10))
-        form.addRow("Save as", row(self._path, button("Browse…", self._browse)))
-        return form
+    def _take_change(self) -> None:
+        if not self._is_waiting:  # a question that was asked may no longer apply
+            self._tell(None)
+        self._refresh()
 
-    def _suggest_name(self) -> None:
-        self._is_waiting = False
-        request = self._state.corpus.request
-        source = request.paths[0].absolute() if request else Path.home() / "text"
-        self._path.setText(str(source.parent / f"{source.name.split('.')[0]}-batches.pt"))
-
-    def _browse(self) -> None:
-        path, _ = QFileDialog.getSaveFileName(
-            self, "Export as", self._path.text(), options=QFileDialog.Option.DontConfirmOverwrite
-        )
-        if path:
-            self._path.setText(path)
-
-    def _settings(self) -> ExportSettings:
-        batches = slice(None)
-        if self._current.isChecked():
-            batches = slice(current := self._state.batch_index or 0, current + 1)
-        elif self._some.isChecked():
-            batches = slice(self._first.number(), self._last.number() + 1)
-        return ExportSettings(Path(self._path.text()).expanduser(), batches=batches)
+    def _stop_waiting(self) -> None:
+        if self._is_waiting:
+            self._is_waiting = False
+            self._tell(None)
 
     def _refresh(self) -> None:
-        state, training = self._state, self._state.plan.training
-        self._form.setEnabled(not self.job.running)
-        self._start.setEnabled(not self.job.running)
-        if self.job.running:
+        state = self._state
+        self._form.setEnabled(not self._job.running)
+        self._start.setEnabled(not self._job.running)
+        if self._job.running:
             return
-        self._current.setText(f"The current one ({state.batch_index or 0:,})")
-        self._current.setEnabled(state.batch_index is not None and state.side is training)
-        for bound in (self._first, self._last):
-            bound.show_number(bound.number(), max(0, training.batch_count - 1))
-            bound.setEnabled(self._some.isChecked())
-        settings = self._settings()
-        chosen = range(training.batch_count)[settings.batches]
-        self._size.setText(
-            f"{counted(len(chosen), 'batch')} of ({state.spec.batch_size}, {state.spec.max_length})"
-            f" · {format_size(export_size(state.corpus, state.spec, settings))}"
-            + ("" if state.corpus.complete else " so far")
-        )
+        self._form.refresh()
+        try:
+            self._describe(self._form.settings())
+        except ExplorerError as error:
+            self._size.setText(str(error))
         if self._is_waiting and state.corpus.complete:
             self._begin()
 
+    def _describe(self, settings: ExportSettings) -> None:
+        corpus, spec, plan = self._state.corpus, self._state.spec, self._state.plan
+        batches = counted(len(range(plan.training.batch_count)[settings.batches]), "batch")
+        what = f"{batches} of ({spec.batch_size}, {spec.max_length})"
+        if settings.is_flat:
+            what = counted(plan.training.token_count, "token")
+        what += " and the validation side" if plan.validation else ""
+        size = format_size(exporting.export_size(corpus, spec, settings))
+        self._size.setText(f"{what} · {size}{'' if corpus.complete else ' so far'}")
+        hint = exporting.smaller_format_hint(corpus, spec, settings)
+        notice = Notice(
+            hint or "", "warning", "Use tokens", lambda: self._form.choose_format("tokens")
+        )
+        self._hint.show_notice(notice if hint else None)
+
     def _begin(self, force: bool = False) -> None:
-        state = self._state
+        corpus, spec = self._state.corpus, self._state.spec
         self._result.hide()
-        self._is_waiting = not state.corpus.complete
-        blockers = [problem for problem in find_problems(state.plan) if problem.blocks_export]
+        self._is_waiting = not corpus.complete
+        try:
+            settings = replace(self._form.settings(), force=force)
+        except ExplorerError as error:
+            self._fail(error)
+            return
         if self._is_waiting:
             self._tell(Notice("The export will start when the whole corpus is read.", "note"))
-        elif not self._path.text().strip():
-            self._tell(Notice("Say where to save the export."))
-        elif blockers:
-
-            def mend() -> None:
-                state.change_spec(**blockers[0].fix)
-                self._tell(None)
-
-            fix = mend if blockers[0].fix else None
-            self._tell(Notice(blockers[0].message, "error", blockers[0].fix_label, fix))
+        elif problem := exporting.obstacle(self._state.plan, settings):
+            fix = (lambda: self._mend(problem)) if problem.fix else None
+            self._tell(Notice(problem.message, "error", problem.fix_label, fix))
         else:
             self._tell(None)
-            settings = replace(self._settings(), force=force)
-            work = export(state.corpus, state.spec, settings)
-            self.job.start(work, lambda done: self._succeed(settings, done))
+            work = exporting.export(corpus, spec, settings)
+            self._job.start(
+                work, lambda done: self._succeed(settings, done, corpus.tokens.dtype.name)
+            )
             self._refresh()
+
+    def _mend(self, problem: Problem) -> None:
+        self._state.change_spec(**problem.fix)
+        self._tell(None)
 
     def _fail(self, error: ExplorerError) -> None:
         if isinstance(error, AlreadyExists):
-            question = f"{self._settings().out.name} holds an earlier export. Replace it?"
+            question = f"{self._form.settings().out.name} holds an earlier export. Replace it?"
             self._tell(Notice(question, "warning", "Replace", lambda: self._begin(force=True)))
         else:
             self._tell(Notice(str(error)))
 
-    def _succeed(self, settings: ExportSettings, done: Exported) -> None:
-        self._code.setPlainText(loading_code(settings))
+    def _succeed(self, settings: ExportSettings, done: exporting.Exported, token_type: str) -> None:
+        def check() -> None:
+            self._job.start(in_process(verify, settings.out), tell_verdict)
+            self._refresh()
+
+        def tell_verdict(problems: list[str]) -> None:
+            sound = Notice(f"Verified: {settings.out.name} is whole and consistent.", "note")
+            self._tell(Notice(problems[0]) if problems else sound)
+
+        self._code.setPlainText(snippets.loading_code(settings, done.files, token_type))
         self._result.show()
-        amount = f"{counted(done.windows, 'window')} in {counted(done.batches, 'batch')}"
-        self._tell(Notice(f"Wrote {amount} to {settings.out}", "note"))
+        self._tell(
+            Notice(
+                f"Wrote {counted(len(done.files), 'file')}: {settings.out}", "note", "Verify", check
+            )
+        )
 
     def _tell(self, notice: Notice | None) -> None:
         self._banner.show_notice(notice)
-        self.resize(self.width(), self.sizeHint().height())
 
-    def _copy_code(self) -> None:
-        QGuiApplication.clipboard().setText(self._code.toPlainText())
+    def copy_as_python(self) -> None:
+        self._copy(snippets.as_python)
+
+    def copy_as_command(self) -> None:
+        self._copy(snippets.as_command)
+
+    def _copy(self, write: Callable[[Corpus, SamplingSpec, ExportSettings], str]) -> None:
+        try:
+            self._to_clipboard(write(self._state.corpus, self._state.spec, self._form.settings()))
+            notice = Notice("Copied. It makes this very export.", "note")
+        except ExplorerError as error:
+            notice = Notice(str(error))
+        (self._tell if self.isVisible() else self._state.noticed.emit)(notice)
+
+    def _to_clipboard(self, text: str) -> None:
+        QGuiApplication.clipboard().setText(text)
 
     def reject(self) -> None:
-        self._is_waiting = False
-        self.job.cancel()
+        self._stop_waiting()
+        self._job.cancel()
         self._tell(None)
+        self._result.hide()
         super().reject()

@@ -8,7 +8,7 @@ from PySide6.QtWidgets import QCheckBox, QGridLayout, QPushButton, QSpinBox, QWi
 
 from llmexplorer.core.checks import dropped_windows_note, find_problems
 from llmexplorer.core.corpus.documents import count_crossing_windows
-from llmexplorer.core.exports.exporting import dense_size
+from llmexplorer.core.exports.batches_format import row_size
 from llmexplorer.core.sampling import LARGEST_SETTING, SamplingSpec
 from llmexplorer.core.units import counted, format_size
 from llmexplorer.core.work import finish
@@ -16,7 +16,17 @@ from llmexplorer.gui.descriptions import overlap_line
 from llmexplorer.gui.jobs import Job
 from llmexplorer.gui.messages import Banner
 from llmexplorer.gui.state import Notice, State
-from llmexplorer.gui.widgets import STRETCH, WideSpinBox, button, column, label, named, row, rule
+from llmexplorer.gui.widgets import (
+    STRETCH,
+    ShareSpinBox,
+    WideSpinBox,
+    button,
+    column,
+    label,
+    named,
+    row,
+    rule,
+)
 
 _TRADE_OFFS = {
     "max_length": "Tokens in a window: more give the model more context, and cost memory and time.",
@@ -26,6 +36,8 @@ _TRADE_OFFS = {
     "shuffle": "A random order keeps neighbouring windows out of one batch, but is harder to read.",
     "seed": "The same seed gives the same shuffled order, here and in PyTorch.",
     "drop_last": "Discarding a short last batch keeps all batches alike, and loses its windows.",
+    "validation": "Tokens held out at the end show overfitting, but are lost to training.",
+    "split_at_document": "Cutting between documents keeps each on one side, but shifts the share.",
 }
 _STRIDES: dict[str, tuple[Callable[[int], int], str]] = {
     "1": (lambda length: 1, "Every possible window: the most examples, and the most repetition."),
@@ -49,6 +61,14 @@ class SamplingPanel(QWidget):
         self._seed.setMinimum(-self._seed.maximum())
         self._seed.setFixedWidth(_FIELD_WIDTH)
         self._seed.valueChanged.connect(lambda seed: state.change_spec(seed=int(seed)))
+        self._checks["split_at_document"] = self._check("split_at_document", "at document")
+        self._validation = named(
+            ShareSpinBox(), "validation", "validation", _TRADE_OFFS["validation"]
+        )
+        self._validation.share_changed.connect(lambda share: state.change_spec(validation=share))
+        self._held_out = named(
+            button("", self._go_to_validation, "link"), "held_out", "Go to the validation side"
+        )
         preset = button("Book defaults", self._use_book_defaults, "link")
         named(preset, "book_defaults", "Book defaults", "max_length 256, stride 128, batch_size 4")
         self._headline = named(label(role="heading", wrap=True), "summary", "")
@@ -60,6 +80,7 @@ class SamplingPanel(QWidget):
             rule(),
             self._headline,
             self._details,
+            row(self._held_out, STRETCH),
             *self._banners,
             STRETCH,
             spacing=5,
@@ -84,6 +105,9 @@ class SamplingPanel(QWidget):
         switches = row(self._checks["drop_last"], STRETCH, self._checks["shuffle"])
         grid.addLayout(switches, line := grid.rowCount(), 0)
         grid.addWidget(self._seed, line, 1)
+        held_out = row(label("validation"), STRETCH, self._checks["split_at_document"])
+        grid.addLayout(held_out, line + 1, 0)
+        grid.addWidget(self._validation, line + 1, 1)
         return grid
 
     def _spin(self, name: str) -> QSpinBox:
@@ -113,6 +137,10 @@ class SamplingPanel(QWidget):
         book = SamplingSpec()
         self._state.change_spec(**{name: getattr(book, name) for name in self._spins})
 
+    def _go_to_validation(self) -> None:
+        if (side := self._state.plan.validation) and side.token_count:
+            self._state.select_token(side.first_token)
+
     def _refresh(self) -> None:
         self._show_spec()
         self._show_summary()
@@ -131,6 +159,8 @@ class SamplingPanel(QWidget):
             shortcut.setChecked(spec.stride == _STRIDES[text][0](spec.max_length))
         self._seed.show_number(spec.seed)
         self._seed.setEnabled(spec.shuffle)
+        self._validation.show_share(spec.validation)
+        self._checks["split_at_document"].setEnabled(bool(spec.validation))
 
     def _show_summary(self) -> None:
         state, spec, training = self._state, self._state.spec, self._state.plan.training
@@ -138,12 +168,17 @@ class SamplingPanel(QWidget):
             f"{counted(training.count, 'window')} → {counted(training.batch_count, 'batch')} "
             f"of ({spec.batch_size}, {spec.max_length}){'' if state.corpus.complete else ' so far'}"
         )
+        self._held_out.setVisible(bool(side := state.plan.validation))
+        if side:
+            amounts = counted(side.token_count, "token"), counted(side.count, "window")
+            self._held_out.setText(f"Held out: {amounts[0]}, {amounts[1]}")
         batches = state.batches_of(training)
         unused = counted(batches.never_input, "token") if batches else "… tokens"
+        rows = sum(side.row_count for side in state.plan.sides)
         lines = [
             overlap_line(training),
             f"{unused} never used as input",
-            f"Export: {format_size(dense_size(state.plan))} of tensors",
+            f"Export: {format_size(rows * row_size(spec.max_length))} of tensors",
         ]
 
         def show(crossing: int | None) -> None:

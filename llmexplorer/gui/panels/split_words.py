@@ -9,7 +9,7 @@ from PySide6.QtWidgets import QCheckBox, QFileDialog, QLineEdit, QWidget
 from llmexplorer.core.bpe.split_words import count_split_words, save_csv
 from llmexplorer.core.corpus.search import Query
 from llmexplorer.core.errors import ExplorerError
-from llmexplorer.core.exports.destination import refuse_source
+from llmexplorer.core.exports.destination import refuse_sources
 from llmexplorer.core.process import in_process
 from llmexplorer.core.sampling import Indices
 from llmexplorer.core.units import counted
@@ -93,7 +93,7 @@ class SplitWordsPanel(QWidget):
             return
         corpus, model = self._state.corpus, self._model
         try:
-            refuse_source(Path(name), corpus)
+            refuse_sources(corpus, Path(name))
         except ExplorerError as error:
             self._state.report(error)
             return

@@ -51,6 +51,9 @@ class Overview(QWidget):
             for side in state.plan.sides:
                 shade = colours.accent if side is state.plan.training else colours.validation
                 self._paint_coverage(painter, side, shade)
+            if held_out := state.plan.validation:
+                cut = self._band(held_out.first_token, held_out.first_token, 2)
+                painter.fillRect(cut.adjusted(-3, 0, 3, 0), QColor(colours.validation))
             if state.window_index is not None:
                 tokens = state.side.input(state.window_index)
                 painter.fillRect(self._band(tokens.start, tokens.stop, 3), QColor(colours.accent))

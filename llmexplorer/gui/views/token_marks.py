@@ -8,7 +8,7 @@ from PySide6.QtGui import QColor, QPainter, QPen
 
 from llmexplorer.core.corpus.words import word_spans
 from llmexplorer.gui.state import State
-from llmexplorer.gui.theme import Theme, translucent
+from llmexplorer.gui.theme import Theme, label_font, translucent
 from llmexplorer.gui.views.flow import Metrics, Row
 
 
@@ -39,6 +39,7 @@ class TokenMarks:
         self._fade_unused(painter, row)
         self._underline_window(painter, row)
         self._mark_document_end(painter, row)
+        self._mark_validation(painter, row)
         if self._state.display.split_words:
             if row.words is None:
                 row.words = word_spans(self._state.corpus, row.first, row.end)
@@ -87,6 +88,21 @@ class TokenMarks:
             y = self._metrics.height + room_for_marks(self._metrics) - 2.5
             painter.setPen(QPen(QColor(self._theme.outline), 1, Qt.PenStyle.DashLine))
             painter.drawLine(QPointF(0, y), QPointF(self._width, y))
+
+    def _mark_validation(self, painter: QPainter, row: Row) -> None:
+        """A bar in the margin beside what is held out, and a flag where that starts."""
+        side, metrics = self._state.plan.validation, self._metrics
+        if side is None or row.end <= side.first_token:
+            return
+        ink, height = QColor(self._theme.validation), metrics.height + room_for_marks(metrics)
+        painter.fillRect(QRectF(-8, 0, 3, height), ink)
+        for x, _ in row.spans(range(side.first_token, side.first_token + 1), metrics):
+            painter.fillRect(QRectF(x - 1.5, -11, 3, metrics.height + 11), ink)
+            flag = QRectF(min(x, self._width - 56), -12, 60, 12)
+            painter.fillRect(flag, ink)
+            painter.setFont(label_font(10, bold=True))
+            painter.setPen(QColor(self._theme.on_bar))
+            painter.drawText(flag, Qt.AlignmentFlag.AlignCenter, "validation")
 
     def _outline(
         self, painter: QPainter, row: Row, tokens: range, line: str, fill: str = ""

@@ -1,0 +1,119 @@
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QApplication
+
+from llmexplorer import export_corpus, load_batches
+from llmexplorer.core.exports import exporting
+from tests.support import SAMPLE_TEXT, as_lists, contents, gpt2_ids, loader_batches
+
+IDS = gpt2_ids(SAMPLE_TEXT)
+AWKWARD_NAME = '-it\'s "a" $HOME; `x` \\ é <b>'
+
+
+def test_the_validation_side_is_shown_and_has_its_own_batches(app):
+    app.set(validation=20)
+    assert "Held out: 142 tokens, 34 windows" in app.labels() + app["held_out"].text()
+    app.click("held_out")
+    assert app.state.selection.start == 568
+    assert "validation" in [text for text, _ in app.painted()]
+    assert app.batch() == loader_batches(IDS[568:], 8, 4, 4, False, False)[0]
+    app.set(validation=1)
+    assert "it has 8 tokens" in app.labels()
+    app.click("Hold out 1.2 %")
+    assert app.state.plan.validation.count == 1
+
+
+@pytest.mark.parametrize(
+    ("name", "sharded"), [("batches", True), ("tokens", False), ("nanogpt", False), ("llmc", False)]
+)
+def test_every_format_from_the_dialog(app, tmp_path, name, sharded):
+    app.shortcut(Qt.Key.Key_E)
+    app.click(f"format_{name}")
+    if sharded:
+        app.click("export_sharded")
+        app.type_into("export_shard_size", "9 kB")
+    app.export(tmp_path / "out")
+    exec(app["export_code"].toPlainText(), found := {})
+    if "tokens" in found:
+        assert found["tokens"].tolist() == IDS
+        assert app[f"size_{name}"].text() == {"nanogpt": "1.4 kB", "llmc": "2.4 kB"}[name]
+    else:
+        assert found["targets"].tolist() == loader_batches(IDS, 8, 4, 4, False)[-1][1]
+    assert (tmp_path / "out").is_dir() == (name != "tokens")
+
+
+def test_the_dialog_suggests_tokens_and_verifies(app, tmp_path, monkeypatch):
+    monkeypatch.setattr(exporting, "_LARGE_DENSE_BYTES", 1000)
+    app.shortcut(Qt.Key.Key_E)
+    app.click("Use tokens")
+    assert app["export_path"].text().endswith("-tokens.pt")
+    app.export(tmp_path / "x.pt")
+    app.click("Verify")
+    app.settle()
+    assert "Verified" in app.labels()
+
+
+@pytest.mark.parametrize("source", ["file", "sample", "typed"])
+def test_copied_code_makes_the_same_export(app, write, tmp_path, source):
+    if source == "file":
+        app.open(write(SAMPLE_TEXT, f"{AWKWARD_NAME}.txt"))
+    elif source == "typed":
+        app.type_text(AWKWARD_NAME * 9 + '\n"""')
+    app.set(validation=30, batch_size=3)
+    app.click("shuffle")
+    app.click("drop_last")
+    (folder := tmp_path / "out").mkdir()
+    app.shortcut(Qt.Key.Key_E)
+    app.click("export_range")
+    app.set(export_first=1, export_last=3)
+    app.export(folder / f"{AWKWARD_NAME}.pt")
+    expected = contents(folder)
+    assert len(expected) == 2
+    path = {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
+    for button, runner in [
+        ("Copy as Python", [sys.executable, "-c"]),
+        ("Copy as command", ["sh", "-c"]),
+    ]:
+        for file in folder.iterdir():
+            file.unlink()
+        app.click(button)
+        if source == "typed" and runner[0] == "sh":
+            assert "A command needs a file" in app.labels()
+        else:
+            subprocess.run(
+                [*runner, QApplication.clipboard().text()], env=os.environ | path, check=True
+            )
+            assert contents(folder) == expected
+
+
+def test_an_export_comes_back_with_its_settings(app, tmp_path):
+    export_corpus(
+        SAMPLE_TEXT, out := tmp_path / "x.pt", max_length=5, stride=5, batch_size=3, seed=7
+    )
+    app.type_text("something else")
+    app["editor"].document().setModified(False)
+    app.open(out)
+    assert [app[name].value() for name in ("max_length", "stride", "batch_size", "seed")] == [
+        5,
+        5,
+        3,
+        7,
+    ]
+    assert app.state.corpus.text(0, 9999) == SAMPLE_TEXT
+    assert app.batch() == as_lists(load_batches(out))[0]
+
+
+def test_a_bare_token_file_asks_for_tokenizer_and_type(app, write):
+    app.open(path := write(np.array(IDS, "<u4").tobytes(), "train.bin"))
+    app["token_file_type"].setCurrentText("uint32")
+    app.click("Open")
+    app.settle()
+    path.write_bytes(b"")  # the window maps only its own copy
+    assert app.state.corpus.tokens.tolist() == IDS
+    assert "Assumed" not in app.labels()

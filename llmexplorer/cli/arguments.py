@@ -240,9 +240,13 @@ _FLAGS: dict[str, list[Callable[[_Parser], None]]] = {
 }
 
 
-def request_of(arguments: argparse.Namespace) -> Request:
-    reading = ReadingOptions(**_given(arguments, ReadingOptions))
-    return Request(tuple(arguments.paths), arguments.tokenizer, reading)
+def request_of(arguments: argparse.Namespace, base: Request | None = None) -> Request:
+    """`base`, or the paths, with whatever the flags set."""
+    base = base or Request(tuple(arguments.paths))
+    given = {name: value for name, value in _given(arguments, ReadingOptions).items() if value}
+    return Request(
+        base.paths, arguments.tokenizer or base.tokenizer, replace(base.reading, **given)
+    )
 
 
 def spec_of(arguments: argparse.Namespace, base: SamplingSpec | None = None) -> SamplingSpec:

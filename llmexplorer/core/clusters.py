@@ -2,7 +2,7 @@
 
 Byte-level tokens care nothing for characters: “ is two of them, and 🙂 may be four. A cluster is
 a run of tokens that starts and ends between characters as readers see them (graphemes). In
-scripts written from right to left it is a whole word, whose letters join.
+scripts that run from right to left, or whose letters join, it is a whole word.
 """
 
 from collections.abc import Iterator, Sequence
@@ -15,7 +15,8 @@ from llmexplorer.core.tokenizers.vocabulary import Vocabulary
 
 MOST_TOKENS = 32  # in one cluster: a pile of combining marks can be endless
 _RIGHT_TO_LEFT = r"[\p{Bidi_Class=R}\p{Bidi_Class=AL}]"
-_UNIT = regex.compile(rf"[\x00-\x1f]|(?:(?={_RIGHT_TO_LEFT})\X){{1,14}}|\X")
+_JOINED = rf"{_RIGHT_TO_LEFT}|[\p{{Devanagari}}\p{{Bengali}}\p{{Gurmukhi}}]"
+_UNIT = regex.compile(rf"[\x00-\x1f]|(?:(?={_JOINED})\X){{1,14}}|\X")
 RIGHT_TO_LEFT = regex.compile(_RIGHT_TO_LEFT)
 
 

@@ -1,15 +1,23 @@
-"""Start the application."""
+"""Start the application, and keep it alive through whatever goes wrong."""
+
+import signal
+import sys
+from types import TracebackType
+from typing import TYPE_CHECKING
 
 from llmexplorer.core.corpus.corpus import Request
 from llmexplorer.core.errors import ExplorerError
 from llmexplorer.gui.preflight import FONTS_HINT, exit_instead_of_aborting, require_working_qt
+
+if TYPE_CHECKING:  # Qt is imported only after the check that it can be
+    from llmexplorer.gui.main_window import MainWindow
 
 _MOMENT_MS = 250
 
 
 def run(request: Request) -> int:
     require_working_qt()
-    from PySide6.QtCore import QEventLoop, QTimer, qInstallMessageHandler
+    from PySide6.QtCore import QLoggingCategory, QTimer, qInstallMessageHandler
     from PySide6.QtGui import QFontDatabase
     from PySide6.QtWidgets import QApplication
 
@@ -19,18 +27,51 @@ def run(request: Request) -> int:
     qInstallMessageHandler(exit_instead_of_aborting)
     application = QApplication(["llmexplorer"])
     qInstallMessageHandler(None)
+    QLoggingCategory.setFilterRules("qt.text.font.db=false")  # it reports each fallback font
     if not QFontDatabase.families():
         raise ExplorerError(FONTS_HINT)
     theme.choose_application_font()
-    application.setWindowIcon(theme.icon("llmexplorer"))
     window = MainWindow()
+    report_unexpected_errors(window)
     if request.paths:
-        # Most files open within a moment: then the sample need not flash up first.
+        _open_before_showing(window, request)
+    elif request.tokenizer:
+        window.opener.switch_tokenizer(request.tokenizer)
+    window.show()
+
+    for each in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(each, lambda *_: application.exit(130))
+    heartbeat = QTimer(interval=300)  # Python handles a signal only when some of its code runs
+    heartbeat.timeout.connect(lambda: None)
+    heartbeat.start()
+    status = application.exec()
+    window.shut_down()
+    return status
+
+
+def _open_before_showing(window: "MainWindow", request: Request) -> None:
+    """Most files open within a moment: then the sample need not flash up first."""
+    from PySide6.QtCore import QEventLoop, QTimer
+
+    window.files.open_request(request)
+    if window.opener.job.running:
         moment = QEventLoop()
         window.state.corpus_replaced.connect(moment.quit)
         window.opener.job.ended.connect(moment.quit)
-        QTimer.singleShot(_MOMENT_MS, moment.quit)
-        window.opener.open(request)
+        QTimer.singleShot(_MOMENT_MS, moment, moment.quit)
         moment.exec()
-    window.show()
-    return application.exec()
+
+
+def report_unexpected_errors(window: "MainWindow") -> None:
+    from PySide6.QtCore import QTimer
+
+    def hook(kind: type[BaseException], error: BaseException, trace: TracebackType | None) -> None:
+        from llmexplorer.gui.details_dialog import show_unexpected
+
+        # Later, since we may be in the middle of painting.
+        if isinstance(error, ExplorerError):
+            QTimer.singleShot(0, window, lambda: window.state.report(error))
+        else:
+            QTimer.singleShot(0, window, lambda: show_unexpected(window, error, trace))
+
+    sys.excepthook = hook

@@ -9,13 +9,9 @@ from llmexplorer.core.visible import visible, visible_bytes
 from llmexplorer.gui.state import State
 
 
-def corpus_title(corpus: Corpus) -> str:
-    return visible(corpus.name, " ")
-
-
 def corpus_line(corpus: Corpus) -> str:
     so_far = "" if corpus.complete else " so far"
-    parts = [corpus_title(corpus)]
+    parts = [visible(corpus.name, " ")]
     if corpus.request and corpus.complete:
         parts.append(corpus.facts.encoding)
     parts += [

@@ -1,118 +1,190 @@
-"""The main window: it wires the state, the panels and the menus together."""
+"""The main window: it makes the parts, wires them together, and remembers them."""
 
 import os
 from collections.abc import Iterable
+from dataclasses import asdict
+from pathlib import Path
+from typing import TYPE_CHECKING
 
-from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent, QKeySequence
-from PySide6.QtWidgets import QCheckBox, QMainWindow
+from PySide6.QtCore import QByteArray, QSize, Qt, QTimer
+from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent, QGuiApplication
+from PySide6.QtWidgets import QDialog, QMainWindow
 
-from llmexplorer.core.corpus import cache
 from llmexplorer.core.corpus.building import TYPED_NAME, corpus_of_text
-from llmexplorer.core.resources import SAMPLE_NAME
-from llmexplorer.core.tokenizers.registry import get_tokenizer
+from llmexplorer.core.corpus.corpus import Request
+from llmexplorer.core.tokenizers.registry import get_tokenizer, is_a_name
+from llmexplorer.core.visible import visible
 from llmexplorer.core.work import finish
 from llmexplorer.gui import theme
-from llmexplorer.gui.descriptions import corpus_line, corpus_title, selection_line
 from llmexplorer.gui.file_actions import FileActions
 from llmexplorer.gui.finder import Finder
 from llmexplorer.gui.jobs import Job
-from llmexplorer.gui.messages import Banner, JobProgress
-from llmexplorer.gui.opener import Opener, sample_text
-from llmexplorer.gui.panels.export import ExportDialog
-from llmexplorer.gui.panels.find_bar import FindBar
-from llmexplorer.gui.panels.go_to import GoToDialog
+from llmexplorer.gui.menus import Menus
+from llmexplorer.gui.messages import Banner
+from llmexplorer.gui.opener import Opener
+from llmexplorer.gui.preferences import Preferences
+from llmexplorer.gui.saving import Saving
+from llmexplorer.gui.source_watch import SourceWatch
 from llmexplorer.gui.state import State
-from llmexplorer.gui.tokenizer_box import TokenizerBox
-from llmexplorer.gui.views.token_input import copy_selection
-from llmexplorer.gui.widgets import button, column, holder, label, named, row, yielding_label
+from llmexplorer.gui.status_bar import StatusBar
+from llmexplorer.gui.toolbar import Toolbar
+from llmexplorer.gui.widgets import column, holder
 from llmexplorer.gui.workbench import Workbench
+
+if TYPE_CHECKING:
+    from llmexplorer.gui.panels.export import ExportDialog
+
+_USUAL_SIZE = QSize(1440, 860)
 
 
 class MainWindow(QMainWindow):
+    """`MainWindow()` and `open_paths` are public. Dialogs are imported when first used."""
+
     def __init__(self) -> None:
         super().__init__()
-        theme.apply(self, "system")
-        self.state = state = State(self, finish(corpus_of_text("", get_tokenizer())))
-        self.opener = Opener(self, state)
-        self.files = FileActions(self, state, self.opener)
+        self.preferences = Preferences.load()
+        theme.apply(self, self.preferences.theme)
+        self.state = state = State(self, finish(corpus_of_text("", get_tokenizer(), name="")))
+        state.change_spec(**asdict(self.preferences.sampling))
+        state.change_display(**asdict(self.preferences.display))
+        self.opener, self.finder = Opener(self, state), Finder(self, state)
+        SourceWatch(self, state, self.opener.reopen)
         self.bench = Workbench(state)
-        self.banner = Banner(closable=True)
-        self._export: ExportDialog | None = None
-        switches = [QCheckBox(text) for text in ("IDs", "Whitespace")]
-        for switch in switches:
-            switch.setChecked(True)
-        switches[0].toggled.connect(lambda on: state.change_display(ids=on))
-        switches[1].toggled.connect(lambda on: state.change_display(whitespace=on))
-        self.finder = Finder(self, state)
-        self.find_bar = FindBar(state, self.finder)
-        tokenizers = TokenizerBox("tokenizer", "Tokenizer")
-        tokenizers.requested.connect(state.tokenizer_requested)
-        state.corpus_replaced.connect(lambda: tokenizers.show_tokenizer(state.corpus.tokenizer))
-        tools = row(
-            button("Open…", self.files.choose_files),
-            button("Type text", self._type),
-            tokenizers,
-            *switches,
-            self.find_bar,
-            button("Export…", self._show_export, "primary"),
+        self.saving = Saving(self, state, self.bench.editor)
+        self.files = FileActions(self, state, self.opener, self.saving.may_discard_typed_text)
+        self.toolbar = Toolbar(
+            state, self.finder, self.files.choose_files, self.toggle_typing, self.show_export
         )
-        layout = column(tools, self.banner, self.bench, spacing=8)
+        self._export: ExportDialog | None = None
+        self._arrange()
+        self._connect()
+        self._restore()
+
+    def open_paths(self, paths: Iterable[str | os.PathLike[str]]) -> None:
+        """Files, folders, an export or a workspace. It returns at once, and loading goes on."""
+        self.files.open_paths([paths] if isinstance(paths, str | os.PathLike) else paths)
+
+    def _arrange(self) -> None:
+        banner = Banner(closable=True)
+        self.state.noticed.connect(banner.show_notice)
+        layout = column(self.toolbar, banner, self.bench, spacing=8)
         layout.setContentsMargins(10, 2, 10, 0)
         layout.setStretch(2, 1)
         self.setCentralWidget(holder(layout))
-        self._facts, self._selection = yielding_label(), label(role="muted")
-        self.statusBar().addWidget(self._facts, 1)
-        self.statusBar().addPermanentWidget(named(JobProgress(self.opener.job), "loading", ""))
-        self.statusBar().addPermanentWidget(JobProgress(self.finder.job))
-        self.statusBar().addPermanentWidget(self._selection)
-        self.find_bar.submitted.connect(lambda: self.bench.show_tab("Hits"))
-        menu = self.menuBar().addMenu("&File")
-        for text, keys, action in [
-            ("&Open…", "Ctrl+O", self.files.choose_files),
-            ("Open &folder…", "Ctrl+Shift+O", self.files.choose_folder),
-            ("Reopen with e&ncoding…", "", self.files.reopen_with_encoding),
-            ("&Find", "Ctrl+F", self.find_bar.focus),
-            ("&Export…", "Ctrl+E", self._show_export),
-            ("&Go to…", "Ctrl+G", lambda: GoToDialog(self, state).open()),
-            ("Copy as &IDs", "Ctrl+Shift+C", lambda: copy_selection(state, as_ids=True)),
-            ("Clear the &cache", "", cache.clear),
-            ("&Quit", "Ctrl+Q", self.close),
-        ]:
-            menu.addAction(text, QKeySequence(keys), action)
-        state.noticed.connect(self.banner.show_notice)
-        state.selection_changed.connect(self._describe)
-        self.opener.scroll_requested.connect(self.bench.token_view.scroll_to)
-        self.bench.editor.edited.connect(
-            lambda: self.opener.show_text(self.bench.editor.text(), TYPED_NAME)
-        )
+        self.setStatusBar(StatusBar(self.state, self.opener.job, self.finder.job))
+        Menus(self)
+        self.setWindowIcon(theme.icon("llmexplorer"))
         self.setAcceptDrops(True)
-        self.resize(1440, 860)
-        self.opener.show_text(sample_text(), SAMPLE_NAME)
+        self.bench.token_view.setFocus()
 
-    def open_paths(self, paths: Iterable[str | os.PathLike[str]]) -> None:
-        self.bench.editor.hide()
-        self.files.open_paths(paths)
+    def _connect(self) -> None:
+        self.state.corpus_replaced.connect(self._follow_corpus)
+        self.files.opened.connect(self.preferences.remember)
+        self.files.typed_text_restored.connect(self.bench.editor.load)
+        self.saving.workspace_saved.connect(self._remember_workspace)
+        self.bench.editor.edited.connect(self._show_typed_text)
+        self.toolbar.find_bar.submitted.connect(lambda: self.bench.show_tab("Hits"))
+        QGuiApplication.styleHints().colorSchemeChanged.connect(self._apply_theme)
 
-    def _type(self) -> None:
-        self.bench.editor.show()
-        self.bench.editor.setFocus()
-        self.bench.editor.edited.emit()
+    def _restore(self) -> None:
+        preferences = self.preferences
+        self._use_usual_size()
+        self.restoreGeometry(QByteArray.fromBase64(preferences.layout.get("window", "").encode()))
+        self.bench.restore_layout(preferences.layout)
+        self.files.open_sample()
+        wanted = preferences.tokenizer
+        if wanted != self.state.corpus.tokenizer.source and (
+            is_a_name(wanted) or os.path.exists(wanted)
+        ):
+            self.opener.switch_tokenizer(wanted)
 
-    def _show_export(self) -> None:
+    def _remember_workspace(self, path: Path) -> None:
+        self.preferences.remember(Request((path,)))
+
+    def _follow_corpus(self) -> None:
+        corpus = self.state.corpus
+        name = visible(corpus.name, " ").replace("[*]", "[*][*]")  # Qt's mark for "modified"
+        self.setWindowTitle(f"{name} – llmexplorer")
+        self._show_editor(not corpus.request and corpus.name == TYPED_NAME)
+
+    def _show_editor(self, shown: bool) -> None:
+        self.bench.editor.setVisible(shown)
+        self.toolbar.typing.setChecked(shown)
+
+    def toggle_typing(self) -> None:
+        """The typed text stays in its box while other things are open."""
+        self._show_editor(self.bench.editor.isHidden())
+        if not self.bench.editor.isHidden():
+            self.bench.editor.setFocus()
+            self._show_typed_text()
+
+    def _show_typed_text(self) -> None:
+        if not self.bench.editor.isHidden():
+            self.opener.show_text(self.bench.editor.text(), TYPED_NAME)
+
+    def export_dialog(self) -> "ExportDialog":
+        from llmexplorer.gui.panels.export import ExportDialog
+
         self._export = self._export or ExportDialog(self, self.state)
-        self._export.show()
+        return self._export
 
-    def _describe(self) -> None:
-        self.setWindowTitle(f"{corpus_title(self.state.corpus)} – llmexplorer")
-        self._facts.setText(corpus_line(self.state.corpus))
-        self._selection.setText(selection_line(self.state))
+    def show_export(self) -> None:
+        self.export_dialog().show()
+        self.export_dialog().activateWindow()
+
+    def show_go_to(self) -> None:
+        from llmexplorer.gui.panels.go_to import GoToDialog
+
+        GoToDialog(self, self.state).open()
+
+    def show_about(self) -> None:
+        from llmexplorer.gui.details_dialog import show_about
+
+        show_about(self)
+
+    def choose_theme(self, mode: str) -> None:
+        self.preferences.theme = mode
+        self._apply_theme()
+
+    def _apply_theme(self) -> None:
+        theme.apply(self, self.preferences.theme)
+        self.state.change_display()
+
+    def toggle_full_screen(self) -> None:
+        self.setWindowState(self.windowState() ^ Qt.WindowState.WindowFullScreen)
+
+    def reset_layout(self) -> None:
+        self.showNormal()
+        self._use_usual_size()
+        self.bench.reset_layout()
+        self.state.change_display(zoom=1.0)
+
+    def _use_usual_size(self) -> None:
+        room = self.screen().availableSize() - QSize(0, 32)  # less a title bar
+        self.resize(_USUAL_SIZE.boundedTo(room.expandedTo(self.minimumSizeHint())))
 
     def dragEnterEvent(self, event: QDragEnterEvent) -> None:
         event.setAccepted(any(url.isLocalFile() for url in event.mimeData().urls()))
 
     def dropEvent(self, event: QDropEvent) -> None:
-        self.open_paths(url.toLocalFile() for url in event.mimeData().urls())
+        self.open_paths([url.toLocalFile() for url in event.mimeData().urls() if url.isLocalFile()])
 
     def closeEvent(self, event: QCloseEvent) -> None:
+        event.setAccepted(self.saving.may_discard_typed_text())
+        if event.isAccepted():
+            self.shut_down()
+
+    def shut_down(self) -> None:
+        """Stop every job, so that none leaves a file behind, and save the preferences."""
+        for dialog in self.findChildren(QDialog):
+            dialog.close()
+        for timer in self.findChildren(QTimer):
+            timer.stop()
         for job in self.findChildren(Job):
             job.shut_down()
+        preferences, state = self.preferences, self.state
+        geometry = bytes(self.saveGeometry().toBase64().data()).decode()
+        preferences.layout = {"window": geometry, **self.bench.saved_layout()}
+        preferences.sampling, preferences.display = state.spec, state.display
+        preferences.tokenizer = state.corpus.tokenizer.source
+        preferences.save()

@@ -1,165 +1,141 @@
-"""Bring corpora into the state: from files, from typed text, and again when they change on disk."""
+"""Bring corpora into the state, growing as they load; and go back if that fails or is cancelled."""
 
 from collections.abc import Callable
-from dataclasses import asdict, replace
+from dataclasses import asdict, dataclass, replace
 
-from PySide6.QtCore import QObject, QTimer, Signal
+from PySide6.QtCore import QObject, Signal
 
 from llmexplorer.core.corpus import places
-from llmexplorer.core.corpus.building import TYPED_NAME, corpus_of_text
+from llmexplorer.core.corpus.building import corpus_of_text
 from llmexplorer.core.corpus.corpus import Corpus, Request
 from llmexplorer.core.corpus.loading import load
 from llmexplorer.core.errors import ExplorerError
-from llmexplorer.core.resources import SAMPLE_NAME, resource
-from llmexplorer.core.tokenizers.base import Tokenizer
+from llmexplorer.core.sampling import SamplingSpec
 from llmexplorer.core.tokenizers.registry import Choice, load_tokenizer
-from llmexplorer.core.work import Progress, finish, one_step
+from llmexplorer.core.work import Progress, Work, finish
+from llmexplorer.core.workspace import Position
 from llmexplorer.gui.jobs import Job
-from llmexplorer.gui.state import Notice, State
+from llmexplorer.gui.state import State
 
 _TOKENIZED_AT_ONCE = 30_000  # characters: a few milliseconds
-_WATCH_INTERVAL_MS = 2000
-_FILES_PER_INTERVAL = 2000  # larger folders are looked at less often
 
 Bookmark = tuple[int, int]
+Callback = Callable[[], object]
 
 
-def sample_text() -> str:
-    return resource(SAMPLE_NAME).read_text(encoding="utf-8")
+@dataclass
+class _Attempt:
+    tokenizer: Choice | None
+    request: Request | None = None
+    bookmark: Bookmark | None = None  # where to scroll, once that much is there
+    then: Callback | None = None
+    is_showing: bool = False  # the state's corpus is an earlier stage of this one
 
 
 class Opener(QObject):
-    opened = Signal(object)  # the Request, once its corpus is complete
-    refused = Signal(object, object)  # the Request, and the ExplorerError
-    scroll_requested = Signal(object)  # a token index
+    refused = Signal(object, object)  # the Request or None, and the ExplorerError
 
     def __init__(self, parent: QObject, state: State) -> None:
         super().__init__(parent)
         self._state = state
-        self._request: Request | None = None  # the one being opened
-        self._fallback: tuple[Corpus, int] | None = None  # what was open before, and where
-        self._showing_partial = False
-        self._bookmark: Bookmark | None = None
-        self._then: Callable[[], object] | None = None
+        self._attempt = _Attempt(None)
+        self._before: tuple[Corpus, SamplingSpec, Position] | None = None
         self.job = Job(self)
         self.job.progressed.connect(self._show_partial)
         self.job.failed.connect(self._refuse)
-        self.job.ended.connect(self._fall_back)
+        self.job.ended.connect(self._go_back)
         state.tokenizer_requested.connect(self.switch_tokenizer)
-        self._watch = Job(self)
-        self._watch_timer = QTimer(self, singleShot=True)
-        self._watch_timer.timeout.connect(self._look_at_sources)
+
+    @property
+    def tokenizer(self) -> Choice:
+        """The one in use, or the one that is on its way."""
+        return (self.job.running and self._attempt.tokenizer) or self._state.corpus.tokenizer
 
     def open(
-        self,
-        request: Request,
-        bookmark: Bookmark | None = None,
-        then: Callable[[], object] | None = None,
+        self, request: Request, bookmark: Bookmark | None = None, then: Callback | None = None
     ) -> None:
-        self._begin(request, bookmark, then)
+        self._begin(_Attempt(request.tokenizer, request, bookmark, then))
         self.job.start(load(request, interactive=True), self._finish)
 
-    def reopen(self, **changes: object) -> None:
-        """The same sources with other options, at the same place in the text."""
+    def reopen(self) -> None:
         if request := self._state.corpus.request:
-            self.open(replace(request, **changes), self.current_bookmark())  # type: ignore[arg-type]
+            self.open(request, self._bookmark())
 
     def switch_tokenizer(self, choice: Choice) -> None:
         """The same text, at the same place."""
-        corpus, bookmark = self._state.corpus, self.current_bookmark()
-        if corpus.request:
-            self.reopen(tokenizer=choice)
-            return
-        self._begin(None, None, None)
-        text, name = corpus.source_text, corpus.name
-        self.job.start(
-            load_tokenizer(choice), lambda new: self.show_text(text, name, new, bookmark)
-        )
+        corpus, attempt = self._state.corpus, self._attempt
+        if self.job.running and attempt.request and not attempt.is_showing:
+            self.open(replace(attempt.request, tokenizer=choice), attempt.bookmark, attempt.then)
+        elif corpus.request:
+            self.open(replace(corpus.request, tokenizer=choice), self._bookmark())
+        else:
+            self.show_text(corpus.source_text, corpus.name, choice, self._bookmark())
 
     def show_text(
         self,
         text: str,
         name: str,
-        tokenizer: Tokenizer | None = None,
+        choice: Choice | None = None,
         bookmark: Bookmark | None = None,
+        then: Callback | None = None,
     ) -> None:
-        is_edit = not self._state.corpus.request and name == self._state.corpus.name == TYPED_NAME
-        self.job.cancel()
-        self._begin(None, bookmark, None)
-        work = corpus_of_text(text, tokenizer or self._state.corpus.tokenizer, name=name)
-
-        def show(corpus: Corpus) -> None:
-            self._showing_partial = is_edit and tokenizer is None  # an edit keeps the place
-            self._finish(corpus)
-
-        if len(text) <= _TOKENIZED_AT_ONCE:
-            show(finish(work))
+        shown, choice = self._state.corpus, choice or self.tokenizer
+        is_same_tokenizer = choice is shown.tokenizer
+        is_edit = is_same_tokenizer and not shown.request and shown.name == name and not then
+        self._begin(_Attempt(choice, None, bookmark, then, is_showing=is_edit))
+        if is_same_tokenizer and len(text) <= _TOKENIZED_AT_ONCE:
+            self._finish(finish(_corpus_of(text, name, choice)))
+            self.job.cancel()
         else:
-            self.job.start(work, show)
+            self.job.start(_corpus_of(text, name, choice), self._finish)
 
-    def current_bookmark(self) -> Bookmark | None:
+    def _bookmark(self) -> Bookmark | None:
         corpus, top = self._state.corpus, self._state.visible.start
         return places.bookmark(corpus, top) if top < len(corpus) else None
 
-    def _begin(
-        self, request: Request | None, bookmark: Bookmark | None, then: Callable[[], object] | None
-    ) -> None:
-        if self._state.corpus.complete:
-            self._fallback = self._state.corpus, self._state.visible.start
-        self._request, self._bookmark, self._then = request, bookmark, then
-        self._showing_partial = False
-        self._watch.cancel()
-        self._watch_timer.stop()
-        self._state.noticed.emit(None)
+    def _begin(self, attempt: _Attempt) -> None:
+        state, self._attempt = self._state, attempt
+        if state.corpus.complete:
+            self._before = state.corpus, state.spec, state.position
+        state.noticed.emit(None)
 
     def _show_partial(self, progress: Progress) -> None:
         corpus = progress.partial
-        if corpus and not (self._showing_partial and len(corpus) <= len(self._state.corpus)):
+        if corpus and not (self._attempt.is_showing and len(corpus) <= len(self._state.corpus)):
             self._show(corpus)
 
     def _show(self, corpus: Corpus) -> None:
-        self._state.set_corpus(corpus, continues=self._showing_partial)
-        if corpus.made_with and not self._showing_partial:
-            self._state.change_spec(**asdict(corpus.made_with))
-        self._showing_partial = True
-        if self._bookmark and len(corpus):
-            token_index = places.token_at_bookmark(corpus, self._bookmark)
+        attempt, state = self._attempt, self._state
+        is_new, attempt.is_showing = not attempt.is_showing, True
+        state.set_corpus(corpus, continues=not is_new)
+        if is_new and corpus.made_with:
+            state.change_spec(**asdict(corpus.made_with))
+        if attempt.bookmark and len(corpus):
+            token_index = places.token_at_bookmark(corpus, attempt.bookmark)
             if corpus.complete or token_index < len(corpus) - 1:
-                self._bookmark = None
-                self.scroll_requested.emit(token_index)
+                attempt.bookmark = None
+                state.go_to_position(Position(token_index, token_index, word=state.word))
 
     def _finish(self, corpus: Corpus) -> None:
-        self._fallback = None
+        self._before = None
         self._show(corpus)
-        self._watch_again()
-        if self._then:
-            self._then()
-        if self._request:
-            self.opened.emit(self._request)
+        if self._attempt.then:
+            self._attempt.then()
 
     def _refuse(self, error: ExplorerError) -> None:
-        self._fall_back()
-        self.refused.emit(self._request, error)
+        self._go_back()
+        self.refused.emit(self._attempt.request, error)
 
-    def _fall_back(self) -> None:
-        """After a failure or Cancel, the corpus that was open is open still."""
-        fallback, self._fallback = self._fallback, None
-        if fallback and fallback[0] is not self._state.corpus:
-            self._state.set_corpus(fallback[0])
-            self.scroll_requested.emit(fallback[1])
-        self._watch_again()
+    def _go_back(self) -> None:
+        before, self._before, state = self._before, None, self._state
+        if before and before[0] is not state.corpus:
+            was_an_export = state.corpus.made_with is not None
+            state.set_corpus(before[0])
+            if was_an_export:
+                state.change_spec(**asdict(before[1]))
+            state.go_to_position(before[2])
 
-    def _watch_again(self) -> None:
-        if listing := self._state.corpus.listing:
-            rounds = 1 + len(listing.files) // _FILES_PER_INTERVAL
-            self._watch_timer.start(_WATCH_INTERVAL_MS * rounds)
 
-    def _look_at_sources(self) -> None:
-        self._watch.start(one_step("Looking", self._state.corpus.changed_on_disk), self._tell)
-
-    def _tell(self, changed: bool) -> None:
-        if changed and (request := self._state.corpus.request):
-            text = f"{request.title} has changed on disk. You are looking at it as it was."
-            self._state.noticed.emit(Notice(text, "warning", "Reload", self.reopen))
-        else:
-            self._watch_again()
+def _corpus_of(text: str, name: str, choice: Choice) -> Work[Corpus]:
+    tokenizer = yield from load_tokenizer(choice)
+    return (yield from corpus_of_text(text, tokenizer, name=name))

@@ -12,6 +12,7 @@ from llmexplorer.core.corpus.words import word_at
 from llmexplorer.core.sampling import Batches, SamplingSpec, Windows
 from llmexplorer.core.shuffling import MOST_SHUFFLED_WINDOWS, order_batches
 from llmexplorer.core.work import finish
+from llmexplorer.core.workspace import Position
 from llmexplorer.gui.jobs import Job
 
 SAMPLE_SPEC = SamplingSpec(max_length=8, stride=4, batch_size=4, shuffle=False)
@@ -46,6 +47,7 @@ class State(QObject):
     word_changed = Signal()
     display_changed = Signal()
     reveal_requested = Signal(object)  # a range of tokens; Signal(int) would hold only 32 bits
+    scroll_requested = Signal(object)  # the token to bring to the top
     scrolled = Signal()  # `visible` has changed
     hits_changed = Signal()  # the hits, or which of them is current
     search_requested = Signal(object)  # a Query
@@ -162,6 +164,30 @@ class State(QObject):
         if (batches := self.batches_of(side)) and side.batch_count:
             batch_index = max(0, min(batch_index, side.batch_count - 1))
             self.go_to_window(batches.window_at(batch_index * side.spec.batch_size), side)
+
+    def step_batch(self, steps: int) -> None:
+        self.go_to_batch((self.batch_index or 0) + steps)
+
+    @property
+    def position(self) -> Position:
+        top, selection = self.visible.start, self.selection
+        return Position(top, self._window_anchor, selection.start, selection.stop, self.word)
+
+    def go_to_position(self, position: Position) -> None:
+        """Whatever lies outside the corpus, which may have changed since, is drawn inside it."""
+        indices = (
+            position.top,
+            position.window_start,
+            position.selection_start,
+            position.selection_stop,
+        )
+        top, anchor, start, stop = (max(0, min(each, len(self.corpus))) for each in indices)
+        self.selection = range(start, stop)
+        if anchor:
+            self._move_window(anchor)
+        self.set_word(position.word)
+        self.selection_changed.emit()
+        self.scroll_requested.emit(top)
 
     def _move_window(self, anchor: int) -> None:
         self._window_anchor, self._on_first_batch = anchor, False

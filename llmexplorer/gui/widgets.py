@@ -143,7 +143,7 @@ class ShareSpinBox(QDoubleSpinBox):
 
     def __init__(self) -> None:
         super().__init__(decimals=3, maximum=99.999, suffix=" %")
-        self.setFixedWidth(116)
+        self.setFixedWidth(104)
         self.valueChanged.connect(lambda percent: self.share_changed.emit(round(percent / 100, 5)))
 
     def textFromValue(self, value: float) -> str:

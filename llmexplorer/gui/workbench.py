@@ -1,5 +1,6 @@
 """The arrangement of the window's cards and tabs."""
 
+from contextlib import suppress
 from importlib import import_module
 
 from PySide6.QtCore import Qt
@@ -18,6 +19,7 @@ from llmexplorer.gui.views.token_view import TokenView
 from llmexplorer.gui.views.window_diagram import WindowDiagram
 from llmexplorer.gui.widgets import column, holder, named, row, rule, scrolling
 
+_EDITOR_HEIGHT = 110
 _LATER_TABS = {
     "Predictions": ("predictions", "PredictionsPanel"),
     "Split words": ("split_words", "SplitWordsPanel"),
@@ -66,7 +68,7 @@ class Workbench(QSplitter):
         text_card = holder(column(text, rule(), self.navigator, spacing=0), "card")
         self._left = _stacked(self.editor, text_card, _card(self.tabs))
         self._right = _stacked(_card(scrolling(SamplingPanel(state))), _card(scrolling(self.word)))
-        self._right.setMinimumWidth(330)
+        self._right.setMinimumWidth(345)
         self.addWidget(self._left)
         self.addWidget(self._right)
         self.setStretchFactor(0, 1)
@@ -76,7 +78,25 @@ class Workbench(QSplitter):
     def reset_layout(self) -> None:
         self.setSizes([1070, 350])
         self._left.setSizes([1100, 4750, 2950])
-        self._right.setSizes([3850, 3850])
+        self._right.setSizes([3700, 4000])
+        self.tabs.setCurrentIndex(0)
+
+    def _splitters(self) -> dict[str, QSplitter]:
+        return {"columns": self, "left": self._left, "right": self._right}
+
+    def saved_layout(self) -> dict[str, str]:
+        sizes = {name: " ".join(map(str, each.sizes())) for name, each in self._splitters().items()}
+        return sizes | {"tab": self.tabs.tabText(self.tabs.currentIndex())}
+
+    def restore_layout(self, saved: dict[str, str]) -> None:
+        for name, splitter in self._splitters().items():
+            with suppress(KeyError, ValueError):
+                # The editor is 0 high while it is hidden.
+                sizes = [int(size) or _EDITOR_HEIGHT for size in saved[name].split()]
+                if len(sizes) == splitter.count() and all(0 < size < 20_000 for size in sizes):
+                    splitter.setSizes(sizes)
+        with suppress(KeyError, ValueError):
+            self.show_tab(saved["tab"])
 
     def show_tab(self, title: str) -> None:
         titles = [self.tabs.tabText(position) for position in range(self.tabs.count())]

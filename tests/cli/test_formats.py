@@ -2,8 +2,10 @@ import hashlib
 import json
 import pickle
 import struct
+import sys
 
 import pytest
+import tokenizers
 import torch
 from torch.utils.data import DataLoader, DistributedSampler
 
@@ -199,3 +201,10 @@ def test_files_of_format_version_1_open_for_ever(cli_json, name):
     assert cli_json("info", path)["sampling"]["validation"] == 0.3
     if name in KINDS:
         assert as_lists(load_batches(path)) == loader_batches(ids[: int(len(ids) * 0.7)], 8, 4, 3)
+
+
+def test_a_trained_tokenizer_of_version_1_opens_for_ever(monkeypatch):
+    path = ROOT / "tests" / "formats" / "v1" / "tokenizer.json"
+    expected = tokenizers.Tokenizer.from_file(path).compile().encode(SAMPLE_TEXT).ids
+    monkeypatch.setitem(sys.modules, "tokenizers", None)
+    assert get_tokenizer(path).encode(SAMPLE_TEXT, allowed_special="all") == expected

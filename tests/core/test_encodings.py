@@ -89,7 +89,9 @@ def test_a_few_bad_bytes_are_replaced_counted_and_placed(cli, cli_json, write):
     assert "offset 2." in outcome.err
 
 
-@pytest.mark.parametrize("data", [b"plain \xff text", b"cut off \xe2\x80", b"caf\xc3\xa9 \x80"])
+@pytest.mark.parametrize(
+    "data", [b"plain \xff text", b"cut off \xe2\x80", b"caf\xc3\xa9 \x80", b"a" * 999 + b"\0"]
+)
 def test_damage_is_not_taken_for_a_legacy_encoding(data):
     found, report = read(data)
     assert (found, report.encoding) == (data.decode(errors="replace"), "utf-8")
@@ -129,7 +131,9 @@ def test_random_bytes_are_binary(chance, size):
     assert is_binary(chance.randbytes(size))
 
 
-@pytest.mark.parametrize("data", [bytes(100), b"\0\1\2\3" * 99, b"\x7fELF\2\1\1" + bytes(50)])
+@pytest.mark.parametrize(
+    "data", [bytes(100), b"hello\0world!", b"\0\1\2\3" * 99, b"\x7fELF\2\1\1" + bytes(50)]
+)
 def test_other_binary_files(write, data):
     with pytest.raises(ExplorerError, match="binary"):
         open_corpus(write(data))

@@ -3,7 +3,7 @@
 from xml.etree import ElementTree
 
 from PySide6.QtCore import QBuffer, QPoint, QPointF, Qt
-from PySide6.QtGui import QHelpEvent, QPainter, QTextDocumentFragment, QWheelEvent
+from PySide6.QtGui import QAction, QHelpEvent, QPainter, QTextDocumentFragment, QWheelEvent
 from PySide6.QtSvg import QSvgGenerator
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QAbstractButton, QApplication, QLabel, QToolTip, QWidget
@@ -22,6 +22,7 @@ class Driver:
         self.qtbot = qtbot
         self.window = MainWindow()
         self.state, self.view = self.window.state, self["token_view"]
+        self.window.resize(1440, 860)
         self.window.show()
         self.focus()
 
@@ -87,6 +88,10 @@ class Driver:
         ]
         assert buttons, text_or_name
         QTest.mouseClick(buttons[-1], LEFT, NONE, QPoint(8, buttons[-1].height() // 2))
+
+    def menu(self, text):
+        actions = self.window.findChildren(QAction)
+        next(each for each in actions if each.text().replace("&", "") == text).trigger()
 
     def tab(self, title, tabs="tabs"):
         bar = self[tabs].tabBar()

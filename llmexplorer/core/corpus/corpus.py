@@ -12,6 +12,7 @@ from llmexplorer.core.sampling import Ids, Plan, SamplingSpec
 from llmexplorer.core.sources.listing import Listing, list_sources
 from llmexplorer.core.sources.options import ReadingOptions
 from llmexplorer.core.tokenizers.base import Tokenizer
+from llmexplorer.core.tokenizers.registry import Choice
 from llmexplorer.core.work import Progress, Work
 
 
@@ -20,7 +21,7 @@ class Request:
     """What to open, and how."""
 
     paths: tuple[Path, ...]
-    tokenizer: str | Tokenizer | None = None  # None: what a token file names, else GPT-2
+    tokenizer: Choice | None = None  # None: what a token file names, else GPT-2
     reading: ReadingOptions = field(default_factory=ReadingOptions)
 
     @property

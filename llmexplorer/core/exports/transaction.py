@@ -35,6 +35,7 @@ class Transaction:
             f".llmexplorer-{hashlib.sha256(os.fsencode(self._out.name)).hexdigest()[:8]}-"
         )
         self._names: list[str] = []
+        self._holds_the_only_copies = False
         self._flush: Future[None] | None = None
 
     def _leftovers(self) -> list[Path]:
@@ -63,7 +64,10 @@ class Transaction:
 
     def __exit__(self, *error: object) -> None:
         self._flusher.shutdown()
-        self._lease.remove()
+        if self._holds_the_only_copies:
+            self._lease.release()
+        else:
+            self._lease.remove()
 
     def require_space(self, size: int, way_out: str) -> None:
         free = shutil.disk_usage(self._home).free
@@ -125,11 +129,13 @@ class Transaction:
                 else:
                     os.replace(self._new / name, target)
         except BaseException:
+            self._holds_the_only_copies = True  # until all is undone
             for name in reversed(touched if len(names) > 1 else []):
                 if os.path.lexists(self._old / name):
                     os.replace(self._old / name, self.folder / name)
                 else:
                     (self.folder / name).unlink(missing_ok=True)
+            self._holds_the_only_copies = False
             raise
 
     def _keep_for_undoing(self, name: str) -> None:

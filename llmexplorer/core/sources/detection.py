@@ -50,6 +50,8 @@ def _text_likeness(sample: bytes, encoding: str) -> float:
     if not text or odd > len(text) * 0.02:
         return 0
     plain = len(_PLAIN.findall(text)) / len(text)
+    if plain < 0.5 and sample.isascii() and _control_count(sample) < 0.3 * len(sample):
+        return 0  # ASCII with a stray control character, read in pairs
     # Chinese and Japanese may have no ASCII at all; other bytes read so give rare characters.
     everyday = max(
         len(text.encode(name, "ignore").decode(name)) for name in ("gb2312", "shift_jis", "big5")

@@ -86,6 +86,11 @@ class HuggingFaceTokenizer(Tokenizer):
         ids = chain.from_iterable(encoding.ids for encoding in encodings)
         return np.fromiter(ids, np.uint32, int(counts.sum())), counts
 
+    def decode(self, tokens: Iterable[int], errors: str = "replace") -> str:
+        if self.lossless:
+            return super().decode(tokens, errors)
+        return str(self._engine.decode(self.known_ids(tokens), skip_special_tokens=False))
+
     def chunks(self, blocks: Iterable[str], specials: Specials) -> Iterator[str]:
         pending: list[str] = []
         size = 0

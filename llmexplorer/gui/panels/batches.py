@@ -18,6 +18,7 @@ from llmexplorer.gui.widgets import (
     label,
     named,
     row,
+    with_role,
     yielding_label,
 )
 
@@ -46,10 +47,10 @@ class BatchesPanel(QWidget):
             one.verticalScrollBar().valueChanged.connect(other.verticalScrollBar().setValue)
             one.horizontalScrollBar().valueChanged.connect(other.horizontalScrollBar().setValue)
         controls = row(
-            icon_button("left", "Previous batch", partial(self._step, -1)),
+            icon_button("left", "Previous batch", partial(state.step_batch, -1)),
             self._caption,
             self._number,
-            icon_button("right", "Next batch", partial(self._step, 1)),
+            icon_button("right", "Next batch", partial(state.step_batch, 1)),
             self._shape,
             self._mode,
         )
@@ -67,7 +68,7 @@ class BatchesPanel(QWidget):
         self._restyle()
 
     def _table(self, model: BatchModel, name: str, accessible_name: str) -> Table:
-        table = Table(model, name, accessible_name)
+        table = with_role(Table(model, name, accessible_name), "cells")
         table.setSelectionBehavior(Table.SelectionBehavior.SelectItems)
         table.setShowGrid(True)
         table.verticalHeader().show()
@@ -81,9 +82,6 @@ class BatchesPanel(QWidget):
         if self._state.side.batch_count:
             return order_pending(self._state)
         return "There is no batch with these settings. The Sampling panel says why."
-
-    def _step(self, steps: int) -> None:
-        self._state.go_to_batch((self._state.batch_index or 0) + steps)
 
     def _lead_to_text(self, model: BatchModel, index: QModelIndex) -> None:
         self._state.select_token(model.token_index(index), model.window_index(index.row()))

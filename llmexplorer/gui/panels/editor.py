@@ -1,6 +1,6 @@
 """A box to type or paste text into, tokenized as it changes."""
 
-from PySide6.QtCore import QMimeData, QTimer, Signal
+from PySide6.QtCore import QMimeData, QSignalBlocker, QTimer, Signal
 from PySide6.QtWidgets import QPlainTextEdit
 
 from llmexplorer.gui import theme
@@ -26,6 +26,12 @@ class Editor(QPlainTextEdit):
             self._pause.start()
         else:
             self.edited.emit()
+
+    def load(self, text: str) -> None:
+        """A text that is saved elsewhere, and tokenized already."""
+        with QSignalBlocker(self):
+            self.setPlainText(text)
+        self.document().setModified(False)
 
     def text(self) -> str:
         # toPlainText would turn a no-break space into a space, and that changes the tokens.

@@ -158,6 +158,9 @@ class ExportDialog(QDialog):
 
     def _tell(self, notice: Notice | None) -> None:
         self._banner.show_notice(notice)
+        if self.isVisible() and (layout := self.layout()):  # wrapped text needs its own height
+            layout.activate()
+            self.resize(self.width(), layout.totalHeightForWidth(self.width()))
 
     def copy_as_python(self) -> None:
         self._copy(snippets.as_python)

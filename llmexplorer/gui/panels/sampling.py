@@ -2,11 +2,12 @@
 
 from collections.abc import Callable
 from functools import partial
+from itertools import zip_longest
 
 from PySide6.QtCore import QSignalBlocker
 from PySide6.QtWidgets import QCheckBox, QGridLayout, QPushButton, QSpinBox, QWidget
 
-from llmexplorer.core.checks import dropped_windows_note, find_problems
+from llmexplorer.core.checks import Problem, dropped_windows_note, find_problems
 from llmexplorer.core.corpus.documents import count_crossing_windows
 from llmexplorer.core.exports.batches_format import row_size
 from llmexplorer.core.sampling import LARGEST_SETTING, SamplingSpec
@@ -44,7 +45,7 @@ _STRIDES: dict[str, tuple[Callable[[int], int], str]] = {
     "half": (lambda length: max(1, length // 2), "Most tokens are seen twice, in two contexts."),
     "no overlap": (lambda length: length, "Each token is seen once: the fewest windows, no gaps."),
 }
-_FIELD_WIDTH = 116
+_FIELD_WIDTH = 104
 _COUNTED_AT_ONCE = 50_000  # documents: under a millisecond
 
 
@@ -74,14 +75,16 @@ class SamplingPanel(QWidget):
         self._headline = named(label(role="heading", wrap=True), "summary", "")
         self._details = named(label(role="muted", wrap=True), "summary_details", "")
         self._banners = [Banner(stacked=True) for _ in range(4)]
+        self._note = Banner(stacked=True)
         layout = column(
             row(label("Sampling", "heading"), STRETCH, preset),
             self._grid(),
             rule(),
             self._headline,
+            *self._banners,
             self._details,
             row(self._held_out, STRETCH),
-            *self._banners,
+            self._note,
             STRETCH,
             spacing=5,
         )
@@ -98,10 +101,9 @@ class SamplingPanel(QWidget):
             caption = label(name)
             caption.setBuddy(spin)
             caption.setToolTip(spin.toolTip())
-            grid.addWidget(caption, line := grid.rowCount(), 0)
+            shortcuts = self._strides.values() if name == "stride" else ()
+            grid.addLayout(row(caption, STRETCH, *shortcuts, spacing=3), line := grid.rowCount(), 0)
             grid.addWidget(spin, line, 1)
-            if name == "stride":
-                grid.addLayout(row(STRETCH, *self._strides.values(), spacing=4), line + 1, 0, 1, 2)
         switches = row(self._checks["drop_last"], STRETCH, self._checks["shuffle"])
         grid.addLayout(switches, line := grid.rowCount(), 0)
         grid.addWidget(self._seed, line, 1)
@@ -197,19 +199,17 @@ class SamplingPanel(QWidget):
     def _show_problems(self) -> None:
         state = self._state
         problems = find_problems(state.plan, state.corpus.tokenizer.name)
-        if not state.corpus.complete:  # what is too short now may not be in a moment
+        if not state.corpus.complete or not len(state.corpus):  # more is on its way
             problems = [problem for problem in problems if not problem.blocks_export]
-        kinds = ["error" if problem.blocks_export else "warning" for problem in problems]
-        if (
-            state.corpus.complete
-            and not problems
-            and (note := dropped_windows_note(state.plan.training))
-        ):
-            problems, kinds = [note], ["note"]
-        for position, banner in enumerate(self._banners):
-            notice = None
-            if position < len(problems):
-                problem = problems[position]
-                fix = partial(state.change_spec, **problem.fix) if problem.fix else None
-                notice = Notice(problem.message, kinds[position], problem.fix_label, fix)
-            banner.show_notice(notice)
+        for banner, problem in zip_longest(self._banners, problems):
+            kind = "error" if problem and problem.blocks_export else "warning"
+            banner.show_notice(self._notice(problem, kind))
+        is_quiet = state.corpus.complete and not problems
+        note = dropped_windows_note(state.plan.training) if is_quiet else None
+        self._note.show_notice(self._notice(note, "note"))
+
+    def _notice(self, problem: Problem | None, kind: str) -> Notice | None:
+        if problem is None:
+            return None
+        fix = partial(self._state.change_spec, **problem.fix) if problem.fix else None
+        return Notice(problem.message, kind, problem.fix_label, fix)

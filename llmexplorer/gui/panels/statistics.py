@@ -31,9 +31,7 @@ class StatisticsPanel(QWidget):
         self._frequency = Plot("frequency_plot", "Frequency", "count against rank", True, True)
         self._frequency.picked.connect(lambda at: self._find_token(int(self._ranks[at])))
         self._frequency.describe = self._describe_rank
-        self._documents = Plot(
-            "length_plot", "Document lengths", "% up to a length; dashed: max_length", True
-        )
+        self._documents = Plot("length_plot", "Document lengths", "% no longer; ┆ max_length", True)
         self._documents.picked.connect(self._show_document)
         self._documents.describe = self._describe_length
         self._along = Plot("density_plot", "Bytes per token", "along the corpus: click a dip")
@@ -86,7 +84,7 @@ class StatisticsPanel(QWidget):
             self._ranks, self._lengths = map(_thinned, [len(result.ranking), len(result.lengths)])
             self._frequency.show_curve(self._ranks + 1, result.counts[result.ranking[self._ranks]])
             shares = 100 * result.documents_up_to[self._lengths] / corpus.document_count
-            self._documents.show_curve(result.lengths[self._lengths], shares)
+            self._documents.show_curve(result.lengths[self._lengths], shares, (0, 100))
             self._along.show_curve(result.stretch_starts, result.bytes_per_token)
         self._show_summary()
 

@@ -1,6 +1,6 @@
 """One word, clicked or typed: its fragments, the merges that made them, and its variants."""
 
-from PySide6.QtWidgets import QCheckBox, QLineEdit, QTabWidget, QWidget
+from PySide6.QtWidgets import QCheckBox, QLineEdit, QSizePolicy, QTabWidget, QWidget
 
 from llmexplorer.core.bpe.trace import Merge, Trace, trace_text
 from llmexplorer.core.corpus.search import Query
@@ -81,6 +81,8 @@ class WordPanel(QWidget):
         tabs.addTab(fragments, "Bytes")
         tabs.addTab(variants, "Variants")
         tabs.setCornerWidget(self._find)
+        tabs.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Ignored)
+        tabs.setMinimumHeight(150)
         return tabs
 
     def _take_typing(self, text: str) -> None:

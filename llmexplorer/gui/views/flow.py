@@ -3,7 +3,6 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
-from itertools import groupby
 
 from PySide6.QtGui import QFontMetricsF
 
@@ -12,6 +11,7 @@ from llmexplorer.core.tokenizers.vocabulary import Vocabulary
 from llmexplorer.core.visible import visible
 from llmexplorer.gui import theme
 from llmexplorer.gui.state import Display
+from llmexplorer.gui.views import bidi
 
 TEXT_PIXELS = 15
 _FIRST_IDEOGRAPH = "\u2e80"  # from here on, a row may break between any two characters
@@ -148,6 +148,16 @@ def cells_of(
 def wrap(cells: list[Cell], width: float, end_of_text: int | None = None) -> list[Row]:
     """Break after line ends, and between words where the row is full."""
     rows: list[Row] = []
+    start = 0
+    for stop, cell in enumerate(cells, 1):
+        if "\n" in cell.text or cell.ids[0] == end_of_text or stop == len(cells):
+            paragraph, start = cells[start:stop], stop
+            base = _base_direction(paragraph)
+            rows += [_placed(line, base, width) for line in _lines(paragraph, width)]
+    return rows
+
+
+def _lines(cells: list[Cell], width: float) -> Iterator[list[Cell]]:
     start, used, word_start = 0, 0.0, 0
     for position, cell in enumerate(cells):
         cell.width = min(cell.width, width)
@@ -155,66 +165,35 @@ def wrap(cells: list[Cell], width: float, end_of_text: int | None = None) -> lis
             word_start = position
         while used + cell.width > width and position > start:
             stop = word_start if word_start > start else position
-            rows.append(placed(cells[start:stop], width))
+            yield cells[start:stop]
             start, used = stop, sum(each.width for each in cells[stop:position])
         used += cell.width
-        if "\n" in cell.text or cell.ids[0] == end_of_text:
-            rows.append(placed(cells[start : position + 1], width))
-            start, used = position + 1, 0.0
-    if start < len(cells):
-        rows.append(placed(cells[start:], width))
-    return rows
+    yield cells[start:]
 
 
-def placed(cells: list[Cell], width: float = 0) -> Row:
+def one_row(cells: list[Cell]) -> Row:
+    return _placed(cells, _base_direction(cells), 0)
+
+
+def _base_direction(cells: list[Cell]) -> str | None:
+    """None where nothing reads from right to left."""
+    if not any(cell.right_to_left for cell in cells):
+        return None
+    return bidi.base_direction([cell.text for cell in cells])
+
+
+def _placed(cells: list[Cell], base: str | None, width: float) -> Row:
     """Set the cells side by side. A row that reads from right to left ends flush with `width`."""
     x, ordered = 0.0, cells
-    if any(cell.right_to_left for cell in cells):
-        ordered, row_right_to_left = _in_visual_order(cells)
-        if row_right_to_left:
+    if base:
+        texts = [cell.text for cell in cells]
+        levels = bidi.levels_of(texts, base)
+        ordered = [cells[position] for position in bidi.visual_order(texts, levels)]
+        for cell, level in zip(cells, levels, strict=True):
+            cell.right_to_left = level == 1
+        if base == bidi.RIGHT:
             x = max(0, width - sum(cell.width for cell in cells))
     for cell in ordered:
         cell.x = x
         x += cell.width
     return Row(cells)
-
-
-def _in_visual_order(cells: list[Cell]) -> tuple[list[Cell], bool]:
-    """The Unicode bidirectional algorithm in small, with cells for characters."""
-    kinds = [_direction(cell) for cell in cells]
-    weight = {
-        side: sum(len(c.text) for c, k in zip(cells, kinds, strict=True) if k == side)
-        for side in "LR"
-    }
-    base = "R" if weight["R"] >= weight["L"] else "L"
-    # A number runs left to right, but keeps its place among the words before it.
-    sides, last = [], base
-    for kind in kinds:
-        last = kind if kind in "LR" else last
-        sides.append(kind if kind == " " else last)
-    levels = []
-    for at, (kind, side) in enumerate(zip(kinds, sides, strict=True)):
-        if kind == " ":  # punctuation and space follow their neighbours, if those agree
-            before = next((each for each in reversed(sides[:at]) if each != " "), base)
-            after = next((each for each in sides[at:] if each != " "), base)
-            side = before if before == after else base
-            if kinds[max(0, at - 1) : at + 2] == ["1", " ", "1"] and cells[at].text in ".,:/-":
-                kind = "1"
-        levels.append(
-            2 if "R" in (base, side) and (kind == "1" or side == "L") else int(side == "R")
-        )
-        cells[at].right_to_left = levels[-1] == 1
-
-    order = list(zip(levels, cells, strict=True))
-    for level in (2, 1):
-        runs = groupby(order, lambda pair, level=level: pair[0] >= level)  # type: ignore[misc]
-        order = [pair for flip, run in runs for pair in (list(run)[::-1] if flip else run)]
-    return [cell for _, cell in order], base == "R"
-
-
-def _direction(cell: Cell) -> str:
-    if cell.right_to_left:
-        return "R"
-    if any(map(str.isalpha, cell.text)):
-        return "L"
-    return "1" if any(map(str.isdigit, cell.text)) else " "

@@ -15,6 +15,7 @@ from llmexplorer.gui.widgets import named
 
 _NODE, _RANK, _MARGIN = 20, 12, 3
 _LOWEST_LEVEL, _TALLEST_LEVEL = 35, 52
+_PICTURE_SCALE = 2
 _SMALLEST_SCALE = 0.8  # a larger tree scrolls
 
 
@@ -53,23 +54,26 @@ class MergeTree(QWidget):
         return QSize(round(self.forest.width) + 2 * _MARGIN, height + 2 * _MARGIN)
 
     def picture_size(self) -> QSize:
-        return self.size()
+        return self._natural_size() * _PICTURE_SCALE + QSize(16, 16)
 
     def paintEvent(self, event: QPaintEvent) -> None:
         with QPainter(self) as painter:
-            self.draw(painter)
+            self._draw(painter, self.size(), 1.25 * self._zoom)
 
     def draw(self, painter: QPainter) -> None:
+        self._draw(painter, self.picture_size(), _PICTURE_SCALE)
+
+    def _draw(self, painter: QPainter, size: QSize, largest_scale: float) -> None:
         colours, forest, natural = theme.current(), self.forest, self._natural_size()
-        fits = min(self.width() / natural.width(), self.height() / natural.height())
-        scale = min(1.25 * self._zoom, fits)
-        spare = self.height() / scale - natural.height()
+        fits = min(size.width() / natural.width(), size.height() / natural.height())
+        scale = min(largest_scale, fits)
+        spare = size.height() / scale - natural.height()
         rise = min(_TALLEST_LEVEL, _LOWEST_LEVEL + spare / max(1, forest.levels - 1))
         floor = _MARGIN + _RANK + (forest.levels - 1) * rise
         painter.setRenderHint(QPainter.RenderHint.Antialiasing)
         painter.scale(scale, scale)
-        room_below = self.height() / scale - floor - _NODE - _MARGIN
-        painter.translate((self.width() / scale - forest.width) / 2, room_below / 2)
+        room_below = size.height() / scale - floor - _NODE - _MARGIN
+        painter.translate((size.width() / scale - forest.width) / 2, room_below / 2)
 
         def box(node: Node) -> QRectF:
             return QRectF(node.x - node.width / 2, floor - node.level * rise, node.width, _NODE)

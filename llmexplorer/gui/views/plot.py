@@ -63,10 +63,12 @@ class Plot(QWidget):
         self.setCursor(Qt.CursorShape.PointingHandCursor)
         self._recolour()
 
-    def show_curve(self, x: NDArray[Any], y: NDArray[Any]) -> None:
+    def show_curve(self, x: NDArray[Any], y: NDArray[Any], y_range: Sequence[int] = ()) -> None:
         self._x, self._y, self._current = x.astype(float), y.astype(float), -1
         self._curve.setData(self._x, self._y, symbol="o" if len(x) <= 40 else None, symbolSize=5)
         self._plot.enableAutoRange()
+        if y_range:
+            self._plot.setYRange(*y_range, padding=0.08)
 
     def mark(self, x: float | None, also_in_range: bool = False) -> None:
         """A vertical line."""

@@ -10,7 +10,7 @@ from llmexplorer.gui import theme
 from llmexplorer.gui.models.table import CHIPS_ROLE, Chips, Index
 from llmexplorer.gui.state import State
 from llmexplorer.gui.views.chips import paint_row
-from llmexplorer.gui.views.flow import Metrics, cells_of, metrics_for, placed
+from llmexplorer.gui.views.flow import Metrics, cells_of, metrics_for, one_row
 from llmexplorer.gui.widgets import named
 
 _NAVIGATION_KEYS = frozenset(
@@ -58,7 +58,7 @@ class ChipDelegate(QStyledItemDelegate):
         painter.setClipRect(option.rect, Qt.ClipOperation.IntersectClip)
         x = option.rect.left() + 6 + (room - used if chips.keep_end else 0)
         painter.translate(x, option.rect.top() + (option.rect.height() - metrics.height) // 2)
-        paint_row(painter, placed(cells), chips.vocabulary, metrics, theme.current())
+        paint_row(painter, one_row(cells), chips.vocabulary, metrics, theme.current())
         if is_cut:
             painter.setFont(metrics.font)
             painter.setPen(QColor(theme.current().muted))

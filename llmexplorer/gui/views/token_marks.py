@@ -68,7 +68,7 @@ class TokenMarks:
             batches = state.batches_of(side)
             if batches is None or batches.place_of(spans_row[0]):
                 return  # the usual case, found quickly: one kept window holds the whole row
-        veil = translucent(self._theme.surface, 0.55)
+        veil = translucent(self._theme.surface, 0.45)
         for unused, group in groupby(range(row.first, row.end), is_unused):
             tokens = list(group)
             for x, width in row.spans(range(tokens[0], tokens[-1] + 1), self._metrics) * unused:

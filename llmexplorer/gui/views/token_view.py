@@ -36,6 +36,7 @@ class TokenView(QAbstractScrollArea):
         state.corpus_replaced.connect(self._start_over)
         state.corpus_changed.connect(self._take_corpus)
         state.display_changed.connect(self._reflow)
+        state.scroll_requested.connect(self.scroll_to)
         state.reveal_requested.connect(self.reveal)
         state.window_changed.connect(self.viewport().update)
         state.selection_changed.connect(self.viewport().update)

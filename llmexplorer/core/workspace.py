@@ -1,0 +1,112 @@
+"""A workspace file: what is open, how it is read and sampled, and where the user is in it."""
+
+import json
+import os
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from typing import Any
+
+from llmexplorer.core.corpus.building import TYPED_NAME
+from llmexplorer.core.corpus.corpus import Corpus, Request
+from llmexplorer.core.errors import ExplorerError, explained
+from llmexplorer.core.plain_values import from_plain
+from llmexplorer.core.sampling import SamplingSpec
+from llmexplorer.core.sources.options import ReadingOptions
+from llmexplorer.core.tokenizers.registry import is_a_name
+
+ENDING = ".llmx"
+FORMAT_VERSION = 1
+_FORMAT = "llmexplorer-workspace"
+
+
+@dataclass(frozen=True)
+class Position:
+    """Token indices, and the word in the Word panel."""
+
+    top: int = 0
+    window_start: int = 0
+    selection_start: int = 0
+    selection_stop: int = 0
+    word: str = ""
+
+
+@dataclass(frozen=True)
+class Workspace:
+    request: Request  # without paths where the text is held here
+    spec: SamplingSpec
+    position: Position = field(default_factory=Position)
+    text: str = ""
+    text_name: str = TYPED_NAME
+
+    @classmethod
+    def of(cls, corpus: Corpus, spec: SamplingSpec, position: Position) -> "Workspace":
+        opened = corpus.request or Request(())
+        request = Request(opened.paths, corpus.tokenizer.source, opened.reading)
+        return cls(request, spec, position, corpus.source_text, corpus.name)
+
+
+def is_workspace(paths: tuple[Path, ...]) -> bool:
+    if len(paths) > 1 and any(path.suffix.lower() == ENDING for path in paths):
+        raise ExplorerError("A workspace names its own sources. Open it by itself.")
+    return len(paths) == 1 and paths[0].suffix.lower() == ENDING
+
+
+def encode(workspace: Workspace, path: Path) -> bytes:
+    """Paths are relative to the file, so that it can travel with its sources."""
+    request, folder = workspace.request, path.resolve().parent
+    tokenizer = str(request.tokenizer)
+    document: dict[str, Any] = {"format": _FORMAT, "format_version": FORMAT_VERSION}
+    if request.paths:
+        document["sources"] = [_relative(source, folder) for source in request.paths]
+    else:
+        document |= {"text": workspace.text, "text_name": workspace.text_name}
+    if is_a_name(tokenizer):
+        document["tokenizer"] = tokenizer
+    else:
+        document["tokenizer_file"] = _relative(Path(tokenizer), folder)
+    document["reading"] = asdict(request.reading)
+    document["sampling"] = asdict(workspace.spec)
+    document["position"] = asdict(workspace.position)
+    return (json.dumps(document, indent=2) + "\n").encode()
+
+
+def _relative(path: Path, folder: Path) -> str:
+    real = Path(os.path.abspath(path)).parent.resolve() / Path(os.path.abspath(path)).name
+    try:
+        return Path(os.path.relpath(real, folder)).as_posix()
+    except ValueError:  # on another Windows drive
+        return real.as_posix()
+
+
+def read(path: Path) -> Workspace:
+    with explained("open", path):
+        data = path.read_bytes()
+    try:
+        document = json.loads(data)
+        if document["format"] != _FORMAT:
+            raise KeyError("format")
+        if document["format_version"] > FORMAT_VERSION:
+            raise ExplorerError(f"{path} is from a newer llmexplorer. Upgrade to open it.")
+        return _decode(document, path.resolve().parent)
+    except (ValueError, KeyError, TypeError, RecursionError) as error:
+        cause = f"it lacks {error}" if isinstance(error, KeyError) else str(error).rstrip(".")
+        raise ExplorerError(f"{path} is damaged, or no workspace: {cause}.") from None
+
+
+def _decode(document: dict[str, Any], folder: Path) -> Workspace:
+    sources = [] if "text" in document else document["sources"]
+    if not isinstance(sources, list) or not (sources or isinstance(document["text"], str)):
+        raise TypeError("it has neither a list of sources nor a text")
+    if any("\0" in source for source in sources):
+        raise ValueError("a source is no path")
+    tokenizer = document.get("tokenizer", "gpt2")
+    if "tokenizer_file" in document:
+        tokenizer = os.path.normpath(folder / document["tokenizer_file"])
+    paths = tuple(Path(os.path.normpath(folder / source)) for source in sources)
+    return Workspace(
+        Request(paths, str(tokenizer), from_plain(ReadingOptions, document.get("reading", {}))),
+        from_plain(SamplingSpec, document.get("sampling", {})),
+        from_plain(Position, document.get("position", {})),
+        document.get("text", ""),
+        str(document.get("text_name", TYPED_NAME)),
+    )

@@ -1,0 +1,137 @@
+"""Seeded random use. pytest-qt fails on any exception, and the `launch` fixture on any leak."""
+
+import os
+import random
+from pathlib import Path
+
+import pytest
+from PySide6.QtCore import Qt
+from PySide6.QtTest import QTest
+from PySide6.QtWidgets import QAbstractButton
+
+from llmexplorer import export_corpus, load_batches
+from tests.gui.driver import CTRL, NONE, SHIFT
+from tests.support import AWKWARD, ROOT, SAMPLE_TEXT, as_lists, plain_windows
+
+KEYS = [
+    getattr(Qt.Key, f"Key_{name}") for name in ("Left", "Right", "Up", "Down", "End", "PageDown")
+]
+
+
+class Monkey:
+    def __init__(self, app, chance, write, folder):
+        self.app, self.chance, self.folder = app, chance, folder
+        self.paths = [
+            write(SAMPLE_TEXT * 3, "small.txt"),
+            write(SAMPLE_TEXT * 130, "large.txt"),
+            write("a", "tiny.txt"),
+            write(
+                '{"text": "one two"}\n{"text": "مرحبا 🙂"}\nbroken\n' * 40, "folder/a.jsonl"
+            ).parent,
+            write(b"\0\1", "binary.dat"),
+            folder / "missing.txt",
+            export_corpus(SAMPLE_TEXT, folder / "flat", format="llmc", max_length=9)[0].parent,
+            ROOT / "tests/formats/v1/lesson.llmx",
+        ]
+
+    def act_open(self):
+        self.app.window.open_paths([self.chance.choice(self.paths)])
+
+    def act_switch_tokenizer(self):
+        choices = ["gpt2", "gpt2", "nonesuch", str(ROOT / "tests/formats/v1/tokenizer.json")]
+        box = self.chance.choice(self.app.window.findChildren(type(self.app["tokenizer"])))
+        box.requested.emit(self.chance.choice(choices))
+
+    def act_turn(self):
+        name = self.chance.choice(["max_length", "stride", "batch_size", "validation"])
+        self.app[name].setValue(self.chance.choice([0, 1, 2, 3, 5, 8, 13, 40, 90, 2000]))
+
+    def act_press(self):
+        names = ["shuffle", "drop_last", "IDs", "half", "next_window", "play", "next_hit", "Cancel"]
+        names += ["Train", "next_batch", "split_at_document", "mark_split_words", "previous_merge"]
+        buttons = self.app.window.findChildren(QAbstractButton)
+        usable = [b for b in buttons if b.isVisible() and {b.text(), b.objectName()} & set(names)]
+        self.chance.choice(usable).click()
+
+    def act_tab(self):
+        self.app["tabs"].setCurrentIndex(self.chance.randrange(self.app["tabs"].count()))
+
+    def act_table(self):
+        tables = self.app.window.findChildren(type(self.app["batch_inputs"]))
+        for table in (each for each in tables if each.isVisible() and each.model().rowCount()):
+            self.app.click_cell(
+                table.objectName(), self.chance.randrange(table.model().rowCount()), 0
+            )
+            return
+
+    def act_move(self):
+        self.app.wheel(self.chance.randint(-9, 30))
+        QTest.keyClick(
+            self.app.view, self.chance.choice(KEYS), self.chance.choice([NONE, SHIFT, CTRL])
+        )
+
+    def act_search(self):
+        self.app.type_into("find", self.chance.choice(["the", "e", "zzz", "[11, 290]"]), enter=True)
+
+    def act_type(self):
+        self.app.type_text("".join(self.chance.choices(AWKWARD, k=self.chance.choice([0, 3, 60]))))
+
+    def act_resize(self):
+        self.app.state.zoom_by(self.chance.randint(-2, 2))
+        self.app.window.resize(self.chance.randint(1000, 1600), self.chance.randint(600, 1000))
+
+    def act_export(self):
+        app, out = self.app, self.folder / f"{self.chance.random()}.pt"
+        app.settle()
+        if app.state.plan.training.row_count * app.state.spec.max_length > 2_000_000:
+            return
+        app.export(out)
+        if out.exists() and app.state.side is app.state.plan.training:
+            app.wait(lambda: app.state.batch_index is not None)
+            batch_index = app.state.batch_index
+            expected = as_lists([load_batches(out)[batch_index]])[0]
+            assert app.batch() == tuple(rows[:200] for rows in expected)
+        app.window.export_dialog().reject()
+
+    def act_wait(self):
+        self.app.settle()
+
+    def check(self):
+        app, state = self.app, self.app.state
+        app.window.grab()
+        ids = state.corpus.ids(state.visible.start, state.visible.stop)
+        laid_out = [each for row in app.view.rows for cell in row.cells for each in cell.ids]
+        assert laid_out[: len(ids)] == ids
+        for name in ("max_length", "stride", "batch_size"):
+            assert app[name].value() == getattr(state.spec, name)
+        assert app["tokenizer"].currentData() == state.corpus.tokenizer.source
+        assert app["summary"].text().startswith(f"{state.plan.training.count:,} window")
+        model, length = app["batch_inputs"].model(), state.spec.max_length
+        if model.rowCount():
+            start = state.side.start(model.window_index(0))
+            first_rows = [
+                app.cells(name, Qt.ItemDataRole.UserRole, 1)[0]
+                for name in ("batch_inputs", "batch_targets")
+            ]
+            assert [tuple(first_rows)] == plain_windows(
+                state.corpus.ids(start, start + length + 1), length, 1
+            )
+
+
+@pytest.mark.parametrize("seed", range(int(os.environ.get("RANDOM_SESSIONS", "3"))))
+def test_random_actions(launch, write, tmp_path, seed):
+    chance, app = random.Random(seed), launch()
+    monkey = Monkey(app, chance, write, tmp_path)
+    actions = [getattr(monkey, name) for name in dir(monkey) if name.startswith("act_")]
+    for _ in range(120):
+        chance.choice([*actions, monkey.act_turn, monkey.act_press, monkey.act_tab])()
+        app.qtbot.wait(chance.choice([1, 1, 30]))
+        monkey.check()
+    monkey.act_open()
+    app.close()
+    assert not list(tmp_path.glob(".*"))
+    children = [file.read_text() for file in Path(f"/proc/{os.getpid()}").glob("task/*/children")]
+    assert not any(
+        b"llmexplorer.core.process" in Path(f"/proc/{child}/cmdline").read_bytes()
+        for child in " ".join(children).split()
+    )

@@ -67,9 +67,17 @@ def tokenizing(bench: Bench):
 
 
 def launch(bench: Bench):
-    empty = _inside(bench, PEERS, "empty_window")[0]
-    small = _inside(bench, PROBES, "launch", bench.small, cold=True)[0]
-    large = _inside(bench, PROBES, "launch", bench.large, cold=True)[0]
+    # In turn and often: these are short, and a shared machine's pace drifts.
+    kinds = (
+        (PEERS, "empty_window"),
+        (PROBES, "launch", bench.small),
+        (PROBES, "launch", bench.large),
+    )
+    rounds = [
+        [bench.run(*kind, cold=True).json["seconds"] for kind in kinds]
+        for _ in range(3 * bench.repeats)
+    ]
+    empty, small, large = map(statistics.median, zip(*rounds, strict=True))
     bench.within("launch to tokens, 750 MB uncached, against 20 kB", large, small, 1.5)
     bench.within("launch to tokens, 20 kB, against an empty window", small, empty, 3)
 

@@ -57,9 +57,11 @@ class Bench:
             if watch_memory:
                 threading.Thread(target=_watch, args=(child, peak), daemon=True).start()
             output = child.communicate()[0]
+        seconds = time.monotonic() - start
+        time.sleep(0.2)  # a child of the child may still be ending
         if child.returncode:
             sys.exit(f"{' '.join(command)} failed")
-        return Run(time.monotonic() - start, peak[0], output)
+        return Run(seconds, peak[0], output)
 
     def median(self, measure):
         return statistics.median(measure() for _ in range(self.repeats))

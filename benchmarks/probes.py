@@ -2,29 +2,35 @@
 
 import json
 import os
-import statistics
 import sys
 import time
 from itertools import pairwise
 from pathlib import Path
+from types import SimpleNamespace
 
 
 def launch(path):
     """From the start of the process to the first painted tokens of this file."""
     from llmexplorer.cli.main import main
-    from llmexplorer.gui.views.token_view import TokenView
 
-    paint = TokenView.paintEvent
-
-    def paint_and_report(view, event):
+    def paint_and_report(paint, view, event):
         paint(view, event)
         if view.flow.corpus.request:
             seconds = time.monotonic() - float(os.environ["BENCH_STARTED"])
             print(json.dumps({"seconds": seconds}), flush=True)
             os._exit(0)
 
-    TokenView.paintEvent = paint_and_report
-    main([path])
+    def watch(*_):
+        """Hooks in once the view is defined, so that the program starts in its own order."""
+        module = sys.modules.get("llmexplorer.gui.views.token_view")
+        if hasattr(module, "TokenView"):
+            paint = module.TokenView.paintEvent
+            module.TokenView.paintEvent = lambda *call: paint_and_report(paint, *call)
+            finder.find_spec = lambda *_: None
+
+    sys.meta_path.insert(0, finder := SimpleNamespace(find_spec=watch))
+    sys.argv[1:] = [path]
+    main()
 
 
 def opening(path):
@@ -97,7 +103,7 @@ class Session:
             self.application.processEvents()
             self.application.processEvents()  # a new layout repaints one round later
             times.append(time.monotonic() - start)
-        return statistics.quantiles(times, n=20)[-1]
+        return sorted(times)[len(times) * 95 // 100]
 
 
 def frames(path):

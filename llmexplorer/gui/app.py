@@ -2,6 +2,7 @@
 
 import signal
 import sys
+from importlib import import_module
 from types import TracebackType
 from typing import TYPE_CHECKING
 
@@ -16,6 +17,9 @@ _MOMENT_MS = 250
 
 
 def run(request: Request) -> int:
+    # PySide reads the source of every module that is imported after it, so these come first.
+    for name in ("corpus.loading", "corpus.search", "bpe.trace", "checks", "workspace"):
+        import_module(f"llmexplorer.core.{name}")
     require_working_qt()
     from PySide6.QtCore import QLoggingCategory, QTimer, qInstallMessageHandler
     from PySide6.QtGui import QFontDatabase
@@ -31,7 +35,7 @@ def run(request: Request) -> int:
     if not QFontDatabase.families():
         raise ExplorerError(FONTS_HINT)
     theme.choose_application_font()
-    window = MainWindow()
+    window = MainWindow(with_sample=not request.paths)
     report_unexpected_errors(window)
     if request.paths:
         _open_before_showing(window, request)
@@ -50,7 +54,7 @@ def run(request: Request) -> int:
 
 
 def _open_before_showing(window: "MainWindow", request: Request) -> None:
-    """Most files open within a moment: then the sample need not flash up first."""
+    """Most files open within a moment: then the first frame shows their tokens."""
     from PySide6.QtCore import QEventLoop, QTimer
 
     window.files.open_request(request)
@@ -60,6 +64,8 @@ def _open_before_showing(window: "MainWindow", request: Request) -> None:
         window.opener.job.ended.connect(moment.quit)
         QTimer.singleShot(_MOMENT_MS, moment, moment.quit)
         moment.exec()
+    window.opener.job.ended.connect(window.show_sample_if_blank)
+    window.show_sample_if_blank()
 
 
 def report_unexpected_errors(window: "MainWindow") -> None:

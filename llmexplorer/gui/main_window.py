@@ -40,7 +40,7 @@ _USUAL_SIZE = QSize(1440, 860)
 class MainWindow(QMainWindow):
     """`MainWindow()` and `open_paths` are public. Dialogs are imported when first used."""
 
-    def __init__(self) -> None:
+    def __init__(self, *, with_sample: bool = True) -> None:
         super().__init__()
         self.preferences = Preferences.load()
         theme.apply(self, self.preferences.theme)
@@ -58,16 +58,16 @@ class MainWindow(QMainWindow):
         self._export: ExportDialog | None = None
         self._arrange()
         self._connect()
-        self._restore()
+        self._restore(with_sample)
 
     def open_paths(self, paths: Iterable[str | os.PathLike[str]]) -> None:
         """Files, folders, an export or a workspace. It returns at once, and loading goes on."""
         self.files.open_paths([paths] if isinstance(paths, str | os.PathLike) else paths)
 
     def _arrange(self) -> None:
-        banner = Banner(closable=True)
-        self.state.noticed.connect(banner.show_notice)
-        layout = column(self.toolbar, banner, self.bench, spacing=8)
+        self._banner = Banner(closable=True)
+        self.state.noticed.connect(self._banner.show_notice)
+        layout = column(self.toolbar, self._banner, self.bench, spacing=8)
         layout.setContentsMargins(10, 2, 10, 0)
         layout.setStretch(2, 1)
         self.setCentralWidget(holder(layout))
@@ -86,17 +86,25 @@ class MainWindow(QMainWindow):
         self.toolbar.find_bar.submitted.connect(lambda: self.bench.show_tab("Hits"))
         QGuiApplication.styleHints().colorSchemeChanged.connect(self._apply_theme)
 
-    def _restore(self) -> None:
+    def _restore(self, with_sample: bool) -> None:
         preferences = self.preferences
         self._use_usual_size()
         self.restoreGeometry(QByteArray.fromBase64(preferences.layout.get("window", "").encode()))
         self.bench.restore_layout(preferences.layout)
-        self.files.open_sample()
+        if with_sample:
+            self.files.open_sample()
         wanted = preferences.tokenizer
         if wanted != self.state.corpus.tokenizer.source and (
             is_a_name(wanted) or os.path.exists(wanted)
         ):
             self.opener.switch_tokenizer(wanted)
+
+    def show_sample_if_blank(self) -> None:
+        """For when what was to be opened at the start could not be."""
+        if not self.state.corpus.name and not self.opener.job.running:
+            notice = self._banner.notice
+            self.files.open_sample()
+            self._banner.show_notice(notice)
 
     def _remember_workspace(self, path: Path) -> None:
         self.preferences.remember(Request((path,)))

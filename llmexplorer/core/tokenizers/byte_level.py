@@ -38,7 +38,7 @@ def unspell_all(tokens: Sequence[str]) -> list[bytes]:
 
 def tokens_of(alphabet: Sequence[str], merges: Sequence[str]) -> list[str]:
     """Every ordinary token in ID order. A merge is written "left right"."""
-    return [*alphabet, *(merge.replace(" ", "") for merge in merges)]
+    return "\n".join([*alphabet, *merges]).replace(" ", "").split("\n")
 
 
 def tokenizer_json(alphabet: Sequence[str], merges: Sequence[str]) -> str:

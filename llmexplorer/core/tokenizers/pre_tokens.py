@@ -1,5 +1,6 @@
 """Split text by a tokenizer's pattern, just as its engine does."""
 
+import re
 import unicodedata
 from functools import cache, cached_property
 from itertools import accumulate, pairwise
@@ -10,6 +11,7 @@ import tiktoken
 GPT2_PATTERN = (
     r"""'(?:[sdmt]|ll|ve|re)| ?\p{L}++| ?\p{N}++| ?[^\s\p{L}\p{N}]++|\s++$|\s+(?!\S)|\s"""
 )
+_BEYOND_LATIN = re.compile(r"[^\0-\u0377]")
 
 
 class PreTokenizer:
@@ -29,7 +31,8 @@ class PreTokenizer:
         return [text[start:end] for start, end in pairwise([*edges, len(text)]) if start < end]
 
     def split(self, text: str) -> list[str]:
-        too_new = [] if text.isascii() else [c for c in set(text) if _newer_than_the_engine(c)]
+        rare = () if text.isascii() else set(_BEYOND_LATIN.findall(text))
+        too_new = list(filter(_newer_than_the_engine, rare))
         if not too_new:
             return self._pattern.findall(text)
         masked = self._pattern.findall(text.translate(dict.fromkeys(map(ord, too_new), "¤")))

@@ -31,7 +31,7 @@ class StatisticsPanel(QWidget):
         self._frequency = Plot("frequency_plot", "Frequency", "count against rank", True, True)
         self._frequency.picked.connect(lambda at: self._find_token(int(self._ranks[at])))
         self._frequency.describe = self._describe_rank
-        self._documents = Plot("length_plot", "Document lengths", "% no longer; ┆ max_length", True)
+        self._documents = Plot("length_plot", "Document lengths", "% of them up to a length", True)
         self._documents.picked.connect(self._show_document)
         self._documents.describe = self._describe_length
         self._along = Plot("density_plot", "Bytes per token", "along the corpus: click a dip")
@@ -94,7 +94,7 @@ class StatisticsPanel(QWidget):
             self._summary.setText(self._analysis.hint("There is no text."))
             return
         result, used = self._result, len(self._result.ranking)
-        self._documents.mark(max_length, also_in_range=True)
+        self._documents.mark(max_length, "max_length")
         self._summary.setText(
             f"{counted(len(corpus), 'token')} · {corpus.bytes_per_token:.2f} bytes/token · "
             f"{used:,} distinct, {used / corpus.tokenizer.n_vocab * 100:.1f} % of the vocabulary · "

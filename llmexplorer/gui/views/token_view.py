@@ -151,7 +151,7 @@ class TokenView(QAbstractScrollArea):
     def draw(self, painter: QPainter, from_pictures: bool = False) -> None:
         colours, flow = theme.current(), self.flow
         painter.fillRect(self.viewport().rect(), QColor(colours.surface))
-        if not self.rows:
+        if not self.rows and flow.corpus.name:
             painter.setPen(QColor(colours.muted))
             hint = "Type or paste text above, or open a file, to see its tokens."
             painter.drawText(self.viewport().rect(), Qt.AlignmentFlag.AlignCenter, hint)

@@ -77,7 +77,10 @@ def test_it_starts_in_a_real_window(display, write):
                 for window in xdotool(
                     "search", "--onlyvisible", "--name", "story.txt"
                 ).stdout.split():
-                    xdotool("windowfocus", window, "key", "ctrl+q")
+                    # From a spin box, which on Linux has its own use for Ctrl+E.
+                    xdotool("windowfocus", window, "key", "ctrl+m", "ctrl+e")
+                    if xdotool("search", "--onlyvisible", "--name", "^Export$").stdout:
+                        xdotool("windowfocus", window, "key", "ctrl+q")
                 time.sleep(0.2)
         finally:
             program.kill()

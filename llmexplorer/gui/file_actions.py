@@ -18,12 +18,14 @@ from llmexplorer.core.exports.token_files import names_its_tokenizer, names_its_
 from llmexplorer.core.resources import SAMPLE_NAME, resource
 from llmexplorer.core.sources.fields import FieldNeeded
 from llmexplorer.core.sources.report import GUESS
-from llmexplorer.core.units import format_size
+from llmexplorer.core.units import counted, format_size
 from llmexplorer.core.visible import visible
 from llmexplorer.core.work import one_step
 from llmexplorer.gui.jobs import Job
 from llmexplorer.gui.opener import Opener
 from llmexplorer.gui.state import Notice, State
+
+_WARNINGS_SHOWN = 3
 
 
 class FileActions(QObject):
@@ -76,7 +78,7 @@ class FileActions(QObject):
     def _announce(self, request: Request) -> None:
         self.opened.emit(request)
         if self._state.corpus.warnings:
-            self.show_warnings()
+            self._show_first_warnings()
 
     def _open_workspace(self, request: Request) -> None:
         saved = workspace.read(request.paths[0])
@@ -122,11 +124,22 @@ class FileActions(QObject):
         dialog.chosen.connect(self._open)
         dialog.open()
 
-    def show_warnings(self) -> None:
-        text = "\n".join(self._state.corpus.warnings)
-        action = self.reopen_with_encoding if GUESS in text or "U+FFFD" in text else None
-        notice = Notice(text, "warning", "Reopen with encoding…", action)
-        self._state.noticed.emit(notice if text else Notice("Reading gave no warnings.", "note"))
+    def _show_first_warnings(self) -> None:
+        warnings = self._state.corpus.warnings
+        text, more = "\n".join(warnings[:_WARNINGS_SHOWN]), len(warnings) - _WARNINGS_SHOWN
+        notice = Notice(text, "warning")
+        if more > 0:
+            notice = Notice(text, "warning", f"And {more} more…", self.show_all_warnings)
+        elif GUESS in text or "U+FFFD" in text:
+            notice = Notice(text, "warning", "Reopen with encoding…", self.reopen_with_encoding)
+        self._state.noticed.emit(notice)
+
+    def show_all_warnings(self) -> None:
+        from llmexplorer.gui.details_dialog import DetailsDialog
+
+        warnings = [visible(warning, " ") for warning in self._state.corpus.warnings]
+        message = f"Reading gave {counted(len(warnings), 'warning')}."
+        DetailsDialog(self._window, "Reading warnings", message, "\n\n".join(warnings)).show()
 
     def _explain_refusal(self, request: Request | None, error: ExplorerError) -> None:
         """A message that names a flag gets a button for what the flag does."""

@@ -2,11 +2,11 @@
 
 from collections.abc import Callable
 from functools import partial
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, cast
 
-from PySide6.QtCore import QObject, Qt
-from PySide6.QtGui import QAction, QActionGroup, QKeySequence
-from PySide6.QtWidgets import QMenu, QWidget
+from PySide6.QtCore import QEvent, QObject, Qt
+from PySide6.QtGui import QAction, QActionGroup, QKeyEvent, QKeySequence
+from PySide6.QtWidgets import QApplication, QMenu, QWidget
 
 from llmexplorer.core.visible import visible
 from llmexplorer.gui import theme
@@ -36,9 +36,23 @@ class Menus(QObject):
             ("&Help", self._help),
         ]:
             fill(window.menuBar().addMenu(title))
+        cast(QApplication, QApplication.instance()).focusChanged.connect(self._guard_shortcuts)
         self._state.corpus_replaced.connect(self._refresh)
         self._state.display_changed.connect(self._refresh)
         self._refresh()
+
+    def _guard_shortcuts(self, before: QWidget | None, now: QWidget | None) -> None:
+        if now and now.window() is self._window:
+            now.installEventFilter(self)
+
+    def eventFilter(self, watched: QObject, event: QEvent) -> bool:
+        """On Linux, text fields would take these keys for their Emacs-style editing."""
+        return (
+            isinstance(event, QKeyEvent)
+            and event.type() == QEvent.Type.ShortcutOverride
+            and event.modifiers() == Qt.KeyboardModifier.ControlModifier
+            and event.key() in (Qt.Key.Key_E, Qt.Key.Key_K)
+        )
 
     def _file(self, menu: QMenu) -> None:
         window, files, saving = self._window, self._window.files, self._window.saving
@@ -120,7 +134,7 @@ class Menus(QObject):
             item.setCheckable(True)
             item.setChecked(mode == window.preferences.theme)
             group.addAction(item)
-        _add(menu, "Reading war&nings", window.files.show_warnings)
+        _add(menu, "Reading war&nings", window.files.show_all_warnings)
         _add(menu, "&Reset layout", window.reset_layout)
 
     def _go(self, menu: QMenu) -> None:

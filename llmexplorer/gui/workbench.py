@@ -77,7 +77,7 @@ class Workbench(QSplitter):
 
     def reset_layout(self) -> None:
         self.setSizes([1070, 350])
-        self._left.setSizes([1100, 4750, 2950])
+        self._left.setSizes([1100, 4600, 3100])
         self._right.setSizes([3700, 4000])
         self.tabs.setCurrentIndex(0)
 

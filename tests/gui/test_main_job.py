@@ -24,7 +24,7 @@ def test_it_starts_on_the_sample(app):
     assert [app[name].value() for name in ("max_length", "stride", "batch_size")] == [8, 4, 4]
     assert app.batch() == loader_batches(IDS, 8, 4, 4, shuffle=False)[0]
     assert "2 documents" in app.labels()
-    assert "176 windows → 44 batches of (4, 8)" in app.labels()
+    assert "176 windows → 44 batches of (4,\xa08)" in app.labels()
 
 
 def test_the_books_first_batch_from_opening_to_torch_load(app, verdict, tmp_path, monkeypatch):
@@ -89,6 +89,13 @@ def test_predictions(app):
     assert rows[2][1:] == ["The lighthouse keeper", "→", " wrote"]
     app.click_cell("predictions", 7, 3)
     assert (app.state.selection, app.state.window_index) == (range(8, 9), 0)
+
+
+def test_the_three_numbers_can_be_typed_in_one_go(app):
+    app.shortcut(Qt.Key.Key_M)
+    for character in "5\t6\t7":
+        QTest.keyClick(app.window.focusWidget(), character)
+    assert [app[name].value() for name in ("max_length", "stride", "batch_size")] == [5, 6, 7]
 
 
 def test_shortcuts_and_the_preset(app):

@@ -1,5 +1,6 @@
 """Take the text out of JSON records."""
 
+from collections import Counter
 from collections.abc import Iterator
 from itertools import chain
 from typing import Any
@@ -58,18 +59,16 @@ def _choose_field(values: list[Any], name: str, options: ReadingOptions) -> str 
             f"{name} is not JSON Lines: no line is a JSON object by itself. Write one record on "
             f"each line, or rename the file to .txt to read it as text."
         )
-    is_string: dict[str, bool] = {}
+    paths: dict[str, None] = {}
+    characters: Counter[str] = Counter()
     for path, value in chain.from_iterable(map(_flattened, objects)):
-        is_string[path] = is_string.get(path, False) or isinstance(value, str)
-    strings = [path for path, found in is_string.items() if found]
+        paths[path] = None
+        if isinstance(value, str):
+            characters[path] += len(value)
+    strings = [path for path, _ in characters.most_common()]  # the likeliest first
     outer = [path for path in strings if any(path in each for each in objects)]
-    if (
-        options.field is None
-        and len(outer) == 1
-        and not any(p.strip().lower() == "text" for p in is_string)
-    ):
-        return outer[0]
-    return fields.choose_field(name, list(is_string), strings, options.field)
+    candidates = outer if options.field is None and len(outer) == 1 else strings
+    return fields.choose_field(name, list(paths), candidates, options.field)
 
 
 def _flattened(record: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:

@@ -91,7 +91,7 @@ class BatchesPanel(QWidget):
         for model, table in zip(self._models, self._tables, strict=True):
             model.shows_pieces = pieces
             table.setFont(theme.text_font(12 * zoom))
-            table.set_metrics(metrics_for(round(10 * zoom), ids=False))
+            table.set_metrics(metrics_for(round(9 * zoom), ids=False))
             table.horizontalHeader().setDefaultSectionSize(round((86 if pieces else 52) * zoom))
         self._refresh()
 

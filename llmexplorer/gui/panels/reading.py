@@ -59,9 +59,9 @@ class ReadingDialog(FormDialog):
         self._switches = {
             name: named(QCheckBox(text), name, text) for name, text in _SWITCHES.items()
         }
-        question = "Which field holds the text in" if fields else "How to read"
+        question = "Which field holds the text in {}?" if fields else "How to read {}"
         form = QFormLayout()
-        form.addRow(label(f"{question} {visible(request.title, ' ')}", "heading", wrap=True))
+        form.addRow(label(question.format(visible(request.title, " ")), "heading", wrap=True))
         rows = [("Encoding", self._encoding), ("Field", self._field)]
         for caption, box in reversed(rows) if fields else rows:
             form.addRow(caption, box)

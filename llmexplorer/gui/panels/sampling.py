@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from functools import partial
-from itertools import zip_longest
+from itertools import pairwise, zip_longest
 
 from PySide6.QtCore import QSignalBlocker
 from PySide6.QtWidgets import QCheckBox, QGridLayout, QPushButton, QSpinBox, QWidget
@@ -90,6 +90,8 @@ class SamplingPanel(QWidget):
         )
         layout.setContentsMargins(14, 8, 14, 8)
         self.setLayout(layout)
+        for earlier, later in pairwise([*self._spins.values(), *self._strides.values()]):
+            self.setTabOrder(earlier, later)  # so that the three numbers can be typed in one go
         state.sampling_changed.connect(self._refresh)
         self._refresh()
 
@@ -166,9 +168,10 @@ class SamplingPanel(QWidget):
 
     def _show_summary(self) -> None:
         state, spec, training = self._state, self._state.spec, self._state.plan.training
+        so_far = "" if state.corpus.complete else " so far"
         self._headline.setText(
             f"{counted(training.count, 'window')} → {counted(training.batch_count, 'batch')} "
-            f"of ({spec.batch_size}, {spec.max_length}){'' if state.corpus.complete else ' so far'}"
+            f"of ({spec.batch_size},\xa0{spec.max_length}){so_far}"
         )
         self._held_out.setVisible(bool(side := state.plan.validation))
         if side:

@@ -16,7 +16,7 @@ from llmexplorer.gui.widgets import named
 _NODE, _RANK, _MARGIN = 20, 12, 3
 _LOWEST_LEVEL, _TALLEST_LEVEL = 35, 52
 _PICTURE_SCALE = 2
-_SMALLEST_SCALE = 0.8  # a larger tree scrolls
+_SMALLEST_SCALE = 0.75  # a larger tree scrolls
 
 
 def _label(piece: bytes) -> str:
@@ -38,7 +38,7 @@ class MergeTree(QWidget):
 
     def show_traces(self, traces: Sequence[Trace], zoom: float) -> None:
         self.forest, self._zoom = lay_out(traces, self._width_of), zoom
-        self.setMinimumSize(self._natural_size() * _SMALLEST_SCALE * zoom)
+        self.setMinimumSize(self._natural_size() * _SMALLEST_SCALE)
         self.update()
 
     def show_step(self, step: int) -> None:

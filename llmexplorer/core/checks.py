@@ -108,4 +108,4 @@ def dropped_windows_note(windows: Windows) -> Problem | None:
     if not dropped or not windows.batch_count:
         return None
     message = f"drop_last leaves out {counted(dropped, 'window')}."
-    return Problem(message, False, "Keep the last batch", {"drop_last": False})
+    return Problem(message, False, "Keep", {"drop_last": False})

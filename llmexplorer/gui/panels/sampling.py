@@ -75,7 +75,7 @@ class SamplingPanel(QWidget):
         self._headline = named(label(role="heading", wrap=True), "summary", "")
         self._details = named(label(role="muted", wrap=True), "summary_details", "")
         self._banners = [Banner(stacked=True) for _ in range(4)]
-        self._note = Banner(stacked=True)
+        self._note = Banner()
         layout = column(
             row(label("Sampling", "heading"), STRETCH, preset),
             self._grid(),

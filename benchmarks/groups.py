@@ -80,6 +80,10 @@ def launch(bench: Bench):
     empty, small, large = map(statistics.median, zip(*rounds, strict=True))
     bench.within("launch to tokens, 750 MB uncached, against 20 kB", large, small, 1.5)
     bench.within("launch to tokens, 20 kB, against an empty window", small, empty, 3)
+    runs = [bench.run(PROBES, "stages").json for _ in range(3 * bench.repeats)]
+    medians = {stage: statistics.median(run[stage] for run in runs) for stage in runs[0]}
+    profile = "; ".join(f"{stage} {seconds * 1000:.0f} ms" for stage, seconds in medians.items())
+    bench.rows.append(f"| where a launch goes | {profile} | | |")
 
 
 def frames(bench: Bench):

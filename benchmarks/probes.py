@@ -4,6 +4,7 @@ import json
 import os
 import sys
 import time
+from importlib import import_module
 from itertools import pairwise
 from pathlib import Path
 from types import SimpleNamespace
@@ -31,6 +32,30 @@ def launch(path):
     sys.meta_path.insert(0, finder := SimpleNamespace(find_spec=watch))
     sys.argv[1:] = [path]
     main()
+
+
+def stages():
+    """Where the time of a launch goes."""
+    result, stamps = {}, [float(os.environ["BENCH_STARTED"])]
+
+    def stamp(stage):
+        stamps.append(time.monotonic())
+        result[stage] = stamps[-1] - stamps[-2]
+
+    os.environ["OPENBLAS_NUM_THREADS"] = "1"
+    application = import_module("PySide6.QtWidgets").QApplication([])
+    stamp("Python and Qt")
+    import_module("numpy")
+    stamp("NumPy")
+    module = import_module("llmexplorer.gui.main_window")
+    stamp("our modules, with the Qt classes and enums that they load")
+    module.get_tokenizer().encode("a")
+    stamp("GPT-2's table and tiktoken")
+    window = module.MainWindow()
+    window.show()
+    application.processEvents()
+    stamp("widgets and first paint")
+    return result
 
 
 def opening(path):

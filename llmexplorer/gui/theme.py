@@ -28,7 +28,6 @@ class Theme:
     primary: str
     link: str
     target: str
-    target_soft: str
     on_bar: str
     validation: str
     hit: str
@@ -53,7 +52,6 @@ LIGHT = Theme(
     primary="#2563eb",
     link="#1d55d0",
     target="#c2570a",
-    target_soft="#fdebd8",
     on_bar="#ffffff",
     validation="#0f766e",
     hit="#f5b800",
@@ -77,7 +75,6 @@ DARK = Theme(
     primary="#2f66dd",
     link="#8db8ff",
     target="#fba04b",
-    target_soft="#4a3420",
     on_bar="#13171f",
     validation="#4fd1bf",
     hit="#e0ac18",

@@ -153,3 +153,19 @@ class ShareSpinBox(QDoubleSpinBox):
         if abs(share * 100 - self.value()) > 1e-4:
             with QSignalBlocker(self):
                 self.setValue(share * 100)
+
+
+class IndexBox(WideSpinBox):
+    """Which one of many is current. It has no arrows of its own, and reports on Enter."""
+
+    def __init__(self, on_change: Callable[[int], object]) -> None:
+        super().__init__()
+        self.setButtonSymbols(QDoubleSpinBox.ButtonSymbols.NoButtons)
+        self.setAlignment(Qt.AlignmentFlag.AlignCenter)
+        self.setKeyboardTracking(False)
+        self.valueChanged.connect(lambda number: on_change(int(number)))
+
+    def show_index(self, index: int | None, count: int) -> None:
+        self.setEnabled(index is not None)
+        self.setFixedWidth(max(64, 30 + 9 * len(str(count))))
+        self.show_number(index or 0, max(0, count - 1))

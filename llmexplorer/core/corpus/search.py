@@ -4,7 +4,6 @@ import re
 import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
-from functools import lru_cache
 from itertools import accumulate, pairwise
 from typing import Any, Literal
 
@@ -24,6 +23,7 @@ MOST_LISTED = 100_000
 DENSITY_BINS = 1024
 _BLOCK_TOKENS = 1 << 18
 PATTERN_REACH = 1 << 13  # tokens past a block's edge that a pattern sees before it has matched
+_MOST_SURROUNDINGS = 1 << 18
 _LONGEST_MATCH = 1 << 24  # tokens
 
 
@@ -109,15 +109,19 @@ def _find_ids(corpus: Corpus, ids: list[int], whole_word: bool) -> Found:
 
 def _word_test(corpus: Corpus, length: int) -> Callable[[int], bool]:
     """Whether a word starts at a token and has this length. The nearest tokens decide that."""
-    tokens, place = np.asarray(corpus.tokens), [0]
-
-    @lru_cache(1 << 18)
-    def in_context(_: bytes, at_the_start: int) -> bool:
-        return word_at(corpus, place[0], context=8 + length) == range(place[0], place[0] + length)
+    tokens = np.asarray(corpus.tokens)
+    known: dict[bytes, bool] = {}
 
     def is_word(start: int) -> bool:
-        place[0] = start
-        return in_context(tokens[max(0, start - 2) : start + length + 2].tobytes(), min(start, 2))
+        surroundings = (
+            tokens[start - 2 : start + length + 2].tobytes() if start > 1 else bytes(start)
+        )
+        if surroundings not in known:
+            if len(known) > _MOST_SURROUNDINGS:
+                known.clear()
+            word = word_at(corpus, start, context=8 + length)
+            known[surroundings] = word == range(start, start + length)
+        return known[surroundings]
 
     return is_word
 

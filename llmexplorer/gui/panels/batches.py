@@ -2,8 +2,8 @@
 
 from functools import partial
 
-from PySide6.QtCore import QItemSelectionModel, QModelIndex, Qt
-from PySide6.QtWidgets import QAbstractSpinBox, QComboBox, QHeaderView, QWidget
+from PySide6.QtCore import QItemSelectionModel, QModelIndex
+from PySide6.QtWidgets import QComboBox, QHeaderView, QWidget
 
 from llmexplorer.gui import theme
 from llmexplorer.gui.descriptions import order_pending
@@ -12,7 +12,7 @@ from llmexplorer.gui.state import State
 from llmexplorer.gui.views.flow import metrics_for
 from llmexplorer.gui.views.tables import Table
 from llmexplorer.gui.widgets import (
-    WideSpinBox,
+    IndexBox,
     column,
     icon_button,
     label,
@@ -28,11 +28,7 @@ class BatchesPanel(QWidget):
         super().__init__()
         self._state = state
         self._caption = label("batch")
-        self._number = named(WideSpinBox(), "batch_number", "Current batch")
-        self._number.setButtonSymbols(QAbstractSpinBox.ButtonSymbols.NoButtons)
-        self._number.setAlignment(Qt.AlignmentFlag.AlignCenter)
-        self._number.setKeyboardTracking(False)
-        self._number.valueChanged.connect(lambda number: state.go_to_batch(int(number)))
+        self._number = named(IndexBox(state.go_to_batch), "batch_number", "Current batch")
         self._shape = yielding_label()
         self._mode = named(QComboBox(), "batch_cells", "Show IDs or pieces")
         self._mode.addItems(["IDs", "Pieces"])
@@ -100,9 +96,7 @@ class BatchesPanel(QWidget):
         for model in self._models:
             model.refresh()
         self._caption.setText("batch" if side is state.plan.training else "validation batch")
-        self._number.setEnabled(state.batch_index is not None)
-        self._number.setFixedWidth(max(64, 30 + 9 * len(str(side.batch_count))))
-        self._number.show_number(state.batch_index or 0, max(0, side.batch_count - 1))
+        self._number.show_index(state.batch_index, side.batch_count)
         order = f"shuffled with seed {side.spec.seed}" if side.spec.shuffle else "in text order"
         shape = f"({self._models[0].rowCount()}, {side.spec.max_length})"
         text = f"of 0–{side.batch_count - 1:,} · shape {shape} · {order}"

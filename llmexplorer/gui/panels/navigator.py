@@ -1,15 +1,15 @@
 """Step, jump or play through the windows; and the key to the marks on the text."""
 
-from PySide6.QtCore import Qt, QTimer
+from PySide6.QtCore import QTimer
 from PySide6.QtGui import QPainter, QPaintEvent
-from PySide6.QtWidgets import QAbstractSpinBox, QWidget
+from PySide6.QtWidgets import QWidget
 
 from llmexplorer.gui import theme
 from llmexplorer.gui.descriptions import window_place
 from llmexplorer.gui.state import State
 from llmexplorer.gui.views.token_marks import paint_window_bar
 from llmexplorer.gui.widgets import (
-    WideSpinBox,
+    IndexBox,
     button,
     icon_button,
     label,
@@ -37,11 +37,7 @@ class Navigator(QWidget):
         super().__init__()
         self._state = state
         self._caption = label("window")
-        self._number = named(WideSpinBox(), "window_number", "Current window")
-        self._number.setButtonSymbols(QAbstractSpinBox.ButtonSymbols.NoButtons)
-        self._number.setAlignment(Qt.AlignmentFlag.AlignCenter)
-        self._number.setKeyboardTracking(False)
-        self._number.valueChanged.connect(lambda number: state.go_to_window(int(number)))
+        self._number = named(IndexBox(state.go_to_window), "window_number", "Current window")
         self._place = named(yielding_label(), "window_place", "")
         self._play = named(button("Play", self.toggle_play, "small"), "play", "Play the windows")
         self._play.setFixedWidth(58)
@@ -86,9 +82,7 @@ class Navigator(QWidget):
     def _refresh(self) -> None:
         state, side, window_index = self._state, self._state.side, self._state.window_index
         self._caption.setText("window" if side is state.plan.training else "validation window")
-        self._number.setEnabled(window_index is not None)
-        self._number.setFixedWidth(max(64, 30 + 9 * len(str(side.count))))
-        self._number.show_number(window_index or 0, max(0, side.count - 1))
+        self._number.show_index(window_index, side.count)
         self._play.setEnabled(side.count > 1)
         if window_index is None:
             self._place.setText("no window fits")

@@ -23,6 +23,8 @@ if not arguments.corpus and not (SHARED / "make-corpus").exists():
     parser.error("../shared/make-corpus is absent: give --corpus")
 if (SHARED / "data").is_dir():
     os.environ.setdefault("TIKTOKEN_CACHE_DIR", str(SHARED / "data" / "tiktoken-cache"))
+if not os.environ.get("TIKTOKEN_CACHE_DIR"):
+    parser.error("the peers never download: set TIKTOKEN_CACHE_DIR to tiktoken's tables")
 
 with tempfile.TemporaryDirectory(prefix="llmexplorer-bench-") as scratch:
     corpus = arguments.corpus or Path(scratch, "corpus.txt")

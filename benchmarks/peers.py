@@ -10,8 +10,9 @@ from pathlib import Path
 
 
 def _tiktoken_ids(path):
-    import tiktoken
+    import tiktoken.load
 
+    tiktoken.load.read_file = lambda url: sys.exit(f"TIKTOKEN_CACHE_DIR lacks {url}")
     return tiktoken.get_encoding("gpt2").encode(
         Path(path).read_text(encoding="utf-8"), allowed_special="all"
     )

@@ -16,10 +16,9 @@ for package in $wanted; do
 done
 [ -z "$missing" ] && exit 0
 
-if [ "$(id -u)" = 0 ]; then
-    apt-get update -qq &&
-        DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends $missing
-else
-    echo "Some libraries or fonts for the window are missing. To install them, run:" >&2
-    echo "    sudo apt-get install$missing" >&2
+if [ "$(id -u)" = 0 ] && apt-get update -qq &&
+    DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends $missing; then
+    exit 0
 fi
+echo "Some libraries or fonts for the window are missing. To install them, run:" >&2
+echo "    sudo apt-get install$missing" >&2

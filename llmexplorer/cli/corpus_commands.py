@@ -18,7 +18,7 @@ from llmexplorer.core.units import counted, format_size
 def info(arguments: Namespace) -> None:
     corpus, spec = open_with_spec(arguments)
     plan = corpus.plan(spec)
-    problems = [problem.advice for problem in find_problems(plan, corpus.tokenizer.name)]
+    problems = [problem.advice for problem in find_problems(plan, corpus)]
     warn(problems)
     result = {
         "tokens": len(corpus),

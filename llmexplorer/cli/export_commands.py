@@ -15,7 +15,7 @@ def export(arguments: Namespace) -> None:
         arguments.output, arguments.format, arguments.batches, arguments.shard_size, arguments.force
     )
     corpus, spec = open_with_spec(arguments)
-    problems = find_problems(corpus.plan(spec), corpus.tokenizer.name)
+    problems = find_problems(corpus.plan(spec), corpus)
     warn(problem.advice for problem in problems if not problem.blocks_export)
     if hint := exporting.smaller_format_hint(corpus, spec, settings):
         warn([f"{hint} Try --format tokens."])

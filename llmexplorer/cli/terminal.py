@@ -31,18 +31,16 @@ def show_json(**result: object) -> None:
 
 def show_table(rows: Iterable[Sequence[object]]) -> None:
     """Aligned columns: numbers to the right, text to the left."""
-    listed = list(rows)
-    cells = [
-        [f"{cell:,}" if isinstance(cell, int) else terminal_safe(str(cell)) for cell in row]
-        for row in listed
-    ]
-    widths = [min(40, max(map(len, column))) for column in zip(*cells, strict=True)]
-    numeric = [
-        all(isinstance(cell, int) for cell in column[1:]) for column in zip(*listed, strict=True)
-    ]
-    for row in cells:
-        padded = map(lambda c, w, n: c.rjust(w) if n else c.ljust(w), row, widths, numeric)
-        print("  ".join(padded).rstrip())
+    columns = [_aligned(column) for column in zip(*rows, strict=True)]
+    for row in zip(*columns, strict=True):
+        print("  ".join(row).rstrip())
+
+
+def _aligned(column: Sequence[object]) -> list[str]:
+    cells = [f"{cell:,}" if isinstance(cell, int) else terminal_safe(str(cell)) for cell in column]
+    is_numeric = all(isinstance(cell, int) for cell in column[1:])  # below the heading
+    width = min(40, max(map(len, cells)))
+    return [cell.rjust(width) if is_numeric else cell.ljust(width) for cell in cells]
 
 
 def quoted(piece: str) -> str:

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
+from llmexplorer.core.corpus.corpus import Corpus
 from llmexplorer.core.sampling import Plan, Windows
 from llmexplorer.core.shuffling import MOST_SHUFFLED_WINDOWS, too_many_to_shuffle
 from llmexplorer.core.units import counted
@@ -30,9 +31,9 @@ def _flag(name: str, value: object) -> str:
     return switches.get(name, f"--{name.replace('_', '-')} {value}")
 
 
-def find_problems(plan: Plan, tokenizer_name: str = "gpt2") -> list[Problem]:
-    """The gravest come first."""
-    return [*_too_short(plan), *_questionable(plan, tokenizer_name)]
+def find_problems(plan: Plan, corpus: Corpus | None = None) -> list[Problem]:
+    """The gravest come first. With the corpus, also those of its tokenizer and documents."""
+    return [*_too_short(plan), *_questionable(plan, corpus)]
 
 
 def _too_short(plan: Plan) -> Iterator[Problem]:
@@ -83,7 +84,7 @@ def _nearest_working_share(wanted: float, total: int, needed: int) -> float | No
     return min(working, key=lambda share: abs(share - wanted), default=None)
 
 
-def _questionable(plan: Plan, tokenizer_name: str) -> Iterator[Problem]:
+def _questionable(plan: Plan, corpus: Corpus | None) -> Iterator[Problem]:
     spec, count = plan.spec, plan.training.count
     if spec.shuffle and count > MOST_SHUFFLED_WINDOWS:
         yield Problem(too_many_to_shuffle(count), True, "Keep the order", {"shuffle": False})
@@ -94,7 +95,9 @@ def _questionable(plan: Plan, tokenizer_name: str) -> Iterator[Problem]:
             fix_label=f"Use stride {spec.max_length}",
             fix={"stride": spec.max_length},
         )
-    if spec.max_length > GPT2_CONTEXT and tokenizer_name == "gpt2":
+    if plan.validation and spec.split_at_document and corpus and corpus.document_count == 1:
+        yield Problem("There is only one document, so the validation cut falls inside it.")
+    if spec.max_length > GPT2_CONTEXT and (corpus is None or corpus.tokenizer.name == "gpt2"):
         yield Problem(
             f"max_length {spec.max_length:,} is beyond GPT-2's context of {GPT2_CONTEXT:,} tokens.",
             fix_label=f"Use max_length {GPT2_CONTEXT}",

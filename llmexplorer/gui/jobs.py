@@ -119,6 +119,10 @@ class Job(QObject):
                 self.failed.emit(error)
             elif isinstance(error, MemoryError):
                 self.failed.emit(ExplorerError("Not enough memory. Close other programs."))
+            elif isinstance(error, OSError):
+                self.failed.emit(
+                    ExplorerError(f"{error.filename or 'The disk'}: {error.strerror}.")
+                )
             elif not isinstance(error, _Stopped):
                 raise error
         finally:

@@ -140,6 +140,13 @@ def test_the_cut_moves_to_a_document_boundary(cli_json):
     assert result["validation_tokens"] == len(IDS) - IDS.index(EOT) - 1
 
 
+def test_one_document_has_no_boundary_to_move_to(cli_json, write):
+    flags = *SMALL, "--validation", 0.5, "--split-at-document"
+    result = cli_json("info", write(" a" * 100), *flags)
+    assert result["validation_tokens"] == 50
+    assert "only one document" in result["warnings"][0]
+
+
 def test_a_short_side_says_what_would_work(cli, tmp_path):
     outcome = cli(
         "export", SAMPLE, "-o", tmp_path / "x.pt", "--max-length", 100, "--validation", 0.1

@@ -21,13 +21,14 @@ from llmexplorer.core.work import Progress, Work
 
 TYPED_NAME = "typed text"
 _BATCH_CHARACTERS = 4_000_000
-_BATCHES_AHEAD = 10  # keeps the reader busy while the fast engine loads
+_CHARACTERS_AHEAD = 40_000_000  # keeps the reader busy while the fast engine loads
 _CHUNK_COST = 64  # in characters: keeps a batch of tiny texts from growing huge
 _FIRST_SCREEN_CHARACTERS = 20_000
 
 
 @dataclass
 class _Batch:
+    size: int = 0
     chunks: list[str | Ids] = field(default_factory=list)
     starts: list[tuple[int, Text]] = field(default_factory=list)  # at which chunk a text starts
     separators: list[int] = field(default_factory=list)  # before which chunks end-of-text goes
@@ -52,7 +53,10 @@ class Builder:
             running: list[tuple[_Batch, Future[tuple[Ids, Indices]]]] = []
             for batch in self._batches(texts, _BATCH_CHARACTERS):
                 running.append((batch, engine.submit(self._encode, batch)))
-                while running and (running[0][1].done() or len(running) > _BATCHES_AHEAD):
+                while running and (
+                    running[0][1].done()
+                    or sum(each.size for each, _ in running) > _CHARACTERS_AHEAD
+                ):
                     oldest, encoded = running.pop(0)
                     self._store(oldest, *encoded.result())
                     yield
@@ -66,18 +70,18 @@ class Builder:
         self._store(batch, *self._encode(batch))
 
     def _batches(self, texts: Iterable[Text], characters: int) -> Iterator[_Batch]:
-        batch, size = _Batch(), 0
+        batch = _Batch()
         for text in texts:
             is_empty = True
             for chunk in self._tokenizer.chunks(text.blocks, self._specials):
-                if size >= characters:
+                if batch.size >= characters:
                     yield batch
-                    batch, size = _Batch(), 0
+                    batch = _Batch()
                 if is_empty:
                     batch.starts.append((len(batch.chunks), text._replace(blocks=())))
                     is_empty = False
                 batch.chunks.append(chunk)
-                size += len(chunk) + _CHUNK_COST
+                batch.size += len(chunk) + _CHUNK_COST
             self.empty_texts += is_empty
             if text.separated and not is_empty:
                 batch.separators.append(len(batch.chunks))

@@ -74,7 +74,7 @@ class SamplingPanel(QWidget):
         named(preset, "book_defaults", "Book defaults", "max_length 256, stride 128, batch_size 4")
         self._headline = named(label(role="heading", wrap=True), "summary", "")
         self._details = named(label(role="muted", wrap=True), "summary_details", "")
-        self._banners = [Banner(stacked=True) for _ in range(4)]
+        self._banners = [Banner(stacked=True) for _ in range(5)]
         self._note = Banner()
         layout = column(
             row(label("Sampling", "heading"), STRETCH, preset),
@@ -201,7 +201,7 @@ class SamplingPanel(QWidget):
 
     def _show_problems(self) -> None:
         state = self._state
-        problems = find_problems(state.plan, state.corpus.tokenizer.name)
+        problems = find_problems(state.plan, state.corpus)
         if not state.corpus.complete or not len(state.corpus):  # more is on its way
             problems = [problem for problem in problems if not problem.blocks_export]
         for banner, problem in zip_longest(self._banners, problems):

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 
 from PySide6.QtCore import QAbstractItemModel, QModelIndex, QSize, Qt, Signal
-from PySide6.QtGui import QColor, QKeyEvent, QMouseEvent, QPainter, QPaintEvent
+from PySide6.QtGui import QColor, QKeyEvent, QMouseEvent, QPainter, QPaintEvent, QShowEvent
 from PySide6.QtWidgets import QHeaderView, QStyledItemDelegate, QStyleOptionViewItem, QTableView
 
 from llmexplorer.gui import theme
@@ -70,7 +70,7 @@ class _Header(QHeaderView):
     """Sized by its last section: Qt's own would measure hundreds of them at every change."""
 
     def sizeHint(self) -> QSize:
-        if not self.count():
+        if not self.count() or not self.isVisible():  # showing the table asks again
             return QSize(0, 0)
         size = self.sectionSizeFromContents(self.count() - 1)
         return size + QSize(self.fontMetrics().horizontalAdvance("0,00"), 0)
@@ -167,6 +167,10 @@ class Table(QTableView):
         super().keyPressEvent(event)
         if event.key() in _NAVIGATION_KEYS and self.currentIndex().isValid():
             self.chosen.emit(self.currentIndex())
+
+    def showEvent(self, event: QShowEvent) -> None:
+        super().showEvent(event)
+        self.updateGeometries()
 
     def keyboardSearch(self, search: str) -> None:
         """Off: it would read every row."""

@@ -1,14 +1,16 @@
 """What is painted over the tokens: the current window, the selection, and what is never used."""
 
 from bisect import bisect_left, bisect_right
+from functools import lru_cache
 from itertools import groupby
 
-from PySide6.QtCore import QPointF, QRectF, Qt
+from PySide6.QtCore import QPointF, QRect, QRectF, Qt
 from PySide6.QtGui import QColor, QPainter, QPen
 
 from llmexplorer.core.corpus.words import word_spans
 from llmexplorer.gui.state import State
 from llmexplorer.gui.theme import Theme, label_font, translucent
+from llmexplorer.gui.views.chips import colour
 from llmexplorer.gui.views.flow import Metrics, Row
 
 
@@ -20,12 +22,21 @@ def paint_window_bar(
     painter: QPainter, x: float, y: float, width: float, scale: float, theme: Theme, is_target: bool
 ) -> None:
     """An input is a solid bar and a target a dashed one, so that colour is not all that tells."""
-    pen = QPen(QColor(theme.target if is_target else theme.accent), 3 * scale)
-    pen.setCapStyle(Qt.PenCapStyle.FlatCap)
-    if is_target:
-        pen.setDashPattern([2.6, 0.9])
-    painter.setPen(pen)
-    painter.drawLine(QPointF(x + 0.5, y), QPointF(x + width - 0.5, y))
+    thickness, left, right = round(3 * scale), round(x), round(x + width) - 1
+    top, ink = round(y - thickness / 2), colour(theme.target if is_target else theme.accent)
+    if not is_target:
+        painter.fillRect(left, top, right - left, thickness, ink)
+        return
+    painter.setPen(Qt.PenStyle.NoPen)
+    painter.setBrush(ink)
+    painter.drawRects(_dashes(left, right, top, thickness))
+
+
+@lru_cache(256)
+def _dashes(left: int, right: int, top: int, thickness: int) -> list[QRect]:
+    """Several times quicker to paint than a dashed pen."""
+    starts = range(left, right, 4 * thickness)
+    return [QRect(start, top, min(3 * thickness, right - start), thickness) for start in starts]
 
 
 class TokenMarks:
@@ -35,9 +46,10 @@ class TokenMarks:
         self._state, self._metrics, self._theme, self._width = state, metrics, theme, width
 
     def paint(self, painter: QPainter, row: Row) -> None:
-        painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+        painter.setRenderHint(QPainter.RenderHint.Antialiasing, False)
         self._fade_unused(painter, row)
         self._underline_window(painter, row)
+        painter.setRenderHint(QPainter.RenderHint.Antialiasing)
         self._mark_document_end(painter, row)
         self._mark_validation(painter, row)
         if self._state.display.split_words:

@@ -33,6 +33,7 @@ class WindowDiagram(QWidget):
         self._dragged = False
         self._wheel_remainder = 0
         self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
+        self.setAttribute(Qt.WidgetAttribute.WA_OpaquePaintEvent)  # spares the card beneath
         self.setMinimumHeight(HEADER + LANE + FOOTER)
         for signal in (state.window_changed, state.selection_changed, state.display_changed):
             signal.connect(self.update)
@@ -65,6 +66,7 @@ class WindowDiagram(QWidget):
 
     def paintEvent(self, event: QPaintEvent) -> None:
         with QPainter(self) as painter:
+            painter.fillRect(self.rect(), QColor(theme.current().surface))
             self.draw(painter, on_screen=True)
 
     def picture_size(self) -> QSize:

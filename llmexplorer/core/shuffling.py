@@ -57,7 +57,7 @@ def shuffled(count: int, seed: int) -> Work[NDArray[np.int32]]:
     return order
 
 
-def _draw(twister: np.random.RandomState, count: int) -> Indices:
+def _draw(twister: "np.random.RandomState", count: int) -> Indices:
     return twister.randint(0, 2**32, size=count, dtype=np.uint32).astype(np.int64)
 
 

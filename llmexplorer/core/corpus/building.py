@@ -45,11 +45,12 @@ class Builder:
     def facts(self) -> Facts:
         return Facts(self._indexer.byte_count - self._separator_bytes, self._indexer.tokens_crc)
 
-    def add_all(self, texts: Iterable[Text]) -> Generator[None, None, None]:
+    def add_all(self, texts: Iterable[Text], expected_size: int = 0) -> Generator[None, None, None]:
         """Yields after each batch. The engine encodes one while the next is read."""
         with ExitStack() as stack:
             engine = ThreadPoolExecutor(1)
             stack.callback(engine.shutdown, cancel_futures=True)
+            engine.submit(self._tokenizer.prepare_for, expected_size)
             running: list[tuple[_Batch, Future[tuple[Ids, Indices]]]] = []
             for batch in self._batches(texts, _BATCH_CHARACTERS):
                 running.append((batch, engine.submit(self._encode, batch)))
@@ -139,7 +140,7 @@ def tokenize_sources(
     reader = Reader(listing, options)
     with TableWriter(lease) as writer, closing(reader.texts()) as texts:
         builder = Builder(tokenizer, writer, options.special_as_text)
-        with closing(builder.add_all(texts)) as batches:
+        with closing(builder.add_all(texts, listing.size)) as batches:
             for _ in batches:
                 so_far = dict(writer.sizes), builder.facts()
                 yield Progress("Tokenizing", reader.bytes_read, listing.size, so_far)

@@ -88,6 +88,9 @@ class Tokenizer(ABC):
             )
         return self.end_of_text
 
+    def prepare_for(self, characters: int) -> None:  # noqa: B027 (most have nothing to prepare)
+        """Load now whatever encoding this much text will need."""
+
     def encode_chunks(self, chunks: Sequence[str | Ids], specials: Specials) -> tuple[Ids, Indices]:
         """The IDs of these chunks in one array, and how many each chunk has."""
         texts = [chunk for chunk in chunks if isinstance(chunk, str)]

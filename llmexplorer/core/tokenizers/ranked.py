@@ -82,6 +82,10 @@ class RankedTokenizer(Tokenizer):
         except Exception:  # no build for this platform, or a broken one: slower, but the same IDs
             return None
 
+    def prepare_for(self, characters: int) -> None:
+        if characters >= _BULK_CHARACTERS:
+            _ = self._fast_engine
+
     def encode_each(self, texts: Sequence[str], specials: Specials) -> tuple[Ids, Indices]:
         worthwhile = "_fast_engine" in vars(self) or sum(map(len, texts)) >= _BULK_CHARACTERS
         all_or_none = not specials or specials == self.all_specials

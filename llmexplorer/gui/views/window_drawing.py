@@ -155,7 +155,7 @@ def _paint_chip(painter: QPainter, box: QRectF, text: str, fill: QColor, ink: st
     painter.setBrush(fill)
     painter.drawRoundedRect(box, 3, 3)
     if QFontMetricsF(font := theme.text_font(11)).horizontalAdvance(text) > box.width():
-        font, text = theme.label_font(10), text.removeprefix("·")  # more of the word fits so
+        font = theme.label_font(10)  # more of the word fits so
     painter.setFont(font)
     painter.setPen(colour(ink))
     fitting = QFontMetricsF(font).elidedText(text, Qt.TextElideMode.ElideRight, box.width())

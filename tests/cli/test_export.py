@@ -118,7 +118,7 @@ def test_only_an_earlier_export_is_replaced_and_only_on_request(cli, write, out,
     [
         ([], "--keep-last"),
         (["--max-length", 9999], "too short"),
-        ([*SMALL, "--batches", "900:"], "0:58"),
+        ([*SMALL, "--batches", "900:"], "0:65"),
     ],
 )
 def test_nothing_to_export(cli, out, tmp_path, flags, cause):

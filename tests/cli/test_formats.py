@@ -97,7 +97,7 @@ def test_each_shard_is_complete_small_enough_and_listed(cli_json, tmp_path, name
 
 
 def test_flat_formats(cli_json, tmp_path, monkeypatch):
-    monkeypatch.setattr(flat_formats, "LLMC_SHARD_TOKENS", 300)
+    monkeypatch.setattr(flat_formats, "LLMC_SHARD_TOKENS", 400)
     for name in ("nanogpt", "llmc"):
         cli_json(
             "export", SAMPLE, "-o", tmp_path / name, *SMALL, "--format", name, "--validation", 0.2
@@ -112,7 +112,7 @@ def test_flat_formats(cli_json, tmp_path, monkeypatch):
         read_llmc(tmp_path / f"llmc/{n}.bin")
         for n in ("train_000000", "train_000001", "val_000000")
     ]
-    assert shards == [IDS[:300], IDS[300:CUT], IDS[CUT:]]
+    assert shards == [IDS[:400], IDS[400:CUT], IDS[CUT:]]
     cli_json("export", SAMPLE, "-o", tmp_path / "nanogpt", *SMALL, "--format", "nanogpt", "--force")
     assert set(contents(tmp_path / "nanogpt")) == {"train.bin", "manifest.json"}
 
@@ -153,7 +153,7 @@ def test_a_short_side_says_what_would_work(cli, tmp_path):
     )
     assert outcome.status == 1
     assert all(
-        part in outcome.err for part in ("has 71 tokens", "max_length of 70", "--validation 0.141")
+        part in outcome.err for part in ("has 79 tokens", "max_length of 78", "--validation 0.128")
     )
 
 

@@ -53,11 +53,11 @@ def test_either_half_of_a_pair_opens_alone(tmp_path):
     _, validation = export_corpus(
         SAMPLE_TEXT, tmp_path / "x.pt", max_length=8, stride=4, validation=0.5
     )
-    assert open_corpus(validation).tokens.tolist() == IDS[355:]
+    assert open_corpus(validation).tokens.tolist() == IDS[392:]
     validation.unlink()
     corpus = open_corpus(tmp_path / "x.pt")
     assert (corpus.tokens.tolist(), corpus.warnings) == (
-        IDS[:355],
+        IDS[:392],
         ["Only the training side is shown."],
     )
 
@@ -149,7 +149,7 @@ def test_bad_bin_files(write, data, cause):
         (lambda d: d["meta"].update(seed=5), "meta has changed"),
         (
             lambda d: d.update({key: d[key][1:] for key in ("inputs", "targets", "starts")}),
-            "173 rows",
+            "194 rows",
         ),
     ],
 )

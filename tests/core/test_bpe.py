@@ -90,7 +90,7 @@ def test_split_words_match_a_plain_count(cli_json, monkeypatch, block):
 def test_counting_says_when_it_stops_early(cli, monkeypatch):
     monkeypatch.setattr(passages, "_BLOCK_TOKENS", 100)
     monkeypatch.setattr(split_words, "MOST_DISTINCT_WORDS", 100)
-    assert "Counted in the first 28 %" in cli("words", SAMPLE).err
+    assert "Counted in the first 25 %" in cli("words", SAMPLE).err
 
 
 def test_no_csv_cell_is_a_formula(cli, write, tmp_path):

@@ -66,15 +66,15 @@ def test_split_words_sort_filter_lead_to_their_places_and_save(app, write, tmp_p
 
 def test_the_word_level_contrast(app):
     app.tab("Word-level")
-    app.type_into("word_level_text", "the keeper, Zyx")
+    app.type_into("word_level_text", "the printer, Zyx")
     words, fragments = app["word_level"].spellings
     assert [words.vocabulary.spelling(each) for each in words.ids] == [
         "the",
-        "keeper",
+        "printer",
         ",",
         "<|unk|>",
     ]
-    assert fragments.ids == gpt2_ids("the keeper, Zyx")
+    assert fragments.ids == gpt2_ids("the printer, Zyx")
 
 
 def test_the_vocabulary(app):
@@ -84,7 +84,7 @@ def test_the_vocabulary(app):
     app.settle()
     count = str(gpt2_ids(SAMPLE_TEXT).count(262))
     assert app.cells("vocabulary")[0] == ["262", " the", "20 74 68 65", "·t  +  he", count]
-    app.type_into("vocabulary_search", "lighthouse")
+    app.type_into("vocabulary_search", "village")
     app.settle()
     app.click_cell("vocabulary", 0, 1)
     app.settle()
@@ -141,4 +141,4 @@ def test_compare(app, shared_data):
     assert f"cl100k_base: {count} tokens" in app["compare_totals"].text()
     upper, lower = (each.vocabulary.bytes_of(each.ids) for each in app["comparison"].spellings)
     assert upper == lower
-    assert upper.startswith(b"The lighthouse")
+    assert upper.startswith(b"The village")

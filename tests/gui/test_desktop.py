@@ -228,7 +228,7 @@ def test_damaged_settings_never_stop_a_start(launch, damaged):
     config_folder().mkdir()
     (config_folder() / "settings.json").write_bytes(damaged)
     app = launch()
-    assert app.painted_ids()[:2] == [464, 46371]
+    assert app.painted_ids()[:2] == [464, 7404]
     app.close()
     assert json.loads((config_folder() / "settings.json").read_text())["sampling"]["stride"] == 4
 
@@ -261,7 +261,7 @@ def test_an_unexpected_error_shows_details_and_the_window_lives_on(app, monkeypa
 
 @pytest.mark.parametrize(
     ("item", "text"),
-    [("Token view…", "46371"), ("Window diagram…", "times seen"), ("Merge tree…", "33901")],
+    [("Token view…", "7404"), ("Window diagram…", "times seen"), ("Merge tree…", "33901")],
 )
 def test_pictures(app, tmp_path, save_as, item, text):
     for name in ("a.svg", "a.png"):

@@ -18,14 +18,14 @@ AWKWARD_NAME = '-it\'s "a" $HOME; `x` \\ é <b>'
 
 def test_the_validation_side_is_shown_and_has_its_own_batches(app):
     app.set(validation=20)
-    assert "Held out: 142 tokens, 34 windows" in app.labels() + app["held_out"].text()
+    assert "Held out: 157 tokens, 38 windows" in app.labels() + app["held_out"].text()
     app.click("held_out")
-    assert app.state.selection.start == 568
+    assert app.state.selection.start == 628
     assert "validation" in [text for text, _ in app.painted()]
-    assert app.batch() == loader_batches(IDS[568:], 8, 4, 4, False, False)[0]
+    assert app.batch() == loader_batches(IDS[628:], 8, 4, 4, False, False)[0]
     app.set(validation=1)
     assert "it has 8 tokens" in app.labels()
-    app.click("Hold out 1.2 %")
+    app.click("Hold out 1.1 %")
     assert app.state.plan.validation.count == 1
 
 
@@ -42,7 +42,7 @@ def test_every_format_from_the_dialog(app, tmp_path, name, sharded):
     exec(app["export_code"].toPlainText(), found := {})
     if "tokens" in found:
         assert found["tokens"].tolist() == IDS
-        assert app[f"size_{name}"].text() == {"nanogpt": "1.4 kB", "llmc": "2.4 kB"}[name]
+        assert app[f"size_{name}"].text() == {"nanogpt": "1.6 kB", "llmc": "2.6 kB"}[name]
     else:
         assert found["targets"].tolist() == loader_batches(IDS, 8, 4, 4, False)[-1][1]
     assert (tmp_path / "out").is_dir() == (name != "tokens")

@@ -21,19 +21,19 @@ def selected(app):
 
 
 def test_find_lists_and_steps_through_hits(app):
-    find(app, "per wro")
-    assert (selected(app), app["find_count"].text()) == (" keeper wrote", "1 of 1")
-    assert app.cells("hits")[0][1:3] == ["The lighthouse", " keeper wrote"]
+    find(app, "ter cas")
+    assert (selected(app), app["find_count"].text()) == (" printer cast", "1 of 1")
+    assert app.cells("hits")[0][1:3] == ["The village", " printer cast"]
     app.click("find_ignore_case")
-    find(app, "TIDE")
+    find(app, "TEA")
     assert app["find_count"].text() == "1 of 2"
     app.click("previous_hit")
-    assert selected(app) == " tide"
+    assert selected(app) == " tea"
     assert app.state.selection.start in app.state.visible
     app.click_cell("hits", 0, 2)
-    assert selected(app) == "Tides"
-    find(app, "[46371, 28356]")
-    assert selected(app) == " lighthouse keeper"
+    assert selected(app) == "Tea"
+    find(app, "[7404, 20632]")
+    assert selected(app) == " village printer"
 
 
 def test_stepping_goes_past_the_listed_page(app, monkeypatch):
@@ -113,7 +113,7 @@ def test_every_statistic_leads_to_text(app, write):
     click_lowest("density_plot")
     assert app.state.corpus.document_of(app.state.selection.start) == 2
     click_lowest("length_plot")
-    assert selected(app).startswith("The lighthouse")
+    assert selected(app).startswith("Tea is")
     click_lowest("frequency_plot")
     assert app.state.hits.count == 1
     app.click_cell("top_tokens", 0, 0)

@@ -24,7 +24,7 @@ def test_it_starts_on_the_sample(app):
     assert [app[name].value() for name in ("max_length", "stride", "batch_size")] == [8, 4, 4]
     assert app.batch() == loader_batches(IDS, 8, 4, 4, shuffle=False)[0]
     assert "2 documents" in app.labels()
-    assert "176 windows → 44 batches of (4,\xa08)" in app.labels()
+    assert "195 windows → 48 batches of (4,\xa08)" in app.labels()
 
 
 def test_the_books_first_batch_from_opening_to_torch_load(app, verdict, tmp_path, monkeypatch):
@@ -79,14 +79,14 @@ def test_a_typed_word_shows_fragments_ids_and_bytes(app):
 def test_cells_show_pieces_on_request(app):
     app.tab("Batches")
     QTest.keyClick(app["batch_cells"], Qt.Key.Key_Down)
-    assert app.cells("batch_targets")[0][:2] == ["·lighthouse", "·keeper"]
+    assert app.cells("batch_targets")[0][:2] == ["·village", "·printer"]
 
 
 def test_predictions(app):
     app.tab("Predictions")
     rows = app.cells("predictions")
     assert len(rows) == 8
-    assert rows[2][1:] == ["The lighthouse keeper", "→", " wrote"]
+    assert rows[2][1:] == ["The village printer", "→", " cast"]
     app.click_cell("predictions", 7, 3)
     assert (app.state.selection, app.state.window_index) == (range(8, 9), 0)
 
@@ -109,7 +109,7 @@ def test_shortcuts_and_the_preset(app):
 @pytest.mark.parametrize(
     ("settings", "problem", "fix"),
     [
-        ({"max_length": 900}, "too short for a window", "Use max_length 709"),
+        ({"max_length": 900}, "too short for a window", "Use max_length 784"),
         ({"batch_size": 900}, "No full batch", "Keep the last batch"),
         ({"stride": 11}, "skips 3 tokens", "Use stride 8"),
         ({"max_length": 1025}, "beyond GPT-2's context", "Use max_length 1024"),
@@ -133,10 +133,10 @@ def test_the_window_moves_by_click_drag_key_and_play(app):
     QTest.keyClick(diagram, Qt.Key.Key_Left)
     app.click("previous_window")
     assert app.state.window_index == 3
-    app.type_into("window_number", 174, enter=True)
-    assert 174 * 4 in app.state.visible
+    app.type_into("window_number", 193, enter=True)
+    assert 193 * 4 in app.state.visible
     app.click("Play")
-    app.wait(lambda: app.state.window_index == 175)
+    app.wait(lambda: app.state.window_index == 194)
     assert app["play"].text() == "Play"
 
 

@@ -52,9 +52,9 @@ def test_select_and_copy(app):
     app.click_token(3, SHIFT)
     QTest.keyClick(app.view, Qt.Key.Key_Right, SHIFT)
     app.shortcut(Qt.Key.Key_C)
-    assert QApplication.clipboard().text() == " lighthouse keeper wrote down"
+    assert QApplication.clipboard().text() == " village printer cast his"
     app.shortcut(Qt.Key.Key_C, CTRL | SHIFT)
-    assert QApplication.clipboard().text() == "[46371, 28356, 2630, 866]"
+    assert QApplication.clipboard().text() == "[7404, 20632, 3350, 465]"
     QTest.mousePress(app.view.viewport(), LEFT, NONE, app.point_of(25))
     QTest.mouseMove(app.view.viewport(), app.point_of(6))
     QTest.mouseRelease(app.view.viewport(), LEFT, NONE, app.point_of(6))

@@ -19,7 +19,7 @@ class WordLevelPanel(QWidget):
             self, state, lambda corpus: off_the_window(build_word_level, corpus)
         )
         self._edit = named(QLineEdit(maxLength=1000), "word_level_text", "Text to try")
-        self._edit.setText("Hello, do you like tea? The keeper had never heard of Akwirw.")
+        self._edit.setText("Good morning! The printer had never heard of Akwirw.")
         self._summary = named(label(role="muted", wrap=True), "word_level_summary", "")
         self._view = AlignedView("word_level", "Word-level tokens over BPE tokens")
         controls = row(label("Try a text"), self._edit, self._analysis.progress, spacing=10)

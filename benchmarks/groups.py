@@ -25,12 +25,20 @@ def _whole(bench, *arguments, cold=True):
     return bench.median(lambda: bench.run(OURS, *arguments, cold=cold).seconds)
 
 
+def _profile(bench, work, *probe):
+    runs = [bench.run(PROBES, *probe, cold=True).json for _ in range(bench.repeats)]
+    medians = {stage: statistics.median(run[stage] for run in runs) for stage in runs[0]}
+    profile = "; ".join(f"{stage} {seconds * 1000:.0f} ms" for stage, seconds in medians.items())
+    bench.rows.append(f"| where the time of {work} goes | {profile} | | |")
+
+
 def info(bench: Bench):
     ours = _whole(bench, "info", bench.medium)
     peer, theirs = _inside(bench, PEERS, "tiktoken", bench.medium)
     ids = bench.run(PROBES, "opening", bench.medium).json
     require(ids["checksum"] == theirs["checksum"], "our IDs and tiktoken's")
     bench.faster("`info` on 75 MB, against `tiktoken.encode`", ours, peer, 8)
+    _profile(bench, "opening 75 MB", "opening_stages", bench.medium)
 
 
 def export(bench: Bench):
@@ -59,6 +67,7 @@ def tokenizing(bench: Bench):
     ours, ids = _inside(bench, PROBES, "opening", bench.large, cold=True)
     require(ids["checksum"] == theirs["checksum"], "our IDs and gigatoken's")
     bench.within("tokenizing 750 MB to the cache, against gigatoken", ours, peer, 2)
+    _profile(bench, "opening 750 MB", "opening_stages", bench.large)
     bench.run(PROBES, "opening", bench.small)
     again, small = (
         _inside(bench, PROBES, "opening", path)[0] for path in (bench.large, bench.small)
@@ -80,10 +89,7 @@ def launch(bench: Bench):
     empty, small, large = map(statistics.median, zip(*rounds, strict=True))
     bench.within("launch to tokens, 750 MB uncached, against 20 kB", large, small, 1.5)
     bench.within("launch to tokens, 20 kB, against an empty window", small, empty, 3)
-    runs = [bench.run(PROBES, "stages").json for _ in range(3 * bench.repeats)]
-    medians = {stage: statistics.median(run[stage] for run in runs) for stage in runs[0]}
-    profile = "; ".join(f"{stage} {seconds * 1000:.0f} ms" for stage, seconds in medians.items())
-    bench.rows.append(f"| where a launch goes | {profile} | | |")
+    _profile(bench, "a launch", "stages")
 
 
 def frames(bench: Bench):

@@ -68,6 +68,29 @@ def opening(path):
     return {"seconds": time.monotonic() - start, "checksum": checksum([corpus.tokens])}
 
 
+def opening_stages(path):
+    """Where the time of a first opening goes. Reading and storing mostly overlap the engine."""
+    os.environ["OPENBLAS_NUM_THREADS"] = "1"
+    from llmexplorer import get_tokenizer, open_corpus
+
+    tokenizer, opened = get_tokenizer(), time.monotonic()
+    result = {"Python, imports and GPT-2's table": opened - float(os.environ["BENCH_STARTED"])}
+    inside = {}
+
+    def timed(stage, method):
+        def call(*arguments):
+            start, value = time.monotonic(), method(*arguments)
+            inside[stage] = inside.get(stage, 0) + time.monotonic() - start
+            return value
+
+        return call
+
+    tokenizer.prepare_for = timed("loading fastokens", tokenizer.prepare_for)
+    tokenizer.encode_each = timed("encoding in fastokens", tokenizer.encode_each)
+    open_corpus(path, tokenizer)
+    return result | inside | {"the rest": time.monotonic() - opened - sum(inside.values())}
+
+
 class Session:
     def __init__(self):
         from PySide6.QtWidgets import QApplication

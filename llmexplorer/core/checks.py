@@ -1,4 +1,4 @@
-"""What is wrong with these settings on this corpus, each with a change that mends it."""
+"""Problems of a sampling plan, and the changes that mend them."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -23,7 +23,7 @@ class Problem:
     def advice(self) -> str:
         """The message with its fix as command-line flags."""
         flags = " ".join(_flag(name, value) for name, value in self.fix.items())
-        return f"{self.message} {self.fix_label} with {flags}." if flags else self.message
+        return f"{self.message} Try {flags}." if flags else self.message
 
 
 def _flag(name: str, value: object) -> str:

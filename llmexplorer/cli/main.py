@@ -10,7 +10,7 @@ from importlib import import_module
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    """0: done. 1: the input or the disk was at fault. 2: wrong usage."""
+    """Returns the exit status: 1 for bad input or a disk error, 2 for wrong usage."""
     if argv is None:
         _prepare_process()
     from llmexplorer.cli import arguments as flags

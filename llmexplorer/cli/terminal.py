@@ -1,4 +1,4 @@
-"""Results to standard output; progress and warnings to standard error. Nothing prints raw text."""
+"""All that the commands print, never as raw text. Only results use standard output."""
 
 import json
 import sys

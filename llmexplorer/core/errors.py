@@ -7,7 +7,7 @@ from contextlib import contextmanager
 
 
 class ExplorerError(Exception):
-    """The input or the disk was at fault."""
+    """Bad input or a disk error, explained for the user."""
 
 
 class SettingError(ExplorerError, ValueError):

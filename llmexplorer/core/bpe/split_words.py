@@ -30,7 +30,7 @@ def stopped_early(done: int, total: int) -> str:
 
 @dataclass(frozen=True, eq=False)
 class SplitWords:
-    """In alphabetical order. A word is a pre-token as it occurs, its leading space included."""
+    """In alphabetical order. Words are pre-tokens, so " cat" and "cat" differ."""
 
     words: Packed
     counts: Indices

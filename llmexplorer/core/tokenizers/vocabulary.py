@@ -13,7 +13,7 @@ _WORD = 8  # bytes that one uint64 moves
 
 
 def piece_text(piece: bytes) -> str:
-    r"""A piece as text, with bytes that are no whole character as `\xNN`."""
+    r"""A piece as text, spelling the bytes of an incomplete character as `\xNN`."""
     return piece.decode("utf-8", "backslashreplace")
 
 

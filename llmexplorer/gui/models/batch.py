@@ -1,4 +1,4 @@
-"""The inputs, or the targets, of the current batch. A cell's `Qt.UserRole` is its token ID."""
+"""The inputs, or the targets, of the current batch. `Qt.UserRole` gives token IDs."""
 
 from typing import Any
 

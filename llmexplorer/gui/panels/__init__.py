@@ -1,1 +1,1 @@
-"""Cards, tabs and dialogs. Each knows the state; none knows another."""
+"""Cards, tabs and dialogs. They reach each other only through the state."""

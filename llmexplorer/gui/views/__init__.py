@@ -1,1 +1,1 @@
-"""Painted widgets, with geometry kept apart from painting."""
+"""Widgets that paint themselves, and the layouts that they paint from."""

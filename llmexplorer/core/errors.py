@@ -34,11 +34,15 @@ _WAYS_OUT = {
 }
 
 
+def cause_of(error: OSError) -> str:
+    """With the way out, where we know one."""
+    return _WAYS_OUT.get(error.errno or 0) or error.strerror or str(error)
+
+
 @contextmanager
 def explained(action: str, path: str | os.PathLike[str]) -> Iterator[None]:
     """Turn an `OSError` into a message: `with explained("read", path): ...`."""
     try:
         yield
     except OSError as error:
-        cause = _WAYS_OUT.get(error.errno or 0) or error.strerror or str(error)
-        raise ExplorerError(f"Cannot {action} {os.fspath(path)}: {cause}.") from error
+        raise ExplorerError(f"Cannot {action} {os.fspath(path)}: {cause_of(error)}.") from error

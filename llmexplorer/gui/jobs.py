@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 
 from PySide6.QtCore import QObject, QTimer, Signal
 
-from llmexplorer.core.errors import ExplorerError
+from llmexplorer.core.errors import ExplorerError, cause_of
 from llmexplorer.core.work import Progress, Work, finish
 
 T = TypeVar("T")
@@ -121,7 +121,7 @@ class Job(QObject):
                 self.failed.emit(ExplorerError("Not enough memory. Close other programs."))
             elif isinstance(error, OSError):
                 self.failed.emit(
-                    ExplorerError(f"{error.filename or 'The disk'}: {error.strerror}.")
+                    ExplorerError(f"{error.filename or 'The disk'}: {cause_of(error)}.")
                 )
             elif not isinstance(error, _Stopped):
                 raise error

@@ -21,7 +21,16 @@ from llmexplorer.core.exports.exporting import export_size
 from llmexplorer.core.exports.settings import FLAT_FORMATS, FORMATS, ExportSettings
 from llmexplorer.core.units import format_size, parse_size
 from llmexplorer.gui.state import State
-from llmexplorer.gui.widgets import STRETCH, ShareSpinBox, WideSpinBox, button, label, named, row
+from llmexplorer.gui.widgets import (
+    FIELD_WIDTH,
+    STRETCH,
+    ShareSpinBox,
+    WideSpinBox,
+    button,
+    label,
+    named,
+    row,
+)
 
 
 class ExportForm(QWidget):
@@ -38,7 +47,7 @@ class ExportForm(QWidget):
         self._first = named(WideSpinBox(), "export_first", "First batch")
         self._last = named(WideSpinBox(), "export_last", "Last batch")
         for bound in (self._first, self._last):
-            bound.setFixedWidth(104)
+            bound.setFixedWidth(FIELD_WIDTH)
             bound.valueChanged.connect(self.changed)
         self._sharded = named(
             QCheckBox("A folder of files, each up to"), "export_sharded", "Shards"

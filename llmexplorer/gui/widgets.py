@@ -24,6 +24,7 @@ from llmexplorer.gui import theme
 
 W = TypeVar("W", bound=QWidget)
 L = TypeVar("L", bound=QBoxLayout)
+FIELD_WIDTH = 104  # of the spin boxes in a form, so that they line up
 STRETCH = None  # among the items of a row or a column
 
 
@@ -143,7 +144,7 @@ class ShareSpinBox(QDoubleSpinBox):
 
     def __init__(self) -> None:
         super().__init__(decimals=3, maximum=99.999, suffix=" %")
-        self.setFixedWidth(104)
+        self.setFixedWidth(FIELD_WIDTH)
         self.valueChanged.connect(lambda percent: self.share_changed.emit(round(percent / 100, 5)))
 
     def textFromValue(self, value: float) -> str:

@@ -18,6 +18,7 @@ from llmexplorer.gui.jobs import Job
 from llmexplorer.gui.messages import Banner
 from llmexplorer.gui.state import Notice, State
 from llmexplorer.gui.widgets import (
+    FIELD_WIDTH,
     STRETCH,
     ShareSpinBox,
     WideSpinBox,
@@ -45,7 +46,6 @@ _STRIDES: dict[str, tuple[Callable[[int], int], str]] = {
     "half": (lambda length: max(1, length // 2), "Most tokens are seen twice, in two contexts."),
     "no overlap": (lambda length: length, "Each token is seen once: the fewest windows, no gaps."),
 }
-_FIELD_WIDTH = 104
 _COUNTED_AT_ONCE = 50_000  # documents: under a millisecond
 
 
@@ -60,7 +60,7 @@ class SamplingPanel(QWidget):
         self._seed = named(WideSpinBox(), "seed", "seed", _TRADE_OFFS["seed"])
         self._seed.setPrefix("seed ")
         self._seed.setMinimum(-self._seed.maximum())
-        self._seed.setFixedWidth(_FIELD_WIDTH)
+        self._seed.setFixedWidth(FIELD_WIDTH)
         self._seed.valueChanged.connect(lambda seed: state.change_spec(seed=int(seed)))
         self._checks["split_at_document"] = self._check("split_at_document", "at document")
         self._validation = named(
@@ -117,7 +117,7 @@ class SamplingPanel(QWidget):
     def _spin(self, name: str) -> QSpinBox:
         spin = QSpinBox(minimum=1, maximum=LARGEST_SETTING)
         spin.setAccelerated(True)
-        spin.setFixedWidth(_FIELD_WIDTH)
+        spin.setFixedWidth(FIELD_WIDTH)
         spin.valueChanged.connect(lambda value: self._state.change_spec(**{name: value}))
         return named(spin, name, name, _TRADE_OFFS[name])
 

@@ -126,8 +126,9 @@ class Drawing:
         self._painter.setFont(theme.label_font(12))
         self._name("times seen", top, 20, colours.muted)
         counts = [batches.times_seen(column.start) for column in columns]
+        most = max(1, *counts)
         for position, (column, count) in enumerate(zip(columns, counts, strict=True)):
-            shade = theme.translucent(colours.accent, 0.06 + 0.3 * count / max(1, *counts))
+            shade = theme.translucent(colours.accent, 0.06 + 0.3 * count / most)
             is_even = len(column) == 1 or side.holding(column[0]) == side.holding(column[-1])
             text = str(count) if is_even else "…"
             self._chip(

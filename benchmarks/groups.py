@@ -4,7 +4,7 @@ import statistics
 
 from benchmarks.harness import Bench, require
 from benchmarks.peers import checksum_of_batches
-from llmexplorer.core.resources import resource
+from llmexplorer.core.base.resources import resource
 from llmexplorer.core.tokenizers.byte_level import GPT2_ALPHABET, tokenizer_json
 
 OURS, PEERS, PROBES = "llmexplorer", "benchmarks.peers", "benchmarks.probes"

@@ -23,7 +23,7 @@ def launch(path):
 
     def watch(*_):
         """Hooks in once the view is defined, so that the program starts in its own order."""
-        module = sys.modules.get("llmexplorer.gui.views.token_view")
+        module = sys.modules.get("llmexplorer.gui.text.token_view")
         if hasattr(module, "TokenView"):
             paint = module.TokenView.paintEvent
             module.TokenView.paintEvent = lambda *call: paint_and_report(paint, *call)
@@ -95,8 +95,8 @@ class Session:
     def __init__(self):
         from PySide6.QtWidgets import QApplication
 
-        from llmexplorer.gui import theme
         from llmexplorer.gui.main_window import MainWindow
+        from llmexplorer.gui.widgets import theme
 
         self.application = QApplication([])
         theme.choose_application_font()
@@ -116,7 +116,7 @@ class Session:
         """Run `action`, then the event loop until all has been quiet for a while."""
         from PySide6.QtCore import QEventLoop, Qt, QTimer
 
-        from llmexplorer.gui.jobs import Job
+        from llmexplorer.gui.state.jobs import Job
 
         loop, timer = QEventLoop(), QTimer(interval=2, timerType=Qt.TimerType.PreciseTimer)
         ticks, busy_until, jobs = [time.monotonic()], [0.0], []

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from llmexplorer.api import export_corpus, open_corpus
-    from llmexplorer.core.errors import ExplorerError
+    from llmexplorer.core.base.errors import ExplorerError
     from llmexplorer.core.tokenizers.registry import get_tokenizer
     from llmexplorer.datasets import ExportDataset, GPTDatasetV1, create_dataloader_v1, load_batches
 
@@ -26,7 +26,7 @@ __all__ = [
 ]
 
 _HOMES = {
-    "ExplorerError": "core.errors",
+    "ExplorerError": "core.base.errors",
     "GPTDatasetV1": "datasets",
     "create_dataloader_v1": "datasets",
     "get_tokenizer": "core.tokenizers.registry",

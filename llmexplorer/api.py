@@ -7,16 +7,16 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from llmexplorer.core.base.errors import SettingError
+from llmexplorer.core.base.units import parse_size
+from llmexplorer.core.base.visible import terminal_safe
+from llmexplorer.core.base.work import finish
 from llmexplorer.core.corpus.building import corpus_of_text
 from llmexplorer.core.corpus.corpus import Corpus, Request
 from llmexplorer.core.corpus.loading import load
-from llmexplorer.core.errors import SettingError
-from llmexplorer.core.sampling import SamplingSpec
+from llmexplorer.core.sampling.sliding import SamplingSpec
 from llmexplorer.core.sources.options import ReadingOptions
 from llmexplorer.core.tokenizers.registry import Choice, get_tokenizer
-from llmexplorer.core.units import parse_size
-from llmexplorer.core.visible import terminal_safe
-from llmexplorer.core.work import finish
 
 PathLike = str | os.PathLike[str]
 

@@ -12,16 +12,17 @@ import numpy as np
 import torch
 from torch.utils.data import DataLoader, Dataset
 
-from llmexplorer.core.checks import find_problems
+from llmexplorer.core.base.arrays import Ids
+from llmexplorer.core.base.errors import ExplorerError, SettingError
+from llmexplorer.core.base.work import finish
 from llmexplorer.core.corpus.building import corpus_of_text
 from llmexplorer.core.corpus.corpus import Corpus
-from llmexplorer.core.errors import ExplorerError, SettingError
 from llmexplorer.core.exports.reading import ExportedRows
-from llmexplorer.core.sampling import Ids, Plan, SamplingSpec, Windows
+from llmexplorer.core.plan.problems import find_problems
+from llmexplorer.core.sampling.sliding import Plan, SamplingSpec, Windows
 from llmexplorer.core.tokenizers.base import Tokenizer
 from llmexplorer.core.tokenizers.byte_level import END_OF_TEXT
 from llmexplorer.core.tokenizers.registry import get_tokenizer
-from llmexplorer.core.work import finish
 
 Pair = tuple[torch.Tensor, torch.Tensor]
 

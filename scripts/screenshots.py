@@ -7,9 +7,9 @@ from pathlib import Path
 from PySide6.QtCore import QEventLoop, QTimer
 from PySide6.QtWidgets import QApplication, QPushButton, QWidget
 
-from llmexplorer.gui import theme
-from llmexplorer.gui.jobs import Job
 from llmexplorer.gui.main_window import MainWindow
+from llmexplorer.gui.state.jobs import Job
+from llmexplorer.gui.widgets import theme
 
 IMAGES = Path(__file__).parents[1] / "docs" / "images"
 

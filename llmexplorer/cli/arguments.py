@@ -9,13 +9,13 @@ from pathlib import Path
 from typing import Any, NoReturn
 
 from llmexplorer import __version__
+from llmexplorer.core.base.errors import SettingError
+from llmexplorer.core.base.units import parse_size
+from llmexplorer.core.base.visible import terminal_safe
 from llmexplorer.core.corpus.corpus import Request
-from llmexplorer.core.errors import SettingError
 from llmexplorer.core.exports.settings import FORMATS, parse_batch_range
-from llmexplorer.core.sampling import SamplingSpec
+from llmexplorer.core.sampling.sliding import SamplingSpec
 from llmexplorer.core.sources.options import DTYPES, ReadingOptions
-from llmexplorer.core.units import parse_size
-from llmexplorer.core.visible import terminal_safe
 
 # Each command's module in this package, and its summary. The function there has its name.
 COMMANDS = {

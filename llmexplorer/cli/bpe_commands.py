@@ -4,15 +4,17 @@ from argparse import Namespace
 
 from llmexplorer.cli.opening import open_only, open_tokenizer
 from llmexplorer.cli.terminal import quoted, run, show, show_json, show_table, warn
-from llmexplorer.core.bpe import split_words, trained
+from llmexplorer.core.analysis import split_words
+from llmexplorer.core.base.errors import AlreadyExists
+from llmexplorer.core.base.units import counted
+from llmexplorer.core.bpe import trained
 from llmexplorer.core.bpe.trace import Trace, trace_text, variants_of
 from llmexplorer.core.bpe.training import BYTE_VALUES
 from llmexplorer.core.bpe.word_level import build_word_level
-from llmexplorer.core.exports.destination import AlreadyExists, refuse_sources
+from llmexplorer.core.corpus.corpus import refuse_sources
 from llmexplorer.core.tokenizers.base import Tokenizer
 from llmexplorer.core.tokenizers.id_lists import parse_ids
 from llmexplorer.core.tokenizers.vocabulary import piece_text
-from llmexplorer.core.units import counted
 
 _ROWS_SHOWN = 30
 

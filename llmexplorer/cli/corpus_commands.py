@@ -5,14 +5,14 @@ from dataclasses import asdict, replace
 
 from llmexplorer.cli.opening import open_only, open_with_spec
 from llmexplorer.cli.terminal import quoted, run, show, show_json, show_table, warn
-from llmexplorer.core.checks import find_problems
+from llmexplorer.core.analysis.search import Query, search
+from llmexplorer.core.analysis.statistics import compute_statistics
+from llmexplorer.core.base.folders import cache_folder
+from llmexplorer.core.base.units import counted, format_size
 from llmexplorer.core.corpus import cache as token_cache
 from llmexplorer.core.corpus.documents import count_crossing_windows
 from llmexplorer.core.corpus.places import place_of
-from llmexplorer.core.corpus.search import Query, search
-from llmexplorer.core.corpus.statistics import compute_statistics
-from llmexplorer.core.folders import cache_folder
-from llmexplorer.core.units import counted, format_size
+from llmexplorer.core.plan.problems import find_problems
 
 
 def info(arguments: Namespace) -> None:

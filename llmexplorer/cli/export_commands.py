@@ -4,10 +4,10 @@ from argparse import Namespace
 
 from llmexplorer.cli.opening import open_with_spec
 from llmexplorer.cli.terminal import run, show, show_json, warn
-from llmexplorer.core.checks import find_problems
+from llmexplorer.core.base.units import counted
 from llmexplorer.core.exports import exporting, verifying
 from llmexplorer.core.exports.settings import ExportSettings
-from llmexplorer.core.units import counted
+from llmexplorer.core.plan.problems import find_problems
 
 
 def export(arguments: Namespace) -> None:

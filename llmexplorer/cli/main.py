@@ -15,7 +15,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         _prepare_process()
     from llmexplorer.cli import arguments as flags
     from llmexplorer.cli.terminal import say
-    from llmexplorer.core.errors import ExplorerError, SettingError
+    from llmexplorer.core.base.errors import ExplorerError, SettingError
 
     arguments = flags.parse(sys.argv[1:] if argv is None else argv)
     try:

@@ -5,9 +5,9 @@ import sys
 from collections.abc import Iterable, Sequence
 from typing import Any, TypeVar
 
+from llmexplorer.core.base.visible import terminal_safe
+from llmexplorer.core.base.work import Progress, Work, finish
 from llmexplorer.core.tokenizers import downloads
-from llmexplorer.core.visible import terminal_safe
-from llmexplorer.core.work import Progress, Work, finish
 
 T = TypeVar("T")
 

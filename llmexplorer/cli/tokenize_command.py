@@ -8,10 +8,10 @@ from functools import cache
 
 from llmexplorer.cli.opening import open_only, open_tokenizer
 from llmexplorer.cli.terminal import quoted, run
+from llmexplorer.core.base.errors import SettingError
+from llmexplorer.core.base.visible import terminal_safe
 from llmexplorer.core.corpus.building import corpus_of_text
 from llmexplorer.core.corpus.corpus import Corpus
-from llmexplorer.core.errors import SettingError
-from llmexplorer.core.visible import terminal_safe
 
 _TOKENS_PER_WRITE = 1 << 16
 

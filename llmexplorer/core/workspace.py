@@ -6,11 +6,11 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
+from llmexplorer.core.base.errors import ExplorerError, explained
+from llmexplorer.core.base.stored_settings import from_plain
 from llmexplorer.core.corpus.building import TYPED_NAME
 from llmexplorer.core.corpus.corpus import Corpus, Request
-from llmexplorer.core.errors import ExplorerError, explained
-from llmexplorer.core.plain_values import from_plain
-from llmexplorer.core.sampling import SamplingSpec
+from llmexplorer.core.sampling.sliding import SamplingSpec
 from llmexplorer.core.sources.options import ReadingOptions
 from llmexplorer.core.tokenizers.registry import is_a_name
 

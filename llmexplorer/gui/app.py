@@ -6,9 +6,9 @@ from importlib import import_module
 from types import TracebackType
 from typing import TYPE_CHECKING
 
+from llmexplorer.core.base.errors import ExplorerError
 from llmexplorer.core.corpus.corpus import Request
-from llmexplorer.core.errors import ExplorerError
-from llmexplorer.gui.preflight import FONTS_HINT, exit_instead_of_aborting, require_working_qt
+from llmexplorer.gui.shell.preflight import FONTS_HINT, exit_instead_of_aborting, require_working_qt
 
 if TYPE_CHECKING:  # Qt is imported only after the check that it can be
     from llmexplorer.gui.main_window import MainWindow
@@ -18,15 +18,15 @@ _MOMENT_MS = 250
 
 def run(request: Request) -> int:
     # PySide reads the source of every module that is imported after it, so these come first.
-    for name in ("corpus.loading", "corpus.search", "bpe.trace", "checks", "workspace"):
+    for name in ("corpus.loading", "analysis.search", "bpe.trace", "plan.problems", "workspace"):
         import_module(f"llmexplorer.core.{name}")
     require_working_qt()
     from PySide6.QtCore import QLoggingCategory, QTimer, qInstallMessageHandler
     from PySide6.QtGui import QFontDatabase
     from PySide6.QtWidgets import QApplication
 
-    from llmexplorer.gui import theme
     from llmexplorer.gui.main_window import MainWindow
+    from llmexplorer.gui.widgets import theme
 
     qInstallMessageHandler(exit_instead_of_aborting)
     application = QApplication(["llmexplorer"])
@@ -72,7 +72,7 @@ def report_unexpected_errors(window: "MainWindow") -> None:
     from PySide6.QtCore import QTimer
 
     def hook(kind: type[BaseException], error: BaseException, trace: TracebackType | None) -> None:
-        from llmexplorer.gui.details_dialog import show_unexpected
+        from llmexplorer.gui.shell.details_dialog import show_unexpected
 
         # Later, since we may be in the middle of painting.
         if isinstance(error, ExplorerError):

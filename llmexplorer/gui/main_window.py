@@ -10,29 +10,29 @@ from PySide6.QtCore import QByteArray, QSize, Qt, QTimer
 from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent, QGuiApplication
 from PySide6.QtWidgets import QDialog, QMainWindow
 
+from llmexplorer.core.base.visible import visible
+from llmexplorer.core.base.work import finish
 from llmexplorer.core.corpus.building import TYPED_NAME, corpus_of_text
 from llmexplorer.core.corpus.corpus import Request
 from llmexplorer.core.tokenizers.registry import get_tokenizer, is_a_name
-from llmexplorer.core.visible import visible
-from llmexplorer.core.work import finish
-from llmexplorer.gui import theme
-from llmexplorer.gui.file_actions import FileActions
-from llmexplorer.gui.finder import Finder
-from llmexplorer.gui.jobs import Job
-from llmexplorer.gui.menus import Menus
-from llmexplorer.gui.messages import Banner
-from llmexplorer.gui.opener import Opener
-from llmexplorer.gui.preferences import Preferences
-from llmexplorer.gui.saving import Saving
-from llmexplorer.gui.source_watch import SourceWatch
-from llmexplorer.gui.state import State
-from llmexplorer.gui.status_bar import StatusBar
-from llmexplorer.gui.toolbar import Toolbar
-from llmexplorer.gui.widgets import column, holder
-from llmexplorer.gui.workbench import Workbench
+from llmexplorer.gui.shell.file_actions import FileActions
+from llmexplorer.gui.shell.menus import Menus
+from llmexplorer.gui.shell.saving import Saving
+from llmexplorer.gui.shell.source_watch import SourceWatch
+from llmexplorer.gui.shell.status_bar import StatusBar
+from llmexplorer.gui.shell.toolbar import Toolbar
+from llmexplorer.gui.shell.workbench import Workbench
+from llmexplorer.gui.state.finder import Finder
+from llmexplorer.gui.state.jobs import Job
+from llmexplorer.gui.state.opener import Opener
+from llmexplorer.gui.state.preferences import Preferences
+from llmexplorer.gui.state.state import State
+from llmexplorer.gui.widgets import theme
+from llmexplorer.gui.widgets.controls import column, holder
+from llmexplorer.gui.widgets.messages import Banner
 
 if TYPE_CHECKING:
-    from llmexplorer.gui.panels.export import ExportDialog
+    from llmexplorer.gui.shell.export_dialog import ExportDialog
 
 _USUAL_SIZE = QSize(1440, 860)
 
@@ -131,7 +131,7 @@ class MainWindow(QMainWindow):
             self.opener.show_text(self.bench.editor.text(), TYPED_NAME)
 
     def export_dialog(self) -> "ExportDialog":
-        from llmexplorer.gui.panels.export import ExportDialog
+        from llmexplorer.gui.shell.export_dialog import ExportDialog
 
         self._export = self._export or ExportDialog(self, self.state)
         return self._export
@@ -141,12 +141,12 @@ class MainWindow(QMainWindow):
         self.export_dialog().activateWindow()
 
     def show_go_to(self) -> None:
-        from llmexplorer.gui.panels.go_to import GoToDialog
+        from llmexplorer.gui.shell.go_to_dialog import GoToDialog
 
         GoToDialog(self, self.state).open()
 
     def show_about(self) -> None:
-        from llmexplorer.gui.details_dialog import show_about
+        from llmexplorer.gui.shell.details_dialog import show_about
 
         show_about(self)
 

@@ -8,8 +8,8 @@ from PySide6.QtSvg import QSvgGenerator
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QAbstractButton, QApplication, QLabel, QToolTip, QWidget
 
-from llmexplorer.gui.jobs import Job
 from llmexplorer.gui.main_window import MainWindow
+from llmexplorer.gui.state.jobs import Job
 
 LEFT = Qt.MouseButton.LeftButton
 NONE, CTRL, SHIFT = (

@@ -20,10 +20,10 @@ from PySide6.QtWidgets import (
 )
 
 from llmexplorer import __version__
-from llmexplorer.core.folders import config_folder
-from llmexplorer.core.visible import visible
-from llmexplorer.gui import theme
+from llmexplorer.core.base.folders import config_folder
+from llmexplorer.core.base.visible import visible
 from llmexplorer.gui.app import report_unexpected_errors
+from llmexplorer.gui.widgets import theme
 from tests.gui.driver import CTRL, NONE
 from tests.support import ROOT, SAMPLE_TEXT, gpt2_ids
 

@@ -4,8 +4,8 @@ import random
 from PySide6.QtCore import QPoint, Qt
 from PySide6.QtTest import QTest
 
-from llmexplorer.core.corpus import search
-from llmexplorer.gui import finder
+from llmexplorer.core.analysis import search
+from llmexplorer.gui.state import finder
 from tests.gui.driver import LEFT, NONE
 from tests.support import EOT, SAMPLE_TEXT, gpt2_ids
 

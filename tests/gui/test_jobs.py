@@ -2,8 +2,8 @@ import errno
 
 import pytest
 
-from llmexplorer.core.work import one_step
-from llmexplorer.gui.jobs import Job
+from llmexplorer.core.base.work import one_step
+from llmexplorer.gui.state.jobs import Job
 
 
 @pytest.mark.parametrize(

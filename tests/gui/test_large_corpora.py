@@ -6,11 +6,11 @@ from PySide6.QtCore import QPoint, Qt
 from PySide6.QtTest import QTest
 
 from llmexplorer import get_tokenizer, load_batches
+from llmexplorer.core.base.work import Progress
 from llmexplorer.core.corpus import loading
 from llmexplorer.core.corpus.corpus import Corpus, Facts
 from llmexplorer.core.corpus.tables import Tables
-from llmexplorer.core.work import Progress
-from llmexplorer.gui.views import corpus_flow
+from llmexplorer.gui.text import corpus_flow
 from tests.gui.driver import LEFT, NONE
 from tests.support import SAMPLE_TEXT, contents, gpt2_ids, loader_batches
 

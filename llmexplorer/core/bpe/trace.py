@@ -12,7 +12,7 @@ import re
 from dataclasses import dataclass
 from itertools import pairwise
 
-from llmexplorer.core.errors import SettingError
+from llmexplorer.core.base.errors import SettingError
 from llmexplorer.core.tokenizers.base import Specials, Tokenizer
 
 LONGEST_TRACED = 4000  # bytes in a pre-token: the plain loop below is quadratic

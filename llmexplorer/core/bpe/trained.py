@@ -8,19 +8,18 @@ from pathlib import Path
 
 import numpy as np
 
+from llmexplorer.core.base.arrays import Indices
+from llmexplorer.core.base.errors import AlreadyExists, ExplorerError, SettingError, explained
+from llmexplorer.core.base.safe_writing import write_whole
+from llmexplorer.core.base.units import counted, format_size
+from llmexplorer.core.base.work import Progress, Work
 from llmexplorer.core.bpe.training import BYTE_VALUES, LEADERS, Pair, learn_merges
-from llmexplorer.core.corpus.corpus import Corpus
+from llmexplorer.core.corpus.corpus import Corpus, refuse_sources
 from llmexplorer.core.corpus.passages import passages
 from llmexplorer.core.corpus.words import word_at
-from llmexplorer.core.errors import ExplorerError, SettingError, explained
-from llmexplorer.core.exports.destination import AlreadyExists, refuse_sources
-from llmexplorer.core.exports.transaction import write_whole
-from llmexplorer.core.sampling import Indices
 from llmexplorer.core.tokenizers import byte_level
 from llmexplorer.core.tokenizers.pre_tokens import GPT2_PATTERN, PreTokenizer
 from llmexplorer.core.tokenizers.vocabulary import Vocabulary
-from llmexplorer.core.units import counted, format_size
-from llmexplorer.core.work import Progress, Work
 
 SMALLEST_VOCABULARY = BYTE_VALUES + 1  # the bytes, and end-of-text
 LARGEST_VOCABULARY = 1_000_000

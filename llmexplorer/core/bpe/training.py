@@ -17,7 +17,7 @@ from dataclasses import dataclass
 from functools import partial
 from itertools import pairwise
 
-from llmexplorer.core.work import Progress, Work
+from llmexplorer.core.base.work import Progress, Work
 
 BYTE_VALUES = 256
 LEADERS = 5  # how many of the best pairs are recorded at each step

@@ -9,13 +9,12 @@ from bisect import bisect_left
 from dataclasses import dataclass
 from functools import cached_property
 
-from llmexplorer.core.bpe.split_words import MOST_DISTINCT_WORDS, stopped_early
+from llmexplorer.core.base.packed import Packed
+from llmexplorer.core.base.work import Progress, Work
 from llmexplorer.core.corpus.corpus import Corpus
-from llmexplorer.core.corpus.passages import passages
-from llmexplorer.core.packed import Packed
+from llmexplorer.core.corpus.passages import MOST_DISTINCT_WORDS, passages, stopped_early
 from llmexplorer.core.tokenizers.byte_level import END_OF_TEXT
 from llmexplorer.core.tokenizers.vocabulary import Vocabulary
-from llmexplorer.core.work import Progress, Work
 
 UNKNOWN = "<|unk|>"
 _MARKS = ["--", *",.:;?_!\"()'"]

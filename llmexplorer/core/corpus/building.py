@@ -8,16 +8,17 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
+from llmexplorer.core.base.arrays import Ids, Indices
+from llmexplorer.core.base.leases import Lease
+from llmexplorer.core.base.text_blocks import blocks_of
+from llmexplorer.core.base.work import Progress, Work
 from llmexplorer.core.corpus.corpus import Corpus, Facts
 from llmexplorer.core.corpus.indexing import Indexer
 from llmexplorer.core.corpus.tables import Sizes, TableWriter
-from llmexplorer.core.leases import Lease
-from llmexplorer.core.sampling import Ids, Indices
 from llmexplorer.core.sources.listing import Listing
 from llmexplorer.core.sources.options import ReadingOptions
 from llmexplorer.core.sources.reader import Reader, Text
-from llmexplorer.core.tokenizers.base import Tokenizer, blocks_of
-from llmexplorer.core.work import Progress, Work
+from llmexplorer.core.tokenizers.base import Tokenizer
 
 TYPED_NAME = "typed text"
 _BATCH_CHARACTERS = 4_000_000

@@ -15,12 +15,12 @@ from contextlib import suppress
 from dataclasses import asdict
 from pathlib import Path
 
+from llmexplorer.core.base.errors import ExplorerError, SettingError
+from llmexplorer.core.base.folders import cache_folder
+from llmexplorer.core.base.leases import Lease, remove_if_free
+from llmexplorer.core.base.units import parse_size
 from llmexplorer.core.corpus.corpus import Facts
 from llmexplorer.core.corpus.tables import TABLE_NAMES, Sizes
-from llmexplorer.core.errors import ExplorerError, SettingError
-from llmexplorer.core.folders import cache_folder
-from llmexplorer.core.leases import Lease, remove_if_free
-from llmexplorer.core.units import parse_size
 
 _MANIFEST = "corpus.json"
 _ENTRY_NAME = re.compile(r"[0-9a-f]{32}-[0-9a-f]{8}")

@@ -1,19 +1,21 @@
 """A corpus: one flat array of token IDs, and what is known about it."""
 
+import os
 import zlib
 from bisect import bisect_right
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from llmexplorer.core.base.arrays import Ids
+from llmexplorer.core.base.errors import ExplorerError
+from llmexplorer.core.base.work import Progress, Work
 from llmexplorer.core.corpus.tables import Tables
-from llmexplorer.core.errors import ExplorerError
-from llmexplorer.core.sampling import Ids, Plan, SamplingSpec
+from llmexplorer.core.sampling.sliding import Plan, SamplingSpec
 from llmexplorer.core.sources.listing import Listing, list_sources
 from llmexplorer.core.sources.options import ReadingOptions
 from llmexplorer.core.tokenizers.base import Tokenizer
 from llmexplorer.core.tokenizers.registry import Choice
-from llmexplorer.core.work import Progress, Work
 
 
 @dataclass(frozen=True)
@@ -137,3 +139,16 @@ class Corpus:
             crc = zlib.crc32(self.tokens[start : start + (1 << 23)].data, crc)
             yield Progress("Checking the tokens", start, len(self))
         return crc == self.facts.tokens_crc
+
+
+def refuse_sources(corpus: Corpus, *paths: Path) -> None:
+    existing = {_identity(path): path for path in paths if os.path.exists(path)}
+    sources = [file.path for file in corpus.listing.files] if corpus.listing and existing else []
+    for source in sources:
+        if os.path.exists(source) and (path := existing.get(_identity(source))):
+            raise ExplorerError(f"{path} is a source of this corpus. Choose another name.")
+
+
+def _identity(path: Path) -> tuple[int, int]:
+    status = path.stat()
+    return status.st_dev, status.st_ino

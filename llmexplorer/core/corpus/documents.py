@@ -4,9 +4,10 @@ from bisect import bisect_left
 
 import numpy as np
 
+from llmexplorer.core.base.arrays import Indices
+from llmexplorer.core.base.work import Progress, Work
 from llmexplorer.core.corpus.corpus import Corpus
-from llmexplorer.core.sampling import Indices, Windows
-from llmexplorer.core.work import Progress, Work
+from llmexplorer.core.sampling.sliding import Windows
 
 _BLOCK_DOCUMENTS = 1 << 18
 

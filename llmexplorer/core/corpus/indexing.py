@@ -5,8 +5,8 @@ from functools import cached_property
 
 import numpy as np
 
+from llmexplorer.core.base.arrays import Ids, Indices
 from llmexplorer.core.corpus.tables import TableWriter
-from llmexplorer.core.sampling import Ids, Indices
 from llmexplorer.core.tokenizers.base import Tokenizer
 
 _TOKENS_PER_MARK = 4096

@@ -5,19 +5,19 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
 
+from llmexplorer.core.base.errors import ExplorerError, explained
+from llmexplorer.core.base.folders import cache_folder
+from llmexplorer.core.base.leases import Lease
+from llmexplorer.core.base.processes import in_process
+from llmexplorer.core.base.work import Progress, Work, relabel
 from llmexplorer.core.corpus import cache
 from llmexplorer.core.corpus.building import first_screen, tokenize_sources
 from llmexplorer.core.corpus.corpus import Corpus, Facts, Request
 from llmexplorer.core.corpus.tables import Sizes, map_tables
-from llmexplorer.core.errors import ExplorerError, explained
 from llmexplorer.core.exports.token_files import token_paths
-from llmexplorer.core.folders import cache_folder
-from llmexplorer.core.leases import Lease
-from llmexplorer.core.process import in_process
 from llmexplorer.core.sources.listing import Listing, list_sources
 from llmexplorer.core.tokenizers.base import Tokenizer
 from llmexplorer.core.tokenizers.registry import get_tokenizer, load_tokenizer
-from llmexplorer.core.work import Progress, Work, relabel
 
 # Raise this whenever the same sources would give other tables: old entries then age out.
 _CACHE_LAYOUT = 1

@@ -11,6 +11,14 @@ from llmexplorer.core.tokenizers.cuts import last_cut_between_words, last_space_
 
 _BLOCK_TOKENS = 1 << 17
 _LONGEST_WORD = 1 << 20  # characters; an unbroken run is cut here
+MOST_DISTINCT_WORDS = 2_000_000  # about 400 MB while counting
+
+
+def stopped_early(done: int, total: int) -> str:
+    return (
+        f"Counted in the first {done / total * 100:.0f} % of the corpus, where the limit of "
+        f"{MOST_DISTINCT_WORDS:,} distinct words was reached."
+    )
 
 
 def passages(corpus: Corpus, span: range | None = None) -> Iterator[tuple[int, list[str]]]:

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from llmexplorer.core.base.arrays import Indices
 from llmexplorer.core.corpus import tables
 from llmexplorer.core.corpus.corpus import Corpus
 from llmexplorer.core.corpus.tables import MARK_BYTES, MARK_NEWLINES, MARK_TOKEN, TEXT_TOKEN
-from llmexplorer.core.sampling import Indices
 
 
 @dataclass(frozen=True)

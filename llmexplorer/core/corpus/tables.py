@@ -7,8 +7,8 @@ from typing import Any, BinaryIO, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from llmexplorer.core.leases import Lease
-from llmexplorer.core.sampling import Ids, Indices
+from llmexplorer.core.base.arrays import Ids, Indices
+from llmexplorer.core.base.leases import Lease
 
 Sizes = dict[str, int]  # bytes in each table
 TABLE_NAMES = ("tokens", "marks", "document_ends", "texts", "names")

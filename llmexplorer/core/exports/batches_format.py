@@ -5,10 +5,11 @@ from typing import Any
 
 from numpy.typing import NDArray
 
+from llmexplorer.core.base.arrays import Indices
 from llmexplorer.core.exports.meta import Meta
 from llmexplorer.core.exports.pt_file import StreamedTensor
 from llmexplorer.core.exports.rows import Rows, StoredRows
-from llmexplorer.core.sampling import Indices, gather
+from llmexplorer.core.sampling.sliding import gather
 
 
 def row_size(max_length: int) -> int:

@@ -5,30 +5,13 @@ from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from llmexplorer.core.corpus.corpus import Corpus
-from llmexplorer.core.errors import ExplorerError, explained
+from llmexplorer.core.base.errors import AlreadyExists, ExplorerError, explained
+from llmexplorer.core.base.safe_writing import Transaction
+from llmexplorer.core.corpus.corpus import Corpus, refuse_sources
 from llmexplorer.core.exports import manifest
 from llmexplorer.core.exports.layout import VALIDATION, validation_sibling
 from llmexplorer.core.exports.pt_file import split_of
 from llmexplorer.core.exports.settings import ExportSettings
-from llmexplorer.core.exports.transaction import Transaction
-
-
-class AlreadyExists(ExplorerError):
-    """An earlier result is in the way, and may be replaced if the user says so."""
-
-
-def refuse_sources(corpus: Corpus, *paths: Path) -> None:
-    existing = {_identity(path): path for path in paths if os.path.exists(path)}
-    sources = [file.path for file in corpus.listing.files] if corpus.listing and existing else []
-    for source in sources:
-        if os.path.exists(source) and (path := existing.get(_identity(source))):
-            raise ExplorerError(f"{path} is a source of this corpus. Choose another name.")
-
-
-def _identity(path: Path) -> tuple[int, int]:
-    status = path.stat()
-    return status.st_dev, status.st_ino
 
 
 def earlier_files(

@@ -7,22 +7,23 @@ from functools import partial
 from pathlib import Path
 from typing import IO, Any
 
-from llmexplorer.core.checks import Problem, find_problems
+from llmexplorer.core.base.arrays import token_blocks
+from llmexplorer.core.base.errors import ExplorerError
+from llmexplorer.core.base.safe_writing import Transaction
+from llmexplorer.core.base.units import counted, format_size
+from llmexplorer.core.base.work import Progress, Work, relabel
 from llmexplorer.core.corpus import cache
 from llmexplorer.core.corpus.corpus import Corpus
-from llmexplorer.core.errors import ExplorerError
 from llmexplorer.core.exports import batches_format, flat_formats, manifest, tokens_format
 from llmexplorer.core.exports.destination import earlier_files
 from llmexplorer.core.exports.layout import TRAIN, Part, lay_out
 from llmexplorer.core.exports.meta import Meta, describe, sealed
 from llmexplorer.core.exports.pt_file import write_pt
-from llmexplorer.core.exports.rows import Rows, token_blocks, unused_ids
+from llmexplorer.core.exports.rows import Rows, unused_ids
 from llmexplorer.core.exports.settings import ExportSettings
-from llmexplorer.core.exports.transaction import Transaction
-from llmexplorer.core.sampling import Batches, Plan, SamplingSpec
-from llmexplorer.core.shuffling import order_batches
-from llmexplorer.core.units import counted, format_size
-from llmexplorer.core.work import Progress, Work, relabel
+from llmexplorer.core.plan.problems import Problem, find_problems
+from llmexplorer.core.sampling.shuffle import order_batches
+from llmexplorer.core.sampling.sliding import Batches, Plan, SamplingSpec
 
 _LARGE_DENSE_BYTES = 2_000_000_000
 

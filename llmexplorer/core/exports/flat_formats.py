@@ -7,9 +7,8 @@ from typing import IO
 
 import numpy as np
 
-from llmexplorer.core.errors import ExplorerError, explained
-from llmexplorer.core.exports.rows import BLOCK_VALUES, token_blocks
-from llmexplorer.core.sampling import Ids
+from llmexplorer.core.base.arrays import BLOCK_VALUES, Ids, token_blocks
+from llmexplorer.core.base.errors import ExplorerError, explained
 
 LLMC_HEADER_BYTES = 256 * 4
 LLMC_SHARD_TOKENS = 10**8

@@ -5,10 +5,13 @@ from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
+from llmexplorer.core.base.arrays import Ids, token_blocks
+from llmexplorer.core.base.errors import ExplorerError
+from llmexplorer.core.base.leases import Lease
+from llmexplorer.core.base.work import Progress, Work
 from llmexplorer.core.corpus.corpus import Facts, Request
 from llmexplorer.core.corpus.indexing import Indexer
 from llmexplorer.core.corpus.tables import Sizes, TableWriter
-from llmexplorer.core.errors import ExplorerError
 from llmexplorer.core.exports import manifest, verifying
 from llmexplorer.core.exports.flat_formats import FlatFile, llmc_dtype
 from llmexplorer.core.exports.layout import TRAIN, VALIDATION
@@ -16,14 +19,11 @@ from llmexplorer.core.exports.meta import Meta, spec_of
 from llmexplorer.core.exports.pt_file import read_pt
 from llmexplorer.core.exports.reading import ExportedRows, mixed_up, read_file
 from llmexplorer.core.exports.restoring import Restored, restore
-from llmexplorer.core.exports.rows import token_blocks
 from llmexplorer.core.exports.settings import FLAT_FORMATS
 from llmexplorer.core.exports.token_files import holds_tensors
-from llmexplorer.core.leases import Lease
-from llmexplorer.core.sampling import Ids, SamplingSpec
+from llmexplorer.core.sampling.sliding import SamplingSpec
 from llmexplorer.core.tokenizers.base import Tokenizer
 from llmexplorer.core.tokenizers.registry import is_a_name, load_tokenizer
-from llmexplorer.core.work import Progress, Work
 
 
 @dataclass

@@ -6,12 +6,12 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
+from llmexplorer.core.base.errors import ExplorerError
+from llmexplorer.core.base.units import format_size
 from llmexplorer.core.corpus.corpus import Corpus
-from llmexplorer.core.errors import ExplorerError
 from llmexplorer.core.exports import batches_format, flat_formats, tokens_format
 from llmexplorer.core.exports.settings import ExportSettings
-from llmexplorer.core.sampling import Plan, Windows
-from llmexplorer.core.units import format_size
+from llmexplorer.core.sampling.sliding import Plan, Windows
 
 MOST_SHARDS = 20_000
 _MOST_SHARD_ROWS = 8_000_000  # a shard's starts are sorted in memory

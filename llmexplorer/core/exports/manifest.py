@@ -7,9 +7,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from llmexplorer.core.errors import ExplorerError, explained
+from llmexplorer.core.base.errors import ExplorerError, explained
+from llmexplorer.core.base.work import Progress, Work
 from llmexplorer.core.exports.meta import Meta, checked, sealed
-from llmexplorer.core.work import Progress, Work
 
 NAME = "manifest.json"
 PART_NAME = re.compile(r"(train|val)(_\d{6})?\.(pt|bin)")

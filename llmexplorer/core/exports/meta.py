@@ -6,9 +6,9 @@ from dataclasses import asdict, fields
 from pathlib import Path
 from typing import Any
 
+from llmexplorer.core.base.errors import ExplorerError, SettingError
 from llmexplorer.core.corpus.corpus import Corpus
-from llmexplorer.core.errors import ExplorerError, SettingError
-from llmexplorer.core.sampling import SamplingSpec
+from llmexplorer.core.sampling.sliding import SamplingSpec
 from llmexplorer.core.sources.options import ReadingOptions
 
 FORMAT_VERSION = 1

@@ -21,7 +21,7 @@ from typing import IO, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from llmexplorer.core.errors import ExplorerError, explained
+from llmexplorer.core.base.errors import ExplorerError, explained
 
 _FOLDER = "export/"
 _SIGNATURE = _FOLDER + "made-by-llmexplorer"  # the first record: even a cut-off file shows it

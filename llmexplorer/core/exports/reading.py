@@ -6,7 +6,8 @@ from pathlib import Path
 
 import numpy as np
 
-from llmexplorer.core.errors import ExplorerError, SettingError
+from llmexplorer.core.base.arrays import Indices
+from llmexplorer.core.base.errors import ExplorerError, SettingError
 from llmexplorer.core.exports import manifest
 from llmexplorer.core.exports.batches_format import StoredBatches
 from llmexplorer.core.exports.layout import TRAIN, VALIDATION, validation_sibling
@@ -15,7 +16,6 @@ from llmexplorer.core.exports.pt_file import read_pt
 from llmexplorer.core.exports.rows import StoredRows
 from llmexplorer.core.exports.settings import FLAT_FORMATS
 from llmexplorer.core.exports.tokens_format import StoredTokens
-from llmexplorer.core.sampling import Indices
 
 _READERS: dict[str, type[StoredRows]] = {"batches": StoredBatches, "tokens": StoredTokens}
 

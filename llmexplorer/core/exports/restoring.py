@@ -5,11 +5,11 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from llmexplorer.core.base.arrays import Ids, blocks, token_blocks
 from llmexplorer.core.exports.meta import Meta, spec_of
 from llmexplorer.core.exports.reading import ExportedRows
-from llmexplorer.core.exports.rows import blocks, token_blocks
 from llmexplorer.core.exports.tokens_format import StoredTokens
-from llmexplorer.core.sampling import Ids, SamplingSpec
+from llmexplorer.core.sampling.sliding import SamplingSpec
 
 
 @dataclass(frozen=True)

@@ -9,21 +9,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from llmexplorer.core.errors import ExplorerError
+from llmexplorer.core.base.arrays import Ids, Indices, blocks
+from llmexplorer.core.base.errors import ExplorerError
 from llmexplorer.core.exports.meta import Meta
-from llmexplorer.core.sampling import Batches, Ids, Indices
+from llmexplorer.core.sampling.sliding import Batches
 
-BLOCK_VALUES = 1 << 19  # 4 MB of int64: the most that a writer or a checker holds at once
 MOST_UNUSED_IDS = 65_536
-
-
-def blocks(span: range, values_each: int = 1) -> Iterator[range]:
-    step = max(1, BLOCK_VALUES // values_each)
-    return (span[first : first + step] for first in range(0, len(span), step))
-
-
-def token_blocks(tokens: Ids, span: range) -> Iterator[Ids]:
-    return (tokens[block.start : block.stop] for block in blocks(span))
 
 
 def unused_ids(tokens: Ids, batches: Batches) -> list[int] | None:

@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from llmexplorer.core.errors import SettingError
+from llmexplorer.core.base.errors import SettingError
 
 FORMATS = {
     "batches": "every input and target, written out",

@@ -4,7 +4,7 @@ import os
 from collections.abc import Sequence
 from pathlib import Path
 
-from llmexplorer.core.errors import ExplorerError, explained
+from llmexplorer.core.base.errors import ExplorerError, explained
 from llmexplorer.core.exports import manifest
 from llmexplorer.core.exports.flat_formats import llmc_dtype
 from llmexplorer.core.exports.layout import TRAIN, VALIDATION, validation_sibling

@@ -7,11 +7,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from llmexplorer.core.errors import ExplorerError
+from llmexplorer.core.base.arrays import Ids, Indices, blocks, token_blocks
+from llmexplorer.core.base.errors import ExplorerError
 from llmexplorer.core.exports.meta import Meta
 from llmexplorer.core.exports.pt_file import StreamedTensor
-from llmexplorer.core.exports.rows import Rows, StoredRows, blocks, token_blocks
-from llmexplorer.core.sampling import Ids, Indices, SamplingSpec, gather
+from llmexplorer.core.exports.rows import Rows, StoredRows
+from llmexplorer.core.sampling.sliding import SamplingSpec, gather
 
 
 def shard_row_size(spec: SamplingSpec, token_size: int) -> int:

@@ -7,7 +7,9 @@ from pathlib import Path
 
 import numpy as np
 
-from llmexplorer.core.errors import ExplorerError
+from llmexplorer.core.base.arrays import Ids, blocks
+from llmexplorer.core.base.errors import ExplorerError
+from llmexplorer.core.base.work import Progress, Work
 from llmexplorer.core.exports import manifest
 from llmexplorer.core.exports.batches_format import StoredBatches
 from llmexplorer.core.exports.flat_formats import FlatFile, llmc_dtype
@@ -15,9 +17,7 @@ from llmexplorer.core.exports.layout import TRAIN, VALIDATION, validation_siblin
 from llmexplorer.core.exports.meta import is_as_sealed
 from llmexplorer.core.exports.pt_file import split_of
 from llmexplorer.core.exports.reading import mixed_up, read_file
-from llmexplorer.core.exports.rows import StoredRows, blocks
-from llmexplorer.core.sampling import Ids
-from llmexplorer.core.work import Progress, Work
+from llmexplorer.core.exports.rows import StoredRows
 
 
 def verify(path: Path) -> Work[list[str]]:

@@ -10,9 +10,9 @@ import zlib
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from llmexplorer.core.errors import ExplorerError, missing_extra
+from llmexplorer.core.base.errors import ExplorerError, missing_extra
+from llmexplorer.core.base.units import format_size
 from llmexplorer.core.sources.blocks import BLOCK_BYTES, Blocks
-from llmexplorer.core.units import format_size
 
 # Real text shrinks 3 to 10 times, and the most repetitive logs about 100 times.
 MOST_EXPANSION = 500

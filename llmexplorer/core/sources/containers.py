@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from typing import IO
 
-from llmexplorer.core.errors import ExplorerError, explained
+from llmexplorer.core.base.errors import ExplorerError, explained
 from llmexplorer.core.sources.blocks import Blocks, blocks_of_file, peek
 from llmexplorer.core.sources.compression import Expansion, compression_of, damaged, unpack
 from llmexplorer.core.sources.listing import is_hidden

@@ -7,13 +7,13 @@ import threading
 from collections.abc import Iterator
 from itertools import chain
 
-from llmexplorer.core.errors import ExplorerError
+from llmexplorer.core.base.errors import ExplorerError
+from llmexplorer.core.base.units import counted
 from llmexplorer.core.sources.blocks import Blocks
 from llmexplorer.core.sources.containers import Member
 from llmexplorer.core.sources.detection import encoding_by_evidence, encoding_by_head, utf8_errors
 from llmexplorer.core.sources.options import ReadingOptions
 from llmexplorer.core.sources.report import Report
-from llmexplorer.core.units import counted
 
 MOST_LOOK_AHEAD = 64_000_000  # bytes after the first non-ASCII one that can sway the guess
 _ENOUGH_EVIDENCE = 20_000

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from llmexplorer.core.errors import ExplorerError
+from llmexplorer.core.base.errors import ExplorerError
 
 LARGEST_RECORD = 64_000_000  # characters
 

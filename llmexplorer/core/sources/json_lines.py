@@ -5,12 +5,12 @@ from collections.abc import Iterator
 from itertools import chain
 from typing import Any
 
-from llmexplorer.core.errors import ExplorerError
+from llmexplorer.core.base.errors import ExplorerError
+from llmexplorer.core.base.units import counted
 from llmexplorer.core.sources import fields
 from llmexplorer.core.sources.json_values import BROKEN, Values
 from llmexplorer.core.sources.options import ReadingOptions
 from llmexplorer.core.sources.report import Report
-from llmexplorer.core.units import counted
 
 ENDINGS = (".jsonl", ".ndjson", ".jsonlines", ".jl")
 _SAMPLE_RECORDS, _SAMPLE_CHARACTERS = 1000, 8_000_000  # looked at to choose the field

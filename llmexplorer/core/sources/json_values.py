@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from itertools import chain
 from typing import Any
 
-from llmexplorer.core.errors import ExplorerError
+from llmexplorer.core.base.errors import ExplorerError
 from llmexplorer.core.sources import fields
 
 DEEPEST_NESTING = 200

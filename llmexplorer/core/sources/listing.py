@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
-from llmexplorer.core.errors import ExplorerError, SettingError, explained
+from llmexplorer.core.base.errors import ExplorerError, SettingError, explained
 
 _WINDOWS_CLUTTER = ("desktop.ini", "thumbs.db", "__macosx")
 

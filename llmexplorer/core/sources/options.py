@@ -3,7 +3,7 @@
 import codecs
 from dataclasses import dataclass
 
-from llmexplorer.core.errors import SettingError
+from llmexplorer.core.base.errors import SettingError
 
 DTYPES = ("uint16", "uint32")
 # Python has these as text codecs, but no file is saved in them.

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import IO, Any
 
-from llmexplorer.core.errors import ExplorerError, missing_extra
+from llmexplorer.core.base.errors import ExplorerError, missing_extra
 from llmexplorer.core.sources import fields
 from llmexplorer.core.sources.compression import Expansion, damaged
 from llmexplorer.core.sources.json_lines import Record

@@ -4,7 +4,8 @@ import io
 from collections.abc import Generator, Iterable, Iterator
 from typing import Any, NamedTuple
 
-from llmexplorer.core.errors import ExplorerError, explained
+from llmexplorer.core.base.errors import ExplorerError, explained
+from llmexplorer.core.base.text_blocks import blocks_of
 from llmexplorer.core.sources import json_lines
 from llmexplorer.core.sources.blocks import blocks_of_file
 from llmexplorer.core.sources.compression import Expansion
@@ -18,7 +19,6 @@ from llmexplorer.core.sources.not_text import describe_document
 from llmexplorer.core.sources.options import ReadingOptions
 from llmexplorer.core.sources.parquet import is_parquet, read_parquet
 from llmexplorer.core.sources.report import Report
-from llmexplorer.core.tokenizers.base import blocks_of
 
 
 class Text(NamedTuple):

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from dataclasses import dataclass, field
 
-from llmexplorer.core.units import counted
+from llmexplorer.core.base.units import counted
 
 _EXAMPLES = 3
 _MOST_NOTES = 8

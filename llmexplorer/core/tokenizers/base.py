@@ -1,6 +1,5 @@
 """What every tokenizer offers, whichever engine is behind it."""
 
-import re
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from functools import cached_property
@@ -8,12 +7,10 @@ from typing import Literal
 
 import numpy as np
 
-from llmexplorer.core.errors import ExplorerError, SettingError
-from llmexplorer.core.sampling import Ids, Indices
+from llmexplorer.core.base.arrays import Ids, Indices
+from llmexplorer.core.base.errors import ExplorerError, SettingError
+from llmexplorer.core.base.text_blocks import blocks_of
 from llmexplorer.core.tokenizers.vocabulary import Vocabulary
-
-BLOCK_CHARACTERS = 1 << 18
-_SURROGATE = re.compile("[\ud800-\udfff]")
 
 Specials = frozenset[str]  # the special tokens that are recognised in the text
 
@@ -129,11 +126,3 @@ class Tokenizer(ABC):
 def joined(parts: Sequence[Ids]) -> tuple[Ids, Indices]:
     counts = np.fromiter(map(len, parts), np.int64, len(parts))
     return np.concatenate([np.empty(0, np.uint32), *parts]), counts
-
-
-def blocks_of(text: str) -> Iterator[str]:
-    """A string in blocks, with lone surrogates replaced as tiktoken replaces them."""
-    if not text.isascii() and _SURROGATE.search(text):
-        text = text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
-    for start in range(0, len(text), BLOCK_CHARACTERS):
-        yield text[start : start + BLOCK_CHARACTERS]

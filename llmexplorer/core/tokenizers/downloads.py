@@ -6,8 +6,8 @@ import time
 from collections.abc import Callable
 from typing import Any, TypeVar
 
-from llmexplorer.core.errors import ExplorerError
-from llmexplorer.core.work import Progress, Work
+from llmexplorer.core.base.errors import ExplorerError
+from llmexplorer.core.base.work import Progress, Work
 
 T = TypeVar("T")
 TIME_OUT_SECONDS = 60.0

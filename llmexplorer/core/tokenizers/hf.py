@@ -10,10 +10,11 @@ from typing import Any
 
 import numpy as np
 
-from llmexplorer.core.errors import ExplorerError, SettingError, missing_extra
-from llmexplorer.core.sampling import Ids, Indices
+from llmexplorer.core.base.arrays import Ids, Indices
+from llmexplorer.core.base.errors import ExplorerError, SettingError, missing_extra
+from llmexplorer.core.base.text_blocks import BLOCK_CHARACTERS
 from llmexplorer.core.tokenizers import byte_level
-from llmexplorer.core.tokenizers.base import BLOCK_CHARACTERS, Specials, Tokenizer
+from llmexplorer.core.tokenizers.base import Specials, Tokenizer
 from llmexplorer.core.tokenizers.cuts import last_cut_between_words
 from llmexplorer.core.tokenizers.hf_structure import Structure
 from llmexplorer.core.tokenizers.pre_tokens import PreTokenizer

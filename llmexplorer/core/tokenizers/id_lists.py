@@ -2,7 +2,7 @@
 
 import re
 
-from llmexplorer.core.errors import SettingError
+from llmexplorer.core.base.errors import SettingError
 
 _BRACKETED = re.compile(r"\s*(?:tensor\(|array\()?\[[\d\s,\[\]]*\d[\d\s,\[\]]*\](?:,[^)]*)?\)?\s*")
 

@@ -5,12 +5,12 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from llmexplorer.core.errors import ExplorerError, explained
+from llmexplorer.core.base.errors import ExplorerError, explained
+from llmexplorer.core.base.work import Work
 from llmexplorer.core.tokenizers import byte_level, downloads
 from llmexplorer.core.tokenizers.base import Tokenizer
 from llmexplorer.core.tokenizers.hf import HuggingFaceTokenizer, require_extra
 from llmexplorer.core.tokenizers.ranked import from_merges
-from llmexplorer.core.work import Work
 
 FILE_NAME = "tokenizer.json"
 _CONFIG_NAMES = ("tokenizer_config.json", "special_tokens_map.json")

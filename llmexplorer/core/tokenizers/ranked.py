@@ -13,10 +13,11 @@ from typing import Any
 import numpy as np
 import tiktoken
 
-from llmexplorer.core.errors import ExplorerError
-from llmexplorer.core.sampling import Ids, Indices
+from llmexplorer.core.base.arrays import Ids, Indices
+from llmexplorer.core.base.errors import ExplorerError
+from llmexplorer.core.base.text_blocks import BLOCK_CHARACTERS
 from llmexplorer.core.tokenizers import byte_level
-from llmexplorer.core.tokenizers.base import BLOCK_CHARACTERS, Specials, Tokenizer, joined
+from llmexplorer.core.tokenizers.base import Specials, Tokenizer, joined
 from llmexplorer.core.tokenizers.cuts import last_cut_for_tiktoken
 from llmexplorer.core.tokenizers.pre_tokens import GPT2_PATTERN, PreTokenizer
 from llmexplorer.core.tokenizers.vocabulary import Vocabulary

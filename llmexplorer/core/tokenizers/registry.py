@@ -6,13 +6,13 @@ import re
 from functools import cache
 from pathlib import Path
 
-from llmexplorer.core.errors import ExplorerError
-from llmexplorer.core.resources import resource
+from llmexplorer.core.base.errors import ExplorerError
+from llmexplorer.core.base.resources import resource
+from llmexplorer.core.base.work import Progress, Work, finish
 from llmexplorer.core.tokenizers import downloads, tiktoken_files
 from llmexplorer.core.tokenizers.base import Tokenizer
 from llmexplorer.core.tokenizers.byte_level import GPT2_ALPHABET
 from llmexplorer.core.tokenizers.ranked import from_merges
-from llmexplorer.core.work import Progress, Work, finish
 
 _BUNDLED = ("gpt2", "r50k_base")  # two names for one table
 BUILT_IN = (*_BUNDLED, *tiktoken_files.NAMES)

@@ -9,10 +9,10 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from llmexplorer.core.folders import cache_folder
+from llmexplorer.core.base.folders import cache_folder
+from llmexplorer.core.base.work import Work
 from llmexplorer.core.tokenizers import downloads
 from llmexplorer.core.tokenizers.ranked import RankedTokenizer
-from llmexplorer.core.work import Work
 
 NAMES = ("p50k_base", "p50k_edit", "cl100k_base", "o200k_base", "o200k_harmony")
 _EXACT_IN_FASTOKENS = ("cl100k_base", "o200k_base")

@@ -7,7 +7,7 @@ from itertools import pairwise
 import numpy as np
 from numpy.typing import NDArray
 
-from llmexplorer.core.sampling import Ids, Indices
+from llmexplorer.core.base.arrays import Ids, Indices
 
 _WORD = 8  # bytes that one uint64 moves
 

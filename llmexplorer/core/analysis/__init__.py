@@ -1,0 +1,1 @@
+"""Questions about a corpus: search, statistics, split words, and comparing tokenizers."""

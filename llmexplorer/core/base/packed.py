@@ -1,0 +1,44 @@
+"""Millions of short strings in one buffer: quick to pass between processes, and to search."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from llmexplorer.core.base.arrays import Indices
+
+_SEARCH_BYTES = 1 << 20
+
+
+class Packed(Sequence[bytes]):
+    def __init__(self, items: Sequence[bytes]) -> None:
+        self._data = b"".join(items)
+        self._offsets = np.append(0, np.cumsum(np.fromiter(map(len, items), np.int64, len(items))))
+
+    def __len__(self) -> int:
+        return len(self._offsets) - 1
+
+    def __getitem__(self, index: Any) -> Any:
+        index = range(len(self))[index]
+        return self._data[self._offsets[index] : self._offsets[index + 1]]
+
+    def containing(self, text: str) -> Indices:
+        """The items that hold `text`. Letters from A to Z match in either case."""
+        needle = text.encode("utf-8", "replace").lower()
+        if not needle:
+            return np.arange(len(self))
+        found = np.zeros(len(self), np.bool_)
+        for first in range(0, len(self._data), _SEARCH_BYTES):
+            block = self._data[first : first + _SEARCH_BYTES + len(needle) - 1].lower()
+            starts = occurrences(np.frombuffer(block, np.uint8), needle) + first
+            items = self._offsets.searchsorted(starts, "right") - 1
+            found[items[starts + len(needle) <= self._offsets[items + 1]]] = True
+        return np.flatnonzero(found)
+
+
+def occurrences(values: np.ndarray[Any, Any], sequence: Sequence[int]) -> Indices:
+    """Every index at which `sequence` starts, overlapping ones too."""
+    starts = np.flatnonzero(values[: max(0, len(values) - len(sequence) + 1)] == sequence[0])
+    for offset in range(1, len(sequence)):
+        starts = starts[values[starts + offset] == sequence[offset]]
+    return starts

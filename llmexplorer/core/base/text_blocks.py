@@ -1,0 +1,15 @@
+"""Text passes from readers to tokenizers as a stream of blocks."""
+
+import re
+from collections.abc import Iterator
+
+BLOCK_CHARACTERS = 1 << 18
+_SURROGATE = re.compile("[\ud800-\udfff]")
+
+
+def blocks_of(text: str) -> Iterator[str]:
+    """Cuts a string into blocks, with lone surrogates replaced as tiktoken replaces them."""
+    if not text.isascii() and _SURROGATE.search(text):
+        text = text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+    for start in range(0, len(text), BLOCK_CHARACTERS):
+        yield text[start : start + BLOCK_CHARACTERS]

@@ -1,0 +1,40 @@
+"""Counts, sizes and durations as people write them."""
+
+import re
+from decimal import Decimal
+
+from llmexplorer.core.base.errors import SettingError
+
+_POWERS = {"": 0, "k": 1, "m": 2, "g": 3, "t": 4}
+
+
+def counted(count: int, noun: str) -> str:
+    """`counted(1286, "window")` is "1,286 windows"."""
+    ending = "" if count == 1 else "es" if noun.endswith("ch") else "s"
+    return f"{count:,} {noun}{ending}"
+
+
+def format_size(size: float) -> str:
+    if size < 1000:
+        return counted(int(size), "byte")
+    for unit in ("kB", "MB", "GB", "TB"):
+        size /= 1000
+        if size < 999.5:
+            return f"{size:.1f} {unit}" if size < 99.95 else f"{size:.0f} {unit}"
+    return f"{size / 1000:,.1f} PB"
+
+
+def parse_size(text: str) -> int:
+    """Bytes from "4096", "500kB", "1.5 GB" or "2GiB"."""
+    match = re.fullmatch(r"(\d+(?:\.\d+)?) *(?:([kmgt])(i?))?b?", text.strip().lower())
+    base = 1024 if match and match[3] else 1000
+    size = int(Decimal(match[1]) * base ** _POWERS[match[2] or ""]) if match else 0
+    if size < 1:
+        raise SettingError(f"{text!r} is no size. Give bytes, or a number with kB, MB or GB.")
+    return size
+
+
+def format_duration(seconds: float) -> str:
+    if seconds < 90:
+        return f"{max(1, round(seconds))} s"
+    return f"{seconds / 60:.0f} min" if seconds < 5400 else f"{seconds / 3600:.1f} h"

@@ -1,0 +1,1 @@
+"""A corpus with its sampling, and what is wrong with them."""

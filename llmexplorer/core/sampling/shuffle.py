@@ -1,0 +1,78 @@
+"""The order of a `DataLoader(shuffle=True)` that is iterated right after `manual_seed(seed)`.
+
+It is computed with NumPy, because importing torch takes longer than most exports and
+`torch.randperm` cannot be cancelled. Both libraries use the same Mersenne Twister, and the tests
+hold this module to a real `DataLoader`. No global random state is touched.
+"""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from llmexplorer.core.base.arrays import Indices
+from llmexplorer.core.base.errors import ExplorerError
+from llmexplorer.core.base.work import Progress, Work
+from llmexplorer.core.sampling.sliding import Batches, Windows
+
+# 400 MB of order. Past 2^32 / 20, torch also changes its algorithm.
+MOST_SHUFFLED_WINDOWS = 100_000_000
+_MOST_SWAPS_AT_ONCE = 1 << 16
+
+
+def too_many_to_shuffle(window_count: int) -> str:
+    return (
+        f"{window_count:,} windows are too many to shuffle; the limit is "
+        f"{MOST_SHUFFLED_WINDOWS:,}. Turn shuffle off, or raise the stride."
+    )
+
+
+def order_batches(windows: Windows, invertible: bool = False) -> Work[Batches]:
+    """Put the windows in order. `invertible` doubles the memory and makes `place_of` instant."""
+    if not windows.spec.shuffle:
+        return Batches(windows)
+    if windows.count > MOST_SHUFFLED_WINDOWS:
+        raise ExplorerError(too_many_to_shuffle(windows.count))
+    order = yield from shuffled(windows.count, windows.spec.seed)
+    if not invertible:
+        return Batches(windows, order)
+    inverse = np.empty_like(order)
+    for first in range(0, len(order), 1 << 20):
+        part = order[first : first + (1 << 20)]
+        inverse[part] = np.arange(first, first + len(part), dtype=np.int32)
+        yield Progress("Shuffling", len(order), len(order))
+    return Batches(windows, order, inverse)
+
+
+def shuffled(count: int, seed: int) -> Work[NDArray[np.int32]]:
+    """Fisher-Yates: each position in turn swaps with a random one at or after it."""
+    # The loader draws two 64-bit numbers, and the low half of the second seeds the permutation.
+    twister = np.random.RandomState(_draw(np.random.RandomState(seed & 0xFFFFFFFF), 4)[3])
+    order = np.arange(count, dtype=np.int32)
+    first = 0
+    while first < count - 1:
+        left = count - first
+        size = min(left - 1, max(256, min(left // 64, _MOST_SWAPS_AT_ONCE)))
+        positions = np.arange(first, first + size, dtype=np.int64)
+        _swap_in_turn(order, positions, positions + _draw(twister, size) % (count - positions))
+        first += size
+        yield Progress("Shuffling", first, count)
+    return order
+
+
+def _draw(twister: "np.random.RandomState", count: int) -> Indices:
+    return twister.randint(0, 2**32, size=count, dtype=np.uint32).astype(np.int64)
+
+
+def _swap_in_turn(order: NDArray[np.int32], positions: Indices, partners: Indices) -> None:
+    """Swaps that share no position with another happen at once; the few others, one by one."""
+    entangled = partners <= positions[-1]
+    entangled[partners[entangled] - positions[0]] = True
+    by_partner = np.sort(partners * _MOST_SWAPS_AT_ONCE + np.arange(len(partners)))
+    sorted_partners, swaps = np.divmod(by_partner, _MOST_SWAPS_AT_ONCE)
+    repeats = np.flatnonzero(sorted_partners[1:] == sorted_partners[:-1])
+    entangled[swaps[repeats]] = entangled[swaps[repeats + 1]] = True
+
+    here, there = positions[~entangled], partners[~entangled]
+    order[here], order[there] = order[there], order[here]
+    cells = order.data
+    for a, b in zip(positions[entangled].tolist(), partners[entangled].tolist(), strict=True):
+        cells[a], cells[b] = cells[b], cells[a]

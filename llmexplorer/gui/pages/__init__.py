@@ -1,0 +1,1 @@
+"""The app's panels by subject. No page knows another."""

@@ -1,0 +1,1 @@
+"""Documents, statistics and search hits."""

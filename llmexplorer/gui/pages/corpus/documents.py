@@ -1,0 +1,65 @@
+"""The corpus's documents."""
+
+import numpy as np
+from PySide6.QtCore import QModelIndex
+from PySide6.QtWidgets import QWidget
+
+from llmexplorer.core.base.arrays import Indices
+from llmexplorer.core.base.work import one_step
+from llmexplorer.core.corpus.documents import document_lengths
+from llmexplorer.gui.pages.corpus.documents_model import DocumentsModel
+from llmexplorer.gui.state.jobs import Job
+from llmexplorer.gui.state.state import State
+from llmexplorer.gui.widgets.controls import column, label
+from llmexplorer.gui.widgets.table_model import MOST_ROWS
+from llmexplorer.gui.widgets.tables import Table
+
+_LENGTH_COLUMN = 2
+
+
+class DocumentsPanel(QWidget):
+    def __init__(self, state: State) -> None:
+        super().__init__()
+        self._state = state
+        self._sorting = Job(self)
+        self._model = DocumentsModel()
+        self._table = Table(self._model, "documents", "Documents")
+        self._table.set_widths([90, 300, 90, 0])
+        self._table.cut_at_the_start(1)
+        self._table.sort_on_request(0, self._refresh, ascending_first=[0, 1, 3])
+        self._table.follow_zoom(state)
+        self._table.empty_hint = lambda: (
+            "Sorting…" if self._sorting.running else "There is no text."
+        )
+        self._table.chosen.connect(self._lead_to_text)
+        self._limit = label(f"Listed: {MOST_ROWS:,}. Go to (Ctrl+G) reaches all.", "muted")
+        self.setLayout(column(self._table, self._limit, margin=6))
+        state.corpus_changed.connect(self._refresh)
+        state.selection_changed.connect(self._show_selection)
+        self._refresh()
+
+    def _refresh(self) -> None:
+        corpus, (position, descending) = self._state.corpus, self._table.sorting
+        self._limit.setVisible(corpus.document_count > MOST_ROWS)
+        self._sorting.cancel()
+        if position != _LENGTH_COLUMN:
+            self._model.show(corpus, range(corpus.document_count)[:: -1 if descending else 1])
+            return
+
+        def by_length() -> Indices:
+            return np.argsort(document_lengths(corpus) * (-1 if descending else 1), kind="stable")
+
+        self._model.show(corpus, range(0))
+        self._sorting.start(
+            one_step("Sorting", by_length), lambda order: self._model.show(corpus, order)
+        )
+
+    def _lead_to_text(self, index: QModelIndex) -> None:
+        self._state.select_token(self._model.tokens(index.row()).start)
+
+    def _show_selection(self) -> None:
+        state, order = self._state, self._model.order
+        if state.selection and isinstance(order, range):
+            document = state.corpus.document_of(state.selection[0])
+            if document in order:
+                self._table.selectRow(order.index(document))

@@ -1,0 +1,1 @@
+"""Windows, batches and their settings."""

@@ -1,0 +1,91 @@
+"""Step, jump or play through the windows; and the key to the marks on the text."""
+
+from PySide6.QtCore import QTimer
+from PySide6.QtGui import QPainter, QPaintEvent
+from PySide6.QtWidgets import QWidget
+
+from llmexplorer.gui.state.descriptions import window_place
+from llmexplorer.gui.state.state import State
+from llmexplorer.gui.text.token_marks import paint_window_bar
+from llmexplorer.gui.widgets import theme
+from llmexplorer.gui.widgets.controls import (
+    IndexBox,
+    button,
+    icon_button,
+    label,
+    named,
+    row,
+    yielding_label,
+)
+
+_PLAY_INTERVAL_MS = 650
+
+
+class _Swatch(QWidget):
+    def __init__(self, is_target: bool) -> None:
+        super().__init__()
+        self._is_target = is_target
+        self.setFixedSize(30, 12)
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        with QPainter(self) as painter:
+            paint_window_bar(painter, 0, 6.5, self.width(), 1, theme.current(), self._is_target)
+
+
+class Navigator(QWidget):
+    def __init__(self, state: State) -> None:
+        super().__init__()
+        self._state = state
+        self._caption = label("window")
+        self._number = named(IndexBox(state.go_to_window), "window_number", "Current window")
+        self._place = named(yielding_label(), "window_place", "")
+        self._play = named(button("Play", self.toggle_play, "small"), "play", "Play the windows")
+        self._play.setFixedWidth(58)
+        self._timer = QTimer(self, interval=_PLAY_INTERVAL_MS)
+        self._timer.timeout.connect(self._advance)
+        layout = row(
+            self._play,
+            icon_button("left", "Previous window", lambda: state.step_window(-1)),
+            self._caption,
+            self._number,
+            icon_button("right", "Next window", lambda: state.step_window(1)),
+            self._place,
+            _Swatch(is_target=False),
+            label("input ", "muted"),
+            _Swatch(is_target=True),
+            label("target", "muted"),
+        )
+        layout.setContentsMargins(12, 4, 14, 5)
+        self.setLayout(layout)
+        state.window_changed.connect(self._refresh)
+        state.corpus_replaced.connect(self._stop)
+        self._refresh()
+
+    def toggle_play(self) -> None:
+        if self._timer.isActive():
+            self._stop()
+            return
+        if self._state.window_index == self._state.side.count - 1:
+            self._state.go_to_window(0)
+        self._timer.start()
+        self._play.setText("Pause")
+
+    def _stop(self) -> None:
+        self._timer.stop()
+        self._play.setText("Play")
+
+    def _advance(self) -> None:
+        self._state.step_window(1)
+        if self._state.window_index in (None, self._state.side.count - 1):
+            self._stop()
+
+    def _refresh(self) -> None:
+        state, side, window_index = self._state, self._state.side, self._state.window_index
+        self._caption.setText("window" if side is state.plan.training else "validation window")
+        self._number.show_index(window_index, side.count)
+        self._play.setEnabled(side.count > 1)
+        if window_index is None:
+            self._place.setText("no window fits")
+            return
+        tokens, place = side.input(window_index), window_place(state.batches_of(side), window_index)
+        self._place.setText(f"of 0–{side.count - 1:,} · {place} · from token {tokens.start:,}")

@@ -1,0 +1,42 @@
+"""The current window as its next-token tasks."""
+
+from PySide6.QtCore import QModelIndex
+from PySide6.QtWidgets import QWidget
+
+from llmexplorer.gui.pages.sampling.predictions_model import PredictionsModel
+from llmexplorer.gui.state.state import State
+from llmexplorer.gui.widgets.controls import column
+from llmexplorer.gui.widgets.flow import metrics_for
+from llmexplorer.gui.widgets.tables import Table
+
+
+class PredictionsPanel(QWidget):
+    def __init__(self, state: State) -> None:
+        super().__init__()
+        self._state = state
+        self._model = PredictionsModel(state)
+        self._table = Table(self._model, "predictions", "Next-token tasks of the window")
+        self._table.empty_hint = lambda: "No window fits yet. Lower max_length, or add text."
+        self._table.chosen.connect(self._lead_to_text)
+        self.setLayout(column(self._table, margin=6))
+        state.window_changed.connect(self._model.refresh)
+        state.selection_changed.connect(self._show_selection)
+        state.display_changed.connect(self._restyle)
+        self._model.refresh()
+        self._restyle()
+
+    def _restyle(self) -> None:
+        display = self._state.display
+        self._table.set_metrics(
+            metrics_for(round(13 * display.zoom), display.ids, display.whitespace)
+        )
+        self._table.set_widths([56, 0, 28, round(220 * display.zoom)])
+
+    def _lead_to_text(self, index: QModelIndex) -> None:
+        self._state.select_token(self._model.targets[index.row()], self._state.window_index)
+
+    def _show_selection(self) -> None:
+        selection, targets = self._state.selection, self._model.targets
+        self._table.clearSelection()
+        if selection and selection[0] in targets:
+            self._table.selectRow(targets.index(selection[0]))

@@ -1,0 +1,218 @@
+"""The sampling controls, what they come to on this corpus, and what is wrong with them."""
+
+from collections.abc import Callable
+from functools import partial
+from itertools import pairwise, zip_longest
+
+from PySide6.QtCore import QSignalBlocker
+from PySide6.QtWidgets import QCheckBox, QGridLayout, QPushButton, QSpinBox, QWidget
+
+from llmexplorer.core.base.units import counted, format_size
+from llmexplorer.core.base.work import finish
+from llmexplorer.core.corpus.documents import count_crossing_windows
+from llmexplorer.core.exports.batches_format import row_size
+from llmexplorer.core.plan.problems import Problem, dropped_windows_note, find_problems
+from llmexplorer.core.sampling.sliding import LARGEST_SETTING, SamplingSpec
+from llmexplorer.gui.state.descriptions import overlap_line
+from llmexplorer.gui.state.jobs import Job
+from llmexplorer.gui.state.state import Notice, State
+from llmexplorer.gui.widgets.controls import (
+    FIELD_WIDTH,
+    STRETCH,
+    ShareSpinBox,
+    WideSpinBox,
+    button,
+    column,
+    label,
+    named,
+    row,
+    rule,
+)
+from llmexplorer.gui.widgets.messages import Banner
+
+_TRADE_OFFS = {
+    "max_length": "Tokens in a window: more give the model more context, and cost memory and time.",
+    "stride": "Tokens between window starts: a small one gives more windows, but repeats text, "
+    "which invites overfitting.",
+    "batch_size": "Windows in a batch: more give steadier updates, and need more memory.",
+    "shuffle": "A random order keeps neighbouring windows out of one batch, but is harder to read.",
+    "seed": "The same seed gives the same shuffled order, here and in PyTorch.",
+    "drop_last": "Discarding a short last batch keeps all batches alike, and loses its windows.",
+    "validation": "Tokens held out at the end show overfitting, but are lost to training.",
+    "split_at_document": "Cutting between documents keeps each on one side, but shifts the share.",
+}
+_STRIDES: dict[str, tuple[Callable[[int], int], str]] = {
+    "1": (lambda length: 1, "Every possible window: the most examples, and the most repetition."),
+    "half": (lambda length: max(1, length // 2), "Most tokens are seen twice, in two contexts."),
+    "no overlap": (lambda length: length, "Each token is seen once: the fewest windows, no gaps."),
+}
+_COUNTED_AT_ONCE = 50_000  # documents: under a millisecond
+
+
+class SamplingPanel(QWidget):
+    def __init__(self, state: State) -> None:
+        super().__init__()
+        self._state = state
+        self._counting = Job(self)
+        self._spins = {name: self._spin(name) for name in ("max_length", "stride", "batch_size")}
+        self._checks = {name: self._check(name, name) for name in ("shuffle", "drop_last")}
+        self._strides = {text: self._stride_button(text) for text in _STRIDES}
+        self._seed = named(WideSpinBox(), "seed", "seed", _TRADE_OFFS["seed"])
+        self._seed.setPrefix("seed ")
+        self._seed.setMinimum(-self._seed.maximum())
+        self._seed.setFixedWidth(FIELD_WIDTH)
+        self._seed.valueChanged.connect(lambda seed: state.change_spec(seed=int(seed)))
+        self._checks["split_at_document"] = self._check("split_at_document", "at document")
+        self._validation = named(
+            ShareSpinBox(), "validation", "validation", _TRADE_OFFS["validation"]
+        )
+        self._validation.share_changed.connect(lambda share: state.change_spec(validation=share))
+        self._held_out = named(
+            button("", self._go_to_validation, "link"), "held_out", "Go to the validation side"
+        )
+        preset = button("Book defaults", self._use_book_defaults, "link")
+        named(preset, "book_defaults", "Book defaults", "max_length 256, stride 128, batch_size 4")
+        self._headline = named(label(role="heading", wrap=True), "summary", "")
+        self._details = named(label(role="muted", wrap=True), "summary_details", "")
+        self._banners = [Banner(stacked=True) for _ in range(5)]
+        self._note = Banner()
+        layout = column(
+            row(label("Sampling", "heading"), STRETCH, preset),
+            self._grid(),
+            rule(),
+            self._headline,
+            *self._banners,
+            self._details,
+            row(self._held_out, STRETCH),
+            self._note,
+            STRETCH,
+            spacing=5,
+        )
+        layout.setContentsMargins(14, 8, 14, 8)
+        self.setLayout(layout)
+        for earlier, later in pairwise([*self._spins.values(), *self._strides.values()]):
+            self.setTabOrder(earlier, later)  # so that the three numbers can be typed in one go
+        state.sampling_changed.connect(self._refresh)
+        self._refresh()
+
+    def _grid(self) -> QGridLayout:
+        grid = QGridLayout()
+        grid.setSpacing(4)
+        grid.setColumnStretch(0, 1)
+        for name, spin in self._spins.items():
+            caption = label(name)
+            caption.setBuddy(spin)
+            caption.setToolTip(spin.toolTip())
+            shortcuts = self._strides.values() if name == "stride" else ()
+            grid.addLayout(row(caption, STRETCH, *shortcuts, spacing=3), line := grid.rowCount(), 0)
+            grid.addWidget(spin, line, 1)
+        switches = row(self._checks["drop_last"], STRETCH, self._checks["shuffle"])
+        grid.addLayout(switches, line := grid.rowCount(), 0)
+        grid.addWidget(self._seed, line, 1)
+        held_out = row(label("validation"), STRETCH, self._checks["split_at_document"])
+        grid.addLayout(held_out, line + 1, 0)
+        grid.addWidget(self._validation, line + 1, 1)
+        return grid
+
+    def _spin(self, name: str) -> QSpinBox:
+        spin = QSpinBox(minimum=1, maximum=LARGEST_SETTING)
+        spin.setAccelerated(True)
+        spin.setFixedWidth(FIELD_WIDTH)
+        spin.valueChanged.connect(lambda value: self._state.change_spec(**{name: value}))
+        return named(spin, name, name, _TRADE_OFFS[name])
+
+    def _check(self, name: str, text: str) -> QCheckBox:
+        check = QCheckBox(text)
+        check.toggled.connect(lambda checked: self._state.change_spec(**{name: checked}))
+        return named(check, name, text, _TRADE_OFFS[name])
+
+    def _stride_button(self, text: str) -> QPushButton:
+        stride_for, tooltip = _STRIDES[text]
+
+        def choose() -> None:
+            self._state.change_spec(stride=stride_for(self._state.spec.max_length))
+            self._show_spec()  # a click unchecks a button that was checked
+
+        shortcut = button(text, choose, "small")
+        shortcut.setCheckable(True)
+        return named(shortcut, f"stride_{text.replace(' ', '_')}", f"stride {text}", tooltip)
+
+    def _use_book_defaults(self) -> None:
+        book = SamplingSpec()
+        self._state.change_spec(**{name: getattr(book, name) for name in self._spins})
+
+    def _go_to_validation(self) -> None:
+        if (side := self._state.plan.validation) and side.token_count:
+            self._state.select_token(side.first_token)
+
+    def _refresh(self) -> None:
+        self._show_spec()
+        self._show_summary()
+        self._show_problems()
+
+    def _show_spec(self) -> None:
+        spec = self._state.spec
+        for name, spin in self._spins.items():
+            if spin.value() != getattr(spec, name):
+                with QSignalBlocker(spin):
+                    spin.setValue(getattr(spec, name))
+        for name, check in self._checks.items():
+            with QSignalBlocker(check):
+                check.setChecked(getattr(spec, name))
+        for text, shortcut in self._strides.items():
+            shortcut.setChecked(spec.stride == _STRIDES[text][0](spec.max_length))
+        self._seed.show_number(spec.seed)
+        self._seed.setEnabled(spec.shuffle)
+        self._validation.show_share(spec.validation)
+        self._checks["split_at_document"].setEnabled(bool(spec.validation))
+
+    def _show_summary(self) -> None:
+        state, spec, training = self._state, self._state.spec, self._state.plan.training
+        so_far = "" if state.corpus.complete else " so far"
+        self._headline.setText(
+            f"{counted(training.count, 'window')} → {counted(training.batch_count, 'batch')} "
+            f"of ({spec.batch_size},\xa0{spec.max_length}){so_far}"
+        )
+        self._held_out.setVisible(bool(side := state.plan.validation))
+        if side:
+            amounts = counted(side.token_count, "token"), counted(side.count, "window")
+            self._held_out.setText(f"Held out: {amounts[0]}, {amounts[1]}")
+        batches = state.batches_of(training)
+        unused = counted(batches.never_input, "token") if batches else "… tokens"
+        rows = sum(side.row_count for side in state.plan.sides)
+        lines = [
+            overlap_line(training),
+            f"{unused} never used as input",
+            f"Export: {format_size(rows * row_size(spec.max_length))} of tensors",
+        ]
+
+        def show(crossing: int | None) -> None:
+            count = "… windows" if crossing is None else counted(crossing, "window")
+            more = [f"{count} across documents"] * (state.corpus.document_count > 1)
+            self._details.setText("\n".join([*lines[:2], *more, *lines[2:]]))
+
+        counting = count_crossing_windows(state.corpus, training)
+        self._counting.cancel()
+        if state.corpus.document_count <= _COUNTED_AT_ONCE:
+            show(finish(counting))
+        else:
+            show(None)
+            self._counting.start(counting, show)
+
+    def _show_problems(self) -> None:
+        state = self._state
+        problems = find_problems(state.plan, state.corpus)
+        if not state.corpus.complete or not len(state.corpus):  # more is on its way
+            problems = [problem for problem in problems if not problem.blocks_export]
+        for banner, problem in zip_longest(self._banners, problems):
+            kind = "error" if problem and problem.blocks_export else "warning"
+            banner.show_notice(self._notice(problem, kind))
+        is_quiet = state.corpus.complete and not problems
+        note = dropped_windows_note(state.plan.training) if is_quiet else None
+        self._note.show_notice(self._notice(note, "note"))
+
+    def _notice(self, problem: Problem | None, kind: str) -> Notice | None:
+        if problem is None:
+            return None
+        fix = partial(self._state.change_spec, **problem.fix) if problem.fix else None
+        return Notice(problem.message, kind, problem.fix_label, fix)

@@ -1,0 +1,144 @@
+"""The current window and its neighbours, over their tokens: sizing, mouse and keys."""
+
+from PySide6.QtCore import QEvent, QPointF, QSize, Qt
+from PySide6.QtGui import (
+    QColor,
+    QFontMetricsF,
+    QHelpEvent,
+    QKeyEvent,
+    QMouseEvent,
+    QPainter,
+    QPaintEvent,
+    QWheelEvent,
+)
+from PySide6.QtWidgets import QToolTip, QWidget
+
+from llmexplorer.gui.pages.sampling.window_axis import Axis, lay_out
+from llmexplorer.gui.pages.sampling.window_drawing import FOOTER, HEADER, LANE, MARGIN, Drawing
+from llmexplorer.gui.state.descriptions import token_details, window_place
+from llmexplorer.gui.state.state import State
+from llmexplorer.gui.widgets import theme
+from llmexplorer.gui.widgets.controls import named, plain_tooltip
+
+_COLUMN = 37  # the narrowest, in the diagram's own units, which the zoom scales
+_MOST_LANES = 5
+
+
+class WindowDiagram(QWidget):
+    def __init__(self, state: State) -> None:
+        super().__init__()
+        named(self, "window_diagram", "Diagram of the sliding windows")
+        self._state = state
+        self._drag: tuple[float, int] | None = None  # where it began, and at which window
+        self._dragged = False
+        self._wheel_remainder = 0
+        self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
+        self.setAttribute(Qt.WidgetAttribute.WA_OpaquePaintEvent)  # spares the card beneath
+        self.setMinimumHeight(HEADER + LANE + FOOTER)
+        for signal in (state.window_changed, state.selection_changed, state.display_changed):
+            signal.connect(self.update)
+
+    @property
+    def _scale(self) -> float:
+        most = max(1, self.height() / (HEADER + 3 * LANE + FOOTER))
+        return min(self._state.display.zoom, most)
+
+    @property
+    def _left(self) -> float:
+        widest = f"window {self._state.side.count:,}".ljust(11, "0")
+        return 2 * MARGIN + round(
+            QFontMetricsF(theme.label_font(12, True)).horizontalAdvance(widest)
+        )
+
+    def axis(self) -> Axis | None:
+        if self._state.window_index is None:
+            return None
+        lanes = min(_MOST_LANES, int((self.height() / self._scale - HEADER - FOOTER) // LANE))
+        width = max(100, self.width() / self._scale - self._left - MARGIN)
+        return lay_out(self._state.side, self._state.window_index, lanes, width, _COLUMN)
+
+    def lane_centre(self, window_index: int) -> QPointF:
+        """In pixels, on that window's bars."""
+        axis = self.axis()
+        assert axis is not None
+        x = self._left + axis.x_of(self._state.side.start(window_index) + 1)
+        return QPointF(x, HEADER + (axis.lanes.index(window_index) + 0.4) * LANE) * self._scale
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        with QPainter(self) as painter:
+            painter.fillRect(self.rect(), QColor(theme.current().surface))
+            self.draw(painter, on_screen=True)
+
+    def picture_size(self) -> QSize:
+        return self.size()
+
+    def draw(self, painter: QPainter, on_screen: bool = False) -> None:
+        colours, axis = theme.current(), self.axis()
+        if axis is None:
+            painter.setPen(QColor(colours.muted))
+            hint = "No window fits yet. Lower max_length, or add text."
+            painter.drawText(self.rect(), Qt.AlignmentFlag.AlignCenter, hint)
+            return
+        painter.scale(self._scale, self._scale)
+        painter.translate(left := self._left, 0)
+        Drawing(painter, self._state, axis, left, on_screen).draw()
+
+    def _at(self, point: QPointF) -> tuple[int | None, int | None]:
+        """The window, or else the token, under a point."""
+        axis, point = self.axis(), point / self._scale
+        if axis is None:
+            return None, None
+        position = int((point.y() - HEADER + 3) // LANE)
+        if 0 <= position < len(axis.lanes):
+            return axis.lanes[position], None
+        column = axis.column_at(point.x() - self._left)
+        return None, column.start if column and len(column) == 1 else None
+
+    def mousePressEvent(self, event: QMouseEvent) -> None:
+        if self._state.window_index is not None:
+            self._drag, self._dragged = (event.position().x(), self._state.window_index), False
+
+    def mouseMoveEvent(self, event: QMouseEvent) -> None:
+        if self._drag:
+            steps = int((event.position().x() - self._drag[0]) / (_COLUMN * self._scale))
+            if steps or self._dragged:
+                self._dragged = True
+                self._state.go_to_window(self._drag[1] + steps)
+
+    def mouseReleaseEvent(self, event: QMouseEvent) -> None:
+        window_index, token_index = (None, None) if self._dragged else self._at(event.position())
+        self._drag = None
+        if window_index is not None:
+            self._state.go_to_window(window_index)
+        elif token_index is not None:
+            self._state.select_token(token_index)
+
+    def wheelEvent(self, event: QWheelEvent) -> None:
+        self._wheel_remainder -= event.angleDelta().y() or event.angleDelta().x()
+        if steps := int(self._wheel_remainder / 120):
+            self._wheel_remainder -= steps * 120
+            self._state.step_window(steps)
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        keys, count = Qt.Key, self._state.side.count
+        steps = {keys.Key_Left: -1, keys.Key_Up: -1, keys.Key_Right: 1, keys.Key_Down: 1}
+        steps |= {keys.Key_Home: -count, keys.Key_End: count}
+        if event.key() in steps:
+            self._state.step_window(steps[keys(event.key())])
+        else:
+            super().keyPressEvent(event)
+
+    def event(self, event: QEvent) -> bool:
+        if not isinstance(event, QHelpEvent):
+            return super().event(event)
+        state, text = self._state, ""
+        window_index, token_index = self._at(QPointF(event.pos()))
+        if window_index is not None:
+            place = window_place(state.batches_of(state.side), window_index)
+            text = f"window {window_index:,}: {place}\nClick it, or drag sideways to slide."
+        elif token_index is not None:
+            text = token_details(state, token_index)
+        else:
+            text = "A grey column stands for that many tokens."
+        QToolTip.showText(event.globalPos(), text and plain_tooltip(text), self)
+        return True

@@ -1,0 +1,176 @@
+"""Draw the window diagram, in its own units. The origin is the top of the first token column."""
+
+from functools import lru_cache
+
+from PySide6.QtCore import QPointF, QRectF, Qt
+from PySide6.QtGui import QBrush, QColor, QFontMetricsF, QPainter, QPen, QPixmap
+
+from llmexplorer.core.base.visible import visible, visible_bytes
+from llmexplorer.core.corpus.corpus import Corpus
+from llmexplorer.core.sampling.sliding import Batches
+from llmexplorer.core.tokenizers.clusters import clusters_of
+from llmexplorer.gui.pages.sampling.window_axis import Axis
+from llmexplorer.gui.state.state import State
+from llmexplorer.gui.widgets import theme
+from llmexplorer.gui.widgets.chips import colour, tint
+
+MARGIN, HEADER, LANE, FOOTER = 12, 48, 32, 34
+_CHIP, _BAR = 22, 12
+_CENTRE = Qt.AlignmentFlag.AlignCenter
+_LEFT = Qt.AlignmentFlag.AlignLeft | Qt.AlignmentFlag.AlignVCenter
+
+
+class Drawing:
+    def __init__(
+        self, painter: QPainter, state: State, axis: Axis, left: float, on_screen: bool
+    ) -> None:
+        """`left` is the room for the names of the lanes."""
+        self._painter, self._state, self._axis, self._left = painter, state, axis, left
+        self._colours, self._pixels_per_unit = theme.current(), painter.deviceTransform().m11()
+        self._copies_chips = on_screen and self._pixels_per_unit.is_integer()  # else they blur
+
+    def draw(self) -> None:
+        self._painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+        self._positions()
+        self._tokens()
+        for window_index in self._axis.lanes:
+            self._lane(window_index)
+        self._times_seen()
+
+    def _box(self, position: int, top: float, height: float) -> QRectF:
+        width = self._axis.column_width
+        return QRectF(round(position * width) + 1, top, int(width) - 2, height)
+
+    def _chip(self, box: QRectF, text: str, fill: QColor, ink: str) -> None:
+        if self._copies_chips:  # most chips are the same from frame to frame
+            size = box.width(), box.height(), self._pixels_per_unit
+            self._painter.drawPixmap(box.topLeft(), _chip_picture(*size, text, fill.rgba(), ink))
+        else:
+            _paint_chip(self._painter, box, text, fill, ink)
+
+    def _positions(self) -> None:
+        painter, axis = self._painter, self._axis
+        painter.setFont(font := theme.label_font(10))
+        painter.setPen(colour(self._colours.muted))
+        free_from, measure = -1e9, QFontMetricsF(font)
+        for position, column in enumerate(axis.columns):
+            if len(column) > 1:
+                continue
+            width = measure.horizontalAdvance(text := f"{column.start:,}")
+            x = (position + 0.5) * axis.column_width - width / 2
+            if free_from <= x < len(axis.columns) * axis.column_width + MARGIN - width:
+                painter.drawText(QPointF(x, HEADER - _CHIP - 10), text)
+                free_from = x + width + 6
+
+    def _tokens(self) -> None:
+        painter, colours, corpus = self._painter, self._colours, self._state.corpus
+        for position, column in enumerate(self._axis.columns):
+            box = self._box(position, HEADER - _CHIP - 6, _CHIP)
+            if len(column) > 1:
+                band = box.adjusted(0, 0, 0, 4 + len(self._axis.lanes) * LANE)
+                painter.fillRect(band, theme.translucent(colours.border, 0.45))
+                painter.setPen(colour(colours.muted))
+                painter.setFont(theme.label_font(10))
+                painter.drawText(box.adjusted(-9, 0, 9, 0), _CENTRE, f"+{len(column):,}")
+                continue
+            fill, ink = tint(colours, column.start), colours.text
+            if corpus.tokens[column.start] in corpus.tokenizer.vocabulary.special_ids:
+                fill, ink = colours.special, colours.on_special
+            self._chip(box, _piece(corpus, column.start), colour(fill), ink)
+            if column.start in self._state.selection:
+                painter.setPen(QPen(colour(colours.text), 1.4))
+                painter.setBrush(Qt.BrushStyle.NoBrush)
+                painter.drawRoundedRect(box, 3, 3)
+
+    def _name(self, text: str, top: float, height: float, ink: str) -> None:
+        self._painter.setPen(colour(ink))
+        self._painter.drawText(QRectF(MARGIN - self._left, top, self._left, height), _LEFT, text)
+
+    def _lane(self, window_index: int) -> None:
+        painter, colours, axis, side = self._painter, self._colours, self._axis, self._state.side
+        batches, is_current = self._state.batches_of(side), window_index == self._state.window_index
+        dropped = batches is not None and batches.place_of(window_index) is None
+        top = HEADER + axis.lanes.index(window_index) * LANE
+        font = theme.label_font(12, bold=is_current)
+        font.setStrikeOut(dropped)
+        painter.setFont(font)
+        self._name(
+            f"window {window_index:,}",
+            top,
+            2 * _BAR + 2,
+            colours.text if is_current else colours.muted,
+        )
+        for name, tokens, ink, radius in [
+            ("input", side.input(window_index), colours.accent, 2),
+            ("target", side.target(window_index), colours.target, _BAR / 2),
+        ]:
+            x = axis.x_of(tokens.start)
+            bar = QRectF(x + 1, top, axis.x_of(tokens.stop) - x - 2, _BAR)
+            painter.setPen(Qt.PenStyle.NoPen)
+            painter.setBrush(theme.translucent(ink, 1 if is_current else 0.14 if dropped else 0.34))
+            painter.drawRoundedRect(bar, radius, radius)
+            if is_current:
+                painter.setFont(theme.label_font(10, bold=True))
+                painter.setPen(colour(colours.on_bar))
+                note = ", left out by drop_last" if dropped and bar.width() > 190 else ""
+                painter.drawText(bar.adjusted(5, -3, 0, 2), _LEFT, name + note)
+            elif name == "target":
+                hatching = QBrush(theme.translucent(ink, 0.35), Qt.BrushStyle.BDiagPattern)
+                painter.fillRect(bar.adjusted(3, 0, -3, 0).toRect(), hatching)
+            top += _BAR + 2
+
+    def _times_seen(self) -> None:
+        colours, columns, side = self._colours, self._axis.columns, self._state.side
+        batches = self._state.batches_of(side) or Batches(side)
+        top = HEADER + len(self._axis.lanes) * LANE + 3
+        self._painter.setFont(theme.label_font(12))
+        self._name("times seen", top, 20, colours.muted)
+        counts = [batches.times_seen(column.start) for column in columns]
+        most = max(1, *counts)
+        for position, (column, count) in enumerate(zip(columns, counts, strict=True)):
+            shade = theme.translucent(colours.accent, 0.06 + 0.3 * count / most)
+            is_even = len(column) == 1 or side.holding(column[0]) == side.holding(column[-1])
+            text = str(count) if is_even else "…"
+            self._chip(
+                self._box(position, top, 20),
+                text,
+                shade if count else colour(colours.warning),
+                colours.text,
+            )
+
+
+def _piece(corpus: Corpus, token_index: int) -> str:
+    """A token that is part of one character shows that character, and which part it is."""
+    vocabulary, first = corpus.tokenizer.vocabulary, max(0, token_index - 4)
+    piece = vocabulary.pieces[corpus.tokens[token_index]]
+    if piece.decode(errors="ignore").encode() != piece:
+        for cluster in clusters_of(corpus.ids(first, token_index + 5), vocabulary, first):
+            part = token_index - cluster.first + 1
+            if 1 <= part <= len(cluster.ids) and len(cluster.text.lstrip()) == 1:
+                return f"{visible(cluster.text.lstrip())}{part}/{len(cluster.ids)}"
+    return visible_bytes(piece)
+
+
+def _paint_chip(painter: QPainter, box: QRectF, text: str, fill: QColor, ink: str) -> None:
+    painter.setPen(Qt.PenStyle.NoPen)
+    painter.setBrush(fill)
+    painter.drawRoundedRect(box, 3, 3)
+    if QFontMetricsF(font := theme.text_font(11)).horizontalAdvance(text) > box.width():
+        font = theme.label_font(10)  # more of the word fits so
+    painter.setFont(font)
+    painter.setPen(colour(ink))
+    fitting = QFontMetricsF(font).elidedText(text, Qt.TextElideMode.ElideRight, box.width())
+    painter.drawText(box, _CENTRE, fitting)
+
+
+@lru_cache(512)
+def _chip_picture(
+    width: float, height: float, ratio: float, text: str, fill: int, ink: str
+) -> QPixmap:
+    picture = QPixmap(round(width * ratio), round(height * ratio))
+    picture.setDevicePixelRatio(ratio)
+    picture.fill(Qt.GlobalColor.transparent)
+    with QPainter(picture) as painter:
+        painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+        _paint_chip(painter, QRectF(0, 0, width, height), text, QColor.fromRgba(fill), ink)
+    return picture

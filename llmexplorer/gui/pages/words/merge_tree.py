@@ -1,0 +1,118 @@
+"""A word's merges as a tree, from its bytes up to its fragments, at any step on the way."""
+
+from collections.abc import Sequence
+
+from PySide6.QtCore import QPointF, QRectF, QSize, Qt
+from PySide6.QtGui import QColor, QFontMetricsF, QPainter, QPainterPath, QPaintEvent, QPen
+from PySide6.QtWidgets import QWidget
+
+from llmexplorer.core.base.visible import visible_bytes
+from llmexplorer.core.bpe.trace import Trace
+from llmexplorer.gui.pages.words.merge_tree_layout import Node, lay_out
+from llmexplorer.gui.widgets import theme
+from llmexplorer.gui.widgets.chips import tint
+from llmexplorer.gui.widgets.controls import named
+
+_NODE, _RANK, _MARGIN = 20, 12, 3
+_LOWEST_LEVEL, _TALLEST_LEVEL = 35, 52
+_PICTURE_SCALE = 2
+_SMALLEST_SCALE = 0.75  # a larger tree scrolls
+
+
+def _label(piece: bytes) -> str:
+    return visible_bytes(piece).replace("\\x", "") if len(piece) == 1 else visible_bytes(piece)
+
+
+class MergeTree(QWidget):
+    def __init__(self) -> None:
+        super().__init__()
+        tooltip = (
+            "From bytes at the bottom to fragments at the top. Over each merge is its rank: "
+            "the lowest goes first. Nothing merges across a dashed pre-token boundary."
+        )
+        named(self, "merge_tree", "Merge tree", tooltip)
+        self._font, self._rank_font = theme.text_font(12), theme.text_font(9)
+        self._zoom = 1.0
+        self.step = 0
+        self.forest = lay_out([], self._width_of)
+
+    def show_traces(self, traces: Sequence[Trace], zoom: float) -> None:
+        self.forest, self._zoom = lay_out(traces, self._width_of), zoom
+        self.setMinimumSize(self._natural_size() * _SMALLEST_SCALE)
+        self.update()
+
+    def show_step(self, step: int) -> None:
+        self.step = step
+        self.update()
+
+    def _width_of(self, piece: bytes, rank: int | None) -> float:
+        label = QFontMetricsF(self._font).horizontalAdvance(_label(piece)) + 9
+        return max(label, QFontMetricsF(self._rank_font).horizontalAdvance(str(rank or "")))
+
+    def _natural_size(self) -> QSize:
+        height = (self.forest.levels - 1) * _LOWEST_LEVEL + _NODE + _RANK
+        return QSize(round(self.forest.width) + 2 * _MARGIN, height + 2 * _MARGIN)
+
+    def picture_size(self) -> QSize:
+        return self._natural_size() * _PICTURE_SCALE + QSize(16, 16)
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        with QPainter(self) as painter:
+            self._draw(painter, self.size(), 1.25 * self._zoom)
+
+    def draw(self, painter: QPainter) -> None:
+        self._draw(painter, self.picture_size(), _PICTURE_SCALE)
+
+    def _draw(self, painter: QPainter, size: QSize, largest_scale: float) -> None:
+        colours, forest, natural = theme.current(), self.forest, self._natural_size()
+        fits = min(size.width() / natural.width(), size.height() / natural.height())
+        scale = min(largest_scale, fits)
+        spare = size.height() / scale - natural.height()
+        rise = min(_TALLEST_LEVEL, _LOWEST_LEVEL + spare / max(1, forest.levels - 1))
+        floor = _MARGIN + _RANK + (forest.levels - 1) * rise
+        painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+        painter.scale(scale, scale)
+        room_below = size.height() / scale - floor - _NODE - _MARGIN
+        painter.translate((size.width() / scale - forest.width) / 2, room_below / 2)
+
+        def box(node: Node) -> QRectF:
+            return QRectF(node.x - node.width / 2, floor - node.level * rise, node.width, _NODE)
+
+        painter.setPen(QPen(QColor(colours.faint), 1, Qt.PenStyle.DashLine))
+        for x in forest.borders:
+            painter.drawLine(QPointF(x, _MARGIN), QPointF(x, floor + _NODE))
+        for node in forest.nodes:
+            painter.setOpacity(1 if node.step <= self.step else 0.25)
+            painter.setPen(
+                QPen(QColor(colours.accent if node.step == self.step else colours.faint), 1)
+            )
+            for child in node.children:
+                lift = _RANK - 1 if child.children else 0
+                # It leaves sideways and drops straight, so that it passes the nodes between.
+                start = max(box(node).left() + 4, min(child.x, box(node).right() - 4))
+                edge = QPainterPath(QPointF(start, bottom := box(node).bottom()))
+                edge.quadTo(child.x, bottom + 2, child.x, box(child).top() - lift)
+                painter.strokePath(edge, painter.pen())
+        standing = sorted(forest.standing(self.step), key=lambda node: node.x)
+        fills = {node: tint(colours, position) for position, node in enumerate(standing)}
+        for node in forest.nodes:
+            self._draw_node(painter, node, box(node), fills.get(node, colours.surface), colours)
+
+    def _draw_node(
+        self, painter: QPainter, node: Node, box: QRectF, fill: str, colours: theme.Theme
+    ) -> None:
+        is_latest = node.step == self.step > 0
+        painter.setOpacity(1 if node.step <= self.step else 0.25)
+        painter.setPen(
+            QPen(QColor(colours.accent if is_latest else colours.outline), 1 + is_latest)
+        )
+        painter.setBrush(QColor(fill))
+        painter.drawRoundedRect(box, 4, 4)
+        painter.setFont(self._font)
+        painter.setPen(QColor(colours.text))
+        painter.drawText(box, Qt.AlignmentFlag.AlignCenter, _label(node.piece))
+        if node.rank is not None:
+            painter.setFont(self._rank_font)
+            painter.setPen(QColor(colours.link if is_latest else colours.muted))
+            above = QRectF(box.x() - 20, box.y() - _RANK, box.width() + 40, _RANK)
+            painter.drawText(above, Qt.AlignmentFlag.AlignCenter, str(node.rank))

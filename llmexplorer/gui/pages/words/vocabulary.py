@@ -1,0 +1,60 @@
+"""Browse and search all the tokens."""
+
+from PySide6.QtCore import QModelIndex
+from PySide6.QtWidgets import QLineEdit, QWidget
+
+from llmexplorer.core.analysis.search import Query
+from llmexplorer.core.analysis.statistics import count_tokens
+from llmexplorer.core.analysis.vocabulary_search import look_up
+from llmexplorer.core.base.arrays import Indices
+from llmexplorer.core.base.work import one_step
+from llmexplorer.gui.pages.words.vocabulary_model import VocabularyModel
+from llmexplorer.gui.state.jobs import Job
+from llmexplorer.gui.state.state import State
+from llmexplorer.gui.widgets.analysis import Analysis, off_the_window
+from llmexplorer.gui.widgets.controls import column, named, row, yielding_label
+from llmexplorer.gui.widgets.tables import Table
+
+
+class VocabularyPanel(QWidget):
+    def __init__(self, state: State) -> None:
+        super().__init__()
+        self._state = state
+        self._analysis = Analysis(self, state, lambda corpus: off_the_window(count_tokens, corpus))
+        self._sorting = Job(self)
+        self._search = named(QLineEdit(), "vocabulary_search", "Search the vocabulary")
+        self._search.setPlaceholderText("Search by text or ID")
+        self._search.setFixedWidth(220)
+        self._summary = yielding_label()
+        self._model = VocabularyModel()
+        self._table = Table(self._model, "vocabulary", "All tokens")
+        self._table.set_widths([72, 0, 0, 0, 110])
+        self._table.sort_on_request(0, self._arrange, ascending_first=[0, 1, 3])
+        self._table.follow_zoom(state)
+        self._table.empty_hint = lambda: "No token matches."
+        self._table.chosen.connect(self._lead_to_places)
+        controls = row(self._search, self._summary, self._analysis.progress, spacing=10)
+        self.setLayout(column(controls, self._table, margin=8, spacing=2))
+        self._search.textChanged.connect(self._arrange)
+        self._analysis.changed.connect(self._arrange)
+        self._arrange()
+
+    def _arrange(self) -> None:
+        tokenizer, counts = self._state.corpus.tokenizer, self._analysis.result
+        position, descending = self._table.sorting
+        wanted = self._search.text(), self._model.sort_keys[position], descending, counts
+
+        def show(ids: Indices) -> None:
+            self._model.show(tokenizer, ids, counts)
+            used = "" if counts is None else f"; {(counts[ids] > 0).sum():,} occur in this corpus"
+            self._summary.setText(f"{len(ids):,} of {tokenizer.n_vocab:,} tokens{used}")
+
+        self._sorting.start(
+            one_step("Sorting", lambda: look_up(tokenizer.vocabulary, *wanted)), show
+        )
+
+    def _lead_to_places(self, index: QModelIndex) -> None:
+        token_id, tokenizer = int(self._model.ids[index.row()]), self._state.corpus.tokenizer
+        if not self._sorting.running:  # else the rows may be another tokenizer's
+            self._state.set_word(tokenizer.decode([token_id], "backslashreplace"))
+            self._state.search_requested.emit(Query(str(token_id), "ids"))

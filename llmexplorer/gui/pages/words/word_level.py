@@ -1,0 +1,46 @@
+"""A word-level vocabulary of this corpus, tried on any text beside BPE."""
+
+from PySide6.QtWidgets import QLineEdit, QWidget
+
+from llmexplorer.core.analysis.comparison import spell, spelling_of
+from llmexplorer.core.base.units import counted
+from llmexplorer.core.bpe.word_level import WordLevel, build_word_level
+from llmexplorer.gui.pages.words.aligned import AlignedView
+from llmexplorer.gui.state.state import State
+from llmexplorer.gui.widgets.analysis import Analysis, off_the_window
+from llmexplorer.gui.widgets.controls import column, label, named, row, scrolling
+
+
+class WordLevelPanel(QWidget):
+    def __init__(self, state: State) -> None:
+        super().__init__()
+        self._state = state
+        self._analysis = Analysis(
+            self, state, lambda corpus: off_the_window(build_word_level, corpus)
+        )
+        self._edit = named(QLineEdit(maxLength=1000), "word_level_text", "Text to try")
+        self._edit.setText("Good morning! The printer had never heard of Akwirw.")
+        self._summary = named(label(role="muted", wrap=True), "word_level_summary", "")
+        self._view = AlignedView("word_level", "Word-level tokens over BPE tokens")
+        controls = row(label("Try a text"), self._edit, self._analysis.progress, spacing=10)
+        self.setLayout(column(controls, self._summary, scrolling(self._view), margin=10))
+        self._edit.textChanged.connect(self._refresh)
+        self._analysis.changed.connect(self._refresh)
+        state.display_changed.connect(self._refresh)
+
+    def _refresh(self) -> None:
+        words: WordLevel | None = self._analysis.result
+        tokenizer, zoom = self._state.corpus.tokenizer, self._state.display.zoom
+        if words is None:
+            self._summary.setText(self._analysis.hint(""))
+            self._view.show_pair((), (), zoom)
+            return
+        ids, ends = words.encode(self._edit.text())
+        upper, lower = spelling_of(ids, ends, words.vocabulary), spell(self._edit.text(), tokenizer)
+        self._view.show_pair(("word-level", tokenizer.name), (upper, lower), zoom)
+        lost = upper.ids.count(words.distinct_words + 1)
+        self._summary.setText(
+            f"Word by word, this corpus has {counted(words.word_tokens, 'token')}, "
+            f"{words.distinct_words:,} distinct: {len(words.entries):,} entries with <|endoftext|> "
+            f"and <|unk|>. {words.note}\nOf your text it loses {counted(lost, 'word')} to <|unk|>."
+        )

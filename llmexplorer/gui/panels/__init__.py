@@ -1,1 +1,0 @@
-"""Cards, tabs and dialogs. They reach each other only through the state."""

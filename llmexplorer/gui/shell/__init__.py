@@ -1,0 +1,1 @@
+"""What surrounds the pages: menus, toolbar, status bar, file actions and dialogs."""

@@ -1,0 +1,165 @@
+"""The choices of an export, with the size of each format."""
+
+import os
+from dataclasses import replace
+from pathlib import Path
+
+from PySide6.QtCore import Signal
+from PySide6.QtWidgets import (
+    QButtonGroup,
+    QCheckBox,
+    QFileDialog,
+    QFormLayout,
+    QGridLayout,
+    QLineEdit,
+    QRadioButton,
+    QWidget,
+)
+
+from llmexplorer.core.base.errors import SettingError
+from llmexplorer.core.base.units import format_size, parse_size
+from llmexplorer.core.exports.exporting import export_size
+from llmexplorer.core.exports.settings import FLAT_FORMATS, FORMATS, ExportSettings
+from llmexplorer.gui.state.state import State
+from llmexplorer.gui.widgets.controls import (
+    FIELD_WIDTH,
+    STRETCH,
+    ShareSpinBox,
+    WideSpinBox,
+    button,
+    label,
+    named,
+    row,
+)
+
+
+class ExportForm(QWidget):
+    changed = Signal()
+
+    def __init__(self, state: State) -> None:
+        super().__init__()
+        self._state = state
+        self._suggested = ""
+        self._formats = self._radio_buttons({f"format_{name}": name for name in FORMATS})
+        self._sizes = {name: named(label(), f"size_{name}", "") for name in FORMATS}
+        ranges = {"export_all": "All", "export_current": "The current one", "export_range": "From"}
+        self._all, self._current, self._some = self._radio_buttons(ranges).values()
+        self._first = named(WideSpinBox(), "export_first", "First batch")
+        self._last = named(WideSpinBox(), "export_last", "Last batch")
+        for bound in (self._first, self._last):
+            bound.setFixedWidth(FIELD_WIDTH)
+            bound.valueChanged.connect(self.changed)
+        self._sharded = named(
+            QCheckBox("A folder of files, each up to"), "export_sharded", "Shards"
+        )
+        self._sharded.toggled.connect(self.changed)
+        self._shard_size = named(QLineEdit("1 GB"), "export_shard_size", "Size of a shard")
+        self._shard_size.setFixedWidth(90)
+        self._shard_size.textChanged.connect(self.changed)
+        self._validation = named(
+            ShareSpinBox(), "export_validation", "Share held out for validation"
+        )
+        self._validation.share_changed.connect(lambda share: state.change_spec(validation=share))
+        self._at_document = named(
+            QCheckBox("Cut between documents"), "export_at_document", "Cut between documents"
+        )
+        self._at_document.clicked.connect(lambda on: state.change_spec(split_at_document=on))
+        self._path = named(QLineEdit(), "export_path", "Where to save")
+        self._path.textEdited.connect(self.changed)
+        self.setLayout(self._lay_out())
+
+    def _radio_buttons(self, texts: dict[str, str]) -> dict[str, QRadioButton]:
+        group = QButtonGroup(self)
+        buttons = {text: named(QRadioButton(text), name, text) for name, text in texts.items()}
+        for each in buttons.values():
+            group.addButton(each)
+        next(iter(buttons.values())).setChecked(True)
+        group.buttonToggled.connect(lambda _, checked: self.changed.emit() if checked else None)
+        return buttons
+
+    def _lay_out(self) -> QFormLayout:
+        formats = QGridLayout()
+        formats.setHorizontalSpacing(16)
+        formats.setColumnStretch(2, 1)
+        for line, (name, meaning) in enumerate(FORMATS.items()):
+            for place, widget in enumerate(
+                [self._formats[name], self._sizes[name], label(meaning, "muted")]
+            ):
+                formats.addWidget(widget, line, place)
+        bounds = [self._some, self._first, label("to"), self._last]
+        form = QFormLayout()
+        form.setContentsMargins(0, 0, 0, 0)
+        form.setSpacing(10)
+        form.addRow("Format", formats)
+        form.addRow("Batches", row(self._all, self._current, *bounds, STRETCH, spacing=10))
+        form.addRow("Shards", row(self._sharded, self._shard_size, STRETCH))
+        form.addRow("Validation", row(self._validation, self._at_document, STRETCH, spacing=10))
+        form.addRow("Save as", row(self._path, button("Browse…", self._browse)))
+        return form
+
+    @property
+    def _format(self) -> str:
+        return next(name for name, each in self._formats.items() if each.isChecked())
+
+    def choose_format(self, name: str) -> None:
+        self._formats[name].setChecked(True)
+
+    def _browse(self) -> None:
+        options = QFileDialog.Option.DontConfirmOverwrite  # we ask, once we know what is there
+        if path := QFileDialog.getSaveFileName(
+            self, "Export as", self._path.text(), options=options
+        )[0]:
+            self._path.setText(path)
+
+    def _batches(self) -> slice:
+        if self._current.isChecked():
+            return slice(current := self._state.batch_index or 0, current + 1)
+        if self._some.isChecked():
+            return slice(self._first.number(), self._last.number() + 1)
+        return slice(None)
+
+    def settings(self) -> ExportSettings:
+        if not self._path.text().strip():
+            raise SettingError("Say where to save the export.")
+        settings = ExportSettings(Path(os.path.expanduser(self._path.text())), self._format)
+        if settings.is_flat:
+            return settings
+        shard_size = parse_size(self._shard_size.text()) if self._sharded.isChecked() else None
+        return replace(settings, batches=self._batches(), shard_size=shard_size)
+
+    def refresh(self) -> None:
+        state, training, has_batches = (
+            self._state,
+            self._state.plan.training,
+            self._format not in FLAT_FORMATS,
+        )
+        has_current = state.batch_index is not None and state.side is training
+        if self._current.isChecked() and not has_current:
+            self._all.setChecked(True)
+        self._current.setText(
+            f"The current one ({state.batch_index:,})" if has_current else "The current one"
+        )
+        for widget in (self._all, self._some, self._sharded):
+            widget.setEnabled(has_batches)
+        self._current.setEnabled(has_batches and has_current)
+        self._shard_size.setEnabled(has_batches and self._sharded.isChecked())
+        for bound in (self._first, self._last):
+            bound.show_number(bound.number(), max(0, training.batch_count - 1))
+            bound.setEnabled(has_batches and self._some.isChecked())
+        self._validation.show_share(state.spec.validation)
+        self._at_document.setChecked(state.spec.split_at_document)
+        self._at_document.setEnabled(bool(state.spec.validation))
+        for name, size in self._sizes.items():
+            batches = slice(None) if name in FLAT_FORMATS else self._batches()
+            settings = ExportSettings(Path("x"), name, batches)
+            size.setText(format_size(export_size(state.corpus, state.spec, settings)))
+        self._suggest_name(is_folder=not has_batches or self._sharded.isChecked())
+
+    def _suggest_name(self, is_folder: bool) -> None:
+        """Beside the source, until the user chooses another place."""
+        request = self._state.corpus.request
+        source = Path(os.path.abspath(request.paths[0])) if request else Path.home() / "text"
+        name = f"{source.name.split('.')[0]}-{self._format}{'' if is_folder else '.pt'}"
+        if self._path.text() == self._suggested != str(source.parent / name):
+            self._path.setText(str(source.parent / name))
+        self._suggested = str(source.parent / name)

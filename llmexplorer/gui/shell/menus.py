@@ -1,0 +1,172 @@
+"""The menus. Everything that the window can do is here or behind a control that Tab reaches."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import TYPE_CHECKING, cast
+
+from PySide6.QtCore import QEvent, QObject, Qt
+from PySide6.QtGui import QAction, QActionGroup, QKeyEvent, QKeySequence
+from PySide6.QtWidgets import QApplication, QMenu, QWidget
+
+from llmexplorer.core.base.visible import visible
+from llmexplorer.gui.shell.pictures import Drawable
+from llmexplorer.gui.text.token_input import copy_selection
+from llmexplorer.gui.widgets import theme
+
+if TYPE_CHECKING:
+    from llmexplorer.gui.main_window import MainWindow
+
+
+def _add(menu: QMenu, text: str, action: Callable[[], object], *keys: str) -> QAction:
+    item = menu.addAction(text)
+    item.setShortcuts([QKeySequence(each) for each in keys])
+    item.triggered.connect(lambda: action())
+    return item
+
+
+class Menus(QObject):
+    def __init__(self, window: "MainWindow") -> None:
+        super().__init__(window)
+        self._window, self._state = window, window.state
+        for title, fill in [
+            ("&File", self._file),
+            ("&Edit", self._edit),
+            ("&View", self._view),
+            ("&Go", self._go),
+            ("&Help", self._help),
+        ]:
+            fill(window.menuBar().addMenu(title))
+        cast(QApplication, QApplication.instance()).focusChanged.connect(self._guard_shortcuts)
+        self._state.corpus_replaced.connect(self._refresh)
+        self._state.display_changed.connect(self._refresh)
+        self._refresh()
+
+    def _guard_shortcuts(self, before: QWidget | None, now: QWidget | None) -> None:
+        if now and now.window() is self._window:
+            now.installEventFilter(self)
+
+    def eventFilter(self, watched: QObject, event: QEvent) -> bool:
+        """On Linux, text fields would take these keys for their Emacs-style editing."""
+        return (
+            isinstance(event, QKeyEvent)
+            and event.type() == QEvent.Type.ShortcutOverride
+            and event.modifiers() == Qt.KeyboardModifier.ControlModifier
+            and event.key() in (Qt.Key.Key_E, Qt.Key.Key_K)
+        )
+
+    def _file(self, menu: QMenu) -> None:
+        window, files, saving = self._window, self._window.files, self._window.saving
+        _add(menu, "&Open…", files.choose_files, "Ctrl+O")
+        _add(menu, "Open &folder…", files.choose_folder, "Ctrl+Shift+O")
+        self._recent = menu.addMenu("Open &recent")
+        self._recent.aboutToShow.connect(self._fill_recent)
+        _add(menu, "Open the s&ample", files.open_sample)
+        _add(menu, "&Type text", window.toggle_typing, "Ctrl+T")
+        self._need_a_file = [
+            _add(menu, "Re&load", window.opener.reopen, "F5"),
+            _add(menu, "Reopen with e&ncoding…", files.reopen_with_encoding),
+        ]
+        menu.addSeparator()
+        _add(menu, "Save &workspace…", saving.save_workspace, "Ctrl+S")
+        _add(menu, "Save type&d text…", saving.save_typed_text)
+        pictures = menu.addMenu("Save &picture")
+        views: dict[str, Drawable] = {
+            "&Token view…": window.bench.token_view,
+            "&Window diagram…": window.bench.diagram,
+            "&Merge tree…": window.bench.word.tree,
+        }
+        for text, view in views.items():
+            _add(pictures, text, partial(saving.save_picture, view))
+        _add(menu, "&Export…", window.show_export, "Ctrl+E")
+        menu.addSeparator()
+        _add(menu, "&Clear the cache", files.clear_cache)
+        _add(menu, "&Quit", window.close, "Ctrl+Q")
+
+    def _fill_recent(self) -> None:
+        self._recent.clear()
+        for request in self._window.preferences.recent:
+            text = f"{request.title}  ({request.paths[0].parent})"
+            open_it = partial(self._window.files.open_request, request)
+            _add(self._recent, visible(text, " ").replace("&", "&&"), open_it)
+        self._recent.addSeparator()
+        forget = _add(self._recent, "&Clear this list", self._window.preferences.recent.clear)
+        forget.setEnabled(bool(self._window.preferences.recent))
+
+    def _edit(self, menu: QMenu) -> None:
+        window, state = self._window, self._state
+        _add(menu, "&Copy as text", lambda: copy_selection(state, as_ids=False), "Ctrl+C")
+        _add(menu, "Copy as &IDs", lambda: copy_selection(state, as_ids=True), "Ctrl+Shift+C")
+        _add(menu, "Copy as &Python", lambda: window.export_dialog().copy_as_python())
+        _add(menu, "Copy as co&mmand", lambda: window.export_dialog().copy_as_command())
+        menu.addSeparator()
+        _add(menu, "&Find…", window.toolbar.find_bar.focus, "Ctrl+F")
+        _add(menu, "Find &next", lambda: window.finder.step(1), "F3")
+        _add(menu, "Find pre&vious", lambda: window.finder.step(-1), "Shift+F3")
+
+    def _view(self, menu: QMenu) -> None:
+        window, state = self._window, self._state
+        self._switches = {
+            name: _add(menu, text, partial(self._toggle, name))
+            for name, text in [
+                ("ids", "&IDs"),
+                ("whitespace", "&Whitespace"),
+                ("split_words", "Mark &split words"),
+            ]
+        }
+        for switch in self._switches.values():
+            switch.setCheckable(True)
+        menu.addSeparator()
+        _add(menu, "&Zoom in", lambda: state.zoom_by(1), "Ctrl++", "Ctrl+=")
+        _add(menu, "Zoom &out", lambda: state.zoom_by(-1), "Ctrl+-")
+        _add(menu, "&Actual size", lambda: state.change_display(zoom=1.0), "Ctrl+0")
+        _add(menu, "&Full screen", window.toggle_full_screen, "F11")
+        menu.addSeparator()
+        tabs = menu.addMenu("Ta&b")
+        for position in range(window.bench.tabs.count()):
+            title, keys = (
+                window.bench.tabs.tabText(position),
+                [f"Ctrl+{position + 1}"] * (position < 9),
+            )
+            _add(tabs, title, partial(window.bench.show_tab, title), *keys)
+        themes, group = menu.addMenu("&Theme"), QActionGroup(self)
+        for mode in theme.MODES:
+            item = _add(themes, f"&{mode.capitalize()}", partial(window.choose_theme, mode))
+            item.setCheckable(True)
+            item.setChecked(mode == window.preferences.theme)
+            group.addAction(item)
+        _add(menu, "Reading war&nings", window.files.show_all_warnings)
+        _add(menu, "&Reset layout", window.reset_layout)
+
+    def _go(self, menu: QMenu) -> None:
+        window, state = self._window, self._state
+        _add(menu, "&Go to…", window.show_go_to, "Ctrl+G")
+        menu.addSeparator()
+        _add(menu, "&Next window", lambda: state.step_window(1), "Alt+Right")
+        _add(menu, "&Previous window", lambda: state.step_window(-1), "Alt+Left")
+        _add(menu, "Next &batch", lambda: state.step_batch(1), "Alt+Down")
+        _add(menu, "Previous b&atch", lambda: state.step_batch(-1), "Alt+Up")
+        _add(menu, "Pla&y or pause", window.bench.navigator.toggle_play, "F9")
+        menu.addSeparator()
+        for text, name, keys in [
+            ("The &text", "token_view", "Ctrl+L"),
+            ("&Sampling", "max_length", "Ctrl+M"),
+            ("&Word", "word", "Ctrl+I"),
+            ("To&kenizer", "tokenizer", "Ctrl+K"),
+        ]:
+            _add(menu, text, partial(self._focus, name), keys)
+
+    def _help(self, menu: QMenu) -> None:
+        _add(menu, "&About llmexplorer", self._window.show_about, "F1")
+
+    def _toggle(self, name: str) -> None:
+        self._state.change_display(**{name: not getattr(self._state.display, name)})
+
+    def _focus(self, name: str) -> None:
+        if widget := self._window.findChild(QWidget, name):
+            widget.setFocus(Qt.FocusReason.ShortcutFocusReason)
+
+    def _refresh(self) -> None:
+        for name, switch in self._switches.items():
+            switch.setChecked(getattr(self._state.display, name))
+        for item in self._need_a_file:
+            item.setEnabled(self._state.corpus.request is not None)

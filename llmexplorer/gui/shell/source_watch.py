@@ -1,0 +1,43 @@
+"""Notice when the open sources change on disk, and offer to reload them."""
+
+from collections.abc import Callable
+
+from PySide6.QtCore import QObject, QTimer
+
+from llmexplorer.core.base.work import one_step
+from llmexplorer.gui.state.jobs import Job
+from llmexplorer.gui.state.state import Notice, State
+
+_INTERVAL_MS = 2000
+_FILES_PER_INTERVAL = 500  # larger folders are looked at less often
+
+
+class SourceWatch(QObject):
+    """It polls: the system's own notices miss network drives, and files that editors replace."""
+
+    def __init__(self, parent: QObject, state: State, reload: Callable[[], object]) -> None:
+        super().__init__(parent)
+        self._state, self._reload = state, reload
+        self._job = Job(self)
+        self._timer = QTimer(self, singleShot=True)
+        self._timer.timeout.connect(self._look)
+        state.corpus_changed.connect(self._wait)
+
+    def _wait(self) -> None:
+        corpus = self._state.corpus
+        self._job.cancel()
+        self._timer.stop()
+        if corpus.listing and corpus.complete:
+            self._timer.start(_INTERVAL_MS * (1 + len(corpus.listing.files) // _FILES_PER_INTERVAL))
+
+    def _look(self) -> None:
+        self._job.start(one_step("Looking", self._state.corpus.changed_on_disk), self._tell)
+
+    def _tell(self, changed: bool) -> None:
+        if changed:
+            text = (
+                f"{self._state.corpus.name} has changed on disk. You are looking at it as it was."
+            )
+            self._state.noticed.emit(Notice(text, "warning", "Reload", self._reload))
+        else:
+            self._wait()

@@ -1,0 +1,80 @@
+"""The current search: its hits as they stream in, and which of them is selected."""
+
+from PySide6.QtCore import QObject, Signal
+
+from llmexplorer.core.analysis.search import MOST_LISTED, Hits, Query, finder, search
+from llmexplorer.core.base.errors import ExplorerError
+from llmexplorer.core.base.processes import in_process
+from llmexplorer.core.base.work import Progress
+from llmexplorer.gui.state.jobs import Job
+from llmexplorer.gui.state.state import State
+from llmexplorer.gui.widgets.analysis import off_the_window
+
+
+class Finder(QObject):
+    query_changed = Signal()
+
+    def __init__(self, parent: QObject, state: State) -> None:
+        super().__init__(parent)
+        self._state = state
+        self.query: Query | None = None
+        self.is_cut_short = False  # by Cancel, or because the corpus is still growing
+        self._wanted: int | None = None  # the hit to select when it arrives
+        self.job = Job(self)
+        self.job.progressed.connect(self._take_partial)
+        self.job.failed.connect(state.report)
+        state.search_requested.connect(self.find)
+        state.corpus_replaced.connect(self.clear)
+        state.corpus_changed.connect(self._repeat)
+
+    def find(self, query: Query) -> None:
+        try:
+            finder(self._state.corpus, query)
+        except ExplorerError as error:
+            self._state.report(error)
+            return
+        self.query = query
+        self.query_changed.emit()
+        self._start(skip=0, wanted=0)
+
+    def clear(self) -> None:
+        self.job.cancel()
+        self.query = None
+        self._state.set_hits(None)
+
+    def step(self, steps: int) -> None:
+        """To the next hit, or the previous one, round and round."""
+        hits, current = self._state.hits, self._state.hit_index
+        if not hits or not hits.count:
+            return
+        wanted = (min(steps, 0) if current is None else current + steps) % hits.count
+        if 0 <= wanted - hits.skipped < len(hits.listed):
+            self._state.go_to_hit(wanted)
+        elif not self.job.running:  # only one page of a long list is held
+            self._start(wanted - wanted % MOST_LISTED, wanted)
+
+    def _repeat(self) -> None:
+        if self.query and self._state.corpus.complete:
+            self._start(skip=0, wanted=None)
+
+    def _start(self, skip: int, wanted: int | None) -> None:
+        assert self.query is not None
+        self._wanted, self.is_cut_short = wanted, True
+        # A pattern can run for ever on any text, and only a process can be stopped in the middle.
+        runner = in_process if self.query.kind == "regex" else off_the_window
+        self.job.start(runner(search, self._state.corpus, self.query, skip), self._finish)
+        self._state.set_hits(Hits())
+
+    def _take_partial(self, progress: Progress) -> None:
+        if progress.partial:
+            self._take(progress.partial)
+
+    def _finish(self, hits: Hits) -> None:
+        self.is_cut_short = not self._state.corpus.complete
+        self._take(hits)
+
+    def _take(self, hits: Hits) -> None:
+        self._state.set_hits(hits)
+        if self._wanted is not None and self._wanted - hits.skipped < len(hits.listed):
+            self._state.go_to_hit(self._wanted)
+            self._wanted = None

@@ -1,0 +1,138 @@
+"""Run the core's long work without blocking the window."""
+
+import threading
+import time
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any, TypeVar
+
+from PySide6.QtCore import QObject, QTimer, Signal
+
+from llmexplorer.core.base.errors import ExplorerError, cause_of
+from llmexplorer.core.base.work import Progress, Work, finish
+
+T = TypeVar("T")
+
+
+class _Stopped(Exception):
+    pass
+
+
+class _Worker(threading.Thread):
+    """Holds no Qt object. The window polls it, so reports can never flood the event loop."""
+
+    def __init__(self, work: Work[Any]) -> None:
+        super().__init__(daemon=True)
+        self._work = work
+        self._lock = threading.Lock()
+        self._latest: Progress | None = None
+        self.stopping = False
+        self.result: Any = None
+        self.error: BaseException | None = None
+
+    def run(self) -> None:
+        try:
+            self.result = finish(self._work, self._report)
+        except BaseException as error:  # a panic in native code is no Exception
+            self.error = error
+
+    def _report(self, progress: Progress) -> None:
+        if self.stopping:
+            raise _Stopped
+        with self._lock:
+            if progress.partial is None and self._latest:
+                progress = replace(progress, partial=self._latest.partial)
+            self._latest = progress
+
+    def take_progress(self) -> Progress | None:
+        with self._lock:
+            latest, self._latest = self._latest, None
+        return latest
+
+
+class Job(QObject):
+    """Runs one piece of work at a time: starting another abandons the one that it replaces."""
+
+    started = Signal()
+    progressed = Signal(object)  # a Progress
+    failed = Signal(object)  # an ExplorerError
+    ended = Signal()  # however it ended
+
+    def __init__(self, parent: QObject) -> None:
+        super().__init__(parent)
+        self._worker: _Worker | None = None
+        self._abandoned: list[_Worker] = []
+        self._on_done: Callable[[Any], object] | None = None
+        self._timer = QTimer(self, interval=8)
+        self._timer.timeout.connect(self._poll)
+        self._last_report = 0.0
+
+    @property
+    def running(self) -> bool:
+        return self._worker is not None
+
+    def start(self, work: Work[T], on_done: Callable[[T], object]) -> None:
+        self._abandon()
+        self._worker, self._on_done = _Worker(work), on_done
+        self._worker.start()
+        self._timer.start()
+        self.started.emit()
+
+    def cancel(self) -> None:
+        """End now. The worker winds down unseen."""
+        if self.running:
+            self._abandon()
+            self.ended.emit()
+
+    def request_stop(self) -> None:
+        """End once the worker has cleaned up; if it finishes first, its result still counts."""
+        if self._worker:
+            self._worker.stopping = True
+
+    def shut_down(self) -> None:
+        self._abandon()
+        for worker in self._abandoned:
+            worker.join()
+        self._abandoned.clear()
+
+    def _abandon(self) -> None:
+        self._abandoned = [worker for worker in self._abandoned if worker.is_alive()]
+        if self._worker:
+            self._worker.stopping = True
+            self._abandoned.append(self._worker)
+        self._worker = self._on_done = None
+        self._timer.stop()
+
+    def _poll(self) -> None:
+        worker, on_done = self._worker, self._on_done
+        if worker is None or on_done is None:
+            return
+        if worker.is_alive():
+            self._relay(worker)
+            return
+        self._abandon()
+        error, worker.error = worker.error, None
+        try:
+            if error is None:
+                on_done(worker.result)
+            elif isinstance(error, ExplorerError):
+                self.failed.emit(error)
+            elif isinstance(error, MemoryError):
+                self.failed.emit(ExplorerError("Not enough memory. Close other programs."))
+            elif isinstance(error, OSError):
+                self.failed.emit(
+                    ExplorerError(f"{error.filename or 'The disk'}: {cause_of(error)}.")
+                )
+            elif not isinstance(error, _Stopped):
+                raise error
+        finally:
+            if not self.running:
+                self.ended.emit()
+
+    def _relay(self, worker: _Worker) -> None:
+        if time.monotonic() - self._last_report < 0.1:
+            return
+        if progress := worker.take_progress():
+            if progress.total:  # the first real report must not wait behind a mere "starting"
+                self._last_report = time.monotonic()
+            self.progressed.emit(progress)

@@ -1,0 +1,92 @@
+"""What comes back at the next start. Whatever is damaged falls back on its default, by itself."""
+
+import json
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from typing import Any
+
+from llmexplorer.core.base.errors import ExplorerError
+from llmexplorer.core.base.folders import config_folder
+from llmexplorer.core.base.safe_writing import write_whole
+from llmexplorer.core.base.stored_settings import from_plain
+from llmexplorer.core.corpus.corpus import Request
+from llmexplorer.core.sampling.sliding import SamplingSpec
+from llmexplorer.core.sources.options import ReadingOptions
+from llmexplorer.gui.state.state import SAMPLE_SPEC, ZOOMS, Display
+from llmexplorer.gui.widgets.theme import MODES
+
+FORMAT_VERSION = 1
+_MOST_RECENT = 10
+
+
+@dataclass
+class Preferences:
+    theme: str = "system"
+    tokenizer: str = "gpt2"
+    sampling: SamplingSpec = SAMPLE_SPEC
+    display: Display = field(default_factory=Display)
+    layout: dict[str, str] = field(default_factory=dict)
+    recent: list[Request] = field(default_factory=list)
+
+    @classmethod
+    def load(cls) -> "Preferences":
+        preferences, stored = cls(), _stored()
+        for name, read in _READERS.items():
+            with suppress(KeyError, TypeError, ValueError, AttributeError):
+                setattr(preferences, name, read(stored[name]))
+        return preferences
+
+    def save(self) -> None:
+        """Keys that a newer version wrote are kept. A failure costs nothing but the settings."""
+        recent = [
+            {"paths": list(map(str, each.paths)), "reading": asdict(each.reading)}
+            for each in self.recent
+        ]
+        document = _stored() | asdict(self) | {"recent": recent, "format_version": FORMAT_VERSION}
+        with suppress(OSError, ExplorerError):
+            config_folder().mkdir(parents=True, exist_ok=True)
+            write_whole(_path(), json.dumps(document, indent=2).encode())
+
+    def remember(self, request: Request) -> None:
+        paths = tuple(path.absolute() for path in request.paths)
+        others = [each for each in self.recent if each.paths != paths]
+        self.recent = [Request(paths, None, request.reading), *others][:_MOST_RECENT]
+
+
+def _path() -> Path:
+    return config_folder() / "settings.json"
+
+
+def _stored() -> dict[str, Any]:
+    try:
+        return dict(json.loads(_path().read_bytes()))
+    except (OSError, ValueError, TypeError, RecursionError):
+        return {}
+
+
+def _checked(value: Any, is_sound: bool) -> Any:
+    if not is_sound:
+        raise ValueError(value)
+    return value
+
+
+def _display(values: Any) -> Any:
+    display = from_plain(Display, values)
+    return _checked(display, ZOOMS[0] <= display.zoom <= ZOOMS[-1])
+
+
+def _request(values: Any) -> Request:
+    paths = _checked(values["paths"], isinstance(values["paths"], list) and bool(values["paths"]))
+    return Request(tuple(map(Path, paths)), None, from_plain(ReadingOptions, values["reading"]))
+
+
+_READERS: dict[str, Callable[[Any], Any]] = {
+    "theme": lambda mode: _checked(mode, mode in MODES),
+    "tokenizer": lambda name: _checked(name, name.isprintable()),
+    "sampling": lambda values: from_plain(SamplingSpec, values),
+    "display": _display,
+    "layout": lambda parts: {name: text for name, text in parts.items() if text.isascii()},
+    "recent": lambda entries: list(map(_request, entries[:_MOST_RECENT])),
+}

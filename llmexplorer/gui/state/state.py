@@ -1,0 +1,245 @@
+"""The one owner of the corpus, the sampling and the selection. Every view reads them from here."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Any
+
+from PySide6.QtCore import QObject, QTimer, Signal
+
+from llmexplorer.core.analysis.search import Hits
+from llmexplorer.core.base.work import finish
+from llmexplorer.core.corpus.corpus import Corpus
+from llmexplorer.core.corpus.words import word_at
+from llmexplorer.core.sampling.shuffle import MOST_SHUFFLED_WINDOWS, order_batches
+from llmexplorer.core.sampling.sliding import Batches, SamplingSpec, Windows
+from llmexplorer.core.workspace import Position
+from llmexplorer.gui.state.jobs import Job
+
+SAMPLE_SPEC = SamplingSpec(max_length=8, stride=4, batch_size=4, shuffle=False)
+ZOOMS = (0.75, 0.87, 1.0, 1.15, 1.33, 1.6, 2.0, 2.5, 3.0)
+_SHUFFLED_AT_ONCE = 3000  # windows: about two milliseconds
+_SHUFFLE_DELAY_MS = 150  # more wait until the spin box rests
+_LONGEST_WORD = 200
+
+
+@dataclass(frozen=True)
+class Display:
+    ids: bool = True
+    whitespace: bool = True
+    split_words: bool = False
+    zoom: float = 1.0
+
+
+@dataclass(frozen=True)
+class Notice:
+    text: str
+    kind: str = "error"  # or "warning", or "note"
+    action_label: str = ""
+    action: Callable[[], object] | None = None
+
+
+class State(QObject):
+    corpus_changed = Signal()  # another corpus, or more of the same one
+    corpus_replaced = Signal()  # another corpus; sent first
+    sampling_changed = Signal()  # the spec, the plan or the order
+    window_changed = Signal()  # also sent with every change of the sampling
+    selection_changed = Signal()
+    word_changed = Signal()
+    display_changed = Signal()
+    reveal_requested = Signal(object)  # a range of tokens; Signal(int) would hold only 32 bits
+    scroll_requested = Signal(object)  # the token to bring to the top
+    scrolled = Signal()  # `visible` has changed
+    hits_changed = Signal()  # the hits, or which of them is current
+    search_requested = Signal(object)  # a Query
+    tokenizer_requested = Signal(str)
+    noticed = Signal(object)  # a Notice, or None to withdraw it
+
+    def __init__(self, parent: QObject, corpus: Corpus) -> None:
+        super().__init__(parent)
+        self.corpus = corpus
+        self.spec = SAMPLE_SPEC
+        self.plan = corpus.plan(self.spec)
+        self.display = Display()
+        self.word = "Akwirw ier"
+        self.selection = range(0)
+        self.visible = range(0)  # the tokens on screen
+        self.hits: Hits | None = None
+        self.hit_index: int | None = None
+        self._window_anchor = 0  # the current window is the one nearest to this token
+        self._on_first_batch = True  # until the user moves, whatever the order
+        self._training_batches: Batches | None = Batches(self.plan.training)
+        self._shuffle = Job(self)
+        self._shuffle_timer = QTimer(self, singleShot=True, interval=_SHUFFLE_DELAY_MS)
+        self._shuffle_timer.timeout.connect(self._start_shuffle)
+
+    @property
+    def side(self) -> Windows:
+        """The windows, training or validation, among which the current one is."""
+        return self.plan.side_of(self._window_anchor)
+
+    @property
+    def window_index(self) -> int | None:
+        return self.side.nearest(self._window_anchor) if self.side.count else None
+
+    @property
+    def can_shuffle(self) -> bool:
+        return self.plan.training.count <= MOST_SHUFFLED_WINDOWS
+
+    def batches_of(self, side: Windows) -> Batches | None:
+        """None while a shuffled order is not known."""
+        return self._training_batches if side is self.plan.training else Batches(side)
+
+    @property
+    def batch_index(self) -> int | None:
+        batches, window_index = self.batches_of(self.side), self.window_index
+        if batches is None or window_index is None or not self.side.batch_count:
+            return None
+        if self._on_first_batch:
+            return 0
+        place = batches.place_of(window_index)
+        return place[0] if place else self.side.batch_count - 1
+
+    def set_corpus(self, corpus: Corpus, continues: bool = False) -> None:
+        """`continues`: it is the same corpus, grown."""
+        self.corpus = corpus
+        if not continues:
+            self.selection = self.visible = range(0)
+            self._window_anchor, self._on_first_batch = 0, True
+        self.selection = range(self.selection.start, min(self.selection.stop, len(corpus)))
+        self._replan()
+        if not continues:
+            self.corpus_replaced.emit()
+        self.corpus_changed.emit()
+        self._announce_sampling()
+        self.selection_changed.emit()
+
+    def change_spec(self, **changes: Any) -> None:
+        spec = replace(self.spec, **changes)
+        if spec != self.spec:
+            self.spec = spec
+            self._replan()
+            self._announce_sampling()
+
+    def _replan(self) -> None:
+        known = self._training_batches
+        self.plan = self.corpus.plan(self.spec)
+        training = self.plan.training
+        self._shuffle.cancel()
+        self._shuffle_timer.stop()
+        if not self.spec.shuffle:
+            self._training_batches = Batches(training)
+        elif known and known.order is not None and _same_order(known.windows, training):
+            self._training_batches = replace(known, windows=training)
+        elif training.count <= _SHUFFLED_AT_ONCE:
+            self._training_batches = finish(order_batches(training, invertible=True))
+        else:
+            self._training_batches = None
+            if self.corpus.complete and self.can_shuffle:
+                self._shuffle_timer.start()
+
+    def _start_shuffle(self) -> None:
+        self._shuffle.start(order_batches(self.plan.training, invertible=True), self._take_order)
+
+    def _take_order(self, batches: Batches) -> None:
+        self._training_batches = batches
+        self._announce_sampling()
+
+    def _announce_sampling(self) -> None:
+        self.sampling_changed.emit()
+        self.window_changed.emit()
+
+    def go_to_window(self, window_index: int, side: Windows | None = None) -> None:
+        side = side or self.side
+        if side.count:
+            window_index = max(0, min(window_index, side.count - 1))
+            self._move_window(side.start(window_index))
+            start = side.start(window_index)
+            self.reveal_requested.emit(range(start, side.target(window_index).stop))
+
+    def step_window(self, steps: int) -> None:
+        self.go_to_window((self.window_index or 0) + steps)
+
+    def go_to_batch(self, batch_index: int, side: Windows | None = None) -> None:
+        side = side or self.side
+        if (batches := self.batches_of(side)) and side.batch_count:
+            batch_index = max(0, min(batch_index, side.batch_count - 1))
+            self.go_to_window(batches.window_at(batch_index * side.spec.batch_size), side)
+
+    def step_batch(self, steps: int) -> None:
+        self.go_to_batch((self.batch_index or 0) + steps)
+
+    @property
+    def position(self) -> Position:
+        top, selection = self.visible.start, self.selection
+        return Position(top, self._window_anchor, selection.start, selection.stop, self.word)
+
+    def go_to_position(self, position: Position) -> None:
+        """Whatever lies outside the corpus, which may have changed since, is drawn inside it."""
+        indices = (
+            position.top,
+            position.window_start,
+            position.selection_start,
+            position.selection_stop,
+        )
+        top, anchor, start, stop = (max(0, min(each, len(self.corpus))) for each in indices)
+        self.selection = range(start, stop)
+        if anchor:
+            self._move_window(anchor)
+        self.set_word(position.word)
+        self.selection_changed.emit()
+        self.scroll_requested.emit(top)
+
+    def _move_window(self, anchor: int) -> None:
+        self._window_anchor, self._on_first_batch = anchor, False
+        self.window_changed.emit()
+
+    def select(self, tokens: range, window_index: int | None = None, reveal: bool = True) -> None:
+        """Select tokens. The current window becomes `window_index`, or one that holds them."""
+        self.selection = tokens = range(max(0, tokens.start), min(tokens.stop, len(self.corpus)))
+        if tokens:
+            if window_index is not None:
+                self._move_window(self.side.start(window_index))
+            elif self.window_index is not None and tokens[0] in self.side.input(self.window_index):
+                self._move_window(self.side.start(self.window_index))
+            else:
+                self._move_window(tokens[0])
+            word = word_at(self.corpus, tokens[0])
+            self.set_word(self.corpus.text(word.start, word.stop)[:_LONGEST_WORD])
+            if reveal:
+                self.reveal_requested.emit(tokens)
+        self.selection_changed.emit()
+
+    def select_token(self, token_index: int, window_index: int | None = None) -> None:
+        self.select(range(token_index, token_index + 1), window_index)
+
+    def set_hits(self, hits: Hits | None) -> None:
+        self.hits = hits
+        if not hits or not hits.count:
+            self.hit_index = None
+        self.hits_changed.emit()
+
+    def go_to_hit(self, hit_index: int) -> None:
+        if self.hits:
+            self.hit_index = hit_index
+            self.select(self.hits.tokens(hit_index - self.hits.skipped))
+            self.hits_changed.emit()
+
+    def set_word(self, word: str) -> None:
+        if word != self.word:
+            self.word = word
+            self.word_changed.emit()
+
+    def change_display(self, **changes: Any) -> None:
+        self.display = replace(self.display, **changes)
+        self.display_changed.emit()
+
+    def zoom_by(self, steps: int) -> None:
+        now = min(range(len(ZOOMS)), key=lambda level: abs(ZOOMS[level] - self.display.zoom))
+        self.change_display(zoom=ZOOMS[max(0, min(now + steps, len(ZOOMS) - 1))])
+
+    def report(self, error: Exception) -> None:
+        self.noticed.emit(Notice(str(error)))
+
+
+def _same_order(before: Windows, after: Windows) -> bool:
+    return (before.count, before.spec.seed) == (after.count, after.spec.seed)

@@ -1,0 +1,1 @@
+"""The corpus as flowing tokens, and the marks on them."""

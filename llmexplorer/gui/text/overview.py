@@ -1,0 +1,103 @@
+"""The whole corpus in one strip: what the windows cover, and where the view is. Drag to scroll."""
+
+import numpy as np
+from PySide6.QtCore import QRectF, Qt
+from PySide6.QtGui import QColor, QMouseEvent, QPainter, QPaintEvent, QPen, QWheelEvent
+from PySide6.QtWidgets import QApplication, QWidget
+
+from llmexplorer.core.sampling.sliding import Batches, Windows
+from llmexplorer.gui.state.state import State
+from llmexplorer.gui.text.token_view import TokenView
+from llmexplorer.gui.widgets import theme
+from llmexplorer.gui.widgets.controls import named
+
+_INSET = 6
+_SMALLEST_THUMB = 14
+_MOST_BANDS = 200
+
+
+class Overview(QWidget):
+    def __init__(self, state: State, view: TokenView) -> None:
+        super().__init__()
+        tooltip = (
+            "The whole corpus. Shaded tokens are inputs, the frame is what you see, and the "
+            "tick is the current window. Drag to scroll."
+        )
+        named(self, "overview", "Overview of the corpus", tooltip)
+        self._state, self._view = state, view
+        self._grip = 0.0  # where in the thumb it is held
+        self.setFixedWidth(24)
+        state.scrolled.connect(self.update)
+        state.hits_changed.connect(self.update)
+        state.window_changed.connect(self.update)
+
+    def _track(self) -> QRectF:
+        return QRectF(self.rect()).adjusted(3, _INSET, -7, -_INSET)
+
+    def _band(self, start: int, stop: int, least: float = 0) -> QRectF:
+        track, count = self._track(), max(1, len(self._state.corpus))
+        height = max(least, track.height() * (stop - start) / count)
+        top = min(track.top() + track.height() * start / count, track.bottom() - height)
+        return QRectF(track.left(), top, track.width(), height)
+
+    def _thumb(self) -> QRectF:
+        return self._band(self._state.visible.start, self._state.visible.stop, _SMALLEST_THUMB)
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        state, colours = self._state, theme.current()
+        with QPainter(self) as painter:
+            painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+            painter.fillRect(self._track(), theme.translucent(colours.border, 0.6))
+            for side in state.plan.sides:
+                shade = colours.accent if side is state.plan.training else colours.validation
+                self._paint_coverage(painter, side, shade)
+            if held_out := state.plan.validation:
+                cut = self._band(held_out.first_token, held_out.first_token, 2)
+                painter.fillRect(cut.adjusted(-3, 0, 3, 0), QColor(colours.validation))
+            if state.window_index is not None:
+                tokens = state.side.input(state.window_index)
+                painter.fillRect(self._band(tokens.start, tokens.stop, 3), QColor(colours.accent))
+            self._paint_hits(painter, colours)
+            if state.visible:
+                painter.setPen(QPen(QColor(colours.muted), 1.5))
+                painter.setBrush(theme.translucent(colours.muted, 0.12))
+                painter.drawRoundedRect(self._thumb().adjusted(-2, 0, 2, 0), 3, 3)
+
+    def _paint_coverage(self, painter: QPainter, side: Windows, shade: str) -> None:
+        firsts, lasts = (self._state.batches_of(side) or Batches(side)).kept_runs()
+        if len(firsts) > _MOST_BANDS:  # the gaps would be thinner than a pixel
+            firsts, lasts = firsts[:1], lasts[-1:]
+        runs = list(zip(firsts.tolist(), lasts.tolist(), strict=True))
+        share = min(1, side.spec.max_length / side.spec.stride)
+        if share < 1 and side.count <= _MOST_BANDS:
+            runs, share = [(k, k) for first, last in runs for k in range(first, last + 1)], 1
+        painted = 0
+        for first, last in runs:
+            start, painted = max(painted, side.start(first)), side.input(last).stop
+            painter.fillRect(self._band(start, painted), theme.translucent(shade, 0.08 + share / 4))
+
+    def _paint_hits(self, painter: QPainter, colours: theme.Theme) -> None:
+        if not self._state.hits:
+            return
+        track, density = self._track(), self._state.hits.density
+        marks = np.unique(np.flatnonzero(density) * int(track.height() / 2) // len(density))
+        boxes = [QRectF(track.center().x(), track.top() + 2 * y, 11, 2) for y in marks.tolist()]
+        painter.setPen(Qt.PenStyle.NoPen)
+        painter.setBrush(QColor(colours.hit))
+        painter.drawRects(boxes)
+
+    def mousePressEvent(self, event: QMouseEvent) -> None:
+        thumb, y = self._thumb(), event.position().y()
+        on_thumb = thumb.top() <= y <= thumb.bottom()
+        self._grip = y - thumb.top() if on_thumb else thumb.height() / 2
+        if not on_thumb:
+            self.mouseMoveEvent(event)
+
+    def mouseMoveEvent(self, event: QMouseEvent) -> None:
+        if event.buttons() & Qt.MouseButton.LeftButton:
+            track, y = self._track(), event.position().y()
+            share = 1 if y >= track.bottom() else (y - self._grip - track.top()) / track.height()
+            self._view.scroll_to(int(share * len(self._state.corpus)))
+
+    def wheelEvent(self, event: QWheelEvent) -> None:
+        QApplication.sendEvent(self._view.viewport(), event)

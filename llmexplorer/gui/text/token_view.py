@@ -1,0 +1,185 @@
+"""The corpus as flowing tokens. The scroll position is a token index; only rows in view exist."""
+
+from PySide6.QtCore import QEvent, QPointF, QRectF, QSignalBlocker, QSize, Qt
+from PySide6.QtGui import QColor, QPainter, QPaintEvent, QPixmap, QResizeEvent
+from PySide6.QtWidgets import QAbstractScrollArea, QAbstractSlider, QFrame
+
+from llmexplorer.gui.state.state import State
+from llmexplorer.gui.text.corpus_flow import CorpusFlow
+from llmexplorer.gui.text.token_marks import TokenMarks, room_for_marks
+from llmexplorer.gui.widgets import theme
+from llmexplorer.gui.widgets.chips import paint_row
+from llmexplorer.gui.widgets.controls import named
+from llmexplorer.gui.widgets.flow import Row, metrics_of
+
+_MARGIN = 12
+_BAR_STEPS = 1 << 30  # a scroll bar has 32 bits, so it is only a scaled picture of the position
+
+
+class TokenView(QAbstractScrollArea):
+    def __init__(self, state: State) -> None:
+        super().__init__()
+        named(self, "token_view", "Tokens of the text")
+        self._state = state
+        self._top = 0
+        self._pictures: dict[Row, QPixmap] = {}
+        self._pictures_look: object = None
+        self.rows: list[Row] = []
+        self.flow = self._new_flow()
+        self.setFrameShape(QFrame.Shape.NoFrame)
+        self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
+        self.setMinimumSize(260, 90)
+        self.viewport().setAttribute(Qt.WidgetAttribute.WA_OpaquePaintEvent)
+        # The overview strip is the visible scroll bar. This one serves assistive tools.
+        self.setVerticalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+        self.verticalScrollBar().actionTriggered.connect(self._step_for_bar)
+        state.corpus_replaced.connect(self._start_over)
+        state.corpus_changed.connect(self._take_corpus)
+        state.display_changed.connect(self._reflow)
+        state.scroll_requested.connect(self.scroll_to)
+        state.reveal_requested.connect(self.reveal)
+        state.window_changed.connect(self.viewport().update)
+        state.selection_changed.connect(self.viewport().update)
+        state.hits_changed.connect(self.viewport().update)
+        self._reflow()
+
+    @property
+    def row_height(self) -> int:
+        return self.flow.metrics.height + room_for_marks(self.flow.metrics)
+
+    @property
+    def page_rows(self) -> int:
+        """The rows that fit whole."""
+        return max(1, (self.viewport().height() - _MARGIN) // self.row_height)
+
+    def _new_flow(self) -> CorpusFlow:
+        width = max(100, self.viewport().width() - 2 * _MARGIN)
+        return CorpusFlow(self._state.corpus, metrics_of(self._state.display), width)
+
+    def _start_over(self) -> None:
+        self._top, self.flow = 0, self._new_flow()
+
+    def _take_corpus(self) -> None:
+        if self._state.corpus.request:
+            self.flow.grow(self._state.corpus)
+        else:  # typed text changes anywhere
+            self.flow = self._new_flow()
+        self.scroll_to(self._top)
+
+    def _reflow(self) -> None:
+        self.flow = self._new_flow()
+        self.scroll_to(self._top)
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        self._reflow()
+
+    def scroll_to(self, token_index: int) -> None:
+        """Bring this token's row to the top, or as near as the end of the text allows."""
+        count = len(self.flow.corpus)
+        self._top = max(0, min(token_index, count - 1))
+        self.rows = self.flow.rows_from(self._top, self.page_rows + 1)
+        if 0 < len(self.rows) < self.page_rows:
+            self._top = self.flow.step(self._top, len(self.rows) - self.page_rows).first
+            self.rows = self.flow.rows_from(self._top, self.page_rows + 1)
+        whole = self.rows[: self.page_rows]
+        self._state.visible = range(whole[0].first, whole[-1].end) if whole else range(0)
+        with QSignalBlocker(bar := self.verticalScrollBar()):
+            bar.setMaximum(min(max(0, count - 1), _BAR_STEPS))
+            bar.setValue(self._top * bar.maximum() // max(1, count - 1))
+        self.viewport().update()
+        self._state.scrolled.emit()
+
+    def scroll_rows(self, count: int) -> None:
+        if self.rows:
+            self.scroll_to(self.flow.step(self._top, count).first)
+
+    def reveal(self, tokens: range) -> None:
+        """Scroll as little as shows these tokens, or their start if they do not all fit."""
+        shown = self._state.visible
+        if not tokens or not self.rows or (tokens[0] in shown and tokens[-1] in shown):
+            return
+        if tokens[0] in shown or 0 <= tokens[0] - shown.stop < 40:
+            last = min(tokens[-1], tokens[0] + len(shown), len(self.flow.corpus) - 1)
+            self.scroll_to(min(tokens[0], self.flow.step(last, 1 - self.page_rows).first))
+        elif 0 < shown.start - tokens[0] < 40:
+            self.scroll_to(tokens[0])
+        else:
+            self.scroll_to(self.flow.step(tokens[0], -(self.page_rows // 4)).first)
+
+    def scrollContentsBy(self, dx: int, dy: int) -> None:
+        bar = self.verticalScrollBar()
+        self.scroll_to(bar.value() * (len(self.flow.corpus) - 1) // max(1, bar.maximum()))
+
+    def _step_for_bar(self, action: int) -> None:
+        actions = QAbstractSlider.SliderAction
+        steps = {
+            actions.SliderSingleStepAdd.value: 1,
+            actions.SliderSingleStepSub.value: -1,
+            actions.SliderPageStepAdd.value: self.page_rows,
+            actions.SliderPageStepSub.value: -self.page_rows,
+        }
+        if action in steps:
+            self.scroll_rows(steps[action])
+
+    def token_at(self, point: QPointF, nearest: bool = False) -> int | None:
+        position = int((point.y() - _MARGIN) // self.row_height)
+        if not self.rows or not (nearest or 0 <= position < len(self.rows)):
+            return None
+        row = self.rows[max(0, min(position, len(self.rows) - 1))]
+        return row.token_at(point.x() - _MARGIN, self.flow.metrics, nearest)
+
+    def token_rect(self, token_index: int) -> QRectF:
+        """Empty if the token is not in view."""
+        for position, row in enumerate(self.rows):
+            for x, width in row.spans(range(token_index, token_index + 1), self.flow.metrics):
+                top = _MARGIN + position * self.row_height
+                return QRectF(_MARGIN + x, top, width, self.flow.metrics.height)
+        return QRectF()
+
+    def changeEvent(self, event: QEvent) -> None:
+        self.viewport().update()
+        super().changeEvent(event)
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        with QPainter(self.viewport()) as painter:
+            self.draw(painter, from_pictures=True)
+
+    def picture_size(self) -> QSize:
+        rows = max(1, min(len(self.rows), self.page_rows))
+        return QSize(self.viewport().width(), _MARGIN + rows * self.row_height)
+
+    def draw(self, painter: QPainter, from_pictures: bool = False) -> None:
+        colours, flow = theme.current(), self.flow
+        painter.fillRect(self.viewport().rect(), QColor(colours.surface))
+        if not self.rows and flow.corpus.name:
+            painter.setPen(QColor(colours.muted))
+            hint = "Type or paste text above, or open a file, to see its tokens."
+            painter.drawText(self.viewport().rect(), Qt.AlignmentFlag.AlignCenter, hint)
+        if from_pictures:
+            self._prepare_pictures(colours)
+        marks = TokenMarks(self._state, flow.metrics, colours, flow.width)
+        painter.translate(_MARGIN, _MARGIN)
+        for row in self.rows if from_pictures else self.rows[: self.page_rows]:
+            if from_pictures:
+                painter.drawPixmap(0, 0, self._pictures[row])
+            else:
+                paint_row(painter, row, flow.corpus.tokenizer.vocabulary, flow.metrics, colours)
+            marks.paint(painter, row)
+            painter.translate(0, self.row_height)
+
+    def _prepare_pictures(self, colours: theme.Theme) -> None:
+        """A row is painted once, when it comes into view; after that it is only copied."""
+        look = colours, self.devicePixelRatioF()
+        kept = self._pictures if look == self._pictures_look else {}
+        self._pictures = {row: kept.get(row) or self._picture(row, colours) for row in self.rows}
+        self._pictures_look = look
+
+    def _picture(self, row: Row, colours: theme.Theme) -> QPixmap:
+        flow, ratio = self.flow, self.devicePixelRatioF()
+        width = max(cell.x + cell.width for cell in row.cells) + 2
+        picture = QPixmap(round(width * ratio), round((flow.metrics.height + 2) * ratio))
+        picture.setDevicePixelRatio(ratio)
+        picture.fill(QColor(colours.surface))
+        with QPainter(picture) as painter:
+            paint_row(painter, row, flow.corpus.tokenizer.vocabulary, flow.metrics, colours)
+        return picture

@@ -1,1 +1,0 @@
-"""Widgets that paint themselves, and the layouts that they paint from."""

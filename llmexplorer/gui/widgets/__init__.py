@@ -1,0 +1,1 @@
+"""The theme, and small parts that know no corpus."""

@@ -1,0 +1,172 @@
+"""Small building blocks. Text that passes through them is never read as HTML."""
+
+import html
+from collections.abc import Callable
+from typing import TypeVar
+
+from PySide6.QtCore import QSignalBlocker, Qt, Signal
+from PySide6.QtWidgets import (
+    QBoxLayout,
+    QDoubleSpinBox,
+    QFrame,
+    QHBoxLayout,
+    QLabel,
+    QLayout,
+    QPushButton,
+    QScrollArea,
+    QSizePolicy,
+    QToolButton,
+    QVBoxLayout,
+    QWidget,
+)
+
+from llmexplorer.gui.widgets import theme
+
+W = TypeVar("W", bound=QWidget)
+L = TypeVar("L", bound=QBoxLayout)
+FIELD_WIDTH = 104  # of the spin boxes in a form, so that they line up
+STRETCH = None  # among the items of a row or a column
+
+
+def named(widget: W, object_name: str, accessible_name: str, tooltip: str = "") -> W:
+    widget.setObjectName(object_name)
+    widget.setAccessibleName(accessible_name)
+    if tooltip:
+        widget.setToolTip(plain_tooltip(tooltip, wrap=True))
+    return widget
+
+
+def with_role(widget: W, role: str) -> W:
+    """`role` picks the widget's look in the style sheet."""
+    if widget.property("role") != role:
+        widget.setProperty("role", role)
+        if widget.testAttribute(Qt.WidgetAttribute.WA_WState_Polished):
+            widget.style().unpolish(widget)
+            widget.style().polish(widget)
+    return widget
+
+
+def plain_tooltip(text: str, wrap: bool = False) -> str:
+    return f"<p style='white-space:{'pre-wrap' if wrap else 'pre'}'>{html.escape(text)}</p>"
+
+
+def label(text: str = "", role: str = "", wrap: bool = False) -> QLabel:
+    result = QLabel(text, textFormat=Qt.TextFormat.PlainText, wordWrap=wrap)
+    return with_role(result, role)
+
+
+def yielding_label(role: str = "muted") -> QLabel:
+    """A label that takes the room that is left, and never widens the window."""
+    result = label(role=role)
+    result.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
+    return result
+
+
+def button(text: str, on_click: Callable[[], object], role: str = "") -> QPushButton:
+    result = QPushButton(text, autoDefault=False)
+    result.setFocusPolicy(Qt.FocusPolicy.TabFocus)
+    result.clicked.connect(lambda: on_click())
+    return with_role(result, role)
+
+
+def icon_button(icon: str, name: str, on_click: Callable[[], object]) -> QToolButton:
+    result = QToolButton()
+    result.setAutoRepeat(icon != "close")
+    result.setIcon(theme.icon(icon))
+    result.clicked.connect(lambda: on_click())
+    return named(result, name.lower().replace(" ", "_"), name, name)
+
+
+def row(*items: QWidget | QLayout | None, margin: int = 0, spacing: int = 6) -> QHBoxLayout:
+    return _filled(QHBoxLayout(), items, margin, spacing)
+
+
+def column(*items: QWidget | QLayout | None, margin: int = 0, spacing: int = 6) -> QVBoxLayout:
+    return _filled(QVBoxLayout(), items, margin, spacing)
+
+
+def _filled(layout: L, items: tuple[QWidget | QLayout | None, ...], margin: int, gap: int) -> L:
+    layout.setContentsMargins(margin, margin, margin, margin)
+    layout.setSpacing(gap)
+    for item in items:
+        if item is STRETCH:
+            layout.addStretch()
+        elif isinstance(item, QLayout):
+            layout.addLayout(item)
+        else:
+            takes_the_rest = item.sizePolicy().horizontalPolicy() == QSizePolicy.Policy.Ignored
+            layout.addWidget(item, int(takes_the_rest and isinstance(layout, QHBoxLayout)))
+    return layout
+
+
+def holder(layout: QLayout, role: str = "") -> QFrame:
+    frame = with_role(QFrame(), role)
+    frame.setLayout(layout)
+    return frame
+
+
+def rule() -> QFrame:
+    return with_role(QFrame(), "rule")
+
+
+def scrolling(content: QWidget) -> QScrollArea:
+    area = QScrollArea(widgetResizable=True)
+    area.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+    area.setWidget(with_role(content, "page"))
+    content.setAutoFillBackground(False)
+    area.viewport().setAutoFillBackground(False)
+    return area
+
+
+class WideSpinBox(QDoubleSpinBox):
+    """Whole numbers beyond the 32 bits of a `QSpinBox`."""
+
+    def __init__(self) -> None:
+        super().__init__(decimals=0, maximum=2.0**53)
+        self.setAccelerated(True)
+
+    def number(self) -> int:
+        return int(self.value())
+
+    def show_number(self, number: int, highest: int | None = None) -> None:
+        """Follow the state, without reporting back to it."""
+        with QSignalBlocker(self):
+            if highest is not None and highest != self.maximum():
+                self.setMaximum(highest)
+            if number != self.number():
+                self.setValue(number)
+
+
+class ShareSpinBox(QDoubleSpinBox):
+    """A share from 0 to below 1, shown in percent."""
+
+    share_changed = Signal(float)
+
+    def __init__(self) -> None:
+        super().__init__(decimals=3, maximum=99.999, suffix=" %")
+        self.setFixedWidth(FIELD_WIDTH)
+        self.valueChanged.connect(lambda percent: self.share_changed.emit(round(percent / 100, 5)))
+
+    def textFromValue(self, value: float) -> str:
+        return f"{value:g}".replace(".", self.locale().decimalPoint())
+
+    def show_share(self, share: float) -> None:
+        if abs(share * 100 - self.value()) > 1e-4:
+            with QSignalBlocker(self):
+                self.setValue(share * 100)
+
+
+class IndexBox(WideSpinBox):
+    """Which one of many is current. It has no arrows of its own, and reports on Enter."""
+
+    def __init__(self, on_change: Callable[[int], object]) -> None:
+        super().__init__()
+        self.setButtonSymbols(QDoubleSpinBox.ButtonSymbols.NoButtons)
+        self.setAlignment(Qt.AlignmentFlag.AlignCenter)
+        self.setKeyboardTracking(False)
+        self.valueChanged.connect(lambda number: on_change(int(number)))
+
+    def show_index(self, index: int | None, count: int) -> None:
+        self.setEnabled(index is not None)
+        self.setFixedWidth(max(64, 30 + 9 * len(str(count))))
+        self.show_number(index or 0, max(0, count - 1))

@@ -1,0 +1,198 @@
+"""Where tokens go when they flow as text: cells, wrapped into rows. Nothing is painted here."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
+
+from PySide6.QtGui import QFontMetricsF
+
+from llmexplorer.core.base.visible import visible
+from llmexplorer.core.tokenizers.clusters import RIGHT_TO_LEFT, clusters_of
+from llmexplorer.core.tokenizers.vocabulary import Vocabulary
+from llmexplorer.gui.state.state import Display
+from llmexplorer.gui.widgets import bidi, theme
+
+TEXT_PIXELS = 15
+_FIRST_IDEOGRAPH = "\u2e80"  # from here on, a row may break between any two characters
+
+
+class Metrics:
+    """Fonts and sizes for one way of showing tokens. Get one from `metrics_for`."""
+
+    def __init__(self, pixels: int, ids: bool, whitespace: bool) -> None:
+        self.ids, self.whitespace = ids, whitespace
+        self.scale = pixels / TEXT_PIXELS
+        self.font, self.id_font = theme.text_font(pixels), theme.text_font(max(9, pixels * 0.66))
+        self.font_metrics, id_metrics = QFontMetricsF(self.font), QFontMetricsF(self.id_font)
+        self.character_width = self.font_metrics.horizontalAdvance("0")
+        self.digit_width = id_metrics.horizontalAdvance("0")
+        self.padding = 3 * self.scale
+        self.chip_height = round(pixels * 1.55)
+        self.baseline = round((self.chip_height + self.font_metrics.capHeight()) / 2)
+        self.id_baseline = self.chip_height + round(id_metrics.capHeight() + 4 * self.scale)
+        self.height = self.id_baseline + round(2 * self.scale) if ids else self.chip_height
+        self.measure = lru_cache(1 << 14)(self._measure)
+
+    def _measure(self, text: str) -> tuple[str, float, bool]:
+        """The label for a cluster, its width, and whether it reads from right to left."""
+        if self.whitespace:
+            label = visible(text)
+        else:
+            label = visible(text.replace("\n", " ").replace("\t", "    "), " ")
+        if text.isascii() and text.isprintable():
+            return label, len(label) * self.character_width, False
+        return label, self.font_metrics.horizontalAdvance(label), bool(RIGHT_TO_LEFT.search(label))
+
+    def id_width(self, token_id: int) -> float:
+        return len(str(token_id)) * self.digit_width + 1.6 * self.padding if self.ids else 1
+
+
+@lru_cache(32)
+def metrics_for(pixels: int, ids: bool = True, whitespace: bool = True) -> Metrics:
+    return Metrics(pixels, ids, whitespace)
+
+
+def metrics_of(display: Display) -> Metrics:
+    return metrics_for(round(TEXT_PIXELS * display.zoom), display.ids, display.whitespace)
+
+
+@dataclass(slots=True)
+class Cell:
+    """One cluster: its text is drawn once, over a slot for each of its tokens."""
+
+    first: int
+    ids: Sequence[int]
+    text: str
+    label: str
+    label_width: float
+    width: float
+    right_to_left: bool
+    x: float = 0
+
+    @property
+    def end(self) -> int:
+        return self.first + len(self.ids)
+
+    def slots(self, metrics: Metrics) -> Iterator[tuple[int, float, float]]:
+        """Each token's index, left edge and width."""
+        if len(self.ids) == 1:
+            yield self.first, self.x, self.width
+            return
+        wanted = [metrics.id_width(token_id) for token_id in self.ids]
+        stretch, taken = self.width / sum(wanted), 0.0
+        for token_index, width in enumerate((each * stretch for each in wanted), self.first):
+            offset = self.width - taken - width if self.right_to_left else taken
+            yield token_index, self.x + offset, width
+            taken += width
+
+
+@dataclass(eq=False)
+class Row:
+    cells: list[Cell]  # in reading order
+    words: list[range] | None = None  # kept here by whoever first needs them
+
+    @property
+    def first(self) -> int:
+        return self.cells[0].first
+
+    @property
+    def end(self) -> int:
+        return self.cells[-1].end
+
+    @cached_property
+    def _extent(self) -> tuple[float, float]:
+        return min(cell.x for cell in self.cells), sum(cell.width for cell in self.cells)
+
+    def spans(self, tokens: range, metrics: Metrics) -> list[tuple[float, float]]:
+        """The left edge and width of each stretch that these tokens cover in this row."""
+        if tokens.stop <= self.first or tokens.start >= self.end:
+            return []
+        if tokens.start <= self.first and self.end <= tokens.stop:
+            return [self._extent]
+        covered = sorted(
+            (x, width)
+            for cell in self.cells
+            if cell.end > tokens.start and cell.first < tokens.stop
+            for token_index, x, width in cell.slots(metrics)
+            if token_index in tokens
+        )
+        merged = covered[:1]
+        for x, width in covered[1:]:
+            if abs(sum(merged[-1]) - x) < 0.5:
+                merged[-1] = merged[-1][0], merged[-1][1] + width
+            else:
+                merged.append((x, width))
+        return merged
+
+    def token_at(self, x: float, metrics: Metrics, nearest: bool = False) -> int | None:
+        distance, token_index = min(
+            (max(left - x, x - left - width), token_index)
+            for cell in self.cells
+            for token_index, left, width in cell.slots(metrics)
+        )
+        return token_index if nearest or distance <= 0 else None
+
+
+def cells_of(
+    ids: Sequence[int], vocabulary: Vocabulary, metrics: Metrics, first: int = 0
+) -> list[Cell]:
+    cells = []
+    for start, members, text in clusters_of(ids, vocabulary, first):
+        label, label_width, right_to_left = metrics.measure(text)
+        width = max(label_width + 2 * metrics.padding, sum(map(metrics.id_width, members)))
+        cells.append(Cell(start, members, text, label, label_width, round(width), right_to_left))
+    return cells
+
+
+def wrap(cells: list[Cell], width: float, end_of_text: int | None = None) -> list[Row]:
+    """Break after line ends, and between words where the row is full."""
+    rows: list[Row] = []
+    start = 0
+    for stop, cell in enumerate(cells, 1):
+        if "\n" in cell.text or cell.ids[0] == end_of_text or stop == len(cells):
+            paragraph, start = cells[start:stop], stop
+            base = _base_direction(paragraph)
+            rows += [_placed(line, base, width) for line in _lines(paragraph, width)]
+    return rows
+
+
+def _lines(cells: list[Cell], width: float) -> Iterator[list[Cell]]:
+    start, used, word_start = 0, 0.0, 0
+    for position, cell in enumerate(cells):
+        cell.width = min(cell.width, width)
+        if cell.text[:1] == " " or cell.text[:1] >= _FIRST_IDEOGRAPH:
+            word_start = position
+        while used + cell.width > width and position > start:
+            stop = word_start if word_start > start else position
+            yield cells[start:stop]
+            start, used = stop, sum(each.width for each in cells[stop:position])
+        used += cell.width
+    yield cells[start:]
+
+
+def one_row(cells: list[Cell]) -> Row:
+    return _placed(cells, _base_direction(cells), 0)
+
+
+def _base_direction(cells: list[Cell]) -> str | None:
+    """None where nothing reads from right to left."""
+    if not any(cell.right_to_left for cell in cells):
+        return None
+    return bidi.base_direction([cell.text for cell in cells])
+
+
+def _placed(cells: list[Cell], base: str | None, width: float) -> Row:
+    """Set the cells side by side. A row that reads from right to left ends flush with `width`."""
+    x, ordered = 0.0, cells
+    if base:
+        texts = [cell.text for cell in cells]
+        levels = bidi.levels_of(texts, base)
+        ordered = [cells[position] for position in bidi.visual_order(texts, levels)]
+        for cell, level in zip(cells, levels, strict=True):
+            cell.right_to_left = level == 1
+        if base == bidi.RIGHT:
+            x = max(0, width - sum(cell.width for cell in cells))
+    for cell in ordered:
+        cell.x = x
+        x += cell.width
+    return Row(cells)

@@ -1,0 +1,91 @@
+"""Widgets that tell the user something: a message with its way out, and a job's progress."""
+
+import time
+from collections.abc import Callable
+
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QFrame, QProgressBar, QSizePolicy, QWidget
+
+from llmexplorer.core.base.units import format_duration
+from llmexplorer.core.base.visible import visible
+from llmexplorer.core.base.work import Progress
+from llmexplorer.gui.state.jobs import Job
+from llmexplorer.gui.state.state import Notice
+from llmexplorer.gui.widgets.controls import (
+    STRETCH,
+    button,
+    column,
+    icon_button,
+    label,
+    named,
+    row,
+    with_role,
+)
+
+
+class Banner(QFrame):
+    """A message in place, with its way out as a button. It never blocks anything."""
+
+    def __init__(self, closable: bool = False, stacked: bool = False) -> None:
+        super().__init__()
+        self.notice: Notice | None = None
+        self.text = label(wrap=True)
+        self.text.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
+        self.action = button("", self._act, "link")
+        layout = (column if stacked else row)(spacing=2)
+        layout.setContentsMargins(10, 6, 6, 6)
+        layout.addWidget(self.text, 1)
+        layout.addLayout(row(STRETCH, self.action) if stacked else row(self.action))
+        if closable:
+            layout.addWidget(icon_button("close", "Dismiss", lambda: self.show_notice(None)))
+        self.setLayout(layout)
+        self.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Maximum)
+        self.hide()
+
+    def show_notice(self, notice: Notice | None) -> None:
+        self.notice = notice
+        if notice:
+            with_role(self, notice.kind)
+            self.text.setText("\n".join(visible(line, " ") for line in notice.text.split("\n")))
+            self.action.setText(notice.action_label)
+            self.action.setVisible(notice.action is not None)
+        self.setVisible(notice is not None)
+
+    def _act(self) -> None:
+        if self.notice and self.notice.action:
+            self.notice.action()
+
+
+class JobProgress(QWidget):
+    """A job's stage, a bar, the time left and Cancel; shown while the job runs."""
+
+    def __init__(self, job: Job, cancel: Callable[[], object] | None = None) -> None:
+        super().__init__()
+        self._stage, self._since = "", (0.0, 0.0)
+        self.text = label(role="muted")
+        self._bar = named(QProgressBar(maximum=1000, textVisible=False), "progress", "Progress")
+        self._bar.setMinimumWidth(90)
+        self.cancel = button("Cancel", cancel or job.cancel, "link")
+        self.setLayout(row(self.text, self._bar, self.cancel))
+        self.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Fixed)
+        job.started.connect(self._begin)
+        job.progressed.connect(self._advance)
+        job.ended.connect(self.hide)
+        self.hide()
+
+    def _begin(self) -> None:
+        self._advance(Progress("Starting"))
+        self.show()
+
+    def _advance(self, progress: Progress) -> None:
+        now, fraction = time.monotonic(), progress.fraction
+        if progress.stage != self._stage or not self._since[1]:
+            self._stage, self._since = progress.stage, (now, fraction)
+        elapsed, gained = now - self._since[0], fraction - self._since[1]
+        text = (
+            f"{progress.stage}: {fraction * 100:.0f} %" if progress.total else f"{progress.stage}…"
+        )
+        if elapsed > 0.5 and gained > 0:
+            text += f", {format_duration(elapsed / gained * (1 - fraction))} left"
+        self.text.setText(visible(text, " "))
+        self._bar.setValue(round(fraction * 1000))

@@ -1,0 +1,148 @@
+"""A small plot whose points can be picked by mouse or keyboard.
+
+It is painted here because importing a plotting library stalls the window for a third of a second.
+"""
+
+from collections.abc import Callable, Sequence
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from PySide6.QtCore import QEvent, QLineF, QPointF, QRectF, Qt, Signal
+from PySide6.QtGui import QColor, QHelpEvent, QKeyEvent, QMouseEvent, QPainter, QPaintEvent, QPen
+from PySide6.QtWidgets import QSizePolicy, QToolTip, QWidget
+
+from llmexplorer.gui.widgets import theme
+from llmexplorer.gui.widgets.controls import named, plain_tooltip
+from llmexplorer.gui.widgets.scales import Scale, short
+
+_PICK_RADIUS = 10  # pixels: a narrow dip is found even if the click is a little beside it
+_FEW_POINTS = 40  # these get a dot each
+
+
+class Plot(QWidget):
+    picked = Signal(int)  # the point's position in the data
+
+    def __init__(
+        self, name: str, title: str, caption: str, log_x: bool = False, log_y: bool = False
+    ) -> None:
+        super().__init__()
+        named(self, name, title)
+        self.setAccessibleDescription(f"{caption}. The arrow keys pick a point.")
+        self.describe: Callable[[int], str] = str
+        self._title, self._caption, self._log_x, self._log_y = title, caption, log_x, log_y
+        self._x = self._y = np.empty(0)
+        self._y_range: Sequence[int] = ()
+        self._marked: tuple[float, str] | None = None
+        self._current = -1
+        self.setMinimumSize(120, 100)
+        self.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Expanding)
+        self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
+        self.setCursor(Qt.CursorShape.PointingHandCursor)
+
+    def show_curve(self, x: NDArray[Any], y: NDArray[Any], y_range: Sequence[int] = ()) -> None:
+        self._x, self._y, self._y_range, self._current = x, y, y_range, -1
+        self.update()
+
+    def mark(self, x: float, text: str = "") -> None:
+        """A vertical line."""
+        self._marked = x, text
+        self.update()
+
+    def _frame(self) -> QRectF:
+        return QRectF(self.rect()).adjusted(36, 40, -8, -18)
+
+    def _scales(self) -> tuple[Scale, Scale]:
+        across = np.append(self._x, self._marked[0]) if self._marked else self._x
+        up = np.append(self._y, self._y_range)
+        return Scale.around(across, self._log_x), Scale.around(up, self._log_y)
+
+    def pixels(self) -> NDArray[np.float64]:
+        """Where each point is in this widget."""
+        frame, (across, up) = self._frame(), self._scales()
+        x = frame.left() + frame.width() * across.shares(self._x)
+        return np.column_stack([x, frame.bottom() - frame.height() * up.shares(self._y)])
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        colours = theme.current()
+        with QPainter(self) as painter:
+            painter.setFont(theme.label_font(13, bold=True))
+            painter.setPen(QColor(colours.link if self.hasFocus() else colours.text))
+            painter.drawText(0, 14, self._title)
+            painter.setFont(theme.label_font(12))
+            painter.setPen(QColor(colours.muted))
+            painter.drawText(0, 30, self._caption)
+            if len(self._x):
+                self._paint_axes(painter, colours)
+                self._paint_curve(painter, colours)
+
+    def _paint_axes(self, painter: QPainter, colours: theme.Theme) -> None:
+        frame, (across, up), align = self._frame(), self._scales(), Qt.AlignmentFlag
+        painter.setFont(theme.label_font(10))
+        for value in up.ticks(max(2, int(frame.height() // 24))):
+            y = round(frame.bottom() - frame.height() * float(up.shares(value)))
+            painter.setPen(QColor(colours.border))
+            painter.drawLine(QLineF(frame.left(), y, frame.right(), y))
+            painter.setPen(QColor(colours.muted))
+            box = QRectF(0, y - 8, frame.left() - 4, 16)
+            painter.drawText(box, align.AlignRight | align.AlignVCenter, short(value))
+        for value in across.ticks(max(2, int(frame.width() // 42))):
+            x = frame.left() + frame.width() * float(across.shares(value))
+            painter.drawText(
+                QRectF(x - 30, frame.bottom() + 3, 60, 14), align.AlignCenter, short(value)
+            )
+        if self._marked:
+            x = frame.left() + frame.width() * float(across.shares(self._marked[0]))
+            painter.setPen(QPen(QColor(colours.target), 1.5, Qt.PenStyle.DashLine))
+            painter.drawLine(QLineF(x, frame.top(), x, frame.bottom()))
+            left = x + 4 if x < frame.center().x() else x - 62
+            painter.drawText(QPointF(left, frame.center().y()), self._marked[1])
+
+    def _paint_curve(self, painter: QPainter, colours: theme.Theme) -> None:
+        points = [QPointF(x, y) for x, y in self.pixels().tolist()]
+        painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+        painter.setPen(QPen(QColor(colours.accent), 1.4))
+        # Far quicker than one wide, jagged polyline.
+        painter.drawLines([QLineF(*pair) for pair in pairwise(points)])
+        painter.setBrush(QColor(colours.accent))
+        for point in points if len(points) <= _FEW_POINTS else []:
+            painter.drawEllipse(point, 2, 2)
+        if self._current >= 0:
+            painter.setBrush(QColor(colours.surface))
+            painter.drawEllipse(points[self._current], 3.5, 3.5)
+
+    def _nearest(self, point: QPointF) -> int:
+        across, down = np.abs(self.pixels() - [point.x(), point.y()]).T
+        near = across <= max(_PICK_RADIUS, across.min())
+        return int(np.where(near, np.hypot(across, down), np.inf).argmin())
+
+    def _pick(self, position: int) -> None:
+        position = max(0, min(position, len(self._x) - 1))
+        self._current = position
+        self.update()
+        self.picked.emit(position)
+
+    def mousePressEvent(self, event: QMouseEvent) -> None:
+        if len(self._x):
+            self._pick(self._nearest(event.position()))
+
+    def mouseMoveEvent(self, event: QMouseEvent) -> None:
+        if len(self._x) and (nearest := self._nearest(event.position())) != self._current:
+            self._pick(nearest)
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        keys = Qt.Key
+        if len(self._x) and event.key() in (keys.Key_Left, keys.Key_Right):
+            self._pick(self._current + (1 if event.key() == keys.Key_Right else -1))
+        elif len(self._x) and event.key() in (keys.Key_Down, keys.Key_Up):
+            self._pick(int(self._y.argmin() if event.key() == keys.Key_Down else self._y.argmax()))
+        else:
+            super().keyPressEvent(event)
+
+    def event(self, event: QEvent) -> bool:
+        if isinstance(event, QHelpEvent) and len(self._x):
+            text = self.describe(self._nearest(QPointF(event.pos())))
+            QToolTip.showText(event.globalPos(), plain_tooltip(text), self)
+            return True
+        return super().event(event)

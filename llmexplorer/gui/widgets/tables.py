@@ -1,0 +1,185 @@
+"""Table views that stay quick over millions of rows, and cells that show tokens as chips."""
+
+from collections.abc import Callable, Sequence
+
+from PySide6.QtCore import QAbstractItemModel, QModelIndex, QSize, Qt, Signal
+from PySide6.QtGui import QColor, QKeyEvent, QMouseEvent, QPainter, QPaintEvent, QShowEvent
+from PySide6.QtWidgets import QHeaderView, QStyledItemDelegate, QStyleOptionViewItem, QTableView
+
+from llmexplorer.gui.state.state import State
+from llmexplorer.gui.widgets import theme
+from llmexplorer.gui.widgets.chips import paint_row
+from llmexplorer.gui.widgets.controls import named
+from llmexplorer.gui.widgets.flow import Metrics, cells_of, metrics_for, one_row
+from llmexplorer.gui.widgets.table_model import CHIPS_ROLE, Chips, Index
+
+_NAVIGATION_KEYS = frozenset(
+    getattr(Qt.Key, f"Key_{name}")
+    for name in [
+        "Up",
+        "Down",
+        "Left",
+        "Right",
+        "PageUp",
+        "PageDown",
+        "Home",
+        "End",
+        "Return",
+        "Enter",
+    ]
+)
+
+
+class ChipDelegate(QStyledItemDelegate):
+    metrics: Metrics
+    cut_at_the_start: Sequence[int] = ()
+
+    def initStyleOption(self, option: QStyleOptionViewItem, index: Index) -> None:
+        super().initStyleOption(option, index)
+        if index.column() in self.cut_at_the_start:
+            option.textElideMode = Qt.TextElideMode.ElideLeft
+
+    def paint(self, painter: QPainter, option: QStyleOptionViewItem, index: Index) -> None:
+        chips: Chips | None = index.data(CHIPS_ROLE)
+        if chips is None:
+            super().paint(painter, option, index)
+            return
+        self.initStyleOption(blank := QStyleOptionViewItem(option), index)
+        blank.text = ""
+        style = option.widget.style()
+        style.drawControl(style.ControlElement.CE_ItemViewItem, blank, painter, option.widget)
+
+        room, metrics = option.rect.width() - 12, self.metrics
+        cells = cells_of(chips.ids, chips.vocabulary, metrics, chips.first)
+        used, is_cut = sum(cell.width for cell in cells), chips.is_cut
+        while used + 14 * is_cut > room and len(cells) > 1:
+            used, is_cut = used - cells.pop(0 if chips.keep_end else -1).width, True
+        painter.save()
+        painter.setClipRect(option.rect, Qt.ClipOperation.IntersectClip)
+        x = option.rect.left() + 6 + (room - used if chips.keep_end else 0)
+        painter.translate(x, option.rect.top() + (option.rect.height() - metrics.height) // 2)
+        paint_row(painter, one_row(cells), chips.vocabulary, metrics, theme.current())
+        if is_cut:
+            painter.setFont(metrics.font)
+            painter.setPen(QColor(theme.current().muted))
+            painter.drawText(-13 if chips.keep_end else int(used) + 3, metrics.baseline, "…")
+        painter.restore()
+
+
+class _Header(QHeaderView):
+    """Sized by its last section: Qt's own would measure hundreds of them at every change."""
+
+    def sizeHint(self) -> QSize:
+        if not self.count() or not self.isVisible():  # showing the table asks again
+            return QSize(0, 0)
+        size = self.sectionSizeFromContents(self.count() - 1)
+        return size + QSize(self.fontMetrics().horizontalAdvance("0,00"), 0)
+
+
+class Table(QTableView):
+    chosen = Signal(QModelIndex)  # by a click or a key, never by the program
+    sorting: tuple[int, bool]  # the column, and whether it is descending
+
+    def __init__(self, model: QAbstractItemModel, name: str, accessible_name: str) -> None:
+        super().__init__()
+        named(self, name, accessible_name)
+        self.empty_hint: Callable[[], str] = str
+        self._delegate = ChipDelegate(self)
+        self.setItemDelegate(self._delegate)
+        self.setHorizontalHeader(_Header(Qt.Orientation.Horizontal))
+        self.setVerticalHeader(_Header(Qt.Orientation.Vertical))
+        model.setParent(self)
+        self.setModel(model)
+        # Selecting a million rows of a Python model would freeze the window.
+        self.setSelectionMode(QTableView.SelectionMode.SingleSelection)
+        self.setSelectionBehavior(QTableView.SelectionBehavior.SelectRows)
+        self.setHorizontalScrollMode(QTableView.ScrollMode.ScrollPerPixel)
+        self.setCornerButtonEnabled(False)
+        self.setTabKeyNavigation(False)
+        self.setShowGrid(False)
+        self.setWordWrap(False)
+        self.verticalHeader().hide()
+        self.verticalHeader().setSectionResizeMode(QHeaderView.ResizeMode.Fixed)
+        for header in (self.horizontalHeader(), self.verticalHeader()):
+            header.setHighlightSections(False)
+            header.setSectionsClickable(False)
+        self.set_metrics(metrics_for(13, ids=False))
+
+    def set_metrics(self, metrics: Metrics) -> None:
+        self._delegate.metrics = metrics
+        self.verticalHeader().setDefaultSectionSize(metrics.height + 6)
+        self.viewport().update()
+
+    def follow_zoom(self, state: State) -> None:
+        self._state = state
+        state.display_changed.connect(self._zoom)
+        self._zoom()
+
+    def _zoom(self) -> None:
+        self.setFont(theme.label_font(13 * self._state.display.zoom))
+        self.set_metrics(metrics_for(round(13 * self._state.display.zoom), ids=False))
+
+    def cut_at_the_start(self, *columns: int) -> None:
+        self._delegate.cut_at_the_start = columns
+
+    def sort_on_request(
+        self, column: int, on_change: Callable[[], object], ascending_first: Sequence[int]
+    ) -> None:
+        """The panel sorts, by `sorting`. A click on a heading asks for it, and so does Space."""
+        self._ascending_first, self._on_sorting = ascending_first, on_change
+        header = self.horizontalHeader()
+        header.setSectionsClickable(True)
+        header.setSortIndicatorShown(True)
+        header.sectionClicked.connect(self._sort_by)
+        self.setAccessibleDescription("Space sorts by the current column.")
+        self._show_sorting(column, column not in ascending_first)
+
+    def _sort_by(self, column: int) -> None:
+        again = column == self.sorting[0]
+        self._show_sorting(
+            column, not self.sorting[1] if again else column not in self._ascending_first
+        )
+        self._on_sorting()
+
+    def _show_sorting(self, column: int, descending: bool) -> None:
+        self.sorting = column, descending
+        order = Qt.SortOrder.DescendingOrder if descending else Qt.SortOrder.AscendingOrder
+        self.horizontalHeader().setSortIndicator(column, order)
+
+    def set_widths(self, widths: Sequence[int]) -> None:
+        """A column of width 0 takes what the others leave."""
+        for position, width in enumerate(widths):
+            if width:
+                self.setColumnWidth(position, width)
+            else:
+                stretch = QHeaderView.ResizeMode.Stretch
+                self.horizontalHeader().setSectionResizeMode(position, stretch)
+
+    def mousePressEvent(self, event: QMouseEvent) -> None:
+        super().mousePressEvent(event)
+        if (index := self.indexAt(event.position().toPoint())).isValid():
+            self.chosen.emit(index)
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        if event.key() == Qt.Key.Key_Space and self.horizontalHeader().isSortIndicatorShown():
+            self._sort_by(max(0, self.currentIndex().column()))
+            return
+        super().keyPressEvent(event)
+        if event.key() in _NAVIGATION_KEYS and self.currentIndex().isValid():
+            self.chosen.emit(self.currentIndex())
+
+    def showEvent(self, event: QShowEvent) -> None:
+        super().showEvent(event)
+        self.updateGeometries()
+
+    def keyboardSearch(self, search: str) -> None:
+        """Off: it would read every row."""
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        super().paintEvent(event)
+        if not self.model().rowCount():
+            with QPainter(self.viewport()) as painter:
+                painter.setPen(QColor(theme.current().muted))
+                painter.setFont(theme.label_font(13))
+                flags = Qt.AlignmentFlag.AlignCenter | Qt.TextFlag.TextWordWrap
+                painter.drawText(self.viewport().rect(), flags, self.empty_hint())

@@ -1,0 +1,160 @@
+"""Colours and fonts. Painted views ask `current()`, which follows the application's palette."""
+
+from dataclasses import asdict, dataclass
+from functools import cache
+from string import Template
+
+from PySide6.QtCore import Qt
+from PySide6.QtGui import QColor, QFont, QFontDatabase, QGuiApplication, QIcon, QPalette
+from PySide6.QtWidgets import QApplication, QWidget
+
+from llmexplorer.core.base.resources import resource
+
+MODES = ("system", "light", "dark")
+_TEXT_FAMILIES = ("JetBrains Mono", "Cascadia Mono", "Menlo", "Consolas", "DejaVu Sans Mono")
+
+
+@dataclass(frozen=True)
+class Theme:
+    window: str
+    surface: str
+    border: str
+    outline: str
+    text: str
+    muted: str
+    faint: str
+    accent: str  # also the colour of inputs
+    accent_soft: str
+    primary: str
+    link: str
+    target: str
+    on_bar: str
+    validation: str
+    hit: str
+    warning: str
+    error: str
+    unknown: str
+    special: str
+    on_special: str
+    tints: tuple[str, ...]
+
+
+LIGHT = Theme(
+    window="#f1f3f6",
+    surface="#ffffff",
+    border="#dde2ea",
+    outline="#c5cedb",
+    text="#1c2536",
+    muted="#55637a",
+    faint="#8793a7",
+    accent="#2563eb",
+    accent_soft="#e3ecfc",
+    primary="#2563eb",
+    link="#1d55d0",
+    target="#c2570a",
+    on_bar="#ffffff",
+    validation="#0f766e",
+    hit="#f5b800",
+    warning="#fef3dc",
+    error="#fde4e2",
+    unknown="#b42318",
+    special="#334155",
+    on_special="#ffffff",
+    tints=("#dee9fb", "#e0f3df", "#fdecd3", "#ece3f8", "#d8f1f1"),
+)
+DARK = Theme(
+    window="#13171f",
+    surface="#1c222d",
+    border="#2d3645",
+    outline="#424e62",
+    text="#e6ebf3",
+    muted="#a6b2c5",
+    faint="#727f94",
+    accent="#6ba3ff",
+    accent_soft="#263957",
+    primary="#2f66dd",
+    link="#8db8ff",
+    target="#fba04b",
+    on_bar="#13171f",
+    validation="#4fd1bf",
+    hit="#e0ac18",
+    warning="#42371b",
+    error="#4f2527",
+    unknown="#ff9c92",
+    special="#c9d3e2",
+    on_special="#13171f",
+    tints=("#283b5a", "#27432f", "#4a3a22", "#3d3156", "#1f4346"),
+)
+
+
+def current() -> Theme:
+    return DARK if QGuiApplication.palette().window().color().lightness() < 128 else LIGHT
+
+
+def apply(window: QWidget, mode: str) -> None:
+    system_is_dark = QGuiApplication.styleHints().colorScheme() == Qt.ColorScheme.Dark
+    theme = DARK if mode == "dark" or (mode == "system" and system_is_dark) else LIGHT
+    if QApplication.style().name() != "fusion":
+        QApplication.setStyle("Fusion")
+    QApplication.setPalette(_palette(theme))
+    sheet = Template(resource("style.qss").read_text(encoding="utf-8"))
+    window.setStyleSheet(sheet.substitute(asdict(theme), icons=resource("icons").as_posix()))
+
+
+def _palette(theme: Theme) -> QPalette:
+    role = QPalette.ColorRole
+    palette = QPalette(QColor(theme.surface), QColor(theme.window))
+    for colour, roles in [
+        (theme.surface, [role.Base, role.ToolTipBase]),
+        (theme.text, [role.Text, role.WindowText, role.ButtonText, role.ToolTipText]),
+        (theme.muted, [role.PlaceholderText]),
+        (theme.primary, [role.Highlight, role.Accent]),
+        ("#ffffff", [role.HighlightedText]),
+        (theme.link, [role.Link]),
+    ]:
+        for each in roles:
+            palette.setColor(each, QColor(colour))
+    for each in (role.Text, role.WindowText, role.ButtonText):
+        palette.setColor(QPalette.ColorGroup.Disabled, each, QColor(theme.faint))
+    return palette
+
+
+def translucent(colour: str, opacity: float) -> QColor:
+    result = QColor(colour)
+    result.setAlphaF(opacity)
+    return result
+
+
+def icon(name: str) -> QIcon:
+    return QIcon(str(resource(f"icons/{name}.svg")))
+
+
+@cache
+def _text_family() -> str:
+    installed = (family for family in _TEXT_FAMILIES if QFontDatabase.hasFamily(family))
+    return next(installed, QFontDatabase.systemFont(QFontDatabase.SystemFont.FixedFont).family())
+
+
+def text_font(pixels: float) -> QFont:
+    """The fixed-width font for corpus text."""
+    font = QFont(_text_family())
+    font.setPixelSize(round(pixels))
+    font.setFeature(QFont.Tag("calt"), 0)  # its ligatures would redraw "<|" as a triangle
+    font.setHintingPreference(QFont.HintingPreference.PreferVerticalHinting)
+    return font
+
+
+def label_font(pixels: float, bold: bool = False) -> QFont:
+    font = QGuiApplication.font()
+    font.setPixelSize(round(pixels))
+    font.setWeight(QFont.Weight.DemiBold if bold else QFont.Weight.Normal)
+    return font
+
+
+def choose_application_font() -> None:
+    """Keep the desktop's font. Without a desktop Qt falls back on a wide one, so we choose."""
+    font = QGuiApplication.font()
+    if font.family() in ("Sans Serif", "DejaVu Sans") and QFontDatabase.hasFamily("Inter"):
+        font.setFamily("Inter")
+        font.setPixelSize(13)
+        QApplication.setFont(font)

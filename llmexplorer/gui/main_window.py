@@ -57,6 +57,9 @@ class MainWindow(QMainWindow):
         )
         self._export: ExportDialog | None = None
         self._arrange()
+        # Events may be handled before the first frame, and must not find the parts unstyled:
+        # a layout would keep those sizes.
+        self.ensurePolished()
         self._connect()
         self._restore(with_sample)
 

@@ -17,7 +17,8 @@ from llmexplorer.gui.text.editor import Editor
 from llmexplorer.gui.text.overview import Overview
 from llmexplorer.gui.text.token_input import TokenInput
 from llmexplorer.gui.text.token_view import TokenView
-from llmexplorer.gui.widgets.controls import column, holder, named, row, rule, scrolling
+from llmexplorer.gui.widgets.card_stack import CardStack, card
+from llmexplorer.gui.widgets.controls import column, holder, named, row, rule
 
 _EDITOR_HEIGHT = 110
 _LATER_TABS = {
@@ -66,9 +67,8 @@ class Workbench(QSplitter):
 
         text = row(self.token_view, Overview(state, self.token_view), margin=2, spacing=0)
         text_card = holder(column(text, rule(), self.navigator, spacing=0), "card")
-        self._left = _stacked(self.editor, text_card, _card(self.tabs))
-        self._right = _stacked(_card(scrolling(SamplingPanel(state))), _card(scrolling(self.word)))
-        self._right.setMinimumWidth(345)
+        self._left = _stacked(self.editor, text_card, card(self.tabs))
+        self._right = CardStack(SamplingPanel(state), self.word)
         self.addWidget(self._left)
         self.addWidget(self._right)
         self.setStretchFactor(0, 1)
@@ -101,10 +101,6 @@ class Workbench(QSplitter):
     def show_tab(self, title: str) -> None:
         titles = [self.tabs.tabText(position) for position in range(self.tabs.count())]
         self.tabs.setCurrentIndex(titles.index(title))
-
-
-def _card(content: QWidget) -> QWidget:
-    return holder(column(content, margin=2), "card")
 
 
 def _stacked(*parts: QWidget) -> QSplitter:

@@ -82,7 +82,7 @@ class WordPanel(QWidget):
         tabs.addTab(variants, "Variants")
         tabs.setCornerWidget(self._find)
         tabs.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Ignored)
-        tabs.setMinimumHeight(150)
+        tabs.setMinimumHeight(130)
         return tabs
 
     def _take_typing(self, text: str) -> None:

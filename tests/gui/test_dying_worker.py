@@ -5,10 +5,10 @@ import signal
 from pathlib import Path
 
 import pytest
+from llmexplorer.core.base.process import in_process
 
 from llmexplorer import ExplorerError
-from llmexplorer.core.process import in_process
-from llmexplorer.core.work import Progress, finish
+from llmexplorer.core.base.work import Progress, finish
 from tests.support import SAMPLE_TEXT, gpt2_ids
 
 RUNAWAY_PATTERN = r"(a|aa|a?)+(?<!!)\1\d|(a+)+\2$"

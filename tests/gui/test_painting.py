@@ -6,7 +6,7 @@ from PySide6.QtCore import QRectF, Qt
 from PySide6.QtGui import QColor
 from PySide6.QtTest import QTest
 
-from llmexplorer.gui.theme import DARK, LIGHT
+from llmexplorer.gui.widgets.theme import DARK, LIGHT
 from tests.gui.pixels import Pixels, channels
 from tests.support import SAMPLE_TEXT
 

@@ -5,9 +5,9 @@ import signal
 from pathlib import Path
 
 import pytest
-from llmexplorer.core.base.process import in_process
 
 from llmexplorer import ExplorerError
+from llmexplorer.core.base.processes import in_process
 from llmexplorer.core.base.work import Progress, finish
 from tests.support import SAMPLE_TEXT, gpt2_ids
 
@@ -20,7 +20,7 @@ def workers():
     for thread in Path("/proc/self/task").iterdir():
         try:
             for child in (thread / "children").read_text().split():
-                if b".serve()" in Path(f"/proc/{child}/cmdline").read_bytes():
+                if b"serve()" in Path(f"/proc/{child}/cmdline").read_bytes():
                     found.append(int(child))
         except (FileNotFoundError, ProcessLookupError):  # it has just ended
             continue

@@ -5,9 +5,11 @@ use, so importing this package loads neither Qt nor torch.
 """
 
 from importlib import import_module
-from typing import TYPE_CHECKING, Any
 
+TYPE_CHECKING = False  # importing `typing` would delay the commands' handling of Ctrl+C
 if TYPE_CHECKING:
+    from typing import Any
+
     from llmexplorer.api import export_corpus, open_corpus
     from llmexplorer.core.base.errors import ExplorerError
     from llmexplorer.core.tokenizers.registry import get_tokenizer
@@ -37,7 +39,7 @@ _HOMES = {
 }
 
 
-def __getattr__(name: str) -> Any:
+def __getattr__(name: str) -> "Any":
     if name not in _HOMES:
         raise AttributeError(f"module 'llmexplorer' has no attribute {name!r}")
     return getattr(import_module(f"llmexplorer.{_HOMES[name]}"), name)

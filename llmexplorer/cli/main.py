@@ -1,19 +1,22 @@
-"""The entry point: run a command or open the window, and turn errors into an exit status."""
+"""The entry point: run a command or open the app, and turn errors into an exit status."""
 
 import gc
 import io
 import os
-import signal
 import sys
-from collections.abc import Sequence
 from importlib import import_module
 
 
-def main(argv: Sequence[str] | None = None) -> int:
+def main(argv: list[str] | None = None) -> int:
     """Returns the exit status: 1 for bad input or a disk error, 2 for wrong usage."""
     if argv is None:
-        _prepare_process()
+        try:
+            _prepare_process()
+        except KeyboardInterrupt:  # before there was a handler
+            return 130
+    # Imports wait until here, where Ctrl+C is handled.
     from llmexplorer.cli import arguments as flags
+    from llmexplorer.cli import interrupts
     from llmexplorer.cli.terminal import say
     from llmexplorer.core.base.errors import ExplorerError, SettingError
 
@@ -24,8 +27,9 @@ def main(argv: Sequence[str] | None = None) -> int:
 
             return run(flags.request_of(arguments))
         module = import_module(f"llmexplorer.cli.{flags.COMMANDS[arguments.command][0]}")
-        status: int | None = getattr(module, arguments.command)(arguments)
-        sys.stdout.flush()
+        with interrupts.raising():
+            status: int | None = getattr(module, arguments.command)(arguments)
+            sys.stdout.flush()
         return status or 0
     except BrokenPipeError:  # the reader, `head` for one, has seen enough
         _discard_output()
@@ -42,21 +46,24 @@ def main(argv: Sequence[str] | None = None) -> int:
         say("llmexplorer: Not enough memory. Close other programs, or use smaller settings.")
         return 1
     except KeyboardInterrupt:
-        say("llmexplorer: Cancelled.")
-        return 130
+        say(interrupts.CANCELLED)
+        return interrupts.CANCELLED_STATUS
 
 
 def _prepare_process() -> None:
+    from llmexplorer.cli import interrupts
+    from llmexplorer.core.base.streams import open_closed_streams
+
+    interrupts.exit_at_once()
+    open_closed_streams()
     # Starting makes many objects and no garbage, and we multiply no matrices.
     gc.set_threshold(50_000)
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    # A polite kill then cleans up as Ctrl+C does.
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
 
 
 def _discard_output() -> None:
-    """Python flushes once more at exit, and would fail once more."""
+    """Drops what is left to print, or Python's last flush at exit would fail too."""
     if sys.stdout is sys.__stdout__:
         os.dup2(os.open(os.devnull, os.O_WRONLY), 1)

@@ -30,7 +30,7 @@ def show_json(**result: object) -> None:
 
 
 def show_table(rows: Iterable[Sequence[object]]) -> None:
-    """Aligned columns: numbers to the right, text to the left."""
+    """Prints aligned columns: numbers to the right, text to the left."""
     columns = [_aligned(column) for column in zip(*rows, strict=True)]
     for row in zip(*columns, strict=True):
         print("  ".join(row).rstrip())
@@ -44,12 +44,12 @@ def _aligned(column: Sequence[object]) -> list[str]:
 
 
 def quoted(piece: str) -> str:
-    """Quotes show where a piece's spaces are."""
+    """Returns the piece in quotes, which show where its spaces are."""
     return f"'{piece}'"
 
 
 def run(work: Work[T]) -> T:
-    """Finish `work`, under a progress bar if someone is watching."""
+    """Returns the result of `work`, run under a progress bar if someone is watching."""
     bar: Any = None
     stage = ""
 

@@ -1,7 +1,7 @@
 """Run work in a child process.
 
 A busy Python thread slows painting several times over, and native code cannot be interrupted.
-A child shares no interpreter lock with the window, and cancelling it is a kill.
+A child shares no interpreter lock with the app, and cancelling it is a kill.
 """
 
 import os
@@ -17,6 +17,7 @@ from pathlib import Path
 from typing import IO, Any, TypeVar
 
 from llmexplorer.core.base.errors import ExplorerError
+from llmexplorer.core.base.streams import open_closed_streams
 from llmexplorer.core.base.work import Progress, Work, finish
 
 T = TypeVar("T")
@@ -28,7 +29,7 @@ _CANCEL_CHECK_SECONDS = 0.03
 
 
 def in_process(function: Callable[..., Work[T]], *arguments: object) -> Work[T]:
-    """`function(*arguments)`, run in a child. Arguments, reports and result travel by pickle."""
+    """Runs `function(*arguments)` in a child. Arguments, reports and result travel by pickle."""
     task = pickle.dumps((function, arguments))
     child = subprocess.Popen(
         [sys.executable, "-P", "-c", _BOOT, _PACKAGE_PARENT],
@@ -83,7 +84,8 @@ def _exchange(
 
 
 def serve() -> None:
-    """The child's side."""
+    """Runs in the child: reads one task, and sends back its reports and its result."""
+    open_closed_streams()
     to_parent = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)  # a library that prints must not corrupt the pipe
     if hasattr(os, "nice"):

@@ -1,9 +1,10 @@
 """From the paths that a user names to the files behind them, and how to tell that they changed."""
 
+import errno
 import hashlib
 import os
 import stat
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -36,7 +37,7 @@ class Listing:
 
     @cached_property
     def stamp(self) -> str:
-        """Changes whenever a source does."""
+        """Returns a hash that changes whenever a source does."""
         files = [
             (os.path.abspath(file.path), file.name, file.size, file.times, file.is_named)
             for file in self.files
@@ -49,7 +50,7 @@ def is_hidden(name: str) -> bool:
 
 
 def list_sources(paths: Sequence[Path]) -> Listing:
-    """Named files keep their order; a folder's are sorted by relative path."""
+    """Returns the files: named ones in their order, and a folder's sorted by relative path."""
     if not paths:
         raise SettingError("Name at least one file or folder.")
     files: list[SourceFile] = []
@@ -59,7 +60,7 @@ def list_sources(paths: Sequence[Path]) -> Listing:
             status = path.stat()
         if stat.S_ISDIR(status.st_mode):
             prefix = f"{path.resolve().name}/" if len(paths) > 1 else ""
-            found = _walk(path, prefix, {(status.st_dev, status.st_ino)}, skipped)
+            found = _walk(_Folder(path, prefix, frozenset([_identity(status)])), skipped)
             files += sorted(found, key=lambda file: file.name)
         elif stat.S_ISREG(status.st_mode):
             files.append(_source_file(path, path.name, status, is_named=True))
@@ -69,26 +70,52 @@ def list_sources(paths: Sequence[Path]) -> Listing:
     return Listing(tuple(paths), tuple(files), is_one_named_file, **skipped)
 
 
-def _walk(
-    folder: Path, prefix: str, above: set[tuple[int, int]], skipped: dict[str, int]
-) -> Iterator[SourceFile]:
-    with explained("read", folder):
-        paths = list(folder.iterdir())
-    for path in paths:
-        if is_hidden(path.name):
-            skipped["hidden"] += 1
-            continue
-        with explained("read", path):
-            status = path.stat() if path.exists() else path.lstat()
-        identity = status.st_dev, status.st_ino
-        if getattr(status, "st_file_attributes", 0) & stat.FILE_ATTRIBUTE_HIDDEN:
-            skipped["hidden"] += 1
-        elif stat.S_ISREG(status.st_mode):
-            yield _source_file(path, prefix + path.name, status, is_named=False)
-        elif stat.S_ISDIR(status.st_mode) and identity not in above:  # a link may lead back up
-            yield from _walk(path, f"{prefix}{path.name}/", above | {identity}, skipped)
-        else:
-            skipped["not_files"] += 1
+@dataclass(frozen=True)
+class _Folder:
+    path: Path
+    prefix: str  # of its files' names
+    lineage: frozenset[tuple[int, int]]  # itself and the folders above it: a link may lead back up
+
+
+def _walk(top: _Folder, skipped: dict[str, int]) -> list[SourceFile]:
+    """Returns the files at any depth of a folder, and counts the other entries in `skipped`."""
+    files, waiting = [], [top]
+    while waiting:
+        folder = waiting.pop()
+        with explained("read", folder.path):
+            paths = list(folder.path.iterdir())
+        for path in paths:
+            if is_hidden(path.name):
+                skipped["hidden"] += 1
+                continue
+            status, name = _status_of(path, top.path), folder.prefix + path.name
+            if getattr(status, "st_file_attributes", 0) & stat.FILE_ATTRIBUTE_HIDDEN:
+                skipped["hidden"] += 1
+            elif stat.S_ISREG(status.st_mode):
+                files.append(_source_file(path, name, status, is_named=False))
+            elif stat.S_ISDIR(status.st_mode) and _identity(status) not in folder.lineage:
+                waiting.append(_Folder(path, f"{name}/", folder.lineage | {_identity(status)}))
+            else:
+                skipped["not_files"] += 1
+    return files
+
+
+def _status_of(path: Path, top: Path) -> os.stat_result:
+    """Returns the status of what `path` leads to, or of the link itself if that is broken."""
+    with explained("read", path):
+        try:
+            return path.stat() if path.exists() else path.lstat()
+        except OSError as error:
+            if error.errno != errno.ENAMETOOLONG:
+                raise
+    raise ExplorerError(
+        f"Cannot read {top}: a path in it, {len(path.relative_to(top).parts):,} levels down, is "
+        f"longer than this system allows. Move those files higher up."
+    )
+
+
+def _identity(status: os.stat_result) -> tuple[int, int]:
+    return status.st_dev, status.st_ino
 
 
 def _source_file(path: Path, name: str, status: os.stat_result, is_named: bool) -> SourceFile:

@@ -45,6 +45,14 @@ AWKWARD = [
 ]
 
 
+def hugging_face(path):
+    """The file as the installed `tokenizers` reads it, whether that is 0.x or 1.x."""
+    import tokenizers
+
+    tokenizer = tokenizers.Tokenizer.from_file(str(path))
+    return tokenizer.compile() if hasattr(tokenizer, "compile") else tokenizer
+
+
 class Outcome(NamedTuple):
     status: int
     out: str

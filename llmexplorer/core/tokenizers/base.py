@@ -59,14 +59,16 @@ class Tokenizer(ABC):
         return ids
 
     def encode_array(self, text: str, specials: Specials | None = None) -> Ids:
-        """The IDs of a text of any size. By default every special token is recognised."""
+        """Return the IDs of a text of any size. By default every special token is recognised."""
         specials = self.all_specials if specials is None else specials
-        return self.encode_chunks(list(self.chunks(blocks_of(text), specials)), specials)[0]
+        ids, _counts = self.encode_chunks(list(self.chunks(blocks_of(text), specials)), specials)
+        return ids
 
     def decode(self, tokens: Iterable[int], errors: str = "replace") -> str:
         return self.vocabulary.bytes_of(self.known_ids(tokens)).decode("utf-8", errors)
 
     def known_ids(self, tokens: Iterable[int]) -> list[int]:
+        """Return `tokens` as a list, or raise an error for the first that is no token's ID."""
         ids = [int(token) for token in tokens]
         pieces = self.vocabulary.pieces
         for token_id in ids:
@@ -89,7 +91,7 @@ class Tokenizer(ABC):
         """Load now whatever encoding this much text will need."""
 
     def encode_chunks(self, chunks: Sequence[str | Ids], specials: Specials) -> tuple[Ids, Indices]:
-        """The IDs of these chunks in one array, and how many each chunk has."""
+        """Return the IDs of these chunks in one array, and how many each chunk has."""
         texts = [chunk for chunk in chunks if isinstance(chunk, str)]
         ids, counts = self.encode_each(texts, specials)
         if len(texts) == len(chunks):
@@ -108,11 +110,11 @@ class Tokenizer(ABC):
 
     @abstractmethod
     def encode_each(self, texts: Sequence[str], specials: Specials) -> tuple[Ids, Indices]:
-        """Encode each text alone. Returns as `encode_chunks` does."""
+        """Encode each text alone. Return all IDs in one array, and how many each text has."""
 
     @abstractmethod
     def pre_tokens(self, text: str) -> list[str]:
-        """The runs, words mostly, into which the text is split first. No token spans two."""
+        """Return the runs, words mostly, into which the text is split first. No token spans two."""
 
     @abstractmethod
     def merge_of(self, left: bytes, right: bytes) -> tuple[int, int] | None:
@@ -124,5 +126,6 @@ class Tokenizer(ABC):
 
 
 def joined(parts: Sequence[Ids]) -> tuple[Ids, Indices]:
+    """Return the IDs of all parts in one array, and how many each part has."""
     counts = np.fromiter(map(len, parts), np.int64, len(parts))
     return np.concatenate([np.empty(0, np.uint32), *parts]), counts

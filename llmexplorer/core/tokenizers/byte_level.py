@@ -21,6 +21,7 @@ _ALPHABET_SET = frozenset(GPT2_ALPHABET)
 
 
 def spell(piece: bytes) -> str:
+    """Write bytes in GPT-2's alphabet: `b" the"` is "Ġthe"."""
     return piece.decode("latin-1").translate(_CHARACTER_OF_BYTE)
 
 
@@ -29,7 +30,7 @@ def is_spelled(token: str) -> bool:
 
 
 def unspell_all(tokens: Sequence[str]) -> list[bytes]:
-    """The inverse of `spell`, for a whole vocabulary at once: this runs at every start."""
+    """Undo `spell`, for a whole vocabulary at once, since this runs at every start."""
     byte_of_character = np.array([*range(256), *_OTHERS], np.uint8)
     characters = np.frombuffer("".join(tokens).encode("utf-16-le"), "<u2")
     ends = np.cumsum(np.fromiter(map(len, tokens), np.int64, len(tokens)))
@@ -37,12 +38,12 @@ def unspell_all(tokens: Sequence[str]) -> list[bytes]:
 
 
 def tokens_of(alphabet: Sequence[str], merges: Sequence[str]) -> list[str]:
-    """Every ordinary token in ID order. A merge is written "left right"."""
+    """Return every ordinary token in ID order. A merge is written "left right"."""
     return "\n".join([*alphabet, *merges]).replace(" ", "").split("\n")
 
 
 def tokenizer_json(alphabet: Sequence[str], merges: Sequence[str]) -> str:
-    """A `tokenizer.json` with GPT-2's pre-tokenizer, and end-of-text after the last merge."""
+    """Return a `tokenizer.json` with GPT-2's pre-tokenizer, and end-of-text as its last ID."""
     tokens = [*tokens_of(alphabet, merges), END_OF_TEXT]
     byte_level = {
         "type": "ByteLevel",

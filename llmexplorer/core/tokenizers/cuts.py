@@ -15,22 +15,30 @@ _NEAR_THE_END = 4096
 
 
 def last_cut_for_tiktoken(text: str) -> int:
-    """The last safe cut for the patterns of tiktoken's encodings, or 0 if there is none."""
-    if match := _SPACE_AFTER_TEXT.match(text, max(0, len(text) - _NEAR_THE_END)):
+    """Return a late safe cut for the patterns of tiktoken's encodings, or 0 if there is none."""
+    near_the_end = max(0, len(text) - _NEAR_THE_END)
+    match = _SPACE_AFTER_TEXT.match(text, near_the_end)
+    if match:
         return match.end()
-    for start in (max(0, len(text) - _NEAR_THE_END), 0):
+    for start in (near_the_end, 0):
         for mark in reversed(list(_END_OF_LETTERS.finditer(text, start))):
-            if mark[0] in "\r\n\t" or unicodedata.category(mark[0])[0] in "PSZ":
+            if _ends_a_word(mark.group()):
                 return mark.start()
     return last_space_after_text(text)
 
 
+def _ends_a_word(character: str) -> bool:
+    """Return whether this is a line end, a tab, punctuation, a symbol or a separator."""
+    return character in "\r\n\t" or unicodedata.category(character).startswith(("P", "S", "Z"))
+
+
 def last_space_after_text(text: str) -> int:
+    """Return the last place where a space follows something other than whitespace, or 0."""
     match = _SPACE_AFTER_TEXT.match(text)
     return match.end() if match else 0
 
 
 def last_cut_between_words(text: str) -> int:
-    """The last place where a space or a line end follows something else, or 0."""
+    """Return the last place where a space or a line end follows something else, or 0."""
     match = _BLANK_AFTER_TEXT.match(text)
     return match.end() if match else 0

@@ -12,11 +12,13 @@ def is_bracketed_list(text: str) -> bool:
 
 
 def parse_ids(text: str) -> list[int]:
-    """From "15496 11", "[15496, 11]" or "tensor([[15496, 11]])"."""
+    """Return the IDs in "15496 11", "[15496, 11]" or "tensor([[15496, 11]])"."""
     if is_bracketed_list(text):
         text = text[text.index("[") : text.rindex("]")]
     words = re.sub(r"[,;\[\]]", " ", text).split()
-    for word in words or [text]:
+    if not words:
+        words = [text]  # to be refused by name
+    for word in words:
         if not re.fullmatch(r"[0-9]{1,18}", word):
             raise SettingError(f"{word!r} is no token ID. Write IDs as in: 15496, 11")
     return list(map(int, words))

@@ -25,10 +25,12 @@ from llmexplorer.core.tokenizers.vocabulary import Vocabulary
 _BULK_CHARACTERS = 1_000_000  # from here on, loading fastokens pays
 _UNSETTLED_BYTES = 2048  # the end of an unbroken run, whose tokens may change with what follows
 _LONGEST_UNCUT = 900_000  # tiktoken fails on a million spaces
+_INSIDE_A_CHARACTER = range(0x80, 0xC0)  # the continuation bytes of UTF-8
+_LONG_S = "ſ"  # a pattern that ignores case takes it for an "s"
 
 
 class RankedTokenizer(Tokenizer):
-    recipe: tuple[Any, ...] | None = None  # the call that makes it again, if its name does not
+    remake: tuple[Any, ...] | None = None  # the call that makes it again, if its name does not
 
     def __init__(
         self,
@@ -44,8 +46,9 @@ class RankedTokenizer(Tokenizer):
         self._pattern = pattern
         self._pre_tokenizer = PreTokenizer(pattern)
         self._load_fast_engine = load_fast_engine
-        every_piece = [*pieces, *[b""] * (max(specials.values()) + 1 - len(pieces))]
-        for text, token_id in reversed(list(specials.items())):
+        ids_after_pieces = max(specials.values()) + 1 - len(pieces)
+        every_piece = list(pieces) + [b""] * ids_after_pieces
+        for text, token_id in reversed(list(specials.items())):  # of two names, the first counts
             every_piece[token_id] = text.encode()
         self.vocabulary = Vocabulary(every_piece, specials)
         self.end_of_text = specials[byte_level.END_OF_TEXT]
@@ -88,17 +91,27 @@ class RankedTokenizer(Tokenizer):
             _ = self._fast_engine
 
     def encode_each(self, texts: Sequence[str], specials: Specials) -> tuple[Ids, Indices]:
-        worthwhile = "_fast_engine" in vars(self) or sum(map(len, texts)) >= _BULK_CHARACTERS
-        all_or_none = not specials or specials == self.all_specials
-        if worthwhile and all_or_none and self._fast_engine is not None:
-            try:
-                ids, offsets = self._fast_engine.encode_batch_flat(
-                    list(texts), split_special_tokens=not specials
-                )
-                return np.frombuffer(ids, "<u4"), np.diff(np.frombuffer(offsets, "<i8"))
-            except ValueError:  # a limit of its pattern matcher
-                pass
-        return joined([self._encode_slowly(text, specials) for text in texts])
+        if not self._suits_fast_engine(texts, specials):
+            return joined([self._encode_slowly(text, specials) for text in texts])
+        if any(map(_misleads_fast_engine, texts)):
+            chunks = [
+                self._encode_slowly(text, specials) if _misleads_fast_engine(text) else text
+                for text in texts
+            ]
+            return self.encode_chunks(chunks, specials)
+        try:
+            ids, offsets = self._fast_engine.encode_batch_flat(
+                list(texts), split_special_tokens=not specials
+            )
+        except ValueError:  # a limit of its pattern matcher
+            return joined([self._encode_slowly(text, specials) for text in texts])
+        return np.frombuffer(ids, "<u4"), np.diff(np.frombuffer(offsets, "<i8"))
+
+    def _suits_fast_engine(self, texts: Sequence[str], specials: Specials) -> bool:
+        is_loaded = "_fast_engine" in vars(self)
+        is_worthwhile = is_loaded or sum(map(len, texts)) >= _BULK_CHARACTERS
+        all_or_no_specials = not specials or specials == self.all_specials
+        return is_worthwhile and all_or_no_specials and self._fast_engine is not None
 
     def _encode_slowly(self, text: str, specials: Specials) -> Ids:
         return self._reference.encode_to_numpy(
@@ -109,7 +122,8 @@ class RankedTokenizer(Tokenizer):
         pending = ""
         for block in blocks:
             if len(pending) >= BLOCK_CHARACTERS // 2:
-                if cut := last_cut_for_tiktoken(pending):
+                cut = last_cut_for_tiktoken(pending)
+                if cut:
                     yield pending[:cut]
                     pending = pending[cut:]
                 if len(pending) >= BLOCK_CHARACTERS // 2:
@@ -127,8 +141,9 @@ class RankedTokenizer(Tokenizer):
         """
         ids = self._encode_slowly(run, specials)
         for kept in range(len(ids) - 1, max(0, len(ids) - 4 * _UNSETTLED_BYTES), -1):
-            if self.vocabulary.pieces[ids[kept]][0] & 0xC0 == 0x80:
-                continue  # inside a character
+            first_byte = self.vocabulary.pieces[ids[kept]][0]
+            if first_byte in _INSIDE_A_CHARACTER:
+                continue
             if self.vocabulary.lengths[ids[kept:]].sum() < _UNSETTLED_BYTES:
                 continue
             rest = self.vocabulary.bytes_of(ids[kept:]).decode()
@@ -151,13 +166,18 @@ class RankedTokenizer(Tokenizer):
     def __reduce__(self) -> tuple[Any, ...]:
         from llmexplorer.core.tokenizers.registry import get_tokenizer
 
-        return self.recipe or (get_tokenizer, (self.source,))
+        return self.remake or (get_tokenizer, (self.source,))
+
+
+def _misleads_fast_engine(text: str) -> bool:
+    """Return whether `text` holds "'ſ", a contraction to tiktoken but not to fastokens."""
+    return _LONG_S in text and f"'{_LONG_S}" in text  # one character is much quicker to look for
 
 
 def from_merges(
     name: str, alphabet: Sequence[str], merges: Sequence[str], source: str | None = None
 ) -> RankedTokenizer:
-    """A tokenizer made like GPT-2: 256 bytes, then a token for each merge, then end-of-text."""
+    """Make a tokenizer like GPT-2: 256 bytes, then a token for each merge, then end-of-text."""
     pieces = byte_level.unspell_all(byte_level.tokens_of(alphabet, merges))
     tokenizer = RankedTokenizer(
         name,
@@ -167,5 +187,6 @@ def from_merges(
         lambda engine: engine.from_json_str(byte_level.tokenizer_json(alphabet, merges)),
     )
     if source:  # a file may be gone or changed by the time another process asks for it
-        tokenizer.source, tokenizer.recipe = source, (from_merges, (name, alphabet, merges, source))
+        tokenizer.source = source
+        tokenizer.remake = (from_merges, (name, alphabet, merges, source))
     return tokenizer

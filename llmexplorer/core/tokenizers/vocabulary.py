@@ -13,7 +13,7 @@ _WORD = 8  # bytes that one uint64 moves
 
 
 def piece_text(piece: bytes) -> str:
-    r"""A piece as text, spelling the bytes of an incomplete character as `\xNN`."""
+    r"""Return a piece as text, spelling the bytes of an incomplete character as `\xNN`."""
     return piece.decode("utf-8", "backslashreplace")
 
 
@@ -64,12 +64,13 @@ class Vocabulary:
 
     def bytes_of(self, ids: Ids | Sequence[int]) -> bytes:
         if len(ids) > 4096:
-            return self.bytes_and_offsets(np.asarray(ids))[0]
+            data, _offsets = self.bytes_and_offsets(np.asarray(ids))
+            return data
         listed = ids.tolist() if isinstance(ids, np.ndarray) else ids
         return b"".join([self.pieces[token_id] for token_id in listed])
 
     def bytes_and_offsets(self, ids: Ids) -> tuple[bytes, Indices]:
-        """The bytes of many tokens, and where each starts, with the total length at the end.
+        """Return the bytes of many tokens, and where each starts, with the total length last.
 
         Every token writes eight bytes at its offset, in order, so that the next token covers the
         excess. That is several times faster than moving single bytes.
@@ -83,7 +84,8 @@ class Vocabulary:
         words[offsets[:-1]] = self._first_words.take(ids)
 
         source = _word_at_every_byte(self._joined)
-        written, long = _WORD, np.flatnonzero(lengths > _WORD)
+        written = _WORD
+        long = np.flatnonzero(lengths > written)  # the tokens that have bytes left to write
         while len(long):
             inside = np.minimum(written, lengths[long] - _WORD)  # never past the token's end
             words[offsets[long] + inside] = source[self._offsets[ids[long]] + inside]
@@ -105,6 +107,7 @@ class Vocabulary:
 
 
 def _word_at_every_byte(data: NDArray[np.uint8]) -> NDArray[np.uint64]:
+    """Return a view of `data` whose item i is the eight bytes from byte i on."""
     return np.ndarray(len(data) - _WORD + 1, np.uint64, data, strides=(1,))
 
 

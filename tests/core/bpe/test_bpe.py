@@ -7,7 +7,6 @@ from itertools import pairwise
 
 import pytest
 import regex
-import tokenizers
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 from tiktoken_ext.openai_public import r50k_pat_str
@@ -20,7 +19,7 @@ from llmexplorer.core.bpe.trace import merge_bytes, parents_of, trace_text
 from llmexplorer.core.bpe.training import learn_merges
 from llmexplorer.core.bpe.word_level import build_word_level, split_into_words
 from llmexplorer.core.corpus import passages
-from tests.support import AWKWARD, SAMPLE, SAMPLE_TEXT, gpt2_ids, reference_gpt2
+from tests.support import AWKWARD, SAMPLE, SAMPLE_TEXT, gpt2_ids, hugging_face, reference_gpt2
 
 texts = st.text() | st.lists(st.sampled_from(AWKWARD), max_size=30).map("".join)
 LOW = "\n".join(["low"] * 5 + ["lower"] * 2 + ["newest"] * 6 + ["widest"] * 3)
@@ -175,7 +174,7 @@ def test_a_large_corpus_is_sampled_evenly(write, monkeypatch):
 
 def test_the_saved_tokenizer_gives_the_same_ids_everywhere(cli_json, tmp_path, monkeypatch):
     cli_json("train", SAMPLE, "--vocab-size", 700, "-o", out := tmp_path / "t.json")
-    theirs = tokenizers.Tokenizer.from_file(out).compile()
+    theirs = hugging_face(out)
     assert (theirs.get_vocab_size(), theirs.token_to_id("<|endoftext|>")) == (700, 699)
     monkeypatch.setitem(sys.modules, "tokenizers", None)  # ours needs no extra
     ours = get_tokenizer(out)

@@ -5,7 +5,6 @@ import struct
 import sys
 
 import pytest
-import tokenizers
 import torch
 from torch.utils.data import DataLoader, DistributedSampler
 
@@ -27,6 +26,7 @@ from tests.support import (
     as_lists,
     contents,
     gpt2_ids,
+    hugging_face,
     loader_batches,
     python,
 )
@@ -212,6 +212,6 @@ def test_files_of_format_version_1_open_for_ever(cli_json, name):
 
 def test_a_trained_tokenizer_of_version_1_opens_for_ever(monkeypatch):
     path = ROOT / "tests" / "formats" / "v1" / "tokenizer.json"
-    expected = tokenizers.Tokenizer.from_file(path).compile().encode(SAMPLE_TEXT).ids
+    expected = hugging_face(path).encode(SAMPLE_TEXT).ids
     monkeypatch.setitem(sys.modules, "tokenizers", None)
     assert get_tokenizer(path).encode(SAMPLE_TEXT, allowed_special="all") == expected

@@ -1,115 +1,47 @@
+"""These run with the installed `tokenizers`, and the last runs the others again with 1.x."""
+
 import json
+import os
 import random
 import sys
-import threading
-from itertools import chain
-from types import SimpleNamespace
+from pathlib import Path
 
 import pytest
-import tiktoken
 import tokenizers
-from hypothesis import given, settings
-from hypothesis import strategies as st
 
 from llmexplorer import ExplorerError, get_tokenizer, open_corpus
 from llmexplorer.core.analysis.comparison import align, spell
 from llmexplorer.core.corpus import places
-from llmexplorer.core.tokenizers import downloads, hf, ranked, registry
-from llmexplorer.core.tokenizers.cuts import last_cut_for_tiktoken
-from tests.support import AWKWARD, BERT, SAMPLE, SAMPLE_TEXT, SMOL
+from llmexplorer.core.tokenizers import hf
+from llmexplorer.core.tokenizers.byte_level import BYTE_ALPHABET
+from tests.support import AWKWARD, BERT, ROOT, SAMPLE_TEXT, SMOL, hugging_face, python
 
-ENCODINGS = ["p50k_base", "cl100k_base", "o200k_base"]
-awkward_texts = st.lists(st.sampled_from(AWKWARD), max_size=40).map("".join)
+IS_VERSION_1 = not tokenizers.__version__.startswith("0.")
 
 
 def own_ids(path, text):
-    compiled = tokenizers.Tokenizer.from_file(path).compile()
-    return compiled.encode(text, add_special_tokens=False, padding=None, truncation=None).ids
+    return hugging_face(path).encode(text, add_special_tokens=False).ids
 
 
-@pytest.mark.parametrize("name", [*ENCODINGS, "p50k_edit", "o200k_harmony"])
-def test_small_texts_match_tiktoken(shared_data, name):
-    theirs, text = tiktoken.get_encoding(name), SAMPLE_TEXT + "<|fim_prefix|><|endofprompt|>"
-    assert get_tokenizer(name).n_vocab == theirs.n_vocab
-    assert get_tokenizer(name).encode(text, allowed_special="all") == theirs.encode(
-        text, allowed_special="all"
-    )
+@pytest.mark.parametrize(
+    ("name", "fingerprint"),
+    [
+        (BERT, "b9128c4159d9a66fc24860f0a5cc568119173d50a0aa7d2fcb58ad6fa368bb78"),
+        (SMOL, "920bc34260a1cb56ccf934e5264fcb4b7618da5b53aa817a466bc9caec4085f0"),
+    ],
+)
+def test_a_fingerprint_never_changes(from_hub, name, fingerprint):
+    from_hub(name)
+    assert get_tokenizer(name).fingerprint == fingerprint
 
 
-@pytest.mark.parametrize("name", ENCODINGS[1:])
-@pytest.mark.parametrize("as_text", [False, True])
-def test_the_fast_engine_matches_tiktoken_on_every_character(shared_data, write, name, as_text):
-    codes = chain(range(32, 0xD800), range(0xE000, 0x34000))
-    text = "".join(f" a{chr(code)}'s1" for code in codes) + SAMPLE_TEXT + "<|endofprompt|>"
-    corpus = open_corpus(write(text), name, special_as_text=as_text)
-    specials = {"disallowed_special": ()} if as_text else {"allowed_special": "all"}
-    assert corpus.tokenizer._fast_engine is not None
-    assert corpus.tokens.tolist() == tiktoken.get_encoding(name).encode(text, **specials)
-
-
-@pytest.mark.parametrize("name", ENCODINGS[1:])
-@settings(max_examples=300)
-@given(start=awkward_texts, rest=awkward_texts)
-def test_a_cut_never_changes_ids(shared_data, name, start, rest):
-    cut, whole, theirs = last_cut_for_tiktoken(start), start + rest, tiktoken.get_encoding(name)
-    parts = [
-        theirs.encode(part, allowed_special="all") for part in (whole[:cut], whole[cut:], whole)
-    ]
-    assert parts[0] + parts[1] == parts[2]
-
-
-@pytest.mark.parametrize("name", ENCODINGS)
-def test_unbroken_runs(shared_data, name, monkeypatch):
-    monkeypatch.setattr(ranked, "BLOCK_CHARACTERS", 6000)
-    ours, theirs = get_tokenizer(name), tiktoken.get_encoding(name)
-    runs = ["7" * 20_000, "٣" * 20_000, "\n" + " " * 20_000 + "x", "x" + " \n" * 9000, "aB" * 9000]
-    for text in [*runs, ".\n" + " " * 20_000 + "\n", "\n" + "\t" * 20_000 + "x", "'s" * 9000]:
-        blocks = [text[at : at + 3001] for at in range(0, len(text), 3001)]
-        ids = ours.encode_chunks(list(ours.chunks(blocks, frozenset())), frozenset())[0]
-        assert ids.tolist() == theirs.encode(text), repr(text[:9])
-
-
-@pytest.fixture
-def nothing_fetched(monkeypatch, tmp_path):
-    monkeypatch.setenv("TIKTOKEN_CACHE_DIR", str(tmp_path))
-    monkeypatch.setattr(registry, "_loaded", {})
-
-
-def test_a_download_is_announced_and_kept(shared_data, nothing_fetched, cli, monkeypatch):
-    table = (shared_data / "tiktoken-cache/ec7223a39ce59f226a68acc30dc1af2788490e15").read_bytes()
-    answers = [SimpleNamespace(content=table, raise_for_status=lambda: None)]
-    monkeypatch.setattr("requests.get", lambda url, timeout: answers.pop())
-    first = cli("tokenize", "--text", "a", "--tokenizer", "p50k_base")
-    registry._loaded.clear()
-    second = cli("tokenize", "--text", "a", "--tokenizer", "p50k_base")
-    assert (first.err, second.err) == ("Downloading p50k_base…\n", "")
-    assert first.out == second.out == "64\t'a'\n"
-
-
-@pytest.mark.parametrize("fault", ["hangs", "wrong bytes"])
-def test_a_failed_download_says_how_to_supply_the_file(nothing_fetched, cli, monkeypatch, fault):
-    released = threading.Event()
-
-    def get(url, timeout):
-        released.wait(30 if fault == "hangs" else 0)
-        return SimpleNamespace(content=b"a 1", raise_for_status=lambda: None)
-
-    monkeypatch.setattr("requests.get", get)
-    monkeypatch.setattr(downloads, "TIME_OUT_SECONDS", 0.2)
-    outcome = cli("info", SAMPLE, "--tokenizer", "cl100k_base")
-    released.set()
-    assert outcome.status == 1
-    assert "save it as" in outcome.err
-
-
-def test_a_failed_hub_download_says_how_to_supply_the_file(cli, monkeypatch):
-    def refuse(*_):
-        raise ConnectionError
-
-    monkeypatch.setattr("huggingface_hub.hf_hub_download", refuse)
-    outcome = cli("info", SAMPLE, "--tokenizer", "nobody/nothing")
-    assert outcome.status == 1
-    assert "save tokenizer.json" in outcome.err
+def test_special_tokens_are_text_only_in_the_call_that_asks(from_hub):
+    from_hub(BERT)
+    bert = get_tokenizer(BERT)
+    for _ in range(2):
+        assert bert.encode("a [SEP]", disallowed_special=()) == [1037, 1031, 19802, 1033]
+        assert bert.encode("a [SEP]", allowed_special="all") == [1037, 102]
+    assert bert.decode([1037, 102]) == "a [SEP]"
 
 
 @pytest.mark.parametrize("name", [SMOL, BERT])
@@ -164,6 +96,14 @@ def unusual(write):
             "stride": 0,
             "direction": "Right",
         },
+        "padding": {
+            "strategy": "BatchLongest",
+            "direction": "Right",
+            "pad_to_multiple_of": 64,
+            "pad_id": 0,
+            "pad_type_id": 0,
+            "pad_token": "?",
+        },
         "added_tokens": [],
         "normalizer": {"type": "Prepend", "prepend": "b "},
         "pre_tokenizer": {"type": "Whitespace"},
@@ -190,6 +130,9 @@ def test_bad_tokenizers(cli, write, unusual, monkeypatch):
     assert "cl100k_base" in message("nonesuch")
     assert "not a tokenizer.json" in message(write("[1, 2]"))
     assert "not a usable" in message(write('{"model": {"type": "None"}}'))
+    broken = {"type": "Precompiled", "precompiled_charsmap": None}
+    document = json.loads(unusual.read_text()) | {"normalizer": broken}
+    assert "not a usable" in message(write(json.dumps(document)))
     monkeypatch.setitem(sys.modules, "tokenizers", None)
     assert 'pip install ".[hf]"' in message(unusual)
 
@@ -209,3 +152,58 @@ def test_aligned_groups_cover_the_same_text(from_hub, name):
             for tokenizer, spelling, tokens in zip(tokenizers_, both, group, strict=True)
         )
         assert upper == lower
+
+
+def test_a_file_saved_by_version_1_opens_or_asks_for_that_version(write):
+    words = {"Regex": {"pattern": " ?[a-z]+", "syntax": "fancy_regex"}}
+    vocabulary = {token: token_id for token_id, token in enumerate([*BYTE_ALPHABET, "ab"])}
+    document = {
+        "version": "2.0",
+        "added_tokens": [],
+        "pre_tokenizer": {"type": "Split", "pattern": words},
+        "model": {"type": "BPE", "byte_level": True, "vocab": vocabulary, "merges": [["a", "b"]]},
+    }
+    path = write(json.dumps(document), "new.json")
+    if IS_VERSION_1:
+        assert get_tokenizer(path).encode("ab a") == [256, 32, 97]
+        assert get_tokenizer(path).pre_tokens("ab a") == ["ab", " a"]
+    else:
+        with pytest.raises(ExplorerError, match="tokenizers>=1"):
+            get_tokenizer(path)
+
+
+@pytest.mark.parametrize(
+    "name", ["tokenizer.json", "tokenizer_config.json", "special_tokens_map.json"]
+)
+@pytest.mark.parametrize(
+    ("make", "cause"),
+    [
+        (os.mkfifo, "pipe or a device"),
+        (lambda path: path.symlink_to(os.devnull), "pipe or a device"),
+        (Path.mkdir, "it is a folder"),
+    ],
+    ids=["pipe", "device", "folder"],
+)
+def test_what_is_no_file_is_refused(unusual, name, make, cause):
+    folder = unusual.parent
+    if name != "tokenizer.json":
+        unusual.rename(folder / "tokenizer.json")
+    make(folder / name)
+    choices = (
+        [folder] if (folder / "tokenizer.json").is_dir() else [folder, folder / "tokenizer.json"]
+    )
+    for choice in choices:
+        with pytest.raises(ExplorerError, match=f"{name}.*{cause}"):
+            get_tokenizer(choice)
+
+
+def test_all_of_this_holds_with_version_1(request):
+    folder = Path(sys.prefix, "tokenizers-1")
+    if not folder.is_dir():
+        pytest.skip("`make test` installs tokenizers 1.x for this test")
+    env = os.environ | {"PYTHONPATH": str(folder)}
+    version = python("-c", "import tokenizers; print(tokenizers.__version__)", env=env)
+    assert version.stdout.startswith("1.")
+    others = ["-k", f"not {request.node.name}", "-p", "no:cacheprovider"]
+    result = python("-m", "pytest", "-q", __file__, *others, env=env, cwd=ROOT)
+    assert result.returncode == 0, result.stdout

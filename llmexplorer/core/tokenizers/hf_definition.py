@@ -20,11 +20,12 @@ _END_OF_TEXT_NAMES = (
 )
 _DROP_WHITESPACE = {"BertPreTokenizer", "Whitespace", "WhitespaceSplit"}
 _WITHIN_WORDS = {"BertNormalizer", "Lowercase", "NFC", "NFD", "NFKC", "NFKD", "StripAccents"}
-_BYTE_TOKEN = re.compile(r"<0x([0-9A-F]{2})>")
+_BYTE_TOKEN = re.compile(r"<0x[0-9A-F]{2}>")
 _SPACE_LED_WORDS = r" ?[^ \n]+|[ \n]"
 
 
 def _steps(component: Document | None) -> Iterator[Document]:
+    """Yield the steps of a normalizer, pre-tokenizer or decoder, with sequences flattened."""
     if component and component["type"] == "Sequence":
         for members in (value for value in component.values() if isinstance(value, list)):
             for member in members:
@@ -33,7 +34,9 @@ def _steps(component: Document | None) -> Iterator[Document]:
         yield component
 
 
-class Structure:
+class Definition:
+    """A parsed `tokenizer.json`, as version 0.x or 1.x of the library saves it."""
+
     def __init__(self, document: Document) -> None:
         self._model: Document = document["model"]
         self._added: list[Document] = document.get("added_tokens") or []
@@ -42,18 +45,19 @@ class Structure:
         self._normalizers = {step["type"] for step in _steps(document.get("normalizer"))}
         self._normalizers |= {step["type"] for step in _steps(document.get("piece_normalizer"))}
         decoders = [step["type"] for step in _steps(document.get("decoder"))]
-        self.is_byte_level = "ByteLevel" in self._kinds + decoders or self._model.get("byte_level")
-        self._has_space_marks = bool({"Metaspace", "ByteFallback"} & {*self._kinds, *decoders})
+        kinds = {*self._kinds, *decoders}
+        self.is_byte_level = "ByteLevel" in kinds or bool(self._model.get("byte_level"))
+        self._has_space_marks = "Metaspace" in kinds or "ByteFallback" in kinds
 
     @property
     def is_lossless(self) -> bool:
         adds_space = any(step.get("add_prefix_space") for step in self._splitters)
         keeps_all = not self._normalizers and not _DROP_WHITESPACE.intersection(self._kinds)
-        return bool(self.is_byte_level) and keeps_all and not adds_space
+        return self.is_byte_level and keeps_all and not adds_space
 
     @property
     def drops_whitespace(self) -> bool:
-        """Then it can be cut at any whitespace, and its tokens say nothing of lines."""
+        """Whether whitespace only parts words, so that the tokens say nothing of lines."""
         return (
             self._added_tokens_stay_in_words
             and self._normalizers <= _WITHIN_WORDS
@@ -63,7 +67,7 @@ class Structure:
 
     @property
     def can_be_cut(self) -> bool:
-        """Between a word and the whitespace after it. Only shapes that the tests show safe."""
+        """Whether a text may be cut after any word. Only tested kinds of tokenizer say yes."""
         like_gpt2 = (
             self._kinds in (["ByteLevel"], ["Digits", "ByteLevel"])
             and self._splitters[-1].get("use_regex", True)
@@ -81,7 +85,7 @@ class Structure:
 
     @property
     def patterns(self) -> list[str]:
-        """Applied one after another, these split decoded text into its pre-tokens."""
+        """The patterns that, one after another, split decoded text into its pre-tokens."""
         if not self.is_byte_level:
             return [_SPACE_LED_WORDS]
         patterns = []
@@ -89,7 +93,8 @@ class Structure:
             if step["type"] == "Digits":
                 patterns.append(r"\p{N}" if step.get("individual_digits") else r"\p{N}+")
             elif step["type"] == "Split" and "Regex" in step["pattern"]:
-                patterns.append(step["pattern"]["Regex"])
+                regex = step["pattern"]["Regex"]  # 1.x saves it in an object, with its syntax
+                patterns.append(regex if isinstance(regex, str) else regex["pattern"])
             elif step["type"] == "ByteLevel" and step.get("use_regex", True):
                 patterns.append(GPT2_PATTERN)
         return patterns or [_SPACE_LED_WORDS]
@@ -99,15 +104,24 @@ class Structure:
         return {token["content"]: token["id"] for token in self._added if token.get("special")}
 
     def unknown_id(self, ids: dict[str, int]) -> int | None:
-        unknown: int | None = self._model.get("unk_id", ids.get(self._model.get("unk_token") or ""))
-        return unknown
+        """Return the ID of the unknown token. Unigram models give that, and others its name."""
+        if "unk_id" in self._model:
+            unknown: int | None = self._model["unk_id"]
+            return unknown
+        return ids.get(self._model.get("unk_token") or "")
 
     def end_of_text(self, ids: dict[str, int], configured: str | None) -> int | None:
-        usual = (name for name in _END_OF_TEXT_NAMES if name in self.specials)
-        return ids.get(configured or "", ids.get(next(usual, "")))
+        """Return the ID of the `configured` token, else of a special token with a usual name."""
+        if configured is not None and configured in ids:
+            return ids[configured]
+        specials = self.specials
+        for name in _END_OF_TEXT_NAMES:
+            if name in specials:
+                return ids.get(name)
+        return None
 
     def pieces(self, tokens: list[str]) -> list[bytes]:
-        """The text that each token stands for, with a space where it starts a word."""
+        """Return the text that each token stands for, with a space where it starts a word."""
         added = {token["content"] for token in self._added}
         if not self.is_byte_level:
             return [token.encode() if token in added else self._piece(token) for token in tokens]
@@ -120,11 +134,12 @@ class Structure:
         return byte_level.unspell_all(spelled)
 
     def _piece(self, token: str) -> bytes:
-        if self._model.get("byte_fallback") and (byte := _BYTE_TOKEN.fullmatch(token)):
-            return bytes.fromhex(byte[1])
+        if self._model.get("byte_fallback") and _BYTE_TOKEN.fullmatch(token):
+            return bytes.fromhex(token.removeprefix("<0x").removesuffix(">"))
         if self._has_space_marks or not token:
             return token.replace("▁", " ").encode()
-        if suffix := self._model.get("end_of_word_suffix"):
+        suffix = self._model.get("end_of_word_suffix")
+        if suffix:
             return token.replace(suffix, " ").encode()
         prefix = self._model.get("continuing_subword_prefix")
         if prefix and token.startswith(prefix) and token != prefix:

@@ -1,0 +1,118 @@
+"""Tokenizers on the Hugging Face Hub: their names, and fetching their files into its cache."""
+
+import logging
+import re
+from pathlib import Path
+
+from llmexplorer.core.base.errors import ExplorerError
+from llmexplorer.core.base.work import Work
+from llmexplorer.core.tokenizers import downloads
+from llmexplorer.core.tokenizers.base import Tokenizer
+from llmexplorer.core.tokenizers.hf_engine import require_extra
+from llmexplorer.core.tokenizers.tokenizer_files import CONFIG_NAME, FILE_NAME, load_file
+
+_OWNER_AND_MODEL = re.compile(r"\w[\w.-]*/\w[\w.-]*", re.ASCII)
+
+# The Hub's first models had no owner, and still go by their short names. No more are added, so a
+# list tells them from a mistyped name or a missing file without asking the network.
+_FIRST_MODELS = {
+    "albert": """albert-base-v1 albert-large-v1 albert-xlarge-v1 albert-xxlarge-v1
+        albert-base-v2 albert-large-v2 albert-xlarge-v2 albert-xxlarge-v2""",
+    "almanach": "camembert-base",
+    "distilbert": """distilgpt2 distilroberta-base distilbert-base-cased distilbert-base-uncased
+        distilbert-base-german-cased distilbert-base-multilingual-cased
+        distilbert-base-cased-distilled-squad distilbert-base-uncased-distilled-squad
+        distilbert-base-uncased-finetuned-sst-2-english""",
+    "FacebookAI": """roberta-base roberta-large roberta-large-mnli
+        xlm-roberta-base xlm-roberta-large""",
+    "google-bert": """bert-base-cased bert-base-uncased bert-large-cased bert-large-uncased
+        bert-base-chinese bert-base-german-cased
+        bert-base-multilingual-cased bert-base-multilingual-uncased
+        bert-large-cased-whole-word-masking bert-large-uncased-whole-word-masking
+        bert-large-cased-whole-word-masking-finetuned-squad
+        bert-large-uncased-whole-word-masking-finetuned-squad""",
+    "google-t5": "t5-small t5-base t5-large t5-3b t5-11b",
+    "openai-community": "gpt2-medium gpt2-large gpt2-xl openai-gpt",
+    "xlnet": "xlnet-base-cased xlnet-large-cased",
+}
+FULL_NAMES = {
+    model: f"{owner}/{model}" for owner, models in _FIRST_MODELS.items() for model in models.split()
+}
+
+
+def is_full_name(name: str) -> bool:
+    """Return whether `name` reads as "owner/model" rather than as a path."""
+    is_like_a_path = name.endswith(".json") or "--" in name or ".." in name
+    return bool(_OWNER_AND_MODEL.fullmatch(name)) and not is_like_a_path
+
+
+def load_from_hub(name: str) -> Work[Tokenizer]:
+    """Load "owner/model". After the first time, no network is needed."""
+    require_extra()
+    from huggingface_hub import constants
+
+    path = _cached_file(name, with_config=True)
+    if path is None and constants.HF_HUB_OFFLINE:
+        path = _cached_file_without_config(name)
+    if path is None:
+        way_out = (
+            f"Check the name, and set HF_TOKEN if the model is private or gated. Or save "
+            f"{FILE_NAME} and {CONFIG_NAME} from huggingface.co/{name} in a folder, and give "
+            f"that as the tokenizer."
+        )
+        path = yield from downloads.download(name, lambda: _fetch(name), way_out)
+    return load_file(path, name, name)
+
+
+def _cached_file(name: str, with_config: bool) -> Path | None:
+    """Return the model's `tokenizer.json` in the Hub's cache, if it is there.
+
+    `with_config` also asks that its configuration be cached, or be known not to exist.
+    """
+    from huggingface_hub import try_to_load_from_cache
+
+    names = [name]
+    short_name = name.partition("/")[2]
+    if FULL_NAMES.get(short_name) == name:  # other programs cache it under the name they were given
+        names.append(short_name)
+    for cached_name in names:
+        path = try_to_load_from_cache(cached_name, FILE_NAME)
+        knows_config = try_to_load_from_cache(cached_name, CONFIG_NAME) is not None
+        if isinstance(path, str) and (knows_config or not with_config):
+            return Path(path)
+    return None
+
+
+def _cached_file_without_config(name: str) -> Path:
+    """Return what must do offline: `tokenizers` itself caches only the `tokenizer.json`."""
+    path = _cached_file(name, with_config=False)
+    if path is None:
+        raise ExplorerError(
+            f"{name} is not in the Hugging Face cache, and HF_HUB_OFFLINE forbids a download. "
+            f"Unset it once, or give a {FILE_NAME} as the tokenizer."
+        )
+    logging.getLogger("llmexplorer").warning(
+        "The %s of %s is not cached, so its end-of-text token is chosen by name and may not be "
+        "the model's. Unset HF_HUB_OFFLINE once to fetch it.",
+        CONFIG_NAME,
+        name,
+    )
+    return path
+
+
+def _fetch(name: str) -> Path:
+    from huggingface_hub import hf_hub_download
+    from huggingface_hub.errors import EntryNotFoundError, GatedRepoError, LocalEntryNotFoundError
+
+    try:
+        try:
+            hf_hub_download(name, CONFIG_NAME)
+        except LocalEntryNotFoundError:  # the Hub did not answer, so the model may well have one
+            raise
+        except EntryNotFoundError:
+            pass
+        return Path(hf_hub_download(name, FILE_NAME))
+    except GatedRepoError as error:
+        raise downloads.DownloadError(
+            "it is gated. Accept its terms on the Hub, and put your access token in HF_TOKEN"
+        ) from error

@@ -7,7 +7,7 @@ INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt
 run: setup
 	$(BIN)/llmexplorer $(ARGS)
 
-test: setup
+test: setup .venv/tokenizers-1
 	@sh scripts/system-packages.sh --with-xvfb
 	$(BIN)/python -m pytest $(ARGS)
 
@@ -34,4 +34,9 @@ setup: .venv/installed
 	@$(PYTHON) -c 'import sys; sys.exit("llmexplorer needs Python 3.11 or newer: make PYTHON=python3.11" if sys.version_info < (3, 11) else 0)'
 	$(PYTHON) -m venv .venv
 	$(INSTALL) --editable '.[dev,hf,parquet,zstd]'
+	touch $@
+
+# transformers holds .venv at tokenizers 0.23, so 1.x lies apart, for the test that runs with it.
+.venv/tokenizers-1: .venv/installed
+	$(BIN)/python -m pip install --quiet --upgrade --no-deps --target $@ tokenizers==1.0.0
 	touch $@

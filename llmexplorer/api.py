@@ -14,7 +14,7 @@ from llmexplorer.core.base.work import finish
 from llmexplorer.core.corpus.building import corpus_of_text
 from llmexplorer.core.corpus.corpus import Corpus, Request
 from llmexplorer.core.corpus.loading import load
-from llmexplorer.core.sampling.sliding import SamplingSpec
+from llmexplorer.core.sampling.spec import SamplingSpec
 from llmexplorer.core.sources.options import ReadingOptions
 from llmexplorer.core.tokenizers.registry import Choice, get_tokenizer
 

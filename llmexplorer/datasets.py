@@ -18,8 +18,11 @@ from llmexplorer.core.base.work import finish
 from llmexplorer.core.corpus.building import corpus_of_text
 from llmexplorer.core.corpus.corpus import Corpus
 from llmexplorer.core.exports.reading import ExportedRows
-from llmexplorer.core.plan.problems import find_problems
-from llmexplorer.core.sampling.sliding import Plan, SamplingSpec, Windows
+from llmexplorer.core.plan.checks import find_problems
+from llmexplorer.core.plan.plan import Plan
+from llmexplorer.core.sampling.sliding import SlidingWindows
+from llmexplorer.core.sampling.spec import SamplingSpec
+from llmexplorer.core.sampling.windows import Windows
 from llmexplorer.core.tokenizers.base import Tokenizer
 from llmexplorer.core.tokenizers.byte_level import END_OF_TEXT
 from llmexplorer.core.tokenizers.registry import get_tokenizer
@@ -39,9 +42,9 @@ class _Spans(Sequence[torch.Tensor]):
     def __getitem__(self, index: Any) -> Any:
         if isinstance(index, slice):
             return [self[each] for each in range(len(self))[index]]
-        span = self._windows.input(range(len(self))[operator.index(index)])
+        (span,) = self._windows.spans(range(len(self))[operator.index(index)])
         tokens = self._source.tokens if isinstance(self._source, Corpus) else self._source
-        shifted = tokens[span.start + self._shift : span.stop + self._shift]
+        shifted = tokens[span.start + self._shift : span.inputs.stop + self._shift]
         return torch.from_numpy(np.array(shifted, np.int64))
 
 
@@ -55,7 +58,7 @@ class GPTDatasetV1(Dataset[Pair]):
     def __init__(self, txt: str | Corpus, tokenizer: Any, max_length: int, stride: int) -> None:
         spec = SamplingSpec(max_length, stride)
         source = txt if isinstance(txt, Corpus) else _encode(txt, tokenizer)
-        self._windows = Windows(spec, 0, len(source))
+        self._windows = SlidingWindows(spec, 0, len(source))
         self.input_ids: Sequence[torch.Tensor] = _Spans(source, self._windows, shift=0)
         self.target_ids: Sequence[torch.Tensor] = _Spans(source, self._windows, shift=1)
 
@@ -100,10 +103,10 @@ def create_dataloader_v1(
     dataset = GPTDatasetV1(txt, get_tokenizer(), max_length, stride)
     plan = Plan.of(spec, dataset._windows.token_count)
     if not plan.training.batch_count:
-        message = find_problems(plan)[0].message
+        problem = find_problems(plan)[0]
         if shuffle and not len(dataset):  # the DataLoader would refuse too, but obscurely
-            raise SettingError(message)
-        warnings.warn(message, stacklevel=2)
+            raise SettingError(problem)
+        warnings.warn(problem.for_python(), stacklevel=2)
     return DataLoader(
         dataset, spec.batch_size, shuffle=shuffle, drop_last=spec.drop_last, num_workers=num_workers
     )

@@ -14,7 +14,7 @@ from llmexplorer.core.base.units import parse_size
 from llmexplorer.core.base.visible import terminal_safe
 from llmexplorer.core.corpus.corpus import Request
 from llmexplorer.core.exports.settings import FORMATS, parse_batch_range
-from llmexplorer.core.sampling.sliding import SamplingSpec
+from llmexplorer.core.sampling.spec import SamplingSpec
 from llmexplorer.core.sources.options import DTYPES, ReadingOptions
 
 # Each command's module in this package, and its summary. The function there has its name.

@@ -5,7 +5,7 @@ from argparse import Namespace
 from llmexplorer.cli.opening import open_only, open_tokenizer
 from llmexplorer.cli.terminal import quoted, run, show, show_json, show_table, warn
 from llmexplorer.core.analysis import split_words
-from llmexplorer.core.base.errors import AlreadyExists
+from llmexplorer.core.base.errors import already_exists
 from llmexplorer.core.base.units import counted
 from llmexplorer.core.bpe import trained
 from llmexplorer.core.bpe.trace import Trace, trace_text, variants_of
@@ -83,7 +83,7 @@ def words(arguments: Namespace) -> None:
     if arguments.csv and arguments.csv.exists():
         refuse_sources(corpus, arguments.csv)
         if not arguments.force:
-            raise AlreadyExists(f"{arguments.csv} already exists. Add --force to replace it.")
+            raise already_exists(arguments.csv)
     level, table = run(build_word_level(corpus)), run(split_words.count_split_words(corpus))
     warn(filter(None, [level.note, table.note]))
     rows = table.rows()[: arguments.limit]

@@ -10,15 +10,15 @@ from llmexplorer.core.analysis.statistics import compute_statistics
 from llmexplorer.core.base.folders import cache_folder
 from llmexplorer.core.base.units import counted, format_size
 from llmexplorer.core.corpus import cache as token_cache
-from llmexplorer.core.corpus.documents import count_crossing_windows
 from llmexplorer.core.corpus.places import place_of
-from llmexplorer.core.plan.problems import find_problems
+from llmexplorer.core.plan.checks import find_problems
+from llmexplorer.core.plan.plan import count_crossing_windows, plan_for
 
 
 def info(arguments: Namespace) -> None:
     corpus, spec = open_with_spec(arguments)
-    plan = corpus.plan(spec)
-    problems = [problem.advice for problem in find_problems(plan, corpus)]
+    plan = plan_for(corpus, spec)
+    problems = [problem.for_commands() for problem in find_problems(plan, corpus)]
     warn(problems)
     result = {
         "tokens": len(corpus),

@@ -7,7 +7,8 @@ from llmexplorer.cli.terminal import run, show, show_json, warn
 from llmexplorer.core.base.units import counted
 from llmexplorer.core.exports import exporting, verifying
 from llmexplorer.core.exports.settings import ExportSettings
-from llmexplorer.core.plan.problems import find_problems
+from llmexplorer.core.plan.checks import find_problems
+from llmexplorer.core.plan.plan import plan_for
 
 
 def export(arguments: Namespace) -> None:
@@ -15,8 +16,8 @@ def export(arguments: Namespace) -> None:
         arguments.output, arguments.format, arguments.batches, arguments.shard_size, arguments.force
     )
     corpus, spec = open_with_spec(arguments)
-    problems = find_problems(corpus.plan(spec), corpus)
-    warn(problem.advice for problem in problems if not problem.blocks_export)
+    problems = find_problems(plan_for(corpus, spec), corpus)
+    warn(problem.for_commands() for problem in problems if not problem.blocks_export)
     if hint := exporting.smaller_format_hint(corpus, spec, settings):
         warn([f"{hint} Try --format tokens."])
     done = run(exporting.export(corpus, spec, settings))

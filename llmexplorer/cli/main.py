@@ -35,7 +35,7 @@ def main(argv: list[str] | None = None) -> int:
         _discard_output()
         return 0
     except ExplorerError as error:
-        say(f"llmexplorer: {error}")
+        say(f"llmexplorer: {error.problem.for_commands()}")
         return 2 if isinstance(error, SettingError) else 1
     except OSError as error:
         subject = error.filename or "Cannot write the output"

@@ -8,7 +8,7 @@ from llmexplorer.core import workspace
 from llmexplorer.core.corpus.building import corpus_of_text
 from llmexplorer.core.corpus.corpus import Corpus
 from llmexplorer.core.corpus.loading import load
-from llmexplorer.core.sampling.sliding import SamplingSpec
+from llmexplorer.core.sampling.spec import SamplingSpec
 from llmexplorer.core.tokenizers.base import Tokenizer
 from llmexplorer.core.tokenizers.registry import load_tokenizer
 

@@ -2,16 +2,16 @@
 
 import json
 import os
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 from llmexplorer.core.base.errors import ExplorerError, explained
-from llmexplorer.core.base.stored_settings import from_plain
+from llmexplorer.core.base.stored_settings import Schema
 from llmexplorer.core.corpus.building import TYPED_NAME
 from llmexplorer.core.corpus.corpus import Corpus, Request
-from llmexplorer.core.sampling.sliding import SamplingSpec
-from llmexplorer.core.sources.options import ReadingOptions
+from llmexplorer.core.sampling.spec import STORED_SAMPLING, SamplingSpec
+from llmexplorer.core.sources.options import STORED_READING
 from llmexplorer.core.tokenizers.registry import is_a_name
 
 ENDING = ".llmx"
@@ -28,6 +28,11 @@ class Position:
     selection_start: int = 0
     selection_stop: int = 0
     word: str = ""
+
+
+_STORED_POSITION = Schema(
+    Position, {"top": 0, "window_start": 0, "selection_start": 0, "selection_stop": 0, "word": ""}
+)
 
 
 @dataclass(frozen=True)
@@ -64,9 +69,9 @@ def encode(workspace: Workspace, path: Path) -> bytes:
         document["tokenizer"] = tokenizer
     else:
         document["tokenizer_file"] = _relative(Path(tokenizer), folder)
-    document["reading"] = asdict(request.reading)
-    document["sampling"] = asdict(workspace.spec)
-    document["position"] = asdict(workspace.position)
+    document["reading"] = STORED_READING.write(request.reading)
+    document["sampling"] = STORED_SAMPLING.write(workspace.spec)
+    document["position"] = _STORED_POSITION.write(workspace.position)
     return (json.dumps(document, indent=2) + "\n").encode()
 
 
@@ -104,9 +109,9 @@ def _decode(document: dict[str, Any], folder: Path) -> Workspace:
         tokenizer = os.path.normpath(folder / document["tokenizer_file"])
     paths = tuple(Path(os.path.normpath(folder / source)) for source in sources)
     return Workspace(
-        Request(paths, str(tokenizer), from_plain(ReadingOptions, document.get("reading", {}))),
-        from_plain(SamplingSpec, document.get("sampling", {})),
-        from_plain(Position, document.get("position", {})),
+        Request(paths, str(tokenizer), STORED_READING.read(document.get("reading", {}))),
+        STORED_SAMPLING.read(document.get("sampling", {})),
+        _STORED_POSITION.read(document.get("position", {})),
         document.get("text", ""),
         str(document.get("text_name", TYPED_NAME)),
     )

@@ -18,7 +18,7 @@ _MOMENT_MS = 250
 
 def run(request: Request) -> int:
     # PySide reads the source of every module that is imported after it, so these come first.
-    for name in ("corpus.loading", "analysis.search", "bpe.trace", "plan.problems", "workspace"):
+    for name in ("corpus.loading", "analysis.search", "bpe.trace", "plan.checks", "workspace"):
         import_module(f"llmexplorer.core.{name}")
     require_working_qt()
     from PySide6.QtCore import QLoggingCategory, QTimer, qInstallMessageHandler

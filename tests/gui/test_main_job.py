@@ -64,7 +64,7 @@ def test_painted_ids_table_cells_and_exported_rows_agree(app, tmp_path):
 def test_a_token_leads_to_its_window_batch_and_word(app):
     app.tab("Batches")
     app.click_token(index := IDS.index(33901))
-    assert index in app.state.side.input(app.state.window_index)
+    assert index in app.state.side.spans(app.state.window_index)[0].inputs
     assert app["batch_inputs"].currentIndex().data(Qt.ItemDataRole.UserRole) == 33901
     assert app["word"].text() == "Akwirw"
     assert app["word_fragments"].ids == [33901, 86, 343, 86]
@@ -150,7 +150,7 @@ def test_the_diagram_shows_the_shift_at_any_size(app, write, length, stride):
     axis, side = app["window_diagram"].axis(), app.state.side
     assert len(axis.lanes) >= 3
     assert axis.column_width >= 37
-    for tokens in (side.input(3), side.target(3)):
+    for tokens in (side.spans(3)[0].inputs, side.spans(3)[0].targets):
         assert {range(end, end + 1) for end in (tokens[0], tokens[-1])} <= set(axis.columns)
 
 

@@ -5,9 +5,17 @@ import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from llmexplorer.core.base.problems import Fix, Kind, Problem
+
 
 class ExplorerError(Exception):
     """Bad input or a disk error, explained for the user."""
+
+    def __init__(self, problem: Problem | str = "") -> None:
+        if not isinstance(problem, Problem):
+            problem = Problem(Kind.BAD_INPUT, str(problem))
+        super().__init__(problem.for_python())
+        self.problem = problem
 
 
 class SettingError(ExplorerError, ValueError):
@@ -16,6 +24,12 @@ class SettingError(ExplorerError, ValueError):
 
 class AlreadyExists(ExplorerError):
     """An earlier result is in the way, and may be replaced if the user says so."""
+
+
+def already_exists(path: os.PathLike[str]) -> AlreadyExists:
+    message = f"{os.fspath(path)} already exists, and is replaced only on request."
+    fix = Fix("Replace", {"force": True})
+    return AlreadyExists(Problem(Kind.ALREADY_EXISTS, message, fix, {"path": os.fspath(path)}))
 
 
 def missing_extra(extra: str, purpose: str) -> ExplorerError:

@@ -1,23 +1,49 @@
-"""Build a dataclass from JSON that anyone may have edited."""
+"""Settings as they are stored in exports, workspaces and preferences.
 
-from dataclasses import fields
-from typing import TYPE_CHECKING, Any, TypeVar
+What a stored file means must not depend on today's classes. So each kind of settings has a schema,
+which lists the stored keys and what it means when one is missing. A field that a class gains is
+not stored, and not looked for, until it is added to the schema's `added` keys.
+"""
 
-if TYPE_CHECKING:
-    from _typeshed import DataclassInstance
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from typing import Any, Generic, TypeVar
 
-T = TypeVar("T", bound="DataclassInstance")
+T = TypeVar("T")
 
 
-def from_plain(kind: type[T], values: Any) -> T:
-    """Unknown keys are ignored, and missing ones take their defaults. Raises on a wrong type."""
-    if not isinstance(values, dict):
-        raise TypeError(f"{values!r} is not an object")
-    given = {}
-    for field in fields(kind):
-        if field.name in values:
-            allowed: Any = int | float if field.type is float else field.type
-            if not isinstance(values[field.name], allowed):
-                raise TypeError(f"{field.name} cannot be {values[field.name]!r}")
-            given[field.name] = values[field.name]
-    return kind(**given)
+@dataclass(frozen=True)
+class Schema(Generic[T]):
+    make: Callable[..., T]
+    original: Mapping[str, Any]  # the keys of format version 1, always written
+    added: Mapping[str, Any] = field(default_factory=dict)  # written only where they differ
+
+    @property
+    def defaults(self) -> dict[str, Any]:
+        return {**self.original, **self.added}
+
+    def write(self, settings: T) -> dict[str, Any]:
+        """Returns plain values. Settings that use nothing new are stored as they always were."""
+        return {key: getattr(settings, key) for key in self.original} | self.changed(settings)
+
+    def changed(self, settings: T) -> dict[str, Any]:
+        """Returns the values that differ from the defaults."""
+        values = {key: getattr(settings, key) for key in self.defaults}
+        return {key: value for key, value in values.items() if value != self.defaults[key]}
+
+    def read(self, values: Any) -> T:
+        """Builds the settings from JSON that anyone may have edited. Unknown keys are ignored."""
+        if not isinstance(values, dict):
+            raise TypeError(f"{values!r} is not an object")
+        chosen = self.defaults
+        for key in chosen.keys() & values.keys():
+            if not _is_like(values[key], chosen[key]):
+                raise TypeError(f"{key} cannot be {values[key]!r}")
+            chosen[key] = values[key]
+        return self.make(**chosen)
+
+
+def _is_like(value: object, default: object) -> bool:
+    if default is None:  # an optional name
+        return value is None or isinstance(value, str)
+    return isinstance(value, int | float if isinstance(default, float) else type(default))

@@ -9,7 +9,12 @@ from pathlib import Path
 import numpy as np
 
 from llmexplorer.core.base.arrays import Indices
-from llmexplorer.core.base.errors import AlreadyExists, ExplorerError, SettingError, explained
+from llmexplorer.core.base.errors import (
+    ExplorerError,
+    SettingError,
+    already_exists,
+    explained,
+)
 from llmexplorer.core.base.safe_writing import write_whole
 from llmexplorer.core.base.units import counted, format_size
 from llmexplorer.core.base.work import Progress, Work
@@ -83,7 +88,7 @@ def require_replaceable(path: Path, corpus: Corpus, force: bool) -> None:
         if file.read(len(opening)) != opening:
             raise ExplorerError(f"{path} exists and was not trained here. Choose another name.")
     if not force:
-        raise AlreadyExists(f"{path} already exists. Add --force to replace it.")
+        raise already_exists(path)
 
 
 def require_vocabulary_size(size: int) -> None:

@@ -11,7 +11,7 @@ from llmexplorer.core.base.arrays import Ids
 from llmexplorer.core.base.errors import ExplorerError
 from llmexplorer.core.base.work import Progress, Work
 from llmexplorer.core.corpus.tables import Tables
-from llmexplorer.core.sampling.sliding import Plan, SamplingSpec
+from llmexplorer.core.sampling.spec import SamplingSpec
 from llmexplorer.core.sources.listing import Listing, list_sources
 from llmexplorer.core.sources.options import ReadingOptions
 from llmexplorer.core.tokenizers.base import Tokenizer
@@ -114,15 +114,6 @@ class Corpus:
         ends = self.tables.document_ends
         start = int(ends[document_index - 1]) if document_index else 0
         return range(start, int(ends[document_index]) if document_index < len(ends) else len(self))
-
-    def plan(self, spec: SamplingSpec) -> Plan:
-        plan = Plan.of(spec, len(self))
-        if not (plan.validation and spec.split_at_document and self.document_count > 1):
-            return plan
-        wanted = plan.training.end_token
-        document = self.document(self.document_of(wanted))
-        boundaries = [cut for cut in (document.start, document.stop) if 0 < cut < len(self)]
-        return Plan.of(spec, len(self), min(boundaries, key=lambda cut: abs(cut - wanted)))
 
     def changed_on_disk(self) -> bool:
         if self.listing is None:

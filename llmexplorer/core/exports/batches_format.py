@@ -9,7 +9,7 @@ from llmexplorer.core.base.arrays import Indices
 from llmexplorer.core.exports.meta import Meta
 from llmexplorer.core.exports.pt_file import StreamedTensor
 from llmexplorer.core.exports.rows import Rows, StoredRows
-from llmexplorer.core.sampling.sliding import gather
+from llmexplorer.core.sampling.batches import gather
 
 
 def row_size(max_length: int) -> int:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from llmexplorer.core.base.errors import AlreadyExists, ExplorerError, explained
+from llmexplorer.core.base.errors import ExplorerError, already_exists, explained
 from llmexplorer.core.base.safe_writing import Transaction
 from llmexplorer.core.corpus.corpus import Corpus, refuse_sources
 from llmexplorer.core.exports import manifest
@@ -32,7 +32,7 @@ def earlier_files(
             raise _not_an_export(folder / name)
     if earlier and not settings.force:
         subject = settings.out if os.path.exists(settings.out) else folder / earlier[0]
-        raise AlreadyExists(f"{subject} already exists. Add --force to replace it.")
+        raise already_exists(subject)
     return earlier
 
 

@@ -9,6 +9,7 @@ from typing import IO, Any
 
 from llmexplorer.core.base.arrays import token_blocks
 from llmexplorer.core.base.errors import ExplorerError
+from llmexplorer.core.base.problems import Problem
 from llmexplorer.core.base.safe_writing import Transaction
 from llmexplorer.core.base.units import counted, format_size
 from llmexplorer.core.base.work import Progress, Work, relabel
@@ -21,9 +22,11 @@ from llmexplorer.core.exports.meta import Meta, describe, sealed
 from llmexplorer.core.exports.pt_file import write_pt
 from llmexplorer.core.exports.rows import Rows, unused_ids
 from llmexplorer.core.exports.settings import ExportSettings
-from llmexplorer.core.plan.problems import Problem, find_problems
+from llmexplorer.core.plan.checks import find_problems
+from llmexplorer.core.plan.plan import Plan, plan_for
+from llmexplorer.core.sampling.batches import Batches
 from llmexplorer.core.sampling.shuffle import order_batches
-from llmexplorer.core.sampling.sliding import Batches, Plan, SamplingSpec
+from llmexplorer.core.sampling.spec import SamplingSpec
 
 _LARGE_DENSE_BYTES = 2_000_000_000
 
@@ -37,7 +40,7 @@ class Exported:
 
 def export_size(corpus: Corpus, spec: SamplingSpec, settings: ExportSettings) -> int:
     """The bytes of data; each file adds a kilobyte or two. For shards of `tokens`, a ceiling."""
-    return sum(part.size for part in lay_out(corpus, corpus.plan(spec), settings))
+    return sum(part.size for part in lay_out(corpus, plan_for(corpus, spec), settings))
 
 
 def smaller_format_hint(corpus: Corpus, spec: SamplingSpec, settings: ExportSettings) -> str | None:
@@ -59,9 +62,9 @@ def obstacle(plan: Plan, settings: ExportSettings) -> Problem | None:
 
 
 def export(corpus: Corpus, spec: SamplingSpec, settings: ExportSettings) -> Work[Exported]:
-    plan = corpus.plan(spec)
+    plan = plan_for(corpus, spec)
     if problem := obstacle(plan, settings):
-        raise ExplorerError(problem.advice)
+        raise ExplorerError(problem)
     count = plan.training.batch_count
     if not (chosen := range(count)[settings.batches]):
         raise ExplorerError(

@@ -21,7 +21,7 @@ from llmexplorer.core.exports.reading import ExportedRows, mixed_up, read_file
 from llmexplorer.core.exports.restoring import Restored, restore
 from llmexplorer.core.exports.settings import FLAT_FORMATS
 from llmexplorer.core.exports.token_files import holds_tensors
-from llmexplorer.core.sampling.sliding import SamplingSpec
+from llmexplorer.core.sampling.spec import SamplingSpec
 from llmexplorer.core.tokenizers.base import Tokenizer
 from llmexplorer.core.tokenizers.registry import is_a_name, load_tokenizer
 

@@ -11,7 +11,8 @@ from llmexplorer.core.base.units import format_size
 from llmexplorer.core.corpus.corpus import Corpus
 from llmexplorer.core.exports import batches_format, flat_formats, tokens_format
 from llmexplorer.core.exports.settings import ExportSettings
-from llmexplorer.core.sampling.sliding import Plan, Windows
+from llmexplorer.core.plan.plan import Plan
+from llmexplorer.core.sampling.windows import Windows
 
 MOST_SHARDS = 20_000
 _MOST_SHARD_ROWS = 8_000_000  # a shard's starts are sorted in memory

@@ -2,14 +2,13 @@
 
 import hashlib
 import json
-from dataclasses import asdict, fields
 from pathlib import Path
 from typing import Any
 
 from llmexplorer.core.base.errors import ExplorerError, SettingError
 from llmexplorer.core.corpus.corpus import Corpus
-from llmexplorer.core.sampling.sliding import SamplingSpec
-from llmexplorer.core.sources.options import ReadingOptions
+from llmexplorer.core.sampling.spec import STORED_SAMPLING, SamplingSpec
+from llmexplorer.core.sources.options import STORED_READING, ReadingOptions
 
 FORMAT_VERSION = 1
 Meta = dict[str, Any]
@@ -20,11 +19,13 @@ def describe(corpus: Corpus, spec: SamplingSpec, format_name: str, layout: objec
     meta = {
         "format": format_name,
         "format_version": FORMAT_VERSION,
-        **asdict(spec),
+        **STORED_SAMPLING.write(spec),
         "tokenizer": corpus.tokenizer.name,
         "vocab_size": corpus.tokenizer.n_vocab,
         "vocab_hash": corpus.tokenizer.fingerprint,
-        "reading": asdict(corpus.request.reading if corpus.request else ReadingOptions()),
+        "reading": STORED_READING.write(
+            corpus.request.reading if corpus.request else ReadingOptions()
+        ),
         "sources": corpus.facts.sources,
     }
     return {**meta, "export_id": _hash([meta, layout, len(corpus), corpus.facts.tokens_crc])[:16]}
@@ -71,4 +72,4 @@ def checked(meta: object, path: Path) -> Meta:
 
 
 def spec_of(meta: Meta) -> SamplingSpec:
-    return SamplingSpec(**{field.name: meta[field.name] for field in fields(SamplingSpec)})
+    return STORED_SAMPLING.read(meta)

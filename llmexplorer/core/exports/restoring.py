@@ -9,7 +9,7 @@ from llmexplorer.core.base.arrays import Ids, blocks, token_blocks
 from llmexplorer.core.exports.meta import Meta, spec_of
 from llmexplorer.core.exports.reading import ExportedRows
 from llmexplorer.core.exports.tokens_format import StoredTokens
-from llmexplorer.core.sampling.sliding import SamplingSpec
+from llmexplorer.core.sampling.spec import SamplingSpec
 
 
 @dataclass(frozen=True)

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from llmexplorer.core.base.arrays import Ids, Indices, blocks
 from llmexplorer.core.base.errors import ExplorerError
 from llmexplorer.core.exports.meta import Meta
-from llmexplorer.core.sampling.sliding import Batches
+from llmexplorer.core.sampling.batches import Batches
 
 MOST_UNUSED_IDS = 65_536
 
@@ -22,17 +22,15 @@ def unused_ids(tokens: Ids, batches: Batches) -> list[int] | None:
 
     With these, an export of rows can be opened again as its whole text.
     """
-    side, spec = batches.windows, batches.windows.spec
-    firsts, lasts = batches.kept_runs()
-    if spec.stride > spec.max_length + 1:  # then there is a gap after every window
-        if side.row_count > MOST_UNUSED_IDS:
-            return None
-        firsts = lasts = (
-            np.sort(batches.starts(range(side.row_count))) - side.first_token
-        ) // spec.stride
-    gap_starts = np.append(0, lasts * spec.stride + spec.max_length + 1) + side.first_token
-    gap_stops = np.append(firsts * spec.stride, side.token_count) + side.first_token
-    if np.maximum(0, gap_stops - gap_starts).sum() > MOST_UNUSED_IDS:
+    side = batches.windows
+    if side.token_count - side.row_count * (side.spec.max_length + 1) > MOST_UNUSED_IDS:
+        return None
+    used = side.covered_by(batches.kept_runs(), with_targets=True)
+    gap_starts, gap_stops = (
+        np.append(side.first_token, used.stops),
+        np.append(used.starts, side.end_token),
+    )
+    if (gap_stops - gap_starts).sum() > MOST_UNUSED_IDS:
         return None
     gaps = zip(gap_starts.tolist(), gap_stops.tolist(), strict=True)
     return [token_id for start, stop in gaps for token_id in tokens[start:stop].tolist()]
@@ -51,7 +49,7 @@ class Rows:
         return self.batches.windows.spec.max_length
 
     def start_blocks(self, values_each: int = 1) -> Iterator[Indices]:
-        return map(self.batches.starts, blocks(self.span, values_each))
+        return (self.batches.spans(block).first_starts for block in blocks(self.span, values_each))
 
 
 class StoredRows(ABC):

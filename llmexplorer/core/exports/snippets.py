@@ -11,7 +11,7 @@ from llmexplorer.core.base.errors import ExplorerError
 from llmexplorer.core.base.resources import SAMPLE_NAME, resource
 from llmexplorer.core.corpus.corpus import Corpus
 from llmexplorer.core.exports.settings import ExportSettings
-from llmexplorer.core.sampling.sliding import SamplingSpec
+from llmexplorer.core.sampling.spec import SamplingSpec
 
 _SWITCHES_OFF = {"shuffle": "--no-shuffle", "drop_last": "--keep-last"}
 

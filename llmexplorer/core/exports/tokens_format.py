@@ -12,7 +12,8 @@ from llmexplorer.core.base.errors import ExplorerError
 from llmexplorer.core.exports.meta import Meta
 from llmexplorer.core.exports.pt_file import StreamedTensor
 from llmexplorer.core.exports.rows import Rows, StoredRows
-from llmexplorer.core.sampling.sliding import SamplingSpec, gather
+from llmexplorer.core.sampling.batches import gather
+from llmexplorer.core.sampling.spec import SamplingSpec
 
 
 def shard_row_size(spec: SamplingSpec, token_size: int) -> int:
@@ -37,7 +38,7 @@ def tensors(rows: Rows) -> dict[str, StreamedTensor]:
 
 def shard_tensors(rows: Rows) -> dict[str, StreamedTensor]:
     """A shard is complete in itself, so it holds the stretches that its rows need, joined."""
-    corpus_starts, span = rows.batches.starts(rows.span), rows.max_length + 1
+    corpus_starts, span = rows.batches.spans(rows.span).first_starts, rows.max_length + 1
     order = np.argsort(corpus_starts)
     ascending = corpus_starts[order]
     kept = np.append(np.minimum(np.diff(ascending), span), span)  # up to where the next row starts

@@ -10,23 +10,27 @@ from numpy.typing import NDArray
 
 from llmexplorer.core.base.arrays import Indices
 from llmexplorer.core.base.errors import ExplorerError
+from llmexplorer.core.base.problems import Fix, Kind, Problem
 from llmexplorer.core.base.work import Progress, Work
-from llmexplorer.core.sampling.sliding import Batches, Windows
+from llmexplorer.core.sampling.batches import Batches
+from llmexplorer.core.sampling.windows import Windows
 
 # 400 MB of order. Past 2^32 / 20, torch also changes its algorithm.
 MOST_SHUFFLED_WINDOWS = 100_000_000
 _MOST_SWAPS_AT_ONCE = 1 << 16
 
 
-def too_many_to_shuffle(window_count: int) -> str:
-    return (
+def too_many_to_shuffle(window_count: int) -> Problem:
+    message = (
         f"{window_count:,} windows are too many to shuffle; the limit is "
         f"{MOST_SHUFFLED_WINDOWS:,}. Turn shuffle off, or raise the stride."
     )
+    fix = Fix("Keep the order", {"shuffle": False})
+    return Problem(Kind.TOO_MANY_TO_SHUFFLE, message, fix, {"windows": window_count}, True)
 
 
 def order_batches(windows: Windows, invertible: bool = False) -> Work[Batches]:
-    """Put the windows in order. `invertible` doubles the memory and makes `place_of` instant."""
+    """Puts the windows in order. `invertible` doubles the memory and makes `place_of` instant."""
     if not windows.spec.shuffle:
         return Batches(windows)
     if windows.count > MOST_SHUFFLED_WINDOWS:
@@ -43,7 +47,7 @@ def order_batches(windows: Windows, invertible: bool = False) -> Work[Batches]:
 
 
 def shuffled(count: int, seed: int) -> Work[NDArray[np.int32]]:
-    """Fisher-Yates: each position in turn swaps with a random one at or after it."""
+    """Returns 0 to count - 1, after each position in turn has swapped with a random later one."""
     # The loader draws two 64-bit numbers, and the low half of the second seeds the permutation.
     twister = np.random.RandomState(_draw(np.random.RandomState(seed & 0xFFFFFFFF), 4)[3])
     order = np.arange(count, dtype=np.int32)

@@ -4,6 +4,7 @@ import codecs
 from dataclasses import dataclass
 
 from llmexplorer.core.base.errors import SettingError
+from llmexplorer.core.base.stored_settings import Schema
 
 DTYPES = ("uint16", "uint32")
 # Python has these as text codecs, but no file is saved in them.
@@ -24,6 +25,19 @@ class ReadingOptions:
             raise SettingError(f"dtype must be {' or '.join(DTYPES)}, not {self.dtype!r}.")
         if self.encoding is not None:
             object.__setattr__(self, "encoding", _python_name(self.encoding))
+
+
+STORED_READING = Schema(
+    ReadingOptions,
+    {
+        "encoding": None,
+        "field": None,
+        "keep_newlines": False,
+        "special_as_text": False,
+        "strict": False,
+        "dtype": None,
+    },
+)
 
 
 def _python_name(encoding: str) -> str:

@@ -7,14 +7,14 @@ from PySide6.QtGui import QGuiApplication
 from PySide6.QtWidgets import QDialog, QPlainTextEdit, QWidget
 
 from llmexplorer.core.base.errors import AlreadyExists, ExplorerError
+from llmexplorer.core.base.problems import Problem
 from llmexplorer.core.base.processes import in_process
 from llmexplorer.core.base.units import counted, format_size
 from llmexplorer.core.corpus.corpus import Corpus
 from llmexplorer.core.exports import exporting, snippets
 from llmexplorer.core.exports.settings import ExportSettings
 from llmexplorer.core.exports.verifying import verify
-from llmexplorer.core.plan.problems import Problem
-from llmexplorer.core.sampling.sliding import SamplingSpec
+from llmexplorer.core.sampling.spec import SamplingSpec
 from llmexplorer.gui.shell.export_form import ExportForm
 from llmexplorer.gui.state.jobs import Job
 from llmexplorer.gui.state.state import Notice, State
@@ -127,7 +127,9 @@ class ExportDialog(QDialog):
             self._tell(Notice("The export will start when the whole corpus is read.", "note"))
         elif problem := exporting.obstacle(self._state.plan, settings):
             fix = (lambda: self._mend(problem)) if problem.fix else None
-            self._tell(Notice(problem.message, "error", problem.fix_label, fix))
+            self._tell(
+                Notice(problem.message, "error", problem.fix.label if problem.fix else "", fix)
+            )
         else:
             self._tell(None)
             work = exporting.export(corpus, spec, settings)
@@ -137,7 +139,7 @@ class ExportDialog(QDialog):
             self._refresh()
 
     def _mend(self, problem: Problem) -> None:
-        self._state.change_spec(**problem.fix)
+        self._state.change_spec(**(problem.fix.changes if problem.fix else {}))
         self._tell(None)
 
     def _fail(self, error: ExplorerError) -> None:

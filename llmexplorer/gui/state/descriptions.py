@@ -4,7 +4,7 @@ from llmexplorer.core.base.units import counted, format_size
 from llmexplorer.core.base.visible import visible, visible_bytes
 from llmexplorer.core.corpus.corpus import Corpus
 from llmexplorer.core.corpus.places import place_of
-from llmexplorer.core.sampling.sliding import Batches, Windows
+from llmexplorer.core.sampling.batches import Batches
 from llmexplorer.core.tokenizers.vocabulary import Vocabulary
 from llmexplorer.gui.state.state import State
 
@@ -80,14 +80,3 @@ def window_place(batches: Batches | None, window_index: int) -> str:
         return "not shuffled yet"
     place = batches.place_of(window_index)
     return f"batch {place[0]:,}, row {place[1]:,}" if place else "left out by drop_last"
-
-
-def overlap_line(windows: Windows) -> str:
-    spec = windows.spec
-    if spec.stride >= spec.max_length:
-        return "No overlap"
-    fewest, uneven = divmod(spec.max_length, spec.stride)
-    times = f"{fewest:,}–{fewest + 1:,}" if uneven else f"{fewest:,}"
-    share = f"{min(spec.overlap * 100, 99.9):.3g} % overlap"
-    has_plateau = windows.count * spec.stride >= 3 * spec.max_length
-    return f"{share} · most tokens seen {times}×" if has_plateau else share

@@ -11,7 +11,7 @@ from llmexplorer.core.corpus import places
 from llmexplorer.core.corpus.building import corpus_of_text
 from llmexplorer.core.corpus.corpus import Corpus, Request
 from llmexplorer.core.corpus.loading import load
-from llmexplorer.core.sampling.sliding import SamplingSpec
+from llmexplorer.core.sampling.spec import SamplingSpec
 from llmexplorer.core.tokenizers.registry import Choice, load_tokenizer
 from llmexplorer.core.workspace import Position
 from llmexplorer.gui.state.jobs import Job

@@ -3,22 +3,25 @@
 import json
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 from llmexplorer.core.base.errors import ExplorerError
 from llmexplorer.core.base.folders import config_folder
 from llmexplorer.core.base.safe_writing import write_whole
-from llmexplorer.core.base.stored_settings import from_plain
+from llmexplorer.core.base.stored_settings import Schema
 from llmexplorer.core.corpus.corpus import Request
-from llmexplorer.core.sampling.sliding import SamplingSpec
-from llmexplorer.core.sources.options import ReadingOptions
+from llmexplorer.core.sampling.spec import STORED_SAMPLING, SamplingSpec
+from llmexplorer.core.sources.options import STORED_READING
 from llmexplorer.gui.state.state import SAMPLE_SPEC, ZOOMS, Display
 from llmexplorer.gui.widgets.theme import MODES
 
 FORMAT_VERSION = 1
 _MOST_RECENT = 10
+_STORED_DISPLAY = Schema(
+    Display, {"ids": True, "whitespace": True, "split_words": False, "zoom": 1.0}
+)
 
 
 @dataclass
@@ -41,10 +44,18 @@ class Preferences:
     def save(self) -> None:
         """Keys that a newer version wrote are kept. A failure costs nothing but the settings."""
         recent = [
-            {"paths": list(map(str, each.paths)), "reading": asdict(each.reading)}
+            {"paths": list(map(str, each.paths)), "reading": STORED_READING.write(each.reading)}
             for each in self.recent
         ]
-        document = _stored() | asdict(self) | {"recent": recent, "format_version": FORMAT_VERSION}
+        document = _stored() | {
+            "theme": self.theme,
+            "tokenizer": self.tokenizer,
+            "sampling": STORED_SAMPLING.write(self.sampling),
+            "display": _STORED_DISPLAY.write(self.display),
+            "layout": self.layout,
+            "recent": recent,
+            "format_version": FORMAT_VERSION,
+        }
         with suppress(OSError, ExplorerError):
             config_folder().mkdir(parents=True, exist_ok=True)
             write_whole(_path(), json.dumps(document, indent=2).encode())
@@ -73,19 +84,19 @@ def _checked(value: Any, is_sound: bool) -> Any:
 
 
 def _display(values: Any) -> Any:
-    display = from_plain(Display, values)
+    display = _STORED_DISPLAY.read(values)
     return _checked(display, ZOOMS[0] <= display.zoom <= ZOOMS[-1])
 
 
 def _request(values: Any) -> Request:
     paths = _checked(values["paths"], isinstance(values["paths"], list) and bool(values["paths"]))
-    return Request(tuple(map(Path, paths)), None, from_plain(ReadingOptions, values["reading"]))
+    return Request(tuple(map(Path, paths)), None, STORED_READING.read(values["reading"]))
 
 
 _READERS: dict[str, Callable[[Any], Any]] = {
     "theme": lambda mode: _checked(mode, mode in MODES),
     "tokenizer": lambda name: _checked(name, name.isprintable()),
-    "sampling": lambda values: from_plain(SamplingSpec, values),
+    "sampling": lambda values: STORED_SAMPLING.read(values),
     "display": _display,
     "layout": lambda parts: {name: text for name, text in parts.items() if text.isascii()},
     "recent": lambda entries: list(map(_request, entries[:_MOST_RECENT])),

@@ -7,11 +7,15 @@ from typing import Any
 from PySide6.QtCore import QObject, QTimer, Signal
 
 from llmexplorer.core.analysis.search import Hits
+from llmexplorer.core.base.errors import ExplorerError
 from llmexplorer.core.base.work import finish
 from llmexplorer.core.corpus.corpus import Corpus
 from llmexplorer.core.corpus.words import word_at
+from llmexplorer.core.plan.plan import plan_for
+from llmexplorer.core.sampling.batches import Batches
 from llmexplorer.core.sampling.shuffle import MOST_SHUFFLED_WINDOWS, order_batches
-from llmexplorer.core.sampling.sliding import Batches, SamplingSpec, Windows
+from llmexplorer.core.sampling.spec import SamplingSpec
+from llmexplorer.core.sampling.windows import Windows
 from llmexplorer.core.workspace import Position
 from llmexplorer.gui.state.jobs import Job
 
@@ -58,7 +62,7 @@ class State(QObject):
         super().__init__(parent)
         self.corpus = corpus
         self.spec = SAMPLE_SPEC
-        self.plan = corpus.plan(self.spec)
+        self.plan = plan_for(corpus, self.spec)
         self.display = Display()
         self.word = "Akwirw ier"
         self.selection = range(0)
@@ -122,7 +126,7 @@ class State(QObject):
 
     def _replan(self) -> None:
         known = self._training_batches
-        self.plan = self.corpus.plan(self.spec)
+        self.plan = plan_for(self.corpus, self.spec)
         training = self.plan.training
         self._shuffle.cancel()
         self._shuffle_timer.stop()
@@ -152,9 +156,9 @@ class State(QObject):
         side = side or self.side
         if side.count:
             window_index = max(0, min(window_index, side.count - 1))
-            self._move_window(side.start(window_index))
-            start = side.start(window_index)
-            self.reveal_requested.emit(range(start, side.target(window_index).stop))
+            span = side.spans(window_index)[0]
+            self._move_window(span.start)
+            self.reveal_requested.emit(range(span.start, span.targets.stop))
 
     def step_window(self, steps: int) -> None:
         self.go_to_window((self.window_index or 0) + steps)
@@ -199,7 +203,9 @@ class State(QObject):
         if tokens:
             if window_index is not None:
                 self._move_window(self.side.start(window_index))
-            elif self.window_index is not None and tokens[0] in self.side.input(self.window_index):
+            elif self.window_index is not None and self.window_index in self.side.holding(
+                tokens[0]
+            ):
                 self._move_window(self.side.start(self.window_index))
             else:
                 self._move_window(tokens[0])
@@ -237,8 +243,8 @@ class State(QObject):
         now = min(range(len(ZOOMS)), key=lambda level: abs(ZOOMS[level] - self.display.zoom))
         self.change_display(zoom=ZOOMS[max(0, min(now + steps, len(ZOOMS) - 1))])
 
-    def report(self, error: Exception) -> None:
-        self.noticed.emit(Notice(str(error)))
+    def report(self, error: ExplorerError) -> None:
+        self.noticed.emit(Notice(error.problem.message))
 
 
 def _same_order(before: Windows, after: Windows) -> bool:

@@ -5,7 +5,8 @@ from PySide6.QtCore import QRectF, Qt
 from PySide6.QtGui import QColor, QMouseEvent, QPainter, QPaintEvent, QPen, QWheelEvent
 from PySide6.QtWidgets import QApplication, QWidget
 
-from llmexplorer.core.sampling.sliding import Batches, Windows
+from llmexplorer.core.sampling.batches import Batches
+from llmexplorer.core.sampling.windows import Ranges, Windows
 from llmexplorer.gui.state.state import State
 from llmexplorer.gui.text.token_view import TokenView
 from llmexplorer.gui.widgets import theme
@@ -55,8 +56,9 @@ class Overview(QWidget):
                 cut = self._band(held_out.first_token, held_out.first_token, 2)
                 painter.fillRect(cut.adjusted(-3, 0, 3, 0), QColor(colours.validation))
             if state.window_index is not None:
-                tokens = state.side.input(state.window_index)
-                painter.fillRect(self._band(tokens.start, tokens.stop, 3), QColor(colours.accent))
+                for span in state.side.spans(state.window_index):
+                    band = self._band(span.start, span.inputs.stop, 3)
+                    painter.fillRect(band, QColor(colours.accent))
             self._paint_hits(painter, colours)
             if state.visible:
                 painter.setPen(QPen(QColor(colours.muted), 1.5))
@@ -64,17 +66,20 @@ class Overview(QWidget):
                 painter.drawRoundedRect(self._thumb().adjusted(-2, 0, 2, 0), 3, 3)
 
     def _paint_coverage(self, painter: QPainter, side: Windows, shade: str) -> None:
-        firsts, lasts = (self._state.batches_of(side) or Batches(side)).kept_runs()
-        if len(firsts) > _MOST_BANDS:  # the gaps would be thinner than a pixel
-            firsts, lasts = firsts[:1], lasts[-1:]
-        runs = list(zip(firsts.tolist(), lasts.tolist(), strict=True))
-        share = min(1, side.spec.max_length / side.spec.stride)
-        if share < 1 and side.count <= _MOST_BANDS:
-            runs, share = [(k, k) for first, last in runs for k in range(first, last + 1)], 1
-        painted = 0
-        for first, last in runs:
-            start, painted = max(painted, side.start(first)), side.input(last).stop
-            painter.fillRect(self._band(start, painted), theme.translucent(shade, 0.08 + share / 4))
+        runs = (self._state.batches_of(side) or Batches(side)).kept_runs()
+        if side.count <= _MOST_BANDS:
+            bands, share = side.covered_by(runs), 1.0
+        else:  # the gaps inside a run would be thinner than a pixel, so they only lighten it
+            shown = (
+                runs
+                if len(runs.starts) <= _MOST_BANDS
+                else Ranges(runs.starts[:1], runs.stops[-1:])
+            )
+            firsts, lasts = side.spans_of(shown.starts), side.spans_of(shown.stops - 1)
+            bands = Ranges(firsts.starts, lasts.starts + lasts.lengths).merged()
+            share = side.count_inputs(runs) / max(1, int((bands.stops - bands.starts).sum()))
+        for start, stop in zip(bands.starts.tolist(), bands.stops.tolist(), strict=True):
+            painter.fillRect(self._band(start, stop), theme.translucent(shade, 0.08 + share / 4))
 
     def _paint_hits(self, painter: QPainter, colours: theme.Theme) -> None:
         if not self._state.hits:

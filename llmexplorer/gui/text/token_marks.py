@@ -90,10 +90,11 @@ class TokenMarks:
         side, window_index, scale = self._state.side, self._state.window_index, self._metrics.scale
         if window_index is None:
             return
-        for is_target, tokens in enumerate([side.input(window_index), side.target(window_index)]):
-            y = self._metrics.height + round((3 + 4 * is_target) * scale) + 0.5
-            for x, width in row.spans(tokens, self._metrics):
-                paint_window_bar(painter, x, y, width, scale, self._theme, bool(is_target))
+        for span in side.spans(window_index):
+            for is_target, tokens, depth in [(False, span.inputs, 3), (True, span.targets, 7)]:
+                y = self._metrics.height + round(depth * scale) + 0.5
+                for x, width in row.spans(tokens, self._metrics):
+                    paint_window_bar(painter, x, y, width, scale, self._theme, is_target)
 
     def _mark_document_end(self, painter: QPainter, row: Row) -> None:
         if row.cells[-1].ids[0] == self._state.corpus.tokenizer.end_of_text:

@@ -14,9 +14,9 @@ from llmexplorer.core.analysis import search
 from llmexplorer.core.analysis.search import Query
 from llmexplorer.core.analysis.statistics import compute_statistics
 from llmexplorer.core.base.work import finish
-from llmexplorer.core.corpus import documents
 from llmexplorer.core.corpus.building import corpus_of_text
-from llmexplorer.core.sampling.sliding import SamplingSpec
+from llmexplorer.core.plan.plan import count_crossing_windows, plan_for
+from llmexplorer.core.sampling.spec import SamplingSpec
 from tests.support import EOT, SAMPLE, SAMPLE_TEXT, gpt2_ids, plain_windows, reference_gpt2
 
 letters = st.sampled_from(["a", "A", "b", " ", "\n", "é", "É", "潮", "🙂", "the"])
@@ -112,10 +112,10 @@ def test_a_dip_points_at_the_garbled_text(write):
 def test_crossing_windows_match_a_plain_loop(parts, max_length, stride):
     corpus = corpus_of("".join(parts))
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(documents, "_BLOCK_DOCUMENTS", 3)
-        for side in corpus.plan(SamplingSpec(max_length, stride, validation=0.4)).sides:
+        patch.setattr("llmexplorer.core.base.arrays.BLOCK_VALUES", 3)
+        for side in plan_for(corpus, SamplingSpec(max_length, stride, validation=0.4)).sides:
             windows = plain_windows(
                 corpus.ids(side.first_token, side.end_token), max_length, stride
             )
             expected = sum(EOT in inputs for inputs, _ in windows)
-            assert finish(documents.count_crossing_windows(corpus, side)) == expected
+            assert finish(count_crossing_windows(corpus, side)) == expected

@@ -15,7 +15,7 @@ from llmexplorer.core.base.work import finish
 from llmexplorer.core.exports.exporting import export
 from llmexplorer.core.exports.settings import ExportSettings
 from llmexplorer.core.exports.verifying import verify
-from llmexplorer.core.sampling.sliding import SamplingSpec
+from llmexplorer.core.sampling.spec import SamplingSpec
 from tests.support import SAMPLE, SAMPLE_TEXT, contents, python
 
 OLD = SamplingSpec(8, 8, 3, validation=0.2)

@@ -10,7 +10,7 @@ import torch
 from llmexplorer import load_batches, open_corpus
 from llmexplorer.core.exports.exporting import export
 from llmexplorer.core.exports.settings import ExportSettings
-from llmexplorer.core.sampling.sliding import SamplingSpec
+from llmexplorer.core.sampling.spec import SamplingSpec
 from tests.support import (
     BOOK_INPUTS,
     BOOK_TARGETS,

@@ -8,9 +8,13 @@ from hypothesis import strategies as st
 
 from llmexplorer.core.base.errors import ExplorerError, SettingError
 from llmexplorer.core.base.work import finish
-from llmexplorer.core.plan.problems import find_problems
+from llmexplorer.core.plan.checks import find_problems
+from llmexplorer.core.plan.plan import Plan
+from llmexplorer.core.sampling import slide
+from llmexplorer.core.sampling.batches import Batches, gather
 from llmexplorer.core.sampling.shuffle import order_batches, shuffled
-from llmexplorer.core.sampling.sliding import Batches, Plan, SamplingSpec, Windows, gather
+from llmexplorer.core.sampling.sliding import SlidingWindows
+from llmexplorer.core.sampling.spec import SamplingSpec
 from tests.support import loader_batches, plain_windows
 
 specs = st.builds(
@@ -22,6 +26,11 @@ specs = st.builds(
     seed=st.integers(-(2**63), 2**64 - 1),
     drop_last=st.booleans(),
 )
+
+
+def pairs_of(windows):
+    spans = [span for k in range(windows.count) for span in windows.spans(k)]
+    return [(list(span.inputs), list(span.targets)) for span in spans]
 
 
 @pytest.mark.parametrize(
@@ -38,22 +47,22 @@ def test_worked_examples(tokens, stride, batch_size, starts, full_batches, fix):
     plan = Plan.of(SamplingSpec(4, stride, batch_size), tokens)
     assert [plan.training.start(k) for k in range(plan.training.count)] == starts
     assert plan.training.batch_count == full_batches
-    assert [problem.fix for problem in find_problems(plan)] == ([fix] if fix else [])
+    assert [problem.fix.changes for problem in find_problems(plan)] == ([fix] if fix else [])
 
 
 def test_problems_name_the_numbers():
     assert "needs 5" in find_problems(Plan.of(SamplingSpec(4, 1), 4))[0].message
     (problem,) = find_problems(Plan.of(SamplingSpec(1025, 1), 9999))
-    assert problem.fix == {"max_length": 1024}
+    assert problem.fix.changes == {"max_length": 1024}
     assert not problem.blocks_export
 
 
 @given(specs, st.integers(0, 80))
 def test_windows_match_a_plain_loop(spec, count):
-    windows = Windows(spec, 0, count)
+    windows = SlidingWindows(spec, 0, count)
     expected = plain_windows(list(range(count)), spec.max_length, spec.stride)
-    found = [(list(windows.input(k)), list(windows.target(k))) for k in range(windows.count)]
-    assert found == expected
+    found = pairs_of(windows)
+    assert found == expected == list(slide(list(range(count)), spec.max_length, spec.stride))
     for token in range(count):
         holders = [k for k, (inputs, _) in enumerate(expected) if token in inputs]
         assert list(windows.holding(token)) == holders
@@ -61,14 +70,14 @@ def test_windows_match_a_plain_loop(spec, count):
 
 @given(specs, st.integers(13, 90), st.booleans())
 def test_batches_and_coverage_match_a_dataloader(spec, count, invertible):
-    windows, tokens = Windows(spec, 0, count), np.arange(count)
+    windows, tokens = SlidingWindows(spec, 0, count), np.arange(count)
     batches = finish(order_batches(windows, invertible))
     settings = spec.max_length, spec.stride, spec.batch_size, spec.shuffle, spec.drop_last
     expected = loader_batches(tokens.tolist(), *settings, seed=spec.seed)
     assert windows.batch_count == len(expected)
     places = {}
     for index, (inputs, targets) in enumerate(expected):
-        starts = batches.starts(windows.rows_of(range(index, index + 1)))
+        starts = batches.spans(windows.rows_of(range(index, index + 1))).starts
         assert gather(tokens, starts, spec.max_length).tolist() == inputs
         assert gather(tokens, starts + 1, spec.max_length).tolist() == targets
         places |= {each[0] // spec.stride: (index, row) for row, each in enumerate(inputs)}
@@ -93,17 +102,17 @@ def test_shuffling_leaves_random_state_alone():
 
 
 def test_arithmetic_past_32_bits():
-    windows = Windows(SamplingSpec(np.int32(256), np.int32(1), 4, shuffle=False), 0, 2**33)
+    windows = SlidingWindows(SamplingSpec(np.int32(256), np.int32(1), 4, shuffle=False), 0, 2**33)
     batches = Batches(windows)
     assert windows.count == 2**33 - 256
-    assert batches.starts(range(2**32, 2**32 + 2)).tolist() == [2**32, 2**32 + 1]
+    assert batches.spans(range(2**32, 2**32 + 2)).starts.tolist() == [2**32, 2**32 + 1]
     assert batches.place_of(2**32 + 1) == (2**30, 1)
     assert (batches.times_seen(2**32), batches.never_input) == (256, 1)
 
 
 def test_too_many_windows_to_shuffle_are_refused_with_the_way_out():
     plan = Plan.of(SamplingSpec(4, 1), 10**9)
-    assert "--no-shuffle" in find_problems(plan)[0].advice
+    assert "--no-shuffle" in find_problems(plan)[0].for_commands()
     with pytest.raises(ExplorerError, match="100,000,000"):
         finish(order_batches(plan.training))
 
@@ -130,11 +139,11 @@ def test_bad_settings_are_named(bad):
 def test_no_window_crosses_the_validation_cut(spec, count, share):
     plan, cut = Plan.of(replace(spec, validation=share), count), int(count * (1 - share))
     for side, tokens in zip(plan.sides, [range(cut), range(cut, count)], strict=True):
-        found = [(list(side.input(k)), list(side.target(k))) for k in range(side.count)]
+        found = pairs_of(side)
         assert found == plain_windows(list(tokens), spec.max_length, spec.stride)
     assert plan.validation.row_count == plan.validation.count
     if not (plan.training.count and plan.validation.count):
         problem = find_problems(plan)[0]
-        mended = Plan.of(replace(plan.spec, **problem.fix), count)
+        mended = Plan.of(replace(plan.spec, **problem.fix.changes), count)
         assert f"has {min(cut, count - cut)} token" in problem.message
-        assert not mended.validation or (mended.training.count and mended.validation.count)
+        assert not mended.validation or (mended.training.batch_count and mended.validation.count)

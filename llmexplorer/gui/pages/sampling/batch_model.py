@@ -31,47 +31,50 @@ class BatchModel(QAbstractTableModel):
         super().__init__()
         self._state, self._shift = state, shift
         self._corpus, self._side = state.corpus, state.side
-        self._starts: Indices = np.empty(0, np.int64)
+        self._windows: Indices = np.empty(0, np.int64)
         self._columns = 0
-        self._current_start: int | None = None
+        self._current: int | None = None
         self.shows_pieces = False
         self.refresh()
 
     def refresh(self) -> None:
         state, side = self._state, self._state.side
-        batches, batch_index, starts = state.batches_of(side), state.batch_index, self._starts[:0]
+        batches, batch_index, windows = state.batches_of(side), state.batch_index, self._windows[:0]
         if batches is not None and batch_index is not None:
-            starts = batches.starts(side.rows_of(range(batch_index, batch_index + 1))[:MOST_ROWS])
-        columns = min(side.spec.max_length, MOST_ROWS) if len(starts) else 0
-        reshaped = (len(starts), columns) != (len(self._starts), self._columns)
+            rows = side.rows_of(range(batch_index, batch_index + 1))
+            windows = batches.windows_at(rows[:MOST_ROWS])
+        columns = min(side.spec.max_length, MOST_ROWS) if len(windows) else 0
+        reshaped = (len(windows), columns) != (len(self._windows), self._columns)
         if reshaped:
             self.beginResetModel()
-        self._corpus, self._side, self._starts, self._columns = state.corpus, side, starts, columns
-        self._current_start = None if state.window_index is None else side.start(state.window_index)
+        self._corpus, self._side, self._current = state.corpus, side, state.window_index
+        self._windows, self._columns = windows, columns
         colours = theme.current()
         self._highlight = theme.translucent(colours.target if self._shift else colours.accent, 0.14)
         if reshaped:
             self.endResetModel()
         elif columns:  # so the view keeps its scroll position and its current cell
-            self.dataChanged.emit(self.index(0, 0), self.index(len(starts) - 1, columns - 1))
-            self.headerDataChanged.emit(Qt.Orientation.Vertical, 0, len(starts) - 1)
+            self.dataChanged.emit(self.index(0, 0), self.index(len(windows) - 1, columns - 1))
+            self.headerDataChanged.emit(Qt.Orientation.Vertical, 0, len(windows) - 1)
 
     def token_index(self, index: Index) -> int:
-        return int(self._starts[index.row()]) + self._shift + index.column()
+        token_index = self._side.token_at(self.window_index(index.row()), index.column())
+        assert token_index is not None  # sliding windows have no padding
+        return token_index + self._shift
 
     def window_index(self, row: int) -> int:
-        return self._side.nearest(int(self._starts[row]))
+        return int(self._windows[row])
 
     def index_of(self, token_index: int) -> Index:
-        """The token's cell in the current window's row, if there is one."""
-        for row in np.flatnonzero(self._starts == self._current_start).tolist():
-            column = token_index - int(self._starts[row]) - self._shift
-            if 0 <= column < self._columns:
+        """Returns the token's cell in the current window's row, if there is one."""
+        for row in np.flatnonzero(self._windows == self._current).tolist():
+            column = self._side.column_of(self.window_index(row), token_index - self._shift)
+            if column is not None:
                 return self.index(row, column)
         return ROOT
 
     def rowCount(self, parent: Index = ROOT) -> int:
-        return 0 if parent.isValid() else len(self._starts)
+        return 0 if parent.isValid() else len(self._windows)
 
     def columnCount(self, parent: Index = ROOT) -> int:
         return 0 if parent.isValid() else self._columns
@@ -85,7 +88,7 @@ class BatchModel(QAbstractTableModel):
             return visible_bytes(piece) if self.shows_pieces else str(token_id)
         if role == ALIGNMENT_ROLE:
             return _CENTRE
-        if role == _BACKGROUND_ROLE and self._starts[index.row()] == self._current_start:
+        if role == _BACKGROUND_ROLE and self._windows[index.row()] == self._current:
             return self._highlight
         if role == _TOOLTIP_ROLE:
             return plain_tooltip(token_details(self._state, self.token_index(index)))

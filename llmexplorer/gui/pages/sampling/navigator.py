@@ -87,5 +87,5 @@ class Navigator(QWidget):
         if window_index is None:
             self._place.setText("no window fits")
             return
-        tokens, place = side.input(window_index), window_place(state.batches_of(side), window_index)
-        self._place.setText(f"of 0–{side.count - 1:,} · {place} · from token {tokens.start:,}")
+        start, place = side.start(window_index), window_place(state.batches_of(side), window_index)
+        self._place.setText(f"of 0–{side.count - 1:,} · {place} · from token {start:,}")

@@ -17,7 +17,10 @@ class PredictionsModel(RowsModel):
 
     def refresh(self) -> None:
         state = self._state
-        targets = range(0) if state.window_index is None else state.side.target(state.window_index)
+        targets = range(0)
+        if state.window_index is not None:
+            (span,) = state.side.spans(state.window_index)
+            targets = span.targets
         if (targets, state.corpus) != (self.targets, self._corpus):
             with self.resetting(len(targets)):
                 self.targets, self._corpus = targets, state.corpus

@@ -7,13 +7,14 @@ from itertools import pairwise, zip_longest
 from PySide6.QtCore import QSignalBlocker
 from PySide6.QtWidgets import QCheckBox, QGridLayout, QPushButton, QSpinBox, QWidget
 
+from llmexplorer.core.base.problems import Problem
 from llmexplorer.core.base.units import counted, format_size
 from llmexplorer.core.base.work import finish
-from llmexplorer.core.corpus.documents import count_crossing_windows
 from llmexplorer.core.exports.batches_format import row_size
-from llmexplorer.core.plan.problems import Problem, dropped_windows_note, find_problems
-from llmexplorer.core.sampling.sliding import LARGEST_SETTING, SamplingSpec
-from llmexplorer.gui.state.descriptions import overlap_line
+from llmexplorer.core.plan.checks import dropped_windows_note, find_problems
+from llmexplorer.core.plan.plan import count_crossing_windows
+from llmexplorer.core.plan.summary import overlap_line
+from llmexplorer.core.sampling.spec import LARGEST_SETTING, SamplingSpec
 from llmexplorer.gui.state.jobs import Job
 from llmexplorer.gui.state.state import Notice, State
 from llmexplorer.gui.widgets.controls import (
@@ -214,5 +215,7 @@ class SamplingPanel(QWidget):
     def _notice(self, problem: Problem | None, kind: str) -> Notice | None:
         if problem is None:
             return None
-        fix = partial(self._state.change_spec, **problem.fix) if problem.fix else None
-        return Notice(problem.message, kind, problem.fix_label, fix)
+        if problem.fix is None:
+            return Notice(problem.message, kind)
+        mend = partial(self._state.change_spec, **problem.fix.changes)
+        return Notice(problem.message, kind, problem.fix.label, mend)

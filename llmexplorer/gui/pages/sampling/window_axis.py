@@ -9,7 +9,7 @@ from bisect import bisect_right
 from dataclasses import dataclass
 from itertools import pairwise
 
-from llmexplorer.core.sampling.sliding import Windows
+from llmexplorer.core.sampling.windows import Windows
 
 _WIDEST_COLUMN = 1.7
 
@@ -55,13 +55,18 @@ def _around(current: int, count: int, windows: Windows) -> range:
 
 
 def _extent(windows: Windows, lanes: range) -> range:
-    return range(windows.start(lanes[0]), windows.target(lanes[-1]).stop)
+    return range(windows.start(lanes[0]), windows.spans(lanes[-1])[-1].targets.stop)
 
 
 def _edges(windows: Windows, lanes: range, current: int) -> set[int]:
-    """A window's first token is only an input, and its last only a target: those show the shift."""
-    edges = {windows.target(current)[0], windows.input(current)[-1]}
-    return edges.union(*((windows.start(lane), windows.target(lane)[-1]) for lane in lanes))
+    """Returns the tokens that show the shift: a span's first is no target, its last no input."""
+    edges = set()
+    for lane in lanes:
+        for span in windows.spans(lane):
+            edges |= {span.start, span.targets[-1]}
+            if lane == current:
+                edges |= {span.targets[0], span.inputs[-1]}
+    return edges
 
 
 def _folded(shown: set[int]) -> list[range]:

@@ -7,7 +7,7 @@ from PySide6.QtGui import QBrush, QColor, QFontMetricsF, QPainter, QPen, QPixmap
 
 from llmexplorer.core.base.visible import visible, visible_bytes
 from llmexplorer.core.corpus.corpus import Corpus
-from llmexplorer.core.sampling.sliding import Batches
+from llmexplorer.core.sampling.batches import Batches
 from llmexplorer.core.tokenizers.clusters import clusters_of
 from llmexplorer.gui.pages.sampling.window_axis import Axis
 from llmexplorer.gui.state.state import State
@@ -100,9 +100,10 @@ class Drawing:
             2 * _BAR + 2,
             colours.text if is_current else colours.muted,
         )
+        (span,) = side.spans(window_index)  # this diagram is of windows that slide
         for name, tokens, ink, radius in [
-            ("input", side.input(window_index), colours.accent, 2),
-            ("target", side.target(window_index), colours.target, _BAR / 2),
+            ("input", span.inputs, colours.accent, 2),
+            ("target", span.targets, colours.target, _BAR / 2),
         ]:
             x = axis.x_of(tokens.start)
             bar = QRectF(x + 1, top, axis.x_of(tokens.stop) - x - 2, _BAR)

@@ -1,0 +1,132 @@
+"""What is wrong with a plan, each problem with the change of settings that mends it."""
+
+from collections.abc import Iterator
+
+from llmexplorer.core.base.problems import Fix, Kind, Problem
+from llmexplorer.core.base.units import counted
+from llmexplorer.core.corpus.corpus import Corpus
+from llmexplorer.core.plan.plan import Plan
+from llmexplorer.core.sampling.shuffle import MOST_SHUFFLED_WINDOWS, too_many_to_shuffle
+from llmexplorer.core.sampling.windows import Windows
+
+GPT2_CONTEXT = 1024
+
+
+def find_problems(plan: Plan, corpus: Corpus | None = None) -> list[Problem]:
+    """Returns the gravest first. With the corpus, also those of its tokenizer and documents."""
+    return [*_too_short(plan), *_questionable_windows(plan, corpus), *_lone_document(plan, corpus)]
+
+
+def find_problems_without_windows(plan: Plan, corpus: Corpus) -> list[Problem]:
+    """Returns the problems that remain where the trainer cuts its own windows."""
+    problems = list(_lone_document(plan, corpus))
+    if not all(side.token_count for side in plan.sides):
+        name = "validation" if plan.training.token_count else "training"
+        message = f"The {name} side has no token."
+        fix = Fix("Hold nothing out", {"validation": 0}) if plan.validation else None
+        problems.insert(0, Problem(Kind.SHORT_SIDE, message, fix, {"tokens": 0}, True))
+    return problems
+
+
+def _too_short(plan: Plan) -> Iterator[Problem]:
+    spec, training = plan.spec, plan.training
+    if plan.validation and not (training.count and plan.validation.count):
+        yield _short_side(plan, plan.validation)
+    elif not training.count:
+        facts = {"tokens": training.token_count, "needed": spec.max_length + 1}
+        message = f"The text is too short for a window: {_lack(training)}"
+        fix = _shorter_windows(plan, training)
+        yield Problem(
+            Kind.NO_WINDOW, message if fix else f"{message} Add more text.", fix, facts, True
+        )
+    elif not training.batch_count:
+        message = (
+            f"No full batch: the text is too short for batch_size {spec.batch_size:,}. It gives "
+            f"{counted(training.count, 'window')}, which drop_last discards."
+        )
+        fix = Fix("Keep the last batch", {"drop_last": False})
+        yield Problem(Kind.NO_FULL_BATCH, message, fix, {"windows": training.count}, True)
+
+
+def _lack(side: Windows) -> str:
+    length = side.spec.max_length
+    has = counted(side.token_count, "token")
+    return f"it has {has}, and max_length {length:,} needs {length + 1:,}."
+
+
+def _shorter_windows(plan: Plan, side: Windows) -> Fix | None:
+    longest = side.token_count - 1
+    if longest < 1:
+        return None
+    fix = Fix(f"Use max_length {longest}", {"max_length": longest})
+    return _giving_a_batch(fix, plan, plan.training.token_count, longest)
+
+
+def _giving_a_batch(fix: Fix, plan: Plan, training_tokens: int, max_length: int) -> Fix:
+    """Returns a fix that also keeps the last batch, where that would be the next problem."""
+    window_count = len(range(0, training_tokens - max_length, plan.spec.stride))
+    if plan.spec.drop_last and window_count < plan.spec.batch_size:
+        return Fix(fix.label, {**fix.changes, "drop_last": False})
+    return fix
+
+
+def _short_side(plan: Plan, validation: Windows) -> Problem:
+    spec, total = plan.spec, validation.end_token
+    shorter = min(plan.sides, key=lambda side: side.token_count)
+    name = "validation" if shorter is validation else "training"
+    message = f"The {name} side is too short for a window: {_lack(shorter)}"
+    fix = _shorter_windows(plan, shorter)
+    share = _nearest_working_share(spec.validation, total, spec.max_length + 1)
+    if share is not None and spec.split_at_document:
+        message += f" A share of {share} works if the cut need not fall between documents."
+    elif share is not None:
+        if fix:
+            message += f" A max_length of {fix.changes['max_length']} would work too."
+        fix = Fix(f"Hold out {share * 100:g} %", {"validation": share})
+        fix = _giving_a_batch(fix, plan, int(total * (1 - share)), spec.max_length)
+    facts = {"side": name, "tokens": shorter.token_count, "needed": spec.max_length + 1}
+    fix = fix or Fix("Hold nothing out", {"validation": 0})
+    return Problem(Kind.SHORT_SIDE, message, fix, facts, True)
+
+
+def _nearest_working_share(wanted: float, total: int, needed: int) -> float | None:
+    shares = (thousandths / 1000 for thousandths in range(1, 1000))
+    working = [share for share in shares if needed <= int(total * (1 - share)) <= total - needed]
+    return min(working, key=lambda share: abs(share - wanted), default=None)
+
+
+def _questionable_windows(plan: Plan, corpus: Corpus | None) -> Iterator[Problem]:
+    spec = plan.spec
+    if spec.shuffle and plan.training.count > MOST_SHUFFLED_WINDOWS:
+        yield too_many_to_shuffle(plan.training.count)
+    skipped = spec.stride - spec.max_length
+    if skipped > 0:
+        yield Problem(
+            Kind.SKIPPED_TOKENS,
+            f"The stride skips {counted(skipped, 'token')} after each window: never an input.",
+            Fix(f"Use stride {spec.max_length}", {"stride": spec.max_length}),
+            {"tokens": skipped},
+        )
+    if spec.max_length > GPT2_CONTEXT and (corpus is None or corpus.tokenizer.name == "gpt2"):
+        yield Problem(
+            Kind.BEYOND_CONTEXT,
+            f"max_length {spec.max_length:,} is beyond GPT-2's context of {GPT2_CONTEXT:,} tokens.",
+            Fix(f"Use max_length {GPT2_CONTEXT}", {"max_length": GPT2_CONTEXT}),
+            {"context": GPT2_CONTEXT},
+        )
+
+
+def _lone_document(plan: Plan, corpus: Corpus | None) -> Iterator[Problem]:
+    if plan.validation and plan.spec.split_at_document and corpus and corpus.document_count == 1:
+        message = "There is only one document, so the validation cut falls inside it."
+        yield Problem(Kind.LONE_DOCUMENT, message)
+
+
+def dropped_windows_note(windows: Windows) -> Problem | None:
+    """Says what drop_last costs. That is no fault, since the book does it too."""
+    dropped = windows.count - windows.row_count
+    if not dropped or not windows.batch_count:
+        return None
+    message = f"drop_last leaves out {counted(dropped, 'window')}."
+    fix = Fix("Keep", {"drop_last": False})
+    return Problem(Kind.DROPPED_WINDOWS, message, fix, {"windows": dropped})

@@ -7,9 +7,9 @@ from llmexplorer.cli.terminal import quoted, run, show, show_json, show_table, w
 from llmexplorer.core.analysis import split_words
 from llmexplorer.core.base.errors import already_exists
 from llmexplorer.core.base.units import counted
-from llmexplorer.core.bpe import trained
+from llmexplorer.core.bpe import from_corpus, history
+from llmexplorer.core.bpe.plain_trainer import BYTE_VALUES
 from llmexplorer.core.bpe.trace import Trace, trace_text, variants_of
-from llmexplorer.core.bpe.training import BYTE_VALUES
 from llmexplorer.core.bpe.word_level import build_word_level
 from llmexplorer.core.corpus.corpus import refuse_sources
 from llmexplorer.core.tokenizers.base import Tokenizer
@@ -85,7 +85,7 @@ def words(arguments: Namespace) -> None:
         if not arguments.force:
             raise already_exists(arguments.csv)
     level, table = run(build_word_level(corpus)), run(split_words.count_split_words(corpus))
-    warn(filter(None, [level.note, table.note]))
+    warn(note for note in (level.note, table.note) if note)
     rows = table.rows()[: arguments.limit]
     if arguments.csv:
         run(split_words.save_csv(table, rows, corpus.tokenizer, arguments.csv))
@@ -100,7 +100,8 @@ def words(arguments: Namespace) -> None:
     show(f"Word-level: {counted(level.word_tokens, 'token')}, {level.distinct_words:,} distinct.")
     show(f"{corpus.tokenizer.name} splits {counted(len(table.counts), 'distinct word')}.")
     cells: list[tuple[object, ...]] = [("word", "fragments", "count", "tokens")]
-    for row in rows[: _ROWS_SHOWN if arguments.limit is None else None]:
+    shown = rows[:_ROWS_SHOWN] if arguments.limit is None else rows
+    for row in shown:
         ids, count = table.ids(row), int(table.counts[row])
         cells.append(
             (quoted(table.word(row)), _fragments(ids, corpus.tokenizer), count, count * len(ids))
@@ -111,13 +112,13 @@ def words(arguments: Namespace) -> None:
 
 
 def train(arguments: Namespace) -> None:
-    trained.require_vocabulary_size(arguments.vocab_size)
+    from_corpus.require_vocabulary_size(arguments.vocab_size)
     corpus = open_only(arguments)
-    trained.require_replaceable(arguments.output, corpus, arguments.force)
-    result = run(trained.train(corpus, arguments.vocab_size))
+    history.require_replaceable(arguments.output, corpus, arguments.force)
+    result = run(from_corpus.train(corpus, arguments.vocab_size))
     result.save(arguments.output)
     warn(result.notes)
-    counts = enumerate(result.leaders[:, 0, 2].tolist(), BYTE_VALUES)
+    counts = enumerate(result.merged["times"].tolist(), BYTE_VALUES)
     merges = [(result.vocabulary.spelling(token_id), count) for token_id, count in counts]
     if arguments.json:
         listed = [{"token": token, "count": count} for token, count in merges]

@@ -1,16 +1,14 @@
 """Find text, a pattern, a word or a sequence of IDs, wherever the token boundaries fall."""
 
-import re
 import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
-from itertools import accumulate, pairwise
-from typing import Any, Literal
+from typing import Literal
 
 import numpy as np
-import regex
 
-from llmexplorer.core.base.arrays import Indices
+from llmexplorer.core.analysis.matching import Matcher, Spans, regex_matcher, text_matcher
+from llmexplorer.core.base.arrays import Indices, Records, records
 from llmexplorer.core.base.errors import SettingError
 from llmexplorer.core.base.packed import occurrences
 from llmexplorer.core.base.work import Progress, Work
@@ -25,6 +23,7 @@ _BLOCK_TOKENS = 1 << 18
 PATTERN_REACH = 1 << 13  # tokens past a block's edge that a pattern sees before it has matched
 _MOST_SURROUNDINGS = 1 << 18
 _LONGEST_MATCH = 1 << 24  # tokens
+_SECONDS_BETWEEN_REPORTS = 0.1
 
 
 @dataclass(frozen=True)
@@ -34,60 +33,64 @@ class Query:
     ignore_case: bool = False
 
 
-def _no_spans() -> Indices:
-    return np.empty((0, 3), np.int64)
+def _hit_rows(starts: Indices, stops: Indices, bytes_in: Indices) -> Records:
+    """Returns a row for each hit: its tokens, and how many bytes into the first it begins."""
+    return records(start=starts, stop=stops, bytes_in=bytes_in)
+
+
+def _no_hits() -> Records:
+    nothing = np.empty(0, np.int64)
+    return _hit_rows(nothing, nothing, nothing)
 
 
 @dataclass(frozen=True, eq=False)
 class Hits:
     count: int = 0
     skipped: int = 0  # hits before the first that is listed
-    # For each listed hit: its first token, the token after its last, its bytes into the first.
-    listed: Indices = field(default_factory=_no_spans)
+    listed: Records = field(default_factory=_no_hits)  # start, stop, bytes_in
     density: Indices = field(default_factory=lambda: np.zeros(DENSITY_BINS, np.int64))
 
     def tokens(self, position: int) -> range:
-        return range(*self.listed[position, :2].tolist())
+        hit = self.listed[position]
+        return range(int(hit["start"]), int(hit["stop"]))
 
 
-Found = Iterator[tuple[int, Indices]]  # how far we have read, and the new hits
+Found = Iterator[tuple[int, Records]]  # how far we have read, and the new hits
 
 
 def search(corpus: Corpus, query: Query, skip: int = 0, limit: int = MOST_LISTED) -> Work[Hits]:
-    """Count all hits, which never overlap, and list `limit` of them after the first `skip`."""
+    """Counts all hits, which never overlap, and lists `limit` of them after the first `skip`."""
     hits, reported = Hits(skipped=skip), 0.0
     for done, found in finder(corpus, query)():
         wanted = found[max(0, skip - hits.count) :][: limit - len(hits.listed)]
-        density = np.bincount(found[:, 0] * DENSITY_BINS // len(corpus), minlength=DENSITY_BINS)
+        density = np.bincount(found["start"] * DENSITY_BINS // len(corpus), minlength=DENSITY_BINS)
         listed = np.concatenate([hits.listed, wanted]) if len(wanted) else hits.listed
         hits = Hits(hits.count + len(found), skip, listed, hits.density + density)
-        if is_due := bool(hits.count) and time.monotonic() - reported > 0.1:
-            reported = time.monotonic()
-        yield Progress("Searching", done, len(corpus), hits if is_due else None)
+        so_far = None
+        if hits.count and time.monotonic() - reported > _SECONDS_BETWEEN_REPORTS:
+            so_far, reported = hits, time.monotonic()
+        yield Progress("Searching", done, len(corpus), so_far)
     return hits
 
 
 def finder(corpus: Corpus, query: Query) -> Callable[[], Found]:
-    """Raises at once if the query is malformed."""
+    """Returns the function that searches, or raises at once if the query is malformed."""
     if not query.text:
         raise SettingError("The query is empty. Say what to look for.")
+    tokenizer = corpus.tokenizer
     if query.kind in ("ids", "word"):
-        ids = corpus.tokenizer.known_ids(parse_ids(query.text))
+        ids = tokenizer.known_ids(parse_ids(query.text))
         return lambda: _find_ids(corpus, ids, whole_word=query.kind == "word")
-    pattern: Any
-    if query.kind == "text" and not query.ignore_case:
-        pattern = re.compile(re.escape(query.text.encode("utf-8", "surrogateescape")))
-    elif query.kind == "text":
-        pattern = re.compile(re.escape(query.text), re.IGNORECASE)
+    end_of_text = ""
+    if tokenizer.end_of_text is not None:
+        end_of_text = tokenizer.vocabulary.spelling(tokenizer.end_of_text)
+    if query.kind == "regex":
+        matcher = regex_matcher(query.text, query.ignore_case, end_of_text)
+        reach = PATTERN_REACH
     else:
-        try:
-            pattern = regex.compile(
-                query.text, regex.MULTILINE | regex.IGNORECASE * query.ignore_case
-            )
-        except (regex.error, RecursionError, OverflowError) as error:
-            raise SettingError(f"That is no regular expression: {error}.") from None
-    reach = PATTERN_REACH if query.kind == "regex" else 4 * len(query.text) + 4
-    return lambda: _find_text(corpus, pattern, reach)
+        matcher = text_matcher(query.text, query.ignore_case, end_of_text)
+        reach = 4 * (len(query.text) + 1)  # a character can take four tokens
+    return lambda: _find_text(corpus, matcher, reach)
 
 
 def _find_ids(corpus: Corpus, ids: list[int], whole_word: bool) -> Found:
@@ -104,18 +107,21 @@ def _find_ids(corpus: Corpus, ids: list[int], whole_word: bool) -> Found:
                     kept.append(start)
                     free_from = start + len(ids)
             starts = np.array(kept, np.int64)
-        yield first + len(block), np.column_stack([starts, starts + len(ids), starts * 0])
+        yield first + len(block), _hit_rows(starts, starts + len(ids), np.zeros_like(starts))
 
 
 def _word_test(corpus: Corpus, length: int) -> Callable[[int], bool]:
-    """Whether a word starts at a token and has this length. The nearest tokens decide that."""
+    """Returns a test of whether a word of this length starts at a token.
+
+    The nearest tokens decide that, so the answer is remembered for the same surroundings.
+    """
     tokens = np.asarray(corpus.tokens)
     known: dict[bytes, bool] = {}
 
     def is_word(start: int) -> bool:
-        surroundings = (
-            tokens[start - 2 : start + length + 2].tobytes() if start > 1 else bytes(start)
-        )
+        if start < 2:
+            return word_at(corpus, start, context=8 + length) == range(start, start + length)
+        surroundings = tokens[start - 2 : start + length + 2].tobytes()
         if surroundings not in known:
             if len(known) > _MOST_SURROUNDINGS:
                 known.clear()
@@ -126,56 +132,38 @@ def _word_test(corpus: Corpus, length: int) -> Callable[[int], bool]:
     return is_word
 
 
-def _find_text(corpus: Corpus, pattern: Any, reach: int) -> Found:
-    """Each block is read with a margin on both sides, and owns the matches that start in it."""
-    vocabulary = corpus.tokenizer.vocabulary
-    start, bytes_in, margin = 0, 0, reach  # where the next match may start
+def _find_text(corpus: Corpus, matcher: Matcher, reach: int) -> Found:
+    """Reads each block with a margin on both sides. A block owns the matches that start in it."""
+    vocabulary, document_ends = corpus.tokenizer.vocabulary, corpus.tables.document_ends
+    start, bytes_in = 0, 0  # where the next match may start
+    margin = reach
     while start < len(corpus):
         first = _at_a_character(corpus, max(0, start - reach))
         owned = _at_a_character(corpus, start + _BLOCK_TOKENS)
         end = _at_a_character(corpus, owned + margin)
         data, offsets = vocabulary.bytes_and_offsets(corpus.tokens[first:end])
-        spans = _matches(pattern, data, int(offsets[start - first]) + bytes_in)
-        spans = spans[spans[:, 0] < offsets[owned - first]]
-        if (
-            len(spans)
-            and spans[-1, 1] == len(data)
-            and end < len(corpus)
-            and margin < _LONGEST_MATCH
-        ):
+        first_document, last_document = document_ends.searchsorted([first, end], "right")
+        ends = document_ends[first_document:last_document] - first
+        end_tokens = Spans(offsets[ends - 1], offsets[ends])
+
+        found = matcher.matches(data, end_tokens, int(offsets[start - first]) + bytes_in)
+        found = found.where(found.starts < offsets[owned - first])
+        last_stop = int(found.stops.max(initial=0))
+        if last_stop == len(data) and end < len(corpus) and margin < _LONGEST_MATCH:
             margin *= 4  # the match may go on
             continue
-        tokens = offsets.searchsorted(spans[:, 0], "right") - 1
-        stops = offsets.searchsorted(spans[:, 1])
-        yield owned, np.column_stack([tokens + first, stops + first, spans[:, 0] - offsets[tokens]])
-        resume = max(offsets[owned - first], spans[-1, 1] if len(spans) else 0)
+        starts = offsets.searchsorted(found.starts, "right") - 1
+        stops = offsets.searchsorted(found.stops)
+        yield owned, _hit_rows(first + starts, first + stops, found.starts - offsets[starts])
+
+        resume = max(int(offsets[owned - first]), last_stop)
         at = int(offsets.searchsorted(resume, "right")) - 1
-        start, bytes_in, margin = first + at, int(resume - offsets[at]), reach
+        start, bytes_in, margin = first + at, resume - int(offsets[at]), reach
 
 
 def _at_a_character(corpus: Corpus, token_index: int) -> int:
-    """The first token from here on that does not start inside a character."""
+    """Returns the first token from here on that does not start inside a character."""
     pieces = corpus.tokenizer.vocabulary.pieces
     ids = corpus.ids(token_index, token_index + 64)
     inside = next((at for at, each in enumerate(ids) if starts_character(pieces[each])), 0)
     return min(token_index + inside, len(corpus))
-
-
-def _matches(pattern: Any, data: bytes, start: int) -> Indices:
-    """The byte spans of the matches, empty ones left out."""
-    text = data if isinstance(pattern.pattern, bytes) else _decoded(data)
-    is_bytewise = len(text) == len(data)
-    position = start if is_bytewise else len(_decoded(data[:start]))
-    # `concurrent` frees the interpreter, so that a runaway search still notices a dead parent.
-    options = {"concurrent": True} if isinstance(pattern, regex.Pattern) else {}
-    edges = [edge for match in pattern.finditer(text, position, **options) for edge in match.span()]
-    if isinstance(text, str) and not is_bytewise:
-        between = (text[a:b].encode("utf-8", "surrogateescape") for a, b in pairwise([0, *edges]))
-        edges = list(accumulate(map(len, between)))
-    spans = np.array(edges, np.int64).reshape(-1, 2)
-    kept: Indices = spans[spans[:, 0] < spans[:, 1]]
-    return kept
-
-
-def _decoded(data: bytes) -> str:
-    return data.decode("utf-8", "surrogateescape")

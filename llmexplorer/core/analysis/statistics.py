@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
-from llmexplorer.core.base.arrays import Indices
+from llmexplorer.core.base.arrays import Indices, Records, records
 from llmexplorer.core.base.work import Progress, Work
 from llmexplorer.core.corpus.corpus import Corpus
 from llmexplorer.core.corpus.documents import document_lengths
@@ -21,8 +21,7 @@ MOST_DUPLICATE_GROUPS = 100_000  # that are listed; all are counted
 class Duplicates:
     extra_copies: int
     extra_tokens: int
-    # For each group, the most wasteful first: its first document, its second, copies, length.
-    groups: Indices
+    groups: Records  # the most wasteful first: its `first` and `second` documents, and `copies`
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,7 +47,7 @@ class Statistics:
 
 
 def count_tokens(corpus: Corpus) -> Work[Indices]:
-    """How often each ID occurs."""
+    """Returns how often each ID occurs."""
     counts = np.zeros(corpus.tokenizer.n_vocab, np.int64)
     for start in range(0, len(corpus), _BLOCK_TOKENS):
         counts += np.bincount(corpus.tokens[start : start + _BLOCK_TOKENS], minlength=len(counts))
@@ -67,11 +66,10 @@ def compute_statistics(corpus: Corpus) -> Work[Statistics]:
 
 
 def _bytes_per_token(corpus: Corpus) -> Work[tuple[Indices, NDArray[np.float64]]]:
-    """Where many stretches share a point of the curve, the lowest stands, so that dips stay."""
+    """Returns the curve's points. Each is the lowest of its stretches, so that dips stay."""
     size = 1 << max(5, min(11, (len(corpus) // _CURVE_POINTS).bit_length()))
-    lengths = np.where(
-        corpus.tokenizer.vocabulary.is_special, 0, corpus.tokenizer.vocabulary.lengths
-    )
+    vocabulary = corpus.tokenizer.vocabulary
+    lengths = np.where(vocabulary.is_special, 0, vocabulary.lengths)
     parts = [np.empty(0)]
     for start in range(0, len(corpus), _BLOCK_TOKENS):
         block = lengths.take(corpus.tokens[start : start + _BLOCK_TOKENS])
@@ -79,17 +77,15 @@ def _bytes_per_token(corpus: Corpus) -> Work[tuple[Indices, NDArray[np.float64]]
         parts.append(np.add.reduceat(block, firsts) / np.diff(firsts, append=len(block)))
         yield Progress("Measuring", start, len(corpus))
     ratios = np.concatenate(parts)
-    groups = (
-        np.array_split(np.arange(len(ratios)), min(len(ratios), _CURVE_POINTS))
-        if len(ratios)
-        else []
-    )
+    if not len(ratios):
+        return np.empty(0, np.int64), ratios
+    groups = np.array_split(np.arange(len(ratios)), min(len(ratios), _CURVE_POINTS))
     lowest = np.array([group[ratios[group].argmin()] for group in groups], np.int64)
     return lowest * size, ratios[lowest]
 
 
 def _find_duplicates(corpus: Corpus) -> Work[Duplicates]:
-    """Documents with the same tokens, told by a 128-bit hash. Empty ones are no duplicates."""
+    """Groups the documents with the same tokens, by a 128-bit hash. Empty ones are left out."""
     lengths = document_lengths(corpus)
     starts = np.cumsum(lengths) - lengths
     lengths[: len(corpus.tables.document_ends)] -= 1  # the last may lack its end-of-text token
@@ -104,12 +100,13 @@ def _find_duplicates(corpus: Corpus) -> Work[Duplicates]:
 
     keys = np.frombuffer(digests, np.uint64).reshape(-1, 2)
     order = np.lexsort(keys.T)  # stable, so each group stays in the order of the corpus
-    is_new = np.append(True, (keys[order[1:]] != keys[order[:-1]]).any(axis=1))[: len(order)]
+    is_new = np.ones(len(order), np.bool_)
+    is_new[1:] = (keys[order[1:]] != keys[order[:-1]]).any(axis=1)
     firsts = np.flatnonzero(is_new)
     copies = np.diff(firsts, append=len(order))
     firsts, copies = firsts[copies > 1], copies[copies > 1]
     originals, seconds = suspects[order[firsts]], suspects[order[firsts + 1]]
     wasted = (copies - 1) * lengths[originals]
-    groups = np.column_stack([originals, seconds, copies, lengths[originals]])
+    groups = records(first=originals, second=seconds, copies=copies)
     listed = groups[np.lexsort([originals, -wasted])[:MOST_DUPLICATE_GROUPS]]
     return Duplicates(int((copies - 1).sum()), int(wasted.sum()), listed)

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 Ids = NDArray[np.integer[Any]]
 Indices = NDArray[np.int64]
+Records = NDArray[np.void]  # rows with named fields: `rows["start"]` is a column
 
 BLOCK_VALUES = 1 << 19  # 4 MB of int64: the most that a writer or a checker holds at once
 
@@ -24,3 +25,11 @@ def blocks(rows: range, values_each: int = 1) -> Iterator[range]:
 
 def token_blocks(tokens: Ids, span: range) -> Iterator[Ids]:
     return (tokens[block.start : block.stop] for block in blocks(span))
+
+
+def records(**columns: Indices) -> Records:
+    """Returns the columns as rows with named fields: `records(start=starts, stop=stops)`."""
+    rows = np.empty(len(next(iter(columns.values()))), [(name, np.int64) for name in columns])
+    for name, column in columns.items():
+        rows[name] = column
+    return rows

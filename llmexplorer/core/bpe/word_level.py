@@ -21,7 +21,7 @@ _MARKS = ["--", *",.:;?_!\"()'"]
 
 
 def split_into_words(text: str) -> list[str]:
-    """At whitespace, which goes, and at the marks, which stay as words."""
+    """Returns the words. Whitespace between them goes, and each mark stays as a word."""
     for mark in _MARKS:
         text = text.replace(mark, f" {mark} ")
     return text.split()
@@ -50,7 +50,7 @@ class WordLevel:
         return self.vocabulary.specials[END_OF_TEXT if word == END_OF_TEXT else UNKNOWN]
 
     def encode(self, text: str) -> tuple[list[int], list[int]]:
-        """The IDs, and the byte of `text` at which each word ends."""
+        """Returns the IDs, and the byte of `text` at which each word ends."""
         ids, ends, at = [], [], 0
         for word in split_into_words(re.sub(re.escape(END_OF_TEXT), r" \g<0> ", text)):
             at = text.index(word, at) + len(word)

@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from functools import cached_property
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import numpy as np
 
@@ -13,6 +13,11 @@ from llmexplorer.core.base.text_blocks import blocks_of
 from llmexplorer.core.tokenizers.vocabulary import Vocabulary
 
 Specials = frozenset[str]  # the special tokens that are recognised in the text
+
+
+class MergeRule(NamedTuple):
+    priority: int  # the lower, the earlier it was learned
+    token_id: int  # of the merged token
 
 
 class Tokenizer(ABC):
@@ -117,8 +122,8 @@ class Tokenizer(ABC):
         """Return the runs, words mostly, into which the text is split first. No token spans two."""
 
     @abstractmethod
-    def merge_of(self, left: bytes, right: bytes) -> tuple[int, int] | None:
-        """The priority (lowest first) and the resulting ID of merging two tokens, if they merge."""
+    def merge_of(self, left: bytes, right: bytes) -> MergeRule | None:
+        """Returns the rule that merges two tokens, if there is one."""
 
     def encode_words(self, words: Sequence[str]) -> tuple[Ids, Indices]:
         """Encode pre-tokens, each as it is encoded inside a text."""

@@ -14,7 +14,7 @@ from llmexplorer.core.base.arrays import Ids, Indices
 from llmexplorer.core.base.errors import ExplorerError, SettingError
 from llmexplorer.core.base.text_blocks import BLOCK_CHARACTERS
 from llmexplorer.core.tokenizers import byte_level
-from llmexplorer.core.tokenizers.base import Specials, Tokenizer
+from llmexplorer.core.tokenizers.base import MergeRule, Specials, Tokenizer
 from llmexplorer.core.tokenizers.cuts import last_cut_between_words
 from llmexplorer.core.tokenizers.hf_definition import Definition
 from llmexplorer.core.tokenizers.hf_engine import load_engine, require_extra
@@ -113,12 +113,12 @@ class HuggingFaceTokenizer(Tokenizer):
             words = [word.removeprefix(" ") for word in words]
         return super().encode_words(words)
 
-    def merge_of(self, left: bytes, right: bytes) -> tuple[int, int] | None:
+    def merge_of(self, left: bytes, right: bytes) -> MergeRule | None:
         pair = byte_level.spell(left), byte_level.spell(right)
         priority = self._priorities.get(pair)
         if priority is None:
             return None
-        return priority, self._engine.id_of("".join(pair))
+        return MergeRule(priority, self._engine.id_of("".join(pair)))
 
     @cached_property
     def _priorities(self) -> dict[tuple[str, ...], int]:

@@ -17,7 +17,7 @@ from llmexplorer.core.base.arrays import Ids, Indices
 from llmexplorer.core.base.errors import ExplorerError
 from llmexplorer.core.base.text_blocks import BLOCK_CHARACTERS
 from llmexplorer.core.tokenizers import byte_level
-from llmexplorer.core.tokenizers.base import Specials, Tokenizer, joined
+from llmexplorer.core.tokenizers.base import MergeRule, Specials, Tokenizer, joined
 from llmexplorer.core.tokenizers.cuts import last_cut_for_tiktoken
 from llmexplorer.core.tokenizers.pre_tokens import GPT2_PATTERN, PreTokenizer
 from llmexplorer.core.tokenizers.vocabulary import Vocabulary
@@ -159,9 +159,9 @@ class RankedTokenizer(Tokenizer):
     def pre_tokens(self, text: str) -> list[str]:
         return self._pre_tokenizer.split(text)
 
-    def merge_of(self, left: bytes, right: bytes) -> tuple[int, int] | None:
+    def merge_of(self, left: bytes, right: bytes) -> MergeRule | None:
         rank = self._ranks.get(left + right)
-        return None if rank is None else (rank, rank)
+        return None if rank is None else MergeRule(priority=rank, token_id=rank)
 
     def __reduce__(self) -> tuple[Any, ...]:
         from llmexplorer.core.tokenizers.registry import get_tokenizer

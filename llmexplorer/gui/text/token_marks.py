@@ -59,7 +59,7 @@ class TokenMarks:
                 if len(word) > 1:
                     self._outline(painter, row, word, self._theme.target)
         if hits := self._state.hits:
-            starts, stops = hits.listed[:, 0], hits.listed[:, 1]
+            starts, stops = hits.listed["start"], hits.listed["stop"]
             for position in range(bisect_right(stops, row.first), bisect_left(starts, row.end)):
                 if (tokens := hits.tokens(position)) != self._state.selection:
                     self._outline(painter, row, tokens, self._theme.hit, self._theme.hit)

@@ -1,6 +1,6 @@
 """The documents, with their sources and lengths; and the groups of duplicates among them."""
 
-from llmexplorer.core.base.arrays import Indices
+from llmexplorer.core.base.arrays import Indices, Records
 from llmexplorer.core.base.visible import visible
 from llmexplorer.core.corpus.corpus import Corpus
 from llmexplorer.core.corpus.places import place_of
@@ -42,12 +42,12 @@ class DuplicatesModel(RowsModel):
     headings = ("Copies", "Starts with")
     right_aligned = (0,)
 
-    def show(self, corpus: Corpus, groups: Indices) -> None:
+    def show(self, corpus: Corpus, groups: Records) -> None:
         with self.resetting(len(groups)):
             self._corpus, self.groups = corpus, groups
 
     def cell(self, row: int, column: int) -> str | int:
-        first, _, copies, _ = self.groups[row].tolist()
+        first, copies = self.groups[["first", "copies"]][row].tolist()
         return _opening(self._corpus, self._corpus.document(first)) if column else int(copies)
 
 

@@ -45,4 +45,6 @@ class HitsModel(RowsModel):
                 return Chips(ids, vocabulary, tokens.start, is_cut=len(tokens) > _CONTEXT)
             case 3:
                 return visible(corpus.text(tokens.stop, tokens.stop + _CONTEXT), " ")
-        return visible(str(place_of(corpus, tokens.start, int(self.hits.listed[row, 2]))), " ")
+        return visible(
+            str(place_of(corpus, tokens.start, int(self.hits.listed["bytes_in"][row]))), " "
+        )

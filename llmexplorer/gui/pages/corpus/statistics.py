@@ -75,7 +75,7 @@ class StatisticsPanel(QWidget):
         is_ready = self._analysis.result is not None and bool(len(corpus))
         self._parts.setVisible(is_ready)
         self._top.show(corpus.tokenizer, none, none)
-        self._duplicates.show(corpus, none)
+        self._duplicates.show(corpus, np.empty(0, np.void))
         if is_ready:
             result = self._result
             self._top.show(corpus.tokenizer, result.ranking, result.counts)
@@ -111,7 +111,8 @@ class StatisticsPanel(QWidget):
     def _show_duplicate(self, index: QModelIndex) -> None:
         """The first copy; chosen again, the second."""
         first, second = map(
-            self._state.corpus.document, self._duplicates.groups[index.row(), :2].tolist()
+            self._state.corpus.document,
+            self._duplicates.groups[["first", "second"]][index.row()].tolist(),
         )
         self._state.select(second if self._state.selection == first else first)
 

@@ -8,7 +8,7 @@ from PySide6.QtWidgets import QFileDialog, QLineEdit, QSlider, QSpinBox, QWidget
 
 from llmexplorer.core.base.errors import ExplorerError
 from llmexplorer.core.base.processes import in_process
-from llmexplorer.core.bpe import trained
+from llmexplorer.core.bpe import from_corpus, history
 from llmexplorer.gui.pages.words.leading_pairs_model import LeadingPairsModel
 from llmexplorer.gui.state.jobs import Job
 from llmexplorer.gui.state.state import State
@@ -39,14 +39,14 @@ class TrainPanel(QWidget):
     def __init__(self, state: State) -> None:
         super().__init__()
         self._state = state
-        self._result: trained.Trained | None = None
+        self._result: history.History | None = None
         self._curve_steps = np.empty(0, np.int64)
         self._job = Job(self)
         self._job.failed.connect(state.report)
         self._timer = QTimer(self, interval=350)
         self._timer.timeout.connect(self._advance)
         self._size = named(QSpinBox(), "vocabulary_size", "Vocabulary size")
-        self._size.setRange(trained.SMALLEST_VOCABULARY, trained.LARGEST_VOCABULARY)
+        self._size.setRange(from_corpus.SMALLEST_VOCABULARY, from_corpus.LARGEST_VOCABULARY)
         self._size.setValue(512)
         self._train = button("Train", self._start, "small")
         self._save = button("Save and use…", self._save_and_use, "small")
@@ -98,17 +98,17 @@ class TrainPanel(QWidget):
     def _start(self) -> None:
         corpus = self._state.corpus
         sample = " ".join(corpus.text(start := self._state.visible.start, start + 24).split())
-        work = in_process(trained.train, corpus, self._size.value())
+        work = in_process(from_corpus.train, corpus, self._size.value())
         self._job.start(work, lambda result: self._take(result, sample))
 
-    def _take(self, result: trained.Trained, sample: str) -> None:
+    def _take(self, result: history.History, sample: str) -> None:
         self._result = result
         self._stop()
         self._note.setText(" ".join(result.notes))
         self._note.setVisible(bool(result.notes))
         steps = np.geomspace(1, result.merge_count + 1, _CURVE_POINTS).round().astype(np.int64)
         self._curve_steps = np.unique(steps) - 1
-        sizes = trained.SMALLEST_VOCABULARY + self._curve_steps
+        sizes = from_corpus.SMALLEST_VOCABULARY + self._curve_steps
         self._plot.show_curve(sizes, result.lengths[self._curve_steps])
         self._slider.setRange(0, result.merge_count)
         self._slider.setValue(0)
@@ -131,7 +131,7 @@ class TrainPanel(QWidget):
         self._pairs.show(result, step)
         ids = result.split(self._sample.text(), step)
         self._strip.show_tokens(ids, result.vocabulary, self._state.display.zoom)
-        self._plot.mark(trained.SMALLEST_VOCABULARY + step)
+        self._plot.mark(from_corpus.SMALLEST_VOCABULARY + step)
 
     def _move(self, steps: int) -> None:
         self._slider.setValue(self._slider.value() + steps)
@@ -161,7 +161,7 @@ class TrainPanel(QWidget):
         if not name or self._result is None:
             return
         try:
-            trained.require_replaceable(Path(name), self._state.corpus, force=True)
+            history.require_replaceable(Path(name), self._state.corpus, force=True)
             self._result.save(Path(name))
         except ExplorerError as error:
             self._state.report(error)

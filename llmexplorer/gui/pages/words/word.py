@@ -6,7 +6,8 @@ from llmexplorer.core.analysis.search import Query
 from llmexplorer.core.base.errors import SettingError
 from llmexplorer.core.base.units import counted
 from llmexplorer.core.base.visible import visible, visible_bytes
-from llmexplorer.core.bpe.trace import Merge, Trace, trace_text
+from llmexplorer.core.bpe.merging import Merge
+from llmexplorer.core.bpe.trace import Trace, trace_text
 from llmexplorer.core.tokenizers.id_lists import is_bracketed_list, parse_ids
 from llmexplorer.gui.pages.words.merge_tree import MergeTree
 from llmexplorer.gui.pages.words.word_model import FragmentsModel, VariantsModel

@@ -1,0 +1,133 @@
+"""Match a text or a regular expression in the bytes of consecutive documents.
+
+Each document is a text of its own: no match crosses its edge, and no pattern sees past it. The
+end-of-text tokens between documents are no text. They match only a query that spells one whole.
+"""
+
+import re
+from dataclasses import dataclass
+from itertools import accumulate, pairwise
+from typing import Any
+
+import numpy as np
+import regex
+
+from llmexplorer.core.base.arrays import Indices
+from llmexplorer.core.base.errors import SettingError
+
+# A search goes block by block, and what these match depends on where a block starts.
+_REFUSED_FLAGS = {regex.REVERSE: "(?r)", regex.BESTMATCH: "(?b)"}
+_REFUSED_SYNTAX = (r"\G", r"\K", "(*SKIP)")
+
+
+@dataclass(frozen=True)
+class Spans:
+    """Stretches of bytes, in order."""
+
+    starts: Indices
+    stops: Indices
+
+    def where(self, chosen: Any) -> "Spans":
+        return Spans(self.starts[chosen], self.stops[chosen])
+
+
+@dataclass(frozen=True)
+class Matcher:
+    pattern: Any  # of `re` or `regex`, over text or over bytes
+    spells_end_of_text: bool
+    # A byte that no match can hold. Written over the end-of-text tokens, it keeps the documents
+    # apart, so that one pass can search them all.
+    filler: int | None = None
+
+    def matches(self, data: bytes, end_tokens: Spans, start: int) -> Spans:
+        """Returns the matches from byte `start` on, without the empty ones."""
+        if self.filler is None:
+            edges = self._edges_by_document(data, end_tokens, start)
+        else:
+            edges = self._edges(_filled(data, end_tokens, self.filler), start)
+        starts, stops = np.array(edges, np.int64).reshape(-1, 2).T
+        found = Spans(starts, stops).where(starts < stops)
+        if not self.spells_end_of_text:
+            return found
+        tokens = end_tokens.where(end_tokens.starts >= start)
+        both = Spans(np.append(found.starts, tokens.starts), np.append(found.stops, tokens.stops))
+        return both.where(both.starts.argsort())
+
+    def _edges_by_document(self, data: bytes, end_tokens: Spans, start: int) -> list[int]:
+        firsts, ends = [0, *end_tokens.stops.tolist()], [*end_tokens.starts.tolist(), len(data)]
+        edges = []
+        for first, end in zip(firsts, ends, strict=True):
+            if end > start:
+                for edge in self._edges(data[first:end], max(0, start - first)):
+                    edges.append(first + edge)
+        return edges
+
+    def _edges(self, data: bytes, start: int) -> list[int]:
+        """Returns the byte at which each match in one text starts, and stops, in turn."""
+        text = data if isinstance(self.pattern.pattern, bytes) else _decoded(data)
+        if isinstance(text, bytes) or len(text) == len(data):
+            return self._edges_in(text, start)
+        edges = self._edges_in(text, len(_decoded(data[:start])))
+        between = (_encoded(text[first:end]) for first, end in pairwise([0, *edges]))
+        return list(accumulate(map(len, between)))
+
+    def _edges_in(self, text: str | bytes, start: int) -> list[int]:
+        if isinstance(self.pattern, re.Pattern):
+            return [edge for match in self.pattern.finditer(text, start) for edge in match.span()]
+        try:
+            # `concurrent` frees the interpreter, so a runaway search still notices a dead parent.
+            matches = self.pattern.finditer(text, start, concurrent=True)
+            return [edge for match in matches for edge in match.span()]
+        except (MemoryError, RuntimeError) as error:
+            cause = str(error) or "it needs too much memory"
+            raise SettingError(f"That pattern cannot be run: {cause}. Simplify it.") from None
+
+
+def text_matcher(text: str, ignore_case: bool, end_of_text: str) -> Matcher:
+    """Returns the matcher of a literal text. `end_of_text` is that token's spelling."""
+    data = _encoded(text)
+    filler = next((control for control in range(32) if control not in data), None)
+    if ignore_case:
+        pattern = re.compile(re.escape(text), re.IGNORECASE)
+        return Matcher(pattern, bool(pattern.fullmatch(end_of_text)), filler)
+    return Matcher(re.compile(re.escape(data)), text == end_of_text, filler)
+
+
+def regex_matcher(source: str, ignore_case: bool, end_of_text: str) -> Matcher:
+    """Returns the matcher of a regular expression, or raises if it cannot be searched for."""
+    flags = regex.MULTILINE | regex.IGNORECASE if ignore_case else regex.MULTILINE
+    try:
+        pattern = regex.compile(source, flags)
+    except Exception as error:  # besides its own error, `regex` lets many others out
+        cause = error if isinstance(error, regex.error | ValueError) else "it cannot be compiled"
+        raise SettingError(f"That is no regular expression: {cause}.") from None
+    # Without escaped backslashes and brackets, and without the spaces that (?x) allows.
+    syntax = re.sub(r"\\[^GK]|\s", "", source)
+    refused = [name for flag, name in _REFUSED_FLAGS.items() if pattern.flags & flag]
+    refused += [name for name in _REFUSED_SYNTAX if name in syntax]
+    if refused:
+        raise SettingError(
+            f"Find reads forward, a part at a time, so it cannot follow {refused[0]}. "
+            f"Write the pattern without it."
+        )
+    # Spelled out, that is: `\S+` would match the spelling too.
+    is_spelled = end_of_text.lower() in source.replace("\\", "").lower()
+    return Matcher(pattern, is_spelled and bool(pattern.fullmatch(end_of_text)))
+
+
+def _filled(data: bytes, spans: Spans, filler: int) -> bytes:
+    """Returns `data` with `filler` all over the spans, which are of one length."""
+    if not len(spans.starts):
+        return data
+    filled = np.frombuffer(data, np.uint8).copy()
+    for offset in range(spans.stops[0] - spans.starts[0]):
+        filled[spans.starts + offset] = filler
+    return filled.tobytes()
+
+
+def _decoded(data: bytes) -> str:
+    return data.decode("utf-8", "surrogateescape")
+
+
+def _encoded(text: str) -> bytes:
+    return text.encode("utf-8", "surrogateescape")

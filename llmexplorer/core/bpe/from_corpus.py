@@ -1,0 +1,72 @@
+"""Train BPE on a corpus: count its words, and hand them to the trainer."""
+
+from collections import Counter
+
+from llmexplorer.core.base.errors import ExplorerError, SettingError
+from llmexplorer.core.base.units import counted, format_size
+from llmexplorer.core.base.work import Progress, Work
+from llmexplorer.core.bpe.fast_trainer import learn_merges
+from llmexplorer.core.bpe.history import PRE_TOKENIZER, History
+from llmexplorer.core.bpe.plain_trainer import BYTE_VALUES
+from llmexplorer.core.corpus.corpus import Corpus
+from llmexplorer.core.corpus.passages import passages
+from llmexplorer.core.corpus.words import word_at
+
+SMALLEST_VOCABULARY = BYTE_VALUES + 1  # the bytes, and end-of-text
+LARGEST_VOCABULARY = 1_000_000
+MOST_TRAINING_BYTES = 40_000_000
+_SAMPLE_STRETCHES = 400
+
+
+def require_vocabulary_size(size: int) -> None:
+    if not SMALLEST_VOCABULARY <= size <= LARGEST_VOCABULARY:
+        raise SettingError(
+            f"The vocabulary size must be from {SMALLEST_VOCABULARY} (the bytes and end-of-text) "
+            f"to {LARGEST_VOCABULARY:,}, not {size:,}."
+        )
+
+
+def train(corpus: Corpus, vocabulary_size: int) -> Work[History]:
+    """Returns the merges that fill a vocabulary of this size, or as many as the corpus has."""
+    require_vocabulary_size(vocabulary_size)
+    if not corpus.tokenizer.lossless:
+        raise ExplorerError(
+            f"{corpus.tokenizer.name} changes the text, so it cannot be read back for training. "
+            f"Switch to gpt2 first."
+        )
+    spans = _even_sample(corpus)
+    counts: Counter[str] = Counter()
+    for span in spans:
+        for done, texts in passages(corpus, span):
+            for text in texts:
+                counts.update(PRE_TOKENIZER.split(text))
+            yield Progress("Counting words", done, len(corpus))
+    word_counts = {word.encode(): count for word, count in counts.items()}
+    size = sum(len(word) * count for word, count in word_counts.items())
+    wanted = vocabulary_size - SMALLEST_VOCABULARY
+    steps = yield from learn_merges(word_counts, wanted)
+
+    notes = []
+    if len(spans) > 1:
+        notes.append(
+            f"The corpus is over {format_size(MOST_TRAINING_BYTES)}, so this was trained on an "
+            f"even sample of {format_size(size)}. Counts are the sample's."
+        )
+    if len(steps) < wanted:
+        notes.append(
+            f"No pair is left after {counted(len(steps), 'merge')}: every word is one token. "
+            f"The vocabulary has {SMALLEST_VOCABULARY + len(steps):,} entries."
+        )
+    return History.of(steps, size, notes)
+
+
+def _even_sample(corpus: Corpus) -> list[range]:
+    """Returns the tokens to train on: all, or stretches of whole words from end to end."""
+    if corpus.facts.text_bytes <= MOST_TRAINING_BYTES:
+        return [range(len(corpus))]
+    length = len(corpus) * MOST_TRAINING_BYTES // corpus.facts.text_bytes // _SAMPLE_STRETCHES
+    starts = (len(corpus) * number // _SAMPLE_STRETCHES for number in range(_SAMPLE_STRETCHES))
+    return [
+        range(word_at(corpus, start).start, word_at(corpus, start + length).start)
+        for start in starts
+    ]

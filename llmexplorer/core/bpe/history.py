@@ -1,0 +1,104 @@
+"""What a training learned: step through its merges, or save them as a tokenizer."""
+
+from dataclasses import dataclass
+from functools import cache, cached_property
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+
+from llmexplorer.core.base.arrays import Indices, Records
+from llmexplorer.core.base.errors import ExplorerError, already_exists, explained
+from llmexplorer.core.base.safe_writing import write_whole
+from llmexplorer.core.bpe.merging import merge_bytes, single_bytes
+from llmexplorer.core.bpe.plain_trainer import BYTE_VALUES, LEADERS, Pair, PairCount, Step
+from llmexplorer.core.corpus.corpus import Corpus, refuse_sources
+from llmexplorer.core.tokenizers import byte_level
+from llmexplorer.core.tokenizers.base import MergeRule
+from llmexplorer.core.tokenizers.pre_tokens import GPT2_PATTERN, PreTokenizer
+from llmexplorer.core.tokenizers.vocabulary import Vocabulary
+
+PRE_TOKENIZER = PreTokenizer(GPT2_PATTERN)
+_PAIR_COUNT = np.dtype([(name, np.int64) for name in PairCount._fields])
+
+
+@dataclass(frozen=True, eq=False)
+class History:
+    """The steps of one training, in arrays, which pass quickly from one process to another."""
+
+    leaders: Records  # a row of PairCount for each step, padded with pairs that occur 0 times
+    lengths: Indices  # the tokens in the text after 0, 1, 2... merges
+    notes: list[str]
+
+    @classmethod
+    def of(cls, steps: list[Step], first_length: int, notes: list[str]) -> Self:
+        leaders = np.zeros((len(steps), LEADERS), _PAIR_COUNT)
+        for row, step in zip(leaders, steps, strict=True):
+            row[: len(step.leaders)] = step.leaders
+        return cls(leaders, np.array([first_length, *(step.tokens_after for step in steps)]), notes)
+
+    @property
+    def merge_count(self) -> int:
+        return len(self.leaders)
+
+    @property
+    def merged(self) -> Records:
+        """The PairCount that each step chose."""
+        return self.leaders[:, 0]
+
+    def leaders_after(self, merge_count: int) -> list[PairCount]:
+        """Returns the most frequent pairs after this many merges. The first is merged next."""
+        if merge_count >= self.merge_count:
+            return []
+        leaders = map(PairCount._make, self.leaders[merge_count].tolist())
+        return [leader for leader in leaders if leader.times]
+
+    @cached_property
+    def _pairs(self) -> list[Pair]:
+        return list(zip(self.merged["left"].tolist(), self.merged["right"].tolist(), strict=True))
+
+    @cached_property
+    def vocabulary(self) -> Vocabulary:
+        pieces = single_bytes(bytes(range(BYTE_VALUES)))
+        for left, right in self._pairs:
+            pieces.append(pieces[left] + pieces[right])
+        specials = {byte_level.END_OF_TEXT: len(pieces)}
+        return Vocabulary([*pieces, byte_level.END_OF_TEXT.encode()], specials)
+
+    @cached_property
+    def _id_of(self) -> dict[bytes, int]:
+        return {piece: token_id for token_id, piece in enumerate(self.vocabulary.pieces[:-1])}
+
+    def split(self, text: str, merge_count: int) -> list[int]:
+        """Returns the IDs of `text` as they were after only the first merges."""
+        id_of, first_unlearned = self._id_of, BYTE_VALUES + merge_count
+
+        @cache
+        def rule_of(left: bytes, right: bytes) -> MergeRule | None:
+            token_id = id_of.get(left + right, first_unlearned)
+            if token_id >= first_unlearned:
+                return None
+            return MergeRule(priority=token_id, token_id=token_id)  # IDs are given out in order
+
+        words = [word.encode("utf-8", "replace") for word in PRE_TOKENIZER.split(text)]
+        return [id_of[part] for word in words for part in merge_bytes(word, rule_of).parts]
+
+    def save(self, path: Path) -> None:
+        tokens = list(map(byte_level.spell, self.vocabulary.pieces))
+        merges = [f"{tokens[left]} {tokens[right]}" for left, right in self._pairs]
+        write_whole(path, byte_level.tokenizer_json(byte_level.BYTE_ALPHABET, merges).encode())
+
+
+def require_replaceable(path: Path, corpus: Corpus, force: bool) -> None:
+    """Raises unless `path` is free or, with `force`, holds a tokenizer that was trained here."""
+    if not path.absolute().parent.is_dir():
+        raise ExplorerError(f"The folder {path.parent} does not exist. Create it first.")
+    if not path.exists():
+        return
+    refuse_sources(corpus, path)
+    opening = byte_level.tokenizer_json(byte_level.BYTE_ALPHABET, []).encode().split(b'"id"')[0]
+    with explained("read", path), path.open("rb") as file:
+        if file.read(len(opening)) != opening:
+            raise ExplorerError(f"{path} exists and was not trained here. Choose another name.")
+    if not force:
+        raise already_exists(path)

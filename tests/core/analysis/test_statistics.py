@@ -1,0 +1,62 @@
+import base64
+import random
+from collections import Counter
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from llmexplorer import get_tokenizer, open_corpus
+from llmexplorer.core.analysis.statistics import compute_statistics
+from llmexplorer.core.base.work import finish
+from llmexplorer.core.corpus.building import corpus_of_text
+from llmexplorer.core.plan.plan import count_crossing_windows, plan_for
+from llmexplorer.core.sampling.spec import SamplingSpec
+from tests.support import EOT, SAMPLE, SAMPLE_TEXT, gpt2_ids, plain_windows
+
+
+def corpus_of(text):
+    return finish(corpus_of_text(text, get_tokenizer()))
+
+
+def test_the_stats_command(cli_json):
+    result, counts = cli_json("stats", SAMPLE), Counter(gpt2_ids(SAMPLE_TEXT))
+    assert (result["tokens"], result["distinct_tokens"]) == (counts.total(), len(counts))
+    expected = sorted(counts.items(), key=lambda item: (-item[1], item[0]))[:100]
+    assert [(each["id"], each["count"]) for each in result["top_tokens"]] == expected
+    assert result["bytes_per_token"] == round(len(SAMPLE_TEXT.encode()) / counts.total(), 4)
+
+
+@given(st.lists(st.sampled_from(["a", "b", "a b", "b a", ""]), min_size=1, max_size=12))
+def test_duplicates_match_a_plain_count(texts):
+    statistics = finish(compute_statistics(corpus_of("<|endoftext|>".join(texts))))
+    repeated = {text: n for text, n in Counter(filter(None, texts)).items() if n > 1}
+    assert {
+        texts[group["first"]]: group["copies"] for group in statistics.duplicates.groups
+    } == repeated
+    assert statistics.duplicates.extra_copies == sum(repeated.values()) - len(repeated)
+
+
+def test_a_dip_points_at_the_garbled_text(write):
+    noise = base64.b64encode(random.Random(0).randbytes(9000)).decode()
+    corpus = open_corpus(write(SAMPLE_TEXT * 900 + noise + SAMPLE_TEXT * 900))
+    statistics = finish(compute_statistics(corpus))
+    start = int(statistics.stretch_starts[statistics.bytes_per_token.argmin()])
+    assert corpus.text(start, start + 50) in noise
+
+
+@given(
+    st.lists(st.sampled_from([" a", " a", "<|endoftext|>"]), max_size=40),
+    st.integers(1, 6),
+    st.integers(1, 8),
+)
+def test_crossing_windows_match_a_plain_loop(parts, max_length, stride):
+    corpus = corpus_of("".join(parts))
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("llmexplorer.core.base.arrays.BLOCK_VALUES", 3)
+        for side in plan_for(corpus, SamplingSpec(max_length, stride, validation=0.4)).sides:
+            windows = plain_windows(
+                corpus.ids(side.first_token, side.end_token), max_length, stride
+            )
+            expected = sum(EOT in inputs for inputs, _ in windows)
+            assert finish(count_crossing_windows(corpus, side)) == expected

@@ -69,7 +69,7 @@ class MainWindow(QMainWindow):
 
     def _arrange(self) -> None:
         self._banner = Banner(closable=True)
-        self.state.noticed.connect(self._banner.show_notice)
+        self.state.requests.notice.connect(self._banner.show_notice)
         layout = column(self.toolbar, self._banner, self.bench, spacing=8)
         layout.setContentsMargins(10, 2, 10, 0)
         layout.setStretch(2, 1)
@@ -159,7 +159,7 @@ class MainWindow(QMainWindow):
 
     def _apply_theme(self) -> None:
         theme.apply(self, self.preferences.theme)
-        self.state.change_display()
+        self.state.redisplay()
 
     def toggle_full_screen(self) -> None:
         self.setWindowState(self.windowState() ^ Qt.WindowState.WindowFullScreen)

@@ -280,7 +280,7 @@ def test_a_workspace_travels_with_its_sources(launch, write, tmp_path, save_as, 
     cli_json("train", source, "--vocab-size", 400, "-o", tmp_path / "class/t.json")
     teacher = launch()
     teacher.open(source)
-    teacher.state.tokenizer_requested.emit(str(tmp_path / "class/t.json"))
+    teacher.state.requests.switch_tokenizer.emit(str(tmp_path / "class/t.json"))
     teacher.settle()
     teacher.set(max_length=6, validation=10)
     teacher.state.select_token(700)

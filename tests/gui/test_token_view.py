@@ -90,7 +90,7 @@ def test_rows_tile_the_text_and_are_the_same_in_both_directions(app, write, text
     assert [each for row in down for cell in row.cells for each in cell.ids] == gpt2_ids(text)
     assert "".join(cell.text for row in down for cell in row.cells) == text.replace("\r", "")
     assert all(cell.x + cell.width <= app.view.flow.width for row in down for cell in row.cells)
-    app.state.change_display()  # forgets the layout
+    app.state.redisplay()  # forgets the layout
     up = [app.view.flow.row_at(count - 1)]
     while up[-1].first:
         up.append(app.view.flow.step(up[-1].first, -1))

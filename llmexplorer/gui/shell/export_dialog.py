@@ -17,7 +17,8 @@ from llmexplorer.core.exports.verifying import verify
 from llmexplorer.core.sampling.spec import SamplingSpec
 from llmexplorer.gui.shell.export_form import ExportForm
 from llmexplorer.gui.state.jobs import Job
-from llmexplorer.gui.state.state import Notice, State
+from llmexplorer.gui.state.requests import Notice
+from llmexplorer.gui.state.state import State
 from llmexplorer.gui.widgets import theme
 from llmexplorer.gui.widgets.controls import (
     STRETCH,
@@ -184,7 +185,7 @@ class ExportDialog(QDialog):
             notice = Notice("Copied. It makes this very export.", "note")
         except ExplorerError as error:
             notice = Notice(str(error))
-        (self._tell if self.isVisible() else self._state.noticed.emit)(notice)
+        (self._tell if self.isVisible() else self._state.requests.notice.emit)(notice)
 
     def _to_clipboard(self, text: str) -> None:
         QGuiApplication.clipboard().setText(text)

@@ -23,7 +23,8 @@ from llmexplorer.core.sources.fields import FieldNeeded
 from llmexplorer.core.sources.report import GUESS
 from llmexplorer.gui.state.jobs import Job
 from llmexplorer.gui.state.opener import Opener
-from llmexplorer.gui.state.state import Notice, State
+from llmexplorer.gui.state.requests import Notice
+from llmexplorer.gui.state.state import State
 
 _WARNINGS_SHOWN = 3
 
@@ -132,7 +133,7 @@ class FileActions(QObject):
             notice = Notice(text, "warning", f"And {more} more…", self.show_all_warnings)
         elif GUESS in text or "U+FFFD" in text:
             notice = Notice(text, "warning", "Reopen with encoding…", self.reopen_with_encoding)
-        self._state.noticed.emit(notice)
+        self._state.requests.notice.emit(notice)
 
     def show_all_warnings(self) -> None:
         from llmexplorer.gui.shell.details_dialog import DetailsDialog
@@ -148,16 +149,16 @@ class FileActions(QObject):
             self._ask_how_to_read(request, error.choices)
         elif request and "--tokenizer" in text:
             retry = partial(self._ask_about_tokens, request, "Which is right?", "--dtype" in text)
-            self._state.noticed.emit(Notice(text, "error", "Choose the tokenizer…", retry))
+            self._state.requests.notice.emit(Notice(text, "error", "Choose the tokenizer…", retry))
         elif request and ("--encoding" in text or "--strict" in text):
             choose = partial(self._ask_how_to_read, request)
-            self._state.noticed.emit(Notice(text, "error", "Reading options…", choose))
+            self._state.requests.notice.emit(Notice(text, "error", "Reading options…", choose))
         else:
             self._state.report(error)
 
     def clear_cache(self) -> None:
         def tell(freed: int) -> None:
             text = f"Freed {format_size(freed)}. What is open stays in the cache."
-            self._state.noticed.emit(Notice(text, "note"))
+            self._state.requests.notice.emit(Notice(text, "note"))
 
         self._clearing.start(one_step("Clearing", cache.clear), tell)

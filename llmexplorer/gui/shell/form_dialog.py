@@ -4,7 +4,7 @@ from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QDialog, QLayout, QWidget
 
 from llmexplorer.core.base.errors import ExplorerError
-from llmexplorer.gui.state.state import Notice
+from llmexplorer.gui.state.requests import Notice
 from llmexplorer.gui.widgets.controls import STRETCH, button, column, row
 from llmexplorer.gui.widgets.messages import Banner
 

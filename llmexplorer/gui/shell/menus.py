@@ -10,8 +10,8 @@ from PySide6.QtWidgets import QApplication, QMenu, QWidget
 
 from llmexplorer.core.base.visible import visible
 from llmexplorer.gui.shell.pictures import Drawable
+from llmexplorer.gui.state.display import THEME_MODES
 from llmexplorer.gui.text.token_input import copy_selection
-from llmexplorer.gui.widgets import theme
 
 if TYPE_CHECKING:
     from llmexplorer.gui.main_window import MainWindow
@@ -129,7 +129,7 @@ class Menus(QObject):
             )
             _add(tabs, title, partial(window.bench.show_tab, title), *keys)
         themes, group = menu.addMenu("&Theme"), QActionGroup(self)
-        for mode in theme.MODES:
+        for mode in THEME_MODES:
             item = _add(themes, f"&{mode.capitalize()}", partial(window.choose_theme, mode))
             item.setCheckable(True)
             item.setChecked(mode == window.preferences.theme)

@@ -11,7 +11,8 @@ from llmexplorer.core.base.errors import ExplorerError
 from llmexplorer.core.base.safe_writing import write_whole
 from llmexplorer.core.corpus.building import TYPED_NAME
 from llmexplorer.gui.shell import pictures
-from llmexplorer.gui.state.state import Notice, State
+from llmexplorer.gui.state.requests import Notice
+from llmexplorer.gui.state.state import State
 from llmexplorer.gui.text.editor import Editor
 
 
@@ -36,7 +37,7 @@ class Saving(QObject):
     def save_typed_text(self) -> bool:
         data = self._editor.text().encode("utf-8", "replace")
         if not data:
-            self._state.noticed.emit(Notice("There is no typed text to save.", "note"))
+            self._state.requests.notice.emit(Notice("There is no typed text to save.", "note"))
         elif self._save("Save the typed text", "typed", {"Text": ".txt"}, lambda _: data):
             self._editor.document().setModified(False)
             return True
@@ -81,5 +82,5 @@ class Saving(QObject):
         except ExplorerError as error:
             self._state.report(error)
             return None
-        self._state.noticed.emit(Notice(f"Saved {path}", "note"))
+        self._state.requests.notice.emit(Notice(f"Saved {path}", "note"))
         return path

@@ -6,7 +6,8 @@ from PySide6.QtCore import QObject, QTimer
 
 from llmexplorer.core.base.work import one_step
 from llmexplorer.gui.state.jobs import Job
-from llmexplorer.gui.state.state import Notice, State
+from llmexplorer.gui.state.requests import Notice
+from llmexplorer.gui.state.state import State
 
 _INTERVAL_MS = 2000
 _FILES_PER_INTERVAL = 500  # larger folders are looked at less often
@@ -38,6 +39,6 @@ class SourceWatch(QObject):
             text = (
                 f"{self._state.corpus.name} has changed on disk. You are looking at it as it was."
             )
-            self._state.noticed.emit(Notice(text, "warning", "Reload", self._reload))
+            self._state.requests.notice.emit(Notice(text, "warning", "Reload", self._reload))
         else:
             self._wait()

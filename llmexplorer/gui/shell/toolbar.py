@@ -29,7 +29,7 @@ class Toolbar(QWidget):
         self.typing = named(button("Type text", type_), "type_text", "Type text")
         self.typing.setCheckable(True)
         self.tokenizers = TokenizerBox("tokenizer", "Tokenizer")
-        self.tokenizers.requested.connect(state.tokenizer_requested)
+        self.tokenizers.requested.connect(state.requests.switch_tokenizer)
         self._switches = {
             "ids": named(QCheckBox("IDs"), "show_ids", "Show IDs"),
             "whitespace": named(QCheckBox("Whitespace"), "show_whitespace", "Show whitespace"),

@@ -17,15 +17,24 @@ class Finder(QObject):
     def __init__(self, parent: QObject, state: State) -> None:
         super().__init__(parent)
         self._state = state
-        self.query: Query | None = None
-        self.is_cut_short = False  # by Cancel, or because the corpus is still growing
+        self._query: Query | None = None
+        self._is_cut_short = False
         self._wanted: int | None = None  # the hit to select when it arrives
         self.job = Job(self)
         self.job.progressed.connect(self._take_partial)
         self.job.failed.connect(state.report)
-        state.search_requested.connect(self.find)
+        state.requests.search.connect(self.find)
         state.corpus_replaced.connect(self.clear)
         state.corpus_changed.connect(self._repeat)
+
+    @property
+    def query(self) -> Query | None:
+        return self._query
+
+    @property
+    def is_cut_short(self) -> bool:
+        """Returns whether hits may be missing: after Cancel, or while the corpus is growing."""
+        return self._is_cut_short
 
     def find(self, query: Query) -> None:
         try:
@@ -33,13 +42,13 @@ class Finder(QObject):
         except ExplorerError as error:
             self._state.report(error)
             return
-        self.query = query
+        self._query = query
         self.query_changed.emit()
         self._start(skip=0, wanted=0)
 
     def clear(self) -> None:
         self.job.cancel()
-        self.query = None
+        self._query = None
         self._state.set_hits(None)
 
     def step(self, steps: int) -> None:
@@ -54,15 +63,15 @@ class Finder(QObject):
             self._start(wanted - wanted % MOST_LISTED, wanted)
 
     def _repeat(self) -> None:
-        if self.query and self._state.corpus.complete:
+        if self._query and self._state.corpus.complete:
             self._start(skip=0, wanted=None)
 
     def _start(self, skip: int, wanted: int | None) -> None:
-        assert self.query is not None
-        self._wanted, self.is_cut_short = wanted, True
+        assert self._query is not None
+        self._wanted, self._is_cut_short = wanted, True
         # A pattern can run for ever on any text, and only a process can be stopped in the middle.
-        runner = in_process if self.query.kind == "regex" else off_the_window
-        self.job.start(runner(search, self._state.corpus, self.query, skip), self._finish)
+        runner = in_process if self._query.kind == "regex" else off_the_window
+        self.job.start(runner(search, self._state.corpus, self._query, skip), self._finish)
         self._state.set_hits(Hits())
 
     def _take_partial(self, progress: Progress) -> None:
@@ -70,7 +79,7 @@ class Finder(QObject):
             self._take(progress.partial)
 
     def _finish(self, hits: Hits) -> None:
-        self.is_cut_short = not self._state.corpus.complete
+        self._is_cut_short = not self._state.corpus.complete
         self._take(hits)
 
     def _take(self, hits: Hits) -> None:

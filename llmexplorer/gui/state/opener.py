@@ -44,7 +44,7 @@ class Opener(QObject):
         self.job.progressed.connect(self._show_partial)
         self.job.failed.connect(self._refuse)
         self.job.ended.connect(self._go_back)
-        state.tokenizer_requested.connect(self.switch_tokenizer)
+        state.requests.switch_tokenizer.connect(self.switch_tokenizer)
 
     @property
     def tokenizer(self) -> Choice:
@@ -97,7 +97,7 @@ class Opener(QObject):
         state, self._attempt = self._state, attempt
         if state.corpus.complete:
             self._before = state.corpus, state.spec, state.position
-        state.noticed.emit(None)
+        state.requests.notice.emit(None)
 
     def _show_partial(self, progress: Progress) -> None:
         corpus = progress.partial

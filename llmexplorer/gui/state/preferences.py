@@ -14,8 +14,8 @@ from llmexplorer.core.base.stored_settings import Schema
 from llmexplorer.core.corpus.corpus import Request
 from llmexplorer.core.sampling.spec import STORED_SAMPLING, SamplingSpec
 from llmexplorer.core.sources.options import STORED_READING
-from llmexplorer.gui.state.state import SAMPLE_SPEC, ZOOMS, Display
-from llmexplorer.gui.widgets.theme import MODES
+from llmexplorer.gui.state.display import THEME_MODES, ZOOMS, Display
+from llmexplorer.gui.state.state import SAMPLE_SPEC
 
 FORMAT_VERSION = 1
 _MOST_RECENT = 10
@@ -94,7 +94,7 @@ def _request(values: Any) -> Request:
 
 
 _READERS: dict[str, Callable[[Any], Any]] = {
-    "theme": lambda mode: _checked(mode, mode in MODES),
+    "theme": lambda mode: _checked(mode, mode in THEME_MODES),
     "tokenizer": lambda name: _checked(name, name.isprintable()),
     "sampling": lambda values: STORED_SAMPLING.read(values),
     "display": _display,

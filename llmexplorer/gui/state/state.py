@@ -1,7 +1,6 @@
 """The one owner of the corpus, the sampling and the selection. Every view reads them from here."""
 
-from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
 from PySide6.QtCore import QObject, QTimer, Signal
@@ -11,38 +10,29 @@ from llmexplorer.core.base.errors import ExplorerError
 from llmexplorer.core.base.work import finish
 from llmexplorer.core.corpus.corpus import Corpus
 from llmexplorer.core.corpus.words import word_at
-from llmexplorer.core.plan.plan import plan_for
+from llmexplorer.core.plan.plan import Plan, plan_for
 from llmexplorer.core.sampling.batches import Batches
 from llmexplorer.core.sampling.shuffle import MOST_SHUFFLED_WINDOWS, order_batches
 from llmexplorer.core.sampling.spec import SamplingSpec
 from llmexplorer.core.sampling.windows import Windows
 from llmexplorer.core.workspace import Position
+from llmexplorer.gui.state.display import Display
 from llmexplorer.gui.state.jobs import Job
+from llmexplorer.gui.state.requests import Notice, Requests
 
 SAMPLE_SPEC = SamplingSpec(max_length=8, stride=4, batch_size=4, shuffle=False)
-ZOOMS = (0.75, 0.87, 1.0, 1.15, 1.33, 1.6, 2.0, 2.5, 3.0)
 _SHUFFLED_AT_ONCE = 3000  # windows: about two milliseconds
 _SHUFFLE_DELAY_MS = 150  # more wait until the spin box rests
 _LONGEST_WORD = 200
 
 
-@dataclass(frozen=True)
-class Display:
-    ids: bool = True
-    whitespace: bool = True
-    split_words: bool = False
-    zoom: float = 1.0
-
-
-@dataclass(frozen=True)
-class Notice:
-    text: str
-    kind: str = "error"  # or "warning", or "note"
-    action_label: str = ""
-    action: Callable[[], object] | None = None
-
-
 class State(QObject):
+    """Others read its properties, listen to its events and call its methods.
+
+    Only the state itself assigns to it and emits an event. What is asked of another part, and is
+    no change of the state, goes through `requests`.
+    """
+
     corpus_changed = Signal()  # another corpus, or more of the same one
     corpus_replaced = Signal()  # another corpus; sent first
     sampling_changed = Signal()  # the spec, the plan or the order
@@ -50,36 +40,74 @@ class State(QObject):
     selection_changed = Signal()
     word_changed = Signal()
     display_changed = Signal()
-    reveal_requested = Signal(object)  # a range of tokens; Signal(int) would hold only 32 bits
-    scroll_requested = Signal(object)  # the token to bring to the top
-    scrolled = Signal()  # `visible` has changed
+    visible_changed = Signal()  # also when the same tokens are laid out anew
     hits_changed = Signal()  # the hits, or which of them is current
-    search_requested = Signal(object)  # a Query
-    tokenizer_requested = Signal(str)
-    noticed = Signal(object)  # a Notice, or None to withdraw it
 
     def __init__(self, parent: QObject, corpus: Corpus) -> None:
         super().__init__(parent)
-        self.corpus = corpus
-        self.spec = SAMPLE_SPEC
-        self.plan = plan_for(corpus, self.spec)
-        self.display = Display()
-        self.word = "Akwirw ier"
-        self.selection = range(0)
-        self.visible = range(0)  # the tokens on screen
-        self.hits: Hits | None = None
-        self.hit_index: int | None = None
+        self._requests = Requests(self)
+        self._corpus = corpus
+        self._spec = SAMPLE_SPEC
+        self._plan = plan_for(corpus, self._spec)
+        self._display = Display()
+        self._word = "Akwirw ier"
+        self._selection = range(0)
+        self._visible = range(0)
+        self._hits: Hits | None = None
+        self._hit_index: int | None = None
         self._window_anchor = 0  # the current window is the one nearest to this token
         self._on_first_batch = True  # until the user moves, whatever the order
-        self._training_batches: Batches | None = Batches(self.plan.training)
+        self._training_batches: Batches | None = Batches(self._plan.training)
         self._shuffle = Job(self)
         self._shuffle_timer = QTimer(self, singleShot=True, interval=_SHUFFLE_DELAY_MS)
         self._shuffle_timer.timeout.connect(self._start_shuffle)
 
     @property
+    def requests(self) -> Requests:
+        return self._requests
+
+    @property
+    def corpus(self) -> Corpus:
+        return self._corpus
+
+    @property
+    def spec(self) -> SamplingSpec:
+        return self._spec
+
+    @property
+    def plan(self) -> Plan:
+        return self._plan
+
+    @property
+    def display(self) -> Display:
+        return self._display
+
+    @property
+    def word(self) -> str:
+        """Returns the text that the Word card takes apart."""
+        return self._word
+
+    @property
+    def selection(self) -> range:
+        return self._selection
+
+    @property
+    def visible(self) -> range:
+        """Returns the tokens in the rows that the token view shows whole."""
+        return self._visible
+
+    @property
+    def hits(self) -> Hits | None:
+        return self._hits
+
+    @property
+    def hit_index(self) -> int | None:
+        return self._hit_index
+
+    @property
     def side(self) -> Windows:
         """The windows, training or validation, among which the current one is."""
-        return self.plan.side_of(self._window_anchor)
+        return self._plan.side_of(self._window_anchor)
 
     @property
     def window_index(self) -> int | None:
@@ -87,11 +115,11 @@ class State(QObject):
 
     @property
     def can_shuffle(self) -> bool:
-        return self.plan.training.count <= MOST_SHUFFLED_WINDOWS
+        return self._plan.training.count <= MOST_SHUFFLED_WINDOWS
 
     def batches_of(self, side: Windows) -> Batches | None:
         """None while a shuffled order is not known."""
-        return self._training_batches if side is self.plan.training else Batches(side)
+        return self._training_batches if side is self._plan.training else Batches(side)
 
     @property
     def batch_index(self) -> int | None:
@@ -105,11 +133,11 @@ class State(QObject):
 
     def set_corpus(self, corpus: Corpus, continues: bool = False) -> None:
         """`continues`: it is the same corpus, grown."""
-        self.corpus = corpus
+        self._corpus = corpus
         if not continues:
-            self.selection = self.visible = range(0)
+            self._selection = self._visible = range(0)
             self._window_anchor, self._on_first_batch = 0, True
-        self.selection = range(self.selection.start, min(self.selection.stop, len(corpus)))
+        self._selection = range(self._selection.start, min(self._selection.stop, len(corpus)))
         self._replan()
         if not continues:
             self.corpus_replaced.emit()
@@ -118,19 +146,19 @@ class State(QObject):
         self.selection_changed.emit()
 
     def change_spec(self, **changes: Any) -> None:
-        spec = replace(self.spec, **changes)
-        if spec != self.spec:
-            self.spec = spec
+        spec = replace(self._spec, **changes)
+        if spec != self._spec:
+            self._spec = spec
             self._replan()
             self._announce_sampling()
 
     def _replan(self) -> None:
         known = self._training_batches
-        self.plan = plan_for(self.corpus, self.spec)
-        training = self.plan.training
+        self._plan = plan_for(self._corpus, self._spec)
+        training = self._plan.training
         self._shuffle.cancel()
         self._shuffle_timer.stop()
-        if not self.spec.shuffle:
+        if not self._spec.shuffle:
             self._training_batches = Batches(training)
         elif known and known.order is not None and _same_order(known.windows, training):
             self._training_batches = replace(known, windows=training)
@@ -138,11 +166,11 @@ class State(QObject):
             self._training_batches = finish(order_batches(training, invertible=True))
         else:
             self._training_batches = None
-            if self.corpus.complete and self.can_shuffle:
+            if self._corpus.complete and self.can_shuffle:
                 self._shuffle_timer.start()
 
     def _start_shuffle(self) -> None:
-        self._shuffle.start(order_batches(self.plan.training, invertible=True), self._take_order)
+        self._shuffle.start(order_batches(self._plan.training, invertible=True), self._take_order)
 
     def _take_order(self, batches: Batches) -> None:
         self._training_batches = batches
@@ -158,7 +186,7 @@ class State(QObject):
             window_index = max(0, min(window_index, side.count - 1))
             span = side.spans(window_index)[0]
             self._move_window(span.start)
-            self.reveal_requested.emit(range(span.start, span.targets.stop))
+            self._requests.reveal.emit(range(span.start, span.targets.stop))
 
     def step_window(self, steps: int) -> None:
         self.go_to_window((self.window_index or 0) + steps)
@@ -174,8 +202,8 @@ class State(QObject):
 
     @property
     def position(self) -> Position:
-        top, selection = self.visible.start, self.selection
-        return Position(top, self._window_anchor, selection.start, selection.stop, self.word)
+        top, selection = self._visible.start, self._selection
+        return Position(top, self._window_anchor, selection.start, selection.stop, self._word)
 
     def go_to_position(self, position: Position) -> None:
         """Whatever lies outside the corpus, which may have changed since, is drawn inside it."""
@@ -185,13 +213,13 @@ class State(QObject):
             position.selection_start,
             position.selection_stop,
         )
-        top, anchor, start, stop = (max(0, min(each, len(self.corpus))) for each in indices)
-        self.selection = range(start, stop)
+        top, anchor, start, stop = (max(0, min(each, len(self._corpus))) for each in indices)
+        self._selection = range(start, stop)
         if anchor:
             self._move_window(anchor)
         self.set_word(position.word)
         self.selection_changed.emit()
-        self.scroll_requested.emit(top)
+        self._requests.scroll.emit(top)
 
     def _move_window(self, anchor: int) -> None:
         self._window_anchor, self._on_first_batch = anchor, False
@@ -199,7 +227,7 @@ class State(QObject):
 
     def select(self, tokens: range, window_index: int | None = None, reveal: bool = True) -> None:
         """Select tokens. The current window becomes `window_index`, or one that holds them."""
-        self.selection = tokens = range(max(0, tokens.start), min(tokens.stop, len(self.corpus)))
+        self._selection = tokens = range(max(0, tokens.start), min(tokens.stop, len(self._corpus)))
         if tokens:
             if window_index is not None:
                 self._move_window(self.side.start(window_index))
@@ -209,42 +237,49 @@ class State(QObject):
                 self._move_window(self.side.start(self.window_index))
             else:
                 self._move_window(tokens[0])
-            word = word_at(self.corpus, tokens[0])
-            self.set_word(self.corpus.text(word.start, word.stop)[:_LONGEST_WORD])
+            word = word_at(self._corpus, tokens[0])
+            self.set_word(self._corpus.text(word.start, word.stop)[:_LONGEST_WORD])
             if reveal:
-                self.reveal_requested.emit(tokens)
+                self._requests.reveal.emit(tokens)
         self.selection_changed.emit()
 
     def select_token(self, token_index: int, window_index: int | None = None) -> None:
         self.select(range(token_index, token_index + 1), window_index)
 
+    def set_visible(self, tokens: range) -> None:
+        self._visible = tokens
+        self.visible_changed.emit()
+
     def set_hits(self, hits: Hits | None) -> None:
-        self.hits = hits
+        self._hits = hits
         if not hits or not hits.count:
-            self.hit_index = None
+            self._hit_index = None
         self.hits_changed.emit()
 
     def go_to_hit(self, hit_index: int) -> None:
-        if self.hits:
-            self.hit_index = hit_index
-            self.select(self.hits.tokens(hit_index - self.hits.skipped))
+        if self._hits:
+            self._hit_index = hit_index
+            self.select(self._hits.tokens(hit_index - self._hits.skipped))
             self.hits_changed.emit()
 
     def set_word(self, word: str) -> None:
-        if word != self.word:
-            self.word = word
+        if word != self._word:
+            self._word = word
             self.word_changed.emit()
 
     def change_display(self, **changes: Any) -> None:
-        self.display = replace(self.display, **changes)
+        self._display = replace(self._display, **changes)
+        self.display_changed.emit()
+
+    def redisplay(self) -> None:
+        """Has every view lay itself out again, as it must after a change of theme."""
         self.display_changed.emit()
 
     def zoom_by(self, steps: int) -> None:
-        now = min(range(len(ZOOMS)), key=lambda level: abs(ZOOMS[level] - self.display.zoom))
-        self.change_display(zoom=ZOOMS[max(0, min(now + steps, len(ZOOMS) - 1))])
+        self.change_display(zoom=self._display.zoom_after(steps))
 
     def report(self, error: ExplorerError) -> None:
-        self.noticed.emit(Notice(error.problem.message))
+        self._requests.notice.emit(Notice(error.problem.message))
 
 
 def _same_order(before: Windows, after: Windows) -> bool:

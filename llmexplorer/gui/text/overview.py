@@ -28,7 +28,7 @@ class Overview(QWidget):
         self._state, self._view = state, view
         self._grip = 0.0  # where in the thumb it is held
         self.setFixedWidth(24)
-        state.scrolled.connect(self.update)
+        state.visible_changed.connect(self.update)
         state.hits_changed.connect(self.update)
         state.window_changed.connect(self.update)
 

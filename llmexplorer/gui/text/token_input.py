@@ -14,7 +14,8 @@ from PySide6.QtWidgets import QMenu, QToolTip
 
 from llmexplorer.core.corpus.words import word_at
 from llmexplorer.gui.state.descriptions import token_details
-from llmexplorer.gui.state.state import Notice, State
+from llmexplorer.gui.state.requests import Notice
+from llmexplorer.gui.state.state import State
 from llmexplorer.gui.text.token_view import TokenView
 from llmexplorer.gui.widgets.controls import plain_tooltip
 
@@ -26,7 +27,7 @@ def copy_selection(state: State, as_ids: bool) -> None:
     tokens = state.selection
     if len(tokens) > MOST_COPIED_TOKENS:
         text = f"At most {MOST_COPIED_TOKENS:,} tokens can be copied. Select fewer, or export them."
-        state.noticed.emit(Notice(text, "warning"))
+        state.requests.notice.emit(Notice(text, "warning"))
     elif tokens:
         copied = (state.corpus.ids if as_ids else state.corpus.text)(tokens.start, tokens.stop)
         QGuiApplication.clipboard().setText(str(copied))

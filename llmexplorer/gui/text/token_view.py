@@ -36,8 +36,8 @@ class TokenView(QAbstractScrollArea):
         state.corpus_replaced.connect(self._start_over)
         state.corpus_changed.connect(self._take_corpus)
         state.display_changed.connect(self._reflow)
-        state.scroll_requested.connect(self.scroll_to)
-        state.reveal_requested.connect(self.reveal)
+        state.requests.scroll.connect(self.scroll_to)
+        state.requests.reveal.connect(self.reveal)
         state.window_changed.connect(self.viewport().update)
         state.selection_changed.connect(self.viewport().update)
         state.hits_changed.connect(self.viewport().update)
@@ -82,12 +82,12 @@ class TokenView(QAbstractScrollArea):
             self._top = self.flow.step(self._top, len(self.rows) - self.page_rows).first
             self.rows = self.flow.rows_from(self._top, self.page_rows + 1)
         whole = self.rows[: self.page_rows]
-        self._state.visible = range(whole[0].first, whole[-1].end) if whole else range(0)
-        with QSignalBlocker(bar := self.verticalScrollBar()):
+        bar = self.verticalScrollBar()
+        with QSignalBlocker(bar):
             bar.setMaximum(min(max(0, count - 1), _BAR_STEPS))
             bar.setValue(self._top * bar.maximum() // max(1, count - 1))
         self.viewport().update()
-        self._state.scrolled.emit()
+        self._state.set_visible(range(whole[0].first, whole[-1].end) if whole else range(0))
 
     def scroll_rows(self, count: int) -> None:
         if self.rows:

@@ -9,7 +9,7 @@ from PySide6.QtGui import QFontMetricsF
 from llmexplorer.core.base.visible import visible
 from llmexplorer.core.tokenizers.clusters import RIGHT_TO_LEFT, clusters_of
 from llmexplorer.core.tokenizers.vocabulary import Vocabulary
-from llmexplorer.gui.state.state import Display
+from llmexplorer.gui.state.display import Display
 from llmexplorer.gui.widgets import bidi, theme
 
 TEXT_PIXELS = 15

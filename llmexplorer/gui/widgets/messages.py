@@ -10,7 +10,7 @@ from llmexplorer.core.base.units import format_duration
 from llmexplorer.core.base.visible import visible
 from llmexplorer.core.base.work import Progress
 from llmexplorer.gui.state.jobs import Job
-from llmexplorer.gui.state.state import Notice
+from llmexplorer.gui.state.requests import Notice
 from llmexplorer.gui.widgets.controls import (
     STRETCH,
     button,

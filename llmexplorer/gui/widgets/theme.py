@@ -10,7 +10,6 @@ from PySide6.QtWidgets import QApplication, QWidget
 
 from llmexplorer.core.base.resources import resource
 
-MODES = ("system", "light", "dark")
 _TEXT_FAMILIES = ("JetBrains Mono", "Cascadia Mono", "Menlo", "Consolas", "DejaVu Sans Mono")
 
 

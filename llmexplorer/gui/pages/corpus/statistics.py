@@ -102,7 +102,7 @@ class StatisticsPanel(QWidget):
         )
 
     def _find_token(self, rank: int) -> None:
-        self._state.search_requested.emit(Query(str(self._result.ranking[rank]), "ids"))
+        self._state.requests.search.emit(Query(str(self._result.ranking[rank]), "ids"))
 
     def _show_document(self, at: int) -> None:
         document = int(self._result.example_documents[self._lengths[at]])

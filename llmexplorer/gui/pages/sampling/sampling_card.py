@@ -16,7 +16,8 @@ from llmexplorer.core.plan.plan import count_crossing_windows
 from llmexplorer.core.plan.summary import overlap_line
 from llmexplorer.core.sampling.spec import LARGEST_SETTING, SamplingSpec
 from llmexplorer.gui.state.jobs import Job
-from llmexplorer.gui.state.state import Notice, State
+from llmexplorer.gui.state.requests import Notice
+from llmexplorer.gui.state.state import State
 from llmexplorer.gui.widgets.controls import (
     FIELD_WIDTH,
     STRETCH,

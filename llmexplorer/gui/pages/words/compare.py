@@ -44,7 +44,7 @@ class ComparePanel(QWidget):
         self.setLayout(column(controls, self._totals, scrolling(self._view), margin=10))
         self._rest = QTimer(self, singleShot=True, interval=60)  # until the scrolling pauses
         self._rest.timeout.connect(self._respell)
-        for signal in (state.scrolled, state.display_changed):
+        for signal in (state.visible_changed, state.display_changed):
             signal.connect(self._rest.start)
         self._show_totals()
 

@@ -16,7 +16,8 @@ from llmexplorer.core.base.work import one_step
 from llmexplorer.core.corpus.corpus import refuse_sources
 from llmexplorer.gui.pages.words.split_words_model import SplitWordsModel
 from llmexplorer.gui.state.jobs import Job
-from llmexplorer.gui.state.state import Notice, State
+from llmexplorer.gui.state.requests import Notice
+from llmexplorer.gui.state.state import State
 from llmexplorer.gui.widgets.analysis import Analysis, off_the_window
 from llmexplorer.gui.widgets.controls import button, column, named, row, yielding_label
 from llmexplorer.gui.widgets.messages import JobProgress
@@ -85,7 +86,7 @@ class SplitWordsPanel(QWidget):
     def _lead_to_places(self, index: QModelIndex) -> None:
         if table := self._model.table:
             ids = table.ids(self._model.rows[index.row()])
-            self._state.search_requested.emit(Query(str(ids), "word"))
+            self._state.requests.search.emit(Query(str(ids), "word"))
 
     def _save_csv(self) -> None:
         name, _ = QFileDialog.getSaveFileName(self, "Save split words", "split-words.csv", "*.csv")
@@ -99,7 +100,9 @@ class SplitWordsPanel(QWidget):
             return
 
         def tell(count: int) -> None:
-            self._state.noticed.emit(Notice(f"Saved {counted(count, 'word')} to {name}", "note"))
+            self._state.requests.notice.emit(
+                Notice(f"Saved {counted(count, 'word')} to {name}", "note")
+            )
 
         work = in_process(save_csv, model.table, model.rows, corpus.tokenizer, Path(name))
         self._saving.start(work, tell)

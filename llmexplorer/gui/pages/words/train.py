@@ -166,4 +166,4 @@ class TrainPanel(QWidget):
         except ExplorerError as error:
             self._state.report(error)
         else:
-            self._state.tokenizer_requested.emit(name)
+            self._state.requests.switch_tokenizer.emit(name)

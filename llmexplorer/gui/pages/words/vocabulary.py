@@ -57,4 +57,4 @@ class VocabularyPanel(QWidget):
         token_id, tokenizer = int(self._model.ids[index.row()]), self._state.corpus.tokenizer
         if not self._sorting.running:  # else the rows may be another tokenizer's
             self._state.set_word(tokenizer.decode([token_id], "backslashreplace"))
-            self._state.search_requested.emit(Query(str(token_id), "ids"))
+            self._state.requests.search.emit(Query(str(token_id), "ids"))

@@ -141,4 +141,4 @@ class WordPanel(QWidget):
             self._step.setText("This tokenizer does not merge bytes.")
 
     def _find_places(self) -> None:
-        self._state.search_requested.emit(Query(str(self._strip.ids), "ids"))
+        self._state.requests.search.emit(Query(str(self._strip.ids), "ids"))

@@ -1,0 +1,20 @@
+"""How tokens are shown. None of it changes a result."""
+
+from dataclasses import dataclass
+
+THEME_MODES = ("system", "light", "dark")
+ZOOMS = (0.75, 0.87, 1.0, 1.15, 1.33, 1.6, 2.0, 2.5, 3.0)
+
+
+@dataclass(frozen=True)
+class Display:
+    ids: bool = True
+    whitespace: bool = True
+    split_words: bool = False
+    zoom: float = 1.0
+
+    def zoom_after(self, steps: int) -> float:
+        """Returns the zoom that many levels up from this one, or down. It stops at either end."""
+        nearest = min(ZOOMS, key=lambda zoom: abs(zoom - self.zoom))
+        level = ZOOMS.index(nearest) + steps
+        return ZOOMS[max(0, min(level, len(ZOOMS) - 1))]

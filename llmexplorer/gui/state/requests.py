@@ -1,0 +1,24 @@
+"""What one part of the app asks of another that it does not know."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from PySide6.QtCore import QObject, Signal
+
+
+@dataclass(frozen=True)
+class Notice:
+    text: str
+    kind: str = "error"  # or "warning", or "note"
+    action_label: str = ""
+    action: Callable[[], object] | None = None
+
+
+class Requests(QObject):
+    """Anyone may emit these. Each changes nothing by itself: the part that listens acts on it."""
+
+    reveal = Signal(object)  # a range of tokens to bring into view
+    scroll = Signal(object)  # the token to bring to the top; Signal(int) would hold only 32 bits
+    search = Signal(object)  # a Query
+    switch_tokenizer = Signal(str)  # its name or path
+    notice = Signal(object)  # a Notice to show, or None to withdraw it

@@ -31,7 +31,7 @@ def main():
     QApplication([])
     theme.choose_application_font()
     window = MainWindow()
-    window.choose_theme("light")
+    window.appearance.choose_theme("light")
     window.show()
     state = window.state
     state.select_token(state.corpus.ids(0, 99).index(33901))
@@ -39,7 +39,7 @@ def main():
     state.set_word("Akwirw ier")
     take("main-window", window)
 
-    window.choose_theme("dark")
+    window.appearance.choose_theme("dark")
     window.bench.show_tab("Train BPE")
     next(each for each in window.findChildren(QPushButton) if each.text() == "Train").click()
     settle(window)
@@ -49,11 +49,11 @@ def main():
     state.set_word(" phosphorescence")
     take("train-bpe", window)
 
-    window.choose_theme("light")
+    window.appearance.choose_theme("light")
     state.change_spec(validation=0.1)
-    window.show_export()
+    window.dialogs.show_export()
     window.findChild(QWidget, "export_path").setText("sample-batches.pt")
-    take("export", window, window.export_dialog())
+    take("export", window, window.dialogs.export())
     window.close()
 
 

@@ -4,10 +4,9 @@ import os
 from collections.abc import Iterable
 from dataclasses import asdict
 from pathlib import Path
-from typing import TYPE_CHECKING
 
-from PySide6.QtCore import QByteArray, QSize, Qt, QTimer
-from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent, QGuiApplication
+from PySide6.QtCore import QTimer
+from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent
 from PySide6.QtWidgets import QDialog, QMainWindow
 
 from llmexplorer.core.base.visible import visible
@@ -15,8 +14,10 @@ from llmexplorer.core.base.work import finish
 from llmexplorer.core.corpus.building import TYPED_NAME, corpus_of_text
 from llmexplorer.core.corpus.corpus import Request
 from llmexplorer.core.tokenizers.registry import get_tokenizer, is_a_name
+from llmexplorer.gui.shell.appearance import Appearance
+from llmexplorer.gui.shell.dialogs import Dialogs
 from llmexplorer.gui.shell.file_actions import FileActions
-from llmexplorer.gui.shell.menus import Menus
+from llmexplorer.gui.shell.menus import Menus, Parts
 from llmexplorer.gui.shell.saving import Saving
 from llmexplorer.gui.shell.source_watch import SourceWatch
 from llmexplorer.gui.shell.status_bar import StatusBar
@@ -31,14 +32,9 @@ from llmexplorer.gui.widgets import theme
 from llmexplorer.gui.widgets.controls import column, holder
 from llmexplorer.gui.widgets.messages import Banner
 
-if TYPE_CHECKING:
-    from llmexplorer.gui.shell.export_dialog import ExportDialog
-
-_USUAL_SIZE = QSize(1440, 860)
-
 
 class MainWindow(QMainWindow):
-    """`MainWindow()` and `open_paths` are public. Dialogs are imported when first used."""
+    """`MainWindow()` and `open_paths` are public."""
 
     def __init__(self, *, with_sample: bool = True) -> None:
         super().__init__()
@@ -50,12 +46,17 @@ class MainWindow(QMainWindow):
         self.opener, self.finder = Opener(self, state), Finder(self, state)
         SourceWatch(self, state, self.opener.reopen)
         self.bench = Workbench(state)
+        self.dialogs = Dialogs(self, state)
+        self.appearance = Appearance(self, state, self.preferences, self.bench)
         self.saving = Saving(self, state, self.bench.editor)
         self.files = FileActions(self, state, self.opener, self.saving.may_discard_typed_text)
         self.toolbar = Toolbar(
-            state, self.finder, self.files.choose_files, self.toggle_typing, self.show_export
+            state,
+            self.finder,
+            self.files.choose_files,
+            self.toggle_typing,
+            self.dialogs.show_export,
         )
-        self._export: ExportDialog | None = None
         self._arrange()
         # Events may be handled before the first frame, and must not find the parts unstyled:
         # a layout would keep those sizes.
@@ -75,7 +76,18 @@ class MainWindow(QMainWindow):
         layout.setStretch(2, 1)
         self.setCentralWidget(holder(layout))
         self.setStatusBar(StatusBar(self.state, self.opener.job, self.finder.job))
-        Menus(self)
+        parts = Parts(
+            preferences=self.preferences,
+            opener=self.opener,
+            finder=self.finder,
+            files=self.files,
+            saving=self.saving,
+            dialogs=self.dialogs,
+            appearance=self.appearance,
+            toolbar=self.toolbar,
+            bench=self.bench,
+        )
+        Menus(self, self.state, parts)
         self.setWindowIcon(theme.icon("llmexplorer"))
         self.setAcceptDrops(True)
         self.bench.token_view.setFocus()
@@ -87,16 +99,12 @@ class MainWindow(QMainWindow):
         self.saving.workspace_saved.connect(self._remember_workspace)
         self.bench.editor.edited.connect(self._show_typed_text)
         self.toolbar.find_bar.submitted.connect(lambda: self.bench.show_tab("Hits"))
-        QGuiApplication.styleHints().colorSchemeChanged.connect(self._apply_theme)
 
     def _restore(self, with_sample: bool) -> None:
-        preferences = self.preferences
-        self._use_usual_size()
-        self.restoreGeometry(QByteArray.fromBase64(preferences.layout.get("window", "").encode()))
-        self.bench.restore_layout(preferences.layout)
+        self.appearance.restore_layout()
         if with_sample:
             self.files.open_sample()
-        wanted = preferences.tokenizer
+        wanted = self.preferences.tokenizer
         if wanted != self.state.corpus.tokenizer.source and (
             is_a_name(wanted) or os.path.exists(wanted)
         ):
@@ -133,47 +141,6 @@ class MainWindow(QMainWindow):
         if not self.bench.editor.isHidden():
             self.opener.show_text(self.bench.editor.text(), TYPED_NAME)
 
-    def export_dialog(self) -> "ExportDialog":
-        from llmexplorer.gui.shell.export_dialog import ExportDialog
-
-        self._export = self._export or ExportDialog(self, self.state)
-        return self._export
-
-    def show_export(self) -> None:
-        self.export_dialog().show()
-        self.export_dialog().activateWindow()
-
-    def show_go_to(self) -> None:
-        from llmexplorer.gui.shell.go_to_dialog import GoToDialog
-
-        GoToDialog(self, self.state).open()
-
-    def show_about(self) -> None:
-        from llmexplorer.gui.shell.details_dialog import show_about
-
-        show_about(self)
-
-    def choose_theme(self, mode: str) -> None:
-        self.preferences.theme = mode
-        self._apply_theme()
-
-    def _apply_theme(self) -> None:
-        theme.apply(self, self.preferences.theme)
-        self.state.redisplay()
-
-    def toggle_full_screen(self) -> None:
-        self.setWindowState(self.windowState() ^ Qt.WindowState.WindowFullScreen)
-
-    def reset_layout(self) -> None:
-        self.showNormal()
-        self._use_usual_size()
-        self.bench.reset_layout()
-        self.state.change_display(zoom=1.0)
-
-    def _use_usual_size(self) -> None:
-        room = self.screen().availableSize() - QSize(0, 32)  # less a title bar
-        self.resize(_USUAL_SIZE.boundedTo(room.expandedTo(self.minimumSizeHint())))
-
     def dragEnterEvent(self, event: QDragEnterEvent) -> None:
         event.setAccepted(any(url.isLocalFile() for url in event.mimeData().urls()))
 
@@ -193,9 +160,8 @@ class MainWindow(QMainWindow):
             timer.stop()
         for job in self.findChildren(Job):
             job.shut_down()
+        self.appearance.remember_layout()
         preferences, state = self.preferences, self.state
-        geometry = bytes(self.saveGeometry().toBase64().data()).decode()
-        preferences.layout = {"window": geometry, **self.bench.saved_layout()}
         preferences.sampling, preferences.display = state.spec, state.display
         preferences.tokenizer = state.corpus.tokenizer.source
         preferences.save()

@@ -91,7 +91,7 @@ class Monkey:
             batch_index = app.state.batch_index
             expected = as_lists([load_batches(out)[batch_index]])[0]
             assert app.batch() == tuple(rows[:200] for rows in expected)
-        app.window.export_dialog().reject()
+        app.window.dialogs.export().reject()
 
     def act_wait(self):
         self.app.settle()

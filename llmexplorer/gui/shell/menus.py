@@ -1,20 +1,45 @@
 """The menus. Everything that the window can do is here or behind a control that Tab reaches."""
 
 from collections.abc import Callable
+from dataclasses import dataclass
 from functools import partial
-from typing import TYPE_CHECKING, cast
+from typing import cast
 
 from PySide6.QtCore import QEvent, QObject, Qt
 from PySide6.QtGui import QAction, QActionGroup, QKeyEvent, QKeySequence
-from PySide6.QtWidgets import QApplication, QMenu, QWidget
+from PySide6.QtWidgets import QApplication, QMainWindow, QMenu, QWidget
 
 from llmexplorer.core.base.visible import visible
+from llmexplorer.gui.shell.appearance import Appearance
+from llmexplorer.gui.shell.dialogs import Dialogs
+from llmexplorer.gui.shell.file_actions import FileActions
 from llmexplorer.gui.shell.pictures import Drawable
+from llmexplorer.gui.shell.saving import Saving
+from llmexplorer.gui.shell.toolbar import Toolbar
+from llmexplorer.gui.shell.workbench import Workbench
 from llmexplorer.gui.state.display import THEME_MODES
+from llmexplorer.gui.state.finder import Finder
+from llmexplorer.gui.state.opener import Opener
+from llmexplorer.gui.state.preferences import Preferences
+from llmexplorer.gui.state.state import State
 from llmexplorer.gui.text.token_input import copy_selection
 
-if TYPE_CHECKING:
-    from llmexplorer.gui.main_window import MainWindow
+_TABS_WITH_A_KEY = 9  # Ctrl+1 to Ctrl+9
+
+
+@dataclass(frozen=True)
+class Parts:
+    """What the menus act on."""
+
+    preferences: Preferences
+    opener: Opener
+    finder: Finder
+    files: FileActions
+    saving: Saving
+    dialogs: Dialogs
+    appearance: Appearance
+    toolbar: Toolbar
+    bench: Workbench
 
 
 def _add(menu: QMenu, text: str, action: Callable[[], object], *keys: str) -> QAction:
@@ -25,9 +50,9 @@ def _add(menu: QMenu, text: str, action: Callable[[], object], *keys: str) -> QA
 
 
 class Menus(QObject):
-    def __init__(self, window: "MainWindow") -> None:
+    def __init__(self, window: QMainWindow, state: State, parts: Parts) -> None:
         super().__init__(window)
-        self._window, self._state = window, window.state
+        self._window, self._state, self._parts = window, state, parts
         for title, fill in [
             ("&File", self._file),
             ("&Edit", self._edit),
@@ -55,15 +80,15 @@ class Menus(QObject):
         )
 
     def _file(self, menu: QMenu) -> None:
-        window, files, saving = self._window, self._window.files, self._window.saving
+        parts, files, saving = self._parts, self._parts.files, self._parts.saving
         _add(menu, "&Open…", files.choose_files, "Ctrl+O")
         _add(menu, "Open &folder…", files.choose_folder, "Ctrl+Shift+O")
         self._recent = menu.addMenu("Open &recent")
         self._recent.aboutToShow.connect(self._fill_recent)
         _add(menu, "Open the s&ample", files.open_sample)
-        _add(menu, "&Type text", window.toggle_typing, "Ctrl+T")
+        _add(menu, "&Type text", parts.toolbar.typing.click, "Ctrl+T")
         self._need_a_file = [
-            _add(menu, "Re&load", window.opener.reopen, "F5"),
+            _add(menu, "Re&load", parts.opener.reopen, "F5"),
             _add(menu, "Reopen with e&ncoding…", files.reopen_with_encoding),
         ]
         menu.addSeparator()
@@ -71,40 +96,40 @@ class Menus(QObject):
         _add(menu, "Save type&d text…", saving.save_typed_text)
         pictures = menu.addMenu("Save &picture")
         views: dict[str, Drawable] = {
-            "&Token view…": window.bench.token_view,
-            "&Window diagram…": window.bench.diagram,
-            "&Merge tree…": window.bench.word.tree,
+            "&Token view…": parts.bench.token_view,
+            "&Window diagram…": parts.bench.diagram,
+            "&Merge tree…": parts.bench.word.tree,
         }
         for text, view in views.items():
             _add(pictures, text, partial(saving.save_picture, view))
-        _add(menu, "&Export…", window.show_export, "Ctrl+E")
+        _add(menu, "&Export…", parts.dialogs.show_export, "Ctrl+E")
         menu.addSeparator()
         _add(menu, "&Clear the cache", files.clear_cache)
-        _add(menu, "&Quit", window.close, "Ctrl+Q")
+        _add(menu, "&Quit", self._window.close, "Ctrl+Q")
 
     def _fill_recent(self) -> None:
         self._recent.clear()
-        for request in self._window.preferences.recent:
+        for request in self._parts.preferences.recent:
             text = f"{request.title}  ({request.paths[0].parent})"
-            open_it = partial(self._window.files.open_request, request)
+            open_it = partial(self._parts.files.open_request, request)
             _add(self._recent, visible(text, " ").replace("&", "&&"), open_it)
         self._recent.addSeparator()
-        forget = _add(self._recent, "&Clear this list", self._window.preferences.recent.clear)
-        forget.setEnabled(bool(self._window.preferences.recent))
+        forget = _add(self._recent, "&Clear this list", self._parts.preferences.recent.clear)
+        forget.setEnabled(bool(self._parts.preferences.recent))
 
     def _edit(self, menu: QMenu) -> None:
-        window, state = self._window, self._state
+        parts, state = self._parts, self._state
         _add(menu, "&Copy as text", lambda: copy_selection(state, as_ids=False), "Ctrl+C")
         _add(menu, "Copy as &IDs", lambda: copy_selection(state, as_ids=True), "Ctrl+Shift+C")
-        _add(menu, "Copy as &Python", lambda: window.export_dialog().copy_as_python())
-        _add(menu, "Copy as co&mmand", lambda: window.export_dialog().copy_as_command())
+        _add(menu, "Copy as &Python", lambda: parts.dialogs.export().copy_as_python())
+        _add(menu, "Copy as co&mmand", lambda: parts.dialogs.export().copy_as_command())
         menu.addSeparator()
-        _add(menu, "&Find…", window.toolbar.find_bar.focus, "Ctrl+F")
-        _add(menu, "Find &next", lambda: window.finder.step(1), "F3")
-        _add(menu, "Find pre&vious", lambda: window.finder.step(-1), "Shift+F3")
+        _add(menu, "&Find…", parts.toolbar.find_bar.focus, "Ctrl+F")
+        _add(menu, "Find &next", lambda: parts.finder.step(1), "F3")
+        _add(menu, "Find pre&vious", lambda: parts.finder.step(-1), "Shift+F3")
 
     def _view(self, menu: QMenu) -> None:
-        window, state = self._window, self._state
+        parts, state = self._parts, self._state
         self._switches = {
             name: _add(menu, text, partial(self._toggle, name))
             for name, text in [
@@ -119,33 +144,33 @@ class Menus(QObject):
         _add(menu, "&Zoom in", lambda: state.zoom_by(1), "Ctrl++", "Ctrl+=")
         _add(menu, "Zoom &out", lambda: state.zoom_by(-1), "Ctrl+-")
         _add(menu, "&Actual size", lambda: state.change_display(zoom=1.0), "Ctrl+0")
-        _add(menu, "&Full screen", window.toggle_full_screen, "F11")
+        _add(menu, "&Full screen", parts.appearance.toggle_full_screen, "F11")
         menu.addSeparator()
         tabs = menu.addMenu("Ta&b")
-        for position in range(window.bench.tabs.count()):
-            title, keys = (
-                window.bench.tabs.tabText(position),
-                [f"Ctrl+{position + 1}"] * (position < 9),
-            )
-            _add(tabs, title, partial(window.bench.show_tab, title), *keys)
+        for number, title in enumerate(parts.bench.tab_titles(), 1):
+            item = _add(tabs, title, partial(parts.bench.show_tab, title))
+            if number <= _TABS_WITH_A_KEY:
+                item.setShortcut(QKeySequence(f"Ctrl+{number}"))
         themes, group = menu.addMenu("&Theme"), QActionGroup(self)
         for mode in THEME_MODES:
-            item = _add(themes, f"&{mode.capitalize()}", partial(window.choose_theme, mode))
+            item = _add(
+                themes, f"&{mode.capitalize()}", partial(parts.appearance.choose_theme, mode)
+            )
             item.setCheckable(True)
-            item.setChecked(mode == window.preferences.theme)
+            item.setChecked(mode == parts.preferences.theme)
             group.addAction(item)
-        _add(menu, "Reading war&nings", window.files.show_all_warnings)
-        _add(menu, "&Reset layout", window.reset_layout)
+        _add(menu, "Reading war&nings", parts.files.show_all_warnings)
+        _add(menu, "&Reset layout", parts.appearance.reset_layout)
 
     def _go(self, menu: QMenu) -> None:
-        window, state = self._window, self._state
-        _add(menu, "&Go to…", window.show_go_to, "Ctrl+G")
+        parts, state = self._parts, self._state
+        _add(menu, "&Go to…", parts.dialogs.show_go_to, "Ctrl+G")
         menu.addSeparator()
         _add(menu, "&Next window", lambda: state.step_window(1), "Alt+Right")
         _add(menu, "&Previous window", lambda: state.step_window(-1), "Alt+Left")
         _add(menu, "Next &batch", lambda: state.step_batch(1), "Alt+Down")
         _add(menu, "Previous b&atch", lambda: state.step_batch(-1), "Alt+Up")
-        _add(menu, "Pla&y or pause", window.bench.navigator.toggle_play, "F9")
+        _add(menu, "Pla&y or pause", parts.bench.navigator.toggle_play, "F9")
         menu.addSeparator()
         for text, name, keys in [
             ("The &text", "token_view", "Ctrl+L"),
@@ -156,7 +181,7 @@ class Menus(QObject):
             _add(menu, text, partial(self._focus, name), keys)
 
     def _help(self, menu: QMenu) -> None:
-        _add(menu, "&About llmexplorer", self._window.show_about, "F1")
+        _add(menu, "&About llmexplorer", self._parts.dialogs.show_about, "F1")
 
     def _toggle(self, name: str) -> None:
         self._state.change_display(**{name: not getattr(self._state.display, name)})

@@ -98,9 +98,11 @@ class Workbench(QSplitter):
         with suppress(KeyError, ValueError):
             self.show_tab(saved["tab"])
 
+    def tab_titles(self) -> list[str]:
+        return [self.tabs.tabText(position) for position in range(self.tabs.count())]
+
     def show_tab(self, title: str) -> None:
-        titles = [self.tabs.tabText(position) for position in range(self.tabs.count())]
-        self.tabs.setCurrentIndex(titles.index(title))
+        self.tabs.setCurrentIndex(self.tab_titles().index(title))
 
 
 def _stacked(*parts: QWidget) -> QSplitter:

@@ -8,6 +8,13 @@ from llmexplorer.core.sampling.batches import Batches
 from llmexplorer.core.tokenizers.vocabulary import Vocabulary
 from llmexplorer.gui.state.state import State
 
+_OPENING_TOKENS = 40
+
+
+def document_opening(corpus: Corpus, document: range) -> str:
+    opening = document[:_OPENING_TOKENS]
+    return visible(corpus.text(opening.start, opening.stop), " ")
+
 
 def corpus_line(corpus: Corpus) -> str:
     so_far = "" if corpus.complete else " so far"

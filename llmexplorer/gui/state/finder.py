@@ -6,9 +6,8 @@ from llmexplorer.core.analysis.search import MOST_LISTED, Hits, Query, finder, s
 from llmexplorer.core.base.errors import ExplorerError
 from llmexplorer.core.base.processes import in_process
 from llmexplorer.core.base.work import Progress
-from llmexplorer.gui.state.jobs import Job
+from llmexplorer.gui.state.jobs import Job, in_process_if_large
 from llmexplorer.gui.state.state import State
-from llmexplorer.gui.widgets.analysis import off_the_window
 
 
 class Finder(QObject):
@@ -70,7 +69,7 @@ class Finder(QObject):
         assert self._query is not None
         self._wanted, self._is_cut_short = wanted, True
         # A pattern can run for ever on any text, and only a process can be stopped in the middle.
-        runner = in_process if self._query.kind == "regex" else off_the_window
+        runner = in_process if self._query.kind == "regex" else in_process_if_large
         self.job.start(runner(search, self._state.corpus, self._query, skip), self._finish)
         self._state.set_hits(Hits())
 

@@ -2,16 +2,25 @@
 
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sized
 from dataclasses import replace
 from typing import Any, TypeVar
 
 from PySide6.QtCore import QObject, QTimer, Signal
 
 from llmexplorer.core.base.errors import ExplorerError, cause_of
+from llmexplorer.core.base.processes import in_process
 from llmexplorer.core.base.work import Progress, Work, finish
 
 T = TypeVar("T")
+_FEW_TOKENS = 50_000  # analysed sooner than a process starts
+
+
+def in_process_if_large(function: Callable[..., Work[T]], corpus: Sized, *rest: object) -> Work[T]:
+    """Runs `function(corpus, *rest)`, in a process where a thread would slow the painting."""
+    if len(corpus) <= _FEW_TOKENS:
+        return function(corpus, *rest)
+    return in_process(function, corpus, *rest)
 
 
 class _Stopped(Exception):

@@ -6,7 +6,7 @@ from PySide6.QtWidgets import QAbstractScrollArea, QAbstractSlider, QFrame
 
 from llmexplorer.gui.state.state import State
 from llmexplorer.gui.text.corpus_flow import CorpusFlow
-from llmexplorer.gui.text.token_marks import TokenMarks, room_for_marks
+from llmexplorer.gui.text.overlays import OVERLAYS, Canvas, room_for_marks
 from llmexplorer.gui.widgets import theme
 from llmexplorer.gui.widgets.chips import paint_row
 from llmexplorer.gui.widgets.controls import named
@@ -21,6 +21,7 @@ class TokenView(QAbstractScrollArea):
         super().__init__()
         named(self, "token_view", "Tokens of the text")
         self._state = state
+        self._overlays = [overlay(state) for overlay in OVERLAYS]
         self._top = 0
         self._pictures: dict[Row, QPixmap] = {}
         self._pictures_look: object = None
@@ -157,14 +158,16 @@ class TokenView(QAbstractScrollArea):
             painter.drawText(self.viewport().rect(), Qt.AlignmentFlag.AlignCenter, hint)
         if from_pictures:
             self._prepare_pictures(colours)
-        marks = TokenMarks(self._state, flow.metrics, colours, flow.width)
+        canvas = Canvas(painter, flow.metrics, colours, flow.width)
         painter.translate(_MARGIN, _MARGIN)
         for row in self.rows if from_pictures else self.rows[: self.page_rows]:
             if from_pictures:
                 painter.drawPixmap(0, 0, self._pictures[row])
             else:
                 paint_row(painter, row, flow.corpus.tokenizer.vocabulary, flow.metrics, colours)
-            marks.paint(painter, row)
+            for overlay in self._overlays:
+                painter.setRenderHint(QPainter.RenderHint.Antialiasing, overlay.is_smooth)
+                overlay.paint(canvas, row)
             painter.translate(0, self.row_height)
 
     def _prepare_pictures(self, colours: theme.Theme) -> None:

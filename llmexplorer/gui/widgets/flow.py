@@ -89,7 +89,6 @@ class Cell:
 @dataclass(eq=False)
 class Row:
     cells: list[Cell]  # in reading order
-    words: list[range] | None = None  # kept here by whoever first needs them
 
     @property
     def first(self) -> int:

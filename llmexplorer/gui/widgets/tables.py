@@ -6,7 +6,6 @@ from PySide6.QtCore import QAbstractItemModel, QModelIndex, QSize, Qt, Signal
 from PySide6.QtGui import QColor, QKeyEvent, QMouseEvent, QPainter, QPaintEvent, QShowEvent
 from PySide6.QtWidgets import QHeaderView, QStyledItemDelegate, QStyleOptionViewItem, QTableView
 
-from llmexplorer.gui.state.state import State
 from llmexplorer.gui.widgets import theme
 from llmexplorer.gui.widgets.chips import paint_row
 from llmexplorer.gui.widgets.controls import named
@@ -109,15 +108,6 @@ class Table(QTableView):
         self._delegate.metrics = metrics
         self.verticalHeader().setDefaultSectionSize(metrics.height + 6)
         self.viewport().update()
-
-    def follow_zoom(self, state: State) -> None:
-        self._state = state
-        state.display_changed.connect(self._zoom)
-        self._zoom()
-
-    def _zoom(self) -> None:
-        self.setFont(theme.label_font(13 * self._state.display.zoom))
-        self.set_metrics(metrics_for(round(13 * self._state.display.zoom), ids=False))
 
     def cut_at_the_start(self, *columns: int) -> None:
         self._delegate.cut_at_the_start = columns

@@ -5,16 +5,41 @@ from PySide6.QtCore import QModelIndex
 from PySide6.QtWidgets import QWidget
 
 from llmexplorer.core.base.arrays import Indices
+from llmexplorer.core.base.visible import visible
 from llmexplorer.core.base.work import one_step
+from llmexplorer.core.corpus.corpus import Corpus
 from llmexplorer.core.corpus.documents import document_lengths
-from llmexplorer.gui.pages.corpus.documents_model import DocumentsModel
+from llmexplorer.core.corpus.places import place_of
+from llmexplorer.gui.pages.zooming_table import ZoomingTable
+from llmexplorer.gui.state.descriptions import document_opening
 from llmexplorer.gui.state.jobs import Job
 from llmexplorer.gui.state.state import State
 from llmexplorer.gui.widgets.controls import column, label
-from llmexplorer.gui.widgets.table_model import MOST_ROWS
-from llmexplorer.gui.widgets.tables import Table
+from llmexplorer.gui.widgets.table_model import MOST_ROWS, RowsModel
 
 _LENGTH_COLUMN = 2
+
+
+class DocumentsModel(RowsModel):
+    headings = ("Document", "Source", "Tokens", "Starts with")
+    right_aligned = (0, 2)
+
+    def show(self, corpus: Corpus, order: Indices | range) -> None:
+        with self.resetting(len(order)):
+            self._corpus, self.order = corpus, order
+
+    def tokens(self, row: int) -> range:
+        return self._corpus.document(int(self.order[row]))
+
+    def cell(self, row: int, column: int) -> str | int:
+        match column:
+            case 0:
+                return int(self.order[row])
+            case 1:
+                return visible(str(place_of(self._corpus, self.tokens(row).start)), " ")
+            case 2:
+                return len(self.tokens(row))
+        return document_opening(self._corpus, self.tokens(row))
 
 
 class DocumentsPanel(QWidget):
@@ -23,11 +48,10 @@ class DocumentsPanel(QWidget):
         self._state = state
         self._sorting = Job(self)
         self._model = DocumentsModel()
-        self._table = Table(self._model, "documents", "Documents")
+        self._table = ZoomingTable(state, self._model, "documents", "Documents")
         self._table.set_widths([90, 300, 90, 0])
         self._table.cut_at_the_start(1)
         self._table.sort_on_request(0, self._refresh, ascending_first=[0, 1, 3])
-        self._table.follow_zoom(state)
         self._table.empty_hint = lambda: (
             "Sorting…" if self._sorting.running else "There is no text."
         )

@@ -6,24 +6,56 @@ from PySide6.QtWidgets import QTabWidget, QWidget
 
 from llmexplorer.core.analysis.search import Query
 from llmexplorer.core.analysis.statistics import Statistics, compute_statistics
-from llmexplorer.core.base.arrays import Indices
+from llmexplorer.core.base.arrays import Indices, Records
 from llmexplorer.core.base.units import counted
 from llmexplorer.core.base.visible import visible
-from llmexplorer.gui.pages.corpus.documents_model import DuplicatesModel, TopTokensModel
+from llmexplorer.core.corpus.corpus import Corpus
+from llmexplorer.core.tokenizers.base import Tokenizer
+from llmexplorer.gui.pages.analysis import Analysis
+from llmexplorer.gui.state.descriptions import document_opening
+from llmexplorer.gui.state.jobs import in_process_if_large
 from llmexplorer.gui.state.state import State
-from llmexplorer.gui.widgets.analysis import Analysis, off_the_window
 from llmexplorer.gui.widgets.controls import column, holder, label, named, row
 from llmexplorer.gui.widgets.plot import Plot
+from llmexplorer.gui.widgets.table_model import Chips, RowsModel
 from llmexplorer.gui.widgets.tables import Table
 
 _POINTS = 400
+
+
+class TopTokensModel(RowsModel):
+    headings = ("Token", "Count")
+    right_aligned = (1,)
+
+    def show(self, tokenizer: Tokenizer, ids: Indices, counts: Indices) -> None:
+        with self.resetting(len(ids)):
+            self._vocabulary, self._ids, self._counts = tokenizer.vocabulary, ids, counts
+
+    def cell(self, row: int, column: int) -> int | Chips:
+        token_id = int(self._ids[row])
+        return int(self._counts[token_id]) if column else Chips([token_id], self._vocabulary, row)
+
+
+class DuplicatesModel(RowsModel):
+    headings = ("Copies", "Starts with")
+    right_aligned = (0,)
+
+    def show(self, corpus: Corpus, groups: Records) -> None:
+        with self.resetting(len(groups)):
+            self._corpus, self.groups = corpus, groups
+
+    def cell(self, row: int, column: int) -> str | int:
+        first, copies = self.groups[["first", "copies"]][row].tolist()
+        return (
+            document_opening(self._corpus, self._corpus.document(first)) if column else int(copies)
+        )
 
 
 class StatisticsPanel(QWidget):
     def __init__(self, state: State) -> None:
         super().__init__()
         self._state = state
-        self._analysis = Analysis(self, state, lambda c: off_the_window(compute_statistics, c))
+        self._analysis = Analysis(self, state, lambda c: in_process_if_large(compute_statistics, c))
         self._summary = named(label(role="muted", wrap=True), "statistics", "")
         self._ranks: Indices = np.empty(0, np.int64)  # the points that are plotted
         self._lengths: Indices = np.empty(0, np.int64)

@@ -1,12 +1,14 @@
 """Step, jump or play through the windows; and the key to the marks on the text."""
 
-from PySide6.QtCore import QTimer
+from collections.abc import Callable
+
+from PySide6.QtCore import QRect, QTimer
 from PySide6.QtGui import QPainter, QPaintEvent
 from PySide6.QtWidgets import QWidget
 
 from llmexplorer.gui.state.descriptions import window_place
 from llmexplorer.gui.state.state import State
-from llmexplorer.gui.text.token_marks import paint_window_bar
+from llmexplorer.gui.text.overlays import paint_input_bar, paint_target_bar
 from llmexplorer.gui.widgets import theme
 from llmexplorer.gui.widgets.controls import (
     IndexBox,
@@ -22,14 +24,14 @@ _PLAY_INTERVAL_MS = 650
 
 
 class _Swatch(QWidget):
-    def __init__(self, is_target: bool) -> None:
+    def __init__(self, paint_bar: Callable[[QPainter, QRect, theme.Theme], None]) -> None:
         super().__init__()
-        self._is_target = is_target
+        self._paint_bar = paint_bar
         self.setFixedSize(30, 12)
 
     def paintEvent(self, event: QPaintEvent) -> None:
         with QPainter(self) as painter:
-            paint_window_bar(painter, 0, 6.5, self.width(), 1, theme.current(), self._is_target)
+            self._paint_bar(painter, QRect(0, 5, self.width() - 1, 3), theme.current())
 
 
 class Navigator(QWidget):
@@ -50,9 +52,9 @@ class Navigator(QWidget):
             self._number,
             icon_button("right", "Next window", lambda: state.step_window(1)),
             self._place,
-            _Swatch(is_target=False),
+            _Swatch(paint_input_bar),
             label("input ", "muted"),
-            _Swatch(is_target=True),
+            _Swatch(paint_target_bar),
             label("target", "muted"),
         )
         layout.setContentsMargins(12, 4, 14, 5)

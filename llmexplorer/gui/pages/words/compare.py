@@ -12,10 +12,10 @@ from llmexplorer.core.corpus.corpus import Corpus
 from llmexplorer.core.corpus.words import word_at
 from llmexplorer.core.tokenizers.base import Tokenizer
 from llmexplorer.core.tokenizers.registry import load_tokenizer
+from llmexplorer.gui.pages.analysis import Analysis
 from llmexplorer.gui.pages.words.aligned import AlignedView
 from llmexplorer.gui.state.jobs import Job
 from llmexplorer.gui.state.state import State
-from llmexplorer.gui.widgets.analysis import Analysis
 from llmexplorer.gui.widgets.controls import STRETCH, column, label, named, row, scrolling
 from llmexplorer.gui.widgets.messages import JobProgress
 from llmexplorer.gui.widgets.tokenizer_box import TokenizerBox

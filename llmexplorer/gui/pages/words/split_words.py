@@ -7,28 +7,59 @@ from PySide6.QtCore import QModelIndex, QSignalBlocker
 from PySide6.QtWidgets import QCheckBox, QFileDialog, QLineEdit, QWidget
 
 from llmexplorer.core.analysis.search import Query
-from llmexplorer.core.analysis.split_words import count_split_words, save_csv
+from llmexplorer.core.analysis.split_words import SplitWords, count_split_words, save_csv
 from llmexplorer.core.base.arrays import Indices
 from llmexplorer.core.base.errors import ExplorerError
 from llmexplorer.core.base.processes import in_process
 from llmexplorer.core.base.units import counted
+from llmexplorer.core.base.visible import visible
 from llmexplorer.core.base.work import one_step
 from llmexplorer.core.corpus.corpus import refuse_sources
-from llmexplorer.gui.pages.words.split_words_model import SplitWordsModel
-from llmexplorer.gui.state.jobs import Job
+from llmexplorer.core.tokenizers.vocabulary import Vocabulary
+from llmexplorer.gui.pages.analysis import Analysis
+from llmexplorer.gui.pages.zooming_table import ZoomingTable
+from llmexplorer.gui.state.jobs import Job, in_process_if_large
 from llmexplorer.gui.state.requests import Notice
 from llmexplorer.gui.state.state import State
-from llmexplorer.gui.widgets.analysis import Analysis, off_the_window
 from llmexplorer.gui.widgets.controls import button, column, named, row, yielding_label
 from llmexplorer.gui.widgets.messages import JobProgress
-from llmexplorer.gui.widgets.tables import Table
+from llmexplorer.gui.widgets.table_model import Chips, RowsModel
+
+_SHOWN = 60  # characters or fragments of a very long word
+
+
+class SplitWordsModel(RowsModel):
+    headings = ("Word", "Fragments", "Count", "Tokens spent")
+    sort_keys = ("word", "fragments", "count", "tokens")
+    right_aligned = (2, 3)
+    table: SplitWords | None = None
+    rows: Indices = np.empty(0, np.int64)
+
+    def show(self, table: SplitWords | None, rows: Indices, vocabulary: Vocabulary) -> None:
+        with self.resetting(len(rows)):
+            self.table, self.rows, self._vocabulary = table, rows, vocabulary
+
+    def cell(self, row: int, column: int) -> str | int | Chips:
+        assert self.table is not None
+        table, at = self.table, self.rows[row]
+        match column:
+            case 0:
+                return visible(table.word(at)[:_SHOWN])
+            case 1:
+                ids = table.ids(at)
+                return Chips(ids[:_SHOWN], self._vocabulary, is_cut=len(ids) > _SHOWN)
+            case 2:
+                return int(table.counts[at])
+        return int(table.counts[at] * table.fragment_counts[at])
 
 
 class SplitWordsPanel(QWidget):
     def __init__(self, state: State) -> None:
         super().__init__()
         self._state = state
-        self._analysis = Analysis(self, state, lambda c: off_the_window(count_split_words, c, True))
+        self._analysis = Analysis(
+            self, state, lambda c: in_process_if_large(count_split_words, c, True)
+        )
         self._sorting, self._saving = Job(self), Job(self)
         self._saving.failed.connect(state.report)
         self._filter = named(QLineEdit(), "split_words_filter", "Filter the split words")
@@ -39,10 +70,11 @@ class SplitWordsPanel(QWidget):
         self._mark.toggled.connect(lambda checked: state.change_display(split_words=checked))
         self._save = button("Save CSV…", self._save_csv, "small")
         self._model = SplitWordsModel()
-        self._table = Table(self._model, "split_words", "Words that take several tokens")
+        self._table = ZoomingTable(
+            state, self._model, "split_words", "Words that take several tokens"
+        )
         self._table.set_widths([220, 0, 100, 130])
         self._table.sort_on_request(3, self._arrange, ascending_first=[0])
-        self._table.follow_zoom(state)
         self._table.empty_hint = lambda: self._analysis.hint("No split word to show.")
         self._table.chosen.connect(self._lead_to_places)
         progress = [self._analysis.progress, JobProgress(self._saving)]

@@ -9,7 +9,8 @@ from PySide6.QtWidgets import QFileDialog, QLineEdit, QSlider, QSpinBox, QWidget
 from llmexplorer.core.base.errors import ExplorerError
 from llmexplorer.core.base.processes import in_process
 from llmexplorer.core.bpe import from_corpus, history
-from llmexplorer.gui.pages.words.leading_pairs_model import LeadingPairsModel
+from llmexplorer.core.bpe.history import History
+from llmexplorer.gui.pages.words.token_strip import TokenStrip
 from llmexplorer.gui.state.jobs import Job
 from llmexplorer.gui.state.state import State
 from llmexplorer.gui.widgets.controls import (
@@ -25,14 +26,28 @@ from llmexplorer.gui.widgets.controls import (
 )
 from llmexplorer.gui.widgets.messages import JobProgress
 from llmexplorer.gui.widgets.plot import Plot
+from llmexplorer.gui.widgets.table_model import Chips, RowsModel
 from llmexplorer.gui.widgets.tables import Table
-from llmexplorer.gui.widgets.token_strip import TokenStrip
 
 _CURVE_POINTS = 500
 _INVITATION = (
     "Learn a vocabulary from this corpus. It starts as the 256 bytes, and each step merges the "
     "most frequent pair of neighbours into a new token."
 )
+
+
+class LeadingPairsModel(RowsModel):
+    headings = ("Next to merge", "Count")
+    right_aligned = (1,)
+
+    def show(self, history: History, merges_done: int) -> None:
+        pairs = history.leaders_after(merges_done)
+        with self.resetting(len(pairs)):
+            self._pairs, self._vocabulary = pairs, history.vocabulary
+
+    def cell(self, row: int, column: int) -> int | Chips:
+        left, right, count = self._pairs[row]
+        return int(count) if column else Chips([left, right], self._vocabulary)
 
 
 class TrainPanel(QWidget):

@@ -1,5 +1,8 @@
 """Browse and search all the tokens."""
 
+from functools import lru_cache
+
+import numpy as np
 from PySide6.QtCore import QModelIndex
 from PySide6.QtWidgets import QLineEdit, QWidget
 
@@ -7,30 +10,69 @@ from llmexplorer.core.analysis.search import Query
 from llmexplorer.core.analysis.statistics import count_tokens
 from llmexplorer.core.analysis.vocabulary_search import look_up
 from llmexplorer.core.base.arrays import Indices
+from llmexplorer.core.base.visible import visible, visible_bytes
 from llmexplorer.core.base.work import one_step
-from llmexplorer.gui.pages.words.vocabulary_model import VocabularyModel
-from llmexplorer.gui.state.jobs import Job
+from llmexplorer.core.bpe.trace import parents_of
+from llmexplorer.core.tokenizers.base import Tokenizer
+from llmexplorer.gui.pages.analysis import Analysis
+from llmexplorer.gui.pages.zooming_table import ZoomingTable
+from llmexplorer.gui.state.jobs import Job, in_process_if_large
 from llmexplorer.gui.state.state import State
-from llmexplorer.gui.widgets.analysis import Analysis, off_the_window
 from llmexplorer.gui.widgets.controls import column, named, row, yielding_label
-from llmexplorer.gui.widgets.tables import Table
+from llmexplorer.gui.widgets.table_model import Chips, RowsModel
+
+
+class VocabularyModel(RowsModel):
+    headings = ("ID", "Token", "Bytes", "Merged from", "Count")
+    sort_keys = ("id", "text", "length", "id", "count")
+    right_aligned = (0, 4)
+    ids: Indices = np.empty(0, np.int64)
+
+    def show(self, tokenizer: Tokenizer, ids: Indices, counts: Indices | None) -> None:
+        with self.resetting(len(ids)):
+            self._tokenizer, self.ids, self._counts = tokenizer, ids, counts
+            self._origin = lru_cache(512)(self._describe_origin)
+
+    def cell(self, row: int, column: int) -> str | int | Chips:
+        token_id, vocabulary = int(self.ids[row]), self._tokenizer.vocabulary
+        match column:
+            case 0:
+                return str(token_id)
+            case 1:
+                return Chips([token_id], vocabulary, token_id)
+            case 2:
+                return vocabulary.pieces[token_id].hex(" ")
+            case 3:
+                return self._origin(token_id)
+        return "…" if self._counts is None else int(self._counts[token_id])
+
+    def _describe_origin(self, token_id: int) -> str:
+        vocabulary = self._tokenizer.vocabulary
+        if parents := parents_of(token_id, self._tokenizer):
+            return "  +  ".join(map(visible_bytes, parents))
+        if token_id in vocabulary.special_ids:
+            return "(special)"
+        if len(vocabulary.pieces[token_id]) == 1 and self._tokenizer.lossless:
+            return "(a byte)"
+        return f"(stored as {visible(vocabulary.spelling(token_id))})"
 
 
 class VocabularyPanel(QWidget):
     def __init__(self, state: State) -> None:
         super().__init__()
         self._state = state
-        self._analysis = Analysis(self, state, lambda corpus: off_the_window(count_tokens, corpus))
+        self._analysis = Analysis(
+            self, state, lambda corpus: in_process_if_large(count_tokens, corpus)
+        )
         self._sorting = Job(self)
         self._search = named(QLineEdit(), "vocabulary_search", "Search the vocabulary")
         self._search.setPlaceholderText("Search by text or ID")
         self._search.setFixedWidth(220)
         self._summary = yielding_label()
         self._model = VocabularyModel()
-        self._table = Table(self._model, "vocabulary", "All tokens")
+        self._table = ZoomingTable(state, self._model, "vocabulary", "All tokens")
         self._table.set_widths([72, 0, 0, 0, 110])
         self._table.sort_on_request(0, self._arrange, ascending_first=[0, 1, 3])
-        self._table.follow_zoom(state)
         self._table.empty_hint = lambda: "No token matches."
         self._table.chosen.connect(self._lead_to_places)
         controls = row(self._search, self._summary, self._analysis.progress, spacing=10)

@@ -7,10 +7,12 @@ from llmexplorer.core.base.errors import SettingError
 from llmexplorer.core.base.units import counted
 from llmexplorer.core.base.visible import visible, visible_bytes
 from llmexplorer.core.bpe.merging import Merge
-from llmexplorer.core.bpe.trace import Trace, trace_text
+from llmexplorer.core.bpe.trace import Trace, trace_text, variants_of
+from llmexplorer.core.tokenizers.base import Tokenizer
 from llmexplorer.core.tokenizers.id_lists import is_bracketed_list, parse_ids
+from llmexplorer.core.tokenizers.vocabulary import Vocabulary
 from llmexplorer.gui.pages.words.merge_tree import MergeTree
-from llmexplorer.gui.pages.words.word_model import FragmentsModel, VariantsModel
+from llmexplorer.gui.pages.words.token_strip import TokenStrip
 from llmexplorer.gui.state.state import State
 from llmexplorer.gui.widgets.controls import (
     STRETCH,
@@ -25,10 +27,42 @@ from llmexplorer.gui.widgets.controls import (
     yielding_label,
 )
 from llmexplorer.gui.widgets.flow import metrics_for
+from llmexplorer.gui.widgets.table_model import Chips, RowsModel
 from llmexplorer.gui.widgets.tables import Table
-from llmexplorer.gui.widgets.token_strip import TokenStrip
 
 _MOST_TRACED_BYTES = 400  # a tree over more would be neither quick nor readable
+
+
+class FragmentsModel(RowsModel):
+    headings = ("Fragment", "ID", "Bytes")
+
+    def show(self, ids: list[int], vocabulary: Vocabulary) -> None:
+        with self.resetting(len(ids)):
+            self._ids, self._vocabulary = ids, vocabulary
+
+    def cell(self, row: int, column: int) -> str | Chips:
+        token_id = self._ids[row]
+        if column == 0:
+            return Chips([token_id], self._vocabulary, row)
+        return str(token_id) if column == 1 else self._vocabulary.pieces[token_id].hex(" ")
+
+
+class VariantsModel(RowsModel):
+    """Each form in a row: as it is, and beside it with the space that it has inside a sentence."""
+
+    headings = ("At the start", "After a space")
+
+    def show(self, word: str, tokenizer: Tokenizer) -> None:
+        variants = variants_of(word)
+        with self.resetting(len(variants) // 2):
+            self._variants, self._tokenizer = variants, tokenizer
+
+    def variant(self, row: int, column: int) -> str:
+        return self._variants[2 * row + column]
+
+    def cell(self, row: int, column: int) -> Chips:
+        ids = self._tokenizer.encode_array(self.variant(row, column)).tolist()
+        return Chips(ids, self._tokenizer.vocabulary)
 
 
 class WordPanel(QWidget):

@@ -5,9 +5,10 @@ from PySide6.QtWidgets import QLineEdit, QWidget
 from llmexplorer.core.analysis.comparison import spell, spelling_of
 from llmexplorer.core.base.units import counted
 from llmexplorer.core.bpe.word_level import WordLevel, build_word_level
+from llmexplorer.gui.pages.analysis import Analysis
 from llmexplorer.gui.pages.words.aligned import AlignedView
+from llmexplorer.gui.state.jobs import in_process_if_large
 from llmexplorer.gui.state.state import State
-from llmexplorer.gui.widgets.analysis import Analysis, off_the_window
 from llmexplorer.gui.widgets.controls import column, label, named, row, scrolling
 
 
@@ -16,7 +17,7 @@ class WordLevelPanel(QWidget):
         super().__init__()
         self._state = state
         self._analysis = Analysis(
-            self, state, lambda corpus: off_the_window(build_word_level, corpus)
+            self, state, lambda corpus: in_process_if_large(build_word_level, corpus)
         )
         self._edit = named(QLineEdit(maxLength=1000), "word_level_text", "Text to try")
         self._edit.setText("Good morning! The printer had never heard of Akwirw.")

@@ -1,28 +1,17 @@
 """Compute something about the corpus, but only while a panel that shows it is in view."""
 
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import Any
 
 from PySide6.QtCore import QEvent, QObject, Signal
 from PySide6.QtWidgets import QWidget
 
-from llmexplorer.core.base.processes import in_process
 from llmexplorer.core.base.work import Progress, Work
 from llmexplorer.core.corpus.corpus import Corpus
 from llmexplorer.gui.state.jobs import Job
 from llmexplorer.gui.state.state import State
 from llmexplorer.gui.widgets.controls import button, holder, row
 from llmexplorer.gui.widgets.messages import JobProgress
-
-T = TypeVar("T")
-_FEW_TOKENS = 50_000  # analysed sooner than a process starts
-
-
-def off_the_window(function: Callable[..., Work[T]], corpus: Corpus, *arguments: object) -> Work[T]:
-    """For work that keeps the interpreter busy, which would slow the painting."""
-    if len(corpus) <= _FEW_TOKENS:
-        return function(corpus, *arguments)
-    return in_process(function, corpus, *arguments)
 
 
 class Analysis(QObject):

@@ -1,1 +1,1 @@
-"""The window: a model/view layer over `core`."""
+"""The desktop app: a model/view layer over `core`."""

@@ -1,4 +1,4 @@
-"""The main window: it makes the parts, wires them together, and remembers them."""
+"""The app's main window: it makes the parts, wires them together, and remembers them."""
 
 import os
 from collections.abc import Iterable
@@ -65,7 +65,7 @@ class MainWindow(QMainWindow):
         self._restore(with_sample)
 
     def open_paths(self, paths: Iterable[str | os.PathLike[str]]) -> None:
-        """Files, folders, an export or a workspace. It returns at once, and loading goes on."""
+        """Opens files, folders, an export or a workspace. It returns at once; loading goes on."""
         self.files.open_paths([paths] if isinstance(paths, str | os.PathLike) else paths)
 
     def _arrange(self) -> None:
@@ -111,7 +111,7 @@ class MainWindow(QMainWindow):
             self.opener.switch_tokenizer(wanted)
 
     def show_sample_if_blank(self) -> None:
-        """For when what was to be opened at the start could not be."""
+        """Shows the sample if what was named at the start could not be opened."""
         if not self.state.corpus.name and not self.opener.job.running:
             notice = self._banner.notice
             self.files.open_sample()
@@ -131,7 +131,7 @@ class MainWindow(QMainWindow):
         self.toolbar.typing.setChecked(shown)
 
     def toggle_typing(self) -> None:
-        """The typed text stays in its box while other things are open."""
+        """Shows or hides the editor. Its text stays in it while other things are open."""
         self._show_editor(self.bench.editor.isHidden())
         if not self.bench.editor.isHidden():
             self.bench.editor.setFocus()

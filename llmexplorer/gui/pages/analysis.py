@@ -32,7 +32,7 @@ class Analysis(QObject):
         panel.installEventFilter(self)
 
     def hint(self, when_done: str) -> str:
-        """What to say in an empty view."""
+        """Returns what to say in an empty view."""
         if not self._state.corpus.complete:
             return "This comes when the whole corpus is read."
         return when_done if self.result is not None else "Working…" if self.job.running else ""

@@ -57,7 +57,7 @@ def show_about(parent: QWidget) -> None:
 
 
 def show_unexpected(parent: QWidget, error: BaseException, trace: TracebackType | None) -> None:
-    """One at a time: a fault in painting would otherwise open one with every frame."""
+    """Reports an error, unless a report is open: a fault in painting comes with every frame."""
     if parent.findChild(DetailsDialog, "unexpected"):
         return
     details = "".join(traceback.format_exception(type(error), error, trace))

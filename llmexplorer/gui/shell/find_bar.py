@@ -36,8 +36,9 @@ class FindBar(QWidget):
         ]
         self._count = named(yielding_label(), "find_count", "")
         switches = [self._ignore_case, self._regex, self._ids]
-        self.setLayout(layout := row(self._edit, *switches, *self._steps, self._count, spacing=3))
+        layout = row(self._edit, *switches, *self._steps, self._count, spacing=3)
         layout.setStretch(0, 1)
+        self.setLayout(layout)
         finder.query_changed.connect(self._show_query)
         finder.job.ended.connect(self._show_count)
         state.hits_changed.connect(self._show_count)
@@ -61,18 +62,16 @@ class FindBar(QWidget):
     def _take_typing(self, text: str) -> None:
         if not text:
             self._finder.clear()
-        if any(map(str.isalpha, text[:1])):
+        if text[:1].isalpha():
             self._ids.setChecked(False)
         if is_bracketed_list(text) and "," in text and not self._regex.isChecked():
             self._ids.setChecked(True)
 
     def _submit(self) -> None:
         query = self._query()
-        if (
-            query == self._typed
-            and self._finder.query
-            and (self._finder.job.running or not self._finder.is_cut_short)
-        ):
+        is_current = self._finder.query is not None and query == self._typed
+        was_stopped = self._finder.is_cut_short and not self._finder.job.running
+        if is_current and not was_stopped:
             backwards = QGuiApplication.keyboardModifiers() & Qt.KeyboardModifier.ShiftModifier
             self._finder.step(-1 if backwards else 1)
         elif query.text:
@@ -93,14 +92,13 @@ class FindBar(QWidget):
         hits, current = self._state.hits, self._state.hit_index
         for step in self._steps:
             step.setEnabled(bool(hits and hits.count))
-        text = ""
-        if hits:
-            text = (
-                counted(hits.count, "hit")
-                if current is None
-                else f"{current + 1:,} of {hits.count:,}"
-            )
-        self._count.setText(f"{text} so far" if text and self._finder.is_cut_short else text)
+        if not hits:
+            self._count.clear()
+            return
+        text = counted(hits.count, "hit")
+        if current is not None:
+            text = f"{current + 1:,} of {hits.count:,}"
+        self._count.setText(f"{text} so far" if self._finder.is_cut_short else text)
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
         if event.key() == Qt.Key.Key_Escape:

@@ -1,4 +1,4 @@
-"""The menus. Everything that the window can do is here or behind a control that Tab reaches."""
+"""The menus. Everything that the app can do is here or behind a control that Tab reaches."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -71,7 +71,7 @@ class Menus(QObject):
             now.installEventFilter(self)
 
     def eventFilter(self, watched: QObject, event: QEvent) -> bool:
-        """On Linux, text fields would take these keys for their Emacs-style editing."""
+        """Keeps Ctrl+E and Ctrl+K from text fields, which on Linux would take them for editing."""
         return (
             isinstance(event, QKeyEvent)
             and event.type() == QEvent.Type.ShortcutOverride

@@ -47,7 +47,7 @@ def _will_use_x11() -> bool:
 
 
 def exit_instead_of_aborting(kind: Any, context: object, message: str) -> None:
-    """A Qt message handler for the start, for causes that cannot be foreseen."""
+    """Handles Qt's messages during the start, and turns a fatal one into a clear exit."""
     if kind.name == "QtFatalMsg":
         print(f"llmexplorer: {NO_DISPLAY}", file=sys.stderr, flush=True)
         os._exit(1)

@@ -14,7 +14,7 @@ _FILES_PER_INTERVAL = 500  # larger folders are looked at less often
 
 
 class SourceWatch(QObject):
-    """It polls: the system's own notices miss network drives, and files that editors replace."""
+    """Polls, since the system's notices miss network drives and files that editors replace."""
 
     def __init__(self, parent: QObject, state: State, reload: Callable[[], object]) -> None:
         super().__init__(parent)

@@ -19,7 +19,8 @@ class StatusBar(QStatusBar):
         self.setFixedHeight(28)  # so that a progress bar does not move everything above it
         self.addPermanentWidget(self._corpus, 1)
         for job in jobs:
-            self.addPermanentWidget(progress := JobProgress(job))
+            progress = JobProgress(job)
+            self.addPermanentWidget(progress)
             progress.hide()
         self.addPermanentWidget(self._selection)
         state.selection_changed.connect(self._refresh)  # sent for every change of corpus too

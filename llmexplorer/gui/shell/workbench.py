@@ -1,4 +1,4 @@
-"""The arrangement of the window's cards and tabs."""
+"""The arrangement of the app's cards and tabs."""
 
 from contextlib import suppress
 from importlib import import_module
@@ -46,7 +46,8 @@ class _OnFirstShow(QWidget):
     def showEvent(self, event: QShowEvent) -> None:
         if not self._layout.count():
             module = import_module(f"llmexplorer.gui.pages.{self._module}")
-            self._layout.addWidget(content := getattr(module, self._panel)(self._state))
+            content = getattr(module, self._panel)(self._state)
+            self._layout.addWidget(content)
             content.show()
 
 

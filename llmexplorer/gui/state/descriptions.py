@@ -76,7 +76,7 @@ def _window_list(windows: range, kind: str) -> str:
 
 
 def order_pending(state: State) -> str:
-    """Why there is no shuffled order."""
+    """Returns the reason why there is no shuffled order."""
     if not state.corpus.complete:
         return "The shuffled order comes when the whole corpus is read."
     return "Shuffling…" if state.can_shuffle else "There are too many windows to shuffle."

@@ -51,11 +51,14 @@ class Finder(QObject):
         self._state.set_hits(None)
 
     def step(self, steps: int) -> None:
-        """To the next hit, or the previous one, round and round."""
+        """Selects the next hit (1) or the previous one (-1). The first follows the last."""
         hits, current = self._state.hits, self._state.hit_index
         if not hits or not hits.count:
             return
-        wanted = (min(steps, 0) if current is None else current + steps) % hits.count
+        if current is None:
+            wanted = 0 if steps > 0 else hits.count - 1
+        else:
+            wanted = (current + steps) % hits.count
         if 0 <= wanted - hits.skipped < len(hits.listed):
             self._state.go_to_hit(wanted)
         elif not self.job.running:  # only one page of a long list is held

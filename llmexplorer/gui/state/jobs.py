@@ -1,4 +1,4 @@
-"""Run the core's long work without blocking the window."""
+"""Run the core's long work without blocking the app."""
 
 import threading
 import time
@@ -28,7 +28,7 @@ class _Stopped(Exception):
 
 
 class _Worker(threading.Thread):
-    """Holds no Qt object. The window polls it, so reports can never flood the event loop."""
+    """A thread that holds no Qt object. Its job polls it, so reports never flood the event loop."""
 
     def __init__(self, work: Work[Any]) -> None:
         super().__init__(daemon=True)
@@ -88,13 +88,13 @@ class Job(QObject):
         self.started.emit()
 
     def cancel(self) -> None:
-        """End now. The worker winds down unseen."""
+        """Ends the job now. Its worker winds down unseen."""
         if self.running:
             self._abandon()
             self.ended.emit()
 
     def request_stop(self) -> None:
-        """End once the worker has cleaned up; if it finishes first, its result still counts."""
+        """Ends the job once its worker has cleaned up. A result that comes first still counts."""
         if self._worker:
             self._worker.stopping = True
 

@@ -3,26 +3,22 @@
 from dataclasses import replace
 from typing import Any
 
-from PySide6.QtCore import QObject, QTimer, Signal
+from PySide6.QtCore import QObject, Signal
 
 from llmexplorer.core.analysis.search import Hits
 from llmexplorer.core.base.errors import ExplorerError
-from llmexplorer.core.base.work import finish
 from llmexplorer.core.corpus.corpus import Corpus
 from llmexplorer.core.corpus.words import word_at
 from llmexplorer.core.plan.plan import Plan, plan_for
 from llmexplorer.core.sampling.batches import Batches
-from llmexplorer.core.sampling.shuffle import MOST_SHUFFLED_WINDOWS, order_batches
 from llmexplorer.core.sampling.spec import SamplingSpec
 from llmexplorer.core.sampling.windows import Windows
 from llmexplorer.core.workspace import Position
 from llmexplorer.gui.state.display import Display
-from llmexplorer.gui.state.jobs import Job
+from llmexplorer.gui.state.order import TrainingOrder
 from llmexplorer.gui.state.requests import Notice, Requests
 
 SAMPLE_SPEC = SamplingSpec(max_length=8, stride=4, batch_size=4, shuffle=False)
-_SHUFFLED_AT_ONCE = 3000  # windows: about two milliseconds
-_SHUFFLE_DELAY_MS = 150  # more wait until the spin box rests
 _LONGEST_WORD = 200
 
 
@@ -57,10 +53,8 @@ class State(QObject):
         self._hit_index: int | None = None
         self._window_anchor = 0  # the current window is the one nearest to this token
         self._on_first_batch = True  # until the user moves, whatever the order
-        self._training_batches: Batches | None = Batches(self._plan.training)
-        self._shuffle = Job(self)
-        self._shuffle_timer = QTimer(self, singleShot=True, interval=_SHUFFLE_DELAY_MS)
-        self._shuffle_timer.timeout.connect(self._start_shuffle)
+        self._order = TrainingOrder(self, self._plan.training)
+        self._order.arrived.connect(self._announce_sampling)
 
     @property
     def requests(self) -> Requests:
@@ -106,7 +100,7 @@ class State(QObject):
 
     @property
     def side(self) -> Windows:
-        """The windows, training or validation, among which the current one is."""
+        """Returns the windows, training or validation, among which the current one is."""
         return self._plan.side_of(self._window_anchor)
 
     @property
@@ -115,11 +109,11 @@ class State(QObject):
 
     @property
     def can_shuffle(self) -> bool:
-        return self._plan.training.count <= MOST_SHUFFLED_WINDOWS
+        return self._order.can_shuffle
 
     def batches_of(self, side: Windows) -> Batches | None:
-        """None while a shuffled order is not known."""
-        return self._training_batches if side is self._plan.training else Batches(side)
+        """Returns a side's batches, or None while their shuffled order is not known."""
+        return self._order.batches if side is self._plan.training else Batches(side)
 
     @property
     def batch_index(self) -> int | None:
@@ -132,7 +126,7 @@ class State(QObject):
         return place[0] if place else self.side.batch_count - 1
 
     def set_corpus(self, corpus: Corpus, continues: bool = False) -> None:
-        """`continues`: it is the same corpus, grown."""
+        """Takes another corpus, or with `continues` a later stage of the same one."""
         self._corpus = corpus
         if not continues:
             self._selection = self._visible = range(0)
@@ -153,28 +147,8 @@ class State(QObject):
             self._announce_sampling()
 
     def _replan(self) -> None:
-        known = self._training_batches
         self._plan = plan_for(self._corpus, self._spec)
-        training = self._plan.training
-        self._shuffle.cancel()
-        self._shuffle_timer.stop()
-        if not self._spec.shuffle:
-            self._training_batches = Batches(training)
-        elif known and known.order is not None and _same_order(known.windows, training):
-            self._training_batches = replace(known, windows=training)
-        elif training.count <= _SHUFFLED_AT_ONCE:
-            self._training_batches = finish(order_batches(training, invertible=True))
-        else:
-            self._training_batches = None
-            if self._corpus.complete and self.can_shuffle:
-                self._shuffle_timer.start()
-
-    def _start_shuffle(self) -> None:
-        self._shuffle.start(order_batches(self._plan.training, invertible=True), self._take_order)
-
-    def _take_order(self, batches: Batches) -> None:
-        self._training_batches = batches
-        self._announce_sampling()
+        self._order.follow(self._plan.training, are_final=self._corpus.complete)
 
     def _announce_sampling(self) -> None:
         self.sampling_changed.emit()
@@ -193,7 +167,8 @@ class State(QObject):
 
     def go_to_batch(self, batch_index: int, side: Windows | None = None) -> None:
         side = side or self.side
-        if (batches := self.batches_of(side)) and side.batch_count:
+        batches = self.batches_of(side)
+        if batches is not None and side.batch_count:
             batch_index = max(0, min(batch_index, side.batch_count - 1))
             self.go_to_window(batches.window_at(batch_index * side.spec.batch_size), side)
 
@@ -206,7 +181,7 @@ class State(QObject):
         return Position(top, self._window_anchor, selection.start, selection.stop, self._word)
 
     def go_to_position(self, position: Position) -> None:
-        """Whatever lies outside the corpus, which may have changed since, is drawn inside it."""
+        """Restores a position, drawn inside the corpus if that has shrunk since."""
         indices = (
             position.top,
             position.window_start,
@@ -229,12 +204,11 @@ class State(QObject):
         """Select tokens. The current window becomes `window_index`, or one that holds them."""
         self._selection = tokens = range(max(0, tokens.start), min(tokens.stop, len(self._corpus)))
         if tokens:
+            current = self.window_index
             if window_index is not None:
                 self._move_window(self.side.start(window_index))
-            elif self.window_index is not None and self.window_index in self.side.holding(
-                tokens[0]
-            ):
-                self._move_window(self.side.start(self.window_index))
+            elif current is not None and current in self.side.holding(tokens[0]):
+                self._move_window(self.side.start(current))
             else:
                 self._move_window(tokens[0])
             word = word_at(self._corpus, tokens[0])
@@ -280,7 +254,3 @@ class State(QObject):
 
     def report(self, error: ExplorerError) -> None:
         self._requests.notice.emit(Notice(error.problem.message))
-
-
-def _same_order(before: Windows, after: Windows) -> bool:
-    return (before.count, before.spec.seed) == (after.count, after.spec.seed)

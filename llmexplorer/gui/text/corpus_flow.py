@@ -6,7 +6,7 @@ so that any row can be found from the tokens near it and comes out the same from
 
 from bisect import bisect_right
 from collections import OrderedDict
-from itertools import pairwise
+from itertools import islice
 
 import numpy as np
 
@@ -25,7 +25,7 @@ class CorpusFlow:
         self._starts: dict[int, list[int]] = {}
 
     def grow(self, corpus: Corpus) -> None:
-        """The same corpus with more tokens: only rows near its old end can change."""
+        """Takes the same corpus with more tokens. Only rows near its old end can change."""
         settled = len(self.corpus) - 2 * _GRID
         for block in [block for block in self._blocks if block.stop > settled]:
             del self._blocks[block]
@@ -52,7 +52,7 @@ class CorpusFlow:
         return rows
 
     def step(self, token_index: int, rows: int) -> Row:
-        """The row that many rows below this token's, or above; it stops at either end."""
+        """Returns the row that many rows below this token's, or above. It stops at either end."""
         row = self.row_at(token_index)
         for _ in range(abs(rows)):
             neighbour = row.end if rows > 0 else row.first - 1
@@ -71,7 +71,7 @@ class CorpusFlow:
         return range(starts[position - 1], starts[position])
 
     def _starts_in(self, square: int) -> list[int]:
-        """The blocks that start in this stretch of the grid."""
+        """Returns the first token of each block that starts in this stretch of the grid."""
         if square not in self._starts:
             if len(self._starts) > _BLOCKS_KEPT:
                 self._starts.clear()
@@ -92,13 +92,16 @@ class CorpusFlow:
         return sorted({self._gentle_cut(origin), *starts}) if in_long_line else starts
 
     def _gentle_cut(self, origin: int) -> int:
-        """At or soon after `origin`: before a word if possible, and never inside a character."""
+        """Returns a cut at or soon after `origin`: before a word if it can, not in a character."""
         vocabulary = self.corpus.tokenizer.vocabulary
         first = origin - MOST_TOKENS
         ids = self.corpus.ids(first, origin + 2 * MOST_TOKENS)
         cuts = [
-            (cluster.text[:1] != " ", cluster.first)
-            for _, cluster in pairwise(clusters_of(ids, vocabulary, first))
+            cluster
+            for cluster in islice(clusters_of(ids, vocabulary, first), 1, None)
             if cluster.first >= origin and starts_character(vocabulary.pieces[cluster.ids[0]])
         ]
-        return min(cuts)[1] if cuts else origin
+        before_words = [cluster for cluster in cuts if cluster.text.startswith(" ")]
+        if before_words:
+            return before_words[0].first
+        return cuts[0].first if cuts else origin

@@ -28,7 +28,7 @@ class Editor(QPlainTextEdit):
             self.edited.emit()
 
     def load(self, text: str) -> None:
-        """A text that is saved elsewhere, and tokenized already."""
+        """Shows a text that is saved and tokenized already, without announcing an edit."""
         with QSignalBlocker(self):
             self.setPlainText(text)
         self.document().setModified(False)
@@ -38,5 +38,5 @@ class Editor(QPlainTextEdit):
         return self.document().toRawText().replace("\u2029", "\n").replace("\u2028", "\n")
 
     def canInsertFromMimeData(self, source: QMimeData) -> bool:
-        """Dropped files are for the window to open."""
+        """Accepts text, and leaves dropped files for the app to open."""
         return not any(url.isLocalFile() for url in source.urls()) and source.hasText()

@@ -70,11 +70,9 @@ class Overview(QWidget):
         if side.count <= _MOST_BANDS:
             bands, share = side.covered_by(runs), 1.0
         else:  # the gaps inside a run would be thinner than a pixel, so they only lighten it
-            shown = (
-                runs
-                if len(runs.starts) <= _MOST_BANDS
-                else Ranges(runs.starts[:1], runs.stops[-1:])
-            )
+            shown = runs
+            if len(runs.starts) > _MOST_BANDS:
+                shown = Ranges(runs.starts[:1], runs.stops[-1:])
             firsts, lasts = side.spans_of(shown.starts), side.spans_of(shown.stops - 1)
             bands = Ranges(firsts.starts, lasts.starts + lasts.lengths).merged()
             share = side.count_inputs(runs) / max(1, int((bands.stops - bands.starts).sum()))

@@ -29,8 +29,8 @@ def copy_selection(state: State, as_ids: bool) -> None:
         text = f"At most {MOST_COPIED_TOKENS:,} tokens can be copied. Select fewer, or export them."
         state.requests.notice.emit(Notice(text, "warning"))
     elif tokens:
-        copied = (state.corpus.ids if as_ids else state.corpus.text)(tokens.start, tokens.stop)
-        QGuiApplication.clipboard().setText(str(copied))
+        read = state.corpus.ids if as_ids else state.corpus.text
+        QGuiApplication.clipboard().setText(str(read(tokens.start, tokens.stop)))
 
 
 class TokenInput(QObject):
@@ -59,7 +59,7 @@ class TokenInput(QObject):
         else:
             token_index = self._view.token_at(QPointF(event.pos()))
             text = "" if token_index is None else token_details(self._state, token_index)
-            QToolTip.showText(event.globalPos(), text and plain_tooltip(text), self._view)
+            QToolTip.showText(event.globalPos(), plain_tooltip(text) if text else "", self._view)
         return True
 
     def _move_to(self, token_index: int, extend: bool) -> None:
@@ -73,7 +73,7 @@ class TokenInput(QObject):
         return range(min(self._anchor, self._cursor), max(self._anchor, self._cursor) + 1)
 
     def _follow_state(self) -> None:
-        """Other views select too."""
+        """Moves the anchor and the cursor to a selection that another view has made."""
         selection = self._state.selection
         if not selection:
             self._anchor = self._cursor = self._state.visible.start
@@ -126,10 +126,11 @@ class TokenInput(QObject):
             self._state.select(range(len(self._state.corpus)), reveal=False)
         elif event.key() == Qt.Key.Key_Escape:
             self._state.select(range(0))
-        elif (destination := self._destination(event)) is not None:
-            self._move_to(destination, bool(event.modifiers() & Qt.KeyboardModifier.ShiftModifier))
         else:
-            return False
+            destination = self._destination(event)
+            if destination is None:
+                return False
+            self._move_to(destination, bool(event.modifiers() & Qt.KeyboardModifier.ShiftModifier))
         return True
 
     def _destination(self, event: QKeyEvent) -> int | None:

@@ -50,7 +50,7 @@ class TokenView(QAbstractScrollArea):
 
     @property
     def page_rows(self) -> int:
-        """The rows that fit whole."""
+        """Returns how many rows fit whole."""
         return max(1, (self.viewport().height() - _MARGIN) // self.row_height)
 
     def _new_flow(self) -> CorpusFlow:
@@ -130,7 +130,7 @@ class TokenView(QAbstractScrollArea):
         return row.token_at(point.x() - _MARGIN, self.flow.metrics, nearest)
 
     def token_rect(self, token_index: int) -> QRectF:
-        """Empty if the token is not in view."""
+        """Returns where a token is drawn, or an empty box if it is not in view."""
         for position, row in enumerate(self.rows):
             for x, width in row.spans(range(token_index, token_index + 1), self.flow.metrics):
                 top = _MARGIN + position * self.row_height
@@ -171,7 +171,7 @@ class TokenView(QAbstractScrollArea):
             painter.translate(0, self.row_height)
 
     def _prepare_pictures(self, colours: theme.Theme) -> None:
-        """A row is painted once, when it comes into view; after that it is only copied."""
+        """Paints the rows that have come into view. After that a row is only copied."""
         look = colours, self.devicePixelRatioF()
         kept = self._pictures if look == self._pictures_look else {}
         self._pictures = {row: kept.get(row) or self._picture(row, colours) for row in self.rows}

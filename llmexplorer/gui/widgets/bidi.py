@@ -17,12 +17,15 @@ def kind_of(text: str) -> str:
 
 
 def base_direction(texts: Sequence[str]) -> str:
-    """A paragraph runs the way of its first letter."""
+    """Returns the way that a paragraph runs, which is that of its first letter."""
     return next((kind for kind in map(kind_of, texts) if kind in (LEFT, RIGHT)), LEFT)
 
 
 def levels_of(texts: Sequence[str], base: str) -> list[int]:
-    """0 runs left to right, 1 right to left, and 2 left to right inside that."""
+    """Returns a level for each text.
+
+    0 runs left to right, 1 right to left, and 2 left to right inside that.
+    """
     kinds = list(map(kind_of, texts))
     # A number runs left to right, but keeps its place among the words before it.
     sides, last = [], base
@@ -38,18 +41,28 @@ def levels_of(texts: Sequence[str], base: str) -> list[int]:
             if kinds[max(0, at - 1) : at + 2] == [NUMBER, NEUTRAL, NUMBER] and texts[at] in ".,:/-":
                 kind = NUMBER
         is_embedded = RIGHT in (base, side) and (kind == NUMBER or side == LEFT)
-        levels.append(2 if is_embedded else int(side == RIGHT))
+        if is_embedded:
+            levels.append(2)
+        else:
+            levels.append(1 if side == RIGHT else 0)
     return levels
 
 
 def visual_order(texts: Sequence[str], levels: Sequence[int]) -> list[int]:
-    """The positions, from left to right."""
+    """Returns the positions of the texts as they stand from left to right."""
     # Each run at level 2 moves as one. The space beside a number is not part of its run.
     units: list[list[int]] = []
     for at, level in enumerate(levels):
         joins = at > 0 and level == levels[at - 1] == 2
         if joins and texts[at].startswith(" "):
             joins = LEFT in (kind_of(texts[member]) for member in units[-1])
-        units[-1:] = [[*units[-1], at]] if joins else [*units[-1:], [at]]
-    runs = [(flip, list(run)) for flip, run in groupby(units, lambda unit: levels[unit[0]] > 0)]
-    return [at for flip, run in runs for unit in (run[::-1] if flip else run) for at in unit]
+        if joins:
+            units[-1].append(at)
+        else:
+            units.append([at])
+    order: list[int] = []
+    for is_reversed, group in groupby(units, lambda unit: levels[unit[0]] > 0):
+        run = list(group)
+        for unit in reversed(run) if is_reversed else run:
+            order += unit
+    return order

@@ -20,7 +20,7 @@ def tint(theme: Theme, token_index: int) -> str:
 def paint_row(
     painter: QPainter, row: Row, vocabulary: Vocabulary, metrics: Metrics, theme: Theme
 ) -> None:
-    """The row's top left corner is the painter's origin."""
+    """Paints chips, labels and IDs, with the row's top left corner at the painter's origin."""
     painter.setRenderHint(QPainter.RenderHint.Antialiasing)
     painter.setPen(Qt.PenStyle.NoPen)
     for cell in row.cells:

@@ -37,7 +37,7 @@ def named(widget: W, object_name: str, accessible_name: str, tooltip: str = "") 
 
 
 def with_role(widget: W, role: str) -> W:
-    """`role` picks the widget's look in the style sheet."""
+    """Gives the widget the look that the style sheet has for `role`, and returns it."""
     if widget.property("role") != role:
         widget.setProperty("role", role)
         if widget.testAttribute(Qt.WidgetAttribute.WA_WState_Polished):
@@ -56,7 +56,7 @@ def label(text: str = "", role: str = "", wrap: bool = False) -> QLabel:
 
 
 def yielding_label(role: str = "muted") -> QLabel:
-    """A label that takes the room that is left, and never widens the window."""
+    """Returns a label that takes the room that is left, and never widens the app."""
     result = label(role=role)
     result.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
     return result
@@ -95,7 +95,7 @@ def _filled(layout: L, items: tuple[QWidget | QLayout | None, ...], margin: int,
             layout.addLayout(item)
         else:
             takes_the_rest = item.sizePolicy().horizontalPolicy() == QSizePolicy.Policy.Ignored
-            layout.addWidget(item, int(takes_the_rest and isinstance(layout, QHBoxLayout)))
+            layout.addWidget(item, 1 if takes_the_rest and isinstance(layout, QHBoxLayout) else 0)
     return layout
 
 

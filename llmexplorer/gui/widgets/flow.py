@@ -34,7 +34,7 @@ class Metrics:
         self.measure = lru_cache(1 << 14)(self._measure)
 
     def _measure(self, text: str) -> tuple[str, float, bool]:
-        """The label for a cluster, its width, and whether it reads from right to left."""
+        """Returns a cluster's label, its width, and whether it reads from right to left."""
         if self.whitespace:
             label = visible(text)
         else:
@@ -74,7 +74,7 @@ class Cell:
         return self.first + len(self.ids)
 
     def slots(self, metrics: Metrics) -> Iterator[tuple[int, float, float]]:
-        """Each token's index, left edge and width."""
+        """Yields each token's index, left edge and width."""
         if len(self.ids) == 1:
             yield self.first, self.x, self.width
             return
@@ -103,7 +103,7 @@ class Row:
         return min(cell.x for cell in self.cells), sum(cell.width for cell in self.cells)
 
     def spans(self, tokens: range, metrics: Metrics) -> list[tuple[float, float]]:
-        """The left edge and width of each stretch that these tokens cover in this row."""
+        """Returns the left edge and width of each stretch that these tokens cover in this row."""
         if tokens.stop <= self.first or tokens.start >= self.end:
             return []
         if tokens.start <= self.first and self.end <= tokens.stop:
@@ -115,12 +115,14 @@ class Row:
             for token_index, x, width in cell.slots(metrics)
             if token_index in tokens
         )
-        merged = covered[:1]
-        for x, width in covered[1:]:
-            if abs(sum(merged[-1]) - x) < 0.5:
-                merged[-1] = merged[-1][0], merged[-1][1] + width
-            else:
-                merged.append((x, width))
+        merged: list[tuple[float, float]] = []
+        for x, width in covered:
+            if merged:
+                last_x, last_width = merged[-1]
+                if abs(last_x + last_width - x) < 0.5:
+                    merged[-1] = last_x, last_width + width
+                    continue
+            merged.append((x, width))
         return merged
 
     def token_at(self, x: float, metrics: Metrics, nearest: bool = False) -> int | None:
@@ -174,7 +176,7 @@ def one_row(cells: list[Cell]) -> Row:
 
 
 def _base_direction(cells: list[Cell]) -> str | None:
-    """None where nothing reads from right to left."""
+    """Returns the way that the cells run, or None where nothing reads from right to left."""
     if not any(cell.right_to_left for cell in cells):
         return None
     return bidi.base_direction([cell.text for cell in cells])

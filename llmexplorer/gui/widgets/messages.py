@@ -1,4 +1,4 @@
-"""Widgets that tell the user something: a message with its way out, and a job's progress."""
+"""Widgets that tell the user something: a message with its fix, and a job's progress."""
 
 import time
 from collections.abc import Callable
@@ -24,7 +24,7 @@ from llmexplorer.gui.widgets.controls import (
 
 
 class Banner(QFrame):
-    """A message in place, with its way out as a button. It never blocks anything."""
+    """A message in place, with its fix as a button. It never blocks anything."""
 
     def __init__(self, closable: bool = False, stacked: bool = False) -> None:
         super().__init__()
@@ -32,7 +32,7 @@ class Banner(QFrame):
         self.text = label(wrap=True)
         self.text.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
         self.action = button("", self._act, "link")
-        layout = (column if stacked else row)(spacing=2)
+        layout = column(spacing=2) if stacked else row(spacing=2)
         layout.setContentsMargins(10, 6, 6, 6)
         layout.addWidget(self.text, 1)
         layout.addLayout(row(STRETCH, self.action) if stacked else row(self.action))
@@ -61,7 +61,8 @@ class JobProgress(QWidget):
 
     def __init__(self, job: Job, cancel: Callable[[], object] | None = None) -> None:
         super().__init__()
-        self._stage, self._since = "", (0.0, 0.0)
+        self._stage = ""
+        self._first_time = self._first_fraction = 0.0  # of the stage's first real report
         self.text = label(role="muted")
         self._bar = named(QProgressBar(maximum=1000, textVisible=False), "progress", "Progress")
         self._bar.setMinimumWidth(90)
@@ -79,9 +80,9 @@ class JobProgress(QWidget):
 
     def _advance(self, progress: Progress) -> None:
         now, fraction = time.monotonic(), progress.fraction
-        if progress.stage != self._stage or not self._since[1]:
-            self._stage, self._since = progress.stage, (now, fraction)
-        elapsed, gained = now - self._since[0], fraction - self._since[1]
+        if progress.stage != self._stage or not self._first_fraction:
+            self._stage, self._first_time, self._first_fraction = progress.stage, now, fraction
+        elapsed, gained = now - self._first_time, fraction - self._first_fraction
         text = (
             f"{progress.stage}: {fraction * 100:.0f} %" if progress.total else f"{progress.stage}…"
         )

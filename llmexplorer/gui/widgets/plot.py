@@ -1,6 +1,6 @@
 """A small plot whose points can be picked by mouse or keyboard.
 
-It is painted here because importing a plotting library stalls the window for a third of a second.
+It is painted here because importing a plotting library stalls the app for a third of a second.
 """
 
 import math
@@ -65,7 +65,7 @@ class Plot(QWidget):
     picked = Signal(int)  # the point's position in the data
 
     def __init__(
-        self, name: str, title: str, caption: str, log_x: bool = False, log_y: bool = False
+        self, name: str, title: str, caption: str, *, log_x: bool = False, log_y: bool = False
     ) -> None:
         super().__init__()
         named(self, name, title)
@@ -74,7 +74,8 @@ class Plot(QWidget):
         self._title, self._caption, self._log_x, self._log_y = title, caption, log_x, log_y
         self._x = self._y = np.empty(0)
         self._y_range: Sequence[int] = ()
-        self._marked: tuple[float, str] | None = None
+        self._marked_x: float | None = None
+        self._marked_text = ""
         self._current = -1
         self.setMinimumSize(120, 100)
         self.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Expanding)
@@ -86,20 +87,20 @@ class Plot(QWidget):
         self.update()
 
     def mark(self, x: float, text: str = "") -> None:
-        """A vertical line."""
-        self._marked = x, text
+        """Draws a vertical line at `x`, with `text` beside it."""
+        self._marked_x, self._marked_text = x, text
         self.update()
 
     def _frame(self) -> QRectF:
         return QRectF(self.rect()).adjusted(36, 40, -8, -18)
 
     def _scales(self) -> tuple[Scale, Scale]:
-        across = np.append(self._x, self._marked[0]) if self._marked else self._x
+        across = self._x if self._marked_x is None else np.append(self._x, self._marked_x)
         up = np.append(self._y, self._y_range)
         return Scale.around(across, self._log_x), Scale.around(up, self._log_y)
 
     def pixels(self) -> NDArray[np.float64]:
-        """Where each point is in this widget."""
+        """Returns the x and y of each point in this widget."""
         frame, (across, up) = self._frame(), self._scales()
         x = frame.left() + frame.width() * across.shares(self._x)
         return np.column_stack([x, frame.bottom() - frame.height() * up.shares(self._y)])
@@ -132,12 +133,12 @@ class Plot(QWidget):
             painter.drawText(
                 QRectF(x - 30, frame.bottom() + 3, 60, 14), align.AlignCenter, short(value)
             )
-        if self._marked:
-            x = frame.left() + frame.width() * float(across.shares(self._marked[0]))
+        if self._marked_x is not None:
+            x = frame.left() + frame.width() * float(across.shares(self._marked_x))
             painter.setPen(QPen(QColor(colours.target), 1.5, Qt.PenStyle.DashLine))
             painter.drawLine(QLineF(x, frame.top(), x, frame.bottom()))
             left = x + 4 if x < frame.center().x() else x - 62
-            painter.drawText(QPointF(left, frame.center().y()), self._marked[1])
+            painter.drawText(QPointF(left, frame.center().y()), self._marked_text)
 
     def _paint_curve(self, painter: QPainter, colours: theme.Theme) -> None:
         points = [QPointF(x, y) for x, y in self.pixels().tolist()]
@@ -146,8 +147,9 @@ class Plot(QWidget):
         # Far quicker than one wide, jagged polyline.
         painter.drawLines([QLineF(*pair) for pair in pairwise(points)])
         painter.setBrush(QColor(colours.accent))
-        for point in points if len(points) <= _FEW_POINTS else []:
-            painter.drawEllipse(point, 2, 2)
+        if len(points) <= _FEW_POINTS:
+            for point in points:
+                painter.drawEllipse(point, 2, 2)
         if self._current >= 0:
             painter.setBrush(QColor(colours.surface))
             painter.drawEllipse(points[self._current], 3.5, 3.5)
@@ -168,7 +170,10 @@ class Plot(QWidget):
             self._pick(self._nearest(event.position()))
 
     def mouseMoveEvent(self, event: QMouseEvent) -> None:
-        if len(self._x) and (nearest := self._nearest(event.position())) != self._current:
+        if not len(self._x):
+            return
+        nearest = self._nearest(event.position())
+        if nearest != self._current:
             self._pick(nearest)
 
     def keyPressEvent(self, event: QKeyEvent) -> None:

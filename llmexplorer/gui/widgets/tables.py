@@ -1,6 +1,7 @@
 """Table views that stay quick over millions of rows, and cells that show tokens as chips."""
 
 from collections.abc import Callable, Sequence
+from typing import NamedTuple
 
 from PySide6.QtCore import QAbstractItemModel, QModelIndex, QSize, Qt, Signal
 from PySide6.QtGui import QColor, QKeyEvent, QMouseEvent, QPainter, QPaintEvent, QShowEvent
@@ -12,21 +13,15 @@ from llmexplorer.gui.widgets.controls import named
 from llmexplorer.gui.widgets.flow import Metrics, cells_of, metrics_for, one_row
 from llmexplorer.gui.widgets.table_model import CHIPS_ROLE, Chips, Index
 
-_NAVIGATION_KEYS = frozenset(
-    getattr(Qt.Key, f"Key_{name}")
-    for name in [
-        "Up",
-        "Down",
-        "Left",
-        "Right",
-        "PageUp",
-        "PageDown",
-        "Home",
-        "End",
-        "Return",
-        "Enter",
-    ]
-)
+_ARROW_KEYS = {Qt.Key.Key_Up, Qt.Key.Key_Down, Qt.Key.Key_Left, Qt.Key.Key_Right}
+_JUMP_KEYS = {Qt.Key.Key_PageUp, Qt.Key.Key_PageDown, Qt.Key.Key_Home, Qt.Key.Key_End}
+_CHOOSING_KEYS = _ARROW_KEYS | _JUMP_KEYS | {Qt.Key.Key_Return, Qt.Key.Key_Enter}
+_ELLIPSIS_WIDTH = 14
+
+
+class Sorting(NamedTuple):
+    column: int
+    descending: bool
 
 
 class ChipDelegate(QStyledItemDelegate):
@@ -43,7 +38,8 @@ class ChipDelegate(QStyledItemDelegate):
         if chips is None:
             super().paint(painter, option, index)
             return
-        self.initStyleOption(blank := QStyleOptionViewItem(option), index)
+        blank = QStyleOptionViewItem(option)
+        self.initStyleOption(blank, index)
         blank.text = ""
         style = option.widget.style()
         style.drawControl(style.ControlElement.CE_ItemViewItem, blank, painter, option.widget)
@@ -51,8 +47,10 @@ class ChipDelegate(QStyledItemDelegate):
         room, metrics = option.rect.width() - 12, self.metrics
         cells = cells_of(chips.ids, chips.vocabulary, metrics, chips.first)
         used, is_cut = sum(cell.width for cell in cells), chips.is_cut
-        while used + 14 * is_cut > room and len(cells) > 1:
-            used, is_cut = used - cells.pop(0 if chips.keep_end else -1).width, True
+        while used > (room - _ELLIPSIS_WIDTH if is_cut else room) and len(cells) > 1:
+            left_out = cells.pop(0) if chips.keep_end else cells.pop()
+            used -= left_out.width
+            is_cut = True
         painter.save()
         painter.setClipRect(option.rect, Qt.ClipOperation.IntersectClip)
         x = option.rect.left() + 6 + (room - used if chips.keep_end else 0)
@@ -66,7 +64,7 @@ class ChipDelegate(QStyledItemDelegate):
 
 
 class _Header(QHeaderView):
-    """Sized by its last section: Qt's own would measure hundreds of them at every change."""
+    """A header sized by its last section. Qt's own would measure hundreds at every change."""
 
     def sizeHint(self) -> QSize:
         if not self.count() or not self.isVisible():  # showing the table asks again
@@ -77,7 +75,7 @@ class _Header(QHeaderView):
 
 class Table(QTableView):
     chosen = Signal(QModelIndex)  # by a click or a key, never by the program
-    sorting: tuple[int, bool]  # the column, and whether it is descending
+    sorting: Sorting
 
     def __init__(self, model: QAbstractItemModel, name: str, accessible_name: str) -> None:
         super().__init__()
@@ -89,7 +87,7 @@ class Table(QTableView):
         self.setVerticalHeader(_Header(Qt.Orientation.Vertical))
         model.setParent(self)
         self.setModel(model)
-        # Selecting a million rows of a Python model would freeze the window.
+        # Selecting a million rows of a Python model would freeze the app.
         self.setSelectionMode(QTableView.SelectionMode.SingleSelection)
         self.setSelectionBehavior(QTableView.SelectionBehavior.SelectRows)
         self.setHorizontalScrollMode(QTableView.ScrollMode.ScrollPerPixel)
@@ -115,7 +113,7 @@ class Table(QTableView):
     def sort_on_request(
         self, column: int, on_change: Callable[[], object], ascending_first: Sequence[int]
     ) -> None:
-        """The panel sorts, by `sorting`. A click on a heading asks for it, and so does Space."""
+        """Calls `on_change` when a click on a heading, or Space, has changed `sorting`."""
         self._ascending_first, self._on_sorting = ascending_first, on_change
         header = self.horizontalHeader()
         header.setSectionsClickable(True)
@@ -125,19 +123,19 @@ class Table(QTableView):
         self._show_sorting(column, column not in ascending_first)
 
     def _sort_by(self, column: int) -> None:
-        again = column == self.sorting[0]
-        self._show_sorting(
-            column, not self.sorting[1] if again else column not in self._ascending_first
-        )
+        if column == self.sorting.column:
+            self._show_sorting(column, not self.sorting.descending)
+        else:
+            self._show_sorting(column, column not in self._ascending_first)
         self._on_sorting()
 
     def _show_sorting(self, column: int, descending: bool) -> None:
-        self.sorting = column, descending
+        self.sorting = Sorting(column, descending)
         order = Qt.SortOrder.DescendingOrder if descending else Qt.SortOrder.AscendingOrder
         self.horizontalHeader().setSortIndicator(column, order)
 
     def set_widths(self, widths: Sequence[int]) -> None:
-        """A column of width 0 takes what the others leave."""
+        """Sets the widths of the columns. One of width 0 takes what the others leave."""
         for position, width in enumerate(widths):
             if width:
                 self.setColumnWidth(position, width)
@@ -147,7 +145,8 @@ class Table(QTableView):
 
     def mousePressEvent(self, event: QMouseEvent) -> None:
         super().mousePressEvent(event)
-        if (index := self.indexAt(event.position().toPoint())).isValid():
+        index = self.indexAt(event.position().toPoint())
+        if index.isValid():
             self.chosen.emit(index)
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
@@ -155,7 +154,7 @@ class Table(QTableView):
             self._sort_by(max(0, self.currentIndex().column()))
             return
         super().keyPressEvent(event)
-        if event.key() in _NAVIGATION_KEYS and self.currentIndex().isValid():
+        if event.key() in _CHOOSING_KEYS and self.currentIndex().isValid():
             self.chosen.emit(self.currentIndex())
 
     def showEvent(self, event: QShowEvent) -> None:
@@ -163,7 +162,7 @@ class Table(QTableView):
         self.updateGeometries()
 
     def keyboardSearch(self, search: str) -> None:
-        """Off: it would read every row."""
+        """Does nothing, since Qt's search would read every row."""
 
     def paintEvent(self, event: QPaintEvent) -> None:
         super().paintEvent(event)

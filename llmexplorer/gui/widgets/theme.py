@@ -135,7 +135,7 @@ def _text_family() -> str:
 
 
 def text_font(pixels: float) -> QFont:
-    """The fixed-width font for corpus text."""
+    """Returns the fixed-width font for corpus text."""
     font = QFont(_text_family())
     font.setPixelSize(round(pixels))
     font.setFeature(QFont.Tag("calt"), 0)  # its ligatures would redraw "<|" as a triangle

@@ -12,7 +12,7 @@ _FROM_FILE, _FROM_HUB = "From a file…", "From the Hugging Face Hub…"
 
 
 class TokenizerBox(QComboBox):
-    """It shows a choice only once that tokenizer is in use, since loading it may fail."""
+    """A list that shows a choice only once that tokenizer is in use, since loading may fail."""
 
     requested = Signal(str)
 
@@ -51,4 +51,4 @@ class TokenizerBox(QComboBox):
             self.requested.emit(source)
 
     def wheelEvent(self, event: object) -> None:
-        """Off: a slip of the wheel would start a download."""
+        """Does nothing, since a slip of the wheel would start a download."""

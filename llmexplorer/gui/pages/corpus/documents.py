@@ -63,15 +63,18 @@ class DocumentsPanel(QWidget):
         self._refresh()
 
     def _refresh(self) -> None:
-        corpus, (position, descending) = self._state.corpus, self._table.sorting
+        corpus = self._state.corpus
+        position, descending = self._table.sorting
         self._limit.setVisible(corpus.document_count > MOST_ROWS)
         self._sorting.cancel()
         if position != _LENGTH_COLUMN:
-            self._model.show(corpus, range(corpus.document_count)[:: -1 if descending else 1])
+            order = range(corpus.document_count)
+            self._model.show(corpus, order[::-1] if descending else order)
             return
 
         def by_length() -> Indices:
-            return np.argsort(document_lengths(corpus) * (-1 if descending else 1), kind="stable")
+            lengths = document_lengths(corpus)
+            return np.argsort(-lengths if descending else lengths, kind="stable")
 
         self._model.show(corpus, range(0))
         self._sorting.start(

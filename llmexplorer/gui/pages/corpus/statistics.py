@@ -1,5 +1,7 @@
 """The corpus in figures and plots. Each of them leads to the text that it is about."""
 
+from functools import partial
+
 import numpy as np
 from PySide6.QtCore import QModelIndex
 from PySide6.QtWidgets import QTabWidget, QWidget
@@ -55,14 +57,18 @@ class StatisticsPanel(QWidget):
     def __init__(self, state: State) -> None:
         super().__init__()
         self._state = state
-        self._analysis = Analysis(self, state, lambda c: in_process_if_large(compute_statistics, c))
+        self._analysis = Analysis(self, state, partial(in_process_if_large, compute_statistics))
         self._summary = named(label(role="muted", wrap=True), "statistics", "")
         self._ranks: Indices = np.empty(0, np.int64)  # the points that are plotted
         self._lengths: Indices = np.empty(0, np.int64)
-        self._frequency = Plot("frequency_plot", "Frequency", "count against rank", True, True)
+        self._frequency = Plot(
+            "frequency_plot", "Frequency", "count against rank", log_x=True, log_y=True
+        )
         self._frequency.picked.connect(lambda at: self._find_token(int(self._ranks[at])))
         self._frequency.describe = self._describe_rank
-        self._documents = Plot("length_plot", "Document lengths", "% of them up to a length", True)
+        self._documents = Plot(
+            "length_plot", "Document lengths", "% of them up to a length", log_x=True
+        )
         self._documents.picked.connect(self._show_document)
         self._documents.describe = self._describe_length
         self._along = Plot("density_plot", "Bytes per token", "along the corpus: click a dip")
@@ -76,9 +82,10 @@ class StatisticsPanel(QWidget):
         self._parts = holder(parts)
         heading = row(self._summary, self._analysis.progress)
         heading.setStretch(0, 1)
-        self.setLayout(layout := column(heading, margin=8, spacing=4))
+        layout = column(heading, margin=8, spacing=4)
         layout.addWidget(self._parts, 100)
         layout.addStretch(1)
+        self.setLayout(layout)
         self._analysis.changed.connect(self._refresh)
         state.sampling_changed.connect(self._show_summary)
         self._refresh()
@@ -112,7 +119,8 @@ class StatisticsPanel(QWidget):
             result = self._result
             self._top.show(corpus.tokenizer, result.ranking, result.counts)
             self._duplicates.show(corpus, result.duplicates.groups)
-            self._ranks, self._lengths = map(_thinned, [len(result.ranking), len(result.lengths)])
+            self._ranks = _thinned(len(result.ranking))
+            self._lengths = _thinned(len(result.lengths))
             self._frequency.show_curve(self._ranks + 1, result.counts[result.ranking[self._ranks]])
             shares = 100 * result.documents_up_to[self._lengths] / corpus.document_count
             self._documents.show_curve(result.lengths[self._lengths], shares, (0, 100))
@@ -141,11 +149,9 @@ class StatisticsPanel(QWidget):
         self._state.select(self._state.corpus.document(document))
 
     def _show_duplicate(self, index: QModelIndex) -> None:
-        """The first copy; chosen again, the second."""
-        first, second = map(
-            self._state.corpus.document,
-            self._duplicates.groups[["first", "second"]][index.row()].tolist(),
-        )
+        """Selects the first copy, or the second if the first is selected already."""
+        corpus, group = self._state.corpus, self._duplicates.groups[index.row()]
+        first, second = corpus.document(int(group["first"])), corpus.document(int(group["second"]))
         self._state.select(second if self._state.selection == first else first)
 
     def _describe_rank(self, at: int) -> str:
@@ -166,6 +172,9 @@ class StatisticsPanel(QWidget):
 
 
 def _thinned(count: int) -> Indices:
-    """Positions to plot: close at the start, where a logarithmic axis has room, and at the end."""
+    """Returns the positions to plot.
+
+    They lie close together at the start, where a logarithmic axis has room, and at the end.
+    """
     from_start = np.geomspace(1, count, _POINTS).round().astype(np.int64) - 1
     return np.unique(np.concatenate([from_start, count - 1 - from_start[::4]]))

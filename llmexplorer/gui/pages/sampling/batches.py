@@ -40,8 +40,10 @@ _CENTRE = Qt.AlignmentFlag.AlignCenter
 
 
 class BatchModel(QAbstractTableModel):
+    """One side of the current batch. `Qt.UserRole` gives token IDs."""
+
     def __init__(self, state: State, shift: int) -> None:
-        """`shift` is 0 for the inputs and 1 for the targets."""
+        """Makes the model of the inputs if `shift` is 0, or of the targets if it is 1."""
         super().__init__()
         self._state, self._shift = state, shift
         self._corpus, self._side = state.corpus, state.side
@@ -53,7 +55,8 @@ class BatchModel(QAbstractTableModel):
 
     def refresh(self) -> None:
         state, side = self._state, self._state.side
-        batches, batch_index, windows = state.batches_of(side), state.batch_index, self._windows[:0]
+        batches, batch_index = state.batches_of(side), state.batch_index
+        windows: Indices = np.empty(0, np.int64)
         if batches is not None and batch_index is not None:
             rows = side.rows_of(range(batch_index, batch_index + 1))
             windows = batches.windows_at(rows[:MOST_ROWS])
@@ -80,7 +83,7 @@ class BatchModel(QAbstractTableModel):
         return int(self._windows[row])
 
     def index_of(self, token_index: int) -> Index:
-        """Returns the token's cell in the current window's row, if there is one."""
+        """Returns the token's cell in the current window's row, or an invalid index."""
         for row_index in np.flatnonzero(self._windows == self._current).tolist():
             column_index = self._side.column_of(
                 self.window_index(row_index), token_index - self._shift
@@ -204,7 +207,8 @@ class BatchesPanel(QWidget):
         selection = self._state.selection
         for model, table in zip(self._models, self._tables, strict=True):
             table.clearSelection()
-            if selection and (index := model.index_of(selection[0])).isValid():
+            index = model.index_of(selection[0]) if selection else ROOT
+            if index.isValid():
                 table.selectionModel().setCurrentIndex(
                     index, QItemSelectionModel.SelectionFlag.ClearAndSelect
                 )

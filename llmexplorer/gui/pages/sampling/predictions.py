@@ -13,6 +13,8 @@ _CONTEXT_SHOWN = 48  # more than fit a row
 
 
 class PredictionsModel(RowsModel):
+    """A row for each target of the current window: row i has i + 1 tokens of context."""
+
     headings = ("Task", "Given this context", "", "predict")
     right_aligned = (0, 1)
 
@@ -37,7 +39,7 @@ class PredictionsModel(RowsModel):
         if column == 1:
             first = target - min(row + 1, _CONTEXT_SHOWN)
             is_cut = row >= _CONTEXT_SHOWN
-            return Chips(corpus.ids(first, target), vocabulary, first, True, is_cut)
+            return Chips(corpus.ids(first, target), vocabulary, first, keep_end=True, is_cut=is_cut)
         if column == 3:
             return Chips(corpus.ids(target, target + 1), vocabulary, target)
         return "→" if column else row + 1

@@ -101,15 +101,16 @@ class SamplingPanel(QWidget):
         grid = QGridLayout()
         grid.setSpacing(4)
         grid.setColumnStretch(0, 1)
-        for name, spin in self._spins.items():
+        for line, (name, spin) in enumerate(self._spins.items()):
             caption = label(name)
             caption.setBuddy(spin)
             caption.setToolTip(spin.toolTip())
             shortcuts = self._strides.values() if name == "stride" else ()
-            grid.addLayout(row(caption, STRETCH, *shortcuts, spacing=3), line := grid.rowCount(), 0)
+            grid.addLayout(row(caption, STRETCH, *shortcuts, spacing=3), line, 0)
             grid.addWidget(spin, line, 1)
         switches = row(self._checks["drop_last"], STRETCH, self._checks["shuffle"])
-        grid.addLayout(switches, line := grid.rowCount(), 0)
+        line = len(self._spins)
+        grid.addLayout(switches, line, 0)
         grid.addWidget(self._seed, line, 1)
         held_out = row(label("validation"), STRETCH, self._checks["split_at_document"])
         grid.addLayout(held_out, line + 1, 0)
@@ -144,7 +145,8 @@ class SamplingPanel(QWidget):
         self._state.change_spec(**{name: getattr(book, name) for name in self._spins})
 
     def _go_to_validation(self) -> None:
-        if (side := self._state.plan.validation) and side.token_count:
+        side = self._state.plan.validation
+        if side and side.token_count:
             self._state.select_token(side.first_token)
 
     def _refresh(self) -> None:
@@ -162,7 +164,8 @@ class SamplingPanel(QWidget):
             with QSignalBlocker(check):
                 check.setChecked(getattr(spec, name))
         for text, shortcut in self._strides.items():
-            shortcut.setChecked(spec.stride == _STRIDES[text][0](spec.max_length))
+            stride_for, _ = _STRIDES[text]
+            shortcut.setChecked(spec.stride == stride_for(spec.max_length))
         self._seed.show_number(spec.seed)
         self._seed.setEnabled(spec.shuffle)
         self._validation.show_share(spec.validation)
@@ -175,23 +178,23 @@ class SamplingPanel(QWidget):
             f"{counted(training.count, 'window')} → {counted(training.batch_count, 'batch')} "
             f"of ({spec.batch_size},\xa0{spec.max_length}){so_far}"
         )
-        self._held_out.setVisible(bool(side := state.plan.validation))
+        side = state.plan.validation
+        self._held_out.setVisible(side is not None)
         if side:
-            amounts = counted(side.token_count, "token"), counted(side.count, "window")
-            self._held_out.setText(f"Held out: {amounts[0]}, {amounts[1]}")
+            tokens, windows = counted(side.token_count, "token"), counted(side.count, "window")
+            self._held_out.setText(f"Held out: {tokens}, {windows}")
         batches = state.batches_of(training)
         unused = counted(batches.never_input, "token") if batches else "… tokens"
         rows = sum(side.row_count for side in state.plan.sides)
-        lines = [
-            overlap_line(training),
-            f"{unused} never used as input",
-            f"Export: {format_size(rows * row_size(spec.max_length))} of tensors",
-        ]
+        size = format_size(rows * row_size(spec.max_length))
 
         def show(crossing: int | None) -> None:
-            count = "… windows" if crossing is None else counted(crossing, "window")
-            more = [f"{count} across documents"] * (state.corpus.document_count > 1)
-            self._details.setText("\n".join([*lines[:2], *more, *lines[2:]]))
+            lines = [overlap_line(training), f"{unused} never used as input"]
+            if state.corpus.document_count > 1:
+                count = "… windows" if crossing is None else counted(crossing, "window")
+                lines.append(f"{count} across documents")
+            lines.append(f"Export: {size} of tensors")
+            self._details.setText("\n".join(lines))
 
         counting = count_crossing_windows(state.corpus, training)
         self._counting.cancel()

@@ -21,7 +21,7 @@ class Axis:
     column_width: float
 
     def x_of(self, token_index: int) -> float:
-        """The left edge of the column that starts with this token, or the right end."""
+        """Returns the left edge of the column that starts with this token, or the right end."""
         position = bisect_right(self.columns, token_index, key=lambda column: column.stop)
         return position * self.column_width
 

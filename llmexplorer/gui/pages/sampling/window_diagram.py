@@ -1,5 +1,7 @@
 """The current window and its neighbours, over their tokens: sizing, mouse and keys."""
 
+from typing import NamedTuple
+
 from PySide6.QtCore import QEvent, QPointF, QSize, Qt
 from PySide6.QtGui import (
     QColor,
@@ -24,12 +26,19 @@ _COLUMN = 37  # the narrowest, in the diagram's own units, which the zoom scales
 _MOST_LANES = 5
 
 
+class _Drag(NamedTuple):
+    """Where a drag began, and at which window."""
+
+    x: float
+    window_index: int
+
+
 class WindowDiagram(QWidget):
     def __init__(self, state: State) -> None:
         super().__init__()
         named(self, "window_diagram", "Diagram of the sliding windows")
         self._state = state
-        self._drag: tuple[float, int] | None = None  # where it began, and at which window
+        self._drag: _Drag | None = None
         self._dragged = False
         self._wheel_remainder = 0
         self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
@@ -47,7 +56,7 @@ class WindowDiagram(QWidget):
     def _left(self) -> float:
         widest = f"window {self._state.side.count:,}".ljust(11, "0")
         return 2 * MARGIN + round(
-            QFontMetricsF(theme.label_font(12, True)).horizontalAdvance(widest)
+            QFontMetricsF(theme.label_font(12, bold=True)).horizontalAdvance(widest)
         )
 
     def axis(self) -> Axis | None:
@@ -58,7 +67,7 @@ class WindowDiagram(QWidget):
         return lay_out(self._state.side, self._state.window_index, lanes, width, _COLUMN)
 
     def lane_centre(self, window_index: int) -> QPointF:
-        """In pixels, on that window's bars."""
+        """Returns a point on that window's bars, in pixels."""
         axis = self.axis()
         assert axis is not None
         x = self._left + axis.x_of(self._state.side.start(window_index) + 1)
@@ -80,11 +89,12 @@ class WindowDiagram(QWidget):
             painter.drawText(self.rect(), Qt.AlignmentFlag.AlignCenter, hint)
             return
         painter.scale(self._scale, self._scale)
-        painter.translate(left := self._left, 0)
+        left = self._left
+        painter.translate(left, 0)
         Drawing(painter, self._state, axis, left, on_screen).draw()
 
     def _at(self, point: QPointF) -> tuple[int | None, int | None]:
-        """The window, or else the token, under a point."""
+        """Returns the window and the token under a point. At least one of them is None."""
         axis, point = self.axis(), point / self._scale
         if axis is None:
             return None, None
@@ -96,14 +106,14 @@ class WindowDiagram(QWidget):
 
     def mousePressEvent(self, event: QMouseEvent) -> None:
         if self._state.window_index is not None:
-            self._drag, self._dragged = (event.position().x(), self._state.window_index), False
+            self._drag, self._dragged = _Drag(event.position().x(), self._state.window_index), False
 
     def mouseMoveEvent(self, event: QMouseEvent) -> None:
         if self._drag:
-            steps = int((event.position().x() - self._drag[0]) / (_COLUMN * self._scale))
+            steps = int((event.position().x() - self._drag.x) / (_COLUMN * self._scale))
             if steps or self._dragged:
                 self._dragged = True
-                self._state.go_to_window(self._drag[1] + steps)
+                self._state.go_to_window(self._drag.window_index + steps)
 
     def mouseReleaseEvent(self, event: QMouseEvent) -> None:
         window_index, token_index = (None, None) if self._dragged else self._at(event.position())
@@ -140,5 +150,5 @@ class WindowDiagram(QWidget):
             text = token_details(state, token_index)
         else:
             text = "A grey column stands for that many tokens."
-        QToolTip.showText(event.globalPos(), text and plain_tooltip(text), self)
+        QToolTip.showText(event.globalPos(), plain_tooltip(text), self)
         return True

@@ -24,7 +24,7 @@ class Drawing:
     def __init__(
         self, painter: QPainter, state: State, axis: Axis, left: float, on_screen: bool
     ) -> None:
-        """`left` is the room for the names of the lanes."""
+        """Prepares one drawing. `left` is the room for the names of the lanes."""
         self._painter, self._state, self._axis, self._left = painter, state, axis, left
         self._colours, self._pixels_per_unit = theme.current(), painter.deviceTransform().m11()
         self._copies_chips = on_screen and self._pixels_per_unit.is_integer()  # else they blur
@@ -50,13 +50,15 @@ class Drawing:
 
     def _positions(self) -> None:
         painter, axis = self._painter, self._axis
-        painter.setFont(font := theme.label_font(10))
+        font = theme.label_font(10)
+        painter.setFont(font)
         painter.setPen(colour(self._colours.muted))
         free_from, measure = -1e9, QFontMetricsF(font)
         for position, column in enumerate(axis.columns):
             if len(column) > 1:
                 continue
-            width = measure.horizontalAdvance(text := f"{column.start:,}")
+            text = f"{column.start:,}"
+            width = measure.horizontalAdvance(text)
             x = (position + 0.5) * axis.column_width - width / 2
             if free_from <= x < len(axis.columns) * axis.column_width + MARGIN - width:
                 painter.drawText(QPointF(x, HEADER - _CHIP - 10), text)
@@ -101,6 +103,9 @@ class Drawing:
             colours.text if is_current else colours.muted,
         )
         (span,) = side.spans(window_index)  # this diagram is of windows that slide
+        opacity = 0.14 if dropped else 0.34
+        if is_current:
+            opacity = 1
         for name, tokens, ink, radius in [
             ("input", span.inputs, colours.accent, 2),
             ("target", span.targets, colours.target, _BAR / 2),
@@ -108,7 +113,7 @@ class Drawing:
             x = axis.x_of(tokens.start)
             bar = QRectF(x + 1, top, axis.x_of(tokens.stop) - x - 2, _BAR)
             painter.setPen(Qt.PenStyle.NoPen)
-            painter.setBrush(theme.translucent(ink, 1 if is_current else 0.14 if dropped else 0.34))
+            painter.setBrush(theme.translucent(ink, opacity))
             painter.drawRoundedRect(bar, radius, radius)
             if is_current:
                 painter.setFont(theme.label_font(10, bold=True))
@@ -141,7 +146,7 @@ class Drawing:
 
 
 def _piece(corpus: Corpus, token_index: int) -> str:
-    """A token that is part of one character shows that character, and which part it is."""
+    """Returns a token's label. A part of one character shows that character, and which part."""
     vocabulary, first = corpus.tokenizer.vocabulary, max(0, token_index - 4)
     piece = vocabulary.pieces[corpus.tokens[token_index]]
     if piece.decode(errors="ignore").encode() != piece:
@@ -156,7 +161,8 @@ def _paint_chip(painter: QPainter, box: QRectF, text: str, fill: QColor, ink: st
     painter.setPen(Qt.PenStyle.NoPen)
     painter.setBrush(fill)
     painter.drawRoundedRect(box, 3, 3)
-    if QFontMetricsF(font := theme.text_font(11)).horizontalAdvance(text) > box.width():
+    font = theme.text_font(11)
+    if QFontMetricsF(font).horizontalAdvance(text) > box.width():
         font = theme.label_font(10)  # more of the word fits so
     painter.setFont(font)
     painter.setPen(colour(ink))

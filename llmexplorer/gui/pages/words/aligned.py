@@ -40,7 +40,7 @@ class AlignedView(QWidget):
     def show_pair(
         self, names: tuple[str, ...], spellings: tuple[Spelling, ...], zoom: float
     ) -> None:
-        """Two of each, or none."""
+        """Shows two spellings under their two names, or nothing if both tuples are empty."""
         self._names, self.spellings, self._metrics = names, spellings, metrics_for(round(13 * zoom))
         self._groups = align(*spellings) if spellings else []
         self._lines_by_width.clear()
@@ -123,7 +123,8 @@ def _move(waiting: list[Cell], line: list[Cell], x: float, room: float) -> float
     """Move as many cells into the line as fit, at least one. Returns their width."""
     used = 0.0
     while waiting and (not used or x + used + waiting[0].width <= room):
-        line.append(cell := waiting.pop(0))
+        cell = waiting.pop(0)
+        line.append(cell)
         cell.x, cell.width = x + used, min(cell.width, room)
         used += cell.width
     return used

@@ -74,8 +74,8 @@ class ComparePanel(QWidget):
             each = corpus.facts.text_bytes / max(1, tokens)
             return f"{tokenizer.name}: {counted(tokens, 'token')}, {each:.2f} bytes/token"
 
-        costs = cost(corpus.tokenizer, len(corpus)), cost(self._other, count)
-        self._totals.setText(visible(f"Whole corpus · {costs[0]} · {costs[1]}", " "))
+        current, other = cost(corpus.tokenizer, len(corpus)), cost(self._other, count)
+        self._totals.setText(visible(f"Whole corpus · {current} · {other}", " "))
 
     def _respell(self) -> None:
         state, corpus = self._state, self._state.corpus

@@ -40,7 +40,7 @@ class Forest:
     levels: int
 
     def standing(self, step: int) -> set[Node]:
-        """The parts as they are after this many merges."""
+        """Returns the parts as they are after this many merges."""
         made = {node for node in self.nodes if node.step <= step}
         return made - {child for node in made for child in node.children}
 
@@ -49,20 +49,21 @@ def lay_out(traces: Sequence[Trace], width_of: Callable[[bytes, int | None], flo
     nodes: list[Node] = []
     borders, left, step = [], 0.0, 0
     for trace in traces:
-        parts = [
-            Node(piece, width := width_of(piece, None), span=width + _GAP) for piece in trace.start
-        ]
+        parts = []
+        for piece in trace.start:
+            width = width_of(piece, None)
+            parts.append(Node(piece, width, span=width + _GAP))
         nodes += parts
         for merge in trace.merges:
             step += 1
-            pair, piece = (
-                tuple(parts[merge.position : merge.position + 2]),
-                merge.left + merge.right,
-            )
-            width, level = width_of(piece, merge.rank), 1 + max(each.level for each in pair)
+            pair = parts[merge.position], parts[merge.position + 1]
+            piece = merge.left + merge.right
+            width = width_of(piece, merge.rank)
+            level = 1 + max(each.level for each in pair)
             span = max(width + _GAP, sum(each.span for each in pair))
-            nodes.append(Node(piece, width, pair, step, merge.rank, level, span))
-            parts[merge.position : merge.position + 2] = nodes[-1:]
+            merged = Node(piece, width, pair, step, merge.rank, level, span)
+            nodes.append(merged)
+            parts[merge.position : merge.position + 2] = [merged]
         for root in parts:
             _place(root, left)
             left += root.span
@@ -151,7 +152,8 @@ class MergeTree(QWidget):
                 lift = _RANK - 1 if child.children else 0
                 # It leaves sideways and drops straight, so that it passes the nodes between.
                 start = max(box(node).left() + 4, min(child.x, box(node).right() - 4))
-                edge = QPainterPath(QPointF(start, bottom := box(node).bottom()))
+                bottom = box(node).bottom()
+                edge = QPainterPath(QPointF(start, bottom))
                 edge.quadTo(child.x, bottom + 2, child.x, box(child).top() - lift)
                 painter.strokePath(edge, painter.pen())
         standing = sorted(forest.standing(self.step), key=lambda node: node.x)
@@ -165,7 +167,7 @@ class MergeTree(QWidget):
         is_latest = node.step == self.step > 0
         painter.setOpacity(1 if node.step <= self.step else 0.25)
         painter.setPen(
-            QPen(QColor(colours.accent if is_latest else colours.outline), 1 + is_latest)
+            QPen(QColor(colours.accent if is_latest else colours.outline), 2 if is_latest else 1)
         )
         painter.setBrush(QColor(fill))
         painter.drawRoundedRect(box, 4, 4)

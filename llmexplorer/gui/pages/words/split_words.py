@@ -58,7 +58,7 @@ class SplitWordsPanel(QWidget):
         super().__init__()
         self._state = state
         self._analysis = Analysis(
-            self, state, lambda c: in_process_if_large(count_split_words, c, True)
+            self, state, lambda corpus: in_process_if_large(count_split_words, corpus, True)
         )
         self._sorting, self._saving = Job(self), Job(self)
         self._saving.failed.connect(state.report)

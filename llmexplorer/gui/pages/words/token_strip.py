@@ -62,9 +62,11 @@ class TokenStrip(QWidget):
     def event(self, event: QEvent) -> bool:
         if not isinstance(event, QHelpEvent):
             return super().event(event)
-        position, text = event.pos().y() // (self._metrics.height + _GAP), ""
-        for row in self._rows(self.width())[position : position + 1]:
-            if (index := row.token_at(event.pos().x(), self._metrics)) is not None:
+        rows, text = self._rows(self.width()), ""
+        position = event.pos().y() // (self._metrics.height + _GAP)
+        if 0 <= position < len(rows):
+            index = rows[position].token_at(event.pos().x(), self._metrics)
+            if index is not None:
                 text = plain_tooltip(token_lines(self._vocabulary, self.ids[index]))
         QToolTip.showText(event.globalPos(), text, self)
         return True

@@ -30,6 +30,7 @@ from llmexplorer.gui.widgets.table_model import Chips, RowsModel
 from llmexplorer.gui.widgets.tables import Table
 
 _CURVE_POINTS = 500
+_SAMPLE_TOKENS = 24
 _INVITATION = (
     "Learn a vocabulary from this corpus. It starts as the 256 bytes, and each step merges the "
     "most frequent pair of neighbours into a new token."
@@ -37,6 +38,8 @@ _INVITATION = (
 
 
 class LeadingPairsModel(RowsModel):
+    """The most frequent pairs at one step of training. The first is the next to be merged."""
+
     headings = ("Next to merge", "Count")
     right_aligned = (1,)
 
@@ -112,7 +115,8 @@ class TrainPanel(QWidget):
 
     def _start(self) -> None:
         corpus = self._state.corpus
-        sample = " ".join(corpus.text(start := self._state.visible.start, start + 24).split())
+        start = self._state.visible.start
+        sample = " ".join(corpus.text(start, start + _SAMPLE_TOKENS).split())
         work = in_process(from_corpus.train, corpus, self._size.value())
         self._job.start(work, lambda result: self._take(result, sample))
 
@@ -139,7 +143,8 @@ class TrainPanel(QWidget):
         return f"merge {step:,} of {result.merge_count:,} · {result.lengths[step]:,} tokens"
 
     def _show_step(self) -> None:
-        if (result := self._result) is None:
+        result = self._result
+        if result is None:
             return
         step = min(self._slider.value(), result.merge_count)
         self._position.setText(self._describe(step))

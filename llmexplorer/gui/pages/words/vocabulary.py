@@ -1,6 +1,6 @@
 """Browse and search all the tokens."""
 
-from functools import lru_cache
+from functools import lru_cache, partial
 
 import numpy as np
 from PySide6.QtCore import QModelIndex
@@ -61,9 +61,7 @@ class VocabularyPanel(QWidget):
     def __init__(self, state: State) -> None:
         super().__init__()
         self._state = state
-        self._analysis = Analysis(
-            self, state, lambda corpus: in_process_if_large(count_tokens, corpus)
-        )
+        self._analysis = Analysis(self, state, partial(in_process_if_large, count_tokens))
         self._sorting = Job(self)
         self._search = named(QLineEdit(), "vocabulary_search", "Search the vocabulary")
         self._search.setPlaceholderText("Search by text or ID")

@@ -154,7 +154,8 @@ class WordPanel(QWidget):
         if not (self._as_ids.isChecked() and word.strip()):
             return word, tokenizer.encode_array(word).tolist(), ""
         try:
-            text = tokenizer.decode(ids := parse_ids(word))
+            ids = parse_ids(word)
+            text = tokenizer.decode(ids)
         except SettingError as error:
             return "", [], visible(str(error), " ")
         is_usual = tokenizer.encode_array(text).tolist() == ids

@@ -1,5 +1,7 @@
 """A word-level vocabulary of this corpus, tried on any text beside BPE."""
 
+from functools import partial
+
 from PySide6.QtWidgets import QLineEdit, QWidget
 
 from llmexplorer.core.analysis.comparison import spell, spelling_of
@@ -16,9 +18,7 @@ class WordLevelPanel(QWidget):
     def __init__(self, state: State) -> None:
         super().__init__()
         self._state = state
-        self._analysis = Analysis(
-            self, state, lambda corpus: in_process_if_large(build_word_level, corpus)
-        )
+        self._analysis = Analysis(self, state, partial(in_process_if_large, build_word_level))
         self._edit = named(QLineEdit(maxLength=1000), "word_level_text", "Text to try")
         self._edit.setText("Good morning! The printer had never heard of Akwirw.")
         self._summary = named(label(role="muted", wrap=True), "word_level_summary", "")

@@ -167,3 +167,20 @@ class Driver:
         self.type_into("export_path", path)
         self.click("export_start")
         self.settle()
+
+    def choose_tokenizer(self, box, name):
+        self[box].requested.emit(str(name))
+        self.settle()
+
+    def visit_every_tab(self):
+        tabs = self["tabs"]
+        for position in range(tabs.count()):
+            self.tab(tabs.tabText(position))
+
+    def selected_text(self):
+        return self.state.corpus.text(self.state.selection.start, self.state.selection.stop)
+
+    def go_to(self, kind, value):
+        self.shortcut(Qt.Key.Key_G)
+        self["go_to_kind"].setCurrentText(kind)
+        self.type_into("go_to_value", value, enter=True)

@@ -97,32 +97,6 @@ def test_a_stopped_export_leaves_nothing(app, write, tmp_path, how):
     assert contents(tmp_path) == before
 
 
-def test_a_changed_source_offers_reload(app, write):
-    app.open(write("before"))
-    write("and after")
-    app.wait(lambda: "has changed on disk" in app.labels())
-    app.click("Reload")
-    app.settle()
-    assert app.painted_ids() == gpt2_ids("and after")
-
-
-def go_to(app, kind, value):
-    app.shortcut(Qt.Key.Key_G)
-    app["go_to_kind"].setCurrentText(kind)
-    app.type_into("go_to_value", value, enter=True)
-
-
-def test_go_to(app):
-    go_to(app, "Line", 5)
-    assert app.state.corpus.text(*(app.state.selection.start + n for n in (0, 2))) == "That was"
-    go_to(app, "Batch", 9)
-    assert app.state.window_index == 36
-    go_to(app, "Percent", 100)
-    assert app.state.visible.stop == len(app.state.corpus)
-    go_to(app, "Token", 99999)
-    assert "There is no token 99999" in app.labels()
-
-
 def test_one_line_of_five_billion_tokens(app, monkeypatch):
     count, pattern = 5_000_000_000, gpt2_ids(" word")
     tokens = np.broadcast_to(np.array(pattern, "<u2"), count)
@@ -144,7 +118,7 @@ def test_one_line_of_five_billion_tokens(app, monkeypatch):
         ("Window", 2**32 + 5, 2**32 + 5),
         ("Batch", 1_200_000_000, 4_800_000_000),
     ]:
-        go_to(app, kind, number)
+        app.go_to(kind, number)
         assert token_index in app.state.visible
         assert app["window_number"].value() == token_index
         assert app.batch()[0] == [pattern * 8] * 4

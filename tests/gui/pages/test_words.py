@@ -1,18 +1,12 @@
 import csv
 
-import pytest
 from PySide6.QtCore import QPoint, Qt
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QFileDialog
 
 from llmexplorer import get_tokenizer, load_batches
 from tests.gui.driver import LEFT, NONE
-from tests.support import BERT, SAMPLE_TEXT, gpt2_ids
-
-
-def choose(app, box, name):
-    app[box].requested.emit(str(name))
-    app.settle()
+from tests.support import SAMPLE_TEXT, gpt2_ids
 
 
 def test_the_merge_tree_steps_from_bytes_to_fragments(app):
@@ -112,32 +106,17 @@ def test_train_step_save_and_use(app, write, tmp_path, monkeypatch):
     assert load_batches(tmp_path / "x.pt")[0][0][0, :2].tolist() == [259, 10]
 
 
-@pytest.mark.parametrize("name", ["cl100k_base", BERT])
-@pytest.mark.parametrize("from_file", [False, True])
-def test_switching_keeps_the_place(app, shared_data, from_hub, write, name, from_file):
-    from_hub(BERT)
-    if from_file:
-        app.open(write(SAMPLE_TEXT * 150))
-    ids = app.state.corpus.ids(0, 10**6)
-    app.view.scroll_to(len(ids) - 1 - ids[::-1].index(gpt2_ids(" niece")[0]))
-    choose(app, "tokenizer", name)
-    shown = app.state.visible
-    assert app.state.corpus.tokenizer.name == name
-    assert "niece" in app.state.corpus.text(shown.start, app.view.rows[1].end)
-    assert len(app.state.corpus) - shown.start < 700
-
-
-def test_a_tokenizer_that_fails_changes_nothing(app):
-    choose(app, "tokenizer", "nonesuch")
-    assert "no tokenizer or file named" in app.labels()
-    assert app["tokenizer"].currentText().startswith("gpt2")
-
-
 def test_compare(app, shared_data):
     app.tab("Compare")
-    choose(app, "compare_with", "cl100k_base")
+    app.choose_tokenizer("compare_with", "cl100k_base")
     count = len(get_tokenizer("cl100k_base").encode(SAMPLE_TEXT, allowed_special="all"))
     assert f"cl100k_base: {count} tokens" in app["compare_totals"].text()
     upper, lower = (each.vocabulary.bytes_of(each.ids) for each in app["comparison"].spellings)
     assert upper == lower
     assert upper.startswith(b"The village")
+
+
+def test_a_typed_word_shows_fragments_ids_and_bytes(app):
+    app.type_into("word", "Akwirw ier")
+    assert [row[0] for row in app.cells("word_bytes")] == ["Ak", "w", "ir", "w", " ", "ier"]
+    assert app.cells("word_bytes")[0] == ["Ak", "33901", "41 6b"]

@@ -3,8 +3,13 @@ from PySide6.QtCore import Qt
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication
 
+from llmexplorer.core.base.visible import visible
 from tests.gui.driver import CTRL, LEFT, NONE, SHIFT
 from tests.support import SAMPLE_TEXT, gpt2_ids
+
+
+def left_to_right(app):
+    return [cell.text.strip() for cell in sorted(app.view.rows[0].cells, key=lambda cell: cell.x)]
 
 
 def test_text_is_tokenized_as_it_is_typed(app):
@@ -106,3 +111,17 @@ def test_the_wheel_and_the_scroll_bar(app):
     bar = app.view.verticalScrollBar()
     bar.setValue(bar.maximum())
     assert app.state.visible.stop == len(app.state.corpus)
+
+
+def test_right_to_left_text_reads_in_order_and_words_stay_joined(app):
+    app.type_text("مرحبا بالعالم 2024 one two هنا.")
+    assert left_to_right(app) == [".", "هنا", "one", "two", "2024", "بالعالم", "مرحبا"]
+    assert app.view.token_rect(0).x() > app.view.token_rect(1).x()
+    app.type_text("He said שלום עולם and left")
+    assert left_to_right(app) == ["He", "said", "עולם", "שלום", "and", "left"]
+
+
+def test_invisible_characters_can_be_seen():
+    assert visible("\ufeffa\u200bb\xa0\x1b\x00\u202e\u200d") == "‹BOM›a‹ZWSP›b‹NBSP›␛␀‹RLO›‹ZWJ›"
+    for whole in ("👨\u200d👩\u200d👧", "❤\ufe0f\u200d🔥", "1\ufe0f\u20e3", "می\u200cخواهم"):
+        assert visible(whole) == whole

@@ -9,7 +9,7 @@ import pytest
 from llmexplorer import ExplorerError
 from llmexplorer.core.base.processes import in_process
 from llmexplorer.core.base.work import Progress, finish
-from tests.support import SAMPLE_TEXT, gpt2_ids
+from tests.support import ROOT, SAMPLE_TEXT, gpt2_ids
 
 RUNAWAY_PATTERN = r"(a|aa|a?)+(?<!!)\1\d|(a+)+\2$"
 
@@ -39,7 +39,7 @@ def exiting_at_work():
 
 @pytest.mark.parametrize("function", [killed_at_work, exiting_at_work])
 def test_the_caller_gets_the_progress_so_far_and_a_clear_error(function, monkeypatch):
-    monkeypatch.setenv("PYTHONPATH", str(Path(__file__).parents[2]))
+    monkeypatch.setenv("PYTHONPATH", str(ROOT))
     stages = []
     with pytest.raises(ExplorerError, match="ended early"):
         finish(in_process(function), lambda progress: stages.append(progress.stage))

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
-from itertools import accumulate, pairwise
+from itertools import accumulate
 
 from llmexplorer.core.base.processes import in_process
 from llmexplorer.core.base.work import Progress, Work, relabel
@@ -44,18 +44,20 @@ def spelling_of(ids: list[int], ends: Iterable[int], vocabulary: Vocabulary) -> 
 
 
 def align(upper: Spelling, lower: Spelling) -> list[tuple[range, range]]:
-    """The tokens of each, in the smallest groups that cover the same text."""
+    """Returns the tokens of each, in the smallest groups that cover the same text."""
     shared = sorted(upper.borders.keys() & lower.borders.keys())
     stops = [(upper.borders[end], lower.borders[end]) for end in shared]
-    groups = [
-        (range(start[0], stop[0]), range(start[1], stop[1]))
-        for start, stop in pairwise([(0, 0), *stops, (len(upper.ids), len(lower.ids))])
-    ]
-    return [group for group in groups if any(group)]
+    stops.append((len(upper.ids), len(lower.ids)))
+    groups, upper_start, lower_start = [], 0, 0
+    for upper_stop, lower_stop in stops:
+        if upper_stop > upper_start or lower_stop > lower_start:
+            groups.append((range(upper_start, upper_stop), range(lower_start, lower_stop)))
+        upper_start, lower_start = upper_stop, lower_stop
+    return groups
 
 
 def count_tokens_under(corpus: Corpus, tokenizer: Tokenizer) -> Work[int]:
-    """The corpus's length under another tokenizer. Switching to that one is then instant."""
+    """Returns the corpus's length under another tokenizer. Switching to it is then instant."""
     if corpus.is_from_token_files:  # there is no source to go back to
         return (yield from in_process(_count_decoded, corpus, tokenizer))
     if corpus.request is None:

@@ -21,7 +21,7 @@ from llmexplorer.core.tokenizers.base import Tokenizer
 
 @dataclass(frozen=True, eq=False)
 class SplitWords:
-    """In alphabetical order. Words are pre-tokens, so " cat" and "cat" differ."""
+    """A table of words in alphabetical order. They are pre-tokens: " cat" and "cat" differ."""
 
     words: Packed
     counts: Indices
@@ -43,7 +43,7 @@ class SplitWords:
         return listed
 
     def rows(self, containing: str = "", by: str = "tokens", descending: bool = True) -> Indices:
-        """`by` is "word", "fragments", "count" or "tokens"."""
+        """Returns the matching rows, sorted by "word", "fragments", "count" or "tokens"."""
         rows = self.words.containing(containing)
         keys = {
             "fragments": self.fragment_counts,
@@ -86,7 +86,7 @@ def _table(counts: Counter[str], tokenizer: Tokenizer, note: str = "") -> SplitW
 
 
 def save_csv(table: SplitWords, rows: Indices, tokenizer: Tokenizer, path: Path) -> Work[int]:
-    """With a byte-order mark, without which Excel misreads UTF-8."""
+    """Writes the rows and returns their number. Excel needs the byte-order mark to see UTF-8."""
     text = io.StringIO()
     writer = csv.writer(text, quoting=csv.QUOTE_NONNUMERIC)
     writer.writerow(["word", "fragments", "ids", "count", "tokens"])

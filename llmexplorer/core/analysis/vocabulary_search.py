@@ -23,17 +23,23 @@ def _alphabetical_places(vocabulary: Vocabulary) -> Indices:
 def look_up(
     vocabulary: Vocabulary, query: str, by: str, descending: bool, counts: Indices | None
 ) -> Indices:
-    """The IDs of the tokens that hold `query`, after the token whose ID it is, if any.
+    """Returns the IDs of the tokens that hold `query`, after the token whose ID it is, if any.
 
     `by` is "id", "text", "length" or "count".
     """
     ids = _packed(vocabulary).containing(query)
     ids = ids[vocabulary.lengths[ids] > 0]
-    values = {"length": vocabulary.lengths, "count": counts}.get(by)
-    values = _alphabetical_places(vocabulary) if by == "text" else values
-    key = ids if values is None else values[ids]
+    if by == "text":
+        key = _alphabetical_places(vocabulary)[ids]
+    elif by == "length":
+        key = vocabulary.lengths[ids]
+    elif by == "count" and counts is not None:
+        key = counts[ids]
+    else:
+        key = ids
     ids = ids[np.argsort(-key if descending else key, kind="stable")]
-    number = int(query) if query.strip().isdecimal() and len(query) < 12 else len(vocabulary)
-    if number < len(vocabulary) and vocabulary.pieces[number]:
-        return np.append(number, ids[ids != number])
+    if query.strip().isdecimal() and len(query) < 12:
+        named = int(query)
+        if named < len(vocabulary) and vocabulary.pieces[named]:
+            return np.append(named, ids[ids != named])
     return ids

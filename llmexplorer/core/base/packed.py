@@ -19,11 +19,11 @@ class Packed(Sequence[bytes]):
         return len(self._offsets) - 1
 
     def __getitem__(self, index: Any) -> Any:
-        index = range(len(self))[index]
+        index = range(len(self))[index]  # counts a negative one from the end, and checks it
         return self._data[self._offsets[index] : self._offsets[index + 1]]
 
     def containing(self, text: str) -> Indices:
-        """The items that hold `text`. Letters from A to Z match in either case."""
+        """Returns the items that hold `text`. Letters from A to Z match in either case."""
         needle = text.encode("utf-8", "replace").lower()
         if not needle:
             return np.arange(len(self))
@@ -37,7 +37,7 @@ class Packed(Sequence[bytes]):
 
 
 def occurrences(values: np.ndarray[Any, Any], sequence: Sequence[int]) -> Indices:
-    """Every index at which `sequence` starts, overlapping ones too."""
+    """Returns every index at which `sequence` starts, overlapping ones too."""
     starts = np.flatnonzero(values[: max(0, len(values) - len(sequence) + 1)] == sequence[0])
     for offset in range(1, len(sequence)):
         starts = starts[values[starts + offset] == sequence[offset]]

@@ -6,11 +6,14 @@ from decimal import Decimal
 from llmexplorer.core.base.errors import SettingError
 
 _POWERS = {"": 0, "k": 1, "m": 2, "g": 3, "t": 4}
+_SIZE = r"(?P<number>\d+(?:\.\d+)?) *(?:(?P<prefix>[kmgt])(?P<binary>i?))?b?"
 
 
 def counted(count: int, noun: str) -> str:
     """`counted(1286, "window")` is "1,286 windows"."""
-    ending = "" if count == 1 else "es" if noun.endswith("ch") else "s"
+    if count == 1:
+        return f"1 {noun}"
+    ending = "es" if noun.endswith("ch") else "s"
     return f"{count:,} {noun}{ending}"
 
 
@@ -25,10 +28,11 @@ def format_size(size: float) -> str:
 
 
 def parse_size(text: str) -> int:
-    """Bytes from "4096", "500kB", "1.5 GB" or "2GiB"."""
-    match = re.fullmatch(r"(\d+(?:\.\d+)?) *(?:([kmgt])(i?))?b?", text.strip().lower())
-    base = 1024 if match and match[3] else 1000
-    size = int(Decimal(match[1]) * base ** _POWERS[match[2] or ""]) if match else 0
+    """Returns the bytes in "4096", "500kB", "1.5 GB" or "2GiB"."""
+    size = 0
+    if match := re.fullmatch(_SIZE, text.strip().lower()):
+        base = 1024 if match["binary"] else 1000
+        size = int(Decimal(match["number"]) * base ** _POWERS[match["prefix"] or ""])
     if size < 1:
         raise SettingError(f"{text!r} is no size. Give bytes, or a number with kB, MB or GB.")
     return size
@@ -37,4 +41,6 @@ def parse_size(text: str) -> int:
 def format_duration(seconds: float) -> str:
     if seconds < 90:
         return f"{max(1, round(seconds))} s"
-    return f"{seconds / 60:.0f} min" if seconds < 5400 else f"{seconds / 3600:.1f} h"
+    if seconds < 90 * 60:
+        return f"{seconds / 60:.0f} min"
+    return f"{seconds / 3600:.1f} h"

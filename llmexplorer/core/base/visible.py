@@ -27,7 +27,7 @@ _ESCAPES = {"\n": r"\n", "\t": r"\t", "\r": r"\r"}
 
 
 def visible(text: str, space: str = "·") -> str:
-    """One line in which every character can be seen: `visible("a b\\n")` is "a·b↵".
+    """Returns one line that shows every character: `visible("a b\\n")` is "a·b↵".
 
     Bytes that were decoded with "surrogateescape" come out as `\\xNN`.
     """
@@ -50,7 +50,7 @@ def _picture(match: regex.Match[str]) -> str:
 
 
 def terminal_safe(text: str) -> str:
-    """One line that cannot move the cursor, send escape codes or reorder what follows it."""
+    """Returns one line that cannot move the cursor, send escape codes or reorder what follows."""
     return _UNSAFE_IN_TERMINALS.sub(_escape, text)
 
 
@@ -60,6 +60,6 @@ def _escape(match: regex.Match[str]) -> str:
 
 
 def spreadsheet_safe(cell: str) -> str:
-    """Spreadsheets run a cell that starts with one of `=+-@`, some even after trimming it."""
+    """Returns the cell, marked as text if a spreadsheet would run it, even after trimming it."""
     risky = cell.lstrip().startswith(tuple("=+-@＝＋－＠")) or cell.startswith(("\t", "\r", "\n"))
     return f"'{cell}" if risky else cell

@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from llmexplorer.core.base.arrays import Ids, Indices
-from llmexplorer.core.corpus.tables import TableWriter
+from llmexplorer.core.corpus.tables import MARK, TEXT, TableWriter
 from llmexplorer.core.tokenizers.base import Tokenizer
 
 _TOKENS_PER_MARK = 4096
@@ -16,24 +16,24 @@ _TOKENS_PER_STEP = 16 * _TOKENS_PER_MARK  # small enough to stay in the processo
 class Indexer:
     def __init__(self, tokenizer: Tokenizer, writer: TableWriter) -> None:
         self._tokenizer, self._writer = tokenizer, writer
-        self._totals = np.zeros(3, np.int64)  # the next mark: tokens, bytes, newlines
+        self._totals = np.zeros(1, MARK).view("<i8")  # the next mark, as a row that can be summed
         self._last_name, self._last_name_span = "", (0, 0)
         self.tokens_crc = 0
 
     @property
     def token_count(self) -> int:
-        return int(self._totals[0])
+        return int(self._totals.view(MARK)["token"].item())
 
     @property
     def byte_count(self) -> int:
-        return int(self._totals[1])
+        return int(self._totals.view(MARK)["bytes"].item())
 
     def add_texts(self, texts: list[tuple[int, str, int, int]]) -> None:
-        """Note where texts start. Each is: token index, source name, record, line."""
+        """Notes where texts start. Each is: token index, source name, record, line."""
         rows = [
             (start, *self._name_span(name), record, line) for start, name, record, line in texts
         ]
-        self._writer.append("texts", np.array(rows, "<i8"))
+        self._writer.append("texts", np.array(rows, TEXT))
 
     def _name_span(self, name: str) -> tuple[int, int]:
         if name != self._last_name:
@@ -44,7 +44,7 @@ class Indexer:
         return self._last_name_span
 
     def add_tokens(self, ids: Ids, spans: Indices | None = None) -> None:
-        """`spans` gives (tokens, bytes, newlines) of each stretch, where the IDs cannot tell."""
+        """Appends IDs. Where they cannot tell, `spans` has each stretch's size, as in a MARK."""
         if not len(ids) and spans is None:
             return
         tokens = ids.astype(self._tokenizer.vocabulary.dtype)
@@ -65,10 +65,11 @@ class Indexer:
     def _spans(self, tokens: Ids) -> Indices:
         starts = np.arange(0, len(tokens), _TOKENS_PER_MARK)
         sums = np.add.reduceat(self._bytes_and_newlines.take(tokens), starts)
-        return np.column_stack([np.diff(starts, append=len(tokens)), sums & 0xFFFFFFFF, sums >> 32])
+        newlines, byte_counts = np.divmod(sums, 1 << 32)
+        return np.column_stack([np.diff(starts, append=len(tokens)), byte_counts, newlines])
 
     @cached_property
     def _bytes_and_newlines(self) -> Indices:
-        """Both counts in one number, so that one pass sums both."""
+        """Each token's bytes in the low 32 bits and its newlines above: one pass sums both."""
         vocabulary = self._tokenizer.vocabulary
         return vocabulary.lengths | vocabulary.newline_counts << 32

@@ -22,7 +22,7 @@ def stopped_early(done: int, total: int) -> str:
 
 
 def passages(corpus: Corpus, span: range | None = None) -> Iterator[tuple[int, list[str]]]:
-    """For each block: the index of the token after it, and its passages."""
+    """Yields for each block the index of the token after it, and its passages."""
     span = range(len(corpus)) if span is None else span
     vocabulary, pending = corpus.tokenizer.vocabulary, ""
     decoder = codecs.getincrementaldecoder("utf-8")("replace")

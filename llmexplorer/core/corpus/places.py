@@ -2,13 +2,14 @@
 
 from bisect import bisect_left, bisect_right
 from dataclasses import dataclass
+from typing import Literal, NamedTuple
 
 import numpy as np
 
 from llmexplorer.core.base.arrays import Indices
-from llmexplorer.core.corpus import tables
 from llmexplorer.core.corpus.corpus import Corpus
-from llmexplorer.core.corpus.tables import MARK_BYTES, MARK_NEWLINES, MARK_TOKEN, TEXT_TOKEN
+
+_Unit = Literal["bytes", "newlines"]
 
 
 @dataclass(frozen=True)
@@ -23,83 +24,91 @@ class Place:
         return f"{self.source}{record}, line {self.line:,}"
 
 
+class Bookmark(NamedTuple):
+    """A place that holds under any tokenizer."""
+
+    text_index: int
+    byte_offset: int  # in that text
+
+
 def place_of(corpus: Corpus, token_index: int, bytes_in: int = 0) -> Place:
-    """`bytes_in` points inside the token, which may span lines."""
-    text = corpus.tables.texts[_text_of(corpus, token_index)].tolist()
-    name = corpus.tables.names[text[tables.TEXT_NAME_START] : text[tables.TEXT_NAME_END]]
-    record, line = text[tables.TEXT_RECORD], text[tables.TEXT_LINE]
+    """Returns a token's place. `bytes_in` points inside the token, which may span lines."""
+    text = corpus.tables.texts[_text_of(corpus, token_index)]
+    name = corpus.tables.names[text["name_start"] : text["name_end"]].tobytes().decode()
+    record, line = int(text["record"]), int(text["line"])
     if not record:  # a record is one line of its file, whatever line ends it holds
-        line += _before(corpus, token_index, MARK_NEWLINES)
-        line -= _before(corpus, text[TEXT_TOKEN], MARK_NEWLINES)
+        line += _between(corpus, int(text["token"]), token_index, "newlines")
         piece = corpus.tokenizer.vocabulary.pieces[corpus.tokens[token_index]]
         line += piece.count(b"\n", 0, bytes_in)
-    return Place(name.tobytes().decode(), record, line, corpus.document_of(token_index))
+    return Place(name, record, line, corpus.document_of(token_index))
 
 
 def token_at_line(corpus: Corpus, line: int, near: int = 0) -> int:
-    """The first token on this line of the file that holds the token `near`, or that file's last."""
-    texts = corpus.tables.texts
-    text_index = _text_of(corpus, near)
-    if texts[text_index, tables.TEXT_RECORD]:
-        names, name = texts[:, tables.TEXT_NAME_START], texts[text_index, tables.TEXT_NAME_START]
-        first, last = bisect_left(names, name), bisect_right(names, name) - 1
-        return int(texts[bisect_left(texts[:, tables.TEXT_LINE], line, first, last), TEXT_TOKEN])
-    return _token_in_text(
-        corpus, text_index, MARK_NEWLINES, line - int(texts[text_index, tables.TEXT_LINE])
-    )
+    """Returns the first token on a line of the file that holds the token `near`, or its last."""
+    texts, text_index = corpus.tables.texts, _text_of(corpus, near)
+    text = texts[text_index]
+    if not text["record"]:
+        return _token_in_text(corpus, text_index, line - int(text["line"]), "newlines")
+    first_record = bisect_left(texts["name_start"], text["name_start"])
+    last_record = bisect_right(texts["name_start"], text["name_start"]) - 1
+    return int(texts["token"][bisect_left(texts["line"], line, first_record, last_record)])
 
 
-def bookmark(corpus: Corpus, token_index: int) -> tuple[int, int]:
-    """A place that holds under any tokenizer: which text, and how many bytes into it."""
+def bookmark(corpus: Corpus, token_index: int) -> Bookmark:
+    """Returns the place of a token's middle: a lossy tokenizer's offsets can be a little off."""
     text_index = _text_of(corpus, token_index)
-    start = int(corpus.tables.texts[text_index, TEXT_TOKEN])
-    # The token's middle: under a lossy tokenizer, offsets can be a byte or two off.
+    start = int(corpus.tables.texts["token"][text_index])
     half = int(corpus.tokenizer.vocabulary.lengths[corpus.tokens[token_index]]) // 2
-    return text_index, _before(corpus, token_index, MARK_BYTES) - _before(
-        corpus, start, MARK_BYTES
-    ) + half
+    return Bookmark(text_index, _between(corpus, start, token_index, "bytes") + half)
 
 
 def token_at_bookmark(corpus: Corpus, mark: tuple[int, int]) -> int:
-    if mark[0] >= len(corpus.tables.texts):
+    text_index, byte_offset = mark
+    if text_index >= len(corpus.tables.texts):
         return len(corpus) - 1
-    return _token_in_text(corpus, mark[0], MARK_BYTES, mark[1])
+    return _token_in_text(corpus, text_index, byte_offset, "bytes")
 
 
 def _text_of(corpus: Corpus, token_index: int) -> int:
-    return bisect_right(corpus.tables.texts[:, TEXT_TOKEN], token_index) - 1
+    return bisect_right(corpus.tables.texts["token"], token_index) - 1
 
 
-def _running_totals(corpus: Corpus, mark_index: int, column: int) -> tuple[int, Indices]:
-    """A mark's token, and the bytes or newlines before each token from there to the next mark."""
-    mark, *following = corpus.tables.marks[mark_index : mark_index + 2].tolist()
-    stop = following[0][MARK_TOKEN] if following else len(corpus)
-    vocabulary = corpus.tokenizer.vocabulary
-    amounts = vocabulary.lengths if column == MARK_BYTES else vocabulary.newline_counts
-    totals = np.append(0, np.cumsum(amounts.take(corpus.tokens[mark[MARK_TOKEN] : stop])))
-    if following and totals[-1]:  # a lossy tokenizer's pieces only roughly add up to the text
-        totals = totals * (following[0][column] - mark[column]) // totals[-1]
-    return mark[MARK_TOKEN], totals + mark[column]
+def _running_totals(corpus: Corpus, mark_index: int, unit: _Unit) -> tuple[int, Indices]:
+    """Returns a mark's token, and the units before each token from there to the next mark."""
+    marks, vocabulary = corpus.tables.marks, corpus.tokenizer.vocabulary
+    is_last = mark_index == len(marks) - 1
+    start, before = int(marks["token"][mark_index]), int(marks[unit][mark_index])
+    stop = len(corpus) if is_last else int(marks["token"][mark_index + 1])
+    amounts = vocabulary.lengths if unit == "bytes" else vocabulary.newline_counts
+    totals = np.append(0, np.cumsum(amounts.take(corpus.tokens[start:stop])))
+    if not is_last and totals[-1]:  # a lossy tokenizer's pieces only roughly add up to the text
+        totals = totals * (marks[unit][mark_index + 1] - before) // totals[-1]
+    return start, totals + before
 
 
-def _before(corpus: Corpus, token_index: int, column: int) -> int:
-    mark_index = bisect_right(corpus.tables.marks[:, MARK_TOKEN], token_index) - 1
-    start, totals = _running_totals(corpus, mark_index, column)
+def _before(corpus: Corpus, token_index: int, unit: _Unit) -> int:
+    mark_index = bisect_right(corpus.tables.marks["token"], token_index) - 1
+    start, totals = _running_totals(corpus, mark_index, unit)
     return int(totals[token_index - start])
 
 
-def _token_in_text(corpus: Corpus, text_index: int, column: int, amount: int) -> int:
-    """The token that holds the point `amount` bytes or newlines into a text."""
-    starts = corpus.tables.texts[:, TEXT_TOKEN]
+def _between(corpus: Corpus, start: int, stop: int, unit: _Unit) -> int:
+    return _before(corpus, stop, unit) - _before(corpus, start, unit)
+
+
+def _token_in_text(corpus: Corpus, text_index: int, amount: int, unit: _Unit) -> int:
+    """Returns the token that holds the point `amount` bytes or newlines into a text."""
+    starts = corpus.tables.texts["token"]
     first = int(starts[text_index])
     end = int(starts[text_index + 1]) if text_index + 1 < len(starts) else len(corpus)
     if amount <= 0:
         return min(first, len(corpus) - 1)
-    wanted = _before(corpus, first, column) + amount
-    mark_index = bisect_left(corpus.tables.marks[:, column], wanted) - 1
-    start, totals = _running_totals(corpus, mark_index, column)
+    wanted = _before(corpus, first, unit) + amount
+    mark_index = bisect_left(corpus.tables.marks[unit], wanted) - 1
+    start, totals = _running_totals(corpus, mark_index, unit)
     reached = int(totals[1:].searchsorted(wanted))
     if reached + 1 < len(totals) and totals[reached + 1] == wanted:
         piece = corpus.tokenizer.vocabulary.pieces[corpus.tokens[start + reached]]
-        reached += column == MARK_BYTES or piece.endswith(b"\n")  # the point is at the token's end
+        if unit == "bytes" or piece.endswith(b"\n"):  # the point is at the token's end
+            reached += 1
     return max(0, min(max(first, start + reached), end - 1))

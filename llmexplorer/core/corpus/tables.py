@@ -7,24 +7,24 @@ from typing import Any, BinaryIO, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from llmexplorer.core.base.arrays import Ids, Indices
+from llmexplorer.core.base.arrays import Ids, Indices, Records
 from llmexplorer.core.base.leases import Lease
 
 Sizes = dict[str, int]  # bytes in each table
 TABLE_NAMES = ("tokens", "marks", "document_ends", "texts", "names")
 
-# The columns of `marks`: how much text lies before a token.
-MARK_TOKEN, MARK_BYTES, MARK_NEWLINES = range(3)
-# The columns of `texts`: where each file or record starts, and where it came from.
-TEXT_TOKEN, TEXT_NAME_START, TEXT_NAME_END, TEXT_RECORD, TEXT_LINE = range(5)
+# A row of `marks`: how much text lies before a token.
+MARK = np.dtype([(name, "<i8") for name in ("token", "bytes", "newlines")])
+# A row of `texts`: where a file or record starts, and where it came from. Its name is in `names`.
+TEXT = np.dtype([(name, "<i8") for name in ("token", "name_start", "name_end", "record", "line")])
 
 
 @dataclass(frozen=True, eq=False)
 class Tables:
     tokens: Ids
-    marks: Indices
+    marks: Records
     document_ends: Indices  # the index after each end-of-text token
-    texts: Indices
+    texts: Records
     names: NDArray[np.uint8]
     lease: Lease | None = None
 
@@ -38,19 +38,24 @@ class Tables:
 
 
 def map_tables(lease: Lease, sizes: Sizes, dtype: np.dtype[Any]) -> Tables:
-    data = {
-        name: np.memmap(lease.folder / name, np.uint8, "r", shape=size)
-        if size
-        else np.empty(0, np.uint8)
-        for name, size in sizes.items()
-    }
+    data: dict[str, NDArray[np.uint8]] = {}
+    for name, size in sizes.items():
+        if size:
+            data[name] = np.memmap(lease.folder / name, np.uint8, "r", shape=size)
+        else:  # an empty file cannot be mapped
+            data[name] = np.empty(0, np.uint8)
     return _typed(data, dtype, lease)
 
 
 def _typed(data: dict[str, NDArray[Any]], dtype: np.dtype[Any], lease: Lease | None) -> Tables:
-    marks, ends, texts = (np.asarray(data[name]).view("<i8") for name in TABLE_NAMES[1:4])
-    tokens = data["tokens"].view(dtype)
-    return Tables(tokens, marks.reshape(-1, 3), ends, texts.reshape(-1, 5), data["names"], lease)
+    return Tables(
+        tokens=data["tokens"].view(dtype),
+        marks=np.asarray(data["marks"]).view(MARK),
+        document_ends=np.asarray(data["document_ends"]).view("<i8"),
+        texts=np.asarray(data["texts"]).view(TEXT),
+        names=data["names"],
+        lease=lease,
+    )
 
 
 class TableWriter:

@@ -10,12 +10,12 @@ _CONTEXT_TOKENS = 48  # on each side: enough for the pattern to fall into step
 def word_spans(
     corpus: Corpus, start: int, stop: int, context: int = _CONTEXT_TOKENS
 ) -> list[range]:
-    """The tokens of each word that overlaps `start:stop`. A special token is a word by itself."""
+    """Returns the tokens of each word that overlaps `start:stop`. A special token is one word."""
     vocabulary = corpus.tokenizer.vocabulary
     first = max(0, start - context)
     spans: list[range] = []
     ids = corpus.ids(first, stop + context)
-    for is_special, group in groupby(ids, vocabulary.special_ids.__contains__):
+    for is_special, group in groupby(ids, lambda token_id: token_id in vocabulary.special_ids):
         pieces = [vocabulary.pieces[token_id] for token_id in group]
         text = b"".join(pieces).decode("utf-8", "surrogateescape")
         words = corpus.tokenizer.pre_tokens(text)

@@ -11,6 +11,7 @@ from typing import Any
 
 import numpy as np
 import regex
+from numpy.typing import NDArray
 
 from llmexplorer.core.base.arrays import Indices
 from llmexplorer.core.base.errors import SettingError
@@ -18,6 +19,7 @@ from llmexplorer.core.base.errors import SettingError
 # A search goes block by block, and what these match depends on where a block starts.
 _REFUSED_FLAGS = {regex.REVERSE: "(?r)", regex.BESTMATCH: "(?b)"}
 _REFUSED_SYNTAX = (r"\G", r"\K", "(*SKIP)")
+_HUGE_REPEAT = r"\{[1-9]\d{6,}[,}]"  # compiling writes each repeat out, and would fill the memory
 
 
 @dataclass(frozen=True)
@@ -95,14 +97,18 @@ def text_matcher(text: str, ignore_case: bool, end_of_text: str) -> Matcher:
 
 def regex_matcher(source: str, ignore_case: bool, end_of_text: str) -> Matcher:
     """Returns the matcher of a regular expression, or raises if it cannot be searched for."""
+    # Without escaped backslashes and brackets, and without the spaces that (?x) allows.
+    syntax = re.sub(r"\\[^GK]|\s", "", source)
+    if re.search(_HUGE_REPEAT, syntax):
+        raise SettingError(
+            "That pattern demands a million repeats or more. Use + or a lower count."
+        )
     flags = regex.MULTILINE | regex.IGNORECASE if ignore_case else regex.MULTILINE
     try:
         pattern = regex.compile(source, flags)
     except Exception as error:  # besides its own error, `regex` lets many others out
         cause = error if isinstance(error, regex.error | ValueError) else "it cannot be compiled"
         raise SettingError(f"That is no regular expression: {cause}.") from None
-    # Without escaped backslashes and brackets, and without the spaces that (?x) allows.
-    syntax = re.sub(r"\\[^GK]|\s", "", source)
     refused = [name for flag, name in _REFUSED_FLAGS.items() if pattern.flags & flag]
     refused += [name for name in _REFUSED_SYNTAX if name in syntax]
     if refused:
@@ -119,10 +125,13 @@ def _filled(data: bytes, spans: Spans, filler: int) -> bytes:
     """Returns `data` with `filler` all over the spans, which are of one length."""
     if not len(spans.starts):
         return data
-    filled = np.frombuffer(data, np.uint8).copy()
-    for offset in range(spans.stops[0] - spans.starts[0]):
-        filled[spans.starts + offset] = filler
-    return filled.tobytes()
+    filled, length = bytearray(data), int(spans.stops[0] - spans.starts[0])
+    # An item of that length at every byte, so that one assignment fills all the spans.
+    stretches: NDArray[np.bytes_] = np.ndarray(
+        len(data) - length + 1, f"S{length}", filled, strides=(1,)
+    )
+    stretches[spans.starts] = bytes([filler]) * length
+    return bytes(filled)
 
 
 def _decoded(data: bytes) -> str:

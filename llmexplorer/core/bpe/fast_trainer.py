@@ -101,7 +101,8 @@ class _Ranking:
 
     def add(self, pairs: Iterable[Pair]) -> None:
         for pair in pairs:
-            heapq.heappush(self._heap, (-self._counts[pair], pair))
+            if count := self._counts[pair]:
+                heapq.heappush(self._heap, (-count, pair))
 
     def leaders(self) -> list[PairCount]:
         """Returns the most frequent pairs, which stay in the ranking."""

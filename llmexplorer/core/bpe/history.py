@@ -1,7 +1,8 @@
 """What a training learned: step through its merges, or save them as a tokenizer."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cache, cached_property
+from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import Self
 
@@ -10,7 +11,7 @@ import numpy as np
 from llmexplorer.core.base.arrays import Indices, Records
 from llmexplorer.core.base.errors import ExplorerError, already_exists, explained
 from llmexplorer.core.base.safe_writing import write_whole
-from llmexplorer.core.bpe.merging import merge_bytes, single_bytes
+from llmexplorer.core.bpe.merging import Merge, merge_bytes, single_bytes
 from llmexplorer.core.bpe.plain_trainer import BYTE_VALUES, LEADERS, Pair, PairCount, Step
 from llmexplorer.core.corpus.corpus import Corpus, refuse_sources
 from llmexplorer.core.tokenizers import byte_level
@@ -20,21 +21,26 @@ from llmexplorer.core.tokenizers.vocabulary import Vocabulary
 
 PRE_TOKENIZER = PreTokenizer(GPT2_PATTERN)
 _PAIR_COUNT = np.dtype([(name, np.int64) for name in PairCount._fields])
+_NO_PAIR = PairCount(0, 0, times=0)
 
 
 @dataclass(frozen=True, eq=False)
 class History:
     """The steps of one training, in arrays, which pass quickly from one process to another."""
 
-    leaders: Records  # a row of PairCount for each step, padded with pairs that occur 0 times
+    leaders: Records  # a row of PairCount for each step, padded with _NO_PAIR
     lengths: Indices  # the tokens in the text after 0, 1, 2... merges
     notes: list[str]
 
     @classmethod
     def of(cls, steps: list[Step], first_length: int, notes: list[str]) -> Self:
-        leaders = np.zeros((len(steps), LEADERS), _PAIR_COUNT)
-        for row, step in zip(leaders, steps, strict=True):
-            row[: len(step.leaders)] = step.leaders
+        numbers: list[int] = []
+        for step in steps:
+            for leader in step.leaders:
+                numbers += leader
+            for _ in range(LEADERS - len(step.leaders)):
+                numbers += _NO_PAIR
+        leaders = np.array(numbers, np.int64).view(_PAIR_COUNT).reshape(-1, LEADERS)
         return cls(leaders, np.array([first_length, *(step.tokens_after for step in steps)]), notes)
 
     @property
@@ -69,19 +75,29 @@ class History:
     def _id_of(self) -> dict[bytes, int]:
         return {piece: token_id for token_id, piece in enumerate(self.vocabulary.pieces[:-1])}
 
+    def _rule_of(self, left: bytes, right: bytes) -> MergeRule | None:
+        token_id = self._id_of.get(left + right)
+        if token_id is None:
+            return None
+        return MergeRule(priority=token_id, token_id=token_id)  # IDs are given out in order
+
+    @cached_property
+    def _merges_of(self) -> Callable[[bytes], list[Merge]]:
+        """All of a word's merges. Stepping asks for the same words again and again."""
+        return lru_cache(1024)(lambda word: merge_bytes(word, self._rule_of).merges)
+
     def split(self, text: str, merge_count: int) -> list[int]:
         """Returns the IDs of `text` as they were after only the first merges."""
-        id_of, first_unlearned = self._id_of, BYTE_VALUES + merge_count
-
-        @cache
-        def rule_of(left: bytes, right: bytes) -> MergeRule | None:
-            token_id = id_of.get(left + right, first_unlearned)
-            if token_id >= first_unlearned:
-                return None
-            return MergeRule(priority=token_id, token_id=token_id)  # IDs are given out in order
-
-        words = [word.encode("utf-8", "replace") for word in PRE_TOKENIZER.split(text)]
-        return [id_of[part] for word in words for part in merge_bytes(word, rule_of).parts]
+        ids = []
+        for pre_token in PRE_TOKENIZER.split(text):
+            word = pre_token.encode("utf-8", "replace")
+            word_ids = list(word)
+            for merge in self._merges_of(word):
+                if merge.rank >= BYTE_VALUES + merge_count:
+                    break
+                word_ids[merge.position : merge.position + 2] = [merge.rank]
+            ids += word_ids
+        return ids
 
     def save(self, path: Path) -> None:
         tokens = list(map(byte_level.spell, self.vocabulary.pieces))

@@ -95,7 +95,7 @@ def test_the_edges_of_records(cli_json, write):
 @pytest.mark.parametrize(
     "pattern",
     [
-        *["(", "(?a)(?u)x", "(?V0)(?V1)x", r"\L<words>", "(" * 5000 + ")" * 5000, "a{99999999999}"],
+        *["(", "(?a)(?u)x", "(?V0)(?V1)x", r"\L<words>", "(" * 5000 + ")" * 5000, "a{1000000}"],
         *["(?r)the", "(?b)(?:the){e}", r"\Gthe", r"t\Khe", "a(*SKIP)(*FAIL)|b", "(?x)(* SKIP)a"],
     ],
     ids=lambda pattern: pattern[:20],

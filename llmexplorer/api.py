@@ -8,14 +8,16 @@ from pathlib import Path
 from typing import Any
 
 from llmexplorer.core.base.errors import SettingError
+from llmexplorer.core.base.problems import Problem
 from llmexplorer.core.base.units import parse_size
 from llmexplorer.core.base.visible import terminal_safe
 from llmexplorer.core.base.work import finish
-from llmexplorer.core.corpus.building import corpus_of_text
-from llmexplorer.core.corpus.corpus import Corpus, Request
-from llmexplorer.core.corpus.loading import load
+from llmexplorer.core.corpus.corpus import Corpus
+from llmexplorer.core.exports.export import export_of, problems_of, write_export
+from llmexplorer.core.exports.format import ExportSettings
+from llmexplorer.core.exports.formats import DEFAULT_FORMAT, format_named
+from llmexplorer.core.opening import Wanted, open_anything
 from llmexplorer.core.sampling.spec import SamplingSpec
-from llmexplorer.core.sources.options import ReadingOptions
 from llmexplorer.core.tokenizers.registry import Choice, get_tokenizer
 
 PathLike = str | os.PathLike[str]
@@ -27,22 +29,29 @@ def open_corpus(
     *,
     encoding: str | None = None,
     field: str | None = None,
-    keep_newlines: bool = False,
-    special_as_text: bool = False,
-    strict: bool = False,
+    keep_newlines: bool | None = None,
+    special_as_text: bool | None = None,
+    strict: bool | None = None,
     dtype: str | None = None,
 ) -> Corpus:
     """`open_corpus("the-verdict.txt").tokens` is a read-only, memory-mapped array of 5,145 IDs.
 
-    The tokenizer is GPT-2, unless it is given or the paths are an export that names its own.
-    The other options are the command line's. Warnings are logged, and kept in `.warnings`.
+    The options are the command line's, and win over those of a workspace. The tokenizer is GPT-2,
+    unless an export or a workspace names its own. Warnings are logged, and kept in `.warnings`.
     """
     listed = [paths] if isinstance(paths, str | os.PathLike) else paths
-    reading = ReadingOptions(encoding, field, keep_newlines, special_as_text, strict, dtype)
-    chosen = None if tokenizer is None else get_tokenizer(tokenizer)
-    corpus = finish(load(Request(tuple(map(Path, listed)), chosen, reading)))
-    for warning in corpus.warnings:
-        logging.getLogger("llmexplorer").warning("%s", terminal_safe(warning))
+    options = {
+        "tokenizer": None if tokenizer is None else get_tokenizer(tokenizer),
+        "encoding": encoding,
+        "field": field,
+        "keep_newlines": keep_newlines,
+        "special_as_text": special_as_text,
+        "strict": strict,
+        "dtype": dtype,
+    }
+    given = {name: value for name, value in options.items() if value is not None}
+    corpus = finish(open_anything(Wanted(tuple(map(Path, listed)), given))).corpus
+    _log(corpus.facts.warnings)
     return corpus
 
 
@@ -50,7 +59,7 @@ def export_corpus(
     corpus: Corpus | str,
     out: PathLike,
     *,
-    format: str = "batches",
+    format: str = DEFAULT_FORMAT.name,
     batches: slice | None = None,
     shard_size: int | str | None = None,
     force: bool = False,
@@ -62,14 +71,19 @@ def export_corpus(
     `corpus` may be a string of text, and only then takes a `tokenizer`. The sampling keywords are
     max_length, stride, batch_size, shuffle, seed, drop_last, validation and split_at_document.
     """
-    from llmexplorer.core.exports.exporting import export
-    from llmexplorer.core.exports.settings import ExportSettings
-
     size = parse_size(shard_size) if isinstance(shard_size, str) else shard_size
-    settings = ExportSettings(Path(out), format, batches or slice(None), size, force)
+    settings = ExportSettings(Path(out), format_named(format), batches or slice(None), size, force)
     if isinstance(corpus, str):
-        corpus = finish(corpus_of_text(corpus, get_tokenizer(tokenizer or "gpt2")))
+        wanted = Wanted(text=corpus, usual_tokenizer=get_tokenizer(tokenizer or "gpt2"))
+        corpus = finish(open_anything(wanted)).corpus
     elif tokenizer is not None:
         raise SettingError("A corpus brings its own tokenizer. Pass it to open_corpus.")
-    spec = replace(corpus.made_with or SamplingSpec(), **sampling)
-    return finish(export(corpus, spec, settings)).files
+    spec = replace(corpus.brought_sampling or SamplingSpec(), **sampling)
+    export = export_of(corpus, spec, settings)
+    _log(problem for problem in problems_of(export) if not problem.blocks_export)
+    return finish(write_export(export)).files
+
+
+def _log(warnings: Iterable[Problem]) -> None:
+    for warning in warnings:
+        logging.getLogger("llmexplorer").warning("%s", terminal_safe(warning.for_python()))

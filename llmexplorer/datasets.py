@@ -17,7 +17,7 @@ from llmexplorer.core.base.errors import ExplorerError, SettingError
 from llmexplorer.core.base.work import finish
 from llmexplorer.core.corpus.building import corpus_of_text
 from llmexplorer.core.corpus.corpus import Corpus
-from llmexplorer.core.exports.reading import ExportedRows
+from llmexplorer.core.exports.stored_export import open_side
 from llmexplorer.core.plan.checks import find_problems
 from llmexplorer.core.plan.plan import Plan
 from llmexplorer.core.sampling.sliding import SlidingWindows
@@ -120,7 +120,7 @@ class ExportDataset(Dataset[Pair]):
 
     def __init__(self, path: str | os.PathLike[str], split: str = "train") -> None:
         self._path, self._split = Path(path).absolute(), split
-        self._rows = ExportedRows.open(self._path, split)
+        self._rows = open_side(self._path, split)
         self.meta: dict[str, Any] = self._rows.meta
 
     def __len__(self) -> int:

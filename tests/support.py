@@ -107,3 +107,12 @@ def contents(folder):
         path.relative_to(folder).as_posix(): path.read_bytes() if path.is_file() else None
         for path in folder.rglob("*")
     }
+
+
+def exporting(corpus, spec, out, name="batches", **settings):
+    """Returns an export as work, to be stepped through."""
+    from llmexplorer.core.exports.export import export_of, write_export
+    from llmexplorer.core.exports.format import ExportSettings
+    from llmexplorer.core.exports.formats import FORMATS
+
+    return write_export(export_of(corpus, spec, ExportSettings(out, FORMATS[name], **settings)))

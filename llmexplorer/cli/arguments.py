@@ -4,18 +4,19 @@ import argparse
 import difflib
 import os
 from collections.abc import Callable, Sequence
-from dataclasses import fields, replace
 from pathlib import Path
 from typing import Any, NoReturn
 
 from llmexplorer import __version__
 from llmexplorer.core.base.errors import SettingError
+from llmexplorer.core.base.problems import flag_name, flag_words
 from llmexplorer.core.base.units import parse_size
 from llmexplorer.core.base.visible import terminal_safe
-from llmexplorer.core.corpus.corpus import Request
-from llmexplorer.core.exports.settings import FORMATS, parse_batch_range
+from llmexplorer.core.exports.format import parse_batch_range
+from llmexplorer.core.exports.formats import DEFAULT_FORMAT, FORMATS
+from llmexplorer.core.opening import OVERRIDABLE, Wanted
 from llmexplorer.core.sampling.spec import SamplingSpec
-from llmexplorer.core.sources.options import DTYPES, ReadingOptions
+from llmexplorer.core.sources.options import DTYPES
 
 # Each command's module in this package, and its summary. The function there has its name.
 COMMANDS = {
@@ -42,7 +43,7 @@ class _Parser(argparse.ArgumentParser):
 
 
 def parse(argv: Sequence[str]) -> argparse.Namespace:
-    """`command` is None for the window."""
+    """Returns the arguments. Their `command` is None where the app is to open."""
     if not argv or argv[0] not in COMMANDS:
         return _parse_for_window(argv)
     command = argv[0]
@@ -116,9 +117,17 @@ def _tokenizing(parser: Any) -> None:
         metavar="NAME_OR_FILE",
         help="gpt2 (the default), another encoding of tiktoken's, a tokenizer.json, or owner/model",
     )
-    parser.add_argument(
-        "--special-as-text", action="store_true", help="read <|endoftext|> as ordinary text"
-    )
+    _switch(parser, "special_as_text", "read <|endoftext|> as ordinary text")
+
+
+def _switch(parser: Any, name: str, when_on: str | None, when_off: str | None = None) -> None:
+    """Adds a flag for each way, since an export or a workspace may bring either."""
+    for value, meaning in [(True, when_on), (False, when_off)]:
+        usual = f"the opposite of {flag_words(name, not value)[0]} (the default)"
+        (flag,) = flag_words(name, value)
+        parser.add_argument(
+            flag, dest=name, action="store_const", const=value, help=meaning or usual
+        )
 
 
 def _reading(parser: _Parser) -> None:
@@ -127,8 +136,8 @@ def _reading(parser: _Parser) -> None:
     group.add_argument("--encoding", metavar="NAME", help="(default: detected)")
     group.add_argument("--field", metavar="NAME", help="the field of a record that holds its text")
     group.add_argument("--dtype", choices=DTYPES, help="of a .bin file that does not say")
-    group.add_argument("--strict", action="store_true", help="refuse bad bytes and broken records")
-    group.add_argument("--keep-newlines", action="store_true", help="leave CR and CRLF as they are")
+    _switch(group, "strict", "refuse bad bytes and broken records")
+    _switch(group, "keep_newlines", "leave CR and CRLF as they are")
 
 
 def _sampling(parser: _Parser) -> None:
@@ -140,29 +149,23 @@ def _sampling(parser: _Parser) -> None:
         "seed": "fixes the shuffled order",
     }.items():
         group.add_argument(
-            f"--{name.replace('_', '-')}",
+            flag_name(name),
             type=int,
             metavar="N",
             help=f"{meaning} (default: {getattr(defaults, name)})",
         )
     share = "the share to hold out at the end, such as 0.1 (default: 0)"
     group.add_argument("--validation", type=float, metavar="SHARE", help=share)
-    group.add_argument(
-        "--split-at-document",
-        action="store_const",
-        const=True,
-        help="move that cut to the nearest document boundary",
-    )
-    switch_off: dict[str, Any] = {"action": "store_const", "const": False}
-    group.add_argument("--no-shuffle", dest="shuffle", help="keep the text's order", **switch_off)
-    group.add_argument(
-        "--keep-last", dest="drop_last", help="keep a short last batch", **switch_off
-    )
+    _switch(group, "split_at_document", "move that cut to the nearest document boundary")
+    _switch(group, "shuffle", None, "keep the text's order")
+    _switch(group, "drop_last", None, "keep a short last batch")
 
 
 def _export(parser: _Parser) -> None:
     _output(parser, "the file or folder to write")
-    parser.add_argument("--format", choices=FORMATS, default="batches", help="(default: batches)")
+    parser.add_argument(
+        "--format", choices=FORMATS, default=DEFAULT_FORMAT.name, help="(default: %(default)s)"
+    )
     parser.add_argument(
         "--batches",
         type=_value(parse_batch_range),
@@ -240,20 +243,8 @@ _FLAGS: dict[str, list[Callable[[_Parser], None]]] = {
 }
 
 
-def request_of(arguments: argparse.Namespace, base: Request | None = None) -> Request:
-    """`base`, or the paths, with whatever the flags set."""
-    base = base or Request(tuple(arguments.paths))
-    given = {name: value for name, value in _given(arguments, ReadingOptions).items() if value}
-    return Request(
-        base.paths, arguments.tokenizer or base.tokenizer, replace(base.reading, **given)
-    )
-
-
-def spec_of(arguments: argparse.Namespace, base: SamplingSpec | None = None) -> SamplingSpec:
-    """`base`, or the defaults, with whatever the flags set."""
-    return replace(base or SamplingSpec(), **_given(arguments, SamplingSpec))
-
-
-def _given(arguments: argparse.Namespace, settings: type) -> dict[str, Any]:
-    values = {field.name: getattr(arguments, field.name, None) for field in fields(settings)}
-    return {name: value for name, value in values.items() if value is not None}
+def wanted_by(arguments: argparse.Namespace) -> Wanted:
+    """Returns what to open. Only the flags that were given override anything."""
+    values = {name: getattr(arguments, name, None) for name in OVERRIDABLE}
+    given = {name: value for name, value in values.items() if value not in (None, "")}
+    return Wanted(tuple(arguments.paths), given, getattr(arguments, "text", None))

@@ -6,6 +6,7 @@ from llmexplorer.cli.opening import open_only, open_tokenizer
 from llmexplorer.cli.terminal import quoted, run, show, show_json, show_table, warn
 from llmexplorer.core.analysis import split_words
 from llmexplorer.core.base.errors import already_exists
+from llmexplorer.core.base.files import refuse_special
 from llmexplorer.core.base.units import counted
 from llmexplorer.core.bpe import from_corpus, history
 from llmexplorer.core.bpe.plain_trainer import BYTE_VALUES
@@ -81,6 +82,7 @@ def _fragments(ids: list[int], tokenizer: Tokenizer) -> str:
 def words(arguments: Namespace) -> None:
     corpus = open_only(arguments)
     if arguments.csv and arguments.csv.exists():
+        refuse_special(arguments.csv)
         refuse_sources(corpus, arguments.csv)
         if not arguments.force:
             raise already_exists(arguments.csv)

@@ -13,10 +13,12 @@ from llmexplorer.core.corpus import cache as token_cache
 from llmexplorer.core.corpus.places import place_of
 from llmexplorer.core.plan.checks import find_problems
 from llmexplorer.core.plan.plan import count_crossing_windows, plan_for
+from llmexplorer.core.plan.summary import overlap_line, settings_line
 
 
 def info(arguments: Namespace) -> None:
-    corpus, spec = open_with_spec(arguments)
+    opened = open_with_spec(arguments)
+    corpus, spec = opened.corpus, opened.spec
     plan = plan_for(corpus, spec)
     problems = [problem.for_commands() for problem in find_problems(plan, corpus)]
     warn(problems)
@@ -34,10 +36,13 @@ def info(arguments: Namespace) -> None:
         result["validation_windows"] = plan.validation.count
         result["validation_batches"] = plan.validation.batch_count
     if arguments.json:
-        show_json(**result, sampling=asdict(spec), warnings=[*corpus.facts.warnings, *problems])
+        warnings = [*(warning.for_commands() for warning in corpus.facts.warnings), *problems]
+        show_json(**result, overlap=spec.overlap, sampling=asdict(spec), warnings=warnings)
     else:
         rows = [(name.replace("_", " "), value) for name, value in result.items()]
         show_table([*rows, ("batch shape", f"({spec.batch_size}, {spec.max_length})")])
+        show(settings_line(spec))
+        show(overlap_line(plan.training))
 
 
 def find(arguments: Namespace) -> None:

@@ -1,41 +1,51 @@
 """Commands that write and check exports."""
 
 from argparse import Namespace
+from dataclasses import asdict
 
 from llmexplorer.cli.opening import open_with_spec
 from llmexplorer.cli.terminal import run, show, show_json, warn
 from llmexplorer.core.base.units import counted
-from llmexplorer.core.exports import exporting, verifying
-from llmexplorer.core.exports.settings import ExportSettings
-from llmexplorer.core.plan.checks import find_problems
-from llmexplorer.core.plan.plan import plan_for
+from llmexplorer.core.exports.export import export_of, problems_of, write_export
+from llmexplorer.core.exports.format import ExportSettings
+from llmexplorer.core.exports.formats import format_named
+from llmexplorer.core.exports.verify import verify as find_faults
+from llmexplorer.core.plan.summary import overlap_line, settings_line
 
 
 def export(arguments: Namespace) -> None:
+    chosen = format_named(arguments.format)
     settings = ExportSettings(
-        arguments.output, arguments.format, arguments.batches, arguments.shard_size, arguments.force
+        arguments.output, chosen, arguments.batches, arguments.shard_size, arguments.force
     )
-    corpus, spec = open_with_spec(arguments)
-    problems = find_problems(plan_for(corpus, spec), corpus)
-    warn(problem.for_commands() for problem in problems if not problem.blocks_export)
-    if hint := exporting.smaller_format_hint(corpus, spec, settings):
-        warn([f"{hint} Try --format tokens."])
-    done = run(exporting.export(corpus, spec, settings))
-    if settings.shard_size and any(
-        file.stat().st_size > settings.shard_size for file in done.files[:-1]
-    ):
-        warn(["One batch does not fit the shard size, so the shards are larger than asked."])
+    opened = open_with_spec(arguments)
+    wanted, spec = export_of(opened.corpus, opened.spec, settings), opened.spec
+    warnings = [each.for_commands() for each in problems_of(wanted) if not each.blocks_export]
+    warn(warnings)
+    done = run(write_export(wanted))
     if arguments.json:
-        show_json(files=list(map(str, done.files)), windows=done.windows, batches=done.batches)
+        result: dict[str, object] = {
+            "files": list(map(str, done.files)),
+            "windows": done.windows,
+            "batches": done.batches,
+        }
+        if chosen.has_windows:
+            result |= {"overlap": spec.overlap, "sampling": asdict(spec)}
+        of_reading = [warning.for_commands() for warning in opened.corpus.facts.warnings]
+        show_json(**result, warnings=of_reading + warnings)
+        return
+    if chosen.has_windows:
+        show(settings_line(spec))
+        show(overlap_line(wanted.plan.training))
+        show(f"Wrote {counted(done.windows, 'window')} in {counted(done.batches, 'batch')}:")
     else:
-        batches = f"{counted(done.windows, 'window')} in {counted(done.batches, 'batch')}"
-        show(f"Wrote {counted(len(corpus), 'token') if settings.is_flat else batches}:")
-        for file in done.files:
-            show(f"  {file}")
+        show(f"Wrote {counted(len(opened.corpus), 'token')}:")
+    for file in done.files:
+        show(f"  {file}")
 
 
 def verify(arguments: Namespace) -> int:
-    problems = run(verifying.verify(arguments.path))
+    problems = run(find_faults(arguments.path))
     if arguments.json:
         show_json(ok=not problems, problems=problems)
     else:

@@ -6,11 +6,10 @@ from argparse import Namespace
 from collections.abc import Callable
 from functools import cache
 
-from llmexplorer.cli.opening import open_only, open_tokenizer
-from llmexplorer.cli.terminal import quoted, run
+from llmexplorer.cli.opening import open_only
+from llmexplorer.cli.terminal import quoted
 from llmexplorer.core.base.errors import SettingError
 from llmexplorer.core.base.visible import terminal_safe
-from llmexplorer.core.corpus.building import corpus_of_text
 from llmexplorer.core.corpus.corpus import Corpus
 
 _TOKENS_PER_WRITE = 1 << 16
@@ -19,11 +18,7 @@ _TOKENS_PER_WRITE = 1 << 16
 def tokenize(arguments: Namespace) -> None:
     if bool(arguments.paths) == (arguments.text is not None):
         raise SettingError("Give either files or --text.")
-    if arguments.paths:
-        corpus = open_only(arguments)
-    else:
-        tokenizer = open_tokenizer(arguments)
-        corpus = run(corpus_of_text(arguments.text, tokenizer, arguments.special_as_text))
+    corpus = open_only(arguments)
     spelling = corpus.tokenizer.vocabulary.spelling
     if arguments.json:
         sys.stdout.write('{"ids": [')

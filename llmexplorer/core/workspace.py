@@ -7,9 +7,9 @@ from pathlib import Path
 from typing import Any
 
 from llmexplorer.core.base.errors import ExplorerError, explained
+from llmexplorer.core.base.files import open_regular
 from llmexplorer.core.base.stored_settings import Schema
-from llmexplorer.core.corpus.building import TYPED_NAME
-from llmexplorer.core.corpus.corpus import Corpus, Request
+from llmexplorer.core.corpus.corpus import TYPED_NAME, Corpus, Request
 from llmexplorer.core.sampling.spec import STORED_SAMPLING, SamplingSpec
 from llmexplorer.core.sources.options import STORED_READING
 from llmexplorer.core.tokenizers.registry import is_a_name
@@ -45,8 +45,8 @@ class Workspace:
 
     @classmethod
     def of(cls, corpus: Corpus, spec: SamplingSpec, position: Position) -> "Workspace":
-        opened = corpus.request or Request(())
-        request = Request(opened.paths, corpus.tokenizer.source, opened.reading)
+        paths = corpus.request.paths if corpus.request else ()
+        request = Request(paths, corpus.tokenizer.source, corpus.reading)
         return cls(request, spec, position, corpus.source_text, corpus.name)
 
 
@@ -57,7 +57,7 @@ def is_workspace(paths: tuple[Path, ...]) -> bool:
 
 
 def encode(workspace: Workspace, path: Path) -> bytes:
-    """Paths are relative to the file, so that it can travel with its sources."""
+    """Returns the file's bytes. Paths in it are relative, so that it can travel with them."""
     request, folder = workspace.request, path.resolve().parent
     tokenizer = str(request.tokenizer)
     document: dict[str, Any] = {"format": _FORMAT, "format_version": FORMAT_VERSION}
@@ -84,8 +84,8 @@ def _relative(path: Path, folder: Path) -> str:
 
 
 def read(path: Path) -> Workspace:
-    with explained("open", path):
-        data = path.read_bytes()
+    with explained("open", path), open_regular(path) as file:
+        data = file.read()
     try:
         document = json.loads(data)
         if document["format"] != _FORMAT:
@@ -108,6 +108,8 @@ def _decode(document: dict[str, Any], folder: Path) -> Workspace:
     if "tokenizer_file" in document:
         tokenizer = os.path.normpath(folder / document["tokenizer_file"])
     paths = tuple(Path(os.path.normpath(folder / source)) for source in sources)
+    if any(path.suffix.lower() == ENDING for path in paths):
+        raise ValueError("a source is itself a workspace")
     return Workspace(
         Request(paths, str(tokenizer), STORED_READING.read(document.get("reading", {}))),
         STORED_SAMPLING.read(document.get("sampling", {})),

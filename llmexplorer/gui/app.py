@@ -7,7 +7,7 @@ from types import TracebackType
 from typing import TYPE_CHECKING
 
 from llmexplorer.core.base.errors import ExplorerError
-from llmexplorer.core.corpus.corpus import Request
+from llmexplorer.core.opening import Wanted
 from llmexplorer.gui.shell.preflight import FONTS_HINT, exit_instead_of_aborting, require_working_qt
 
 if TYPE_CHECKING:  # Qt is imported only after the check that it can be
@@ -16,9 +16,9 @@ if TYPE_CHECKING:  # Qt is imported only after the check that it can be
 _MOMENT_MS = 250
 
 
-def run(request: Request) -> int:
+def run(wanted: Wanted) -> int:
     # PySide reads the source of every module that is imported after it, so these come first.
-    for name in ("corpus.loading", "analysis.search", "bpe.trace", "plan.checks", "workspace"):
+    for name in ("analysis.search", "bpe.trace", "plan.summary"):
         import_module(f"llmexplorer.core.{name}")
     require_working_qt()
     from PySide6.QtCore import QLoggingCategory, QTimer, qInstallMessageHandler
@@ -35,12 +35,12 @@ def run(request: Request) -> int:
     if not QFontDatabase.families():
         raise ExplorerError(FONTS_HINT)
     theme.choose_application_font()
-    window = MainWindow(with_sample=not request.paths)
+    window = MainWindow(with_sample=not wanted.paths)
     report_unexpected_errors(window)
-    if request.paths:
-        _open_before_showing(window, request)
-    elif request.tokenizer:
-        window.opener.switch_tokenizer(request.tokenizer)
+    if wanted.paths:
+        _open_before_showing(window, wanted)
+    elif "tokenizer" in wanted.overrides:
+        window.opener.switch_tokenizer(wanted.overrides["tokenizer"])
     window.show()
 
     for each in (signal.SIGINT, signal.SIGTERM):
@@ -53,11 +53,11 @@ def run(request: Request) -> int:
     return status
 
 
-def _open_before_showing(window: "MainWindow", request: Request) -> None:
+def _open_before_showing(window: "MainWindow", wanted: Wanted) -> None:
     """Most files open within a moment: then the first frame shows their tokens."""
     from PySide6.QtCore import QEventLoop, QTimer
 
-    window.files.open_request(request)
+    window.files.open(wanted)
     if window.opener.job.running:
         moment = QEventLoop()
         window.state.corpus_replaced.connect(moment.quit)

@@ -11,8 +11,8 @@ from PySide6.QtWidgets import QDialog, QMainWindow
 
 from llmexplorer.core.base.visible import visible
 from llmexplorer.core.base.work import finish
-from llmexplorer.core.corpus.building import TYPED_NAME, corpus_of_text
-from llmexplorer.core.corpus.corpus import Request
+from llmexplorer.core.corpus.building import corpus_of_text
+from llmexplorer.core.corpus.corpus import TYPED_NAME, Request
 from llmexplorer.core.tokenizers.registry import get_tokenizer, is_a_name
 from llmexplorer.gui.shell.appearance import Appearance
 from llmexplorer.gui.shell.dialogs import Dialogs
@@ -49,7 +49,8 @@ class MainWindow(QMainWindow):
         self.dialogs = Dialogs(self, state)
         self.appearance = Appearance(self, state, self.preferences, self.bench)
         self.saving = Saving(self, state, self.bench.editor)
-        self.files = FileActions(self, state, self.opener, self.saving.may_discard_typed_text)
+        self.files = FileActions(self, state, self.opener)
+        self.opener.may_replace_typed_text = self.saving.may_discard_typed_text
         self.toolbar = Toolbar(
             state,
             self.finder,
@@ -124,7 +125,7 @@ class MainWindow(QMainWindow):
         corpus = self.state.corpus
         name = visible(corpus.name, " ").replace("[*]", "[*][*]")  # Qt's mark for "modified"
         self.setWindowTitle(f"{name} – llmexplorer")
-        self._show_editor(not corpus.request and corpus.name == TYPED_NAME)
+        self._show_editor(corpus.is_typed)
 
     def _show_editor(self, shown: bool) -> None:
         self.bench.editor.setVisible(shown)

@@ -9,8 +9,10 @@ from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QApplication
 
 from llmexplorer import export_corpus, load_batches
-from llmexplorer.core.exports import exporting
-from tests.support import SAMPLE_TEXT, as_lists, contents, gpt2_ids, loader_batches
+from llmexplorer.cli.arguments import parse, wanted_by
+from llmexplorer.core.base.units import parse_size
+from llmexplorer.core.exports.formats import batches
+from tests.support import ROOT, SAMPLE_TEXT, as_lists, contents, gpt2_ids, loader_batches
 
 IDS = gpt2_ids(SAMPLE_TEXT)
 AWKWARD_NAME = '-it\'s "a" $HOME; `x` \\ é <b>'
@@ -42,14 +44,15 @@ def test_every_format_from_the_dialog(app, tmp_path, name, sharded):
     exec(app["export_code"].toPlainText(), found := {})
     if "tokens" in found:
         assert found["tokens"].tolist() == IDS
-        assert app[f"size_{name}"].text() == {"nanogpt": "1.6 kB", "llmc": "2.6 kB"}[name]
+        size = sum(file.stat().st_size for file in (tmp_path / "out").iterdir())
+        assert parse_size(app[f"size_{name}"].text()) == pytest.approx(size, rel=0.1)
     else:
         assert found["targets"].tolist() == loader_batches(IDS, 8, 4, 4, False)[-1][1]
     assert (tmp_path / "out").is_dir() == (name != "tokens")
 
 
 def test_the_dialog_suggests_tokens_and_verifies(app, tmp_path, monkeypatch):
-    monkeypatch.setattr(exporting, "_LARGE_DENSE_BYTES", 1000)
+    monkeypatch.setattr(batches, "_LARGE_BYTES", 1000)
     app.shortcut(Qt.Key.Key_E)
     app.click("Use tokens")
     assert app["export_path"].text().endswith("-tokens.pt")
@@ -117,3 +120,54 @@ def test_a_bare_token_file_asks_for_tokenizer_and_type(app, write):
     path.write_bytes(b"")  # the window maps only its own copy
     assert app.state.corpus.tokens.tolist() == IDS
     assert "Assumed" not in app.labels()
+
+
+def test_copied_code_undoes_what_an_opened_export_brings(app, tmp_path):
+    brought = {"max_length": 8, "stride": 4, "shuffle": False, "drop_last": False}
+    export_corpus(SAMPLE_TEXT, tmp_path / "old.pt", validation=0.1, **brought)
+    app.open(tmp_path / "old.pt")
+    app.set(validation=0)
+    app.click("shuffle")
+    app.click("drop_last")
+    app.export(out := tmp_path / "new.pt")
+    expected = contents(tmp_path)
+    for button, runner in [
+        ("Copy as Python", [sys.executable, "-c"]),
+        ("Copy as command", ["sh", "-c", f'PATH={Path(sys.executable).parent}; eval "$0"']),
+    ]:
+        out.unlink()
+        app.click(button)
+        subprocess.run([*runner, QApplication.clipboard().text()], check=True)
+        assert contents(tmp_path) == expected
+
+
+@pytest.mark.parametrize(
+    ("name", "file"), [("batches", "x.val.pt"), ("tokens", "x.val.pt"), ("nanogpt", "val.bin")]
+)
+def test_the_validation_file_is_named_and_loaded(app, tmp_path, name, file):
+    app.set(validation=20)
+    app.shortcut(Qt.Key.Key_E)
+    app.click(f"format_{name}")
+    app.export(tmp_path / "x.pt")
+    assert file in app.labels()
+    assert file in (code := app["export_code"].toPlainText())
+    exec(code, found := {})
+    assert len(found.get("validation", found.get("validation_tokens")))
+
+
+def test_a_trainers_need_is_mended_by_its_button(app):
+    app.shortcut(Qt.Key.Key_E)
+    app.click("format_nanogpt")
+    assert "fails without a validation file" in app.labels()
+    app.click("Hold out 10 %")
+    assert app.state.spec.validation == 0.1
+    assert "validation file" not in app.labels()
+
+
+def test_flags_beside_a_workspace_win_in_the_app(app):
+    folder = ROOT / "tests/formats/v1"
+    wanted = wanted_by(parse([str(folder / "lesson.llmx"), "--tokenizer", "r50k_base", "--strict"]))
+    app.window.files.open(wanted)
+    app.settle()
+    assert (app.state.corpus.tokenizer.name, app.state.corpus.reading.strict) == ("r50k_base", True)
+    assert (app.state.spec.validation, app.state.selection) == (0.3, range(9, 11))

@@ -9,7 +9,7 @@ from llmexplorer.core.base.processes import in_process
 from llmexplorer.core.base.work import Progress, Work, relabel
 from llmexplorer.core.corpus.building import corpus_of_text
 from llmexplorer.core.corpus.corpus import Corpus
-from llmexplorer.core.corpus.loading import load
+from llmexplorer.core.corpus.loading import load_texts
 from llmexplorer.core.corpus.passages import passages
 from llmexplorer.core.tokenizers.base import Tokenizer
 from llmexplorer.core.tokenizers.vocabulary import Vocabulary
@@ -62,7 +62,7 @@ def count_tokens_under(corpus: Corpus, tokenizer: Tokenizer) -> Work[int]:
         return (yield from in_process(_count_decoded, corpus, tokenizer))
     if corpus.request is None:
         return len((yield from corpus_of_text(corpus.source_text, tokenizer)))
-    work = load(replace(corpus.request, tokenizer=tokenizer), interactive=True)
+    work = load_texts(replace(corpus.request, tokenizer=tokenizer), interactive=True)
     return len((yield from relabel(work, lambda progress: replace(progress, partial=None))))
 
 

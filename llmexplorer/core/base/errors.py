@@ -22,14 +22,10 @@ class SettingError(ExplorerError, ValueError):
     """A setting or an argument has a value that makes no sense."""
 
 
-class AlreadyExists(ExplorerError):
-    """An earlier result is in the way, and may be replaced if the user says so."""
-
-
-def already_exists(path: os.PathLike[str]) -> AlreadyExists:
+def already_exists(path: os.PathLike[str]) -> ExplorerError:
     message = f"{os.fspath(path)} already exists, and is replaced only on request."
     fix = Fix("Replace", {"force": True})
-    return AlreadyExists(Problem(Kind.ALREADY_EXISTS, message, fix, {"path": os.fspath(path)}))
+    return ExplorerError(Problem(Kind.ALREADY_EXISTS, message, fix, {"path": os.fspath(path)}))
 
 
 def missing_extra(extra: str, purpose: str) -> ExplorerError:

@@ -9,7 +9,8 @@ import os
 import shutil
 import sys
 import weakref
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 _LOCK = "lock"
@@ -22,7 +23,7 @@ class Lease:
         self.folder = folder
         descriptor = os.open(folder / _LOCK, os.O_RDONLY | os.O_CREAT, 0o644)
         self.release = weakref.finalize(self, os.close, descriptor)
-        _lock(descriptor, exclusive=False)
+        _lock(descriptor, exclusive=False, wait=True)
         (folder / _LOCK).stat()  # raises if the folder was removed while we waited
 
     @classmethod
@@ -42,26 +43,38 @@ class Lease:
 
 
 def remove_if_free(folder: Path) -> bool:
-    """Delete `folder` unless it is leased. Returns whether it is gone."""
+    """Deletes `folder` unless it is leased. Returns whether it is gone."""
     try:
         if sys.platform == "win32":
             (folder / _LOCK).unlink(missing_ok=True)
             shutil.rmtree(folder)
         else:
             with open(folder / _LOCK, "ab") as lock:
-                _lock(lock.fileno(), exclusive=True)
+                _lock(lock.fileno(), exclusive=True, wait=False)
                 shutil.rmtree(folder)
     except OSError:
         return not folder.exists()
     return True
 
 
-def _lock(descriptor: int, exclusive: bool) -> None:
+@contextmanager
+def exclusively(folder: Path) -> Iterator[None]:
+    """Waits until nobody else holds `folder` so. It locks the folder itself, and leaves no file."""
+    with ExitStack() as stack:
+        with suppress(OSError):  # a missing folder is reported by whoever writes to it
+            descriptor = os.open(folder, os.O_RDONLY | getattr(os, "O_DIRECTORY", 0))
+            stack.callback(os.close, descriptor)
+            _lock(descriptor, exclusive=True, wait=True)
+        yield
+
+
+def _lock(descriptor: int, exclusive: bool, wait: bool) -> None:
     if sys.platform != "win32":
         import fcntl
 
         try:
-            fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB if exclusive else fcntl.LOCK_SH)
+            kind = fcntl.LOCK_EX if exclusive else fcntl.LOCK_SH
+            fcntl.flock(descriptor, kind if wait else kind | fcntl.LOCK_NB)
         except BlockingIOError:
             raise
         except OSError:

@@ -12,12 +12,13 @@ import os
 import shutil
 from collections.abc import Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
 from typing import IO, Self
 
 from llmexplorer.core.base.errors import ExplorerError, explained
-from llmexplorer.core.base.leases import Lease, remove_if_free
+from llmexplorer.core.base.files import refuse_special
+from llmexplorer.core.base.leases import Lease, exclusively, remove_if_free
 from llmexplorer.core.base.units import format_size
 
 _JOURNAL = "journal.json"
@@ -29,8 +30,8 @@ class Transaction:
     def __init__(self, out: Path, is_folder: bool = False) -> None:
         self._out = Path(os.path.realpath(out))  # write through a link, not over it
         self.folder = self._out if is_folder else self._out.parent
-        self._creates_folder = is_folder and not self._out.exists()
-        self._home = self._out.parent if self._creates_folder else self.folder
+        refuse_special(out)
+        self._home = self.folder if self.folder.exists() else self._out.parent
         self._prefix = (
             f".llmexplorer-{hashlib.sha256(os.fsencode(self._out.name)).hexdigest()[:8]}-"
         )
@@ -38,12 +39,16 @@ class Transaction:
         self._holds_the_only_copies = False
         self._flush: Future[None] | None = None
 
+    def alone(self) -> AbstractContextManager[None]:
+        """Keeps other writers of this place waiting, so that their renames never mix with ours."""
+        return exclusively(self._out.parent)
+
     def _leftovers(self) -> list[Path]:
         homes = {self._home, self._out.parent}
         return [staging for home in homes for staging in home.glob(f"{self._prefix}*")]
 
     def unfinished_names(self) -> set[str]:
-        """The files that a killed transaction was renaming or removing."""
+        """Returns the files that a killed transaction was renaming or removing."""
         names: set[str] = set()
         for staging in self._leftovers():
             with suppress(OSError, ValueError):
@@ -93,7 +98,7 @@ class Transaction:
                 os.fsync(file.fileno())
 
     def flush_behind(self, file: IO[bytes]) -> None:
-        """Keep the disk busy while we compute, so that little is left for the last flush."""
+        """Keeps the disk busy while we compute, so that little is left for the last flush."""
         if self._flush is None or self._flush.done():
             if self._flush:
                 self._flush.result()
@@ -103,9 +108,9 @@ class Transaction:
         return self._new / name
 
     def commit(self, obsolete: Sequence[str] = ()) -> list[Path]:
-        """Put the files in place in the order of their creation, and remove `obsolete` ones."""
+        """Puts the files in place in the order of their creation, and removes `obsolete` ones."""
         with explained("write", self._out):
-            if self._creates_folder:
+            if not self.folder.exists():
                 os.replace(self._new, self._out)
             else:
                 self._swap([name for name in obsolete if name not in self._names])
@@ -146,7 +151,7 @@ class Transaction:
 
 
 def write_whole(path: Path, data: bytes) -> None:
-    """Write one small file, all or nothing."""
+    """Writes one small file, all or nothing."""
     with Transaction(path) as transaction:
         with transaction.create(Path(os.path.realpath(path)).name) as file:
             file.write(data)

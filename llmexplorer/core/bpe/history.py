@@ -10,6 +10,7 @@ import numpy as np
 
 from llmexplorer.core.base.arrays import Indices, Records
 from llmexplorer.core.base.errors import ExplorerError, already_exists, explained
+from llmexplorer.core.base.files import open_regular
 from llmexplorer.core.base.safe_writing import write_whole
 from llmexplorer.core.bpe.merging import Merge, merge_bytes, single_bytes
 from llmexplorer.core.bpe.plain_trainer import BYTE_VALUES, LEADERS, Pair, PairCount, Step
@@ -113,7 +114,7 @@ def require_replaceable(path: Path, corpus: Corpus, force: bool) -> None:
         return
     refuse_sources(corpus, path)
     opening = byte_level.tokenizer_json(byte_level.BYTE_ALPHABET, []).encode().split(b'"id"')[0]
-    with explained("read", path), path.open("rb") as file:
+    with explained("read", path), open_regular(path) as file:
         if file.read(len(opening)) != opening:
             raise ExplorerError(f"{path} exists and was not trained here. Choose another name.")
     if not force:

@@ -12,7 +12,7 @@ from llmexplorer.core.base.arrays import Ids, Indices
 from llmexplorer.core.base.leases import Lease
 from llmexplorer.core.base.text_blocks import blocks_of
 from llmexplorer.core.base.work import Progress, Work
-from llmexplorer.core.corpus.corpus import Corpus, Facts
+from llmexplorer.core.corpus.corpus import TYPED_NAME, Corpus, Facts
 from llmexplorer.core.corpus.indexing import Indexer
 from llmexplorer.core.corpus.tables import Sizes, TableWriter
 from llmexplorer.core.sources.listing import Listing
@@ -20,7 +20,6 @@ from llmexplorer.core.sources.options import ReadingOptions
 from llmexplorer.core.sources.reader import Reader, Text
 from llmexplorer.core.tokenizers.base import Tokenizer
 
-TYPED_NAME = "typed text"
 _BATCH_CHARACTERS = 4_000_000
 _CHARACTERS_AHEAD = 40_000_000  # keeps the reader busy while the fast engine loads
 _CHUNK_COST = 64  # in characters: keeps a batch of tiny texts from growing huge
@@ -157,19 +156,19 @@ def tokenize_sources(
 
 
 def first_screen(listing: Listing, tokenizer: Tokenizer, options: ReadingOptions) -> Corpus:
-    """The start of the corpus, in memory, long before the fast engine has loaded."""
+    """Returns the start of the corpus, in memory, long before the fast engine has loaded."""
     writer = TableWriter()
     builder = Builder(tokenizer, writer, options.special_as_text)
     with closing(Reader(listing, options).texts()) as texts:
         builder.add_first(texts)
     tables = writer.in_memory(tokenizer.vocabulary.dtype)
-    return Corpus(tokenizer, tables, builder.facts(), complete=False)
+    return Corpus(tokenizer, tables, builder.facts(), complete=False, reading=options)
 
 
 def corpus_of_text(
     text: str, tokenizer: Tokenizer, special_as_text: bool = False, name: str = TYPED_NAME
 ) -> Work[Corpus]:
-    """A corpus in memory, from a string taken as it is."""
+    """Makes a corpus in memory, from a string taken as it is."""
     writer = TableWriter()
     builder = Builder(tokenizer, writer, special_as_text)
     data = text.encode("utf-8", "surrogatepass")
@@ -177,4 +176,6 @@ def corpus_of_text(
     for _ in builder.add_all([Text(name, blocks_of(text), separated=False)]):
         yield Progress("Tokenizing")
     tables = writer.in_memory(tokenizer.vocabulary.dtype)
-    return Corpus(tokenizer, tables, replace(builder.facts(), sources=[source]), source_text=text)
+    facts = replace(builder.facts(), sources=[source])
+    reading = ReadingOptions(special_as_text=special_as_text)
+    return Corpus(tokenizer, tables, facts, source_text=text, reading=reading)

@@ -35,7 +35,7 @@ def size_cap() -> int:
 
 
 def _homes() -> list[Path]:
-    """Where entries live: the cache folder, then a private stand-in for when that is read-only."""
+    """Returns the cache folder, then a private stand-in for when that is read-only."""
     user = os.getuid() if hasattr(os, "getuid") else getpass.getuser()
     homes = [cache_folder() / "corpora"]
     with suppress(OSError):
@@ -54,7 +54,7 @@ def _entries() -> list[Path]:
 
 
 def find(key: str) -> tuple[Lease, Sizes, Facts] | None:
-    """A sound entry for `key`. A damaged one is discarded."""
+    """Returns a sound entry for `key`. A damaged one is discarded."""
     for entry in _entries():
         if not entry.name.startswith(key) or not os.path.exists(entry / _MANIFEST):
             continue
@@ -64,7 +64,7 @@ def find(key: str) -> tuple[Lease, Sizes, Facts] | None:
             if manifest["seal"] == _seal(entry, manifest["sizes"], manifest["facts"]):
                 with suppress(OSError):
                     os.utime(entry)  # the time of last use
-                return lease, manifest["sizes"], Facts(**manifest["facts"])
+                return lease, manifest["sizes"], Facts.from_plain(manifest["facts"])
             lease.release()
         except (OSError, ValueError, KeyError, TypeError):
             pass
@@ -73,7 +73,7 @@ def find(key: str) -> tuple[Lease, Sizes, Facts] | None:
 
 
 def begin(key: str) -> Lease:
-    """A new, empty entry."""
+    """Makes a new, empty entry."""
     trim()
     for home in _homes():
         with suppress(OSError):
@@ -100,7 +100,7 @@ def commit(lease: Lease, sizes: Sizes, facts: Facts) -> None:
 
 
 def _seal(entry: Path, sizes: Sizes, facts: object) -> int:
-    """A checksum that takes the same time at any size: each file's size, time and 16 samples."""
+    """Returns a checksum that is quick at any size: of each file's size, time and 16 samples."""
     crc = zlib.crc32(json.dumps([sizes, facts]).encode())
     for name in TABLE_NAMES:
         with (entry / name).open("rb", buffering=0) as file:
@@ -113,14 +113,14 @@ def _seal(entry: Path, sizes: Sizes, facts: object) -> int:
 
 
 def discard(entry: Path) -> None:
-    """Make sure that an entry is never found again, even if it is in use now."""
+    """Makes sure that an entry is never found again, even if it is in use now."""
     with suppress(OSError):
         (entry / _MANIFEST).unlink()
     remove_if_free(entry)
 
 
 def trim() -> None:
-    """Remove what kills left behind, then the least recently used entries down to the cap."""
+    """Removes what kills left behind, then the least recently used entries down to the cap."""
     usage = []
     for entry in _entries():
         with suppress(OSError):
@@ -133,13 +133,13 @@ def trim() -> None:
 
 
 def clear() -> int:
-    """Remove every entry that is not in use. Returns the bytes freed."""
+    """Removes every entry that is not in use. Returns the bytes freed."""
     sizes = {entry: _size_of(entry) for entry in _entries()}
     return sum(size for entry, size in sizes.items() if remove_if_free(entry))
 
 
 def usage() -> tuple[int, int]:
-    """The number of entries, and their bytes."""
+    """Returns the number of entries, and their bytes."""
     entries = _entries()
     return len(entries), sum(map(_size_of, entries))
 

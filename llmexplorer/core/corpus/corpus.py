@@ -3,12 +3,14 @@
 import os
 import zlib
 from bisect import bisect_right
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 from llmexplorer.core.base.arrays import Ids
 from llmexplorer.core.base.errors import ExplorerError
+from llmexplorer.core.base.problems import Problem
 from llmexplorer.core.base.work import Progress, Work
 from llmexplorer.core.corpus.tables import Tables
 from llmexplorer.core.sampling.spec import SamplingSpec
@@ -16,6 +18,8 @@ from llmexplorer.core.sources.listing import Listing, list_sources
 from llmexplorer.core.sources.options import ReadingOptions
 from llmexplorer.core.tokenizers.base import Tokenizer
 from llmexplorer.core.tokenizers.registry import Choice
+
+TYPED_NAME = "typed text"
 
 
 @dataclass(frozen=True)
@@ -28,23 +32,36 @@ class Request:
 
     @property
     def title(self) -> str:
-        first = self.paths[0].name or self.paths[0].resolve().name or str(self.paths[0])
-        return first if len(self.paths) == 1 else f"{first} and {len(self.paths) - 1:,} more"
+        return title_of(self.paths)
+
+
+def title_of(paths: tuple[Path, ...]) -> str:
+    first = paths[0].name or paths[0].resolve().name or str(paths[0])
+    return first if len(paths) == 1 else f"{first} and {len(paths) - 1:,} more"
 
 
 @dataclass(frozen=True)
 class Facts:
-    """What reading found out. Plain values only: they are stored as JSON."""
+    """What reading found out. The cache stores it as JSON."""
 
     text_bytes: int = 0  # as UTF-8, without the end-of-text tokens that we add
     tokens_crc: int = 0
     encoding: str = "utf-8"
     sources: list[dict[str, Any]] = field(default_factory=list)  # name, bytes, sha256
-    warnings: list[str] = field(default_factory=list)
+    warnings: list[Problem] = field(default_factory=list)
     # Only from token files: the sampling that made them, and the tokenizer that reads them.
     made_with: dict[str, Any] | None = None
     tokenizer: str = ""
     vocab_hash: str = ""
+
+    @classmethod
+    def from_plain(cls, values: dict[str, Any]) -> "Facts":
+        return replace(cls(**values), warnings=list(map(Problem.from_plain, values["warnings"])))
+
+    @cached_property
+    def bytes_of_source_list(self) -> int:
+        """About what `sources` takes in an export."""
+        return sum(len(source["name"]) + 135 for source in self.sources)
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,6 +75,8 @@ class Corpus:
     listing: Listing | None = None
     complete: bool = True
     source_text: str = ""  # where it came from no file
+    reading: ReadingOptions = field(default_factory=ReadingOptions)
+    brought_sampling: SamplingSpec | None = None  # by the export or the workspace that was opened
 
     @property
     def tokens(self) -> Ids:
@@ -65,19 +84,19 @@ class Corpus:
 
     @property
     def warnings(self) -> list[str]:
-        return self.facts.warnings
+        return [warning.for_python() for warning in self.facts.warnings]
 
     @property
     def name(self) -> str:
         return self.request.title if self.request else str(self.facts.sources[0]["name"])
 
     @property
-    def is_from_token_files(self) -> bool:
-        return bool(self.facts.tokenizer)
+    def is_typed(self) -> bool:
+        return self.request is None and self.name == TYPED_NAME
 
     @property
-    def made_with(self) -> SamplingSpec | None:
-        return SamplingSpec(**self.facts.made_with) if self.facts.made_with else None
+    def is_from_token_files(self) -> bool:
+        return bool(self.facts.tokenizer)
 
     def __len__(self) -> int:
         return len(self.tables.tokens)
@@ -86,7 +105,8 @@ class Corpus:
         return f"<Corpus of {len(self):,} {self.tokenizer.name} tokens>"
 
     def __getstate__(self) -> dict[str, Any]:
-        return {**vars(self), "listing": None}  # it can be huge, and no other process needs it
+        # The list of files can be huge, and whoever needs it can make it again.
+        return {**vars(self), "listing": self.listing and replace(self.listing, files=())}
 
     def ids(self, start: int, stop: int) -> list[int]:
         listed: list[int] = self.tokens[start:stop].tolist()
@@ -110,7 +130,7 @@ class Corpus:
         return bisect_right(self.tables.document_ends, token_index)
 
     def document(self, document_index: int) -> range:
-        """A document's tokens, its end-of-text token included."""
+        """Returns a document's tokens, its end-of-text token included."""
         ends = self.tables.document_ends
         start = int(ends[document_index - 1]) if document_index else 0
         return range(start, int(ends[document_index]) if document_index < len(ends) else len(self))
@@ -124,7 +144,7 @@ class Corpus:
             return True
 
     def is_intact(self) -> Work[bool]:
-        """Whether every token is still as it was written. This reads them all."""
+        """Tells whether every token is still as it was written. This reads them all."""
         crc = 0
         for start in range(0, len(self), 1 << 23):
             crc = zlib.crc32(self.tokens[start : start + (1 << 23)].data, crc)
@@ -133,10 +153,17 @@ class Corpus:
 
 
 def refuse_sources(corpus: Corpus, *paths: Path) -> None:
+    """Raises if writing to one of these paths would overwrite a source."""
     existing = {_identity(path): path for path in paths if os.path.exists(path)}
-    sources = [file.path for file in corpus.listing.files] if corpus.listing and existing else []
-    for source in sources:
-        if os.path.exists(source) and (path := existing.get(_identity(source))):
+    if not (existing and corpus.listing):
+        return
+    files = corpus.listing.files
+    roots = [root for root in corpus.listing.paths if root.exists()]
+    if roots and not files:  # it came from another process
+        files = list_sources(roots).files
+    for file in files:
+        if os.path.exists(file.path) and _identity(file.path) in existing:
+            path = existing[_identity(file.path)]
             raise ExplorerError(f"{path} is a source of this corpus. Choose another name.")
 
 

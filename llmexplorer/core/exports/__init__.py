@@ -1,1 +1,1 @@
-"""Export formats, each writer beside its reader, and all-or-nothing writing."""
+"""Exports: written all or nothing, verified, and opened again. `formats` has one module each."""

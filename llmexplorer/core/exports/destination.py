@@ -9,15 +9,16 @@ from llmexplorer.core.base.errors import ExplorerError, already_exists, explaine
 from llmexplorer.core.base.safe_writing import Transaction
 from llmexplorer.core.corpus.corpus import Corpus, refuse_sources
 from llmexplorer.core.exports import manifest
-from llmexplorer.core.exports.layout import VALIDATION, validation_sibling
+from llmexplorer.core.exports.file_names import VALIDATION, validation_sibling
+from llmexplorer.core.exports.format import ExportSettings
+from llmexplorer.core.exports.formats import is_named_as_ours
 from llmexplorer.core.exports.pt_file import split_of
-from llmexplorer.core.exports.settings import ExportSettings
 
 
 def earlier_files(
     corpus: Corpus, settings: ExportSettings, names: Sequence[str], transaction: Transaction
 ) -> list[str]:
-    """The files of an earlier export, which a new one of these names replaces or removes."""
+    """Returns the earlier export's files, which a new one of these names replaces or removes."""
     folder = transaction.folder
     with explained("read", settings.out):
         if settings.is_folder:
@@ -25,7 +26,8 @@ def earlier_files(
         else:
             earlier = [name for name in names[:1] if split_of(folder / name)]
             sibling = validation_sibling(folder / (names[0] or "x"))
-            earlier += [sibling.name] * (split_of(sibling) == VALIDATION)
+            if split_of(sibling) == VALIDATION:
+                earlier.append(sibling.name)
     refuse_sources(corpus, *(folder / name for name in [*names, *earlier]))
     for name in set(names).difference(earlier):
         if os.path.lexists(folder / name):
@@ -37,7 +39,7 @@ def earlier_files(
 
 
 def _earlier_in_folder(folder: Path, unfinished: set[str]) -> list[str]:
-    """Whatever else the user keeps in an export's folder stays there."""
+    """Returns only our own files: whatever else the user keeps in the folder stays there."""
     if not folder.exists():
         return []
     if not folder.is_dir():
@@ -47,9 +49,9 @@ def _earlier_in_folder(folder: Path, unfinished: set[str]) -> list[str]:
     present = {name for name in os.listdir(folder) if not name.startswith(".")}
     ours = set(unfinished)
     if manifest.is_export_folder(folder):
-        listed = set(filter(manifest.PART_NAME.fullmatch, present))  # if the manifest is damaged
+        listed = set(filter(is_named_as_ours, present))  # in case the manifest is damaged
         with suppress(ExplorerError):
-            listed = {entry["name"] for entry in manifest.read(folder).files}
+            listed = {entry.name for entry in manifest.read(folder).files}
         ours |= {manifest.NAME, *listed}
     elif present - ours:
         raise _not_an_export(folder)

@@ -3,67 +3,98 @@
 import hashlib
 import json
 import re
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import Any
 
 from llmexplorer.core.base.errors import ExplorerError, explained
+from llmexplorer.core.base.files import open_regular
 from llmexplorer.core.base.work import Progress, Work
-from llmexplorer.core.exports.meta import Meta, checked, sealed
+from llmexplorer.core.exports.file_names import NAME_IN_FOLDER, TRAIN, VALIDATION, name_in_folder
+from llmexplorer.core.exports.meta import Meta, checked, is_as_sealed, sealed
 
 NAME = "manifest.json"
-PART_NAME = re.compile(r"(train|val)(_\d{6})?\.(pt|bin)")
+
+
+@dataclass(frozen=True)
+class Entry:
+    name: str
+    split: str
+    bytes: int
+    sha256: str
 
 
 @dataclass(frozen=True)
 class Manifest:
-    folder: Path
+    path: Path
     meta: Meta
-    files: list[dict[str, Any]]  # name, split, bytes, sha256
+    files: list[Entry]
 
-    def paths(self, split: str) -> list[Path]:
-        return [self.folder / entry["name"] for entry in self.files if entry["split"] == split]
+    def paths(self, split: str | None = None) -> list[Path]:
+        """Returns the files of one side, or of both, in order."""
+        names = [entry.name for entry in self.files if split in (None, entry.split)]
+        return [self.path.with_name(name) for name in names]
+
+    def has(self, name: str) -> bool:
+        return any(entry.name == name for entry in self.files)
 
 
-def encode(meta: Meta, files: list[dict[str, Any]]) -> bytes:
-    meta = sealed(meta, checksum_of(files))
-    return json.dumps({"made_by": "llmexplorer", "meta": meta, "files": files}, indent=1).encode()
+def encode(meta: Meta, files: list[Entry]) -> bytes:
+    meta, listed = sealed(meta, _checksum_of(files)), list(map(asdict, files))
+    return json.dumps({"made_by": "llmexplorer", "meta": meta, "files": listed}, indent=1).encode()
 
 
-def checksum_of(files: list[dict[str, Any]]) -> str:
-    return hashlib.sha256("".join(entry["sha256"] for entry in files).encode()).hexdigest()
+def _checksum_of(files: list[Entry]) -> str:
+    return hashlib.sha256("".join(entry.sha256 for entry in files).encode()).hexdigest()
 
 
 def is_export_folder(folder: Path) -> bool:
-    """True also where the manifest is damaged further on."""
+    """Tells whether we wrote the folder's manifest, also where that is damaged further on."""
     try:
-        with (folder / NAME).open("rb") as file:
+        with open_regular(folder / NAME) as file:
             return bool(re.search(rb'"made_by":\s*"llmexplorer"', file.read(1 << 16)))
-    except OSError:
+    except (OSError, ExplorerError):
         return False
 
 
 def read(folder: Path) -> Manifest:
+    """Returns the manifest only if it is as it was written, so every reader can trust it."""
     path = folder / NAME
     if not path.exists():
         raise ExplorerError(f"{folder} is not an llmexplorer export: it has no {NAME}.")
     try:
-        with explained("read", path):
-            document = json.loads(path.read_bytes())
-        meta, files = checked(document["meta"], path), document["files"]
-        if not files or not all(
-            PART_NAME.fullmatch(entry["name"]) and entry["split"] and entry["sha256"].isalnum()
-            for entry in files
-        ):
-            raise ValueError
+        with explained("read", path), open_regular(path) as file:
+            document = json.load(file)
+        meta = checked(document["meta"], path)
+        files = [
+            Entry(each["name"], each["split"], each["bytes"], each["sha256"])
+            for each in document["files"]
+        ]
+        is_as_written = meta["checksum"] == _checksum_of(files) and _is_in_order(files)
     except (ValueError, KeyError, TypeError, AttributeError, RecursionError):
         raise ExplorerError(f"{path} is damaged, or not llmexplorer's. Export anew.") from None
-    return Manifest(folder, meta, files)
+    if not is_as_sealed(meta):
+        raise ExplorerError(f"{path}: its meta has changed since it was written. Export anew.")
+    if not is_as_written:
+        raise ExplorerError(f"{path}: its list of files has changed since it was written.")
+    return Manifest(path, meta, files)
+
+
+def _is_in_order(files: list[Entry]) -> bool:
+    """Checks names and splits, which the checksum leaves out but which follow from the order."""
+    expected: list[tuple[str, str]] = []
+    for split in (TRAIN, VALIDATION):
+        for position, entry in enumerate(each for each in files if each.split == split):
+            parts = NAME_IN_FOLDER.fullmatch(entry.name)
+            if parts is None:
+                return False
+            number = position if parts["number"] else None
+            expected.append((name_in_folder(split, Path(entry.name).suffix, number), split))
+    return bool(files) and expected == [(entry.name, entry.split) for entry in files]
 
 
 def hash_file(path: Path) -> Work[str]:
     digest = hashlib.sha256()
-    with explained("read", path), path.open("rb") as file:
+    with explained("read", path), open_regular(path) as file:
         size = path.stat().st_size
         while block := file.read(1 << 22):
             digest.update(block)

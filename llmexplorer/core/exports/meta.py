@@ -8,14 +8,15 @@ from typing import Any
 from llmexplorer.core.base.errors import ExplorerError, SettingError
 from llmexplorer.core.corpus.corpus import Corpus
 from llmexplorer.core.sampling.spec import STORED_SAMPLING, SamplingSpec
-from llmexplorer.core.sources.options import STORED_READING, ReadingOptions
+from llmexplorer.core.sources.options import STORED_READING
 
 FORMAT_VERSION = 1
+_REQUIRED = {"format": str, "tokenizer": str, "vocab_size": int, "export_id": str, "sources": list}
 Meta = dict[str, Any]
 
 
 def describe(corpus: Corpus, spec: SamplingSpec, format_name: str, layout: object) -> Meta:
-    """What all the files of one export share. `layout` is whatever else decides their content."""
+    """Returns what the files of one export share. `layout` is whatever else decides their bytes."""
     meta = {
         "format": format_name,
         "format_version": FORMAT_VERSION,
@@ -23,9 +24,7 @@ def describe(corpus: Corpus, spec: SamplingSpec, format_name: str, layout: objec
         "tokenizer": corpus.tokenizer.name,
         "vocab_size": corpus.tokenizer.n_vocab,
         "vocab_hash": corpus.tokenizer.fingerprint,
-        "reading": STORED_READING.write(
-            corpus.request.reading if corpus.request else ReadingOptions()
-        ),
+        "reading": STORED_READING.write(corpus.reading),
         "sources": corpus.facts.sources,
     }
     return {**meta, "export_id": _hash([meta, layout, len(corpus), corpus.facts.tokens_crc])[:16]}
@@ -46,7 +45,7 @@ def _hash(value: object) -> str:
 
 
 def checked(meta: object, path: Path) -> Meta:
-    """`meta`, if it is ours, of a version that we know, and has sensible settings."""
+    """Returns `meta` if it is ours, of a version that we know, and has sensible settings."""
     if not isinstance(meta, dict) or not isinstance(meta.get("format_version"), int):
         raise ExplorerError(f"{path} is not an llmexplorer export: it has no meta of ours.")
     if meta["format_version"] > FORMAT_VERSION:
@@ -54,22 +53,22 @@ def checked(meta: object, path: Path) -> Meta:
             f"{path} has format version {meta['format_version']}, from a newer llmexplorer. "
             f"This one reads up to version {FORMAT_VERSION}: upgrade it."
         )
+    lacking = [key for key, kind in _REQUIRED.items() if not isinstance(meta.get(key), kind)]
+    lacking += [key for key in STORED_SAMPLING.original if key not in meta]
+    if lacking:
+        raise ExplorerError(f"{path} is damaged: its meta lacks {lacking[0]!r}.")
     try:
         spec_of(meta)
-        for key, kind in {
-            "format": str,
-            "tokenizer": str,
-            "vocab_size": int,
-            "export_id": str,
-        }.items():
-            if not isinstance(meta[key], kind):
-                raise KeyError(key)
-    except KeyError as error:
-        raise ExplorerError(f"{path} is damaged: its meta lacks {error}.") from None
-    except SettingError as error:
+    except (SettingError, TypeError) as error:
         raise ExplorerError(f"{path} is damaged: in its meta, {error}") from None
     return meta
 
 
 def spec_of(meta: Meta) -> SamplingSpec:
     return STORED_SAMPLING.read(meta)
+
+
+def mixed_up(one: Path, other: Path) -> str:
+    return (
+        f"{one} and {other} come from different exports, as after an interrupted one. Export anew."
+    )

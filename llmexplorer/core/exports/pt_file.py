@@ -22,6 +22,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from llmexplorer.core.base.errors import ExplorerError, explained
+from llmexplorer.core.base.files import open_regular
 
 _FOLDER = "export/"
 _SIGNATURE = _FOLDER + "made-by-llmexplorer"  # the first record: even a cut-off file shows it
@@ -86,7 +87,7 @@ def _pickled(tensors: dict[str, StreamedTensor], meta: dict[str, Any]) -> bytes:
 
 
 def _tensor(key: int, tensor: StreamedTensor) -> bytes:
-    """The call with which torch rebuilds a contiguous tensor over the record `key`."""
+    """Returns the call with which torch rebuilds a contiguous tensor over the record `key`."""
     if tensor.dtype in _STORAGES:
         rebuild, dtype = _name(b"torch._utils", b"_rebuild_tensor_v2"), b""
         storage, count = _name(b"torch", _STORAGES[tensor.dtype]), math.prod(tensor.shape)
@@ -102,7 +103,7 @@ def _tensor(key: int, tensor: StreamedTensor) -> bytes:
 
 
 def _plain(value: Any) -> bytes:
-    """Pickled with no references between equal objects, whose identity varies from run to run."""
+    """Pickles a value with no references between equal objects: those vary from run to run."""
     if isinstance(value, dict):
         return _dictionary([_plain(key) + _plain(item) for key, item in value.items()])
     if isinstance(value, list):
@@ -125,7 +126,7 @@ def _name(module: bytes, name: bytes) -> bytes:
 
 
 def split_of(path: Path) -> str | None:
-    """Its split, if llmexplorer wrote this file, though it may be damaged since."""
+    """Returns its split, if llmexplorer wrote this file, though it may be damaged since."""
     if not os.path.isfile(path):
         return None
     with explained("read", path), path.open("rb") as file:
@@ -135,15 +136,32 @@ def split_of(path: Path) -> str | None:
     return head[len(_SIGNATURE) :].split(b"\n")[0].decode("latin-1") or "train"
 
 
+def is_pt_file(path: Path) -> bool:
+    return path.suffix.lower() in (".pt", ".pth") or split_of(path) is not None
+
+
 def read_pt(path: Path) -> Any:
-    """The file's content, memory-mapped. No code in it can run."""
-    with explained("open", path), path.open("rb") as file:
+    """Returns the file's content, memory-mapped. No code in it can run."""
+    with explained("open", path), open_regular(path) as file:
         is_zip = file.read(2) == b"PK"  # the oldest files are not, and cannot be mapped
+        file.seek(0)
+        return _load(path, _name_for_torch(path, file), is_zip)
+
+
+def _name_for_torch(path: Path, file: IO[bytes]) -> str:
+    """Returns a name of the open file that is UTF-8, since torch can map no other."""
+    try:
+        return os.fspath(path).encode().decode()
+    except UnicodeError:
+        return f"/dev/fd/{file.fileno()}"
+
+
+def _load(path: Path, name: str, is_zip: bool) -> Any:
     import torch
 
     try:
         with warnings.catch_warnings(action="ignore"):  # about foreign pickles, which fail anyway
-            return torch.load(path, map_location="cpu", weights_only=True, mmap=is_zip)
+            return torch.load(name, map_location="cpu", weights_only=True, mmap=is_zip)
     except Exception as error:  # torch raises almost anything on a damaged file
         if split_of(path):
             cause = "is damaged or cut off. Copy it again, or export it anew"

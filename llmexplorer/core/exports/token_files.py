@@ -1,28 +1,38 @@
-"""Recognise files of token IDs, ours and others', before anything heavy is imported."""
+"""Recognise files of token IDs, ours and others', and find out what they hold."""
 
 import os
 from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 from llmexplorer.core.base.errors import ExplorerError, explained
+from llmexplorer.core.base.problems import Fix, Kind, Problem
+from llmexplorer.core.base.work import Work
 from llmexplorer.core.exports import manifest
-from llmexplorer.core.exports.flat_formats import llmc_dtype
-from llmexplorer.core.exports.layout import TRAIN, VALIDATION, validation_sibling
-from llmexplorer.core.exports.pt_file import split_of
+from llmexplorer.core.exports.file_names import TRAIN, VALIDATION, validation_sibling
+from llmexplorer.core.exports.format import Contents
+from llmexplorer.core.exports.formats import READERS, format_of, reader_of
+from llmexplorer.core.exports.meta import Meta, mixed_up, spec_of
+from llmexplorer.core.exports.pt_file import is_pt_file, read_pt, split_of
+from llmexplorer.core.exports.rows_to_text import join_sides, text_of_side
+from llmexplorer.core.exports.stored_export import read_rows_file
+from llmexplorer.core.exports.stored_rows import StoredSide
+from llmexplorer.core.exports.verify import verify_folder
 
-TENSOR_ENDINGS = (".pt", ".pth")
+
+@dataclass(frozen=True)
+class Found:
+    contents: Contents
+    sources: list[dict[str, Any]]
+    meta: Meta | None  # where the files say how they were made
 
 
 def token_paths(paths: Sequence[Path]) -> list[Path] | None:
-    """What to read for these paths if they are token files, a sibling included; None for text."""
-    if len(paths) == 1 and os.path.isdir(folder := paths[0]):
-        if manifest.is_export_folder(folder):
-            return [folder]
-        with explained("read", folder):
-            bins = sorted(path for path in folder.iterdir() if _is_bin(path) and path.is_file())
-        is_prepared = folder / "train.bin" in bins or (bins and all(map(llmc_dtype, bins)))
-        return bins if is_prepared else None
-    kinds = {_is_token_file(path) for path in paths}
+    """Returns what to read if these are token files, a sibling included; None for text."""
+    if len(paths) == 1 and os.path.isdir(paths[0]):
+        return [paths[0]] if manifest.is_export_folder(paths[0]) else _prepared_files(paths[0])
+    kinds = {reader_of(path) is not None for path in paths}
     if len(kinds) > 1 or (len(paths) > 1 and any(map(manifest.is_export_folder, paths))):
         raise ExplorerError(
             "Token files and exports cannot be opened together with text. Open one kind."
@@ -34,22 +44,79 @@ def token_paths(paths: Sequence[Path]) -> list[Path] | None:
     return [*paths, sibling] if is_pair else list(paths)
 
 
-def _is_bin(path: Path) -> bool:
-    return path.suffix.lower() == ".bin"
+def _prepared_files(folder: Path) -> list[Path] | None:
+    with explained("read", folder):
+        names = sorted(os.listdir(folder))
+    for reader in READERS:
+        named = [folder / name for name in names if name.lower().endswith(reader.ending)]
+        files = [path for path in named if path.is_file()]
+        if reader.is_prepared_folder(files):
+            return files
+    return None
 
 
-def _is_token_file(path: Path) -> bool:
-    return os.path.isfile(path) and (_is_bin(path) or holds_tensors(path))
+def open_questions(path: Path) -> set[str]:
+    """Returns the settings that this token file does not give itself."""
+    reader = reader_of(path)
+    if reader is None or split_of(path) or _listing_manifest(path):
+        return set()
+    return {"tokenizer"} if reader.names_its_type(path) else {"tokenizer", "dtype"}
 
 
-def holds_tensors(path: Path) -> bool:
-    return path.suffix.lower() in TENSOR_ENDINGS or split_of(path) is not None
+def _listing_manifest(path: Path) -> manifest.Manifest | None:
+    if not manifest.is_export_folder(path.parent):
+        return None
+    listed = manifest.read(path.parent)
+    return listed if listed.has(path.name) else None
 
 
-def names_its_tokenizer(path: Path) -> bool:
-    beside_manifest = _is_bin(path) and manifest.is_export_folder(path.parent)
-    return path.is_dir() or beside_manifest or split_of(path) is not None
+def read_token_files(paths: list[Path], dtype: str | None) -> Work[Found]:
+    """Opens what `token_paths` returned. An export is verified first."""
+    if paths[0].is_dir():
+        listed = manifest.read(paths[0])
+        _require_none((yield from verify_folder(listed)))
+        contents = format_of(listed.meta, paths[0]).read_folder(listed)
+        return Found(contents, listed.meta["sources"], listed.meta)
+    if any(is_pt_file(path) and isinstance(read_pt(path), dict) for path in paths):
+        return (yield from _read_export(paths))
+    return (yield from _read_single_files(paths, dtype))
 
 
-def names_its_type(path: Path) -> bool:
-    return names_its_tokenizer(path) or holds_tensors(path) or llmc_dtype(path) is not None
+def _require_none(faults: Sequence[str | None]) -> None:
+    for fault in filter(None, faults):
+        raise ExplorerError(fault)
+
+
+def _read_export(paths: list[Path]) -> Work[Found]:
+    files = list(map(read_rows_file, paths))
+    if [file.meta.get("split") for file in files[1:]] not in ([], [VALIDATION]):
+        raise ExplorerError("Open one export at a time; for shards, open their folder.")
+    meta = files[0].meta
+    for other in files[1:]:
+        if meta.get("split") != TRAIN or other.meta["export_id"] != meta["export_id"]:
+            raise ExplorerError(mixed_up(*paths))
+    for file in files:
+        _require_none([(yield from file.first_fault())])
+    sides = [text_of_side(file.path, StoredSide([file]), file.meta) for file in files]
+    return Found(join_sides(meta, sides), meta["sources"], meta)
+
+
+def _read_single_files(paths: list[Path], dtype: str | None) -> Work[Found]:
+    contents, sources, meta = Contents(), [], None
+    for path in paths:
+        reader, listed = reader_of(path), _listing_manifest(path)
+        if reader is None:
+            raise ExplorerError(f"{path} changed while it was being read. Open it again.")
+        if listed:
+            _require_none((yield from verify_folder(listed, only=path.name)))
+            meta = listed.meta
+            contents.spec = replace(spec_of(meta), validation=0, split_at_document=False)
+        stream = reader.read_file(path, None if listed else dtype)
+        if not (listed or dtype or reader.names_its_type(path)):
+            message = f"{path.name} does not give its type. Assumed uint16."
+            fix = Fix("Name its type", asks=("dtype",))
+            contents.warnings.append(Problem(Kind.ASSUMED_TOKENS, message, fix))
+        contents.streams.append(stream)
+        sha256 = yield from manifest.hash_file(path)
+        sources.append({"name": path.name, "bytes": path.stat().st_size, "sha256": sha256})
+    return Found(contents, sources, meta)

@@ -68,6 +68,11 @@ class Batches:
         return np.sort(self.windows_at(range(self.windows.row_count, self.windows.count)))
 
 
+def row_bytes(max_length: int) -> int:
+    """Returns the size of a window's input, target and start as int64."""
+    return 8 * (2 * max_length + 1)
+
+
 def gather(tokens: Ids, starts: Indices, length: int) -> Indices:
     """Returns a row of `length` tokens from each start.
 

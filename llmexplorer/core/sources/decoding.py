@@ -8,12 +8,13 @@ from collections.abc import Iterator
 from itertools import chain
 
 from llmexplorer.core.base.errors import ExplorerError
+from llmexplorer.core.base.problems import Kind, Problem
 from llmexplorer.core.base.units import counted
 from llmexplorer.core.sources.blocks import Blocks
 from llmexplorer.core.sources.containers import Member
 from llmexplorer.core.sources.detection import encoding_by_evidence, encoding_by_head, utf8_errors
 from llmexplorer.core.sources.options import ReadingOptions
-from llmexplorer.core.sources.report import Report
+from llmexplorer.core.sources.report import NAME_THE_ENCODING, Report
 
 MOST_LOOK_AHEAD = 64_000_000  # bytes after the first non-ASCII one that can sway the guess
 _ENOUGH_EVIDENCE = 20_000
@@ -113,14 +114,14 @@ def _decode_rest(
         if errors and not bad_bytes:
             first_bad = position - errors[0][0]
             if options.strict:
-                raise ExplorerError(
-                    f"{name} is not valid {encoding}: a bad byte at offset {first_bad}. Name its "
-                    f"encoding (--encoding), or leave out --strict to replace bad bytes."
-                )
+                message = f"{name} is not valid {encoding}: a bad byte at offset {first_bad}."
+                raise ExplorerError(Problem(Kind.BAD_BYTES, message, NAME_THE_ENCODING))
         bad_bytes += sum(length for _, length in errors)
         yield text
     if bad_bytes:
-        report.notes.append(
+        message = (
             f"{name} has {counted(bad_bytes, 'bad byte')} for {encoding}, replaced with U+FFFD; "
             f"the first is at byte offset {first_bad}."
         )
+        facts = {"count": bad_bytes, "offset": first_bad}
+        report.notes.append(Problem(Kind.BAD_BYTES, message, NAME_THE_ENCODING, facts))

@@ -3,16 +3,14 @@
 from collections.abc import Sequence
 
 from llmexplorer.core.base.errors import ExplorerError
+from llmexplorer.core.base.problems import Fix, Kind, Problem
 
 LARGEST_RECORD = 64_000_000  # characters
 
 
-class FieldNeeded(ExplorerError):
-    """The user must choose among `choices`."""
-
-    def __init__(self, message: str, choices: Sequence[str] = ()) -> None:
-        super().__init__(message)
-        self.choices = list(choices)
+def field_needed(message: str, choices: Sequence[str]) -> ExplorerError:
+    fix = Fix("Choose one", asks=("field",))
+    return ExplorerError(Problem(Kind.FIELD_NEEDED, message, fix, {"choices": list(choices)}))
 
 
 def choose_field(
@@ -33,7 +31,7 @@ def choose_field(
         found = ", ".join(fields[:20]) or "none"
         raise ExplorerError(f"{name} {problem}, and none that holds a string. Its fields: {found}.")
     listed = ", ".join(strings[:20])
-    raise FieldNeeded(f"{name} {problem}. Choose one with --field: {listed}.", strings)
+    raise field_needed(f"{name} {problem}. These hold text: {listed}.", strings)
 
 
 def too_large(name: str, where: str) -> ExplorerError:

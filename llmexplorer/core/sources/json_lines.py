@@ -6,11 +6,12 @@ from itertools import chain
 from typing import Any
 
 from llmexplorer.core.base.errors import ExplorerError
+from llmexplorer.core.base.problems import Kind, Problem
 from llmexplorer.core.base.units import counted
 from llmexplorer.core.sources import fields
 from llmexplorer.core.sources.json_values import BROKEN, Values
 from llmexplorer.core.sources.options import ReadingOptions
-from llmexplorer.core.sources.report import Report
+from llmexplorer.core.sources.report import BE_LENIENT, Report
 
 ENDINGS = (".jsonl", ".ndjson", ".jsonlines", ".jl")
 _SAMPLE_RECORDS, _SAMPLE_CHARACTERS = 1000, 8_000_000  # looked at to choose the field
@@ -38,14 +39,18 @@ def read_json_lines(
             continue
         if options.strict:
             fault = "is not valid JSON" if value is BROKEN else f"has no string in {field!r}"
-            raise ExplorerError(f"{name}, line {line} {fault}. Mend it, or leave out --strict.")
+            message = f"{name}, line {line} {fault}."
+            raise ExplorerError(Problem(Kind.BROKEN_RECORDS, message, BE_LENIENT, {"line": line}))
         broken_count += 1
-        broken_lines += [str(line)] * (broken_count <= _LINES_NAMED)
+        if broken_count <= _LINES_NAMED:
+            broken_lines.append(str(line))
     if broken_count:
-        report.notes.append(
+        more = " and more" if broken_count > _LINES_NAMED else ""
+        message = (
             f"{name}: skipped {counted(broken_count, 'broken line')} (not JSON, or without text): "
-            f"line {', '.join(broken_lines)}{' and more' * (broken_count > _LINES_NAMED)}."
+            f"line {', '.join(broken_lines)}{more}."
         )
+        report.notes.append(Problem(Kind.BROKEN_RECORDS, message, facts={"count": broken_count}))
 
 
 def _choose_field(values: list[Any], name: str, options: ReadingOptions) -> str | None:

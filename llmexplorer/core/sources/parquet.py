@@ -31,8 +31,8 @@ def read_parquet(
         strings = [column.name for column in table.schema_arrow if _holds_strings(column.type)]
         field = fields.choose_field(name, table.schema_arrow.names, strings, wanted)
         if field not in strings:
-            message = f"{name}: the column {field!r} holds no strings. Choose another with --field."
-            raise fields.FieldNeeded(message, strings)
+            message = f"{name}: the column {field!r} holds no strings."
+            raise fields.field_needed(message, strings)
         row = 0
         for batch in table.iter_batches(
             _batch_rows(table.metadata), columns=[field], use_threads=False

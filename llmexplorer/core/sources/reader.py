@@ -5,6 +5,7 @@ from collections.abc import Generator, Iterable, Iterator
 from typing import Any, NamedTuple
 
 from llmexplorer.core.base.errors import ExplorerError, explained
+from llmexplorer.core.base.problems import Fix, Kind, Problem
 from llmexplorer.core.base.text_blocks import blocks_of
 from llmexplorer.core.sources import json_lines
 from llmexplorer.core.sources.blocks import blocks_of_file
@@ -19,6 +20,8 @@ from llmexplorer.core.sources.not_text import describe_document
 from llmexplorer.core.sources.options import ReadingOptions
 from llmexplorer.core.sources.parquet import is_parquet, read_parquet
 from llmexplorer.core.sources.report import Report
+
+_IF_IT_IS_TEXT = Fix("If it is text, name its encoding", asks=("encoding",))
 
 
 class Text(NamedTuple):
@@ -69,10 +72,11 @@ class Reader:
 
     def _is_text(self, member: Member) -> bool:
         kind = describe_document(member.bare_name, member.head)
+        fix = None
         if not kind and not (member.is_named and self._options.encoding) and is_binary(member.head):
-            kind = "a binary file, not text. If it is text, name its encoding (--encoding)."
+            kind, fix = "a binary file, not text.", _IF_IT_IS_TEXT
         if kind and member.is_named:
-            raise ExplorerError(f"{member.name} is {kind}")
+            raise ExplorerError(Problem(Kind.NOT_TEXT, f"{member.name} is {kind}", fix))
         if kind:
             self.report.binary.append(member.name)
             if member.file is None:
@@ -92,9 +96,8 @@ class Reader:
                 yield from _as_texts(member, records)
                 return
         if is_json or (options.field and member.is_named):
-            self.report.notes.append(
-                f"{member.name} is not JSON Lines, so it is read as plain text."
-            )
+            message = f"{member.name} is not JSON Lines, so it is read as plain text."
+            self.report.notes.append(Problem(Kind.READ_AS_TEXT, message))
         yield Text(member.name, blocks, not (self._listing.is_one_named_file and member.is_named))
 
 

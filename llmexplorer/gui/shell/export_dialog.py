@@ -2,19 +2,21 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
+from itertools import zip_longest
 
 from PySide6.QtGui import QGuiApplication
 from PySide6.QtWidgets import QDialog, QPlainTextEdit, QWidget
 
-from llmexplorer.core.base.errors import AlreadyExists, ExplorerError
-from llmexplorer.core.base.problems import Problem
+from llmexplorer.core.base.errors import ExplorerError
+from llmexplorer.core.base.problems import Fix, Kind, Problem
 from llmexplorer.core.base.processes import in_process
 from llmexplorer.core.base.units import counted, format_size
-from llmexplorer.core.corpus.corpus import Corpus
-from llmexplorer.core.exports import exporting, snippets
-from llmexplorer.core.exports.settings import ExportSettings
-from llmexplorer.core.exports.verifying import verify
-from llmexplorer.core.sampling.spec import SamplingSpec
+from llmexplorer.core.exports import snippets
+from llmexplorer.core.exports.export import Exported, estimated_size, problems_of, write_export
+from llmexplorer.core.exports.file_names import TRAIN
+from llmexplorer.core.exports.format import Export
+from llmexplorer.core.exports.verify import verify
 from llmexplorer.gui.shell.export_form import ExportForm
 from llmexplorer.gui.state.jobs import Job
 from llmexplorer.gui.state.requests import Notice
@@ -32,6 +34,9 @@ from llmexplorer.gui.widgets.controls import (
 )
 from llmexplorer.gui.widgets.messages import Banner, JobProgress
 
+_MOST_HINTS = 3
+_FILES_NAMED = 3
+
 
 class ExportDialog(QDialog):
     """Not modal: the window stays in use, and the sizes here follow its settings."""
@@ -44,11 +49,11 @@ class ExportDialog(QDialog):
         self._job = Job(self)
         self._form = ExportForm(state)
         self._size = named(label(role="heading", wrap=True), "export_size", "")
-        self._hint, self._banner = Banner(), Banner()
+        self._hints, self._banner = [Banner() for _ in range(_MOST_HINTS)], Banner()
         self._code = named(QPlainTextEdit(readOnly=True), "export_code", "Python that loads it")
         self._code.setFont(theme.text_font(12))
         self._code.setTabChangesFocus(True)
-        self._code.setFixedHeight(118)
+        self._code.setFixedHeight(134)
         copy = button(
             "Copy this code", lambda: self._to_clipboard(self._code.toPlainText()), "link"
         )
@@ -65,7 +70,8 @@ class ExportDialog(QDialog):
             self._start,
         )
         progress = JobProgress(self._job, self._job.request_stop)
-        parts = [self._form, rule(), self._size, self._hint, self._banner, progress, self._result]
+        parts = [self._form, rule(), self._size, *self._hints, self._banner]
+        parts += [progress, self._result]
         self.setLayout(column(*parts, STRETCH, buttons, margin=16, spacing=10))
         self._start.setDefault(True)
         self.setMinimumWidth(680)
@@ -94,81 +100,90 @@ class ExportDialog(QDialog):
             return
         self._form.refresh()
         try:
-            self._describe(self._form.settings())
+            self._describe(self._export())
         except ExplorerError as error:
-            self._size.setText(str(error))
+            self._size.setText(error.problem.message)
         if self._is_waiting and state.corpus.complete:
             self._begin()
 
-    def _describe(self, settings: ExportSettings) -> None:
-        corpus, spec, plan = self._state.corpus, self._state.spec, self._state.plan
-        batches = counted(len(range(plan.training.batch_count)[settings.batches]), "batch")
-        what = f"{batches} of ({spec.batch_size}, {spec.max_length})"
-        if settings.is_flat:
-            what = counted(plan.training.token_count, "token")
-        what += " and the validation side" if plan.validation else ""
-        size = format_size(exporting.export_size(corpus, spec, settings))
-        self._size.setText(f"{what} · {size}{'' if corpus.complete else ' so far'}")
-        hint = exporting.smaller_format_hint(corpus, spec, settings)
-        notice = Notice(
-            hint or "", "warning", "Use tokens", lambda: self._form.choose_format("tokens")
-        )
-        self._hint.show_notice(notice if hint else None)
+    def _export(self, force: bool = False) -> Export:
+        settings = replace(self._form.settings(), force=force)
+        return Export(self._state.corpus, self._state.plan, settings)
+
+    def _describe(self, export: Export) -> None:
+        spec = export.plan.spec
+        what = counted(export.plan.training.token_count, "token")
+        if export.settings.format.has_windows:
+            batches = counted(len(export.batches(TRAIN)), "batch")
+            what = f"{batches} of ({spec.batch_size}, {spec.max_length})"
+        if export.plan.validation:
+            what += " and the validation side"
+        size = format_size(estimated_size(export))
+        self._size.setText(f"{what} · {size}{'' if export.corpus.complete else ' so far'}")
+        warnings = [problem for problem in problems_of(export) if not problem.blocks_export]
+        for hint, warning in zip_longest(self._hints, warnings[:_MOST_HINTS]):
+            hint.show_notice(self._notice(warning, "warning") if warning else None)
+        self._fit_height()
 
     def _begin(self, force: bool = False) -> None:
-        corpus, spec = self._state.corpus, self._state.spec
         self._result.hide()
-        self._is_waiting = not corpus.complete
+        self._is_waiting = not self._state.corpus.complete
         try:
-            settings = replace(self._form.settings(), force=force)
+            export = self._export(force)
         except ExplorerError as error:
             self._fail(error)
             return
         if self._is_waiting:
             self._tell(Notice("The export will start when the whole corpus is read.", "note"))
-        elif problem := exporting.obstacle(self._state.plan, settings):
-            fix = (lambda: self._mend(problem)) if problem.fix else None
-            self._tell(
-                Notice(problem.message, "error", problem.fix.label if problem.fix else "", fix)
-            )
         else:
             self._tell(None)
-            work = exporting.export(corpus, spec, settings)
-            self._job.start(
-                work, lambda done: self._succeed(settings, done, corpus.tokens.dtype.name)
-            )
+            self._job.start(write_export(export), partial(self._succeed, export))
             self._refresh()
-
-    def _mend(self, problem: Problem) -> None:
-        self._state.change_spec(**(problem.fix.changes if problem.fix else {}))
-        self._tell(None)
 
     def _fail(self, error: ExplorerError) -> None:
-        if isinstance(error, AlreadyExists):
-            question = f"{self._form.settings().out.name} holds an earlier export. Replace it?"
-            self._tell(Notice(question, "warning", "Replace", lambda: self._begin(force=True)))
-        else:
-            self._tell(Notice(str(error)))
+        is_question = error.problem.kind is Kind.ALREADY_EXISTS
+        self._tell(self._notice(error.problem, "warning" if is_question else "error"))
 
-    def _succeed(self, settings: ExportSettings, done: exporting.Exported, token_type: str) -> None:
+    def _notice(self, problem: Problem, kind: str) -> Notice:
+        if problem.fix is None:
+            return Notice(problem.message, kind)
+        return Notice(problem.message, kind, problem.fix.label, partial(self._mend, problem.fix))
+
+    def _mend(self, fix: Fix) -> None:
+        self._tell(None)
+        changes = dict(fix.changes)
+        if "format" in changes:
+            self._form.choose_format(changes.pop("format"))
+        if "tokenizer" in changes:
+            self._state.requests.switch_tokenizer.emit(changes.pop("tokenizer"))
+        if changes.pop("force", False):
+            self._begin(force=True)
+        self._state.change_spec(**changes)
+
+    def _succeed(self, export: Export, done: Exported) -> None:
+        out = export.settings.out
+
         def check() -> None:
-            self._job.start(in_process(verify, settings.out), tell_verdict)
+            self._job.start(in_process(verify, out), tell_verdict)
             self._refresh()
 
-        def tell_verdict(problems: list[str]) -> None:
-            sound = Notice(f"Verified: {settings.out.name} is whole and consistent.", "note")
-            self._tell(Notice(problems[0]) if problems else sound)
+        def tell_verdict(faults: list[str]) -> None:
+            sound = Notice(f"Verified: {out.name} is whole and consistent.", "note")
+            self._tell(Notice(faults[0]) if faults else sound)
 
-        self._code.setPlainText(snippets.loading_code(settings, done.files, token_type))
+        self._code.setPlainText(export.settings.format.loading_code(export, done.files))
         self._result.show()
-        self._tell(
-            Notice(
-                f"Wrote {counted(len(done.files), 'file')}: {settings.out}", "note", "Verify", check
-            )
-        )
+        names = ", ".join(file.name for file in done.files)
+        if len(done.files) > _FILES_NAMED:
+            names = counted(len(done.files), "file")
+        folder = done.files[0].absolute().parent
+        self._tell(Notice(f"Wrote {names} in {folder}", "note", "Verify", check))
 
     def _tell(self, notice: Notice | None) -> None:
         self._banner.show_notice(notice)
+        self._fit_height()
+
+    def _fit_height(self) -> None:
         if self.isVisible() and (layout := self.layout()):  # wrapped text needs its own height
             layout.activate()
             self.resize(self.width(), layout.totalHeightForWidth(self.width()))
@@ -179,12 +194,12 @@ class ExportDialog(QDialog):
     def copy_as_command(self) -> None:
         self._copy(snippets.as_command)
 
-    def _copy(self, write: Callable[[Corpus, SamplingSpec, ExportSettings], str]) -> None:
+    def _copy(self, write: Callable[[Export], str]) -> None:
         try:
-            self._to_clipboard(write(self._state.corpus, self._state.spec, self._form.settings()))
+            self._to_clipboard(write(self._export()))
             notice = Notice("Copied. It makes this very export.", "note")
         except ExplorerError as error:
-            notice = Notice(str(error))
+            notice = Notice(error.problem.message)
         (self._tell if self.isVisible() else self._state.requests.notice.emit)(notice)
 
     def _to_clipboard(self, text: str) -> None:

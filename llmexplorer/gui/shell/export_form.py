@@ -18,8 +18,9 @@ from PySide6.QtWidgets import (
 
 from llmexplorer.core.base.errors import SettingError
 from llmexplorer.core.base.units import format_size, parse_size
-from llmexplorer.core.exports.exporting import export_size
-from llmexplorer.core.exports.settings import FLAT_FORMATS, FORMATS, ExportSettings
+from llmexplorer.core.exports.export import estimated_size
+from llmexplorer.core.exports.format import Export, ExportSettings, Format
+from llmexplorer.core.exports.formats import FORMATS
 from llmexplorer.gui.state.state import State
 from llmexplorer.gui.widgets.controls import (
     FIELD_WIDTH,
@@ -81,11 +82,10 @@ class ExportForm(QWidget):
         formats = QGridLayout()
         formats.setHorizontalSpacing(16)
         formats.setColumnStretch(2, 1)
-        for line, (name, meaning) in enumerate(FORMATS.items()):
-            for place, widget in enumerate(
-                [self._formats[name], self._sizes[name], label(meaning, "muted")]
-            ):
-                formats.addWidget(widget, line, place)
+        for line, (name, each) in enumerate(FORMATS.items()):
+            formats.addWidget(self._formats[name], line, 0)
+            formats.addWidget(self._sizes[name], line, 1)
+            formats.addWidget(label(each.summary, "muted"), line, 2)
         bounds = [self._some, self._first, label("to"), self._last]
         form = QFormLayout()
         form.setContentsMargins(0, 0, 0, 0)
@@ -98,8 +98,8 @@ class ExportForm(QWidget):
         return form
 
     @property
-    def _format(self) -> str:
-        return next(name for name, each in self._formats.items() if each.isChecked())
+    def _format(self) -> Format:
+        return next(FORMATS[name] for name, each in self._formats.items() if each.isChecked())
 
     def choose_format(self, name: str) -> None:
         self._formats[name].setChecked(True)
@@ -113,7 +113,8 @@ class ExportForm(QWidget):
 
     def _batches(self) -> slice:
         if self._current.isChecked():
-            return slice(current := self._state.batch_index or 0, current + 1)
+            current = self._state.batch_index or 0
+            return slice(current, current + 1)
         if self._some.isChecked():
             return slice(self._first.number(), self._last.number() + 1)
         return slice(None)
@@ -122,17 +123,14 @@ class ExportForm(QWidget):
         if not self._path.text().strip():
             raise SettingError("Say where to save the export.")
         settings = ExportSettings(Path(os.path.expanduser(self._path.text())), self._format)
-        if settings.is_flat:
+        if not self._format.has_windows:
             return settings
         shard_size = parse_size(self._shard_size.text()) if self._sharded.isChecked() else None
         return replace(settings, batches=self._batches(), shard_size=shard_size)
 
     def refresh(self) -> None:
-        state, training, has_batches = (
-            self._state,
-            self._state.plan.training,
-            self._format not in FLAT_FORMATS,
-        )
+        state, training = self._state, self._state.plan.training
+        has_batches = self._format.has_windows
         has_current = state.batch_index is not None and state.side is training
         if self._current.isChecked() and not has_current:
             self._all.setChecked(True)
@@ -150,16 +148,17 @@ class ExportForm(QWidget):
         self._at_document.setChecked(state.spec.split_at_document)
         self._at_document.setEnabled(bool(state.spec.validation))
         for name, size in self._sizes.items():
-            batches = slice(None) if name in FLAT_FORMATS else self._batches()
-            settings = ExportSettings(Path("x"), name, batches)
-            size.setText(format_size(export_size(state.corpus, state.spec, settings)))
+            batches = self._batches() if FORMATS[name].has_windows else slice(None)
+            settings = ExportSettings(Path("x"), FORMATS[name], batches)
+            size.setText(format_size(estimated_size(Export(state.corpus, state.plan, settings))))
         self._suggest_name(is_folder=not has_batches or self._sharded.isChecked())
 
     def _suggest_name(self, is_folder: bool) -> None:
-        """Beside the source, until the user chooses another place."""
+        """Suggests a name beside the source, until the user chooses another place."""
         request = self._state.corpus.request
         source = Path(os.path.abspath(request.paths[0])) if request else Path.home() / "text"
-        name = f"{source.name.split('.')[0]}-{self._format}{'' if is_folder else '.pt'}"
+        ending = "" if is_folder else self._format.ending
+        name = f"{source.name.split('.')[0]}-{self._format.name}{ending}"
         if self._path.text() == self._suggested != str(source.parent / name):
             self._path.setText(str(source.parent / name))
         self._suggested = str(source.parent / name)

@@ -32,6 +32,6 @@ class FormDialog(QDialog):
         try:
             self.submit()
         except ExplorerError as error:
-            self.banner.show_notice(Notice(str(error)))
+            self.banner.show_notice(Notice(error.problem.message))
         else:
             self.accept()

@@ -111,7 +111,7 @@ class Menus(QObject):
         self._recent.clear()
         for request in self._parts.preferences.recent:
             text = f"{request.title}  ({request.paths[0].parent})"
-            open_it = partial(self._parts.files.open_request, request)
+            open_it = partial(self._parts.files.open_recent, request)
             _add(self._recent, visible(text, " ").replace("&", "&&"), open_it)
         self._recent.addSeparator()
         forget = _add(self._recent, "&Clear this list", self._parts.preferences.recent.clear)

@@ -1,14 +1,15 @@
 """Choose how sources are read: their encoding, the field of their records, and the switches."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 
 from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QCheckBox, QComboBox, QFormLayout, QWidget
 
 from llmexplorer.core.base.errors import SettingError
 from llmexplorer.core.base.visible import visible
-from llmexplorer.core.corpus.corpus import Request
+from llmexplorer.core.corpus.corpus import title_of
+from llmexplorer.core.opening import Wanted
+from llmexplorer.core.sources.options import ReadingOptions
 from llmexplorer.gui.shell.form_dialog import FormDialog
 from llmexplorer.gui.widgets.controls import label, named
 
@@ -43,12 +44,12 @@ _SWITCHES = {
 
 
 class ReadingDialog(FormDialog):
-    chosen = Signal(object)  # a Request
+    chosen = Signal(object)  # what is Wanted now
 
-    def __init__(self, parent: QWidget, request: Request, fields: Sequence[str] = ()) -> None:
+    def __init__(self, parent: QWidget, wanted: Wanted, fields: Sequence[str] = ()) -> None:
         """With `fields`, it asks which of them holds the text."""
         super().__init__(parent, "Choose the field" if fields else "Reopen with encoding", "Open")
-        self._request, reading = request, request.reading
+        self._wanted, reading = wanted, wanted.override(ReadingOptions())
         self._encoding = named(QComboBox(editable=True), "reading_encoding", "Encoding")
         self._encoding.addItem(_AUTOMATIC)
         self._encoding.addItems([f"{name} ({use})" for name, use in _ENCODINGS.items()])
@@ -61,7 +62,9 @@ class ReadingDialog(FormDialog):
         }
         question = "Which field holds the text in {}?" if fields else "How to read {}"
         form = QFormLayout()
-        form.addRow(label(question.format(visible(request.title, " ")), "heading", wrap=True))
+        form.addRow(
+            label(question.format(visible(title_of(wanted.paths), " ")), "heading", wrap=True)
+        )
         rows = [("Encoding", self._encoding), ("Field", self._field)]
         for caption, box in reversed(rows) if fields else rows:
             form.addRow(caption, box)
@@ -74,12 +77,12 @@ class ReadingDialog(FormDialog):
         encoding, field = self._encoding.currentText(), self._field.currentText()
         if not encoding.strip():
             raise SettingError("Choose an encoding.")
-        reading = replace(
-            self._request.reading,
-            encoding=None if encoding == _AUTOMATIC else encoding.split()[0],
-            field=None if field in ("", _AUTOMATIC) else field,
-            keep_newlines=self._switches["keep_newlines"].isChecked(),
-            special_as_text=self._switches["special_as_text"].isChecked(),
-            strict=self._switches["strict"].isChecked(),
+        wanted = self._wanted.with_changes(
+            {
+                "encoding": None if encoding == _AUTOMATIC else encoding.split()[0],
+                "field": None if field in ("", _AUTOMATIC) else field,
+                **{name: switch.isChecked() for name, switch in self._switches.items()},
+            }
         )
-        self.chosen.emit(replace(self._request, reading=reading))
+        wanted.override(ReadingOptions())  # raises here, where the user can still mend it
+        self.chosen.emit(wanted)

@@ -9,7 +9,7 @@ from PySide6.QtWidgets import QFileDialog, QMessageBox, QWidget
 from llmexplorer.core import workspace
 from llmexplorer.core.base.errors import ExplorerError
 from llmexplorer.core.base.safe_writing import write_whole
-from llmexplorer.core.corpus.building import TYPED_NAME
+from llmexplorer.core.corpus.corpus import TYPED_NAME
 from llmexplorer.gui.shell import pictures
 from llmexplorer.gui.state.requests import Notice
 from llmexplorer.gui.state.state import State

@@ -1,11 +1,9 @@
 """Ask what a file of token IDs does not say: its tokenizer, and the type of its numbers."""
 
-from dataclasses import replace
-
 from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QComboBox, QFileDialog, QFormLayout, QWidget
 
-from llmexplorer.core.corpus.corpus import Request
+from llmexplorer.core.opening import Wanted
 from llmexplorer.core.sources.options import DTYPES
 from llmexplorer.core.tokenizers.registry import BUILT_IN
 from llmexplorer.gui.shell.form_dialog import FormDialog
@@ -13,13 +11,15 @@ from llmexplorer.gui.widgets.controls import button, label, named, row
 
 
 class TokenFileDialog(FormDialog):
-    chosen = Signal(object)  # a Request
+    chosen = Signal(object)  # what is Wanted now
 
-    def __init__(self, parent: QWidget, request: Request, reason: str, asks_type: bool) -> None:
+    def __init__(self, parent: QWidget, wanted: Wanted, reason: str, asks_type: bool) -> None:
         super().__init__(parent, "Open token IDs", "Open")
-        self._request, self._asks_type = request, asks_type
+        self._wanted, self._asks_type = wanted, asks_type
         self._tokenizer = named(QComboBox(editable=True), "token_file_tokenizer", "Tokenizer")
         self._tokenizer.addItems(BUILT_IN)
+        chosen = wanted.overrides.get("tokenizer", "gpt2")
+        self._tokenizer.setCurrentText(getattr(chosen, "source", chosen))
         self._tokenizer.setMinimumWidth(240)
         self._type = named(QComboBox(self), "token_file_type", "Type of the IDs")
         self._type.addItems(DTYPES)
@@ -35,10 +35,7 @@ class TokenFileDialog(FormDialog):
             self._tokenizer.setCurrentText(path)
 
     def submit(self) -> None:
-        dtype = self._type.currentText() if self._asks_type else None
-        tokenizer, reading = self._tokenizer.currentText().strip(), self._request.reading
-        self.chosen.emit(
-            replace(
-                self._request, tokenizer=tokenizer or "gpt2", reading=replace(reading, dtype=dtype)
-            )
-        )
+        changes = {"tokenizer": self._tokenizer.currentText().strip() or "gpt2"}
+        if self._asks_type:
+            changes["dtype"] = self._type.currentText()
+        self.chosen.emit(self._wanted.with_changes(changes))

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from llmexplorer.core.base.errors import ExplorerError
+from llmexplorer.core.base.files import open_regular
 from llmexplorer.core.base.folders import config_folder
 from llmexplorer.core.base.safe_writing import write_whole
 from llmexplorer.core.base.stored_settings import Schema
@@ -72,8 +73,9 @@ def _path() -> Path:
 
 def _stored() -> dict[str, Any]:
     try:
-        return dict(json.loads(_path().read_bytes()))
-    except (OSError, ValueError, TypeError, RecursionError):
+        with open_regular(_path()) as file:
+            return dict(json.load(file))
+    except (OSError, ExplorerError, ValueError, TypeError, RecursionError):
         return {}
 
 

@@ -44,7 +44,7 @@ def test_a_changed_source_is_noticed(write):
 
 
 def test_a_source_that_changes_while_it_is_read_is_refused(write):
-    work = loading.load(Request((write("one two"),)))
+    work = loading.load_texts(Request((write("one two"),)))
     while next(work).stage != "Tokenizing":
         pass
     write("one two three")
@@ -148,7 +148,7 @@ def large(write):
 
 def test_snapshots_are_growing_prefixes_of_the_corpus(large):
     reports = []
-    corpus = finish(loading.load(Request((large,)), interactive=True), reports.append)
+    corpus = finish(loading.load_texts(Request((large,)), interactive=True), reports.append)
     snapshots = [report.partial for report in reports if report.partial]
     assert 0 < len(snapshots[0]) < len(snapshots[1]) < len(corpus)
     for snapshot in snapshots:
@@ -157,7 +157,7 @@ def test_snapshots_are_growing_prefixes_of_the_corpus(large):
 
 
 def test_cancelling_leaves_no_entry(large):
-    work = loading.load(Request((large,)), interactive=True)
+    work = loading.load_texts(Request((large,)), interactive=True)
     while not next(work).done:
         pass
     work.close()

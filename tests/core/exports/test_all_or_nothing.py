@@ -12,11 +12,9 @@ import pytest
 
 from llmexplorer import ExplorerError, export_corpus, open_corpus
 from llmexplorer.core.base.work import finish
-from llmexplorer.core.exports.exporting import export
-from llmexplorer.core.exports.settings import ExportSettings
-from llmexplorer.core.exports.verifying import verify
+from llmexplorer.core.exports.verify import verify
 from llmexplorer.core.sampling.spec import SamplingSpec
-from tests.support import SAMPLE, SAMPLE_TEXT, contents, python
+from tests.support import SAMPLE, SAMPLE_TEXT, contents, exporting, python
 
 OLD = SamplingSpec(8, 8, 3, validation=0.2)
 KINDS = [("batches", None), ("tokens", None), ("batches", 9000), ("nanogpt", None), ("llmc", None)]
@@ -32,18 +30,16 @@ class Scene:
     def __init__(self, folder, kind, change):
         self.folder, (earlier, self.spec) = folder, CHANGES[change]
         self.corpus = open_corpus(SAMPLE)
-        self.settings = ExportSettings(Path("x.pt"), kind[0], shard_size=kind[1], force=True)
+        self.settings = {"name": kind[0], "shard_size": kind[1], "force": True}
         for name in ("work", "new"):
             (folder / name).mkdir()
         if earlier:
-            finish(export(self.corpus, earlier, replace(self.settings, out=folder / "work/x.pt")))
+            finish(exporting(self.corpus, earlier, folder / "work/x.pt", **self.settings))
         finish(self.export_in("new"))
         self.old, self.new = contents(folder / "work"), contents(folder / "new")
 
     def export_in(self, name="work"):
-        return export(
-            self.corpus, self.spec, replace(self.settings, out=self.folder / name / "x.pt")
-        )
+        return exporting(self.corpus, self.spec, self.folder / name / "x.pt", **self.settings)
 
 
 @pytest.fixture(params=[(kind, change) for kind in KINDS for change in CHANGES], ids=str)

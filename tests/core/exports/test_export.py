@@ -8,8 +8,6 @@ import pytest
 import torch
 
 from llmexplorer import load_batches, open_corpus
-from llmexplorer.core.exports.exporting import export
-from llmexplorer.core.exports.settings import ExportSettings
 from llmexplorer.core.sampling.spec import SamplingSpec
 from tests.support import (
     BOOK_INPUTS,
@@ -19,6 +17,7 @@ from tests.support import (
     SMALL,
     as_lists,
     contents,
+    exporting,
     gpt2_ids,
     loader_batches,
     python,
@@ -39,7 +38,7 @@ def bare_batches(path, **options):
 def test_the_books_first_batch(cli_json, verdict, out):
     settings = ["--max-length", 4, "--stride", 4, "--batch-size", 8, "--no-shuffle"]
     result = cli_json("export", verdict, "-o", out, *settings)
-    assert result == {"files": [str(out)], "windows": 1280, "batches": 160}
+    assert [result[key] for key in ("files", "windows", "batches")] == [[str(out)], 1280, 160]
     assert bare_batches(out)[0] == (BOOK_INPUTS, BOOK_TARGETS)
 
 
@@ -151,7 +150,7 @@ def test_an_export_streams_in_bounded_memory(write, out):
 
     corpus = open_corpus(write(SAMPLE_TEXT * 40))
     tracemalloc.start()
-    for _ in export(corpus, SamplingSpec(256, 1), ExportSettings(out)):
+    for _ in exporting(corpus, SamplingSpec(256, 1), out):
         pass
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()

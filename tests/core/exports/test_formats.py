@@ -16,7 +16,7 @@ from llmexplorer import (
     load_batches,
     open_corpus,
 )
-from llmexplorer.core.exports import exporting, flat_formats
+from llmexplorer.core.exports.formats import batches, llmc
 from tests.support import (
     EOT,
     ROOT,
@@ -87,17 +87,17 @@ def test_each_shard_is_complete_small_enough_and_listed(cli_json, tmp_path, name
     cli_json("export", SAMPLE, "-o", out := tmp_path / name, *SMALL, *KINDS[name], "--keep-last")
     listed = json.loads((out / "manifest.json").read_text())["files"]
     assert len(listed) > 2
-    batches = []
+    found = []
     for entry in listed:
         data = (out / entry["name"]).read_bytes()
         assert len(data) <= int(KINDS[name][-1][:-2]) * 1000
         assert hashlib.sha256(data).hexdigest() == entry["sha256"]
-        batches += as_lists(load_batches(out / entry["name"]))
-    assert batches == loader_batches(IDS, 8, 4, 3, drop_last=False)
+        found += as_lists(load_batches(out / entry["name"]))
+    assert found == loader_batches(IDS, 8, 4, 3, drop_last=False)
 
 
 def test_flat_formats(cli_json, tmp_path, monkeypatch):
-    monkeypatch.setattr(flat_formats, "LLMC_SHARD_TOKENS", 400)
+    monkeypatch.setattr(llmc, "SHARD_TOKENS", 400)
     for name in ("nanogpt", "llmc"):
         cli_json(
             "export", SAMPLE, "-o", tmp_path / name, *SMALL, "--format", name, "--validation", 0.2
@@ -158,7 +158,7 @@ def test_a_short_side_says_what_would_work(cli, tmp_path):
 
 
 def test_tokens_is_suggested_for_large_dense_exports(cli, tmp_path, monkeypatch):
-    monkeypatch.setattr(exporting, "_LARGE_DENSE_BYTES", 1000)
+    monkeypatch.setattr(batches, "_LARGE_BYTES", 1000)
     assert "--format tokens" in cli("export", SAMPLE, "-o", tmp_path / "x.pt", *SMALL).err
 
 

@@ -10,10 +10,10 @@ from PySide6.QtWidgets import QCheckBox, QGridLayout, QPushButton, QSpinBox, QWi
 from llmexplorer.core.base.problems import Problem
 from llmexplorer.core.base.units import counted, format_size
 from llmexplorer.core.base.work import finish
-from llmexplorer.core.exports.batches_format import row_size
 from llmexplorer.core.plan.checks import dropped_windows_note, find_problems
 from llmexplorer.core.plan.plan import count_crossing_windows
 from llmexplorer.core.plan.summary import overlap_line
+from llmexplorer.core.sampling.batches import row_bytes
 from llmexplorer.core.sampling.spec import LARGEST_SETTING, SamplingSpec
 from llmexplorer.gui.state.jobs import Job
 from llmexplorer.gui.state.requests import Notice
@@ -186,7 +186,7 @@ class SamplingPanel(QWidget):
         batches = state.batches_of(training)
         unused = counted(batches.never_input, "token") if batches else "… tokens"
         rows = sum(side.row_count for side in state.plan.sides)
-        size = format_size(rows * row_size(spec.max_length))
+        size = format_size(rows * row_bytes(spec.max_length))
 
         def show(crossing: int | None) -> None:
             lines = [overlap_line(training), f"{unused} never used as input"]

@@ -1,0 +1,110 @@
+"""Export a corpus: check everything that can be checked first, then write all or nothing."""
+
+from contextlib import closing
+from dataclasses import dataclass
+from pathlib import Path
+
+from llmexplorer.core.base.errors import ExplorerError
+from llmexplorer.core.base.problems import Problem
+from llmexplorer.core.base.safe_writing import Transaction
+from llmexplorer.core.base.work import Progress, Work, relabel
+from llmexplorer.core.corpus import cache
+from llmexplorer.core.corpus.corpus import Corpus
+from llmexplorer.core.exports import manifest
+from llmexplorer.core.exports.destination import earlier_files
+from llmexplorer.core.exports.file_names import TRAIN
+from llmexplorer.core.exports.format import Export, ExportSettings, PlannedFile
+from llmexplorer.core.exports.meta import describe
+from llmexplorer.core.plan.plan import plan_for
+from llmexplorer.core.sampling.spec import SamplingSpec
+
+_MANIFEST_BYTES, _BYTES_PER_ENTRY = 1000, 160
+
+
+@dataclass(frozen=True)
+class Exported:
+    files: list[Path]
+    windows: int  # rows of the training side
+    batches: int
+
+
+def export_of(corpus: Corpus, spec: SamplingSpec, settings: ExportSettings) -> Export:
+    return Export(corpus, plan_for(corpus, spec), settings)
+
+
+def problems_of(export: Export) -> list[Problem]:
+    return export.settings.format.problems(export)
+
+
+def estimated_size(export: Export) -> int:
+    """Returns the bytes on disk, with all overhead. For shuffled excerpts it is a ceiling."""
+    files = export.settings.format.lay_out(export)
+    size = sum(file.size for file in files)
+    if export.settings.is_folder:
+        listed = _BYTES_PER_ENTRY * len(files) + export.corpus.facts.bytes_of_source_list
+        size += _MANIFEST_BYTES + listed
+    return size
+
+
+def write_export(export: Export) -> Work[Exported]:
+    corpus, settings = export.corpus, export.settings
+    for problem in problems_of(export):
+        if problem.blocks_export:
+            raise ExplorerError(problem)
+    planned = settings.format.lay_out(export)
+    names = [file.name for file in planned]
+    if settings.is_folder:
+        names.append(manifest.NAME)
+    transaction = Transaction(settings.out, settings.is_folder)
+    with transaction.alone():
+        earlier_files(corpus, settings, names, transaction)
+    with transaction:
+        way_out = "Free some, or raise the stride, or use a more compact format."
+        transaction.require_space(estimated_size(export), way_out)
+        yield from _require_intact(corpus)
+        yield from _write_files(export, planned, transaction)
+        with transaction.alone():  # ask again: something may have taken the place while we wrote
+            transaction.commit(earlier_files(corpus, settings, names, transaction))
+    if settings.is_folder:
+        files = [settings.out / name for name in names]
+    else:
+        files = [settings.out, *(settings.out.with_name(name) for name in names[1:])]
+    batches = export.batches(TRAIN)
+    return Exported(files, len(export.plan.training.rows_of(batches)), len(batches))
+
+
+def _require_intact(corpus: Corpus) -> Work[None]:
+    if corpus.tables.lease and not (yield from corpus.is_intact()):
+        cache.discard(corpus.tables.lease.folder)
+        raise ExplorerError("The cached tokens were damaged. Open the corpus again.")
+
+
+def _write_files(export: Export, files: list[PlannedFile], transaction: Transaction) -> Work[None]:
+    settings, batches = export.settings, export.batches(TRAIN)
+    layout = [batches.start, batches.stop, settings.shard_size]
+    meta = describe(export.corpus, export.plan.spec, settings.format.name, layout)
+    writers = {}
+    for split in export.sides:
+        writers[split] = yield from settings.format.prepare(export, split, meta)
+
+    done, total = 0, sum(file.size for file in files)
+    entries = []
+    for planned in files:
+        write = writers[planned.split].write
+        with transaction.create(planned.name) as file, closing(write(file, planned)) as steps:
+            for written in steps:
+                done += written
+                transaction.flush_behind(file)
+                yield Progress("Writing", done, total)
+        if settings.is_folder:
+            so_far = Progress("Writing", done, total)
+            entries.append((yield from _entry(planned, transaction.staged(planned.name), so_far)))
+    if settings.is_folder:
+        sides = {split: writer.description for split, writer in writers.items()}
+        with transaction.create(manifest.NAME) as file:
+            file.write(manifest.encode({**meta, "splits": sides}, entries))
+
+
+def _entry(planned: PlannedFile, staged: Path, so_far: Progress) -> Work[manifest.Entry]:
+    sha256 = yield from relabel(manifest.hash_file(staged), lambda _: so_far)
+    return manifest.Entry(planned.name, planned.split, staged.stat().st_size, sha256)

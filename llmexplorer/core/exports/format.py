@@ -1,0 +1,151 @@
+"""What a format is asked: its files, how to write and read them, its checks, and loading code."""
+
+import re
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Generator, Iterable
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import IO
+
+from llmexplorer.core.base.arrays import Ids
+from llmexplorer.core.base.errors import SettingError
+from llmexplorer.core.base.problems import Problem
+from llmexplorer.core.base.work import Work
+from llmexplorer.core.corpus.corpus import Corpus
+from llmexplorer.core.exports.file_names import TRAIN, VALIDATION
+from llmexplorer.core.exports.manifest import Manifest
+from llmexplorer.core.exports.meta import Meta
+from llmexplorer.core.plan.plan import Plan
+from llmexplorer.core.sampling.spec import SamplingSpec
+from llmexplorer.core.sampling.windows import Windows
+
+
+@dataclass(frozen=True)
+class ExportSettings:
+    out: Path
+    format: "Format"
+    batches: slice = field(default_factory=lambda: slice(None))  # of the training side
+    shard_size: int | None = None
+    force: bool = False
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.batches, slice) or self.batches.step not in (None, 1):
+            raise SettingError("batches must be a slice without a step, such as slice(0, 10).")
+        if self.shard_size is not None and self.shard_size < 1:
+            raise SettingError("The shard size must be at least 1 byte.")
+        if not self.format.has_windows and (self.shard_size or self.batches != slice(None)):
+            raise SettingError(
+                f"{self.format.name} holds no batches, so a range of batches and a shard size do "
+                f"not apply. Leave them out, or use a format that holds batches."
+            )
+
+    @property
+    def is_folder(self) -> bool:
+        return not self.format.has_windows or self.shard_size is not None
+
+
+def parse_batch_range(text: str) -> slice:
+    match = re.fullmatch(r" *(-?\d+)? *: *(-?\d+)? *", text)
+    if not match:
+        raise SettingError(f"{text!r} is no range of batches. Write A:B, such as 0:10 or -5:.")
+    return slice(*(None if bound is None else int(bound) for bound in match.groups()))
+
+
+@dataclass(frozen=True)
+class Export:
+    """Everything that decides the bytes of an export."""
+
+    corpus: Corpus
+    plan: Plan
+    settings: ExportSettings
+
+    @property
+    def sides(self) -> dict[str, Windows]:
+        return dict(zip((TRAIN, VALIDATION), self.plan.sides, strict=False))
+
+    def batches(self, split: str) -> range:
+        """Returns the batches of one side that are exported."""
+        every = range(self.sides[split].batch_count)
+        return every[self.settings.batches] if split == TRAIN else every
+
+
+@dataclass(frozen=True)
+class PlannedFile:
+    name: str
+    split: str
+    span: range  # its batches; in a format without windows, its tokens
+    size: int  # an estimate, with all overhead
+
+
+@dataclass(frozen=True)
+class SideWriter:
+    description: Meta  # for the manifest
+    write: Callable[[IO[bytes], PlannedFile], Generator[int, None, None]]  # yields bytes written
+
+
+@dataclass(frozen=True)
+class TokenStream:
+    path: Path
+    blocks: Iterable[Ids]
+    count: int
+
+
+@dataclass
+class Contents:
+    """The text that files of token IDs hold, and the sampling that gives their batches."""
+
+    streams: list[TokenStream] = field(default_factory=list)
+    spec: SamplingSpec | None = None
+    warnings: list[Problem] = field(default_factory=list)
+
+
+class Format(ABC):
+    name: str
+    summary: str
+    ending: str  # of its files
+    has_windows: bool  # else the trainer cuts its own, and the export is always a folder
+
+    @abstractmethod
+    def lay_out(self, export: Export) -> list[PlannedFile]:
+        """Returns the files in the order of writing, without the manifest."""
+
+    @abstractmethod
+    def problems(self, export: Export) -> list[Problem]:
+        """Returns what stands in the way, and what the user should know. It must be instant."""
+
+    @abstractmethod
+    def prepare(self, export: Export, split: str, meta: Meta) -> Work[SideWriter]:
+        """Does what one side needs before its first byte, such as shuffling."""
+
+    @abstractmethod
+    def first_fault(self, path: Path, listed: Manifest) -> Work[str | None]:
+        """Checks one file of a folder for a fault that can be pointed at. Its hash comes later."""
+
+    @abstractmethod
+    def read_folder(self, listed: Manifest) -> Contents:
+        """Returns the text of a folder that has been verified."""
+
+    @abstractmethod
+    def loading_code(self, export: Export, files: list[Path]) -> str:
+        """Returns Python that loads both sides."""
+
+
+class TokenFileReader(ABC):
+    """Reads single files of token IDs, whoever wrote them."""
+
+    ending: str
+
+    @abstractmethod
+    def claims(self, path: Path) -> bool:
+        """Tells from the name and the first bytes whether the file is of this kind."""
+
+    @abstractmethod
+    def read_file(self, path: Path, dtype: str | None) -> TokenStream:
+        """Opens the file. `dtype` is the user's word for a file that does not give its type."""
+
+    def names_its_type(self, path: Path) -> bool:
+        return True
+
+    def is_prepared_folder(self, token_files: list[Path]) -> bool:
+        """Tells whether a folder with these files is a trainer's data, and not one of texts."""
+        return False

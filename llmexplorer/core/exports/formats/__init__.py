@@ -1,0 +1,45 @@
+"""The registry. No module outside this package knows a format by name."""
+
+from pathlib import Path
+
+from llmexplorer.core.base.errors import ExplorerError, SettingError
+from llmexplorer.core.exports.file_names import NAME_IN_FOLDER
+from llmexplorer.core.exports.format import Format, TokenFileReader
+from llmexplorer.core.exports.formats.batches import BATCHES
+from llmexplorer.core.exports.formats.llmc import LLMC
+from llmexplorer.core.exports.formats.nanogpt import NANOGPT
+from llmexplorer.core.exports.formats.plain_tensor import PLAIN_TENSOR
+from llmexplorer.core.exports.formats.tokens import TOKENS
+from llmexplorer.core.exports.meta import Meta
+
+FORMATS: dict[str, Format] = {each.name: each for each in (BATCHES, TOKENS, NANOGPT, LLMC)}
+DEFAULT_FORMAT: Format = BATCHES
+# For other people's files. The first that claims a file reads it.
+READERS: tuple[TokenFileReader, ...] = (PLAIN_TENSOR, LLMC, NANOGPT)
+
+
+def format_named(name: str) -> Format:
+    if name not in FORMATS:
+        raise SettingError(f"There is no format {name!r}. Use {', '.join(FORMATS)}.")
+    return FORMATS[name]
+
+
+def format_of(meta: Meta, path: Path) -> Format:
+    """Returns the format of a stored export."""
+    if meta["format"] not in FORMATS:
+        raise ExplorerError(
+            f"{path} has the unknown format {meta['format']!r}. A newer llmexplorer may read it."
+        )
+    return FORMATS[meta["format"]]
+
+
+def reader_of(path: Path) -> TokenFileReader | None:
+    if not path.is_file():
+        return None
+    return next((reader for reader in READERS if reader.claims(path)), None)
+
+
+def is_named_as_ours(name: str) -> bool:
+    """Tells whether some format would give this name to a file in its folder."""
+    endings = tuple(each.ending for each in FORMATS.values())
+    return bool(NAME_IN_FOLDER.fullmatch(name)) and name.endswith(endings)

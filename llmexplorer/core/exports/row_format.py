@@ -1,0 +1,190 @@
+"""What formats share that hold windows as rows of `.pt` files: sides, ranges and shards."""
+
+import json
+import os
+from abc import abstractmethod
+from collections.abc import Generator, Iterator
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import IO, Any
+
+from llmexplorer.core.base.arrays import Ids, blocks, pieces_of
+from llmexplorer.core.base.errors import ExplorerError
+from llmexplorer.core.base.problems import Kind, Problem
+from llmexplorer.core.base.units import counted, format_size
+from llmexplorer.core.base.work import Work
+from llmexplorer.core.exports.file_names import TRAIN, name_in_folder, validation_sibling
+from llmexplorer.core.exports.format import Contents, Export, Format, PlannedFile, SideWriter
+from llmexplorer.core.exports.manifest import Manifest
+from llmexplorer.core.exports.meta import Meta, checked, mixed_up, sealed
+from llmexplorer.core.exports.pt_file import StreamedTensor, read_pt, write_pt
+from llmexplorer.core.exports.rows_to_text import join_sides, text_of_side, unused_ids
+from llmexplorer.core.exports.stored_rows import StoredRows, StoredSide
+from llmexplorer.core.plan.checks import find_problems
+from llmexplorer.core.sampling.batches import Batches
+from llmexplorer.core.sampling.shuffle import order_batches
+from llmexplorer.core.sampling.spec import STORED_SAMPLING
+from llmexplorer.core.sampling.windows import Spans, Windows
+
+MOST_SHARDS = 20_000
+MOST_SORTED_ROWS = 8_000_000  # whose starts are sorted in memory, as a shard's may be
+_MOST_SOURCES_IN_A_SHARD = 8  # more are listed once, in the manifest
+# The zip, the pickle and a meta without sources take about the first, and at most the second.
+_USUAL_CONTAINER_BYTES, _MOST_CONTAINER_BYTES = 2100, 2600
+
+
+@dataclass(frozen=True)
+class Rows:
+    """The rows that go into one file."""
+
+    export: Export
+    batches: Batches
+    span: range
+
+    @property
+    def tokens(self) -> Ids:
+        return self.export.corpus.tokens
+
+    @property
+    def max_length(self) -> int:
+        return self.export.plan.spec.max_length
+
+    def span_blocks(self, values_each: int = 1) -> Iterator[Spans]:
+        return map(self.batches.spans, blocks(self.span, values_each))
+
+
+class RowFormat(Format):
+    ending = ".pt"
+    has_windows = True
+
+    @abstractmethod
+    def data_size(self, export: Export, side: Windows, row_count: int) -> int:
+        """Returns the bytes of the tensors of a file with this many rows, at most."""
+
+    @abstractmethod
+    def tensors(self, rows: Rows) -> dict[str, StreamedTensor]: ...
+
+    @abstractmethod
+    def stored(self, path: Path, content: dict[str, Any], meta: Meta) -> StoredRows: ...
+
+    def holds_whole_sides(self, export: Export) -> bool:
+        """Tells whether a file has all of its side's tokens, so that none need go into its meta."""
+        return False
+
+    def total_data_size(self, export: Export) -> int:
+        return sum(
+            self.data_size(export, side, len(side.rows_of(export.batches(split))))
+            for split, side in export.sides.items()
+        )
+
+    def lay_out(self, export: Export) -> list[PlannedFile]:
+        if export.settings.shard_size:
+            return [shard for split in export.sides for shard in self._shards(export, split)]
+        out = Path(os.path.realpath(export.settings.out))
+        names = [out.name, validation_sibling(out).name if out.name else ""]
+        overhead = _USUAL_CONTAINER_BYTES + export.corpus.facts.bytes_of_source_list
+        return [
+            self._planned(export, name, split, export.batches(split), overhead)
+            for name, split in zip(names, export.sides, strict=False)
+        ]
+
+    def _planned(
+        self, export: Export, name: str, split: str, batches: range, overhead: int
+    ) -> PlannedFile:
+        side = export.sides[split]
+        size = self.data_size(export, side, len(side.rows_of(batches)))
+        return PlannedFile(name, split, batches, size + overhead)
+
+    def _shards(self, export: Export, split: str) -> Iterator[PlannedFile]:
+        side, batches = export.sides[split], export.batches(split)
+        source_bytes = len(json.dumps(_sources_in_shards(export)))
+        fixed = self.data_size(export, side, 0) + _MOST_CONTAINER_BYTES + 2 * source_bytes
+        row_size = self.data_size(export, side, 1) - self.data_size(export, side, 0)
+        rows_each = min(((export.settings.shard_size or 0) - fixed) // row_size, MOST_SORTED_ROWS)
+        batches_each = max(1, rows_each // side.spec.batch_size)
+        if len(batches) > batches_each * MOST_SHARDS:
+            enough = fixed + -(-len(batches) // MOST_SHARDS) * side.spec.batch_size * row_size
+            raise ExplorerError(
+                f"That would be over {MOST_SHARDS:,} shards, which is the limit. Raise the shard "
+                f"size to more than {format_size(enough)}."
+            )
+        for number, some in enumerate(pieces_of(batches, batches_each)):
+            name = name_in_folder(split, self.ending, number)
+            yield self._planned(export, name, split, some, _USUAL_CONTAINER_BYTES + source_bytes)
+
+    def problems(self, export: Export) -> list[Problem]:
+        problems, side = find_problems(export.plan, export.corpus), export.plan.training
+        if side.batch_count and not export.batches(TRAIN):
+            message = (
+                f"The range holds no batch: there are {counted(side.batch_count, 'batch')}, "
+                f"numbered from 0. Choose a range within 0:{side.batch_count}."
+            )
+            problems.insert(0, Problem(Kind.BAD_INPUT, message, blocks_export=True))
+        smallest = self.data_size(export, side, side.spec.batch_size) + _USUAL_CONTAINER_BYTES
+        if export.settings.shard_size and smallest > export.settings.shard_size:
+            message = "One batch does not fit the shard size, so the shards are larger than asked."
+            problems.append(Problem(Kind.LARGE_SHARDS, message, facts={"bytes": smallest}))
+        return problems
+
+    def prepare(self, export: Export, split: str, meta: Meta) -> Work[SideWriter]:
+        side = export.sides[split]
+        batches = yield from order_batches(side)
+        is_whole = len(export.batches(split)) == side.batch_count
+        needs_unused = is_whole and not self.holds_whole_sides(export)
+        description = {
+            "first_token": side.first_token,
+            "token_count": side.token_count,
+            "unused_ids": unused_ids(export.corpus.tokens, batches) if needs_unused else None,
+        }
+        meta = {**meta, **STORED_SAMPLING.write(side.spec), "split": split, **description}
+        return SideWriter(description, partial(self._write, export, batches, meta))
+
+    def _write(
+        self, export: Export, batches: Batches, meta: Meta, file: IO[bytes], planned: PlannedFile
+    ) -> Generator[int, None, None]:
+        rows = Rows(export, batches, batches.windows.rows_of(planned.span))
+        meta = {**meta, "first_batch": planned.span.start, "rows": len(rows.span)}
+        if export.settings.shard_size:  # the manifest has these once
+            meta |= {"unused_ids": None, "sources": _sources_in_shards(export), "is_shard": True}
+        return write_pt(file, self.tensors(rows), planned.split, partial(sealed, meta))
+
+    def _read_shard(self, path: Path, listed: Manifest) -> StoredRows:
+        content = read_pt(path)
+        meta = checked(content.get("meta") if isinstance(content, dict) else None, path)
+        if meta["export_id"] != listed.meta["export_id"]:
+            raise ExplorerError(mixed_up(listed.path, path))
+        return self.stored(path, content, meta)
+
+    def read_side(self, listed: Manifest, split: str) -> StoredSide:
+        files = [self._read_shard(path, listed) for path in listed.paths(split)]
+        next_batch = files[0].meta["first_batch"]
+        for file in files:
+            if (file.meta.get("split"), file.meta["first_batch"]) != (split, next_batch):
+                raise ExplorerError(f"{file.path} is not the shard that was written by that name.")
+            next_batch += -(-len(file) // file.meta["batch_size"])
+        return StoredSide(files, {**files[0].meta, "sources": listed.meta["sources"]})
+
+    def first_fault(self, path: Path, listed: Manifest) -> Work[str | None]:
+        return self._read_shard(path, listed).first_fault()
+
+    def read_folder(self, listed: Manifest) -> Contents:
+        sides = [
+            text_of_side(listed.path.parent, self.read_side(listed, split), description)
+            for split, description in listed.meta["splits"].items()
+        ]
+        return join_sides(listed.meta, sides)
+
+    def loading_code(self, export: Export, files: list[Path]) -> str:
+        path = repr(str(export.settings.out.absolute()))
+        code = "from llmexplorer import load_batches\n\n"
+        if export.plan.validation:
+            home = "val_*.pt" if export.settings.is_folder else ascii(files[1].name)
+            code += f'validation = load_batches({path}, "validation")  # in {home}\n'
+        loop = f"for inputs, targets in load_batches({path}):\n"
+        return f"{code}{loop}    print(inputs.shape, targets.shape)\n"
+
+
+def _sources_in_shards(export: Export) -> list[dict[str, Any]]:
+    sources = export.corpus.facts.sources
+    return sources if len(sources) <= _MOST_SOURCES_IN_A_SHARD else []

@@ -1,0 +1,106 @@
+"""Open token files as a corpus, by copying their IDs into the cache."""
+
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+
+from llmexplorer.core.base.errors import ExplorerError
+from llmexplorer.core.base.leases import Lease
+from llmexplorer.core.base.problems import Fix, Kind, Problem
+from llmexplorer.core.base.processes import in_process
+from llmexplorer.core.base.work import Progress, Work
+from llmexplorer.core.corpus.corpus import Corpus, Facts, Request
+from llmexplorer.core.corpus.indexing import Indexer
+from llmexplorer.core.corpus.loading import CachedCorpus
+from llmexplorer.core.corpus.tables import Sizes, TableWriter
+from llmexplorer.core.exports.id_range import first_outside
+from llmexplorer.core.exports.token_files import Found, open_questions, read_token_files
+from llmexplorer.core.sampling.spec import STORED_SAMPLING
+from llmexplorer.core.tokenizers.base import Tokenizer
+from llmexplorer.core.tokenizers.registry import is_a_name, load_tokenizer
+
+_NAME_THE_TOKENIZER = Fix("Name the tokenizer", asks=("tokenizer",))
+
+
+def load_token_files(paths: list[Path], request: Request, interactive: bool) -> Work[Corpus]:
+    """The counterpart of `load_texts`. With `interactive` it asks where it would else assume."""
+    if interactive:
+        _require_answers(paths[0], request)
+    tokenizer = None
+    if request.tokenizer:
+        tokenizer = yield from load_tokenizer(request.tokenizer)
+    cached = CachedCorpus(request, paths, tokenizer, interactive)
+    if corpus := cached.find():
+        return corpus
+    fill = partial(_copy_tokens, paths, request)
+    return (yield from cached.fill(partial(in_process, fill) if interactive else fill))
+
+
+def _require_answers(path: Path, request: Request) -> None:
+    given = {"tokenizer": request.tokenizer, "dtype": request.reading.dtype}
+    asks = tuple(name for name in given if name in open_questions(path) and not given[name])
+    if asks:
+        message = f"{request.title} is read as token IDs, but does not say whose they are."
+        raise ExplorerError(Problem(Kind.UNNAMED_TOKENS, message, Fix("Say so", asks=asks)))
+
+
+def _copy_tokens(paths: list[Path], request: Request, lease: Lease) -> Work[tuple[Sizes, Facts]]:
+    found = yield from read_token_files(paths, request.reading.dtype)
+    tokenizer = yield from _tokenizer_for(found, paths[0], request)
+    contents = found.contents
+    facts = Facts(
+        encoding="tokens",
+        sources=found.sources,
+        warnings=contents.warnings,
+        made_with=STORED_SAMPLING.write(contents.spec) if contents.spec else None,
+        tokenizer=tokenizer.source,
+        vocab_hash=tokenizer.fingerprint,
+    )
+    total = sum(stream.count for stream in contents.streams)
+    with TableWriter(lease) as writer:
+        indexer = Indexer(tokenizer, writer)
+        for stream in contents.streams:
+            if stream.count:
+                indexer.add_texts([(indexer.token_count, stream.path.name, 0, 1)])
+            for block in stream.blocks:
+                if (at := first_outside(block, tokenizer.n_vocab)) is not None:
+                    raise _foreign_id(stream.path, int(block[at]), tokenizer)
+                indexer.add_tokens(block)
+                facts = replace(facts, text_bytes=indexer.byte_count, tokens_crc=indexer.tokens_crc)
+                so_far = dict(writer.sizes), replace(facts, sources=[])
+                yield Progress("Reading tokens", indexer.token_count, total, so_far)
+    return writer.sizes, facts
+
+
+def _foreign_id(path: Path, token_id: int, tokenizer: Tokenizer) -> ExplorerError:
+    message = (
+        f"{path} holds the ID {token_id}, outside the vocabulary of {tokenizer.name}. It has "
+        f"another tokenizer or type, or it is some other binary file."
+    )
+    fix = Fix("Name them", asks=("tokenizer", "dtype"))
+    return ExplorerError(Problem(Kind.WRONG_TOKENIZER, message, fix, {"id": token_id}))
+
+
+def _tokenizer_for(found: Found, path: Path, request: Request) -> Work[Tokenizer]:
+    if found.meta is None:
+        if request.tokenizer is None:
+            message = f"{path.name} does not name its tokenizer. Assumed gpt2."
+            assumed = Problem(Kind.ASSUMED_TOKENS, message, _NAME_THE_TOKENIZER)
+            found.contents.warnings.append(assumed)
+        return (yield from load_tokenizer(request.tokenizer or "gpt2"))
+    name = found.meta["tokenizer"]
+    choice = request.tokenizer or (name if is_a_name(name) else _file_beside(path, name))
+    other = ""
+    if choice:
+        tokenizer = yield from load_tokenizer(choice)
+        if tokenizer.fingerprint == found.meta["vocab_hash"]:
+            return tokenizer
+        other = f", and {tokenizer.name} is not the same one"
+    message = f"{path} was made with the tokenizer {name}{other}."
+    facts = {"tokenizer": name}
+    raise ExplorerError(Problem(Kind.WRONG_TOKENIZER, message, _NAME_THE_TOKENIZER, facts))
+
+
+def _file_beside(path: Path, name: str) -> Path | None:
+    candidates = [folder / Path(name).name for folder in (path, *path.absolute().parents[:2])]
+    return next(filter(Path.exists, candidates), None)

@@ -9,7 +9,7 @@ run: setup
 
 test: setup .venv/tokenizers-1
 	@sh scripts/system-packages.sh --with-xvfb
-	$(BIN)/python -m pytest $(ARGS)
+	$(BIN)/python -m pytest --numprocesses 2 --dist worksteal $(ARGS)
 
 lint: setup
 	$(BIN)/ruff check .

@@ -54,7 +54,7 @@ def run(wanted: Wanted) -> int:
 
 
 def _open_before_showing(window: "MainWindow", wanted: Wanted) -> None:
-    """Most files open within a moment: then the first frame shows their tokens."""
+    """Waits a moment for the file, so that the first frame usually shows its tokens."""
     from PySide6.QtCore import QEventLoop, QTimer
 
     window.files.open(wanted)

@@ -43,14 +43,14 @@ class MainWindow(QMainWindow):
         self.state = state = State(self, finish(corpus_of_text("", get_tokenizer(), name="")))
         state.change_spec(**asdict(self.preferences.sampling))
         state.change_display(**asdict(self.preferences.display))
-        self.opener, self.finder = Opener(self, state), Finder(self, state)
-        SourceWatch(self, state, self.opener.reopen)
         self.bench = Workbench(state)
         self.dialogs = Dialogs(self, state)
         self.appearance = Appearance(self, state, self.preferences, self.bench)
         self.saving = Saving(self, state, self.bench.editor)
+        self.opener = Opener(self, state, self.saving.may_discard_typed_text)
+        self.finder = Finder(self, state)
+        SourceWatch(self, state, self.opener.reopen)
         self.files = FileActions(self, state, self.opener)
-        self.opener.may_replace_typed_text = self.saving.may_discard_typed_text
         self.toolbar = Toolbar(
             state,
             self.finder,

@@ -81,7 +81,7 @@ def test_info_on_the_verdict(cli_json, verdict):
 
 def test_a_short_text_is_a_warning(cli_json, write):
     (warning,) = cli_json("info", write("a b c d"), "--max-length", 4, "--stride", 1)["warnings"]
-    assert warning.endswith("needs 5. Try --max-length 3.")
+    assert warning.endswith("needs 5. Try --max-length 3 --keep-last.")
 
 
 @pytest.mark.parametrize(

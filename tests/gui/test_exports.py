@@ -150,7 +150,8 @@ def test_the_validation_file_is_named_and_loaded(app, tmp_path, name, file):
     app.click(f"format_{name}")
     app.export(tmp_path / "x.pt")
     assert file in app.labels()
-    assert file in (code := app["export_code"].toPlainText())
+    code = app["export_code"].toPlainText()
+    assert file in code
     exec(code, found := {})
     assert len(found.get("validation", found.get("validation_tokens")))
 

@@ -6,10 +6,11 @@ from PySide6.QtCore import QPoint, Qt
 from PySide6.QtTest import QTest
 
 from llmexplorer import get_tokenizer, load_batches
+from llmexplorer.core.base.arrays import records
 from llmexplorer.core.base.work import Progress
 from llmexplorer.core.corpus import loading
 from llmexplorer.core.corpus.corpus import Corpus, Facts
-from llmexplorer.core.corpus.tables import Tables
+from llmexplorer.core.corpus.tables import TEXT, Tables
 from llmexplorer.gui.text import corpus_flow
 from tests.gui.driver import LEFT, NONE
 from tests.support import SAMPLE_TEXT, contents, gpt2_ids, loader_batches
@@ -101,8 +102,8 @@ def test_one_line_of_five_billion_tokens(app, monkeypatch):
     count, pattern = 5_000_000_000, gpt2_ids(" word")
     tokens = np.broadcast_to(np.array(pattern, "<u2"), count)
     starts = np.arange(0, count, 1 << 16)
-    marks = np.column_stack([starts, starts * 5, starts * 0])
-    texts, name = np.array([[0, 0, 1, 0, 1]]), np.frombuffer(b"x", np.uint8)
+    marks = records(token=starts, bytes=starts * 5, newlines=starts * 0)
+    texts, name = np.array([(0, 0, 1, 0, 1)], TEXT), np.frombuffer(b"x", np.uint8)
     tables = Tables(tokens, marks, np.empty(0, np.int64), texts, name)
     laid_out, cells_of = [], corpus_flow.cells_of
     monkeypatch.setattr(

@@ -62,7 +62,7 @@ def test_the_dialog_exports_a_range_or_the_current_batch_and_asks_before_replaci
     app.set(export_first=2, export_last=4)
     before = contents(tmp_path)
     app.export(out)
-    assert "Replace it?" in app.labels()
+    assert "x.pt already exists" in app.labels()
     assert contents(tmp_path) == before
     app.click("Replace")
     app.settle()

@@ -16,9 +16,8 @@ from numpy.typing import NDArray
 from llmexplorer.core.base.arrays import Indices
 from llmexplorer.core.base.errors import SettingError
 
-# A search goes block by block, and what these match depends on where a block starts.
-_REFUSED_FLAGS = {regex.REVERSE: "(?r)", regex.BESTMATCH: "(?b)"}
-_REFUSED_SYNTAX = (r"\G", r"\K", "(*SKIP)")
+# What these match depends on where the search began, so it cannot resume inside a document.
+_UNRESUMABLE = (r"\G", r"\K", "(*SKIP)")
 _HUGE_REPEAT = r"\{[1-9]\d{6,}[,}]"  # compiling writes each repeat out, and would fill the memory
 
 
@@ -40,6 +39,7 @@ class Matcher:
     # A byte that no match can hold. Written over the end-of-text tokens, it keeps the documents
     # apart, so that one pass can search them all.
     filler: int | None = None
+    needs_whole_documents: bool = False
 
     def matches(self, data: bytes, end_tokens: Spans, start: int) -> Spans:
         """Returns the matches from byte `start` on, without the empty ones."""
@@ -109,16 +109,12 @@ def regex_matcher(source: str, ignore_case: bool, end_of_text: str) -> Matcher:
     except Exception as error:  # besides its own error, `regex` lets many others out
         cause = error if isinstance(error, regex.error | ValueError) else "it cannot be compiled"
         raise SettingError(f"That is no regular expression: {cause}.") from None
-    refused = [name for flag, name in _REFUSED_FLAGS.items() if pattern.flags & flag]
-    refused += [name for name in _REFUSED_SYNTAX if name in syntax]
-    if refused:
-        raise SettingError(
-            f"Find reads forward, a part at a time, so it cannot follow {refused[0]}. "
-            f"Write the pattern without it."
-        )
+    if pattern.flags & regex.REVERSE:
+        raise SettingError("Find reads forward, so it cannot follow (?r). Leave that flag out.")
     # Spelled out, that is: `\S+` would match the spelling too.
     is_spelled = end_of_text.lower() in source.replace("\\", "").lower()
-    return Matcher(pattern, is_spelled and bool(pattern.fullmatch(end_of_text)))
+    whole = bool(pattern.flags & regex.BESTMATCH) or any(each in syntax for each in _UNRESUMABLE)
+    return Matcher(pattern, is_spelled and bool(pattern.fullmatch(end_of_text)), None, whole)
 
 
 def _filled(data: bytes, spans: Spans, filler: int) -> bytes:

@@ -141,6 +141,8 @@ def _find_text(corpus: Corpus, matcher: Matcher, reach: int) -> Found:
         first = _at_a_character(corpus, max(0, start - reach))
         owned = _at_a_character(corpus, start + _BLOCK_TOKENS)
         end = _at_a_character(corpus, owned + margin)
+        if matcher.needs_whole_documents:
+            owned = end = _end_of_document(corpus, owned - 1)
         data, offsets = vocabulary.bytes_and_offsets(corpus.tokens[first:end])
         first_document, last_document = document_ends.searchsorted([first, end], "right")
         ends = document_ends[first_document:last_document] - first
@@ -159,6 +161,16 @@ def _find_text(corpus: Corpus, matcher: Matcher, reach: int) -> Found:
         resume = max(int(offsets[owned - first]), last_stop)
         at = int(offsets.searchsorted(resume, "right")) - 1
         start, bytes_in, margin = first + at, resume - int(offsets[at]), reach
+
+
+def _end_of_document(corpus: Corpus, token_index: int) -> int:
+    document = corpus.document(corpus.document_of(token_index))
+    if len(document) > _LONGEST_MATCH:
+        raise SettingError(
+            f"A pattern with \\G, \\K, (*SKIP) or (?b) must see each document whole, up to "
+            f"{_LONGEST_MATCH:,} tokens, and one is longer. Write the pattern without it."
+        )
+    return document.stop
 
 
 def _at_a_character(corpus: Corpus, token_index: int) -> int:

@@ -30,7 +30,7 @@ _LONG_S = "ſ"  # a pattern that ignores case takes it for an "s"
 
 
 class RankedTokenizer(Tokenizer):
-    remake: tuple[Any, ...] | None = None  # the call that makes it again, if its name does not
+    remake: tuple[Any, ...]  # the call with which another process makes it again
 
     def __init__(
         self,
@@ -164,9 +164,7 @@ class RankedTokenizer(Tokenizer):
         return None if rank is None else MergeRule(priority=rank, token_id=rank)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        from llmexplorer.core.tokenizers.registry import get_tokenizer
-
-        return self.remake or (get_tokenizer, (self.source,))
+        return self.remake
 
 
 def _misleads_fast_engine(text: str) -> bool:

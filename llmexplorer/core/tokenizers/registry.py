@@ -11,7 +11,7 @@ from llmexplorer.core.base.work import Progress, Work, finish
 from llmexplorer.core.tokenizers import downloads, hub, tiktoken_encodings
 from llmexplorer.core.tokenizers.base import Tokenizer
 from llmexplorer.core.tokenizers.byte_level import GPT2_ALPHABET
-from llmexplorer.core.tokenizers.ranked import from_merges
+from llmexplorer.core.tokenizers.ranked import RankedTokenizer, from_merges
 from llmexplorer.core.tokenizers.tokenizer_files import FILE_NAME, load_file
 
 _BUNDLED = ("gpt2", "r50k_base")  # two names for one table
@@ -63,13 +63,19 @@ def is_a_name(name: str) -> bool:
 def _load_by_name(name: str) -> Work[Tokenizer]:
     if name in _BUNDLED:
         merges = resource("gpt2/merges.txt").read_text(encoding="utf-8").split("\n")[1:-1]
-        return from_merges(name, GPT2_ALPHABET, merges)
+        return _known_by_name(from_merges(name, GPT2_ALPHABET, merges))
     yield Progress("Loading the tokenizer")
     if name in tiktoken_encodings.ENCODINGS:
-        return (yield from tiktoken_encodings.load_encoding(name))
+        return _known_by_name((yield from tiktoken_encodings.load_encoding(name)))
     if hub.is_full_name(name):
         return (yield from hub.load_from_hub(name))
     raise ExplorerError(
         f"There is no tokenizer or file named {name}. Give one of {', '.join(BUILT_IN)}; "
         f"a tokenizer.json; or owner/model from the Hugging Face Hub."
     )
+
+
+def _known_by_name(tokenizer: RankedTokenizer) -> Tokenizer:
+    """Let another process load it by its name, instead of receiving its tables."""
+    tokenizer.remake = get_tokenizer, (tokenizer.name,)
+    return tokenizer

@@ -39,7 +39,7 @@ _FILES_NAMED = 3
 
 
 class ExportDialog(QDialog):
-    """Not modal: the window stays in use, and the sizes here follow its settings."""
+    """It is not modal: the app stays in use, and the sizes here follow its settings."""
 
     def __init__(self, parent: QWidget, state: State) -> None:
         super().__init__(parent)
@@ -184,7 +184,8 @@ class ExportDialog(QDialog):
         self._fit_height()
 
     def _fit_height(self) -> None:
-        if self.isVisible() and (layout := self.layout()):  # wrapped text needs its own height
+        layout = self.layout()
+        if self.isVisible() and layout:  # wrapped text needs its own height
             layout.activate()
             self.resize(self.width(), layout.totalHeightForWidth(self.width()))
 

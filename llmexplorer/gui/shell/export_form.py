@@ -106,9 +106,8 @@ class ExportForm(QWidget):
 
     def _browse(self) -> None:
         options = QFileDialog.Option.DontConfirmOverwrite  # we ask, once we know what is there
-        if path := QFileDialog.getSaveFileName(
-            self, "Export as", self._path.text(), options=options
-        )[0]:
+        path, _ = QFileDialog.getSaveFileName(self, "Export as", self._path.text(), options=options)
+        if path:
             self._path.setText(path)
 
     def _batches(self) -> slice:

@@ -53,9 +53,8 @@ class FileActions(QObject):
             self.open_paths(paths)
 
     def choose_folder(self) -> None:
-        if folder := QFileDialog.getExistingDirectory(
-            self._window, "Open a folder", self._folder()
-        ):
+        folder = QFileDialog.getExistingDirectory(self._window, "Open a folder", self._folder())
+        if folder:
             self.open_paths([folder])
 
     def _folder(self) -> str:

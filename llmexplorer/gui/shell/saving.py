@@ -1,4 +1,4 @@
-"""Save what the user made in the window: a workspace, typed text, a picture."""
+"""Save what the user made in the app: a workspace, typed text, a picture."""
 
 from collections.abc import Callable
 from pathlib import Path
@@ -27,9 +27,8 @@ class Saving(QObject):
         state = self._state
         saved = workspace.Workspace.of(state.corpus, state.spec, state.position)
         name, kinds = state.corpus.name.split(".")[0], {"Workspace": workspace.ENDING}
-        if path := self._save(
-            "Save the workspace", name, kinds, lambda to: workspace.encode(saved, to)
-        ):
+        path = self._save("Save the workspace", name, kinds, lambda to: workspace.encode(saved, to))
+        if path:
             self.workspace_saved.emit(path)
             if saved.text_name == TYPED_NAME and saved.text == self._editor.text():
                 self._editor.document().setModified(False)
@@ -73,7 +72,8 @@ class Saving(QObject):
         if not chosen:
             return None
         try:
-            if (path := Path(chosen)).suffix.lower() not in endings.values():
+            path = Path(chosen)
+            if path.suffix.lower() not in endings.values():
                 path = Path(chosen + filters.get(kind, usual))
                 if path.exists():  # the dialog asked about the name without its ending
                     raise ExplorerError(f"{path} already exists. To replace it, choose it by name.")

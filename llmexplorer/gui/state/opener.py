@@ -33,12 +33,14 @@ class _Attempt:
 class Opener(QObject):
     refused = Signal(object, object)  # what was Wanted, and the Problem
 
-    def __init__(self, parent: QObject, state: State) -> None:
+    def __init__(
+        self, parent: QObject, state: State, may_replace_typed_text: Callable[[], bool]
+    ) -> None:
         super().__init__(parent)
         self._state = state
         self._attempt = _Attempt(Wanted())
         self._before: tuple[Corpus, SamplingSpec, Position] | None = None
-        self.may_replace_typed_text: Callable[[], bool] = lambda: True
+        self._may_replace_typed_text = may_replace_typed_text
         self.job = Job(self)
         self.job.progressed.connect(self._show_partial)
         self.job.failed.connect(self._refuse)
@@ -114,7 +116,7 @@ class Opener(QObject):
 
     def _finish(self, opened: Opened) -> None:
         attempt = self._attempt
-        if attempt.wanted.paths and opened.corpus.is_typed and not self.may_replace_typed_text():
+        if attempt.wanted.paths and opened.corpus.is_typed and not self._may_replace_typed_text():
             return
         self._before = None
         self._show(opened.corpus)

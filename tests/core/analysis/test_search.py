@@ -20,6 +20,7 @@ texts = st.lists(letters | st.sampled_from([END, "a"]), max_size=60).map("".join
 PATTERNS = [
     *[r"^\w", r"\w$", r"\A.", r".\Z", r"\b\w", r"\w\b", r"\B.", r"x*", r"\S+", r"(?s).+", r"[^a]+"],
     *[r"(?<=>).", r"(?<!.).", r".(?=<)", r".(?!.)", r"(?s)a.?a", r"e\w", r"\m\w", r"(?p)a|aa"],
+    *[r"\G.", r"a\K\w", "a.(*SKIP)(*FAIL)|.", "(?b)(?:text){e<=1}"],
 ]
 
 
@@ -96,7 +97,7 @@ def test_the_edges_of_records(cli_json, write):
     "pattern",
     [
         *["(", "(?a)(?u)x", "(?V0)(?V1)x", r"\L<words>", "(" * 5000 + ")" * 5000, "a{1000000}"],
-        *["(?r)the", "(?b)(?:the){e}", r"\Gthe", r"t\Khe", "a(*SKIP)(*FAIL)|b", "(?x)(* SKIP)a"],
+        "(?r)the",
     ],
     ids=lambda pattern: pattern[:20],
 )

@@ -128,7 +128,7 @@ def test_a_cache_that_cannot_be_written_has_a_stand_in(write, monkeypatch):
     monkeypatch.setenv("LLMEXPLORER_CACHE_DIR", str(write("", "a file") / "cache"))
     corpus = open_corpus(SAMPLE)
     assert corpus.tokens.tolist() == gpt2_ids(SAMPLE_TEXT)
-    assert "LLMEXPLORER_CACHE_DIR" in corpus.facts.warnings[0]
+    assert "LLMEXPLORER_CACHE_DIR" in corpus.warnings[0]
 
 
 def test_a_full_cache_disk_is_explained(monkeypatch):

@@ -108,7 +108,7 @@ def test_block_edges_change_nothing(parts, block):
     try:
         data.decode()
     except UnicodeDecodeError as error:
-        assert f"offset {error.start}." in report.notes[0]
+        assert f"offset {error.start}." in report.notes[0].message
     else:
         assert report.notes == []
 

@@ -53,7 +53,7 @@ def test_the_user_chooses_among_several_fields(cli, cli_json, write):
     for flags in ([], ["--field", "nope"]):
         outcome = cli("info", path, *flags)
         assert outcome.status == 1
-        assert "--field: title, body, meta.note." in outcome.err
+        assert "title, body, meta.note. Choose one with --field." in outcome.err
     assert cli_json("tokenize", path, "--field", "BODY")["ids"] == [65, EOT]
     assert cli_json("tokenize", path, "--field", "meta.note")["ids"] == [66, EOT]
 
@@ -102,7 +102,7 @@ def test_an_array_knows_its_lines_and_must_be_whole(write):
 
 def test_json_that_is_not_records(write):
     pretty = json.dumps({"text": "a"}, indent=1)
-    assert "plain text" in open_corpus(write(pretty, "a.json")).facts.warnings[0]
+    assert "plain text" in open_corpus(write(pretty, "a.json")).warnings[0]
     with pytest.raises(ExplorerError, match="not JSON Lines"):
         open_corpus(write(pretty, "a.jsonl"))
 
@@ -129,7 +129,7 @@ def test_parquet(parquet, kind):
 
 def test_parquet_faults(parquet, write, monkeypatch):
     path = parquet(a=["x"], b=["y"], n=[1])
-    with pytest.raises(ExplorerError, match="--field: a, b"):
+    with pytest.raises(ExplorerError, match=r"a, b\. Choose one with field="):
         open_corpus(path)
     with pytest.raises(ExplorerError, match="holds no strings"):
         open_corpus(path, field="n")

@@ -39,7 +39,7 @@ def test_a_tokenizer_that_fails_changes_nothing(app):
 def test_a_guessed_encoding_can_be_changed(app, write):
     app.open(write("Καλημέρα".encode("cp1253")))
     assert "Guessed the encoding" in app.labels()
-    app.click("Reopen with encoding…")
+    app.click("Name the encoding…")
     app["reading_encoding"].setCurrentText("cp1253")
     app.click("Open")
     app.settle()

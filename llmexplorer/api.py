@@ -2,7 +2,7 @@
 
 import logging
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -28,11 +28,17 @@ def open_corpus(
     tokenizer: Choice | None = None,
     *,
     encoding: str | None = None,
-    field: str | None = None,
+    field: str | Sequence[str] | None = None,
     keep_newlines: bool | None = None,
     special_as_text: bool | None = None,
     strict: bool | None = None,
     dtype: str | None = None,
+    include: str | Sequence[str] | None = None,
+    exclude: str | Sequence[str] | None = None,
+    template: str | None = None,
+    document_per: str | None = None,
+    read_as: str | None = None,
+    jobs: int | None = None,
 ) -> Corpus:
     """`open_corpus("the-verdict.txt").tokens` is a read-only, memory-mapped array of 5,145 IDs.
 
@@ -48,6 +54,12 @@ def open_corpus(
         "special_as_text": special_as_text,
         "strict": strict,
         "dtype": dtype,
+        "include": include,
+        "exclude": exclude,
+        "template": template,
+        "document_per": document_per,
+        "read_as": read_as,
+        "jobs": jobs,
     }
     given = {name: value for name, value in options.items() if value is not None}
     corpus = finish(open_anything(Wanted(tuple(map(Path, listed)), given))).corpus

@@ -16,7 +16,7 @@ from llmexplorer.core.exports.format import parse_batch_range
 from llmexplorer.core.exports.formats import DEFAULT_FORMAT, FORMATS
 from llmexplorer.core.opening import OVERRIDABLE, Wanted
 from llmexplorer.core.sampling.spec import SamplingSpec
-from llmexplorer.core.sources.options import DTYPES
+from llmexplorer.core.sources.options import CHOICES, DTYPES
 
 # Each command's module in this package, and its summary. The function there has its name.
 COMMANDS = {
@@ -32,7 +32,7 @@ COMMANDS = {
     "cache": ("corpus_commands", "show or clear the cache of tokenized corpora"),
 }
 # argparse would take a value such as "-5:" or "--" for a flag, so we pass it behind a shield.
-_FREE_TEXT_FLAGS = ("--text", "--query", "--batches")
+_FREE_TEXT_FLAGS = ("--text", "--query", "--batches", "--template")
 _SHIELD = "\0"
 
 
@@ -134,7 +134,25 @@ def _reading(parser: _Parser) -> None:
     group = parser.add_argument_group("reading")
     _tokenizing(group)
     group.add_argument("--encoding", metavar="NAME", help="(default: detected)")
-    group.add_argument("--field", metavar="NAME", help="the field of a record that holds its text")
+    for name, placeholder, meaning in [
+        ("include", "GLOB", "in a folder or archive, read only the matches"),
+        ("exclude", "GLOB", "in a folder or archive, leave the matches out"),
+        ("field", "NAME", "the field of a record that holds its text"),
+    ]:
+        group.add_argument(
+            flag_name(name), action="append", metavar=placeholder, help=f"{meaning} (may repeat)"
+        )
+    group.add_argument(
+        "--template",
+        type=_value(),
+        metavar="alpaca|chatml|TEXT",
+        help="make a record's text from several fields; in TEXT, {name} is a field",
+    )
+    group.add_argument(
+        "--document-per", choices=CHOICES["document_per"], help="cut plain text into documents"
+    )
+    group.add_argument("--read-as", choices=CHOICES["read_as"], help="in place of a file's ending")
+    group.add_argument("--jobs", type=int, metavar="N", help="files to work on at once")
     group.add_argument("--dtype", choices=DTYPES, help="of a .bin file that does not say")
     _switch(group, "strict", "refuse bad bytes and broken records")
     _switch(group, "keep_newlines", "leave CR and CRLF as they are")

@@ -4,6 +4,7 @@ A message names neither a flag nor a button. The commands word the fix as a flag
 keyword, and the app as a button, so nobody has to read a message to know what to offer.
 """
 
+import shlex
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from enum import StrEnum, auto
@@ -19,6 +20,13 @@ class Kind(StrEnum):
     BROKEN_RECORDS = auto()
     FIELD_NEEDED = auto()
     READ_AS_TEXT = auto()
+    LOOKS_LIKE_RECORDS = auto()
+    CHOSEN_TEXT = auto()
+    MARKER_IN_RECORD = auto()
+    FIELD_LIMIT = auto()
+    SEVERAL_SPLITS = auto()
+    UNUSED_OPTION = auto()
+    NUL_BYTES = auto()
     SKIPPED_FILES = auto()
     EMPTY_TEXTS = auto()
     MORE_WARNINGS = auto()
@@ -64,8 +72,10 @@ class Problem:
     def for_commands(self) -> str:
         """Returns the message with its fix as flags."""
         fix = self.fix or Fix("")
-        changes = [" ".join(flag_words(name, value)) for name, value in fix.changes.items()]
-        return self._with_fix(" ".join(changes), [flag_name(name) for name in fix.asks])
+        flags = [flag for name, value in fix.changes.items() for flag in flags_for(name, value)]
+        return self._with_fix(
+            " ".join(map(shlex.join, flags)), [flag_name(name) for name in fix.asks]
+        )
 
     def for_python(self) -> str:
         """Returns the message with its fix as keywords."""
@@ -90,6 +100,11 @@ class Problem:
 
 def flag_name(setting: str) -> str:
     return "--" + setting.replace("_", "-")
+
+
+def flags_for(setting: str, value: object) -> list[list[str]]:
+    """Returns the flags that give a setting this value: one for each item of a list."""
+    return [flag_words(setting, each) for each in (value if isinstance(value, list) else [value])]
 
 
 def flag_words(setting: str, value: object) -> list[str]:

@@ -24,12 +24,17 @@ class Schema(Generic[T]):
 
     def write(self, settings: T) -> dict[str, Any]:
         """Returns plain values. Settings that use nothing new are stored as they always were."""
-        return {key: getattr(settings, key) for key in self.original} | self.changed(settings)
+        return {key: _plain(getattr(settings, key)) for key in self.original} | self.changed(
+            settings
+        )
+
+    def uses_added_keys(self, settings: T) -> bool:
+        return any(key in self.added for key in self.changed(settings))
 
     def changed(self, settings: T) -> dict[str, Any]:
         """Returns the values that differ from the defaults."""
         values = {key: getattr(settings, key) for key in self.defaults}
-        return {key: value for key, value in values.items() if value != self.defaults[key]}
+        return {key: _plain(value) for key, value in values.items() if value != self.defaults[key]}
 
     def read(self, values: Any) -> T:
         """Builds the settings from JSON that anyone may have edited. Unknown keys are ignored."""
@@ -43,7 +48,13 @@ class Schema(Generic[T]):
         return self.make(**chosen)
 
 
+def _plain(value: object) -> object:
+    return list(map(_plain, value)) if isinstance(value, tuple) else value
+
+
 def _is_like(value: object, default: object) -> bool:
-    if default is None:  # an optional name
-        return value is None or isinstance(value, str)
+    if default is None:  # an optional name, or several
+        return value is None or isinstance(value, str | list)
+    if isinstance(default, tuple):
+        return isinstance(value, list)
     return isinstance(value, int | float if isinstance(default, float) else type(default))

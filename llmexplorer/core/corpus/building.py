@@ -17,7 +17,9 @@ from llmexplorer.core.corpus.indexing import Indexer
 from llmexplorer.core.corpus.tables import Sizes, TableWriter
 from llmexplorer.core.sources.listing import Listing
 from llmexplorer.core.sources.options import ReadingOptions
-from llmexplorer.core.sources.reader import Reader, Text
+from llmexplorer.core.sources.reader import Reader
+from llmexplorer.core.sources.report import Skip
+from llmexplorer.core.sources.texts import Records, Text
 from llmexplorer.core.tokenizers.base import Tokenizer
 
 _BATCH_CHARACTERS = 4_000_000
@@ -30,7 +32,9 @@ _FIRST_SCREEN_CHARACTERS = 20_000
 class _Batch:
     size: int = 0
     chunks: list[str | Ids] = field(default_factory=list)
-    starts: list[tuple[int, Text]] = field(default_factory=list)  # at which chunk a text starts
+    starts: list[tuple[int, str, int, int]] = field(
+        default_factory=list
+    )  # at which chunk a text starts
     separators: list[int] = field(default_factory=list)  # before which chunks end-of-text goes
 
 
@@ -45,7 +49,9 @@ class Builder:
     def facts(self) -> Facts:
         return Facts(self._indexer.byte_count - self._separator_bytes, self._indexer.tokens_crc)
 
-    def add_all(self, texts: Iterable[Text], expected_size: int = 0) -> Generator[None, None, None]:
+    def add_all(
+        self, texts: Iterable[Text | Records], expected_size: int = 0
+    ) -> Generator[None, None, None]:
         """Yields after each batch. The engine encodes one while the next is read."""
         with ExitStack() as stack:
             engine = ThreadPoolExecutor(1)
@@ -65,21 +71,21 @@ class Builder:
                 self._store(batch, *encoded.result())
                 yield
 
-    def add_first(self, texts: Iterable[Text]) -> None:
+    def add_first(self, texts: Iterable[Text | Records]) -> None:
         """Only the first chunks: enough to fill a screen."""
         batch = next(self._batches(texts, _FIRST_SCREEN_CHARACTERS), _Batch())
         self._store(batch, *self._encode(batch))
 
-    def _batches(self, texts: Iterable[Text], characters: int) -> Iterator[_Batch]:
+    def _batches(self, texts: Iterable[Text | Records], characters: int) -> Iterator[_Batch]:
         batch = _Batch()
-        for text in texts:
+        for text, record, line in _one_by_one(texts):
             is_empty = True
             for chunk in self._tokenizer.chunks(text.blocks, self._specials):
                 if batch.size >= characters:
                     yield batch
                     batch = _Batch()
                 if is_empty:
-                    batch.starts.append((len(batch.chunks), text._replace(blocks=())))
+                    batch.starts.append((len(batch.chunks), text.source, record, line))
                     is_empty = False
                 batch.chunks.append(chunk)
                 batch.size += len(chunk) + _CHUNK_COST
@@ -103,12 +109,22 @@ class Builder:
                 self._separator_bytes += len(piece) * len(last_chunks)
         chunk_starts = (self._indexer.token_count + np.cumsum(counts) - counts).tolist()
         texts = []
-        for at, text in batch.starts:
-            line = text.line + _lines_without_tokens(batch, counts, at) * (not text.record)
-            texts.append((chunk_starts[at], text.source, text.record, line))
+        for at, source, record, line in batch.starts:
+            if not record:
+                line += _lines_without_tokens(batch, counts, at)
+            texts.append((chunk_starts[at], source, record, line))
         self._indexer.add_texts(texts)
         spans = _line_spans(batch, counts) if self._tokenizer.drops_line_ends else None
         self._indexer.add_tokens(ids, spans)
+
+
+def _one_by_one(texts: Iterable[Text | Records]) -> Iterator[tuple[Text, int, int]]:
+    for each in texts:
+        if isinstance(each, Text):
+            yield each, 0, 1
+        else:
+            for text, record, line in zip(each.texts, each.numbers, each.lines, strict=True):
+                yield Text(each.source, blocks_of(text), each.separated), record, line
 
 
 def _line_spans(batch: _Batch, counts: Indices) -> Indices:
@@ -137,13 +153,16 @@ def tokenize_sources(
 
     Each report carries the sizes and facts so far.
     """
-    reader = Reader(listing, options)
+    reader = Reader(listing.files, options, listing.is_one_named_file)
     with TableWriter(lease) as writer, closing(reader.texts()) as texts:
         builder = Builder(tokenizer, writer, options.special_as_text)
         with closing(builder.add_all(texts, listing.size)) as batches:
             for _ in batches:
                 so_far = dict(writer.sizes), builder.facts()
                 yield Progress("Tokenizing", reader.bytes_read, listing.size, so_far)
+    for reason, count in [(Skip.HIDDEN, listing.hidden), (Skip.NO_FILE, listing.not_files)]:
+        for _ in range(count):
+            reader.report.skip("", reason)
     reader.report.empty_texts += builder.empty_texts
     facts = builder.facts()
     return writer.sizes, Facts(
@@ -159,7 +178,7 @@ def first_screen(listing: Listing, tokenizer: Tokenizer, options: ReadingOptions
     """Returns the start of the corpus, in memory, long before the fast engine has loaded."""
     writer = TableWriter()
     builder = Builder(tokenizer, writer, options.special_as_text)
-    with closing(Reader(listing, options).texts()) as texts:
+    with closing(Reader(listing.files, options, listing.is_one_named_file).texts()) as texts:
         builder.add_first(texts)
     tables = writer.in_memory(tokenizer.vocabulary.dtype)
     return Corpus(tokenizer, tables, builder.facts(), complete=False, reading=options)

@@ -6,7 +6,7 @@ import subprocess
 from typing import Any
 
 from llmexplorer.core.base.errors import ExplorerError
-from llmexplorer.core.base.problems import flag_words
+from llmexplorer.core.base.problems import flags_for
 from llmexplorer.core.base.resources import SAMPLE_NAME, resource
 from llmexplorer.core.corpus.corpus import Corpus
 from llmexplorer.core.exports.format import Export
@@ -64,5 +64,5 @@ def as_command(export: Export) -> str:
         )
     words = ["llmexplorer", "export", *paths, "-o", str(export.settings.out.absolute())]
     for name, value in (_exporting(export) | _reading(export.corpus)).items():
-        words.append("=".join(flag_words(name, value)))  # so that a value may start with a dash
+        words += ["=".join(flag) for flag in flags_for(name, value)]  # a value may start with "-"
     return subprocess.list2cmdline(words) if os.name == "nt" else shlex.join(words)

@@ -10,9 +10,9 @@ from typing import IO
 from llmexplorer.core.base.errors import ExplorerError, explained
 from llmexplorer.core.sources.blocks import Blocks, blocks_of_file, peek
 from llmexplorer.core.sources.compression import Expansion, compression_of, damaged, unpack
-from llmexplorer.core.sources.listing import is_hidden
 from llmexplorer.core.sources.not_text import describe_document
-from llmexplorer.core.sources.report import Report
+from llmexplorer.core.sources.report import Report, Skip
+from llmexplorer.core.sources.selection import is_hidden
 
 MOST_LAYERS = 4
 
@@ -81,7 +81,7 @@ def _zip_members(member: Member, expansion: Expansion, report: Report) -> Iterat
             with _zip_errors(name):
                 archive.open(entry).close()  # checks its name against its own header
             if any(map(is_hidden, path.split("/"))):
-                report.hidden += 1
+                report.skip(name, Skip.HIDDEN)
             else:
                 yield Member(
                     name, path.lower(), _entry_blocks(archive, entry, name), is_named=False

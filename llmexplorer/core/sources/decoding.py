@@ -14,7 +14,7 @@ from llmexplorer.core.sources.blocks import Blocks
 from llmexplorer.core.sources.containers import Member
 from llmexplorer.core.sources.detection import encoding_by_evidence, encoding_by_head, utf8_errors
 from llmexplorer.core.sources.options import ReadingOptions
-from llmexplorer.core.sources.report import NAME_THE_ENCODING, Report
+from llmexplorer.core.sources.report import FILES, NAME_THE_ENCODING, Report
 
 MOST_LOOK_AHEAD = 64_000_000  # bytes after the first non-ASCII one that can sway the guess
 _ENOUGH_EVIDENCE = 20_000
@@ -65,9 +65,11 @@ def _characters(member: Member, options: ReadingOptions, report: Report) -> Iter
             position += len(block)
             yield block.decode("ascii")
     encoding, is_guess = known
-    report.encodings.add(encoding)
+    report.read_in(encoding)
     if is_guess:
-        report.guesses[encoding].append(member.name)
+        message = f"Guessed the encoding {encoding} for {FILES}. The text may look wrong."
+        guess = Problem(Kind.GUESSED_ENCODING, message, NAME_THE_ENCODING, {"encoding": encoding})
+        report.remark(guess, member.name)
     yield from _decode_rest(blocks, position, encoding, member.name, options, report)
 
 
@@ -124,4 +126,4 @@ def _decode_rest(
             f"the first is at byte offset {first_bad}."
         )
         facts = {"count": bad_bytes, "offset": first_bad}
-        report.notes.append(Problem(Kind.BAD_BYTES, message, NAME_THE_ENCODING, facts))
+        report.note(Problem(Kind.BAD_BYTES, message, NAME_THE_ENCODING, facts))

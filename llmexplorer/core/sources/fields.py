@@ -4,8 +4,9 @@ from collections.abc import Sequence
 
 from llmexplorer.core.base.errors import ExplorerError
 from llmexplorer.core.base.problems import Fix, Kind, Problem
+from llmexplorer.core.sources import texts
 
-LARGEST_RECORD = 64_000_000  # characters
+LARGEST_RECORD = texts.LARGEST_RECORD
 
 
 def field_needed(message: str, choices: Sequence[str]) -> ExplorerError:

@@ -50,7 +50,7 @@ def read_json_lines(
             f"{name}: skipped {counted(broken_count, 'broken line')} (not JSON, or without text): "
             f"line {', '.join(broken_lines)}{more}."
         )
-        report.notes.append(Problem(Kind.BROKEN_RECORDS, message, facts={"count": broken_count}))
+        report.note(Problem(Kind.BROKEN_RECORDS, message, facts={"count": broken_count}))
 
 
 def _choose_field(values: list[Any], name: str, options: ReadingOptions) -> str | None:
@@ -73,7 +73,7 @@ def _choose_field(values: list[Any], name: str, options: ReadingOptions) -> str 
     strings = [path for path, _ in characters.most_common()]  # the likeliest first
     outer = [path for path in strings if any(path in each for each in objects)]
     candidates = outer if options.field is None and len(outer) == 1 else strings
-    return fields.choose_field(name, list(paths), candidates, options.field)
+    return fields.choose_field(name, list(paths), candidates, (options.field_names or [None])[-1])
 
 
 def _flattened(record: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:

@@ -10,8 +10,7 @@ from functools import cached_property
 from pathlib import Path
 
 from llmexplorer.core.base.errors import ExplorerError, SettingError, explained
-
-_WINDOWS_CLUTTER = ("desktop.ini", "thumbs.db", "__macosx")
+from llmexplorer.core.sources.selection import is_hidden
 
 
 @dataclass(frozen=True)
@@ -43,10 +42,6 @@ class Listing:
             for file in self.files
         ]
         return hashlib.sha256(ascii([files, self.is_one_named_file]).encode()).hexdigest()
-
-
-def is_hidden(name: str) -> bool:
-    return (name.startswith(".") and name not in (".", "..")) or name.lower() in _WINDOWS_CLUTTER
 
 
 def list_sources(paths: Sequence[Path]) -> Listing:

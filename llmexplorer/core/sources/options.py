@@ -7,6 +7,11 @@ from llmexplorer.core.base.errors import SettingError
 from llmexplorer.core.base.stored_settings import Schema
 
 DTYPES = ("uint16", "uint32")
+CHOICES = {
+    "dtype": DTYPES,
+    "document_per": ("line", "paragraph"),
+    "read_as": ("text", "jsonl", "csv"),
+}
 # Python has these as text codecs, but no file is saved in them.
 _NOT_FOR_FILES = ("idna", "punycode", "raw-unicode-escape", "undefined", "unicode-escape", "utf-7")
 
@@ -14,17 +19,52 @@ _NOT_FOR_FILES = ("idna", "punycode", "raw-unicode-escape", "undefined", "unicod
 @dataclass(frozen=True)
 class ReadingOptions:
     encoding: str | None = None  # None: detect it
-    field: str | None = None  # of records; None: "text", or else the only string
+    field: str | tuple[str, ...] | None = None  # of records; of several, the last that a file has
     keep_newlines: bool = False
     special_as_text: bool = False
     strict: bool = False  # refuse bad bytes and broken records instead of warning
     dtype: str | None = None  # of a token file that does not say
+    include: tuple[str, ...] = ()  # globs, for what is found in a folder or an archive
+    exclude: tuple[str, ...] = ()
+    template: str | None = None  # a built-in one's name, or its text
+    document_per: str | None = None  # of plain text
+    read_as: str | None = None  # in place of a file's ending
 
     def __post_init__(self) -> None:
-        if self.dtype not in (None, *DTYPES):
-            raise SettingError(f"dtype must be {' or '.join(DTYPES)}, not {self.dtype!r}.")
+        for name, choices in CHOICES.items():
+            if getattr(self, name) not in (None, *choices):
+                listed = " or ".join(choices)
+                raise SettingError(f"{name} must be {listed}, not {getattr(self, name)!r}.")
         if self.encoding is not None:
             object.__setattr__(self, "encoding", _python_name(self.encoding))
+        for name in ("include", "exclude"):
+            object.__setattr__(self, name, _as_names(name, getattr(self, name)))
+        names = _as_names("field", self.field)
+        object.__setattr__(self, "field", names[0] if len(names) == 1 else names or None)
+        self._refuse_contradictions()
+
+    @property
+    def field_names(self) -> tuple[str, ...]:
+        return _as_names("field", self.field)
+
+    def _refuse_contradictions(self) -> None:
+        if self.template is not None and self.field:
+            raise SettingError("A template and a field both make a record's text. Give only one.")
+        if self.read_as == "text" and (self.template is not None or self.field):
+            raise SettingError("Plain text has no fields, so it takes no field and no template.")
+        if self.read_as in ("jsonl", "csv") and self.document_per:
+            raise SettingError(
+                f"Only plain text is cut at each {self.document_per}; in {self.read_as}, each "
+                f"record is a document. Leave one of the two out."
+            )
+
+
+def _as_names(setting: str, value: object) -> tuple[str, ...]:
+    """Returns a setting that may repeat as a tuple, whether it was given once or as a list."""
+    names = () if value is None else (value,) if isinstance(value, str) else value
+    if not isinstance(names, list | tuple) or not all(isinstance(name, str) for name in names):
+        raise SettingError(f"{setting} must be a string or a list of strings, not {value!r}.")
+    return tuple(names)
 
 
 STORED_READING = Schema(
@@ -37,6 +77,7 @@ STORED_READING = Schema(
         "strict": False,
         "dtype": None,
     },
+    added={"include": (), "exclude": (), "template": None, "document_per": None, "read_as": None},
 )
 
 

@@ -1,60 +1,153 @@
-"""What reading met on the way, gathered into a few warnings however many files there are."""
+"""What reading met on the way, gathered into a few warnings however many files there are.
 
-from collections import defaultdict
-from dataclasses import dataclass, field
+Each part of a corpus keeps its own report in the cache, and they are merged in order.
+"""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from enum import StrEnum
+from typing import Any
 
 from llmexplorer.core.base.problems import Fix, Kind, Problem
 from llmexplorer.core.base.units import counted
 
-_EXAMPLES = 3
-_MOST_NOTES = 8
 NAME_THE_ENCODING = Fix("Name the encoding", asks=("encoding",))
 BE_LENIENT = Fix("Read it anyway", {"strict": False})
+FILES = "\0"  # in a remark's message: where the names of its files go
+
+_EXAMPLES = 3
+_MOST_NOTES = 8
+_MOST_SKIPPED_NAMES = 2000  # for each reason; all are counted
+_SPLIT_WORD = re.compile(r"(?<![a-z])(train(?:ing)?|val(?:id(?:ation)?)?|dev|test)(?![a-z])")
 
 
-def _some(names: list[str]) -> str:
-    more = f" and {len(names) - _EXAMPLES:,} more" if len(names) > _EXAMPLES else ""
-    return ", ".join(names[:_EXAMPLES]) + more
+class Skip(StrEnum):
+    """Why a file that was found is not read."""
+
+    SIDE_FILE = "side file"
+    BINARY = "binary file"
+    HIDDEN = "hidden file"
+    NO_FILE = "dead-end link"
+    EXCLUDED = "left out"
+    OUR_EXPORT = "export"
+
+
+# The others are no surprise to the user, and give no warning.
+_SKIP_WARNINGS = {
+    Skip.SIDE_FILE: "Skipped {count} of the dataset: {names}.",
+    Skip.BINARY: "Skipped {count}: {names}. Save documents as plain text.",
+    Skip.HIDDEN: "Skipped {count} (a folder counts as one).",
+    Skip.NO_FILE: "Skipped {count}, pipes or devices.",
+}
+
+
+@dataclass
+class Names:
+    """The first of many names, and their count."""
+
+    first: list[str] = field(default_factory=list)
+    count: int = 0
+
+    def add(self, other: "Names", most: int) -> None:
+        self.first += other.first[: most - len(self.first)]
+        self.count += other.count
+
+    def __str__(self) -> str:
+        more = f" and {self.count - _EXAMPLES:,} more" if self.count > _EXAMPLES else ""
+        return ", ".join(self.first[:_EXAMPLES]) + more
+
+
+@dataclass
+class Remark:
+    problem: Problem
+    files: Names
 
 
 @dataclass
 class Report:
-    hidden: int = 0
-    not_files: int = 0
+    encodings: list[str] = field(default_factory=list)
+    splits: list[str] = field(default_factory=list)  # that files of records are named for
     empty_texts: int = 0
-    binary: list[str] = field(default_factory=list)
-    encodings: set[str] = field(default_factory=set)
-    guesses: defaultdict[str, list[str]] = field(default_factory=lambda: defaultdict(list))
-    notes: list[Problem] = field(default_factory=list)  # each about one file
+    remarks: dict[str, Remark] = field(default_factory=dict)  # by message
+    notes: list[Problem] = field(default_factory=list)
+    note_count: int = 0
+    skipped: dict[str, Names] = field(default_factory=dict)  # by `Skip`
+
+    def note(self, problem: Problem) -> None:
+        """Adds a warning about one file."""
+        self.merge(Report(notes=[problem], note_count=1))
+
+    def remark(self, problem: Problem, name: str) -> None:
+        """Adds a warning that many files may share. Its message has `FILES` in it."""
+        self.merge(Report(remarks={problem.message: Remark(problem, Names([name], 1))}))
+
+    def skip(self, name: str, reason: Skip) -> None:
+        self.skipped.setdefault(reason, Names()).add(Names([name], 1), _MOST_SKIPPED_NAMES)
+
+    def read_in(self, encoding: str) -> None:
+        if encoding not in self.encodings:
+            self.encodings.append(encoding)
+
+    def read_records_of(self, name: str) -> None:
+        """Notes a file of records, since its name may say that it is a test set."""
+        for word in _SPLIT_WORD.findall(name.lower())[-1:]:
+            split = {"tr": "train", "te": "test"}.get(word[:2], "validation")
+            if split not in self.splits:
+                self.splits.append(split)
+
+    def merge(self, other: "Report") -> None:
+        self.encodings += [each for each in other.encodings if each not in self.encodings]
+        self.splits += [each for each in other.splits if each not in self.splits]
+        self.empty_texts += other.empty_texts
+        for message, remark in other.remarks.items():
+            known = self.remarks.setdefault(message, Remark(remark.problem, Names()))
+            known.files.add(remark.files, _EXAMPLES)
+        self.notes += other.notes[: _MOST_NOTES - len(self.notes)]
+        self.note_count += other.note_count
+        for reason, names in other.skipped.items():
+            self.skipped.setdefault(reason, Names()).add(names, _MOST_SKIPPED_NAMES)
+
+    @classmethod
+    def from_plain(cls, values: Mapping[str, Any]) -> "Report":
+        """Rebuilds a report from what `asdict` made of it."""
+        return replace(
+            cls(**values),
+            remarks={
+                message: Remark(Problem.from_plain(each["problem"]), Names(**each["files"]))
+                for message, each in values["remarks"].items()
+            },
+            notes=list(map(Problem.from_plain, values["notes"])),
+            skipped={reason: Names(**names) for reason, names in values["skipped"].items()},
+        )
 
     @property
     def encoding(self) -> str:
         return "mixed" if len(self.encodings) > 1 else next(iter(self.encodings), "utf-8")
 
     def warnings(self) -> list[Problem]:
-        warnings = [
-            Problem(
-                Kind.GUESSED_ENCODING,
-                f"Guessed the encoding {encoding} for {_some(names)}. The text may look wrong.",
-                NAME_THE_ENCODING,
-                {"encoding": encoding},
-            )
-            for encoding, names in self.guesses.items()
-        ]
-        warnings += self.notes[:_MOST_NOTES]
-        if len(self.notes) > _MOST_NOTES:
-            message = f"There are {len(self.notes) - _MOST_NOTES:,} more warnings like these."
-            warnings.append(Problem(Kind.MORE_WARNINGS, message))
-        skipped = []
-        if self.binary:
-            count = counted(len(self.binary), "binary file")
-            skipped.append(f"{count}: {_some(self.binary)}. Save documents as plain text")
-        if self.hidden:
-            skipped.append(f"{counted(self.hidden, 'hidden file')} (a folder counts as one)")
-        if self.not_files:
-            skipped.append(f"{counted(self.not_files, 'dead-end link')}, pipes or devices")
-        warnings += [Problem(Kind.SKIPPED_FILES, f"Skipped {what}.") for what in skipped]
+        warnings = [self._several_splits()] if len(self.splits) > 1 else []
+        for remark in list(self.remarks.values())[:_MOST_NOTES]:
+            message = remark.problem.message.replace(FILES, str(remark.files))
+            warnings.append(replace(remark.problem, message=message))
+        warnings += self.notes
+        more = self.note_count - len(self.notes) + max(0, len(self.remarks) - _MOST_NOTES)
+        if more:
+            warnings.append(Problem(Kind.MORE_WARNINGS, f"There are {more:,} more like these."))
+        for reason, wording in _SKIP_WARNINGS.items():
+            if names := self.skipped.get(reason):
+                message = wording.format(count=counted(names.count, reason), names=names)
+                warnings.append(Problem(Kind.SKIPPED_FILES, message, facts={"count": names.count}))
         if self.empty_texts:
             message = f"Left out {counted(self.empty_texts, 'empty text')}."
             warnings.append(Problem(Kind.EMPTY_TEXTS, message, facts={"count": self.empty_texts}))
         return warnings
+
+    def _several_splits(self) -> Problem:
+        message = (
+            f"The files are named for several splits ({', '.join(self.splits)}), and all are read "
+            f"as one corpus."
+        )
+        wanted = "train" if "train" in self.splits else "test"
+        fix = Fix(f"Read only {wanted}", {"include": [f"*{wanted}*"]})
+        return Problem(Kind.SEVERAL_SPLITS, message, fix, {"splits": self.splits})

@@ -1,7 +1,7 @@
 """What every tokenizer offers, whichever engine is behind it."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 from typing import Literal, NamedTuple
 
@@ -27,6 +27,7 @@ class Tokenizer(ABC):
     source: str  # what `get_tokenizer` takes to load it again
     vocabulary: Vocabulary
     end_of_text: int | None
+    chat_settings: Mapping[str, str] | None = None  # its own chat template, and what that names
     lossless = True  # the tokens' bytes, joined, are the text
     can_be_cut = True  # else a text is encoded in one piece
     drops_line_ends = False  # then `chunks` gives a line at a time, for the index to count

@@ -56,7 +56,7 @@ class ReadingDialog(FormDialog):
         self._encoding.setCurrentText(reading.encoding or _AUTOMATIC)
         self._field = named(QComboBox(editable=not fields), "reading_field", "Field of the records")
         self._field.addItems(list(fields) or [_AUTOMATIC])
-        self._field.setCurrentText(reading.field or _AUTOMATIC)
+        self._field.setCurrentText((reading.field_names or [_AUTOMATIC])[-1])
         self._switches = {
             name: named(QCheckBox(text), name, text) for name, text in _SWITCHES.items()
         }

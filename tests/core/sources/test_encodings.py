@@ -68,7 +68,7 @@ def test_unicode_with_or_without_a_mark(encoding, mark, text):
 def test_legacy_encodings(text, encoding, copies):
     found, report = read("\n".join([text] * copies).encode(encoding), block=1001)
     assert found == "\n".join([text] * copies)
-    assert list(report.guesses) == [report.encoding]
+    assert [each.facts["encoding"] for each in report.warnings()] == [report.encoding]
 
 
 @pytest.mark.parametrize(("text", "encoding"), [*LEGACY, (FRENCH, "utf-8")])

@@ -1,0 +1,34 @@
+"""What readers hand on: a long text as a stream, or many records at once."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+
+LARGEST_RECORD = 64_000_000  # characters
+BATCH_CHARACTERS = 500_000  # a batch of records ends once it has about this many
+MOST_FIELDS = 64
+LONGEST_FIELD = 1000  # characters
+
+Scalar = str | int | float | bool | None  # None: the record lacks the field
+
+
+@dataclass(frozen=True)
+class Text:
+    """A whole file of plain text. Read it to its end before asking for what follows."""
+
+    source: str
+    blocks: Iterable[str]
+    separated: bool = True  # whether an end-of-text token follows it
+
+
+@dataclass(frozen=True)
+class Records:
+    """Consecutive texts of one file. Every list has an entry for each; a text may be empty."""
+
+    source: str
+    texts: Sequence[str]
+    numbers: Sequence[int]  # from 1 in their file; 0 for the lines or paragraphs of a plain text
+    lines: Sequence[int]  # on which they start, from 1
+    fields: Mapping[str, Sequence[Scalar]] = field(default_factory=dict)  # by column
+    # Only from a template: the characters of each text that are its answers.
+    answers: Sequence[Sequence[range]] | None = None
+    separated: bool = True

@@ -11,6 +11,7 @@ from llmexplorer.core.base.errors import ExplorerError, explained
 from llmexplorer.core.sources.blocks import Blocks, blocks_of_file, peek
 from llmexplorer.core.sources.compression import Expansion, compression_of, damaged, unpack
 from llmexplorer.core.sources.not_text import describe_document
+from llmexplorer.core.sources.options import ReadingOptions
 from llmexplorer.core.sources.report import Report, Skip
 from llmexplorer.core.sources.selection import is_hidden
 
@@ -40,7 +41,7 @@ class Member:
 
 
 def members_of(
-    member: Member, expansion: Expansion, report: Report, layers: int = 0
+    member: Member, expansion: Expansion, report: Report, options: ReadingOptions, layers: int = 0
 ) -> Iterator[Member]:
     if layers > MOST_LAYERS:
         raise ExplorerError(f"{member.name} is packed over {MOST_LAYERS} layers deep. Unpack it.")
@@ -49,10 +50,10 @@ def members_of(
     if compression := compression_of(member.bare_name, head):
         blocks = unpack(blocks, compression[0], member.name, expansion)
         inner = replace(member, bare_name=compression[1], blocks=blocks, file=None)
-        yield from members_of(inner, expansion, report, layers + 1)
+        yield from members_of(inner, expansion, report, options, layers + 1)
     elif _is_zip(member):
         for inner in _zip_members(member, expansion, report):
-            yield from members_of(inner, expansion, report, layers + 1)
+            yield from members_of(inner, expansion, report, options, layers + 1)
     else:
         yield member
 

@@ -22,7 +22,6 @@ _BY_START = [
     (rb"7z\xbc\xaf", "a 7-Zip archive", _UNPACK),
     (rb"Rar!\x1a", "a RAR archive", _UNPACK),
     (rb"SQLite format 3\0", "an SQLite database", "Export its text as JSON Lines."),
-    (rb"ARROW1\0|\xff\xff\xff\xff..\0\0", "an Arrow file", "Save it as Parquet or JSON Lines."),
 ]
 
 

@@ -55,7 +55,7 @@ class Reader:
         blocks = _explaining(blocks_of_file(stream), file)
         outer = Member(file.name, file.name.lower(), blocks, file.is_named, stream)
         expansion, was_read = Expansion(file.name, file.size), False
-        for member in members_of(outer, expansion, self.report):
+        for member in members_of(outer, expansion, self.report, self._options):
             if is_parquet(member.bare_name, member.head):
                 with member.seekable() as table:
                     field = (self._options.field_names or [None])[-1]

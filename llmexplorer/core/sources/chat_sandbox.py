@@ -1,0 +1,52 @@
+"""The Jinja that chat templates are written for. They come from strangers, so it is a sandbox."""
+
+import json
+import re
+from datetime import datetime
+from functools import lru_cache
+from typing import Any, NoReturn
+
+import jinja2
+from jinja2.ext import Extension, loopcontrols
+from jinja2.parser import Parser
+from jinja2.sandbox import ImmutableSandboxedEnvironment
+
+# A corpus must be the same tomorrow. This is the day that Llama 3 assumes when it has no clock.
+_TODAY = datetime(2024, 7, 26)
+_TODAY_IN_ENGLISH = {"%a": "Fri", "%A": "Friday", "%b": "Jul", "%B": "July"}  # in any locale
+
+
+class _GenerationTag(Extension):
+    """Writes what stands between `{% generation %}` and `{% endgeneration %}` as it is."""
+
+    tags = {"generation"}  # noqa: RUF012 (Jinja declares it so)
+
+    def parse(self, parser: Parser) -> jinja2.nodes.Node:
+        line = next(parser.stream).lineno
+        body = parser.parse_statements(("name:endgeneration",), drop_needle=True)
+        return jinja2.nodes.Scope(body, lineno=line)
+
+
+@lru_cache(maxsize=4)
+def compiled(source: str) -> jinja2.Template:
+    environment = ImmutableSandboxedEnvironment(
+        trim_blocks=True, lstrip_blocks=True, extensions=[_GenerationTag, loopcontrols]
+    )
+    environment.filters["tojson"] = _to_json
+    environment.globals.update(raise_exception=_refuse, strftime_now=_format_today)
+    return environment.from_string(source)
+
+
+def _to_json(value: object, ensure_ascii: bool = False, **layout: Any) -> str:
+    """Returns plain JSON, where Jinja's own filter would sort the keys and escape HTML."""
+    return json.dumps(value, ensure_ascii=ensure_ascii, **layout)
+
+
+def _refuse(reason: str) -> NoReturn:
+    raise jinja2.TemplateError(reason)
+
+
+def _format_today(pattern: str) -> str:
+    return _TODAY.strftime(
+        re.sub("%.", lambda code: _TODAY_IN_ENGLISH.get(code[0], code[0]), pattern)
+    )

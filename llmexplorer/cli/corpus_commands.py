@@ -37,9 +37,17 @@ def info(arguments: Namespace) -> None:
         result["validation_batches"] = plan.validation.batch_count
     if arguments.json:
         warnings = [*(warning.for_commands() for warning in corpus.facts.warnings), *problems]
-        show_json(**result, overlap=spec.overlap, sampling=asdict(spec), warnings=warnings)
+        show_json(
+            **result,
+            fields=corpus.facts.field_names,
+            overlap=spec.overlap,
+            sampling=asdict(spec),
+            warnings=warnings,
+        )
     else:
         rows = [(name.replace("_", " "), value) for name, value in result.items()]
+        if corpus.facts.field_names:
+            rows.append(("fields", ", ".join(corpus.facts.field_names)))
         show_table([*rows, ("batch shape", f"({spec.batch_size}, {spec.max_length})")])
         show(settings_line(spec))
         show(overlap_line(plan.training))

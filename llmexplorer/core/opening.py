@@ -14,11 +14,15 @@ from llmexplorer.core.corpus.loading import load_texts
 from llmexplorer.core.exports.token_corpus import load_token_files
 from llmexplorer.core.exports.token_files import token_paths
 from llmexplorer.core.sampling.spec import SamplingSpec
-from llmexplorer.core.sources.options import STORED_READING, ReadingOptions
+from llmexplorer.core.sources.options import STORED_READING, ReadingOptions, displaced_by
 from llmexplorer.core.tokenizers.registry import Choice, load_tokenizer
 
 Settings = TypeVar("Settings", ReadingOptions, SamplingSpec)
-OVERRIDABLE = ("tokenizer", *(each.name for each in fields(ReadingOptions) + fields(SamplingSpec)))
+OVERRIDABLE = (
+    "tokenizer",
+    "jobs",
+    *(each.name for each in fields(ReadingOptions) + fields(SamplingSpec)),
+)
 
 
 @dataclass(frozen=True)
@@ -36,11 +40,17 @@ class Wanted:
         """Returns what opens this corpus anew, read as it is now."""
         overrides = {"tokenizer": corpus.tokenizer, **STORED_READING.changed(corpus.reading)}
         if corpus.request:
-            return cls(corpus.request.paths, overrides)
+            return cls(corpus.request.paths, overrides | {"jobs": corpus.request.jobs})
         return cls((), overrides, corpus.source_text, corpus.name)
 
     def with_changes(self, changes: Mapping[str, Any]) -> "Wanted":
-        return replace(self, overrides={**self.overrides, **changes})
+        """Returns this with new overrides, and without the old ones that those contradict."""
+        kept = {
+            name: value
+            for name, value in self.overrides.items()
+            if name not in displaced_by(changes)
+        }
+        return replace(self, overrides={**kept, **changes})
 
     def override(self, settings: Settings) -> Settings:
         names = {each.name for each in fields(settings)} & self.overrides.keys()
@@ -83,6 +93,8 @@ def _load(wanted: Wanted, interactive: bool) -> Work[Corpus]:
     elif files := token_paths(wanted.paths):
         work = load_token_files(files, Request(wanted.paths, chosen, reading), interactive)
     else:
-        request = Request(wanted.paths, chosen or wanted.usual_tokenizer, reading)
+        request = Request(
+            wanted.paths, chosen or wanted.usual_tokenizer, reading, wanted.overrides.get("jobs")
+        )
         work = load_texts(request, interactive)
     return (yield from work)

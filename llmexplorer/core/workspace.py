@@ -15,7 +15,7 @@ from llmexplorer.core.sources.options import STORED_READING
 from llmexplorer.core.tokenizers.registry import is_a_name
 
 ENDING = ".llmx"
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2  # for a workspace with settings that release 1.0.0 would pass over
 _FORMAT = "llmexplorer-workspace"
 
 
@@ -60,7 +60,9 @@ def encode(workspace: Workspace, path: Path) -> bytes:
     """Returns the file's bytes. Paths in it are relative, so that it can travel with them."""
     request, folder = workspace.request, path.resolve().parent
     tokenizer = str(request.tokenizer)
-    document: dict[str, Any] = {"format": _FORMAT, "format_version": FORMAT_VERSION}
+    uses_new_settings = STORED_READING.uses_added_keys(request.reading)
+    version = FORMAT_VERSION if uses_new_settings else 1
+    document: dict[str, Any] = {"format": _FORMAT, "format_version": version}
     if request.paths:
         document["sources"] = [_relative(source, folder) for source in request.paths]
     else:

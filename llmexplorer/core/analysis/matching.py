@@ -43,7 +43,7 @@ class Matcher:
 
     def matches(self, data: bytes, end_tokens: Spans, start: int) -> Spans:
         """Returns the matches from byte `start` on, without the empty ones."""
-        if self.filler is None:
+        if self.filler is None or (end_tokens.starts == end_tokens.stops).any():
             edges = self._edges_by_document(data, end_tokens, start)
         else:
             edges = self._edges(_filled(data, end_tokens, self.filler), start)
@@ -51,7 +51,9 @@ class Matcher:
         found = Spans(starts, stops).where(starts < stops)
         if not self.spells_end_of_text:
             return found
-        tokens = end_tokens.where(end_tokens.starts >= start)
+        tokens = end_tokens.where(
+            (end_tokens.starts >= start) & (end_tokens.starts < end_tokens.stops)
+        )
         both = Spans(np.append(found.starts, tokens.starts), np.append(found.stops, tokens.stops))
         return both.where(both.starts.argsort())
 

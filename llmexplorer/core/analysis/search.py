@@ -134,7 +134,7 @@ def _word_test(corpus: Corpus, length: int) -> Callable[[int], bool]:
 
 def _find_text(corpus: Corpus, matcher: Matcher, reach: int) -> Found:
     """Reads each block with a margin on both sides. A block owns the matches that start in it."""
-    vocabulary, document_ends = corpus.tokenizer.vocabulary, corpus.tables.document_ends
+    vocabulary = corpus.tokenizer.vocabulary
     start, bytes_in = 0, 0  # where the next match may start
     margin = reach
     while start < len(corpus):
@@ -144,9 +144,7 @@ def _find_text(corpus: Corpus, matcher: Matcher, reach: int) -> Found:
         if matcher.needs_whole_documents:
             owned = end = _end_of_document(corpus, owned - 1)
         data, offsets = vocabulary.bytes_and_offsets(corpus.tokens[first:end])
-        first_document, last_document = document_ends.searchsorted([first, end], "right")
-        ends = document_ends[first_document:last_document] - first
-        end_tokens = Spans(offsets[ends - 1], offsets[ends])
+        end_tokens = _document_edges(corpus, first, end, offsets)
 
         found = matcher.matches(data, end_tokens, int(offsets[start - first]) + bytes_in)
         found = found.where(found.starts < offsets[owned - first])
@@ -161,6 +159,17 @@ def _find_text(corpus: Corpus, matcher: Matcher, reach: int) -> Found:
         resume = max(int(offsets[owned - first]), last_stop)
         at = int(offsets.searchsorted(resume, "right")) - 1
         start, bytes_in, margin = first + at, resume - int(offsets[at]), reach
+
+
+def _document_edges(corpus: Corpus, first: int, end: int, offsets: Indices) -> Spans:
+    """Returns the bytes of a block's end-of-text tokens, and no bytes where an edge has none."""
+    ends = corpus.tables.document_ends
+    ends = ends[slice(*ends.searchsorted([first, end], "right"))] - first
+    if not corpus.facts.is_templated:
+        return Spans(offsets[ends - 1], offsets[ends])
+    after_markers = np.flatnonzero(corpus.tokens[first:end] == corpus.tokenizer.end_of_text) + 1
+    edges = np.union1d(ends, after_markers)
+    return Spans(offsets[edges - np.isin(edges, after_markers)], offsets[edges])
 
 
 def _end_of_document(corpus: Corpus, token_index: int) -> int:

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from llmexplorer.core.base.arrays import Indices, Records, records
 from llmexplorer.core.base.work import Progress, Work
 from llmexplorer.core.corpus.corpus import Corpus
-from llmexplorer.core.corpus.documents import document_lengths
+from llmexplorer.core.corpus.documents import document_lengths, text_lengths
 
 _BLOCK_TOKENS = 1 << 20
 _CURVE_POINTS = 500
@@ -86,9 +86,7 @@ def _bytes_per_token(corpus: Corpus) -> Work[tuple[Indices, NDArray[np.float64]]
 
 def _find_duplicates(corpus: Corpus) -> Work[Duplicates]:
     """Groups the documents with the same tokens, by a 128-bit hash. Empty ones are left out."""
-    lengths = document_lengths(corpus)
-    starts = np.cumsum(lengths) - lengths
-    lengths[: len(corpus.tables.document_ends)] -= 1  # the last may lack its end-of-text token
+    lengths, starts = text_lengths(corpus), np.append(0, corpus.tables.document_ends)
     _, same_length, counts = np.unique(lengths, return_inverse=True, return_counts=True)
     suspects = np.flatnonzero((counts[same_length] > 1) & (lengths > 0))
     tokens, digests = np.asarray(corpus.tokens), bytearray()

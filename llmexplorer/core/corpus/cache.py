@@ -6,25 +6,36 @@ leased, and nothing removes them.
 """
 
 import getpass
+import hashlib
 import json
 import os
 import re
 import tempfile
 import zlib
 from contextlib import suppress
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
+from typing import NamedTuple
 
 from llmexplorer.core.base.errors import ExplorerError, SettingError
 from llmexplorer.core.base.folders import cache_folder
 from llmexplorer.core.base.leases import Lease, remove_if_free
 from llmexplorer.core.base.units import parse_size
 from llmexplorer.core.corpus.corpus import Facts
-from llmexplorer.core.corpus.tables import TABLE_NAMES, Sizes
+from llmexplorer.core.corpus.tables import Sizes
+from llmexplorer.core.sources.options import ReadingOptions
+from llmexplorer.core.tokenizers.base import Tokenizer
 
 _MANIFEST = "corpus.json"
 _ENTRY_NAME = re.compile(r"[0-9a-f]{32}-[0-9a-f]{8}")
 _DEFAULT_CAP = "20GB"
+_LAYOUT = 3  # raise it whenever the same sources would give other tables: old entries then age out
+
+
+class Entry(NamedTuple):
+    lease: Lease
+    sizes: Sizes
+    facts: Facts
 
 
 def size_cap() -> int:
@@ -53,10 +64,29 @@ def _entries() -> list[Path]:
     return found
 
 
-def find(key: str) -> tuple[Lease, Sizes, Facts] | None:
-    """Returns a sound entry for `key`. A damaged one is discarded."""
+def key_of(stamp: str, options: ReadingOptions, tokenizer: Tokenizer | None) -> str:
+    """Returns the name under which these files are kept, when they are read in this way."""
+    vocabulary = tokenizer and [tokenizer.fingerprint, tokenizer.chat_settings]
+    return hashlib.sha256(ascii([_LAYOUT, stamp, options, vocabulary]).encode()).hexdigest()[:32]
+
+
+def entries_by_key() -> dict[str, list[Path]]:
+    """Returns the finished entries, unchecked."""
+    found: dict[str, list[Path]] = {}
     for entry in _entries():
-        if not entry.name.startswith(key) or not os.path.exists(entry / _MANIFEST):
+        if os.path.exists(entry / _MANIFEST):
+            found.setdefault(entry.name[:32], []).append(entry)
+    return found
+
+
+def find(key: str) -> Entry | None:
+    return find_among([entry for entry in _entries() if entry.name.startswith(key)])
+
+
+def find_among(entries: list[Path]) -> Entry | None:
+    """Returns the first sound one. A damaged one is discarded."""
+    for entry in entries:
+        if not os.path.exists(entry / _MANIFEST):
             continue
         try:
             lease = Lease(entry)
@@ -64,7 +94,7 @@ def find(key: str) -> tuple[Lease, Sizes, Facts] | None:
             if manifest["seal"] == _seal(entry, manifest["sizes"], manifest["facts"]):
                 with suppress(OSError):
                     os.utime(entry)  # the time of last use
-                return lease, manifest["sizes"], Facts.from_plain(manifest["facts"])
+                return Entry(lease, manifest["sizes"], Facts.from_plain(manifest["facts"]))
             lease.release()
         except (OSError, ValueError, KeyError, TypeError):
             pass
@@ -74,7 +104,6 @@ def find(key: str) -> tuple[Lease, Sizes, Facts] | None:
 
 def begin(key: str) -> Lease:
     """Makes a new, empty entry."""
-    trim()
     for home in _homes():
         with suppress(OSError):
             home.parent.mkdir(0o700, parents=True, exist_ok=True)
@@ -91,18 +120,17 @@ def is_stand_in(lease: Lease) -> bool:
 
 
 def commit(lease: Lease, sizes: Sizes, facts: Facts) -> None:
-    plain = asdict(facts)
+    plain = asdict(replace(facts, sources=[])) | {"sources": facts.sources}  # spares a deep copy
     manifest = {"sizes": sizes, "facts": plain, "seal": _seal(lease.folder, sizes, plain)}
     draft = lease.folder / f"{_MANIFEST}.draft"
     draft.write_text(json.dumps(manifest), encoding="ascii")
     draft.replace(lease.folder / _MANIFEST)
-    trim()
 
 
 def _seal(entry: Path, sizes: Sizes, facts: object) -> int:
     """Returns a checksum that is quick at any size: of each file's size, time and 16 samples."""
     crc = zlib.crc32(json.dumps([sizes, facts]).encode())
-    for name in TABLE_NAMES:
+    for name in sizes:
         with (entry / name).open("rb", buffering=0) as file:
             status = os.fstat(file.fileno())
             crc = zlib.crc32(f"{status.st_size} {status.st_mtime_ns}".encode(), crc)

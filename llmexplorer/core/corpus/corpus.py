@@ -9,17 +9,21 @@ from pathlib import Path
 from typing import Any
 
 from llmexplorer.core.base.arrays import Ids
-from llmexplorer.core.base.errors import ExplorerError
+from llmexplorer.core.base.errors import ExplorerError, SettingError
 from llmexplorer.core.base.problems import Problem
 from llmexplorer.core.base.work import Progress, Work
+from llmexplorer.core.corpus.fields import Column, column_at
 from llmexplorer.core.corpus.tables import Tables
 from llmexplorer.core.sampling.spec import SamplingSpec
 from llmexplorer.core.sources.listing import Listing, list_sources
 from llmexplorer.core.sources.options import ReadingOptions
+from llmexplorer.core.sources.report import Report
+from llmexplorer.core.sources.texts import Scalar
 from llmexplorer.core.tokenizers.base import Tokenizer
 from llmexplorer.core.tokenizers.registry import Choice
 
 TYPED_NAME = "typed text"
+MOST_JOBS = 64
 
 
 @dataclass(frozen=True)
@@ -29,6 +33,13 @@ class Request:
     paths: tuple[Path, ...]
     tokenizer: Choice | None = None  # None: what a token file names, else GPT-2
     reading: ReadingOptions = field(default_factory=ReadingOptions)
+    jobs: int | None = None  # how many files to work on at once; None: as many as help
+
+    def __post_init__(self) -> None:
+        if self.jobs is not None and not (
+            isinstance(self.jobs, int) and 1 <= self.jobs <= MOST_JOBS
+        ):
+            raise SettingError(f"jobs must be a number from 1 to {MOST_JOBS}, not {self.jobs!r}.")
 
     @property
     def title(self) -> str:
@@ -46,9 +57,12 @@ class Facts:
 
     text_bytes: int = 0  # as UTF-8, without the end-of-text tokens that we add
     tokens_crc: int = 0
-    encoding: str = "utf-8"
+    totals: list[int] = field(default_factory=lambda: [0, 0, 0])  # the mark after the last token
+    field_names: list[str] = field(default_factory=list)
+    is_templated: bool = False  # then documents need not end at their end-of-text tokens
     sources: list[dict[str, Any]] = field(default_factory=list)  # name, bytes, sha256
-    warnings: list[Problem] = field(default_factory=list)
+    report: Report = field(default_factory=Report)
+    part_folders: list[str] = field(default_factory=list)  # in the cache, where it was joined
     # Only from token files: the sampling that made them, and the tokenizer that reads them.
     made_with: dict[str, Any] | None = None
     tokenizer: str = ""
@@ -56,7 +70,15 @@ class Facts:
 
     @classmethod
     def from_plain(cls, values: dict[str, Any]) -> "Facts":
-        return replace(cls(**values), warnings=list(map(Problem.from_plain, values["warnings"])))
+        return replace(cls(**values), report=Report.from_plain(values["report"]))
+
+    @property
+    def encoding(self) -> str:
+        return "tokens" if self.tokenizer else self.report.encoding
+
+    @cached_property
+    def warnings(self) -> list[Problem]:
+        return self.report.warnings()
 
     @cached_property
     def bytes_of_source_list(self) -> int:
@@ -106,7 +128,10 @@ class Corpus:
 
     def __getstate__(self) -> dict[str, Any]:
         # The list of files can be huge, and whoever needs it can make it again.
-        return {**vars(self), "listing": self.listing and replace(self.listing, files=())}
+        return {
+            **vars(self),
+            "listing": self.listing and replace(self.listing, files=(), skipped=()),
+        }
 
     def ids(self, start: int, stop: int) -> list[int]:
         listed: list[int] = self.tokens[start:stop].tolist()
@@ -135,11 +160,24 @@ class Corpus:
         start = int(ends[document_index - 1]) if document_index else 0
         return range(start, int(ends[document_index]) if document_index < len(ends) else len(self))
 
+    def text_of(self, token_index: int) -> int:
+        """Returns which file or record holds a token, as a row of `tables.texts`."""
+        return bisect_right(self.tables.texts["token"], token_index) - 1
+
+    def column(self, name: str) -> Column:
+        return column_at(self.tables.raw, self.facts.field_names.index(name))
+
+    def fields_of(self, document_index: int) -> dict[str, Scalar]:
+        """Returns the fields that a document's record has."""
+        text_index = self.text_of(self.document(document_index).start)
+        values = {name: self.column(name).value(text_index) for name in self.facts.field_names}
+        return {name: value for name, value in values.items() if value is not None}
+
     def changed_on_disk(self) -> bool:
         if self.listing is None:
             return False
         try:
-            return list_sources(self.listing.paths).stamp != self.listing.stamp
+            return self.listing.again().stamp != self.listing.stamp
         except ExplorerError:
             return True
 
@@ -160,7 +198,7 @@ def refuse_sources(corpus: Corpus, *paths: Path) -> None:
     files = corpus.listing.files
     roots = [root for root in corpus.listing.paths if root.exists()]
     if roots and not files:  # it came from another process
-        files = list_sources(roots).files
+        files = list_sources(roots, corpus.listing.options).files
     for file in files:
         if os.path.exists(file.path) and _identity(file.path) in existing:
             path = existing[_identity(file.path)]

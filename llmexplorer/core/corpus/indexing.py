@@ -1,6 +1,7 @@
 """Append tokens to a corpus's tables, and index them on the way."""
 
 import zlib
+from collections.abc import Sequence
 from functools import cached_property
 
 import numpy as np
@@ -28,31 +29,52 @@ class Indexer:
     def byte_count(self) -> int:
         return int(self._totals.view(MARK)["bytes"].item())
 
-    def add_texts(self, texts: list[tuple[int, str, int, int]]) -> None:
-        """Notes where texts start. Each is: token index, source name, record, line."""
-        rows = [
-            (start, *self._name_span(name), record, line) for start, name, record, line in texts
-        ]
-        self._writer.append("texts", np.array(rows, TEXT))
+    @property
+    def totals(self) -> list[int]:
+        """The tokens, bytes and newlines so far: the mark that would come next."""
+        return list(map(int, self._totals))
+
+    @property
+    def text_count(self) -> int:
+        return self._writer.size_of("texts") // TEXT.itemsize
+
+    def add_texts(
+        self,
+        starts: Indices,
+        sources: Sequence[tuple[str, int]],
+        records: Sequence[int],
+        lines: Sequence[int],
+    ) -> None:
+        """Notes where texts start. `sources` has each file's name, and how many are from it."""
+        rows = np.zeros(len(starts), TEXT)
+        rows["token"], rows["record"], rows["line"] = starts, records, lines
+        spans = np.array([self._name_span(name) for name, _ in sources]).reshape(-1, 2)
+        counts = [count for _, count in sources]
+        rows["name_start"], rows["name_end"] = np.repeat(spans, counts, axis=0).T
+        self._writer.append("texts", rows)
 
     def _name_span(self, name: str) -> tuple[int, int]:
         if name != self._last_name:
-            start = self._writer.sizes["names"]
+            start = self._writer.size_of("names")
             encoded = name.encode("utf-8", "backslashreplace")
             self._writer.append("names", np.frombuffer(encoded, np.uint8))
             self._last_name, self._last_name_span = name, (start, start + len(encoded))
         return self._last_name_span
 
-    def add_tokens(self, ids: Ids, spans: Indices | None = None) -> None:
+    def ends_after_markers(self, ids: Ids) -> Indices:
+        """Returns the index after each end-of-text token among the IDs that are added next."""
+        if self._tokenizer.end_of_text is None:
+            return np.empty(0, np.int64)
+        return np.flatnonzero(ids == self._tokenizer.end_of_text) + (self.token_count + 1)
+
+    def add_tokens(self, ids: Ids, document_ends: Indices, spans: Indices | None = None) -> None:
         """Appends IDs. Where they cannot tell, `spans` has each stretch's size, as in a MARK."""
         if not len(ids) and spans is None:
             return
         tokens = ids.astype(self._tokenizer.vocabulary.dtype)
         self.tokens_crc = zlib.crc32(tokens.data, self.tokens_crc)
         self._writer.append("tokens", tokens)
-        if self._tokenizer.end_of_text is not None:
-            ends = np.flatnonzero(tokens == self._tokenizer.end_of_text) + (self.token_count + 1)
-            self._writer.append("document_ends", ends.astype("<i8"))
+        self._writer.append("document_ends", document_ends.astype("<i8"))
         if spans is None:
             steps = range(0, len(tokens), _TOKENS_PER_STEP)
             spans = np.concatenate(

@@ -1,30 +1,30 @@
 """Load a corpus: from the cache if it is there, else by filling a new entry."""
 
-import hashlib
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
-from pathlib import Path
 
 from llmexplorer.core.base.errors import ExplorerError, explained
 from llmexplorer.core.base.folders import cache_folder
 from llmexplorer.core.base.leases import Lease
 from llmexplorer.core.base.problems import Kind, Problem
 from llmexplorer.core.base.processes import in_process
+from llmexplorer.core.base.units import counted
 from llmexplorer.core.base.work import Progress, Work, relabel
 from llmexplorer.core.corpus import cache
-from llmexplorer.core.corpus.building import first_screen, tokenize_sources
 from llmexplorer.core.corpus.corpus import Corpus, Facts, Request
+from llmexplorer.core.corpus.joining import join_on_threads
+from llmexplorer.core.corpus.parts import first_screen, parts_of, tokenize_part
 from llmexplorer.core.corpus.tables import Sizes, map_tables
+from llmexplorer.core.corpus.workshop import usual_jobs
 from llmexplorer.core.sampling.spec import STORED_SAMPLING
-from llmexplorer.core.sources.listing import list_sources
+from llmexplorer.core.sources.listing import Listing, list_sources
+from llmexplorer.core.sources.report import Report, Skip
+from llmexplorer.core.sources.selection import is_named_as_archive
 from llmexplorer.core.tokenizers.base import Tokenizer
 from llmexplorer.core.tokenizers.registry import get_tokenizer, load_tokenizer
 
-# Raise this whenever the same sources would give other tables: old entries then age out.
-_CACHE_LAYOUT = 2
 _SMALL_BYTES = 300_000  # tokenized sooner than a process starts
-_REASONS_FOR_NO_TEXT = (Kind.SKIPPED_FILES, Kind.BROKEN_RECORDS)
 
 Filler = Callable[[Lease], Work[tuple[Sizes, Facts]]]
 
@@ -32,17 +32,28 @@ Filler = Callable[[Lease], Work[tuple[Sizes, Facts]]]
 def load_texts(request: Request, interactive: bool = False) -> Work[Corpus]:
     """With `interactive`, heavy work goes to a child, and reports carry the corpus so far."""
     tokenizer = yield from load_tokenizer(request.tokenizer or "gpt2")
-    cached = CachedCorpus(request, request.paths, tokenizer, interactive)
+    listing = list_sources(request.paths, request.reading)
+    parts = parts_of(listing)
+    fill: Filler
+    if len(parts) == 1:  # the part is the corpus, and nothing need be copied
+        key, fill = parts[0].key(tokenizer), partial(tokenize_part, parts[0], tokenizer)
+    else:
+        key = cache.key_of(listing.stamp, request.reading, tokenizer)
+        fill = partial(join_on_threads, parts, tokenizer, request.jobs or usual_jobs())
+    cached = CachedCorpus(request, listing, key, tokenizer, interactive)
     if corpus := cached.find():
         return corpus
-    listing = cached.listing
-    fill: Filler = partial(tokenize_sources, listing, tokenizer, request.reading)
     if interactive and listing.size > _SMALL_BYTES:
         fill = partial(in_process, fill)
-        if tokenizer.can_be_cut:
-            start = replace(first_screen(listing, tokenizer, request.reading), request=request)
+        if tokenizer.can_be_cut and not _is_slow_to_start(listing.files[0].name):
+            start = replace(first_screen(listing, tokenizer), request=request)
             yield Progress("Tokenizing", 0, listing.size, start)
     return (yield from cached.fill(fill))
+
+
+def _is_slow_to_start(name: str) -> bool:
+    """Tells whether this is a tar, which must be unpacked to its end before it can be sorted."""
+    return is_named_as_archive(name) and not name.lower().endswith(".zip")
 
 
 class CachedCorpus:
@@ -51,15 +62,13 @@ class CachedCorpus:
     def __init__(
         self,
         request: Request,
-        paths: Sequence[Path],
+        listing: Listing,
+        key: str,
         tokenizer: Tokenizer | None,  # None until a token file has named its own
         with_snapshots: bool,
     ) -> None:
-        self._request, self._tokenizer, self._with_snapshots = request, tokenizer, with_snapshots
-        self.listing = list_sources([path.absolute() for path in paths])
-        vocabulary = tokenizer and tokenizer.fingerprint
-        identity = [_CACHE_LAYOUT, self.listing.stamp, request.reading, vocabulary]
-        self._key = hashlib.sha256(ascii(identity).encode()).hexdigest()[:32]
+        self._request, self._listing, self._key = request, listing, key
+        self._tokenizer, self._with_snapshots = tokenizer, with_snapshots
 
     def find(self) -> Corpus | None:
         found = cache.find(self._key)
@@ -77,6 +86,7 @@ class CachedCorpus:
         return self._corpus(lease, sizes, facts)
 
     def fill(self, fill: Filler) -> Work[Corpus]:
+        cache.trim()
         lease = cache.begin(self._key)
         action = "write to the cache (LLMEXPLORER_CACHE_DIR moves it) in"
         try:
@@ -88,6 +98,8 @@ class CachedCorpus:
         except BaseException:
             lease.remove()
             raise
+        finally:
+            cache.trim()
 
     def _with_snapshot(self, lease: Lease, progress: Progress) -> Progress:
         if not (self._with_snapshots and progress.partial):
@@ -97,27 +109,50 @@ class CachedCorpus:
 
     def _require_sound(self, sizes: Sizes, facts: Facts) -> None:
         title = self._request.title
-        if not sizes["tokens"]:
-            reasons = [each.message for each in facts.warnings if each.kind in _REASONS_FOR_NO_TEXT]
-            why = " ".join(reasons) or "Choose another."
-            raise ExplorerError(f"{title} is empty: it holds no text. {why}")
-        if list_sources(self.listing.paths).stamp != self.listing.stamp:
+        if "tokens" not in sizes:
+            raise ExplorerError(self._why_empty(facts))
+        if self._listing.again().stamp != self._listing.stamp:
             raise ExplorerError(f"{title} changed while it was being read. Open it again.")
+
+    def _why_empty(self, facts: Facts) -> Problem:
+        report = self._whole_report(facts)
+        reasons = [each for each in report.warnings() if each.kind is not Kind.EMPTY_TEXTS]
+        why = [each.message for each in reasons]
+        if excluded := report.skipped.get(Skip.EXCLUDED):
+            why.insert(0, f"The globs leave out {counted(excluded.count, 'file')}: {excluded}.")
+        message = f"{self._request.title} is empty: it holds no text. "
+        message += " ".join(why) or "Choose another."
+        return Problem(
+            Kind.BAD_INPUT, message, next((each.fix for each in reasons if each.fix), None)
+        )
+
+    def _whole_report(self, facts: Facts) -> Report:
+        """Returns the entry's report with what no file knows: what the listing skipped."""
+        report = Report()
+        for name, reason in self._listing.skipped:
+            report.skip(name, reason)
+        report.merge(facts.report)
+        return report
 
     def _corpus(self, lease: Lease, sizes: Sizes, facts: Facts) -> Corpus:
         self._tokenizer = self._tokenizer or get_tokenizer(facts.tokenizer)
+        tables = map_tables(lease, sizes, self._tokenizer.vocabulary.dtype)
+        report = self._whole_report(facts)
+        if self._request.reading.document_per and tables.texts["record"].all():
+            message = "There is no plain text to cut into documents: each record is one already."
+            report.note(Problem(Kind.UNUSED_OPTION, message))
         if cache.is_stand_in(lease):
             message = (
                 f"Cannot write to the cache in {cache_folder()}, so a temporary folder stands in. "
                 f"Set LLMEXPLORER_CACHE_DIR to choose another."
             )
-            facts = replace(facts, warnings=[*facts.warnings, Problem(Kind.CACHE_MOVED, message)])
+            report.note(Problem(Kind.CACHE_MOVED, message))
         return Corpus(
             self._tokenizer,
-            map_tables(lease, sizes, self._tokenizer.vocabulary.dtype),
-            facts,
+            tables,
+            replace(facts, report=report),
             self._request,
-            self.listing,
+            self._listing,
             reading=self._request.reading,
             brought_sampling=STORED_SAMPLING.read(facts.made_with) if facts.made_with else None,
         )

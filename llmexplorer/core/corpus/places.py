@@ -33,7 +33,7 @@ class Bookmark(NamedTuple):
 
 def place_of(corpus: Corpus, token_index: int, bytes_in: int = 0) -> Place:
     """Returns a token's place. `bytes_in` points inside the token, which may span lines."""
-    text = corpus.tables.texts[_text_of(corpus, token_index)]
+    text = corpus.tables.texts[corpus.text_of(token_index)]
     name = corpus.tables.names[text["name_start"] : text["name_end"]].tobytes().decode()
     record, line = int(text["record"]), int(text["line"])
     if not record:  # a record is one line of its file, whatever line ends it holds
@@ -45,18 +45,19 @@ def place_of(corpus: Corpus, token_index: int, bytes_in: int = 0) -> Place:
 
 def token_at_line(corpus: Corpus, line: int, near: int = 0) -> int:
     """Returns the first token on a line of the file that holds the token `near`, or its last."""
-    texts, text_index = corpus.tables.texts, _text_of(corpus, near)
-    text = texts[text_index]
-    if not text["record"]:
-        return _token_in_text(corpus, text_index, line - int(text["line"]), "newlines")
-    first_record = bisect_left(texts["name_start"], text["name_start"])
-    last_record = bisect_right(texts["name_start"], text["name_start"]) - 1
-    return int(texts["token"][bisect_left(texts["line"], line, first_record, last_record)])
+    texts = corpus.tables.texts
+    text = texts[corpus.text_of(near)]
+    first = bisect_left(texts["name_start"], text["name_start"])
+    end = bisect_right(texts["name_start"], text["name_start"])
+    if text["record"]:
+        return int(texts["token"][bisect_left(texts["line"], line, first, end - 1)])
+    text_index = max(first, bisect_right(texts["line"], line, first, end) - 1)
+    return _token_in_text(corpus, text_index, line - int(texts["line"][text_index]), "newlines")
 
 
 def bookmark(corpus: Corpus, token_index: int) -> Bookmark:
     """Returns the place of a token's middle: a lossy tokenizer's offsets can be a little off."""
-    text_index = _text_of(corpus, token_index)
+    text_index = corpus.text_of(token_index)
     start = int(corpus.tables.texts["token"][text_index])
     half = int(corpus.tokenizer.vocabulary.lengths[corpus.tokens[token_index]]) // 2
     return Bookmark(text_index, _between(corpus, start, token_index, "bytes") + half)
@@ -67,10 +68,6 @@ def token_at_bookmark(corpus: Corpus, mark: tuple[int, int]) -> int:
     if text_index >= len(corpus.tables.texts):
         return len(corpus) - 1
     return _token_in_text(corpus, text_index, byte_offset, "bytes")
-
-
-def _text_of(corpus: Corpus, token_index: int) -> int:
-    return bisect_right(corpus.tables.texts["token"], token_index) - 1
 
 
 def _running_totals(corpus: Corpus, mark_index: int, unit: _Unit) -> tuple[int, Indices]:

@@ -1,8 +1,9 @@
 """The arrays of a corpus, in files that are mapped while they grow, or in memory."""
 
-import io
-from dataclasses import dataclass
-from typing import Any, BinaryIO, Self
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import lru_cache, partial
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,50 +11,71 @@ from numpy.typing import NDArray
 from llmexplorer.core.base.arrays import Ids, Indices, Records
 from llmexplorer.core.base.leases import Lease
 
-Sizes = dict[str, int]  # bytes in each table
-TABLE_NAMES = ("tokens", "marks", "document_ends", "texts", "names")
+Sizes = dict[str, int]  # bytes in each table; an empty one is left out
+Bytes = NDArray[np.uint8]
 
 # A row of `marks`: how much text lies before a token.
 MARK = np.dtype([(name, "<i8") for name in ("token", "bytes", "newlines")])
 # A row of `texts`: where a file or record starts, and where it came from. Its name is in `names`.
 TEXT = np.dtype([(name, "<i8") for name in ("token", "name_start", "name_end", "record", "line")])
+# A row of `answers`: tokens that a template marks as an answer.
+ANSWER = np.dtype([("start", "<i8"), ("stop", "<i8")])
+
+_MOST_MAPPED = 48  # each mapping holds a file open, and a corpus may have many columns
+
+
+def _nothing(name: str) -> Bytes:
+    return np.empty(0, np.uint8)
 
 
 @dataclass(frozen=True, eq=False)
 class Tables:
     tokens: Ids
     marks: Records
-    document_ends: Indices  # the index after each end-of-text token
+    # The index after each end-of-text token, except that a templated record is always one document.
+    document_ends: Indices
     texts: Records
-    names: NDArray[np.uint8]
+    names: Bytes
+    answers: Records = field(default_factory=lambda: np.empty(0, ANSWER))
+    raw: Callable[[str], Bytes] = _nothing  # any table by name, such as a field's
+    sizes: Sizes = field(default_factory=dict)
     lease: Lease | None = None
 
     def __reduce__(self) -> tuple[Any, ...]:
         """Another process maps the same files instead of receiving a copy."""
-        arrays = {name: getattr(self, name) for name in TABLE_NAMES}
-        if self.lease is None:
-            return Tables, tuple(arrays.values())
-        sizes = {name: array.nbytes for name, array in arrays.items()}
-        return map_tables, (self.lease, sizes, self.tokens.dtype)
+        if self.lease:
+            return map_tables, (self.lease, self.sizes, self.tokens.dtype)
+        data = {name: self.raw(name).tobytes() for name in self.sizes}
+        return tables_in_memory, (data, self.tokens.dtype)
+
+
+def map_table(lease: Lease, sizes: Sizes, name: str) -> Bytes:
+    if name not in sizes:  # an empty file cannot be mapped
+        return _nothing(name)
+    return np.memmap(lease.folder / name, np.uint8, "r", shape=sizes[name])
 
 
 def map_tables(lease: Lease, sizes: Sizes, dtype: np.dtype[Any]) -> Tables:
-    data: dict[str, NDArray[np.uint8]] = {}
-    for name, size in sizes.items():
-        if size:
-            data[name] = np.memmap(lease.folder / name, np.uint8, "r", shape=size)
-        else:  # an empty file cannot be mapped
-            data[name] = np.empty(0, np.uint8)
-    return _typed(data, dtype, lease)
+    return _typed(lru_cache(_MOST_MAPPED)(partial(map_table, lease, sizes)), sizes, dtype, lease)
 
 
-def _typed(data: dict[str, NDArray[Any]], dtype: np.dtype[Any], lease: Lease | None) -> Tables:
+def tables_in_memory(data: dict[str, bytes], dtype: np.dtype[Any]) -> Tables:
+    sizes = {name: len(table) for name, table in data.items()}
+    return _typed(lambda name: np.frombuffer(data.get(name, b""), np.uint8), sizes, dtype, None)
+
+
+def _typed(
+    raw: Callable[[str], Bytes], sizes: Sizes, dtype: np.dtype[Any], lease: Lease | None
+) -> Tables:
     return Tables(
-        tokens=data["tokens"].view(dtype),
-        marks=np.asarray(data["marks"]).view(MARK),
-        document_ends=np.asarray(data["document_ends"]).view("<i8"),
-        texts=np.asarray(data["texts"]).view(TEXT),
-        names=data["names"],
+        tokens=raw("tokens").view(dtype),
+        marks=np.asarray(raw("marks")).view(MARK),
+        document_ends=np.asarray(raw("document_ends")).view("<i8"),
+        texts=np.asarray(raw("texts")).view(TEXT),
+        names=raw("names"),
+        answers=np.asarray(raw("answers")).view(ANSWER),
+        raw=raw,
+        sizes=sizes,
         lease=lease,
     )
 
@@ -62,27 +84,31 @@ class TableWriter:
     """Appends to the tables in a leased folder, or without one, in memory."""
 
     def __init__(self, lease: Lease | None = None) -> None:
-        self._streams: dict[str, BinaryIO] = {
-            name: (lease.folder / name).open("wb") if lease else io.BytesIO()
-            for name in TABLE_NAMES
-        }
-        self.sizes: Sizes = dict.fromkeys(TABLE_NAMES, 0)
+        self._lease = lease
+        self._waiting: dict[str, list[Bytes]] = {}
+        self._sizes: Sizes = {}
+
+    def size_of(self, name: str) -> int:
+        return self._sizes.get(name, 0)
 
     def append(self, name: str, array: NDArray[Any]) -> None:
-        self._streams[name].write(array.reshape(-1).data)
-        self._streams[name].flush()  # readers may map it as soon as they hear its size
-        self.sizes[name] += array.nbytes
+        if array.size:
+            data = np.ascontiguousarray(array).reshape(-1).view(np.uint8)
+            self._waiting.setdefault(name, []).append(data)
+            self._sizes[name] = self.size_of(name) + len(data)
+
+    def flush(self) -> Sizes:
+        """Writes what is waiting, and returns the sizes up to which a reader may map the tables."""
+        if self._lease:
+            for name, arrays in self._waiting.items():
+                with (self._lease.folder / name).open("ab") as file:
+                    for array in arrays:
+                        file.write(array.data)
+            self._waiting.clear()
+        return dict(self._sizes)
 
     def in_memory(self, dtype: np.dtype[Any]) -> Tables:
-        data = {}
-        for name, stream in self._streams.items():
-            stream.seek(0)
-            data[name] = np.frombuffer(stream.read(), np.uint8)
-        return _typed(data, dtype, None)
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *error: object) -> None:
-        for stream in self._streams.values():
-            stream.close()
+        data = {
+            name: b"".join(array.data for array in arrays) for name, arrays in self._waiting.items()
+        }
+        return tables_in_memory(data, dtype)

@@ -6,13 +6,13 @@ from contextlib import suppress
 from pathlib import Path
 
 from llmexplorer.core.base.errors import ExplorerError, already_exists, explained
+from llmexplorer.core.base.export_marks import MANIFEST, is_export_folder, split_of
 from llmexplorer.core.base.safe_writing import Transaction
 from llmexplorer.core.corpus.corpus import Corpus, refuse_sources
 from llmexplorer.core.exports import manifest
 from llmexplorer.core.exports.file_names import VALIDATION, validation_sibling
 from llmexplorer.core.exports.format import ExportSettings
 from llmexplorer.core.exports.formats import is_named_as_ours
-from llmexplorer.core.exports.pt_file import split_of
 
 
 def earlier_files(
@@ -48,11 +48,11 @@ def _earlier_in_folder(folder: Path, unfinished: set[str]) -> list[str]:
         )
     present = {name for name in os.listdir(folder) if not name.startswith(".")}
     ours = set(unfinished)
-    if manifest.is_export_folder(folder):
+    if is_export_folder(folder):
         listed = set(filter(is_named_as_ours, present))  # in case the manifest is damaged
         with suppress(ExplorerError):
             listed = {entry.name for entry in manifest.read(folder).files}
-        ours |= {manifest.NAME, *listed}
+        ours |= {MANIFEST, *listed}
     elif present - ours:
         raise _not_an_export(folder)
     return sorted(present & ours)

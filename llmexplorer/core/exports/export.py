@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from llmexplorer.core.base.errors import ExplorerError
+from llmexplorer.core.base.export_marks import MANIFEST
 from llmexplorer.core.base.problems import Problem
 from llmexplorer.core.base.safe_writing import Transaction
 from llmexplorer.core.base.work import Progress, Work, relabel
@@ -54,7 +55,7 @@ def write_export(export: Export) -> Work[Exported]:
     planned = settings.format.lay_out(export)
     names = [file.name for file in planned]
     if settings.is_folder:
-        names.append(manifest.NAME)
+        names.append(MANIFEST)
     transaction = Transaction(settings.out, settings.is_folder)
     with transaction.alone():
         earlier_files(corpus, settings, names, transaction)
@@ -75,7 +76,8 @@ def write_export(export: Export) -> Work[Exported]:
 
 def _require_intact(corpus: Corpus) -> Work[None]:
     if corpus.tables.lease and not (yield from corpus.is_intact()):
-        cache.discard(corpus.tables.lease.folder)
+        for folder in [corpus.tables.lease.folder, *map(Path, corpus.facts.part_folders)]:
+            cache.discard(folder)
         raise ExplorerError("The cached tokens were damaged. Open the corpus again.")
 
 
@@ -101,7 +103,7 @@ def _write_files(export: Export, files: list[PlannedFile], transaction: Transact
             entries.append((yield from _entry(planned, transaction.staged(planned.name), so_far)))
     if settings.is_folder:
         sides = {split: writer.description for split, writer in writers.items()}
-        with transaction.create(manifest.NAME) as file:
+        with transaction.create(MANIFEST) as file:
             file.write(manifest.encode({**meta, "splits": sides}, entries))
 
 

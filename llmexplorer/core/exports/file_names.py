@@ -1,11 +1,9 @@
 """The two sides of an export, and the names of their files."""
 
-import re
 from pathlib import Path
 
 TRAIN, VALIDATION = "train", "validation"
 _PREFIXES = {TRAIN: "train", VALIDATION: "val"}
-NAME_IN_FOLDER = re.compile(r"(?P<prefix>train|val)(_(?P<number>\d{6}))?\.[a-z]+")
 
 
 def validation_sibling(path: Path) -> Path:

@@ -13,6 +13,7 @@ from llmexplorer.core.base.files import open_regular
 from llmexplorer.core.base.problems import Fix, Kind, Problem
 from llmexplorer.core.base.work import Work
 from llmexplorer.core.corpus.corpus import Corpus
+from llmexplorer.core.exports.boundaries import describe_side, stored_document_ends
 from llmexplorer.core.exports.format import (
     Contents,
     Export,
@@ -80,8 +81,7 @@ class FlatFormat(Format, TokenFileReader):
                 yield file.write(block.astype(np.dtype(dtype).newbyteorder("<")).data)
 
         yield from ()
-        place = {"first_token": side.first_token, "token_count": side.token_count}
-        return SideWriter({**place, "unused_ids": None}, write)
+        return SideWriter({**describe_side(export.corpus, side), "unused_ids": None}, write)
 
     def first_fault(self, path: Path, listed: Manifest) -> Work[str | None]:
         blocks = self.read_file(path, None).blocks
@@ -89,7 +89,9 @@ class FlatFormat(Format, TokenFileReader):
 
     def read_folder(self, listed: Manifest) -> Contents:
         streams = [self.read_file(path, None) for path in listed.paths()]
-        return Contents(streams, spec_of(listed.meta))
+        return Contents(
+            streams, spec_of(listed.meta), [], stored_document_ends(listed.meta["splits"].values())
+        )
 
     def loading_code(self, export: Export, files: list[Path]) -> str:
         dtype = self.dtype(export.corpus)

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import IO
 
-from llmexplorer.core.base.arrays import Ids
+from llmexplorer.core.base.arrays import Ids, Indices
 from llmexplorer.core.base.errors import SettingError
 from llmexplorer.core.base.problems import Problem
 from llmexplorer.core.base.work import Work
@@ -97,6 +97,7 @@ class Contents:
     streams: list[TokenStream] = field(default_factory=list)
     spec: SamplingSpec | None = None
     warnings: list[Problem] = field(default_factory=list)
+    document_ends: Indices | None = None  # None: after each end-of-text token
 
 
 class Format(ABC):

@@ -2,17 +2,15 @@
 
 import hashlib
 import json
-import re
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
 from llmexplorer.core.base.errors import ExplorerError, explained
+from llmexplorer.core.base.export_marks import MANIFEST, NAME_IN_FOLDER
 from llmexplorer.core.base.files import open_regular
 from llmexplorer.core.base.work import Progress, Work
-from llmexplorer.core.exports.file_names import NAME_IN_FOLDER, TRAIN, VALIDATION, name_in_folder
+from llmexplorer.core.exports.file_names import TRAIN, VALIDATION, name_in_folder
 from llmexplorer.core.exports.meta import Meta, checked, is_as_sealed, sealed
-
-NAME = "manifest.json"
 
 
 @dataclass(frozen=True)
@@ -47,20 +45,11 @@ def _checksum_of(files: list[Entry]) -> str:
     return hashlib.sha256("".join(entry.sha256 for entry in files).encode()).hexdigest()
 
 
-def is_export_folder(folder: Path) -> bool:
-    """Tells whether we wrote the folder's manifest, also where that is damaged further on."""
-    try:
-        with open_regular(folder / NAME) as file:
-            return bool(re.search(rb'"made_by":\s*"llmexplorer"', file.read(1 << 16)))
-    except (OSError, ExplorerError):
-        return False
-
-
 def read(folder: Path) -> Manifest:
     """Returns the manifest only if it is as it was written, so every reader can trust it."""
-    path = folder / NAME
+    path = folder / MANIFEST
     if not path.exists():
-        raise ExplorerError(f"{folder} is not an llmexplorer export: it has no {NAME}.")
+        raise ExplorerError(f"{folder} is not an llmexplorer export: it has no {MANIFEST}.")
     try:
         with explained("read", path), open_regular(path) as file:
             document = json.load(file)

@@ -22,12 +22,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from llmexplorer.core.base.errors import ExplorerError, explained
+from llmexplorer.core.base.export_marks import PT_SIGNATURE, ZIP_HEADER_BYTES, split_of
 from llmexplorer.core.base.files import open_regular
 
 _FOLDER = "export/"
-_SIGNATURE = _FOLDER + "made-by-llmexplorer"  # the first record: even a cut-off file shows it
 _ALIGNMENT = 64  # torch maps tensors at this alignment
-_LOCAL_HEADER_BYTES, _ZIP64_FIELD_BYTES = 30, 20
+_ZIP64_FIELD_BYTES = 20
 _STORAGES = {"int64": b"LongStorage", "int32": b"IntStorage"}
 
 
@@ -51,7 +51,7 @@ def write_pt(
     """Yields the size of each block written. The checksum is the SHA-256 of the tensors' bytes."""
     digest = hashlib.sha256()
     with zipfile.ZipFile(file, "w") as archive, ThreadPoolExecutor(1) as hasher:
-        archive.writestr(_record(_SIGNATURE), f"{split}\n")
+        archive.writestr(_record(PT_SIGNATURE), f"{split}\n")
         for key, tensor in enumerate(tensors.values()):
             record = _aligned(_record(f"{_FOLDER}data/{key}"), file.tell())
             with archive.open(record, "w", force_zip64=True) as storage:
@@ -74,7 +74,7 @@ def _record(name: str) -> zipfile.ZipInfo:
 
 
 def _aligned(record: zipfile.ZipInfo, position: int) -> zipfile.ZipInfo:
-    header = _LOCAL_HEADER_BYTES + len(record.filename) + _ZIP64_FIELD_BYTES + 4
+    header = ZIP_HEADER_BYTES + len(record.filename) + _ZIP64_FIELD_BYTES + 4
     padding = -(position + header) % _ALIGNMENT
     record.extra = b"FB" + struct.pack("<H", padding) + bytes(padding)
     return record
@@ -123,17 +123,6 @@ def _tuple(*items: bytes) -> bytes:
 
 def _name(module: bytes, name: bytes) -> bytes:
     return pickle.GLOBAL + module + b"\n" + name + b"\n"
-
-
-def split_of(path: Path) -> str | None:
-    """Returns its split, if llmexplorer wrote this file, though it may be damaged since."""
-    if not os.path.isfile(path):
-        return None
-    with explained("read", path), path.open("rb") as file:
-        head = file.read(_LOCAL_HEADER_BYTES + len(_SIGNATURE) + 16)[_LOCAL_HEADER_BYTES:]
-    if not head.startswith(_SIGNATURE.encode()):
-        return None
-    return head[len(_SIGNATURE) :].split(b"\n")[0].decode("latin-1") or "train"
 
 
 def is_pt_file(path: Path) -> bool:

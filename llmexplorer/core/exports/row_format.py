@@ -14,6 +14,7 @@ from llmexplorer.core.base.errors import ExplorerError
 from llmexplorer.core.base.problems import Kind, Problem
 from llmexplorer.core.base.units import counted, format_size
 from llmexplorer.core.base.work import Work
+from llmexplorer.core.exports import boundaries
 from llmexplorer.core.exports.file_names import TRAIN, name_in_folder, validation_sibling
 from llmexplorer.core.exports.format import Contents, Export, Format, PlannedFile, SideWriter
 from llmexplorer.core.exports.manifest import Manifest
@@ -133,8 +134,7 @@ class RowFormat(Format):
         is_whole = len(export.batches(split)) == side.batch_count
         needs_unused = is_whole and not self.holds_whole_sides(export)
         description = {
-            "first_token": side.first_token,
-            "token_count": side.token_count,
+            **boundaries.describe_side(export.corpus, side),
             "unused_ids": unused_ids(export.corpus.tokens, batches) if needs_unused else None,
         }
         meta = {**meta, **STORED_SAMPLING.write(side.spec), "split": split, **description}
@@ -147,6 +147,7 @@ class RowFormat(Format):
         meta = {**meta, "first_batch": planned.span.start, "rows": len(rows.span)}
         if export.settings.shard_size:  # the manifest has these once
             meta |= {"unused_ids": None, "sources": _sources_in_shards(export), "is_shard": True}
+            meta.pop(boundaries.KEY, None)
         return write_pt(file, self.tensors(rows), planned.split, partial(sealed, meta))
 
     def _read_shard(self, path: Path, listed: Manifest) -> StoredRows:

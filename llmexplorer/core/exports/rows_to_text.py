@@ -8,6 +8,7 @@ import numpy as np
 
 from llmexplorer.core.base.arrays import Ids, blocks, token_blocks
 from llmexplorer.core.base.problems import Kind, Problem
+from llmexplorer.core.exports.boundaries import stored_document_ends
 from llmexplorer.core.exports.file_names import VALIDATION
 from llmexplorer.core.exports.format import Contents, TokenStream
 from llmexplorer.core.exports.meta import Meta, spec_of
@@ -37,7 +38,13 @@ def unused_ids(tokens: Ids, batches: Batches) -> list[int] | None:
 def join_sides(meta: Meta, sides: list[Contents]) -> Contents:
     """Joins training and validation into the corpus that they were, if both are whole."""
     if len(sides) == 2 and not any(side.warnings for side in sides):
-        return Contents([*sides[0].streams, *sides[1].streams], spec_of(meta))
+        training, validation = sides
+        ends = None
+        if training.document_ends is not None and validation.document_ends is not None:
+            ends = np.append(
+                training.document_ends, validation.document_ends + training.streams[0].count
+            )
+        return Contents(training.streams + validation.streams, spec_of(meta), [], ends)
     if meta["validation"] and meta.get("split") != VALIDATION:
         sides[0].warnings.append(Problem(Kind.PARTIAL_EXPORT, "Only the training side is shown."))
     return sides[0]
@@ -48,11 +55,13 @@ def text_of_side(path: Path, rows: StoredSide, side: Meta) -> Contents:
     spec, file = replace(spec_of(rows.meta), validation=0, split_at_document=False), rows.files[0]
     if file.whole_side is not None:
         span = range(len(file.whole_side))
-        return Contents([TokenStream(path, token_blocks(file.whole_side, span), len(span))], spec)
+        whole = TokenStream(path, token_blocks(file.whole_side, span), len(span))
+        return Contents([whole], spec, [], stored_document_ends([side]))
     if side.get("unused_ids") is not None:
         span = range(side["first_token"], side["first_token"] + side["token_count"])
         stream = _in_text_order(rows, span, side["unused_ids"])
-        return Contents([TokenStream(path, stream, len(span))], spec)
+        whole = TokenStream(path, stream, len(span))
+        return Contents([whole], spec, [], stored_document_ends([side]))
     length = spec.max_length + 1
     if not spec.shuffle and spec.stride <= length:
         span = range(int(file.corpus_starts[0]), int(rows.files[-1].corpus_starts[-1]) + length)

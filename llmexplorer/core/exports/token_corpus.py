@@ -4,11 +4,15 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
+import numpy as np
+
+from llmexplorer.core.base.arrays import Ids, Indices
 from llmexplorer.core.base.errors import ExplorerError
 from llmexplorer.core.base.leases import Lease
 from llmexplorer.core.base.problems import Fix, Kind, Problem
 from llmexplorer.core.base.processes import in_process
 from llmexplorer.core.base.work import Progress, Work
+from llmexplorer.core.corpus import cache
 from llmexplorer.core.corpus.corpus import Corpus, Facts, Request
 from llmexplorer.core.corpus.indexing import Indexer
 from llmexplorer.core.corpus.loading import CachedCorpus
@@ -16,6 +20,9 @@ from llmexplorer.core.corpus.tables import Sizes, TableWriter
 from llmexplorer.core.exports.id_range import first_outside
 from llmexplorer.core.exports.token_files import Found, open_questions, read_token_files
 from llmexplorer.core.sampling.spec import STORED_SAMPLING
+from llmexplorer.core.sources.listing import list_sources
+from llmexplorer.core.sources.options import ReadingOptions
+from llmexplorer.core.sources.report import Report
 from llmexplorer.core.tokenizers.base import Tokenizer
 from llmexplorer.core.tokenizers.registry import is_a_name, load_tokenizer
 
@@ -29,7 +36,9 @@ def load_token_files(paths: list[Path], request: Request, interactive: bool) -> 
     tokenizer = None
     if request.tokenizer:
         tokenizer = yield from load_tokenizer(request.tokenizer)
-    cached = CachedCorpus(request, paths, tokenizer, interactive)
+    listing = list_sources(paths, ReadingOptions())
+    key = cache.key_of(listing.stamp, request.reading, tokenizer)
+    cached = CachedCorpus(request, listing, key, tokenizer, interactive)
     if corpus := cached.find():
         return corpus
     fill = partial(_copy_tokens, paths, request)
@@ -49,27 +58,36 @@ def _copy_tokens(paths: list[Path], request: Request, lease: Lease) -> Work[tupl
     tokenizer = yield from _tokenizer_for(found, paths[0], request)
     contents = found.contents
     facts = Facts(
-        encoding="tokens",
+        is_templated=contents.document_ends is not None,
         sources=found.sources,
-        warnings=contents.warnings,
+        report=Report(notes=contents.warnings, note_count=len(contents.warnings)),
         made_with=STORED_SAMPLING.write(contents.spec) if contents.spec else None,
         tokenizer=tokenizer.source,
         vocab_hash=tokenizer.fingerprint,
     )
     total = sum(stream.count for stream in contents.streams)
-    with TableWriter(lease) as writer:
-        indexer = Indexer(tokenizer, writer)
-        for stream in contents.streams:
-            if stream.count:
-                indexer.add_texts([(indexer.token_count, stream.path.name, 0, 1)])
-            for block in stream.blocks:
-                if (at := first_outside(block, tokenizer.n_vocab)) is not None:
-                    raise _foreign_id(stream.path, int(block[at]), tokenizer)
-                indexer.add_tokens(block)
-                facts = replace(facts, text_bytes=indexer.byte_count, tokens_crc=indexer.tokens_crc)
-                so_far = dict(writer.sizes), replace(facts, sources=[])
-                yield Progress("Reading tokens", indexer.token_count, total, so_far)
-    return writer.sizes, facts
+    writer = TableWriter(lease)
+    indexer = Indexer(tokenizer, writer)
+    for stream in contents.streams:
+        if stream.count:
+            indexer.add_texts(np.array([indexer.token_count]), [(stream.path.name, 1)], [0], [1])
+        for block in stream.blocks:
+            if (at := first_outside(block, tokenizer.n_vocab)) is not None:
+                raise _foreign_id(stream.path, int(block[at]), tokenizer)
+            indexer.add_tokens(block, _document_ends(block, indexer, contents.document_ends))
+            facts = replace(facts, text_bytes=indexer.byte_count, tokens_crc=indexer.tokens_crc)
+            so_far = writer.flush(), replace(facts, sources=[])
+            yield Progress("Reading tokens", indexer.token_count, total, so_far)
+    return writer.flush(), facts
+
+
+def _document_ends(block: Ids, indexer: Indexer, stored: Indices | None) -> Indices:
+    if stored is None:
+        return indexer.ends_after_markers(block)
+    first, stop = stored.searchsorted(
+        [indexer.token_count, indexer.token_count + len(block)], "right"
+    )
+    return stored[first:stop]
 
 
 def _foreign_id(path: Path, token_id: int, tokenizer: Tokenizer) -> ExplorerError:

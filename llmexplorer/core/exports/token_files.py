@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from llmexplorer.core.base.errors import ExplorerError, explained
+from llmexplorer.core.base.export_marks import is_export_folder, split_of
 from llmexplorer.core.base.problems import Fix, Kind, Problem
 from llmexplorer.core.base.work import Work
 from llmexplorer.core.exports import manifest
@@ -14,7 +15,7 @@ from llmexplorer.core.exports.file_names import TRAIN, VALIDATION, validation_si
 from llmexplorer.core.exports.format import Contents
 from llmexplorer.core.exports.formats import READERS, format_of, reader_of
 from llmexplorer.core.exports.meta import Meta, mixed_up, spec_of
-from llmexplorer.core.exports.pt_file import is_pt_file, read_pt, split_of
+from llmexplorer.core.exports.pt_file import is_pt_file, read_pt
 from llmexplorer.core.exports.rows_to_text import join_sides, text_of_side
 from llmexplorer.core.exports.stored_export import read_rows_file
 from llmexplorer.core.exports.stored_rows import StoredSide
@@ -31,9 +32,9 @@ class Found:
 def token_paths(paths: Sequence[Path]) -> list[Path] | None:
     """Returns what to read if these are token files, a sibling included; None for text."""
     if len(paths) == 1 and os.path.isdir(paths[0]):
-        return [paths[0]] if manifest.is_export_folder(paths[0]) else _prepared_files(paths[0])
+        return [paths[0]] if is_export_folder(paths[0]) else _prepared_files(paths[0])
     kinds = {reader_of(path) is not None for path in paths}
-    if len(kinds) > 1 or (len(paths) > 1 and any(map(manifest.is_export_folder, paths))):
+    if len(kinds) > 1 or (len(paths) > 1 and any(map(is_export_folder, paths))):
         raise ExplorerError(
             "Token files and exports cannot be opened together with text. Open one kind."
         )
@@ -64,7 +65,7 @@ def open_questions(path: Path) -> set[str]:
 
 
 def _listing_manifest(path: Path) -> manifest.Manifest | None:
-    if not manifest.is_export_folder(path.parent):
+    if not is_export_folder(path.parent):
         return None
     listed = manifest.read(path.parent)
     return listed if listed.has(path.name) else None

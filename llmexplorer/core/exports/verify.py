@@ -4,12 +4,13 @@ import os
 from pathlib import Path
 
 from llmexplorer.core.base.errors import ExplorerError
+from llmexplorer.core.base.export_marks import MANIFEST, is_export_folder, split_of
 from llmexplorer.core.base.work import Work
 from llmexplorer.core.exports import manifest
 from llmexplorer.core.exports.file_names import TRAIN, VALIDATION, validation_sibling
 from llmexplorer.core.exports.formats import format_of, is_named_as_ours, reader_of
 from llmexplorer.core.exports.meta import mixed_up
-from llmexplorer.core.exports.pt_file import is_pt_file, split_of
+from llmexplorer.core.exports.pt_file import is_pt_file
 from llmexplorer.core.exports.stored_export import read_rows_file
 from llmexplorer.core.exports.stored_rows import StoredRows
 
@@ -22,11 +23,11 @@ def verify(path: Path) -> Work[list[str]]:
         reader = reader_of(path)
         if reader is None or is_pt_file(path):
             return (yield from _verify_pair(read_rows_file(path)))
-        if manifest.is_export_folder(path.parent):
+        if is_export_folder(path.parent):
             return (yield from verify_folder(manifest.read(path.parent), only=path.name))
         if reader.names_its_type(path):
             reader.read_file(path, None)  # checks its header
-        return [f"{path} has no {manifest.NAME} beside it, so there is no hash to check it by."]
+        return [f"{path} has no {MANIFEST} beside it, so there is no hash to check it by."]
     except ExplorerError as error:
         return [error.problem.message]
 

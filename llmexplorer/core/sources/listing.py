@@ -8,9 +8,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
+from typing import NamedTuple
 
 from llmexplorer.core.base.errors import ExplorerError, SettingError, explained
-from llmexplorer.core.sources.selection import is_hidden
+from llmexplorer.core.base.export_marks import MANIFEST, NAME_IN_FOLDER, is_export_folder, split_of
+from llmexplorer.core.sources.options import ReadingOptions
+from llmexplorer.core.sources.report import Skip
+from llmexplorer.core.sources.selection import is_hidden, reasons_to_skip
 
 
 @dataclass(frozen=True)
@@ -22,13 +26,25 @@ class SourceFile:
     is_named: bool  # by the user, not found in a folder: so it is never skipped
 
 
+class Skipped(NamedTuple):
+    name: str
+    reason: Skip
+
+
 @dataclass(frozen=True)
 class Listing:
     paths: tuple[Path, ...]  # what it was made from
+    options: ReadingOptions
     files: tuple[SourceFile, ...]
-    is_one_named_file: bool
-    hidden: int = 0  # entries that were skipped
-    not_files: int = 0  # broken links, pipes and devices
+    skipped: tuple[Skipped, ...]
+
+    @property
+    def is_one_named_file(self) -> bool:
+        return len(self.paths) == len(self.files) == 1 and self.files[0].is_named
+
+    def again(self) -> "Listing":
+        """Returns the listing of the same paths as they are now."""
+        return list_sources(self.paths, self.options)
 
     @cached_property
     def size(self) -> int:
@@ -37,32 +53,42 @@ class Listing:
     @cached_property
     def stamp(self) -> str:
         """Returns a hash that changes whenever a source does."""
-        files = [
-            (os.path.abspath(file.path), file.name, file.size, file.times, file.is_named)
-            for file in self.files
-        ]
-        return hashlib.sha256(ascii([files, self.is_one_named_file]).encode()).hexdigest()
+        return stamp_of(self.files, self.is_one_named_file)
 
 
-def list_sources(paths: Sequence[Path]) -> Listing:
+def stamp_of(files: Sequence[SourceFile], is_alone: bool) -> str:
+    identities = [
+        (os.fspath(file.path), file.name, file.size, file.times, file.is_named) for file in files
+    ]
+    return hashlib.sha256(ascii([identities, is_alone]).encode()).hexdigest()
+
+
+def is_unchanged(file: SourceFile) -> bool:
+    try:
+        return _source_file(file.path, file.name, file.path.stat(), file.is_named) == file
+    except OSError:
+        return False
+
+
+def list_sources(paths: Sequence[Path], options: ReadingOptions) -> Listing:
     """Returns the files: named ones in their order, and a folder's sorted by relative path."""
     if not paths:
         raise SettingError("Name at least one file or folder.")
     files: list[SourceFile] = []
-    skipped = {"hidden": 0, "not_files": 0}
+    skipped: list[Skipped] = []
     for path in paths:
         with explained("open", path):
             status = path.stat()
         if stat.S_ISDIR(status.st_mode):
             prefix = f"{path.resolve().name}/" if len(paths) > 1 else ""
-            found = _walk(_Folder(path, prefix, frozenset([_identity(status)])), skipped)
-            files += sorted(found, key=lambda file: file.name)
+            top = _Folder(path.absolute(), prefix, frozenset([_identity(status)]))
+            files += _chosen_files(top, options, skipped)
         elif stat.S_ISREG(status.st_mode):
-            files.append(_source_file(path, path.name, status, is_named=True))
+            files.append(_source_file(path.absolute(), path.name, status, is_named=True))
         else:
             raise ExplorerError(f"{path} is a pipe or a device. Save its text to a file first.")
-    is_one_named_file = len(paths) == len(files) == 1 and files[0].is_named
-    return Listing(tuple(paths), tuple(files), is_one_named_file, **skipped)
+    absolute = tuple(path.absolute() for path in paths)
+    return Listing(absolute, options, tuple(files), tuple(sorted(skipped)))
 
 
 @dataclass(frozen=True)
@@ -72,27 +98,50 @@ class _Folder:
     lineage: frozenset[tuple[int, int]]  # itself and the folders above it: a link may lead back up
 
 
-def _walk(top: _Folder, skipped: dict[str, int]) -> list[SourceFile]:
-    """Returns the files at any depth of a folder, and counts the other entries in `skipped`."""
+def _chosen_files(
+    top: _Folder, options: ReadingOptions, skipped: list[Skipped]
+) -> list[SourceFile]:
+    found = sorted(_walk(top, skipped), key=lambda file: file.name)
+    paths = [file.name.removeprefix(top.prefix) for file in found]
+    reasons = reasons_to_skip(paths, options, top.prefix.rstrip("/"))
+    chosen = []
+    for file, reason in zip(found, reasons, strict=True):
+        if reason:
+            skipped.append(Skipped(file.name, reason))
+        else:
+            chosen.append(file)
+    return chosen
+
+
+def _walk(top: _Folder, skipped: list[Skipped]) -> list[SourceFile]:
+    """Returns the files at any depth of a folder, and adds the other entries to `skipped`."""
     files, waiting = [], [top]
     while waiting:
         folder = waiting.pop()
         with explained("read", folder.path):
             paths = list(folder.path.iterdir())
+        holds_an_export = is_export_folder(folder.path)
+        is_the_export = holds_an_export and folder is top  # which the user is opening
         for path in paths:
-            if is_hidden(path.name):
-                skipped["hidden"] += 1
-                continue
-            status, name = _status_of(path, top.path), folder.prefix + path.name
-            if getattr(status, "st_file_attributes", 0) & stat.FILE_ATTRIBUTE_HIDDEN:
-                skipped["hidden"] += 1
-            elif stat.S_ISREG(status.st_mode):
-                files.append(_source_file(path, name, status, is_named=False))
+            name = folder.prefix + path.name
+            status = None if is_hidden(path.name) else _status_of(path, top.path)
+            if not status or getattr(status, "st_file_attributes", 0) & stat.FILE_ATTRIBUTE_HIDDEN:
+                skipped.append(Skipped(_as_text(name), Skip.HIDDEN))
             elif stat.S_ISDIR(status.st_mode) and _identity(status) not in folder.lineage:
                 waiting.append(_Folder(path, f"{name}/", folder.lineage | {_identity(status)}))
+            elif not stat.S_ISREG(status.st_mode):
+                skipped.append(Skipped(_as_text(name), Skip.NO_FILE))
+            elif not is_the_export and _is_our_export(path, holds_an_export):
+                skipped.append(Skipped(_as_text(name), Skip.OUR_EXPORT))
             else:
-                skipped["not_files"] += 1
+                files.append(_source_file(path, name, status, is_named=False))
     return files
+
+
+def _is_our_export(path: Path, is_beside_manifest: bool) -> bool:
+    if is_beside_manifest and (path.name == MANIFEST or NAME_IN_FOLDER.fullmatch(path.name)):
+        return True
+    return path.suffix.lower() in (".pt", ".pth", ".val", "") and split_of(path) is not None
 
 
 def _status_of(path: Path, top: Path) -> os.stat_result:
@@ -114,7 +163,10 @@ def _identity(status: os.stat_result) -> tuple[int, int]:
 
 
 def _source_file(path: Path, name: str, status: os.stat_result, is_named: bool) -> SourceFile:
-    name = name.encode("utf-8", "backslashreplace").decode()  # a file's name need not be text
-    return SourceFile(
-        path, name, status.st_size, (status.st_mtime_ns, status.st_ctime_ns), is_named
-    )
+    times = status.st_mtime_ns, status.st_ctime_ns
+    return SourceFile(path, _as_text(name), status.st_size, times, is_named)
+
+
+def _as_text(name: str) -> str:
+    """Returns a file's name as text, which it need not be."""
+    return name.encode("utf-8", "backslashreplace").decode()

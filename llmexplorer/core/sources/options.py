@@ -1,7 +1,9 @@
 """The choices that decide which text comes out of a file."""
 
 import codecs
+from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import Any
 
 from llmexplorer.core.base.errors import SettingError
 from llmexplorer.core.base.stored_settings import Schema
@@ -57,6 +59,18 @@ class ReadingOptions:
                 f"Only plain text is cut at each {self.document_per}; in {self.read_as}, each "
                 f"record is a document. Leave one of the two out."
             )
+
+
+def displaced_by(changes: Mapping[str, Any]) -> set[str]:
+    """Returns the options that must give way to these, since they would contradict them."""
+    displaced = set()
+    if changes.get("template") or changes.get("read_as") == "text":
+        displaced.add("field")
+    if changes.get("field") or changes.get("read_as") == "text":
+        displaced.add("template")
+    if changes.get("read_as") in ("jsonl", "csv"):
+        displaced.add("document_per")
+    return displaced
 
 
 def _as_names(setting: str, value: object) -> tuple[str, ...]:

@@ -22,7 +22,7 @@ def entries():
 
 def test_a_second_opening_does_not_tokenize(monkeypatch):
     first = open_corpus(SAMPLE)
-    monkeypatch.setattr(loading, "tokenize_sources", None)
+    monkeypatch.setattr(loading.CachedCorpus, "fill", None)
     again = open_corpus(SAMPLE)
     assert isinstance(again.tokens, np.memmap)
     assert again.tokens.tolist() == first.tokens.tolist() == gpt2_ids(SAMPLE_TEXT)

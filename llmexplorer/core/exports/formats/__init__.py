@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from llmexplorer.core.base.errors import ExplorerError, SettingError
-from llmexplorer.core.exports.file_names import NAME_IN_FOLDER
+from llmexplorer.core.base.export_marks import NAME_IN_FOLDER
 from llmexplorer.core.exports.format import Format, TokenFileReader
 from llmexplorer.core.exports.formats.batches import BATCHES
 from llmexplorer.core.exports.formats.llmc import LLMC

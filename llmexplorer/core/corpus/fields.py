@@ -1,0 +1,135 @@
+"""The fields of records, stored by column: a row for each text, and the strings end to end."""
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from enum import IntEnum
+
+import numpy as np
+
+from llmexplorer.core.base.arrays import Records
+from llmexplorer.core.base.problems import Kind, Problem
+from llmexplorer.core.corpus.tables import Bytes, TableWriter
+from llmexplorer.core.sources.report import FILES, Report
+from llmexplorer.core.sources.texts import LONGEST_FIELD, MOST_FIELDS, Scalar
+
+# A row's string runs from the `text_end` of the row before to its own.
+CELL = np.dtype([("type", "u1"), ("number", "<f8"), ("text_end", "<i8")])
+_EXACT_WHOLE = 2**53  # the largest that a float holds
+
+
+class Type(IntEnum):
+    LACKING = 0
+    WHOLE = 1
+    FRACTION = 2
+    LONG_WHOLE = 3  # its digits are its string
+    TRUTH = 4
+    TEXT = 5
+
+
+@dataclass(frozen=True, eq=False)
+class Column:
+    """One field. The texts after its last row lack it."""
+
+    cells: Records
+    text: Bytes
+
+    def value(self, text_index: int) -> Scalar:
+        if text_index >= len(self.cells):
+            return None
+        kind, number, end = self.cells[text_index].tolist()
+        start = self.cells["text_end"][text_index - 1] if text_index else 0
+        match kind:
+            case Type.WHOLE:
+                return int(number)
+            case Type.FRACTION:
+                return float(number)
+            case Type.TRUTH:
+                return bool(number)
+            case Type.LONG_WHOLE:
+                return int(self.text[start:end].tobytes())
+            case Type.TEXT:
+                return self.text[start:end].tobytes().decode()
+        return None
+
+
+def _table_names(position: int) -> tuple[str, str]:
+    return f"field-{position}", f"field-{position}-text"
+
+
+def column_at(raw: Callable[[str], Bytes], position: int) -> Column:
+    cells, text = (np.asarray(raw(name)) for name in _table_names(position))
+    return Column(cells.view(CELL), text)
+
+
+class FieldWriter:
+    def __init__(self, writer: TableWriter, report: Report) -> None:
+        self._writer, self._report = writer, report
+        self._last_remarks: dict[str, str] = {}
+        self.names: list[str] = []
+
+    def add_values(self, name: str, first_text: int, values: Sequence[Scalar], source: str) -> None:
+        cells, text, is_cut = _encoded(values)
+        if is_cut:
+            limit = f"{LONGEST_FIELD:,} characters"
+            self._remark(
+                f"Only the first {limit} of the field {name!r} are kept, in {FILES}.", source
+            )
+        if cells["type"].any():
+            self.add_cells(name, first_text, cells, text, source)
+
+    def add_cells(
+        self, name: str, first_text: int, cells: Records, text: Bytes, source: str
+    ) -> None:
+        """Appends rows whose strings are `text`, after blank rows up to `first_text`."""
+        if name not in self.names:
+            if len(self.names) == MOST_FIELDS:
+                self._remark(
+                    f"Only the first {MOST_FIELDS} fields are kept: {FILES} has more.", source
+                )
+                return
+            self.names.append(name)
+        cells_name, text_name = _table_names(self.names.index(name))
+        blank_count = first_text - self._writer.size_of(cells_name) // CELL.itemsize
+        rows = np.concatenate([np.zeros(blank_count, CELL), cells])
+        rows["text_end"] += self._writer.size_of(text_name)
+        self._writer.append(cells_name, rows)
+        self._writer.append(text_name, text)
+
+    def _remark(self, message: str, source: str) -> None:
+        if self._last_remarks.get(message) != source:  # once for each file
+            self._last_remarks[message] = source
+            self._report.remark(Problem(Kind.FIELD_LIMIT, message), source)
+
+
+def _encoded(values: Sequence[Scalar]) -> tuple[Records, Bytes, bool]:
+    """Returns the cells, their strings, and whether one of those was cut."""
+    cells, types = np.zeros(len(values), CELL), set(map(type, values))
+    strings: list[str] = []
+    if types == {str}:  # the usual columns are of one type, and need no loop
+        cells["type"], strings = Type.TEXT, list(map(str, values))
+    elif types == {float}:
+        cells["number"] = values
+        cells["type"] = np.where(np.isfinite(cells["number"]), Type.FRACTION, Type.LACKING)
+    else:
+        cells["type"], cells["number"], strings = zip(*map(_cell_of, values), strict=True)  # type: ignore[assignment]
+    is_cut = max(map(len, strings), default=0) > LONGEST_FIELD
+    encoded = [string[:LONGEST_FIELD].encode("utf-8", "replace") for string in strings]
+    if encoded:
+        cells["text_end"] = np.cumsum(list(map(len, encoded)))
+    return cells, np.frombuffer(b"".join(encoded), np.uint8), is_cut
+
+
+def _cell_of(value: Scalar) -> tuple[Type, float, str]:
+    match value:
+        case str():
+            return Type.TEXT, 0, value
+        case bool():
+            return Type.TRUTH, value, ""
+        case int() if abs(value) <= _EXACT_WHOLE:
+            return Type.WHOLE, value, ""
+        case int() if abs(value) < 1e300:
+            return Type.LONG_WHOLE, float(value), str(value)
+        case float() if math.isfinite(value):
+            return Type.FRACTION, value, ""
+    return Type.LACKING, 0, ""

@@ -1,0 +1,118 @@
+"""Gather texts and records into batches of chunks, each of which the engine encodes in one call."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from itertools import compress
+
+from llmexplorer.core.base.arrays import Ids
+from llmexplorer.core.base.problems import Fix, Kind, Problem
+from llmexplorer.core.base.text_blocks import BLOCK_CHARACTERS, blocks_of, without_surrogates
+from llmexplorer.core.sources.report import FILES, Report
+from llmexplorer.core.sources.texts import Records, Text
+from llmexplorer.core.tokenizers.base import Specials, Tokenizer
+
+_CHUNK_COST = 64  # in characters: keeps a batch of tiny texts from growing huge
+_MARKER_IN_RECORD = Problem(
+    Kind.MARKER_IN_RECORD,
+    f"A record in {FILES} holds the end-of-text marker, which cuts it into two documents.",
+    Fix("Read the marker as text", {"special_as_text": True}),
+)
+
+
+@dataclass
+class Batch:
+    """A long text runs on into the next batch. A record never does."""
+
+    size: int = 0
+    chunks: list[str | Ids] = field(default_factory=list)
+    separators: list[int] = field(default_factory=list)  # before which chunks end-of-text goes
+    # For each text that starts here: its first chunk, its record's number and its line.
+    first_chunks: list[int] = field(default_factory=list)
+    numbers: list[int] = field(default_factory=list)
+    lines: list[int] = field(default_factory=list)
+    sources: list[tuple[str, int]] = field(default_factory=list)  # a name, and its count of texts
+    # Those that have fields or answers, each with the position of its first text here.
+    records: list[tuple[int, Records]] = field(default_factory=list)
+
+    def begin_texts(self, source: str, numbers: Sequence[int], lines: Sequence[int]) -> None:
+        self.numbers += numbers
+        self.lines += lines
+        self.sources.append((source, len(numbers)))
+
+
+class Batcher:
+    def __init__(self, tokenizer: Tokenizer, specials: Specials, report: Report) -> None:
+        self._tokenizer, self._specials, self._report = tokenizer, specials, report
+        self._marked_source = ""
+
+    def batches(self, items: Iterable[Text | Records], characters: int) -> Iterator[Batch]:
+        batch = Batch()
+        for item in items:
+            if isinstance(item, Records):
+                self._add_records(batch, item)
+            else:
+                is_empty = True
+                for chunk in self._tokenizer.chunks(item.blocks, self._specials):
+                    if batch.size >= characters:
+                        yield batch
+                        batch = Batch()
+                    if is_empty:
+                        batch.first_chunks.append(len(batch.chunks))
+                        batch.begin_texts(item.source, [0], [1])
+                        is_empty = False
+                    batch.chunks.append(chunk)
+                    batch.size += len(chunk) + _CHUNK_COST
+                if is_empty:
+                    self._report.empty_texts += 1
+                elif item.separated:
+                    batch.separators.append(len(batch.chunks))
+            if batch.size >= characters:
+                yield batch
+                batch = Batch()
+        if batch.chunks:
+            yield batch
+
+    def _add_records(self, batch: Batch, records: Records) -> None:
+        if not all(records.texts):
+            filled = _without_empty_texts(records)
+            self._report.empty_texts += len(records.texts) - len(filled.texts)
+            records = filled
+        if not records.texts:
+            return
+        texts = list(map(without_surrogates, records.texts))
+        self._look_for_markers(records)
+        if records.answers is not None or records.fields:
+            batch.records.append((len(batch.first_chunks), replace(records, texts=texts)))
+        batch.begin_texts(records.source, records.numbers, records.lines)
+        longest_whole = 0 if self._tokenizer.drops_line_ends else BLOCK_CHARACTERS
+        for text in texts:
+            batch.first_chunks.append(len(batch.chunks))
+            if len(text) <= longest_whole:
+                batch.chunks.append(text)
+            else:
+                batch.chunks += self._tokenizer.chunks(blocks_of(text), self._specials)
+            if records.separated:
+                batch.separators.append(len(batch.chunks))
+        batch.size += sum(map(len, texts)) + _CHUNK_COST * len(texts)
+
+    def _look_for_markers(self, records: Records) -> None:
+        marker_id = self._tokenizer.end_of_text
+        is_one_document = records.answers is not None
+        if marker_id is None or is_one_document or records.source == self._marked_source:
+            return
+        marker = self._tokenizer.vocabulary.spelling(marker_id)
+        if marker in self._specials and records.numbers[0] and marker in "".join(records.texts):
+            self._marked_source = records.source
+            self._report.remark(_MARKER_IN_RECORD, records.source)
+
+
+def _without_empty_texts(records: Records) -> Records:
+    texts = records.texts
+    return replace(
+        records,
+        texts=list(compress(texts, texts)),
+        numbers=list(compress(records.numbers, texts)),
+        lines=list(compress(records.lines, texts)),
+        fields={name: list(compress(values, texts)) for name, values in records.fields.items()},
+        answers=None if records.answers is None else list(compress(records.answers, texts)),
+    )

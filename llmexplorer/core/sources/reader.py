@@ -1,27 +1,32 @@
 """Stream the texts of a listing: each text file, and each record."""
 
 import io
-from collections.abc import Generator, Iterator, Mapping, Sequence
+import re
+from collections.abc import Generator, Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 from llmexplorer.core.base.errors import ExplorerError, explained
 from llmexplorer.core.base.problems import Fix, Kind, Problem
-from llmexplorer.core.sources import json_lines
 from llmexplorer.core.sources.blocks import blocks_of_file
 from llmexplorer.core.sources.compression import Expansion
 from llmexplorer.core.sources.containers import Member, members_of
 from llmexplorer.core.sources.decoding import decode
 from llmexplorer.core.sources.detection import is_binary
 from llmexplorer.core.sources.hashed_file import HashedFile
-from llmexplorer.core.sources.json_values import values_of
 from llmexplorer.core.sources.listing import SourceFile
 from llmexplorer.core.sources.not_text import describe_document
 from llmexplorer.core.sources.options import ReadingOptions
-from llmexplorer.core.sources.parquet import is_parquet, read_parquet
+from llmexplorer.core.sources.plain_text import documents_of
+from llmexplorer.core.sources.records.choice import MOST_CHOICES, Chooser, Dataset
+from llmexplorer.core.sources.records.documents import Documents
+from llmexplorer.core.sources.records.text_file import TextFile
 from llmexplorer.core.sources.report import Report, Skip
 from llmexplorer.core.sources.texts import Records, Text
 
 _IF_IT_IS_TEXT = Fix("If it is text, name its encoding", asks=("encoding",))
+_PARQUET_START, _PARQUET_ENDINGS = b"PAR1\x15", (".parquet", ".pq")
+_ARROW_START = re.compile(rb"ARROW1\0|\xff\xff\xff\xff...\0[\x04-\x20]\0\0\0", re.S)
+_ARROW_ENDINGS = (".arrow", ".arrows", ".feather")
 
 
 class Reader:
@@ -39,6 +44,7 @@ class Reader:
         self._finished_bytes = 0
         self.sources: list[dict[str, Any]] = []
         self.report = Report()
+        self.text_choices: list[str] = []  # the fields met so far that hold strings
 
     @property
     def bytes_read(self) -> int:
@@ -56,10 +62,8 @@ class Reader:
         outer = Member(file.name, file.name.lower(), blocks, file.is_named, stream)
         expansion, was_read = Expansion(file.name, file.size), False
         for member in members_of(outer, expansion, self.report, self._options):
-            if is_parquet(member.bare_name, member.head):
-                with member.seekable() as table:
-                    field = (self._options.field_names or [None])[-1]
-                    yield from _as_texts(member, read_parquet(table, member.name, field, expansion))
+            if table_format := self._table_format(member):
+                yield from self._texts_of_table(member, table_format, expansion)
             elif self._is_text(member):
                 yield from self._texts_of_member(member)
             else:
@@ -82,26 +86,59 @@ class Reader:
                     pass
         return not kind
 
+    def _table_format(self, member: Member) -> str | None:
+        """Returns "parquet" or "arrow" by the first bytes, else by the ending."""
+        read_as = self._options.read_as
+        if read_as == "text":
+            return None
+        if member.head.startswith(_PARQUET_START):
+            return "parquet"
+        if _ARROW_START.match(member.head):
+            return "arrow"
+        if read_as or describe_document(member.bare_name, member.head):
+            return None
+        if member.bare_name.endswith(_PARQUET_ENDINGS):
+            return "parquet"
+        return "arrow" if member.bare_name.endswith(_ARROW_ENDINGS) else None
+
+    def _texts_of_table(
+        self, member: Member, table_format: str, expansion: Expansion
+    ) -> Iterator[Records]:
+        from llmexplorer.core.sources.records import tables  # pyarrow is slow to import
+
+        open_table = tables.open_parquet if table_format == "parquet" else tables.open_arrow
+        chooser = Chooser(member.name, self._options, self._chat)
+        with member.seekable() as file:
+            yield from self._records(open_table(file, chooser, expansion), chooser)
+
     def _texts_of_member(self, member: Member) -> Iterator[Text | Records]:
-        options, is_records = self._options, member.bare_name.endswith(json_lines.ENDINGS)
-        is_json = member.bare_name.endswith(".json")
-        keep_newlines = options.keep_newlines and not (is_records or is_json)
-        blocks = decode(member, options, self.report, keep_newlines)
-        if is_records or is_json or options.field:
-            starts_so, values, blocks = values_of(blocks, member.name)
-            if is_records or starts_so:
-                records = json_lines.read_json_lines(values, member.name, options, self.report)
-                yield from _as_texts(member, records)
-                return
-        if is_json or (options.field and member.is_named):
-            message = f"{member.name} is not JSON Lines, so it is read as plain text."
-            self.report.note(Problem(Kind.READ_AS_TEXT, message))
-        yield Text(member.name, blocks, not (self._is_alone and member.is_named))
+        options = self._options
+        blocks = decode(member, options, self.report, options.keep_newlines)
+        file = TextFile(member, blocks, options, self.report)
+        chooser = Chooser(member.name, options, self._chat)
+        if dataset := file.dataset(chooser):
+            yield from self._records(dataset, chooser)
+            return
+        self._offer(file.strings)
+        if options.document_per:
+            yield from documents_of(file.plain_text(), member.name, options.document_per)
+        else:
+            yield Text(member.name, file.plain_text(), not (self._is_alone and member.is_named))
 
+    def _records(self, dataset: Dataset, chooser: Chooser) -> Iterator[Records]:
+        self._offer(dataset.strings)
+        if not dataset.choice:
+            raise chooser.question(dataset)
+        self.report.read_records_of(chooser.name)
+        if dataset.choice.is_reported:
+            self.report.remark(dataset.choice.remark(), chooser.name)
+        documents = Documents(chooser.name, dataset, dataset.choice, self._options.strict)
+        for records in documents.batches(self.report):
+            self._offer(documents.columns.strings)
+            yield records
 
-def _as_texts(member: Member, records: Iterator[json_lines.Record]) -> Iterator[Text | Records]:
-    for record, line, text in records:
-        yield Records(member.name, [text], [record], [line])
+    def _offer(self, names: Iterable[str]) -> None:
+        self.text_choices = list(dict.fromkeys([*self.text_choices, *names]))[:MOST_CHOICES]
 
 
 def _explaining(blocks: Iterator[bytes], file: SourceFile) -> Iterator[bytes]:

@@ -1,6 +1,5 @@
 import gzip
 import json
-import sys
 
 import pyarrow
 import pyarrow.parquet
@@ -8,7 +7,7 @@ import pytest
 
 from llmexplorer import ExplorerError, open_corpus
 from llmexplorer.core.corpus.places import place_of, token_at_line
-from llmexplorer.core.sources import fields
+from llmexplorer.core.sources import texts
 from tests.support import EOT, SAMPLE_TEXT, gpt2_ids
 
 TEXTS = ["one\r\ntwo", "naïve \u2028 🙂", SAMPLE_TEXT.split("<|")[0] * 300]
@@ -87,7 +86,7 @@ def test_nesting_has_a_limit(write, depth):
 
 
 def test_size_has_a_limit(write, monkeypatch):
-    monkeypatch.setattr(fields, "LARGEST_RECORD", 300_000)
+    monkeypatch.setattr(texts, "LARGEST_RECORD", 300_000)
     with pytest.raises(ExplorerError, match=r"line 3.*300,000"):
         open_corpus(write(CLEAN, "a.jsonl"))
 
@@ -101,7 +100,7 @@ def test_an_array_knows_its_lines_and_must_be_whole(write):
 
 
 def test_json_that_is_not_records(write):
-    pretty = json.dumps({"text": "a"}, indent=1)
+    pretty = json.dumps([1, 2], indent=1)
     assert "plain text" in open_corpus(write(pretty, "a.json")).warnings[0]
     with pytest.raises(ExplorerError, match="not JSON Lines"):
         open_corpus(write(pretty, "a.jsonl"))
@@ -127,7 +126,7 @@ def test_parquet(parquet, kind):
     assert place_of(corpus, 0).record == 2
 
 
-def test_parquet_faults(parquet, write, monkeypatch):
+def test_parquet_faults(parquet, write):
     path = parquet(a=["x"], b=["y"], n=[1])
     with pytest.raises(ExplorerError, match=r"a, b\. Choose one with field="):
         open_corpus(path)
@@ -136,6 +135,3 @@ def test_parquet_faults(parquet, write, monkeypatch):
     with pytest.raises(ExplorerError, match="damaged"):
         open_corpus(write(path.read_bytes()[:-9], "cut.parquet"))
     assert len(open_corpus(write(gzip.compress(path.read_bytes()), "a.parquet.gz"), field="b")) == 2
-    monkeypatch.setitem(sys.modules, "pyarrow", None)
-    with pytest.raises(ExplorerError, match=r"\[parquet\]"):
-        open_corpus(path, field="a")

@@ -1,0 +1,196 @@
+"""Which field of a file's records, or which template, gives their text."""
+
+import sys
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from llmexplorer.core.base.errors import ExplorerError
+from llmexplorer.core.base.problems import Fix, Kind, Problem
+from llmexplorer.core.sources.options import ReadingOptions
+from llmexplorer.core.sources.records.rows import Rows, flattened, folded, sample_of
+from llmexplorer.core.sources.report import FILES
+from llmexplorer.core.sources.templates import (
+    Template,
+    conversation_template,
+    instruction_template,
+    template_named,
+)
+
+MOST_CHOICES = 200
+_USUAL_NAMES = ("text", "content")
+_NAMES_LISTED = 20
+
+
+@dataclass(frozen=True)
+class Choice:
+    """A field or a template. With neither, the records are bare strings."""
+
+    field: str | None = None
+    template: Template | None = None
+    is_reported: bool = False
+    is_doubtful: bool = False  # an only string with no prose in it, such as a version
+
+    @property
+    def used_fields(self) -> tuple[str, ...]:
+        if self.template:
+            return self.template.uses
+        return () if self.field is None else (self.field,)
+
+    def remark(self) -> Problem:
+        if self.template:
+            message = f"The text of {FILES} is made with the template {self.template.name}."
+            facts = {"template": self.template.name}
+        else:
+            message = f"The text of {FILES} is taken from the field {self.field!r}."
+            facts = {"field": str(self.field)}
+        return Problem(Kind.CHOSEN_TEXT, message, Fix("Choose another", asks=("field",)), facts)
+
+
+@dataclass(frozen=True)
+class Dataset:
+    """A file of records whose first ones have been looked at."""
+
+    batches: Iterator[Rows]
+    choice: Choice | None  # None: no rule fits
+    names: Sequence[str]  # of all fields
+    strings: Sequence[str]  # of those that hold strings, the likeliest text first
+    has_objects: bool = True
+    is_one_object: bool = False
+    syntax: str = "JSON"  # or "CSV", or "table"
+
+
+class _Survey:
+    """The fields of some records."""
+
+    def __init__(self, records: Sequence[dict[str, Any]]) -> None:
+        self.names: dict[str, None] = {}
+        self.filled: set[str] = set()  # not null in some record
+        self.outer = {key for record in records for key in record}
+        characters: Counter[str] = Counter()
+        for record in records:
+            for name, value in flattened(record):
+                self.names[name] = None
+                if value is not None:
+                    self.filled.add(name)
+                if isinstance(value, str):
+                    characters[name] += len(value)
+        self.strings = [name for name, _ in characters.most_common()]
+        self.nulls = [name for name in self.names if name not in self.filled]
+
+
+class Chooser:
+    def __init__(self, name: str, options: ReadingOptions, chat: Mapping[str, str] | None) -> None:
+        self.name, self._wanted, self._chat = name, options.field_names, chat
+        self._template = None if options.template is None else template_named(options.template)
+        self.is_told = bool(self._wanted or self._template)
+
+    def asks_for(self, name: str) -> bool:
+        return folded(name) in map(folded, self._wanted)
+
+    def dataset(self, batches: Iterator[Rows], takes_only_string: bool = True) -> Dataset:
+        """Looks at the first records, and chooses."""
+        sample, batches = sample_of(batches)
+        survey = _Survey(_objects(sample))
+        is_undecided = all(value is None for value in sample) or _named("text", survey.nulls)
+        if is_undecided:  # the strings may come later
+            sample, batches = sample_of(batches, sys.maxsize)
+            survey = _Survey(_objects(sample))
+        choice = self._choose(sample, survey, takes_only_string)
+        return Dataset(batches, choice, list(survey.names), survey.strings, bool(_objects(sample)))
+
+    def choose(self, sample: Sequence[Any], takes_only_string: bool) -> Choice | None:
+        return self._choose(sample, _Survey(_objects(sample)), takes_only_string)
+
+    def _choose(
+        self, sample: Sequence[Any], survey: _Survey, takes_only_string: bool
+    ) -> Choice | None:
+        records = _objects(sample)
+        if not records:
+            are_strings = sum(isinstance(value, str) for value in sample) * 2 > len(sample)
+            is_empty = all(value is None for value in sample)
+            return Choice() if is_empty or (are_strings and not self._template) else None
+        if self._template:
+            fits = any(map(self._template.render, records))
+            return Choice(template=self._template) if fits else None
+        if self._wanted:
+            field = _first_named(self._wanted[::-1], [*survey.strings, *survey.nulls])
+            return None if field is None else Choice(field)
+        if field := _first_named(_USUAL_NAMES, survey.strings):
+            return Choice(field, is_reported=folded(field) != "text")
+        template = conversation_template(records, self._chat) or instruction_template(records)
+        if template:
+            return Choice(template=template, is_reported=True)
+        if field := _first_named(_USUAL_NAMES, survey.nulls):  # an empty shard: not its IDs
+            return Choice(field, is_reported=folded(field) != "text")
+        return _only_string(records, survey) if takes_only_string else None
+
+    def question(self, dataset: Dataset) -> ExplorerError:
+        """Returns the error for a file that no rule fits."""
+        if self._template:
+            message = (
+                f"No record of {self.name} fits the template, which needs {self._template.needs}. "
+                f"Its fields: {listed(dataset.names)}."
+            )
+            return ExplorerError(message)
+        if not self._wanted:
+            fault = "has no field named 'text' with a string in it"
+        elif name := _first_named(self._wanted[::-1], dataset.names):
+            fault = f"has the field {name!r}, but it holds no strings"
+        else:
+            fault = f"has no field {' or '.join(map(repr, self._wanted))}"
+        if dataset.strings:
+            message = f"{self.name} {fault}. These hold text: {listed(dataset.strings)}."
+            fix = Fix("Choose one", asks=("field",))
+            facts = {"choices": list(dataset.strings[:MOST_CHOICES]), "file": self.name}
+            return ExplorerError(Problem(Kind.FIELD_NEEDED, message, fix, facts))
+        return ExplorerError(
+            f"{self.name} {fault}, and none that holds a string. "
+            f"Its fields: {listed(dataset.names)}."
+        )
+
+
+def listed(names: Sequence[str]) -> str:
+    return ", ".join(name[:80] for name in names[:_NAMES_LISTED]) or "none"
+
+
+def _objects(sample: Sequence[Any]) -> list[dict[str, Any]]:
+    return [value for value in sample if isinstance(value, dict)]
+
+
+def _named(wanted: str, names: Sequence[str]) -> str | None:
+    """Returns the name as the file spells it."""
+    if wanted in names:
+        return wanted
+    return next((name for name in names if folded(name) == folded(wanted)), None)
+
+
+def _first_named(wanted: Sequence[str], names: Sequence[str]) -> str | None:
+    found = (_named(each, names) for each in wanted)
+    return next((name for name in found if name is not None), None)
+
+
+def _only_string(records: list[dict[str, Any]], survey: _Survey) -> Choice | None:
+    candidates = [name for name in survey.strings if name in survey.outer] or survey.strings
+    if len(candidates) != 1:
+        return None
+    own, others = 0, 0
+    for record in records:
+        for name, value in flattened(record):
+            if name == candidates[0]:
+                own += _prose_in(value)
+            else:
+                others += _prose_in(value)
+    if others > own:
+        return None
+    return Choice(candidates[0], is_reported=True, is_doubtful=own == 0)
+
+
+def _prose_in(value: Any) -> int:
+    """Returns how many characters stand in strings with a space."""
+    if isinstance(value, str):
+        return len(value) if " " in value else 0
+    if isinstance(value, dict):
+        return sum(map(_prose_in, value.values()))
+    return sum(map(_prose_in, value)) if isinstance(value, list) else 0

@@ -1,0 +1,155 @@
+"""Turn a file's records into batches of texts with their fields, and count the broken ones."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from itertools import repeat
+from typing import Any
+
+from llmexplorer.core.base.errors import ExplorerError
+from llmexplorer.core.base.problems import Kind, Problem
+from llmexplorer.core.base.units import counted
+from llmexplorer.core.sources import texts
+from llmexplorer.core.sources.records.choice import Choice, Dataset
+from llmexplorer.core.sources.records.fields import Columns
+from llmexplorer.core.sources.records.rows import BROKEN, Rows, flattened, folded, too_large
+from llmexplorer.core.sources.report import BE_LENIENT, Report
+from llmexplorer.core.sources.templates import Template
+from llmexplorer.core.sources.texts import BATCH_CHARACTERS, Records
+
+_FIRST_BATCH_CHARACTERS = 20_000
+_LINES_NAMED = 10
+
+
+@dataclass
+class _Batch:
+    """The records that gave a text. Every list has an entry for each."""
+
+    records: list[Any] = field(default_factory=list)
+    texts: list[str] = field(default_factory=list)
+    numbers: list[int] = field(default_factory=list)
+    lines: list[int] = field(default_factory=list)
+    answers: list[Sequence[range]] = field(default_factory=list)
+
+
+class Documents:
+    """The documents of one file of records."""
+
+    def __init__(self, name: str, dataset: Dataset, choice: Choice, strict: bool) -> None:
+        self._name, self._dataset, self._choice, self._strict = name, dataset, choice, strict
+        self._unit = "row" if dataset.syntax == "table" else "line"
+        self.columns = Columns(choice.used_fields, are_cells=dataset.syntax == "CSV")
+        self._count = 0
+        self._broken_count = 0
+        self._broken_lines: list[int] = []
+
+    def batches(self, report: Report) -> Iterator[Records]:
+        batch, size, limit = _Batch(), 0, _FIRST_BATCH_CHARACTERS
+        for rows in self._dataset.batches:
+            if self._choice.template:
+                self._add_rendered(rows, self._choice.template, batch)
+            else:
+                self._add_texts(rows, batch)
+            self._count += len(rows.values)
+            size += rows.size
+            if size >= limit:
+                yield from self._records(batch)
+                batch, size, limit = _Batch(), 0, BATCH_CHARACTERS
+        yield from self._records(batch)
+        if self._broken_count:
+            report.note(self._broken_warning())
+
+    def _add_texts(self, rows: Rows, batch: _Batch) -> None:
+        name, found = self._choice.field, rows.values
+        if name is not None and set(map(type, found)) == {dict}:
+            found = list(map(dict.get, found, repeat(name)))
+        elif name is not None:
+            found = [None]
+        if set(map(type, found)) == {str}:  # as nearly always: no work for each record
+            batch.records += rows.values
+            batch.texts += found
+            batch.numbers += range(self._count + 1, self._count + 1 + len(found))
+            batch.lines += rows.lines
+            return
+        for number, value, line in self._numbered(rows):
+            text = value if name is None or value is None else _look_up(value, name)
+            if text is None or isinstance(text, str):
+                _append(batch, value, text or "", number, line)
+            else:
+                self._skip(value, line, f"has no string in {name!r}" if name else "is no string")
+
+    def _add_rendered(self, rows: Rows, template: Template, batch: _Batch) -> None:
+        for number, value, line in self._numbered(rows):
+            rendered = template.render(value) if isinstance(value, dict) else None
+            if rendered:
+                _append(batch, value, rendered.text, number, line)
+                batch.answers.append(rendered.answers)
+            else:
+                self._skip(value, line, f"lacks what the template needs: {template.needs}")
+
+    def _numbered(self, rows: Rows) -> Iterator[tuple[int, Any, int]]:
+        numbers = range(self._count + 1, self._count + 1 + len(rows.values))
+        return zip(numbers, rows.values, rows.lines, strict=True)
+
+    def _records(self, batch: _Batch) -> Iterator[Records]:
+        if not batch.texts:
+            return
+        if max(map(len, batch.texts)) > texts.LARGEST_RECORD:
+            line = batch.lines[batch.texts.index(max(batch.texts, key=len))]
+            raise too_large(self._name, f"{self._unit} {line}")
+        template = self._choice.template
+        yield Records(
+            self._name,
+            batch.texts,
+            batch.numbers,
+            batch.lines,
+            self.columns.of(batch.records) if self._dataset.has_objects else {},
+            batch.answers if template else None,
+            template.separated if template else True,
+        )
+
+    def _skip(self, value: Any, line: int, fault: str) -> None:
+        if self._strict:
+            if value is BROKEN:
+                fault = f"is not valid {self._dataset.syntax}"
+            message = f"{self._name}, {self._unit} {line} {fault}."
+            raise ExplorerError(Problem(Kind.BROKEN_RECORDS, message, BE_LENIENT, {"line": line}))
+        self._broken_count += 1
+        if self._broken_count <= _LINES_NAMED:
+            self._broken_lines.append(line)
+
+    def _broken_warning(self) -> Problem:
+        template = self._choice.template
+        cause = f"without {template.needs}" if template else "without text"
+        if self._dataset.syntax == "JSON":
+            cause = f"not JSON, or {cause}"
+        elif self._dataset.syntax == "CSV":
+            cause = f"with stray quotes, more cells than the header, or {cause}"
+        more = " and more" if self._broken_count > _LINES_NAMED else ""
+        message = (
+            f"{self._name}: skipped {counted(self._broken_count, f'broken {self._unit}')} "
+            f"({cause}): {self._unit} {', '.join(map(str, self._broken_lines))}{more}."
+        )
+        return Problem(Kind.BROKEN_RECORDS, message, facts={"count": self._broken_count})
+
+
+def _append(batch: _Batch, record: Any, text: str, number: int, line: int) -> None:
+    batch.records.append(record if isinstance(record, dict) else {})
+    batch.texts.append(text)
+    batch.numbers.append(number)
+    batch.lines.append(line)
+
+
+def _look_up(record: Any, name: str) -> Any:
+    """Returns a field's value, whatever its letter case, or BROKEN."""
+    if not isinstance(record, dict):
+        return BROKEN
+    if name in record:
+        return record[name]
+    values = dict(flattened(record))
+    if name in values:
+        return values[name]
+    wanted = folded(name)
+    for path, value in values.items():
+        if folded(path) == wanted or (value is None and wanted.startswith(f"{folded(path)}.")):
+            return value
+    return BROKEN

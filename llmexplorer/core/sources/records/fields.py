@@ -1,0 +1,78 @@
+"""The fields of records, by column: their scalar values other than the text."""
+
+import math
+import re
+from collections.abc import Collection
+from itertools import chain, repeat
+from typing import Any
+
+from llmexplorer.core.sources.records.rows import folded
+from llmexplorer.core.sources.texts import MOST_FIELDS, Scalar
+
+_MOST_NAMES = 2 * MOST_FIELDS  # more than are stored, so that whoever stores them sees the excess
+_KEPT_AS_THEY_ARE = {str, int, bool, type(None)}
+_JSON_NUMBER = re.compile(r"-?(?:0|[1-9][0-9]{0,300})(\.[0-9]+)?([eE][-+]?[0-9]+)?")
+_NOTHING: dict[str, Any] = {}
+
+
+class Columns:
+    """Takes the fields out of one file's records. Names past a limit are passed over."""
+
+    def __init__(self, used: Collection[str], are_cells: bool) -> None:
+        self._used = set(map(folded, used))  # for the text
+        self._are_cells = are_cells
+        self._names: set[str] = set()
+        self.strings: dict[str, None] = {}
+
+    def of(self, records: list[dict[str, Any]], prefix: str = "") -> dict[str, list[Scalar]]:
+        columns: dict[str, list[Scalar]] = {}
+        for key in dict.fromkeys(chain.from_iterable(records)):
+            name = prefix + key
+            if folded(name) in self._used or not self._has_room_for(name):
+                continue
+            values: list[Any] = list(map(dict.get, records, repeat(key)))
+            kinds = set(map(type, values))
+            if dict in kinds:
+                inner = [value if type(value) is dict else _NOTHING for value in values]
+                for inner_name, column in self.of(inner, f"{name}.").items():
+                    _add(columns, inner_name, column)
+            if self._are_cells:
+                values = list(map(_cell_value, values))
+            elif not kinds <= _KEPT_AS_THEY_ARE:
+                values = list(map(_scalar, values))
+            if values.count(None) < len(values) and self._has_room_for(name):
+                self._names.add(name)
+                _add(columns, name, values)
+                if str in kinds:
+                    self.strings[name] = None
+        return columns
+
+    def _has_room_for(self, name: str) -> bool:
+        if len(self._names) < _MOST_NAMES or name in self._names:
+            return True
+        return any(map(str.startswith, self._names, repeat(f"{name}.")))
+
+
+def _add(columns: dict[str, list[Scalar]], name: str, values: list[Scalar]) -> None:
+    """Adds a column. One record may have the key "a.b" where another has "b" inside "a"."""
+    if name in columns:
+        values = [
+            new if old is None else old for old, new in zip(columns[name], values, strict=True)
+        ]
+    columns[name] = values
+
+
+def _scalar(value: Any) -> Scalar:
+    if isinstance(value, float):
+        return value if math.isfinite(value) else None  # NaN is how pandas writes a gap
+    return value if isinstance(value, str | int) else None
+
+
+def _cell_value(cell: str | None) -> Scalar:
+    match = _JSON_NUMBER.fullmatch(cell) if cell else None
+    if not match:
+        return cell
+    if not match.lastindex:
+        return int(match[0])
+    number = float(match[0])
+    return number if math.isfinite(number) else cell

@@ -1,0 +1,90 @@
+"""Tell the shape of a JSON file from its start, and open it as records."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import chain
+
+from llmexplorer.core.sources.records.choice import Chooser, Dataset
+from llmexplorer.core.sources.records.cursor import GAP, UNFINISHED, Cursor
+from llmexplorer.core.sources.records.json_object import dataset_of_long_object, dataset_of_object
+from llmexplorer.core.sources.records.json_values import (
+    InvalidJsonError,
+    next_value,
+    values_in_a_row,
+    whole_array,
+)
+from llmexplorer.core.sources.records.rows import BROKEN, TooLargeError, gathered
+
+LONGEST_WHOLE_OBJECT = 8_000_000  # characters; the array in a longer one is read item by item
+_START_CHARACTERS = 4096
+_ARRAY_OF_OBJECTS = re.compile(r"\[\s*(null\s*,\s*)*\{")
+_ARRAY_OF_STRINGS = re.compile(r'\[\s*(null\s*,\s*)*"')
+_LINE_BEFORE_RECORDS = re.compile(r"\[.*\][ \t,]*\n\s*\S")
+
+
+def starts_as_json_lines(blocks: Iterator[str], name: str) -> bool:
+    """Tells whether a text opens with an array of objects, or with a line that is an object."""
+    cursor = _at_the_start(blocks, name)
+    if cursor.skip() != "{":
+        return bool(_ARRAY_OF_OBJECTS.match(cursor.text, cursor.at))
+    line = cursor.line
+    row = cursor.take(LONGEST_WHOLE_OBJECT)
+    if row.value is UNFINISHED:
+        return cursor.text.find("\n", cursor.at) < 0
+    return cursor.line == line and next_value(cursor, first=row).value is not BROKEN
+
+
+def open_json(blocks: Iterator[str], chooser: Chooser, is_lines: bool) -> Dataset | None:
+    """Returns None where it is no JSON records. With `is_lines`, its first line may be broken."""
+    cursor = _at_the_start(blocks, chooser.name)
+    if _ARRAY_OF_OBJECTS.match(cursor.text, cursor.at):
+        return chooser.dataset(gathered(whole_array(cursor)))
+    if _is_array_of_strings(cursor):
+        try:
+            dataset = chooser.dataset(gathered(whole_array(cursor)))
+        except InvalidJsonError:
+            return None
+    elif cursor.skip() == "{":
+        return _open_objects(cursor, chooser, is_lines)
+    elif is_lines:
+        dataset = chooser.dataset(values_in_a_row(cursor))
+    else:
+        return None
+    return dataset if dataset.choice or dataset.has_objects else None
+
+
+def _at_the_start(blocks: Iterator[str], name: str) -> Cursor:
+    cursor = Cursor(blocks, name)
+    cursor.skip(GAP)
+    while len(cursor.text) - cursor.at < _START_CHARACTERS and cursor.read_more():
+        pass
+    return cursor
+
+
+def _is_array_of_strings(cursor: Cursor) -> bool:
+    text, at = cursor.text, cursor.at
+    return bool(_ARRAY_OF_STRINGS.match(text, at)) and not _LINE_BEFORE_RECORDS.match(text, at)
+
+
+def _open_objects(cursor: Cursor, chooser: Chooser, is_lines: bool) -> Dataset | None:
+    first = cursor.take(LONGEST_WHOLE_OBJECT)
+    if first.value is UNFINISHED:
+        if dataset := dataset_of_long_object(cursor, chooser):
+            return replace(dataset, is_one_object=True)
+        try:
+            first = cursor.take()
+        except TooLargeError:
+            if is_lines:
+                raise
+            return None
+    start = cursor.copy()
+    start.at, start.line = cursor.at - first.size, first.line
+    is_indented = cursor.line > first.line or cursor.text.startswith("{\n ", start.at)
+    first = next_value(cursor, is_indented, first)
+    if first.value is BROKEN and not is_lines:
+        return None
+    if first.value is not BROKEN and not cursor.skip():
+        return replace(dataset_of_object(first, start, chooser), is_one_object=True)
+    dataset = chooser.dataset(chain(gathered([first]), values_in_a_row(cursor, is_indented)))
+    return dataset if dataset.choice or dataset.has_objects else None

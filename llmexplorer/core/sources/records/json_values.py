@@ -1,0 +1,110 @@
+"""Cut JSON text into values: those that follow one another, or the items of a long array."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+
+import orjson
+
+from llmexplorer.core.base.errors import ExplorerError
+from llmexplorer.core.sources import texts
+from llmexplorer.core.sources.records.cursor import GAP_IN_LINE, Cursor, is_too_deep
+from llmexplorer.core.sources.records.rows import BROKEN, Row, Rows, gathered
+
+_RUN_CHARACTERS = 200_000  # of lines that are parsed at once
+
+
+class InvalidJsonError(ExplorerError):
+    """An array is not whole, so that nothing after the fault can be trusted."""
+
+
+def values_in_a_row(cursor: Cursor, is_indented: bool = False) -> Iterator[Rows]:
+    """Yields JSON Lines, and objects that share a line or take several."""
+    while cursor.skip():
+        end = cursor.text.rfind("\n", cursor.at, cursor.at + _RUN_CHARACTERS)
+        rows = _plain_lines(cursor, end) if end > 0 else None
+        if rows:
+            yield rows
+        else:
+            yield from gathered(_one_by_one(cursor, end - cursor.at, is_indented))
+
+
+def _plain_lines(cursor: Cursor, end: int) -> Rows | None:
+    """Takes the lines up to `end` if each is one value or empty, as nearly all are."""
+    if end - cursor.at > texts.LARGEST_RECORD:
+        return None
+    lines = cursor.text[cursor.at : end].split("\n")  # splitlines would also cut at U+2028
+    with suppress(orjson.JSONDecodeError):
+        values = list(map(orjson.loads, filter(None, lines)))
+        if not is_too_deep(values):
+            numbers = [number for number, line in enumerate(lines, cursor.line) if line]
+            rows = Rows(values, numbers, end - cursor.at)
+            cursor.at, cursor.line = end + 1, cursor.line + len(lines)
+            return rows
+    return None
+
+
+def _one_by_one(cursor: Cursor, size: int, is_indented: bool) -> Iterator[Row]:
+    """Yields at least one value, and goes on for about `size` characters."""
+    while cursor.skip():
+        row = next_value(cursor, is_indented)
+        yield row
+        size -= row.size + 1
+        if size <= 0:
+            break
+
+
+def next_value(cursor: Cursor, is_indented: bool = False, first: Row | None = None) -> Row:
+    """Returns the next value, or BROKEN for the rest of its line. `first` is one already taken."""
+    row = first or (cursor.take() if cursor.skip() == "{" else _value_in_line(cursor))
+    if row.value is not BROKEN:
+        following = cursor.skip(GAP_IN_LINE)
+        if following in ("", "\n") or (following == "{" and isinstance(row.value, dict)):
+            return row
+    # The inner lines of an indented object must not pass for records.
+    cursor.skip_to("\n{" if is_indented else "\n")
+    return Row(BROKEN, row.line, max(row.size, 100))
+
+
+def _value_in_line(cursor: Cursor) -> Row:
+    """Returns what is no object. It must end on its line, or a stray quote would eat records."""
+    while (end := cursor.text.find("\n", cursor.at)) < 0:
+        if len(cursor.text) - cursor.at > texts.LARGEST_RECORD or not cursor.read_more():
+            end = len(cursor.text)
+            break
+    line = Cursor(iter(()), cursor.name)
+    line.text, line.line = cursor.text[cursor.at : end], cursor.line
+    row = line.take()
+    cursor.at += line.at
+    return row
+
+
+def array_items(cursor: Cursor) -> Iterator[Row]:
+    """Yields the items of the array that starts at the cursor, and moves past its end."""
+    cursor.step()
+    while cursor.skip() != "]":
+        row = cursor.take()
+        if row.value is BROKEN:
+            raise cut_off(cursor)
+        yield row
+    cursor.step()
+
+
+def whole_array(cursor: Cursor) -> Iterator[Row]:
+    """Yields the items of an array that is all of its file."""
+    yield from array_items(cursor)
+    require_end(cursor)
+
+
+def require_end(cursor: Cursor) -> None:
+    line = cursor.line
+    if cursor.skip():
+        raise InvalidJsonError(
+            f"{cursor.name} goes on after its array ends, on line {line}. "
+            f"Write one record on each line."
+        )
+
+
+def cut_off(cursor: Cursor) -> InvalidJsonError:
+    return InvalidJsonError(
+        f"{cursor.name} is cut off, or not valid JSON, from line {cursor.line}."
+    )

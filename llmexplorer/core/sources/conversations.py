@@ -66,14 +66,14 @@ def _is_conversation(value: object) -> bool:
 def _as_message(item: object) -> Message | None:
     if not isinstance(item, dict):
         return None
-    # In a table, every message has every key, and null where the source had none.
-    present = {key: value for key, value in item.items() if value is not None}
     for role_key, content_key in _SPELLINGS:
-        role, content = present.get(role_key), _text_of(present.get(content_key))
-        if content_key not in present and any(map(present.get, _CALLS)):
+        role, content = item.get(role_key), _text_of(item.get(content_key))
+        if item.get(content_key) is None and any(map(item.get, _CALLS)):
             content = ""
         if isinstance(role, str) and content is not None:
-            return present | {"role": _ROLES.get(role, role), "content": content}
+            message = item | {"role": _ROLES.get(role, role), "content": content}
+            # In a table, every message has every key, and null where the source had none.
+            return {key: value for key, value in message.items() if value is not None}
     return None
 
 

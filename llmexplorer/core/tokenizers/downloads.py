@@ -18,11 +18,14 @@ class DownloadError(Exception):
     """A failure whose text is the cause, worded for the user."""
 
 
-def download(what: str, fetch: Callable[[], T], way_out: str) -> Work[T]:
+def download(
+    what: str, fetch: Callable[[], T], way_out: str, seconds: float | None = None
+) -> Work[T]:
     """Return what `fetch` returns. If it fails or takes too long, the error ends with `way_out`.
 
     The deadline is ours: a client's time-outs apply to each read, and some retry for minutes.
     """
+    seconds = seconds or TIME_OUT_SECONDS
     outcome: Future[T] = Future()
 
     def run() -> None:
@@ -34,11 +37,11 @@ def download(what: str, fetch: Callable[[], T], way_out: str) -> Work[T]:
     yield Progress(f"{STAGE} {what}")
     # An executor's thread would keep the program from ending while a download hangs.
     threading.Thread(target=run, daemon=True).start()
-    deadline = time.monotonic() + TIME_OUT_SECONDS
+    deadline = time.monotonic() + seconds
     try:
         while not wait([outcome], timeout=0.02).done:
             if time.monotonic() > deadline:
-                raise DownloadError(f"no answer within {TIME_OUT_SECONDS:.0f} seconds")
+                raise DownloadError(f"no answer within {seconds:.0f} seconds")
             yield Progress(f"{STAGE} {what}")
         return outcome.result()
     except Exception as error:

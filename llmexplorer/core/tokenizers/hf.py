@@ -54,7 +54,8 @@ class HuggingFaceTokenizer(Tokenizer):
         self._pre_tokenizers = [PreTokenizer(pattern) for pattern in definition.patterns]
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return type(self), (self.name, self.source, self._json_text, self._configured_end)
+        arguments = self.name, self.source, self._json_text, self._configured_end
+        return type(self), arguments, {"chat_settings": self.chat_settings}
 
     @cached_property
     def fingerprint(self) -> str:

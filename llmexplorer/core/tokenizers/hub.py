@@ -9,8 +9,15 @@ from llmexplorer.core.base.work import Work
 from llmexplorer.core.tokenizers import downloads
 from llmexplorer.core.tokenizers.base import Tokenizer
 from llmexplorer.core.tokenizers.hf_engine import require_extra
-from llmexplorer.core.tokenizers.tokenizer_files import CONFIG_NAME, FILE_NAME, load_file
+from llmexplorer.core.tokenizers.tokenizer_files import (
+    CHAT_TEMPLATE_NAME,
+    CONFIG_NAME,
+    FILE_NAME,
+    chat_settings_in,
+    load_file,
+)
 
+_SECONDS_FOR_A_CACHED_MODEL = 5.0  # it loads without the network too, and must not wait long
 _OWNER_AND_MODEL = re.compile(r"\w[\w.-]*/\w[\w.-]*", re.ASCII)
 
 # The Hub's first models had no owner, and still go by their short names. No more are added, so a
@@ -61,7 +68,35 @@ def load_from_hub(name: str) -> Work[Tokenizer]:
             f"that as the tokenizer."
         )
         path = yield from downloads.download(name, lambda: _fetch(name), way_out)
+        yield from _add_chat_template(name, path.parent, downloads.TIME_OUT_SECONDS)
+    elif not constants.HF_HUB_OFFLINE and not chat_settings_in(path.parent):
+        yield from _add_chat_template(name, path.parent, _SECONDS_FOR_A_CACHED_MODEL)
     return load_file(path, name, name)
+
+
+def _add_chat_template(name: str, snapshot: Path, seconds: float) -> Work[None]:
+    """Fetch the chat template's own file, unless the cache has it or knows that there is none."""
+    from huggingface_hub import hf_hub_download, try_to_load_from_cache
+    from huggingface_hub.errors import EntryNotFoundError, LocalEntryNotFoundError
+
+    commit = snapshot.name  # asking for a newer one would leave the cached tokenizer behind
+    is_known = try_to_load_from_cache(name, CHAT_TEMPLATE_NAME, revision=commit) is not None
+    if is_known or name in FULL_NAMES.values():  # the first models are older than chat templates
+        return
+
+    def fetch() -> None:
+        try:
+            hf_hub_download(name, CHAT_TEMPLATE_NAME, revision=commit)
+        except LocalEntryNotFoundError:  # the Hub did not answer
+            raise
+        except EntryNotFoundError:
+            pass
+
+    try:
+        way_out = "If the model has one, it is not used until it can be fetched."
+        yield from downloads.download(f"the chat template of {name}", fetch, way_out, seconds)
+    except ExplorerError as error:  # the tokenizer is of use without it
+        logging.getLogger("llmexplorer").warning("%s", error)
 
 
 def _cached_file(name: str, with_config: bool) -> Path | None:

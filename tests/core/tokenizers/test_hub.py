@@ -33,7 +33,7 @@ def hub(monkeypatch, tmp_path):
     """An empty cache, and a Hub that gives each file's entry in `answers`: a path or an error."""
     hub = SimpleNamespace(answers={}, asked=[])
 
-    def download(name, file_name):
+    def download(name, file_name, revision=None):
         hub.asked.append(name)
         answer = hub.answers.get(file_name, ConnectionError())
         if isinstance(answer, Exception):
@@ -87,6 +87,32 @@ def test_a_model_may_lack_a_configuration_but_a_lost_one_is_an_error(hub, write)
         get_tokenizer("some/model")
     hub.answers["tokenizer_config.json"] = hub_error(errors.EntryNotFoundError)
     assert get_tokenizer("some/model").end_of_text == 2
+
+
+def test_a_chat_template_in_its_own_file_is_fetched_for_a_cached_model(
+    hub, put_in_cache, monkeypatch, caplog, write
+):
+    put_in_cache("some/model", WITH_CONFIG)
+    assert get_tokenizer("some/model").chat_settings is None  # the Hub does not answer
+    assert "Cannot download the chat template of some/model" in caplog.text
+
+    def download(name, file_name, revision):
+        hub.asked.append(file_name)
+        return write("{{ messages }}", f"hub/models--some--model/snapshots/{revision}/{file_name}")
+
+    monkeypatch.setattr("huggingface_hub.hf_hub_download", download)
+    hub.asked.clear()
+    for _ in range(2):
+        registry._loaded.clear()
+        assert get_tokenizer("some/model").chat_settings["chat_template"] == "{{ messages }}"
+    assert hub.asked == ["chat_template.jinja"]
+
+
+def test_a_model_known_to_have_no_chat_template_needs_no_network(hub, put_in_cache, write):
+    put_in_cache("some/model", WITH_CONFIG)
+    write("", f"hub/models--some--model/.no_exist/{'0' * 40}/chat_template.jinja")
+    assert get_tokenizer("some/model").chat_settings is None
+    assert hub.asked == []
 
 
 def test_a_gated_model_asks_for_a_token(hub):

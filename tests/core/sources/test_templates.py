@@ -1,0 +1,283 @@
+"""Templates, against the book's prompt format, `str.format` and `transformers`."""
+
+import json
+import pickle
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from llmexplorer import ExplorerError, get_tokenizer
+from llmexplorer.core.base.errors import SettingError
+from llmexplorer.core.sources.templates import (
+    conversation_template,
+    instruction_template,
+    template_named,
+)
+from tests.support import SMOL
+
+OPENING = (
+    "Below is an instruction that describes a task. Write a response that appropriately completes "
+    "the request.\n\n### Instruction:\n"
+)
+
+
+def turns(*contents, system=None):
+    messages = [] if system is None else [{"role": "system", "content": system}]
+    for index, content in enumerate(contents):
+        messages.append({"role": "assistant" if index % 2 else "user", "content": content})
+    return messages
+
+
+def answers_of(rendered):
+    return [rendered.text[answer.start : answer.stop] for answer in rendered.answers]
+
+
+def through(source, messages, **special_tokens):
+    record = {"messages": messages}
+    template = conversation_template([record], {"chat_template": source, **special_tokens})
+    return template.render(record)
+
+
+CONVERSATIONS = [
+    turns("Hi", "Hello."),
+    turns("Hi", "Hello.", system="Be brief."),
+    turns("Same", "Same", "Same", "Same", " é🙂\n", "\n 中 \n", "Unanswered"),
+    turns("Say <|im_end|>", "", "{{ 1 }}", "assistant\n", system=""),
+]
+
+
+@pytest.mark.parametrize(
+    ("extra", "section"),
+    [
+        ({}, ""),
+        ({"input": ""}, ""),
+        ({"input": None}, ""),
+        ({"input": "{x}"}, "\n\n### Input:\n{x}"),
+        ({"input": 0}, "\n\n### Input:\n0"),
+    ],
+)
+def test_alpaca_is_the_format_of_chapter_7(extra, section):
+    record = {"instruction": "Add.", "output": " 4\n", **extra}
+    rendered = instruction_template([{}, record]).render(record)
+    assert rendered.text == f"{OPENING}Add.{section}\n\n### Response:\n 4\n"
+    assert answers_of(rendered) == [" 4\n"]
+
+
+@pytest.mark.parametrize(
+    ("template", "record"),
+    [
+        ("alpaca", {"instruction": "a", "output": None}),
+        ("alpaca", {"instruction": "a", "input": ["b"], "output": "c"}),
+        ("{a}{b}", {"a": "x"}),
+        ("{a}", {"a": float("nan")}),
+        ("{a}", {"a": ["x"]}),
+        ("{a.1}", {"a": ["x"]}),
+        ("{a.__class__}", {"a": "x"}),
+        ("chatml", {"messages": []}),
+        ("chatml", {"messages": turns("Hi", None)}),
+        ("chatml", {"messages": [*turns("Hi"), "Hello."]}),
+        ("chatml", {"messages": turns([{"type": "image", "text": None}], "A cat.")}),
+    ],
+)
+def test_a_record_that_lacks_something_has_no_text(template, record):
+    assert template_named(template).render(record) is None
+
+
+def test_other_records_have_no_template():
+    sample = [{"instruction": "a", "output": None, "messages": ["a"], "conversations": 3}]
+    assert instruction_template(sample) is None
+    assert conversation_template(sample, None) is None
+
+
+def test_a_text_names_fields_and_its_last_is_the_answer():
+    template = template_named(r"{{{n}}} {a.b} {c.d}\n{ok} {list.1.x}!")
+    record = {"n": 1.5, "a": {"b": r"{n}\n"}, "c.d": 7, "ok": True, "list": [0, {"x": "end"}]}
+    rendered = template.render(record)
+    assert (rendered.text, answers_of(rendered)) == ("{1.5} {n}\\n 7\ntrue end!", ["end"])
+    assert template.uses == ("n", "a.b", "c.d", "ok", "list.1.x")
+
+
+@pytest.mark.parametrize("text", ["alpacca", "", "{{a}}", "{a", "{a}}", "{}", '{"q": "{q}"}'])
+def test_a_text_without_sound_fields_is_refused(text):
+    with pytest.raises(SettingError, match="template"):
+        template_named(text)
+
+
+@given(st.lists(st.sampled_from(["{a}", "{b}", "{{", "}}", "a", " "])), st.text(), st.integers())
+def test_a_plain_text_reads_as_format_reads_it(pieces, a, b):
+    text = "".join(pieces) + "{a}"
+    rendered = template_named(text).render({"a": a, "b": b})
+    assert (rendered.text, answers_of(rendered)) == (text.format(a=a, b=b), [a])
+
+
+@pytest.mark.parametrize(
+    "record",
+    [
+        {"messages": turns("Hi", "Hello.")},
+        {"conversations": [{"from": "human", "value": "Hi"}, {"from": "gpt", "value": "Hello."}]},
+        {"messages": turns([{"type": "text", "text": "Hi"}], [{"text": "Hel"}, "lo."])},
+        {
+            "messages": None,
+            "conversations": [
+                {"role": "user", "content": "Hi", "from": None, "value": None},
+                {"role": None, "content": None, "from": "gpt", "value": "Hello."},
+            ],
+        },
+    ],
+)
+def test_chatml_reads_every_spelling(record):
+    template = conversation_template([{}, record], None)
+    rendered = template.render(record)
+    assert rendered.text == (
+        "<|im_start|>user\nHi<|im_end|>\n<|im_start|>assistant\nHello.<|im_end|>\n"
+    )
+    assert answers_of(rendered) == ["Hello.<|im_end|>"]
+    assert template.separated
+
+
+@pytest.fixture(scope="module")
+def reference(from_hub):
+    transformers = pytest.importorskip("transformers")
+    return transformers.AutoTokenizer.from_pretrained(Path(from_hub(SMOL)).parent)
+
+
+@pytest.mark.parametrize("messages", CONVERSATIONS)
+def test_a_tokenizers_template_gives_the_ids_of_transformers(reference, messages):
+    tokenizer, record = get_tokenizer(SMOL), {"messages": messages}
+    template = conversation_template([record], tokenizer.chat_settings)
+    rendered = template.render(record)
+    expected = reference.apply_chat_template(messages, return_dict=False)
+    assert tokenizer.encode_array(rendered.text).tolist() == expected
+    said = [message["content"] for message in messages if message["role"] == "assistant"]
+    assert answers_of(rendered) == [f"{content}<|im_end|>" for content in said]
+    assert not template.separated
+
+
+def test_the_sandbox_speaks_the_jinja_of_transformers(reference):
+    source = """{{ bos_token }}{{ tools is none }}
+    {% for message in messages %}
+        {% if message.role == 'system' %}{% continue %}{% endif %}
+        {% generation %}
+    {{ message | tojson }}{{ message.tool_calls | default([]) | tojson(indent=1) }}
+        {% endgeneration %}
+    {% endfor %}\n"""
+    messages = turns("<é>", "", system="Unseen")
+    messages[-1]["tool_calls"] = [{"name": "z", "arguments": {"b": 1, "a": 2}}]
+    expected = reference.apply_chat_template(messages, chat_template=source, tokenize=False)
+    messages[-1]["content"] = None
+    assert through(source, messages, bos_token=reference.bos_token).text == expected
+
+
+def test_the_date_is_fixed():
+    assert through("{{ strftime_now('%d %b %Y') }}", turns("Hi")).text == "26 Jul 2024"
+
+
+@pytest.mark.parametrize(
+    ("source", "answers"),
+    [
+        (  # only the last turn has its reasoning
+            "{% for m in messages %}<{{ m.role }}>{% if loop.last and m.role == 'assistant' %}"
+            "<think>{% endif %}{{ m.content }}<end>\n{% endfor %}"
+            "{% if add_generation_prompt %}<assistant>{% endif %}",
+            ["aa<end>", "<think>a<end>"],
+        ),
+        (  # the whole conversation has an ending
+            "{% for m in messages %}<{{ m.role }}>{{ m.content }}<end>\n{% endfor %}"
+            "{{ '<assistant>' if add_generation_prompt else '<eos>' }}",
+            ["aa<end>", "a<end>\n<eos>"],
+        ),
+        (  # the system message moves to the last question
+            "{% for m in messages[1:] %}{% if m.role == 'user' %}[INST]"
+            "{% if loop.last %}{{ messages[0].content }}{% endif %}{{ m.content }}[/INST]"
+            "{% else %}{{ m.content }}</s>{% endif %}{% endfor %}",
+            ["aa</s>", "a</s>"],
+        ),
+    ],
+)
+def test_answers_are_found_where_later_turns_change_earlier_ones(source, answers):
+    assert answers_of(through(source, turns("a", "aa", "a", "a", system="S"))) == answers
+
+
+def test_a_refused_conversation_is_skipped_unless_all_are():
+    source = "{{ raise_exception('No system role') if messages[0].role == 'system' else 'ok' }}"
+    refused, accepted = ({"messages": turns("Hi", system=system)} for system in ("S", None))
+    template = conversation_template([refused, accepted], {"chat_template": source})
+    assert (template.render(refused), template.render(accepted).text) == (None, "ok")
+    with pytest.raises(ExplorerError, match=r"No system role\. Try template='chatml'"):
+        conversation_template([refused], {"chat_template": source})
+
+
+@pytest.mark.parametrize(
+    ("source", "cause"),
+    [("{% if %}", "not valid"), ("{{ messages.pop() }}", "unsafe"), ("{{ 1 / 0 }}", "zero")],
+)
+def test_a_broken_chat_template_is_an_error(source, cause):
+    with pytest.raises(ExplorerError, match=cause):
+        through(source, turns("Hi"))
+
+
+CONFIGURED = {"chat_template": "config", "bos_token": {"content": "<s>"}, "add_bos_token": True}
+NAMED = [{"name": "tool_use", "template": "tools"}, {"name": "default", "template": "named"}]
+
+
+@pytest.mark.parametrize(
+    ("config", "own_file", "expected"),
+    [
+        (CONFIGURED, None, {"chat_template": "config", "bos_token": "<s>"}),
+        (CONFIGURED, "file", {"chat_template": "file", "bos_token": "<s>"}),
+        ({"chat_template": NAMED}, None, {"chat_template": "named"}),
+        ({"chat_template": NAMED[:1]}, None, None),
+        ({"chat_template": 3}, None, None),
+        ([3], None, None),
+    ],
+)
+def test_a_folders_chat_template_is_found_and_pickled(write, config, own_file, expected):
+    model = {"type": "WordLevel", "vocab": {"a": 0}, "unk_token": "a"}
+    path = write(json.dumps({"version": "1.0", "model": model}), "model/tokenizer.json")
+    fingerprint = get_tokenizer(path).fingerprint
+    write(json.dumps(config), "model/tokenizer_config.json")
+    if own_file:
+        write(own_file, "model/chat_template.jinja")
+    for choice in (path, path.parent):
+        tokenizer = pickle.loads(pickle.dumps(get_tokenizer(choice)))
+        assert (tokenizer.chat_settings, tokenizer.fingerprint) == (expected, fingerprint)
+
+
+def test_jinja_is_imported_only_for_a_chat_template():
+    code = "import sys, llmexplorer.core.sources.templates; sys.exit('jinja2' in sys.modules)"
+    assert subprocess.run([sys.executable, "-c", code]).returncode == 0
+
+
+KEYS = st.sampled_from(["a", "0", "role", "content", "from", "value", "text", "tool_calls"])
+VALUES = st.recursive(
+    st.none() | st.booleans() | st.floats() | st.text(max_size=3) | st.just("gpt"),
+    lambda inner: st.lists(inner, max_size=3) | st.dictionaries(KEYS, inner, max_size=3),
+    max_leaves=6,
+)
+MESSAGES = st.fixed_dictionaries(
+    {"role": st.sampled_from(["user", "gpt"]), "content": st.text(max_size=3) | VALUES}
+)
+RECORDS = st.fixed_dictionaries(
+    dict.fromkeys(["a", "instruction", "input", "output"], VALUES)
+    | {"messages": st.lists(MESSAGES, max_size=4) | VALUES}
+)
+TEXTS = st.lists(st.sampled_from([*"{}a.0\\n!:", "{a}", "{a.0}", "{a.a}"])).map("".join)
+
+
+@given(TEXTS | st.text(), RECORDS)
+def test_any_text_and_record_give_a_text_or_none_or_an_error(text, record):
+    source = "{% for m in messages %}{{ m.content | trim }}{{ loop.revindex }} {% endfor %}"
+    templates = [instruction_template([record]), template_named("chatml")]
+    templates.append(conversation_template([record], {"chat_template": source}))
+    try:
+        templates.append(template_named(text))
+    except SettingError as error:
+        assert repr(text) in str(error)
+    for template in filter(None, templates):
+        rendered = template.render(record)
+        for answer in rendered.answers if rendered else ():
+            assert 0 <= answer.start <= answer.stop <= len(rendered.text)

@@ -10,7 +10,7 @@ import zlib
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from llmexplorer.core.base.errors import ExplorerError, missing_extra
+from llmexplorer.core.base.errors import ExplorerError
 from llmexplorer.core.base.units import format_size
 from llmexplorer.core.sources.blocks import BLOCK_BYTES, Blocks
 
@@ -61,27 +61,26 @@ class _Gzip:
 
 class _Zstandard(_Gzip):
     def __init__(self) -> None:
-        try:
-            import zstandard
-        except ImportError:
-            raise missing_extra("zstd", "A .zst file") from None
+        import zstandard
+
         self._inner = zstandard.ZstdDecompressor(max_window_size=1 << 31).decompressobj()
 
 
 _KINDS: list[tuple[tuple[str, ...], bytes, Callable[[], Any]]] = [
     ((".gz", ".gzip", ".tgz"), rb"\x1f\x8b\x08", _Gzip),
-    ((".bz2",), rb"BZh[1-9]1AY&SY", bz2.BZ2Decompressor),
-    ((".xz",), rb"\xfd7zXZ\0", lzma.LZMADecompressor),
-    ((".zst", ".zstd"), rb"\x28\xb5\x2f\xfd", _Zstandard),
+    ((".bz2", ".tbz", ".tbz2"), rb"BZh[1-9]1AY&SY", bz2.BZ2Decompressor),
+    ((".xz", ".txz"), rb"\xfd7zXZ\0", lzma.LZMADecompressor),
+    ((".zst", ".zstd", ".tzst"), rb"\x28\xb5\x2f\xfd", _Zstandard),
 ]
 
 
 def compression_of(name: str, head: bytes) -> tuple[Callable[[], Any], str] | None:
-    """The decompressor, by the content or else by the ending; and the name without that ending."""
+    """Returns the decompressor, by the content or else by the ending, and the unpacked name."""
     by_content = [new for _, magic, new in _KINDS if re.match(magic, head)]
-    for endings, _, new in _KINDS:
+    for endings, _magic, new in _KINDS:
         if name.lower().endswith(endings):
-            return [*by_content, new][0], name[: name.rindex(".")]
+            stem, _, ending = name.rpartition(".")
+            return [*by_content, new][0], f"{stem}.tar" if ending.startswith("t") else stem
     return (by_content[0], name) if by_content else None
 
 

@@ -1,19 +1,19 @@
-"""Open the layers of a file, compression and zip, down to the members that hold content."""
+"""Open the layers of a file, compression, zip and tar, down to the members that hold content."""
 
 import tempfile
-import zipfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from typing import IO
 
 from llmexplorer.core.base.errors import ExplorerError, explained
-from llmexplorer.core.sources.blocks import Blocks, blocks_of_file, peek
-from llmexplorer.core.sources.compression import Expansion, compression_of, damaged, unpack
-from llmexplorer.core.sources.not_text import describe_document
+from llmexplorer.core.sources.archives import Entry, tar_entries, zip_entries
+from llmexplorer.core.sources.blocks import Blocks, peek
+from llmexplorer.core.sources.compression import Expansion, compression_of, unpack
+from llmexplorer.core.sources.not_text import describe_document, is_tar, refuse_lfs_pointer
 from llmexplorer.core.sources.options import ReadingOptions
 from llmexplorer.core.sources.report import Report, Skip
-from llmexplorer.core.sources.selection import is_hidden
+from llmexplorer.core.sources.selection import is_hidden, reasons_to_skip
 
 MOST_LAYERS = 4
 
@@ -23,7 +23,7 @@ class Member:
     name: str  # for people: "books.zip/a.txt.gz"
     bare_name: str  # without the endings of the layers taken off, in lower case
     blocks: Blocks
-    is_named: bool  # by the user; what was found in a folder or a zip may be skipped
+    is_named: bool  # by the user; what was found in a folder or an archive may be skipped
     file: IO[bytes] | None = None  # where the content can be read out of order
     head: bytes = b""
 
@@ -43,17 +43,22 @@ class Member:
 def members_of(
     member: Member, expansion: Expansion, report: Report, options: ReadingOptions, layers: int = 0
 ) -> Iterator[Member]:
+    """Yields the members in order. Read each to its end before asking for the next."""
     if layers > MOST_LAYERS:
         raise ExplorerError(f"{member.name} is packed over {MOST_LAYERS} layers deep. Unpack it.")
     head, blocks = peek(member.blocks)
     member = replace(member, head=head, blocks=blocks)
+    refuse_lfs_pointer(member.name, head)
     if compression := compression_of(member.bare_name, head):
         blocks = unpack(blocks, compression[0], member.name, expansion)
         inner = replace(member, bare_name=compression[1], blocks=blocks, file=None)
         yield from members_of(inner, expansion, report, options, layers + 1)
-    elif _is_zip(member):
-        for inner in _zip_members(member, expansion, report):
-            yield from members_of(inner, expansion, report, options, layers + 1)
+    elif _is_tar(member) or _is_zip(member):
+        list_entries = tar_entries if _is_tar(member) else zip_entries
+        with member.seekable() as file:
+            entries = list_entries(file, member.name, expansion)
+            for inner in _chosen(entries, member, report, options):
+                yield from members_of(inner, expansion, report, options, layers + 1)
     else:
         yield member
 
@@ -66,48 +71,41 @@ def _is_zip(member: Member) -> bool:
     )
 
 
-def _zip_members(member: Member, expansion: Expansion, report: Report) -> Iterator[Member]:
-    with member.seekable() as file:
-        with _zip_errors(member.name):
-            archive = zipfile.ZipFile(file)
-        entries = {entry: entry.filename.replace("\\", "/") for entry in archive.infolist()}
-        _require_whole_directory(file, len(entries), member.name)
-        expansion.add(sum(entry.file_size for entry in entries))
-        for entry, path in sorted(entries.items(), key=lambda item: item[1]):
-            name = f"{member.name}/{path}"
-            if path.endswith("/") and not entry.file_size:
-                continue
-            if entry.flag_bits & 1:
-                raise ExplorerError(f"{name} has a password. Unpack the archive first.")
-            with _zip_errors(name):
-                archive.open(entry).close()  # checks its name against its own header
-            if any(map(is_hidden, path.split("/"))):
-                report.skip(name, Skip.HIDDEN)
-            else:
-                yield Member(
-                    name, path.lower(), _entry_blocks(archive, entry, name), is_named=False
-                )
+def _is_tar(member: Member) -> bool:
+    if is_tar(member.head):
+        return member.is_named or member.bare_name.endswith(".tar")
+    is_checkpoint = member.head.startswith((b"PK\x03\x04", b"\x80"))  # as in "model.pth.tar"
+    return member.bare_name.endswith(".tar") and not is_checkpoint
 
 
-def _require_whole_directory(file: IO[bytes], found: int, name: str) -> None:
-    """`zipfile` does not notice when damage hides some entries."""
-    file.seek(max(0, file.seek(0, 2) - 65557))
-    tail = file.read()
-    end = tail.rfind(b"PK\x05\x06")
-    if int.from_bytes(tail[end + 10 : end + 12], "little") not in (found & 0xFFFF, 0xFFFF):
-        raise damaged(name)
+def _chosen(
+    entries: list[Entry], archive: Member, report: Report, options: ReadingOptions
+) -> Iterator[Member]:
+    """Yields the entries that a folder would give, and reports the others."""
+    files, hidden = [], set()
+    for entry in entries:
+        if path := _hidden_part(entry.path):
+            hidden.add(path)
+        elif entry.open:
+            files.append(entry)
+        else:
+            report.skip(f"{archive.name}/{entry.path}", Skip.NO_FILE)
+    for path in sorted(hidden):
+        report.skip(f"{archive.name}/{path}", Skip.HIDDEN)
+    container = "" if archive.is_named else archive.name
+    reasons = reasons_to_skip([entry.path for entry in files], options, container)
+    for entry, reason in zip(files, reasons, strict=True):
+        name = f"{archive.name}/{entry.path}"
+        if reason:
+            report.skip(name, reason)
+        else:
+            yield Member(name, entry.path.lower(), entry.blocks(name), is_named=False)
 
 
-def _entry_blocks(archive: zipfile.ZipFile, entry: zipfile.ZipInfo, name: str) -> Blocks:
-    with _zip_errors(name), archive.open(entry) as stream:
-        yield from blocks_of_file(stream)
-
-
-@contextmanager
-def _zip_errors(name: str) -> Iterator[None]:
-    try:
-        yield
-    except NotImplementedError as error:
-        raise ExplorerError(f"{name} is packed in a rare way: {error}. Unpack it first.") from error
-    except Exception as error:  # each decompressor has its own kind
-        raise damaged(name) from error
+def _hidden_part(path: str) -> str | None:
+    """Returns the path up to its first hidden name, so that a hidden folder counts once."""
+    names = path.split("/")
+    for depth, name in enumerate(names, 1):
+        if is_hidden(name):
+            return "/".join(names[:depth])
+    return None

@@ -12,12 +12,17 @@ from llmexplorer.core.base.problems import Kind, Problem
 from llmexplorer.core.base.units import counted
 from llmexplorer.core.sources.blocks import Blocks
 from llmexplorer.core.sources.containers import Member
-from llmexplorer.core.sources.detection import encoding_by_evidence, encoding_by_head, utf8_errors
+from llmexplorer.core.sources.detection import (
+    ENOUGH_EVIDENCE,
+    ISO_2022_SHIFT,
+    encoding_by_evidence,
+    encoding_by_head,
+    utf8_errors,
+)
 from llmexplorer.core.sources.options import ReadingOptions
 from llmexplorer.core.sources.report import FILES, NAME_THE_ENCODING, Report
 
 MOST_LOOK_AHEAD = 64_000_000  # bytes after the first non-ASCII one that can sway the guess
-_ENOUGH_EVIDENCE = 20_000
 _NON_ASCII_STRETCH = re.compile(
     rb"[\x80-\xff](?:[\0-\x7f]{0,40}[\x80-\xff]){0,20000}[\0-\x7f]{0,20}"
 )
@@ -39,13 +44,21 @@ def decode(
     member: Member, options: ReadingOptions, report: Report, keep_newlines: bool
 ) -> Iterator[str]:
     newlines = io.IncrementalNewlineDecoder(None, translate=not keep_newlines)
-    is_first = True
+    is_first, nuls = True, 0
     for text in _characters(member, options, report):
         if text and is_first:
             text, is_first = text.lstrip("\ufeff"), False
+        if "\0" in text:
+            nuls += text.count("\0")
         # The decoder is slow, and needed only where there is a CR or one is waiting.
         yield newlines.decode(text) if "\r" in text or newlines.getstate()[1] & 1 else text
     yield newlines.decode("", final=True)
+    if nuls:
+        message = (
+            f"{member.name} has {counted(nuls, 'NUL byte')}, kept in the text. An unfinished "
+            f"download or a crash can leave them."
+        )
+        report.note(Problem(Kind.NUL_BYTES, message, facts={"count": nuls}))
 
 
 def _characters(member: Member, options: ReadingOptions, report: Report) -> Iterator[str]:
@@ -57,9 +70,10 @@ def _characters(member: Member, options: ReadingOptions, report: Report) -> Iter
         known = options.encoding, False
     if known is None:  # every candidate reads ASCII alike, so the choice can wait
         known = "utf-8", False
-        for block in member.blocks:
-            if not block.isascii():
-                encoding, blocks = _decide(block, member.blocks)
+        blocks = _keeping_shifts_whole(blocks)
+        for block in blocks:
+            if not block.isascii() or _has_shift(block):
+                encoding, blocks = _decide(block, blocks)
                 known = encoding, encoding != "utf-8"
                 break
             position += len(block)
@@ -73,7 +87,22 @@ def _characters(member: Member, options: ReadingOptions, report: Report) -> Iter
     yield from _decode_rest(blocks, position, encoding, member.name, options, report)
 
 
+def _has_shift(block: bytes) -> bool:
+    return b"\x1b" in block and ISO_2022_SHIFT in block  # one byte is found much faster than two
+
+
+def _keeping_shifts_whole(blocks: Blocks) -> Blocks:
+    for block in blocks:
+        yield block + next(blocks, b"") if block.endswith(b"\x1b") else block
+
+
 def _decide(first: bytes, rest: Blocks) -> tuple[str, Blocks]:
+    """Returns the encoding, by the text around the next non-ASCII bytes, and all the blocks."""
+    if first.isascii():
+        first += next(rest, b"")  # the shift may be at its very end
+    if first.isascii():
+        shifted = first[first.index(ISO_2022_SHIFT) :]
+        return encoding_by_evidence(shifted + b"\n"), chain([first], rest)
     sound, errors = utf8_errors(first)
     if sound > 3 and not errors:
         return "utf-8", chain([first], rest)
@@ -85,10 +114,10 @@ def _decide(first: bytes, rest: Blocks) -> tuple[str, Blocks]:
         data = unfinished + block
         # Line ends and spaces are no part of a longer character in any candidate.
         cut = max(data.rfind(b"\n"), data.rfind(b" ")) + 1
-        if len(data) - cut > _ENOUGH_EVIDENCE:
+        if len(data) - cut > ENOUGH_EVIDENCE:
             cut = len(data)
         evidence, unfinished = evidence + _around_non_ascii(data[:cut]), data[cut:]
-        if len(evidence) >= _ENOUGH_EVIDENCE or size > MOST_LOOK_AHEAD:
+        if len(evidence) >= ENOUGH_EVIDENCE or size > MOST_LOOK_AHEAD:
             break
     evidence += _around_non_ascii(unfinished)
     return encoding_by_evidence(evidence), chain(held, rest)
@@ -99,7 +128,7 @@ def _around_non_ascii(data: bytes) -> bytes:
     for match in () if data.isascii() else _NON_ASCII_STRETCH.finditer(data):
         excerpts.append(data[max(end, match.start() - 20) : match.end()] + b"\n")
         size, end = size + len(excerpts[-1]), match.end()
-        if size >= _ENOUGH_EVIDENCE:
+        if size >= ENOUGH_EVIDENCE:
             break
     return b"".join(excerpts)
 

@@ -2,6 +2,7 @@
 
 import hashlib
 import io
+import os
 from pathlib import Path
 from typing import Any
 
@@ -12,12 +13,13 @@ class HashedFile(io.RawIOBase):
         self._file = io.FileIO(path)  # type: ignore[assignment]
         self._digest = hashlib.sha256()
         self._hashed = 0
-        self.bytes_read = 0
+        self._size = os.fstat(self._file.fileno()).st_size
+        self.bytes_read = 0  # for progress: never above the size, though an archive is read twice
 
     def readinto(self, buffer: Any) -> int:
         position = self._file.tell()
         count = self._file.readinto(buffer)
-        self.bytes_read += count
+        self.bytes_read = min(self._size, self.bytes_read + count)
         if position <= self._hashed < position + count:
             self._digest.update(memoryview(buffer)[self._hashed - position : count])
             self._hashed = position + count

@@ -2,6 +2,14 @@
 
 import re
 
+from llmexplorer.core.base.errors import ExplorerError
+from llmexplorer.core.base.problems import Kind, Problem
+
+_TAR = rb"(?s).{257}ustar(  \0|\x0000)"
+_LFS_POINTER = re.compile(
+    rb"version https://git-lfs\.github\.com/spec/v1\s+(ext-\S+ \S+\s+)*oid sha256:\w+\s+size \d+\s*"
+)
+_LONGEST_LFS_POINTER = 1024  # bytes
 _SAVE_AS_TEXT = "Save or export it as plain text (.txt) first."
 _UNPACK = "Unpack it, and open the folder."
 _OFFICE_ZIPS = {
@@ -18,11 +26,25 @@ _BY_START = [
     (rb"\{\\rtf", "a Rich Text (RTF) document", _SAVE_AS_TEXT),
     (rb"\xd0\xcf\x11\xe0", "a Word or other Office document", _SAVE_AS_TEXT),
     (rb"\x89PNG|\xff\xd8\xff|GIF8[79]a.{0,9}\0", "a binary image", "Choose a text file."),
-    (rb"(?s).{257}ustar(  \0|\x0000)", "a tar archive", _UNPACK),
+    (_TAR, "a tar archive", _UNPACK),
     (rb"7z\xbc\xaf", "a 7-Zip archive", _UNPACK),
     (rb"Rar!\x1a", "a RAR archive", _UNPACK),
     (rb"SQLite format 3\0", "an SQLite database", "Export its text as JSON Lines."),
 ]
+
+
+def is_tar(head: bytes) -> bool:
+    return bool(re.match(_TAR, head))
+
+
+def refuse_lfs_pointer(name: str, head: bytes) -> None:
+    """Raises even for a file that was only found: skipping it would leave out part of the data."""
+    if len(head) <= _LONGEST_LFS_POINTER and _LFS_POINTER.fullmatch(head):
+        message = (
+            f"{name} is a Git LFS pointer: the file itself was not downloaded. Run `git lfs pull` "
+            f"in its repository, or download the file again."
+        )
+        raise ExplorerError(Problem(Kind.NOT_TEXT, message))
 
 
 def describe_document(name: str, head: bytes) -> str | None:

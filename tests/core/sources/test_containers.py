@@ -3,8 +3,6 @@ import gzip
 import io
 import lzma
 import random
-import sys
-import tarfile
 import zipfile
 
 import pytest
@@ -108,13 +106,6 @@ def test_a_zip_reads_like_a_folder(write):
     assert place_of(corpus, len(corpus) - 1).source == "Books.ZIP/c.zip/x.txt"
 
 
-def tarred():
-    buffer = io.BytesIO()
-    with tarfile.open(fileobj=buffer, mode="w:gz") as archive:
-        archive.addfile(tarfile.TarInfo("a.txt"))
-    return buffer.getvalue()
-
-
 @pytest.mark.parametrize(
     ("name", "data", "kind"),
     [
@@ -124,7 +115,6 @@ def tarred():
         ("a.doc", b"\xd0\xcf\x11\xe0\xa1\xb1", "Word"),
         ("a.rtf", rb"{\rtf1 hello}", "RTF"),
         ("a.epub", zipped({"mimetype": "application/epub+zip"}), "EPUB"),
-        ("a.tar.gz", tarred(), "tar archive.*Unpack"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )
@@ -149,8 +139,13 @@ def test_layers_have_a_limit(write):
         open_corpus(write(data, "deep.gz"))
 
 
-def test_a_missing_extra_gives_its_command(write, monkeypatch):
-    path = write(STREAMS["zst"](DATA), "a.zst")
-    monkeypatch.setitem(sys.modules, "zstandard", None)
-    with pytest.raises(ExplorerError, match=r"\[zstd\]"):
-        open_corpus(path)
+@pytest.mark.parametrize("name", ["a.txt", "a.parquet", "a.jsonl.gz", "a.zip", "a.tar"])
+def test_a_git_lfs_pointer_is_refused_wherever_it_lies(write, name):
+    pointer = f"version https://git-lfs.github.com/spec/v1\noid sha256:{'5e' * 32}\nsize 1234\n"
+    write("text", "folder/0.txt")
+    path = write(pointer, f"folder/{name}")
+    for opened in (path.parent, write(zipped({name: pointer}), "all.zip"), path):
+        with pytest.raises(ExplorerError, match=f"{name} is a Git LFS pointer.*git lfs pull"):
+            open_corpus(opened)
+    about = pointer + "That is how a pointer looks."
+    assert open_corpus(write(about, "about.txt")).tokens.tolist() == gpt2_ids(about)

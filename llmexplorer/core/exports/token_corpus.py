@@ -21,6 +21,7 @@ from llmexplorer.core.exports.id_range import first_outside
 from llmexplorer.core.exports.token_files import Found, open_questions, read_token_files
 from llmexplorer.core.sampling.spec import STORED_SAMPLING
 from llmexplorer.core.sources.listing import list_sources
+from llmexplorer.core.sources.not_text import refuse_lfs_pointers
 from llmexplorer.core.sources.options import ReadingOptions
 from llmexplorer.core.sources.report import Report
 from llmexplorer.core.tokenizers.base import Tokenizer
@@ -31,6 +32,7 @@ _NAME_THE_TOKENIZER = Fix("Name the tokenizer", asks=("tokenizer",))
 
 def load_token_files(paths: list[Path], request: Request, interactive: bool) -> Work[Corpus]:
     """The counterpart of `load_texts`. With `interactive` it asks where it would else assume."""
+    refuse_lfs_pointers(paths)
     if interactive:
         _require_answers(paths[0], request)
     tokenizer = None

@@ -1,8 +1,10 @@
 """Name the files that people mistake for text."""
 
 import re
+from collections.abc import Iterable
+from pathlib import Path
 
-from llmexplorer.core.base.errors import ExplorerError
+from llmexplorer.core.base.errors import ExplorerError, explained
 from llmexplorer.core.base.problems import Kind, Problem
 
 _TAR = rb"(?s).{257}ustar(  \0|\x0000)"
@@ -45,6 +47,14 @@ def refuse_lfs_pointer(name: str, head: bytes) -> None:
             f"in its repository, or download the file again."
         )
         raise ExplorerError(Problem(Kind.NOT_TEXT, message))
+
+
+def refuse_lfs_pointers(paths: Iterable[Path]) -> None:
+    """Checks files that are not read as text: any bytes could pass for token IDs."""
+    for path in paths:
+        with explained("read", path):
+            if path.is_file() and path.stat().st_size <= _LONGEST_LFS_POINTER:
+                refuse_lfs_pointer(path.name, path.read_bytes())
 
 
 def describe_document(name: str, head: bytes) -> str | None:

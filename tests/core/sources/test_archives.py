@@ -117,6 +117,12 @@ def test_hard_links_and_appended_versions():
     assert unpacked(tarred(members)) == ([("a", b"new"), ("b", b"old")], {})
 
 
+def test_a_bomb_in_a_tar_is_refused(monkeypatch):
+    monkeypatch.setattr(compression, "ANY_EXPANSION_BYTES", 1_000_000)
+    with pytest.raises(ExplorerError, match="500 times"):
+        unpacked(bz2.compress(tarred({"a": b"a" * 3_000_000})))
+
+
 @pytest.mark.parametrize("link", ["a", (tarfile.LNKTYPE, "a")])
 def test_links_count_towards_the_expansion_limit(monkeypatch, link):
     monkeypatch.setattr(compression, "ANY_EXPANSION_BYTES", 1_000_000)

@@ -139,7 +139,9 @@ def test_layers_have_a_limit(write):
         open_corpus(write(data, "deep.gz"))
 
 
-@pytest.mark.parametrize("name", ["a.txt", "a.parquet", "a.jsonl.gz", "a.zip", "a.tar"])
+@pytest.mark.parametrize(
+    "name", ["a.txt", "a.parquet", "a.jsonl.gz", "a.zip", "a.tar", "a.bin", "a.pt"]
+)
 def test_a_git_lfs_pointer_is_refused_wherever_it_lies(write, name):
     pointer = f"version https://git-lfs.github.com/spec/v1\noid sha256:{'5e' * 32}\nsize 1234\n"
     write("text", "folder/0.txt")

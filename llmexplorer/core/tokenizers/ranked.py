@@ -6,6 +6,7 @@ to load, so it does the large jobs, and tiktoken does them too where it cannot b
 
 import hashlib
 import json
+import threading
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 from typing import Any
@@ -27,6 +28,7 @@ _UNSETTLED_BYTES = 2048  # the end of an unbroken run, whose tokens may change w
 _LONGEST_UNCUT = 900_000  # tiktoken fails on a million spaces
 _INSIDE_A_CHARACTER = range(0x80, 0xC0)  # the continuation bytes of UTF-8
 _LONG_S = "ſ"  # a pattern that ignores case takes it for an "s"
+_LOADING = threading.Lock()
 
 
 class RankedTokenizer(Tokenizer):
@@ -88,7 +90,8 @@ class RankedTokenizer(Tokenizer):
 
     def prepare_for(self, characters: int) -> None:
         if characters >= _BULK_CHARACTERS:
-            _ = self._fast_engine
+            with _LOADING:  # the threads of several parts share one engine
+                _ = self._fast_engine
 
     def encode_each(self, texts: Sequence[str], specials: Specials) -> tuple[Ids, Indices]:
         if not self._suits_fast_engine(texts, specials):

@@ -19,7 +19,7 @@ class _RefusalError(Exception):
 
 
 class ChatTemplate(Template):
-    name = "the tokenizer's chat template"
+    name = "of the tokenizer"
     needs = f"{NEEDS}, in an order that the chat template accepts"
     separated = False
 

@@ -13,7 +13,7 @@ class Rendered(NamedTuple):
 
 
 class Template(ABC):
-    name: str  # completes "read with ..."
+    name: str  # completes "made with the template ..."
     needs: str  # completes "a record needs ..."
     uses: tuple[str, ...]  # the fields that go into the text, nested ones with dots
     separated = True  # whether an end-of-text token follows each text

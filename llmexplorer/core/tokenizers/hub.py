@@ -2,6 +2,7 @@
 
 import logging
 import re
+from contextlib import suppress
 from pathlib import Path
 
 from llmexplorer.core.base.errors import ExplorerError
@@ -68,35 +69,49 @@ def load_from_hub(name: str) -> Work[Tokenizer]:
             f"that as the tokenizer."
         )
         path = yield from downloads.download(name, lambda: _fetch(name), way_out)
-        yield from _add_chat_template(name, path.parent, downloads.TIME_OUT_SECONDS)
-    elif not constants.HF_HUB_OFFLINE and not chat_settings_in(path.parent):
-        yield from _add_chat_template(name, path.parent, _SECONDS_FOR_A_CACHED_MODEL)
+    may_ask = not constants.HF_HUB_OFFLINE and _may_lack_chat_file(name, path.parent)
+    if may_ask and not chat_settings_in(path.parent):
+        yield from _add_chat_file(name, path.parent)
     return load_file(path, name, name)
 
 
-def _add_chat_template(name: str, snapshot: Path, seconds: float) -> Work[None]:
-    """Fetch the chat template's own file, unless the cache has it or knows that there is none."""
-    from huggingface_hub import hf_hub_download, try_to_load_from_cache
-    from huggingface_hub.errors import EntryNotFoundError, LocalEntryNotFoundError
+def _may_lack_chat_file(name: str, snapshot: Path) -> bool:
+    """Returns whether the cache neither has the chat template's file nor knows of its absence."""
+    from huggingface_hub import try_to_load_from_cache
+
+    if name in FULL_NAMES.values():  # these are older than chat templates
+        return False
+    return try_to_load_from_cache(name, CHAT_TEMPLATE_NAME, revision=snapshot.name) is None
+
+
+def _add_chat_file(name: str, snapshot: Path) -> Work[None]:
+    """Completes a model that was cached without that file. It is of use without it, too."""
+    try:
+        yield from downloads.download(
+            f"the chat template of {name}",
+            lambda: _fetch_chat_file(name, snapshot),
+            "If the model has one, it is not used until it can be fetched.",
+            _SECONDS_FOR_A_CACHED_MODEL,
+        )
+    except ExplorerError as error:
+        logging.getLogger("llmexplorer").warning("%s", error)
+
+
+def _fetch_chat_file(name: str, snapshot: Path) -> None:
+    from huggingface_hub import hf_hub_download
 
     commit = snapshot.name  # asking for a newer one would leave the cached tokenizer behind
-    is_known = try_to_load_from_cache(name, CHAT_TEMPLATE_NAME, revision=commit) is not None
-    if is_known or name in FULL_NAMES.values():  # the first models are older than chat templates
-        return
-
-    def fetch() -> None:
-        try:
-            hf_hub_download(name, CHAT_TEMPLATE_NAME, revision=commit)
-        except LocalEntryNotFoundError:  # the Hub did not answer
-            raise
-        except EntryNotFoundError:
-            pass
-
     try:
-        way_out = "If the model has one, it is not used until it can be fetched."
-        yield from downloads.download(f"the chat template of {name}", fetch, way_out, seconds)
-    except ExplorerError as error:  # the tokenizer is of use without it
-        logging.getLogger("llmexplorer").warning("%s", error)
+        hf_hub_download(name, CHAT_TEMPLATE_NAME, revision=commit)
+    except Exception as error:
+        response = getattr(error, "response", getattr(error.__cause__, "response", None))
+        if response is None or response.status_code != 404:
+            raise
+        # The client notes this itself for the Hub, but not for a mirror's plain "not found".
+        note = snapshot.parents[1] / ".no_exist" / commit / CHAT_TEMPLATE_NAME
+        with suppress(OSError):
+            note.parent.mkdir(parents=True, exist_ok=True)
+            note.touch()
 
 
 def _cached_file(name: str, with_config: bool) -> Path | None:
@@ -146,8 +161,12 @@ def _fetch(name: str) -> Path:
             raise
         except EntryNotFoundError:
             pass
-        return Path(hf_hub_download(name, FILE_NAME))
+        path = Path(hf_hub_download(name, FILE_NAME))
     except GatedRepoError as error:
         raise downloads.DownloadError(
             "it is gated. Accept its terms on the Hub, and put your access token in HF_TOKEN"
         ) from error
+    if _may_lack_chat_file(name, path.parent):
+        with suppress(Exception):  # if it matters, `load_from_hub` tries again and warns
+            _fetch_chat_file(name, path.parent)
+    return path

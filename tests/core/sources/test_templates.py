@@ -6,18 +6,19 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pyarrow.parquet
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from llmexplorer import ExplorerError, get_tokenizer
+from llmexplorer import ExplorerError, get_tokenizer, open_corpus
 from llmexplorer.core.base.errors import SettingError
 from llmexplorer.core.sources.templates import (
     conversation_template,
     instruction_template,
     template_named,
 )
-from tests.support import SMOL
+from tests.support import EOT, SMOL, reference_gpt2
 
 OPENING = (
     "Below is an instruction that describes a task. Write a response that appropriately completes "
@@ -250,6 +251,56 @@ def test_a_folders_chat_template_is_found_and_pickled(write, config, own_file, e
 def test_jinja_is_imported_only_for_a_chat_template():
     code = "import sys, llmexplorer.core.sources.templates; sys.exit('jinja2' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0
+
+
+def as_lines(records):
+    return "".join(json.dumps(record) + "\n" for record in records)
+
+
+def answers_in(corpus):
+    return [corpus.text(start, stop) for start, stop in corpus.tables.answers.tolist()]
+
+
+@pytest.mark.parametrize("name", ["chat.jsonl", "chat.parquet"])
+def test_a_chat_file_becomes_its_conversations(write, cli_json, name):
+    said = [{"from": "human", "value": "When?"}, {"from": "gpt", "value": "At dawn."}]
+    records = [{"id": f"chat_{number}", "conversations": said} for number in range(3)]
+    records[1]["conversations"] = None
+    path = write(as_lines(records), name)
+    if name.endswith(".parquet"):
+        pyarrow.parquet.write_table(pyarrow.Table.from_pylist(records), path)
+    text = "<|im_start|>user\nWhen?<|im_end|>\n<|im_start|>assistant\nAt dawn.<|im_end|>\n"
+    assert cli_json("tokenize", path)["ids"] == [*reference_gpt2().encode(text), EOT] * 2
+    corpus = open_corpus(path)
+    assert corpus.fields_of(1) == {"id": "chat_2"}
+    assert "".join(answers_in(corpus)) == "At dawn.<|im_end|><|endoftext|>" * 2
+    assert "chatml" in str(corpus.warnings)
+    assert "skipped 1" in str(corpus.warnings)
+
+
+def test_a_corpus_of_conversations_has_the_ids_of_transformers(reference, write):
+    path = write(as_lines({"messages": messages} for messages in CONVERSATIONS), "chat.jsonl")
+    corpus = open_corpus(path, SMOL)
+    documents = [corpus.document(index) for index in range(corpus.document_count)]
+    assert [corpus.ids(each.start, each.stop) for each in documents] == (
+        reference.apply_chat_template(CONVERSATIONS, return_dict=False)
+    )
+    assert answers_in(corpus)[:3] == ["Hello.<|im_end|>", "Hello.<|im_end|>", "Same<|im_end|>"]
+    assert open_corpus(path, SMOL, template="chatml").text(0, 3) == "<|im_start|>user\n"
+
+
+def test_a_template_keeps_cells_as_they_are_written(write, cli_json):
+    path = write("q,a\n1.50,007\nlacking,\n", "sums.csv")
+    ids = cli_json("tokenize", path, "--template", r"Q: {q}\nA: {a}")["ids"]
+    assert ids == [*reference_gpt2().encode("Q: 1.50\nA: 007"), EOT]
+
+
+def test_an_instruction_with_an_end_of_text_in_it_is_one_document(write):
+    record = {"instruction": "Say <|endoftext|>", "input": "", "output": "No."}
+    corpus = open_corpus(write(json.dumps([record] * 2), "instructions.json"))
+    text = f"{OPENING}Say <|endoftext|>\n\n### Response:\nNo.<|endoftext|>"
+    assert (corpus.text(0, len(corpus)), corpus.document_count) == (text * 2, 2)
+    assert "".join(answers_in(corpus)) == "No.<|endoftext|>" * 2
 
 
 KEYS = st.sampled_from(["a", "0", "role", "content", "from", "value", "text", "tool_calls"])

@@ -108,11 +108,17 @@ def test_a_chat_template_in_its_own_file_is_fetched_for_a_cached_model(
     assert hub.asked == ["chat_template.jinja"]
 
 
-def test_a_model_known_to_have_no_chat_template_needs_no_network(hub, put_in_cache, write):
+def test_a_model_without_a_chat_template_is_asked_for_it_once(hub, put_in_cache, caplog):
     put_in_cache("some/model", WITH_CONFIG)
-    write("", f"hub/models--some--model/.no_exist/{'0' * 40}/chat_template.jinja")
-    assert get_tokenizer("some/model").chat_settings is None
-    assert hub.asked == []
+    from_a_mirror = errors.LocalEntryNotFoundError("no answer")
+    from_a_mirror.__cause__ = OSError()
+    from_a_mirror.__cause__.response = SimpleNamespace(status_code=404)
+    hub.answers["chat_template.jinja"] = from_a_mirror
+    for _ in range(2):
+        registry._loaded.clear()
+        assert get_tokenizer("some/model").chat_settings is None
+    assert hub.asked == ["some/model"]
+    assert "Cannot" not in caplog.text
 
 
 def test_a_gated_model_asks_for_a_token(hub):

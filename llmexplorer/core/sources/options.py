@@ -7,6 +7,7 @@ from typing import Any
 
 from llmexplorer.core.base.errors import SettingError
 from llmexplorer.core.base.stored_settings import Schema
+from llmexplorer.core.sources.templates import template_named
 
 DTYPES = ("uint16", "uint32")
 CHOICES = {
@@ -44,6 +45,8 @@ class ReadingOptions:
         names = _as_names("field", self.field)
         object.__setattr__(self, "field", names[0] if len(names) == 1 else names or None)
         self._refuse_contradictions()
+        if self.template is not None:
+            template_named(self.template)  # raises if it is malformed
 
     @property
     def field_names(self) -> tuple[str, ...]:

@@ -6,6 +6,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from llmexplorer.core.base.errors import ExplorerError
+from llmexplorer.core.base.folders import cache_folder
 from llmexplorer.core.base.work import Work
 from llmexplorer.core.tokenizers import downloads
 from llmexplorer.core.tokenizers.base import Tokenizer
@@ -81,7 +82,13 @@ def _may_lack_chat_file(name: str, snapshot: Path) -> bool:
 
     if name in FULL_NAMES.values():  # these are older than chat templates
         return False
+    if _note_of_no_chat_file(snapshot).exists():
+        return False
     return try_to_load_from_cache(name, CHAT_TEMPLATE_NAME, revision=snapshot.name) is None
+
+
+def _note_of_no_chat_file(snapshot: Path) -> Path:
+    return cache_folder() / "tokenizers" / "no-chat-template" / snapshot.name
 
 
 def _add_chat_file(name: str, snapshot: Path) -> Work[None]:
@@ -108,7 +115,7 @@ def _fetch_chat_file(name: str, snapshot: Path) -> None:
         if response is None or response.status_code != 404:
             raise
         # The client notes this itself for the Hub, but not for a mirror's plain "not found".
-        note = snapshot.parents[1] / ".no_exist" / commit / CHAT_TEMPLATE_NAME
+        note = _note_of_no_chat_file(snapshot)
         with suppress(OSError):
             note.parent.mkdir(parents=True, exist_ok=True)
             note.touch()

@@ -81,7 +81,7 @@ class Cursor:
         if value is BROKEN:
             return Row(BROKEN, self.line, 0)
         row = Row(value, self.line, end - self.at)
-        if row.size > 2 * DEEPEST_NESTING and is_too_deep([value]):
+        if row.size > 2 * DEEPEST_NESTING and _depth_of(value) > DEEPEST_NESTING:
             raise too_deep(self.name, self.line)
         self.move_to(end)
         return row
@@ -102,11 +102,14 @@ class Cursor:
         return value, end, end >= near_the_end and isinstance(value, int | float)
 
 
-def is_too_deep(values: list[Any]) -> bool:
+def levels_of(values: list[Any]) -> Iterator[tuple[list[Any], set[type]]]:
+    """Yields the values with their types, then all that they hold, and so on inwards."""
     level = values
-    for _ in range(DEEPEST_NESTING + 1):
-        if {dict, list}.isdisjoint(map(type, level)):
-            return False
+    while True:
+        kinds = set(map(type, level))
+        yield level, kinds
+        if dict not in kinds and list not in kinds:
+            return
         below: list[Any] = []
         for value in level:
             if type(value) is dict:
@@ -114,7 +117,10 @@ def is_too_deep(values: list[Any]) -> bool:
             elif type(value) is list:
                 below += value
         level = below
-    return True
+
+
+def _depth_of(value: Any) -> int:
+    return sum(1 for _ in levels_of([value])) - 1
 
 
 def too_deep(name: str, line: int) -> ExplorerError:

@@ -9,7 +9,7 @@ from typing import Any
 from llmexplorer.core.sources.records.rows import folded
 from llmexplorer.core.sources.texts import MOST_FIELDS, Scalar
 
-_MOST_NAMES = 2 * MOST_FIELDS  # more than are stored, so that whoever stores them sees the excess
+_MOST_NAMES = 4 * MOST_FIELDS  # more than are stored, so that whoever stores them sees the excess
 _KEPT_AS_THEY_ARE = {str, int, bool, type(None)}
 _JSON_NUMBER = re.compile(r"-?(?:0|[1-9][0-9]{0,300})(\.[0-9]+)?([eE][-+]?[0-9]+)?")
 _NOTHING: dict[str, Any] = {}
@@ -28,7 +28,7 @@ class Columns:
         columns: dict[str, list[Scalar]] = {}
         for key in dict.fromkeys(chain.from_iterable(records)):
             name = prefix + key
-            if folded(name) in self._used or not self._has_room_for(name):
+            if folded(name) in self._used or not self._admits(name):
                 continue
             values: list[Any] = list(map(dict.get, records, repeat(key)))
             kinds = set(map(type, values))
@@ -40,17 +40,16 @@ class Columns:
                 values = list(map(_cell_value, values))
             elif not kinds <= _KEPT_AS_THEY_ARE:
                 values = list(map(_scalar, values))
-            if values.count(None) < len(values) and self._has_room_for(name):
-                self._names.add(name)
+            if values.count(None) < len(values):
                 _add(columns, name, values)
                 if str in kinds:
                     self.strings[name] = None
         return columns
 
-    def _has_room_for(self, name: str) -> bool:
-        if len(self._names) < _MOST_NAMES or name in self._names:
-            return True
-        return any(map(str.startswith, self._names, repeat(f"{name}.")))
+    def _admits(self, name: str) -> bool:
+        if len(self._names) < _MOST_NAMES:
+            self._names.add(name)
+        return name in self._names
 
 
 def _add(columns: dict[str, list[Scalar]], name: str, values: list[Scalar]) -> None:

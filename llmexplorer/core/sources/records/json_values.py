@@ -2,12 +2,13 @@
 
 from collections.abc import Iterator
 from contextlib import suppress
+from typing import Any
 
 import orjson
 
 from llmexplorer.core.base.errors import ExplorerError
 from llmexplorer.core.sources import texts
-from llmexplorer.core.sources.records.cursor import GAP_IN_LINE, Cursor, is_too_deep
+from llmexplorer.core.sources.records.cursor import DEEPEST_NESTING, GAP_IN_LINE, Cursor, levels_of
 from llmexplorer.core.sources.records.rows import BROKEN, Row, Rows, gathered
 
 _RUN_CHARACTERS = 200_000  # of lines that are parsed at once
@@ -35,12 +36,22 @@ def _plain_lines(cursor: Cursor, end: int) -> Rows | None:
     lines = cursor.text[cursor.at : end].split("\n")  # splitlines would also cut at U+2028
     with suppress(orjson.JSONDecodeError):
         values = list(map(orjson.loads, filter(None, lines)))
-        if not is_too_deep(values):
+        if _are_ordinary(values):
             numbers = [number for number, line in enumerate(lines, cursor.line) if line]
             rows = Rows(values, numbers, end - cursor.at)
             cursor.at, cursor.line = end + 1, cursor.line + len(lines)
             return rows
     return None
+
+
+def _are_ordinary(values: list[Any]) -> bool:
+    """Tells whether none is too deep, or holds what may be a long integer that orjson rounded."""
+    for depth, (level, kinds) in enumerate(levels_of(values)):
+        if depth > DEEPEST_NESTING:
+            return False
+        if float in kinds and max(abs(each) for each in level if type(each) is float) >= 2**63:
+            return False
+    return True
 
 
 def _one_by_one(cursor: Cursor, size: int, is_indented: bool) -> Iterator[Row]:

@@ -56,9 +56,10 @@ class TextFile:
             return self._json_lines(chooser)
         if name.endswith((".json", ".jl")):
             dataset = open_json(self._json_text(), chooser, is_lines=name.endswith(".jl"))
-            if not dataset:
-                self._warn_of_no_json()
-            return dataset
+            if dataset and (dataset.choice or dataset.names):
+                return dataset
+            self._warn_of_no_json()
+            return None
         if chooser.is_told and starts_as_json_lines(self._json_text(), chooser.name):
             return self._json_lines(chooser)
         if name.endswith(_CSV):

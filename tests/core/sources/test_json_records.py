@@ -169,6 +169,12 @@ def test_source_code_is_plain_text(write, name, content):
     assert (result.texts, result.kinds) == ([content], [Kind.READ_AS_TEXT])
 
 
+@pytest.mark.parametrize("name", ["a.json", "a.jsonl", "a.csv"])
+def test_an_empty_file_is_only_empty(write, name):
+    result = read(write("", name))
+    assert (result.texts, result.warnings) == ([""], [])
+
+
 def parsed(text, block_size):
     blocks = (text[at : at + block_size] for at in range(0, len(text), block_size))
     dataset = json_file.open_json(blocks, Chooser("a", ReadingOptions(), None), is_lines=True)

@@ -48,7 +48,7 @@ class TextFile:
 
     def _open(self, chooser: Chooser) -> Dataset | None:
         name, read_as = self._member.bare_name, self._options.read_as
-        if read_as == "text":
+        if read_as == "text" or not any(self._from_the_start()):
             return None
         if read_as == "csv":
             return open_csv(self._from_the_start(), chooser, name.endswith(".tsv"))
@@ -110,9 +110,9 @@ class TextFile:
     def _warn_of_no_json(self) -> None:
         message = (
             f"What is not JSON Lines is read as plain text: {FILES}. "
-            f"For records, write one JSON object on each line."
+            f"Records are JSON objects, one on each line."
         )
-        self._remark(Problem(Kind.READ_AS_TEXT, message))
+        self._remark(Problem(Kind.READ_AS_TEXT, message, _AS_JSON_LINES))
 
     def _remark(self, problem: Problem) -> None:
         self._report.remark(problem, self._member.name)

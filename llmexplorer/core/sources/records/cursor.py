@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Iterator
+from itertools import chain
 from typing import Any
 
 from llmexplorer.core.base.errors import ExplorerError
@@ -110,6 +111,9 @@ def levels_of(values: list[Any]) -> Iterator[tuple[list[Any], set[type]]]:
         yield level, kinds
         if dict not in kinds and list not in kinds:
             return
+        if kinds == {dict}:  # as records are: no work for each of them
+            level = list(chain.from_iterable(map(dict.values, level)))
+            continue
         below: list[Any] = []
         for value in level:
             if type(value) is dict:

@@ -21,6 +21,8 @@ class InvalidJsonError(ExplorerError):
 def values_in_a_row(cursor: Cursor, is_indented: bool = False) -> Iterator[Rows]:
     """Yields JSON Lines, and objects that share a line or take several."""
     while cursor.skip():
+        if len(cursor.text) - cursor.at < _RUN_CHARACTERS // 4:
+            cursor.read_more()  # rather than meet a line that is cut in two
         end = cursor.text.rfind("\n", cursor.at, cursor.at + _RUN_CHARACTERS)
         rows = _plain_lines(cursor, end) if end > 0 else None
         if rows:

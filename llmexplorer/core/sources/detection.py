@@ -107,7 +107,8 @@ def _is_text_in(encoding: str, sample: bytes) -> bool:
         for character in text
         if character not in "\t\n\r\f\u200c\u200d"
     )
-    return odd <= len(text) * _MOST_CONTROLS
+    has_words = len(text) < 200 or " " in text or "\n" in text
+    return has_words and odd <= len(text) * _MOST_CONTROLS
 
 
 def _control_count(data: bytes) -> int:

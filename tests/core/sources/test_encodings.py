@@ -225,3 +225,9 @@ def test_random_bytes_are_binary(chance, size):
 def test_other_binary_files(write, data):
     with pytest.raises(ExplorerError, match="binary"):
         open_corpus(write(data))
+
+
+def test_bare_token_ids_are_not_taken_for_utf16(write):
+    ids = gpt2_ids("The ferry left at dawn. Bees found the clover. " * 40)
+    with pytest.raises(ExplorerError, match="binary"):
+        open_corpus(write(b"".join(each.to_bytes(2, "little") for each in ids), "ids.dat"))

@@ -45,7 +45,7 @@ class Choice:
         else:
             message = f"The text of {FILES} is taken from the field {self.field!r}."
             facts = {"field": str(self.field)}
-        return Problem(Kind.CHOSEN_TEXT, message, Fix("Choose another", asks=("field",)), facts)
+        return Problem(Kind.CHOSEN_TEXT, message, Fix("Choose another", asks=tuple(facts)), facts)
 
 
 @dataclass(frozen=True)

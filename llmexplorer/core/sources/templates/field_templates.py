@@ -5,7 +5,7 @@ import re
 from typing import Any
 
 from llmexplorer.core.base.errors import SettingError
-from llmexplorer.core.sources.rendering import Record, Rendered, Template
+from llmexplorer.core.sources.templates.template import Record, Rendered, Template
 
 _ALPACA_OPENING = (
     "Below is an instruction that describes a task. "

@@ -2,10 +2,10 @@
 
 from collections.abc import Mapping, Sequence
 
-from llmexplorer.core.sources.chat_template import ChatTemplate
-from llmexplorer.core.sources.conversations import ChatML, conversation_fields
-from llmexplorer.core.sources.field_templates import Alpaca, TextTemplate
-from llmexplorer.core.sources.rendering import Record, Rendered, Template
+from llmexplorer.core.sources.templates.chat_template import ChatTemplate
+from llmexplorer.core.sources.templates.conversations import ChatML, conversation_fields
+from llmexplorer.core.sources.templates.field_templates import Alpaca, TextTemplate
+from llmexplorer.core.sources.templates.template import Record, Rendered, Template
 
 __all__ = [
     "BUILT_IN",

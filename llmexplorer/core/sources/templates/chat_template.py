@@ -6,8 +6,8 @@ from collections.abc import Mapping, Sequence
 
 from llmexplorer.core.base.errors import ExplorerError
 from llmexplorer.core.base.problems import Fix, Kind, Problem
-from llmexplorer.core.sources.conversations import ASSISTANT, NEEDS, Message, messages_of
-from llmexplorer.core.sources.rendering import Record, Rendered, Template
+from llmexplorer.core.sources.templates.conversations import ASSISTANT, NEEDS, Message, messages_of
+from llmexplorer.core.sources.templates.template import Record, Rendered, Template
 
 _USE_CHATML = Fix("Use ChatML", {"template": "chatml"})
 _STAND_IN = "\ue000\ue001"  # private-use characters, for a content whose place is sought
@@ -25,7 +25,7 @@ class ChatTemplate(Template):
 
     def __init__(self, settings: Mapping[str, str], fields: tuple[str, ...]) -> None:
         """`settings` has the `chat_template`, and special tokens by name, such as `eos_token`."""
-        from llmexplorer.core.sources.chat_sandbox import compiled  # Jinja is slow to import
+        from llmexplorer.core.sources.templates.chat_sandbox import compiled
 
         self.uses = fields
         self._special_tokens = dict(settings)

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
-from llmexplorer.core.sources.rendering import Record, Rendered, Template
+from llmexplorer.core.sources.templates.template import Record, Rendered, Template
 
 FIELDS = ("messages", "conversations")
 NEEDS = "'messages' or 'conversations', each with a role and a text"

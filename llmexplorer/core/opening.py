@@ -72,12 +72,12 @@ def open_anything(wanted: Wanted, interactive: bool = False) -> Work[Opened]:
         corpus = yield from _load(wanted, interactive)
         return Opened(corpus, wanted.override(corpus.brought_sampling or SamplingSpec()))
     saved = workspace.read(wanted.paths[0])
-    corpus = yield from _load(_named_by(saved).with_changes(wanted.overrides), interactive)
+    corpus = yield from _load(named_by(saved).with_changes(wanted.overrides), interactive)
     corpus = replace(corpus, brought_sampling=saved.spec)
     return Opened(corpus, wanted.override(saved.spec), saved.position)
 
 
-def _named_by(saved: workspace.Workspace) -> Wanted:
+def named_by(saved: workspace.Workspace) -> Wanted:
     request = saved.request
     stored = {"tokenizer": request.tokenizer, **STORED_READING.changed(request.reading)}
     return Wanted(request.paths, stored, None if request.paths else saved.text, saved.text_name)

@@ -1,22 +1,24 @@
 """Opening things, and the questions that opening can raise."""
 
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
 from PySide6.QtCore import QObject, Signal
 from PySide6.QtWidgets import QFileDialog, QWidget
 
-from llmexplorer.core.base.problems import Fix, Kind, Problem
+from llmexplorer.core.base.errors import ExplorerError
+from llmexplorer.core.base.problems import Kind, Problem
 from llmexplorer.core.base.resources import SAMPLE_NAME, resource
-from llmexplorer.core.base.units import counted, format_size
-from llmexplorer.core.base.visible import visible
+from llmexplorer.core.base.units import format_size
 from llmexplorer.core.base.work import one_step
 from llmexplorer.core.corpus import cache
 from llmexplorer.core.corpus.corpus import Request
 from llmexplorer.core.opening import Opened, Wanted
 from llmexplorer.core.sources.options import STORED_READING, ReadingOptions
+from llmexplorer.core.sources.report import Report
 from llmexplorer.gui.state.jobs import Job
 from llmexplorer.gui.state.opener import Opener
 from llmexplorer.gui.state.requests import Notice
@@ -33,7 +35,7 @@ class FileActions(QObject):
     def __init__(self, window: QWidget, state: State, opener: Opener) -> None:
         super().__init__(window)
         self._window, self._state, self._opener = window, state, opener
-        self._clearing = Job(self)
+        self._clearing, self._previewing = Job(self), Job(self)
         opener.refused.connect(self._explain_refusal)
 
     def open_paths(self, paths: Iterable[str | os.PathLike[str]]) -> None:
@@ -70,63 +72,50 @@ class FileActions(QObject):
             self._show_first_warnings(Wanted.again(corpus), corpus.facts.warnings)
 
     def _show_first_warnings(self, wanted: Wanted, warnings: list[Problem]) -> None:
-        text = "\n".join(warning.message for warning in warnings[:_WARNINGS_SHOWN])
-        more = len(warnings) - _WARNINGS_SHOWN
-        if more > 0:
-            notice = Notice(text, "warning", f"And {more} more…", self.show_all_warnings)
-        else:
-            mendable = next((each for each in warnings if each.fix), warnings[0])
-            notice = self._notice(text, "warning", wanted, mendable)
-        self._state.requests.notice.emit(notice)
-
-    def show_all_warnings(self) -> None:
-        from llmexplorer.gui.shell.details_dialog import DetailsDialog
-
-        warnings = [visible(each.message, " ") for each in self._state.corpus.facts.warnings]
-        message = f"Reading gave {counted(len(warnings), 'warning')}."
-        DetailsDialog(self._window, "Reading warnings", message, "\n\n".join(warnings)).show()
+        lines = [warning.message for warning in warnings[:_WARNINGS_SHOWN]]
+        if len(warnings) > _WARNINGS_SHOWN:
+            lines.append(f"And {len(warnings) - _WARNINGS_SHOWN} more.")
+        mendable = next((each for each in warnings[:_WARNINGS_SHOWN] if each.fix), warnings[0])
+        report = self._state.corpus.facts.report
+        self._tell(Notice("\n".join(lines), "warning"), wanted, mendable, report)
 
     def _explain_refusal(self, wanted: Wanted, problem: Problem) -> None:
         if problem.kind in _QUESTIONS:
-            self._mend(wanted, problem)
+            self._show_reading(wanted, Report(), problem)
         else:
-            notice = self._notice(problem.message, "error", wanted, problem)
-            self._state.requests.notice.emit(notice)
+            self._tell(Notice(problem.message), wanted, problem, Report())
 
-    def _notice(self, text: str, kind: str, wanted: Wanted, problem: Problem) -> Notice:
-        if problem.fix is None or not wanted.paths:
-            return Notice(text, kind)
-        label = problem.fix.label + ("…" if problem.fix.asks else "")
-        return Notice(text, kind, label, partial(self._mend, wanted, problem))
+    def _tell(self, notice: Notice, wanted: Wanted, problem: Problem, report: Report) -> None:
+        """Shows the notice with the problem's fix, and with the way to the dialog."""
+        fix, show = problem.fix, partial(self._show_reading, wanted, report, problem)
+        if wanted.paths and fix and fix.asks:
+            notice = replace(notice, action_label=f"{fix.label}…", action=show)
+        elif wanted.paths and all(map(os.path.exists, wanted.paths)):
+            notice = replace(notice, details_label="How it was read…", details=show)
+            if fix:
+                mend = partial(self.open, wanted.with_changes(fix.changes))
+                notice = replace(notice, action_label=fix.label, action=mend)
+        self._state.requests.notice.emit(notice)
 
-    def _mend(self, wanted: Wanted, problem: Problem) -> None:
-        """Opens again with the problem's fix, after asking for what only the user knows."""
-        fix = problem.fix or Fix("")
-        wanted = wanted.with_changes(fix.changes)
-        if {"tokenizer", "dtype"}.intersection(fix.asks):
-            self._ask_about_tokens(wanted, problem.message, "dtype" in fix.asks)
-        elif fix.asks:
-            self._ask_how_to_read(wanted, problem.facts.get("choices", ()))
-        else:
-            self.open(wanted)
+    def show_how_it_was_read(self) -> None:
+        corpus = self._state.corpus
+        if corpus.request:
+            self._show_reading(Wanted.again(corpus), corpus.facts.report)
 
-    def _ask_about_tokens(self, wanted: Wanted, reason: str, asks_type: bool) -> None:
-        from llmexplorer.gui.shell.token_file_dialog import TokenFileDialog
+    def _show_reading(self, wanted: Wanted, report: Report, problem: Problem | None = None) -> None:
+        from llmexplorer.gui.shell.reading.dialog import ReadingDialog
 
-        dialog = TokenFileDialog(self._window, wanted, visible(reason, " "), asks_type)
-        dialog.chosen.connect(self.open)
+        for earlier in self._window.findChildren(ReadingDialog):
+            earlier.reject()
+        try:
+            dialog = ReadingDialog(self._window, self._previewing, wanted, report)
+        except ExplorerError as error:
+            self._state.requests.notice.emit(Notice(error.problem.message))
+            return
+        dialog.chosen.connect(lambda changes: self.open(wanted.with_changes(changes)))
         dialog.open()
-
-    def reopen_with_encoding(self) -> None:
-        if self._state.corpus.request:
-            self._ask_how_to_read(Wanted.again(self._state.corpus))
-
-    def _ask_how_to_read(self, wanted: Wanted, fields: Sequence[str] = ()) -> None:
-        from llmexplorer.gui.shell.reading_dialog import ReadingDialog
-
-        dialog = ReadingDialog(self._window, wanted, fields)
-        dialog.chosen.connect(self.open)
-        dialog.open()
+        if problem:
+            dialog.ask(problem)
 
     def clear_cache(self) -> None:
         def tell(freed: int) -> None:

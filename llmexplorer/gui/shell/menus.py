@@ -89,7 +89,7 @@ class Menus(QObject):
         _add(menu, "&Type text", parts.toolbar.typing.click, "Ctrl+T")
         self._need_a_file = [
             _add(menu, "Re&load", parts.opener.reopen, "F5"),
-            _add(menu, "Reopen with e&ncoding…", files.reopen_with_encoding),
+            _add(menu, "&How it was read…", files.show_how_it_was_read),
         ]
         menu.addSeparator()
         _add(menu, "Save &workspace…", saving.save_workspace, "Ctrl+S")
@@ -159,7 +159,6 @@ class Menus(QObject):
             item.setCheckable(True)
             item.setChecked(mode == parts.preferences.theme)
             group.addAction(item)
-        _add(menu, "Reading war&nings", parts.files.show_all_warnings)
         _add(menu, "&Reset layout", parts.appearance.reset_layout)
 
     def _go(self, menu: QMenu) -> None:

@@ -12,6 +12,8 @@ class Notice:
     kind: str = "error"  # or "warning", or "note"
     action_label: str = ""
     action: Callable[[], object] | None = None
+    details_label: str = ""
+    details: Callable[[], object] | None = None  # leads to where there is more to see
 
 
 class Requests(QObject):

@@ -1,7 +1,7 @@
 """The rows of a corpus, laid out a block at a time and only where they are asked for.
 
-A block ends after a line end. A line of more than a thousand tokens is also cut at fixed places,
-so that any row can be found from the tokens near it and comes out the same from either direction.
+A block ends with a line or a document. A line of more than a thousand tokens is also cut at fixed
+places, so that any row can be found from the tokens near it, the same from either direction.
 """
 
 from bisect import bisect_right
@@ -37,7 +37,7 @@ class CorpusFlow:
         if block not in self._blocks:
             tokenizer, ids = self.corpus.tokenizer, self.corpus.ids(block.start, block.stop)
             cells = cells_of(ids, tokenizer.vocabulary, self.metrics, block.start)
-            self._blocks[block] = wrap(cells, self.width, tokenizer.end_of_text)
+            self._blocks[block] = wrap(cells, self.width)
             if len(self._blocks) > _BLOCKS_KEPT:
                 self._blocks.popitem(last=False)
         self._blocks.move_to_end(block)
@@ -84,7 +84,10 @@ class CorpusFlow:
         tokenizer, first = self.corpus.tokenizer, max(0, origin - _GRID)
         tokens = self.corpus.tokens[first : min(origin + _GRID, len(self.corpus)) - 1]
         ends_line = tokenizer.vocabulary.newline_counts[tokens] > 0
-        after = np.flatnonzero(ends_line | (tokens == tokenizer.end_of_text)) + first + 1
+        ends = self.corpus.tables.document_ends
+        nearby = ends[bisect_right(ends, first) : bisect_right(ends, first + len(tokens))]
+        ends_line[nearby - first - 1] = True
+        after = np.flatnonzero(ends_line) + first + 1
         starts: list[int] = after[after >= origin].tolist()
         if not origin:
             return [0, *starts]

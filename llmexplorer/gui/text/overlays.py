@@ -105,7 +105,9 @@ class DocumentEnds(Overlay):
     """Draws a dashed line across the view below the last row of a document."""
 
     def paint(self, canvas: Canvas, row: Row) -> None:
-        if row.cells[-1].ids[0] == self._state.corpus.tokenizer.end_of_text:
+        ends = self._state.corpus.tables.document_ends
+        position = bisect_left(ends, row.end)
+        if position < len(ends) and ends[position] == row.end:
             y = canvas.metrics.height + room_for_marks(canvas.metrics) - 2.5
             canvas.painter.setPen(QPen(QColor(canvas.theme.outline), 1, Qt.PenStyle.DashLine))
             canvas.painter.drawLine(QPointF(0, y), QPointF(canvas.width, y))

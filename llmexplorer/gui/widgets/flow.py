@@ -145,12 +145,12 @@ def cells_of(
     return cells
 
 
-def wrap(cells: list[Cell], width: float, end_of_text: int | None = None) -> list[Row]:
+def wrap(cells: list[Cell], width: float) -> list[Row]:
     """Break after line ends, and between words where the row is full."""
     rows: list[Row] = []
     start = 0
     for stop, cell in enumerate(cells, 1):
-        if "\n" in cell.text or cell.ids[0] == end_of_text or stop == len(cells):
+        if "\n" in cell.text or stop == len(cells):
             paragraph, start = cells[start:stop], stop
             base = _base_direction(paragraph)
             rows += [_placed(line, base, width) for line in _lines(paragraph, width)]

@@ -32,10 +32,12 @@ class Banner(QFrame):
         self.text = label(wrap=True)
         self.text.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
         self.action = button("", self._act, "link")
+        self._details = button("", self._show_details, "link")
         layout = column(spacing=2) if stacked else row(spacing=2)
         layout.setContentsMargins(10, 6, 6, 6)
         layout.addWidget(self.text, 1)
-        layout.addLayout(row(STRETCH, self.action) if stacked else row(self.action))
+        buttons = self.action, self._details
+        layout.addLayout(row(STRETCH, *buttons) if stacked else row(*buttons))
         if closable:
             layout.addWidget(icon_button("close", "Dismiss", lambda: self.show_notice(None)))
         self.setLayout(layout)
@@ -49,7 +51,13 @@ class Banner(QFrame):
             self.text.setText("\n".join(visible(line, " ") for line in notice.text.split("\n")))
             self.action.setText(notice.action_label)
             self.action.setVisible(notice.action is not None)
+            self._details.setText(notice.details_label)
+            self._details.setVisible(notice.details is not None)
         self.setVisible(notice is not None)
+
+    def _show_details(self) -> None:
+        if self.notice and self.notice.details:
+            self.notice.details()
 
     def _act(self) -> None:
         if self.notice and self.notice.action:

@@ -76,6 +76,7 @@ class _Header(QHeaderView):
 class Table(QTableView):
     chosen = Signal(QModelIndex)  # by a click or a key, never by the program
     sorting: Sorting
+    sortable_columns: int | None = None  # how many, from the left; None: all
 
     def __init__(self, model: QAbstractItemModel, name: str, accessible_name: str) -> None:
         super().__init__()
@@ -123,6 +124,9 @@ class Table(QTableView):
         self._show_sorting(column, column not in ascending_first)
 
     def _sort_by(self, column: int) -> None:
+        if self.sortable_columns is not None and column >= self.sortable_columns:
+            self._show_sorting(*self.sorting)
+            return
         if column == self.sorting.column:
             self._show_sorting(column, not self.sorting.descending)
         else:

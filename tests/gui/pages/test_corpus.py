@@ -1,11 +1,13 @@
 import base64
+import json
 import random
 
-from PySide6.QtCore import QPoint
+from PySide6.QtCore import QPoint, Qt
 from PySide6.QtTest import QTest
 
+from llmexplorer.core.opening import Wanted
 from tests.gui.driver import LEFT, NONE
-from tests.support import SAMPLE_TEXT
+from tests.support import EOT, SAMPLE_TEXT
 
 
 def test_documents(app, write, tmp_path):
@@ -51,3 +53,27 @@ def test_every_statistic_leads_to_text(app, write):
     app.click_cell("duplicates", 0, 0)
     assert app.state.selection.start > first.stop
     assert app.selected_text().startswith(app.state.corpus.text(first.start, first.stop - 1))
+
+
+def test_documents_show_their_fields(app, write):
+    records = [{"text": "a", "year": 2024, "tag": "<b>\n", "ok": True}, {"text": "b", "year": "?"}]
+    app.open(write("\n".join(map(json.dumps, records)), "a.jsonl"))
+    app.tab("Documents")
+    assert [row[4:] for row in app.cells("documents")] == [["2024", "<b>↵", "true"], ["?", "", ""]]
+    alignments = app.cells("documents", Qt.ItemDataRole.TextAlignmentRole)
+    assert [bool(row[4] & Qt.AlignmentFlag.AlignRight) for row in alignments] == [True, False]
+    app.open(write(json.dumps({"text": "a"} | {f"f{n}": n for n in range(64)}), "b.jsonl"))
+    assert app.cells("documents")[0][4:] == [str(n) for n in range(64)]
+    assert app["documents"].columnWidth(3) >= 200
+    app.open(write("plain"))
+    assert len(app.cells("documents")[0]) == 4
+    assert not app["documents"].horizontalScrollBar().maximum()
+
+
+def test_rows_break_where_a_templated_record_ends(app, write):
+    record = {"question": "a<|endoftext|>b", "answer": "c"}
+    path = write((json.dumps(record) + "\n") * 2, "a.jsonl")
+    app.window.files.open(Wanted((path,), {"template": "{question} {answer}"}))
+    app.settle()
+    assert app.state.corpus.tokens.tolist().count(EOT) == 4
+    assert [row.end for row in app.view.rows] == [5, 10]

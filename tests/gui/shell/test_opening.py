@@ -1,13 +1,11 @@
 import pytest
 from PySide6.QtCore import QMimeData, QPointF, Qt, QUrl
 from PySide6.QtGui import QDragEnterEvent, QDropEvent
-from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication
 
 from tests.gui.driver import LEFT, NONE
 from tests.support import (
     BERT,
-    EOT,
     SAMPLE_TEXT,
     gpt2_ids,
 )
@@ -34,28 +32,6 @@ def test_a_tokenizer_that_fails_changes_nothing(app):
     app.choose_tokenizer("tokenizer", "nonesuch")
     assert "no tokenizer or file named" in app.labels()
     assert app["tokenizer"].currentText().startswith("gpt2")
-
-
-def test_a_guessed_encoding_can_be_changed(app, write):
-    app.open(write("Καλημέρα".encode("cp1253")))
-    assert "Guessed the encoding" in app.labels()
-    app.click("Name the encoding…")
-    app["reading_encoding"].setCurrentText("cp1253")
-    app.click("Open")
-    app.settle()
-    assert app.painted_ids() == gpt2_ids("Καλημέρα")
-    assert "Guessed" not in app.labels()
-
-
-def test_the_field_is_chosen_from_a_list(app, write):
-    app.open(write('{"title": "a", "body": "b"}\n' * 20_000, "a.jsonl"))
-    box = app["reading_field"]
-    assert [box.itemText(at) for at in range(box.count())] == ["title", "body"]
-    QTest.keyClick(box, Qt.Key.Key_Down)
-    app.click("Open")
-    app.settle()
-    assert app.painted_ids()[:2] == [65, EOT]
-    assert "a.jsonl, record 2, line 2" in app.hover(2)
 
 
 def test_dropping_a_file_opens_it(app, write):

@@ -1,0 +1,275 @@
+"""What opening would give, found quickly: which files are read, and their first documents."""
+
+import glob
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import closing, suppress
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from llmexplorer.core import workspace
+from llmexplorer.core.base.errors import ExplorerError, SettingError, explained
+from llmexplorer.core.base.problems import Problem
+from llmexplorer.core.base.work import Progress, Work
+from llmexplorer.core.exports.formats import reader_of
+from llmexplorer.core.exports.id_range import first_outside
+from llmexplorer.core.exports.token_files import open_questions
+from llmexplorer.core.opening import Wanted, named_by
+from llmexplorer.core.sources.listing import SourceFile, list_sources
+from llmexplorer.core.sources.options import ReadingOptions
+from llmexplorer.core.sources.reader import Reader
+from llmexplorer.core.sources.report import Report, Skip
+from llmexplorer.core.sources.selection import is_named_as_archive, reasons_to_skip
+from llmexplorer.core.sources.texts import Records, Scalar, Text
+from llmexplorer.core.tokenizers.base import Tokenizer
+
+MOST_FILES, MOST_DOCUMENTS, MOST_CHARACTERS = 6, 24, 1200
+_MOST_ARCHIVES = 20  # whose members are listed
+_LARGEST_TAR = 16_000_000  # bytes: a tar is unpacked whole before its first member is known
+_MOST_GLOBS = 300
+_TOKENS_SHOWN = 300
+
+
+@dataclass(frozen=True, slots=True)
+class FoundFile:
+    """A file or an archive's member, whatever the globs say."""
+
+    name: str
+    file: SourceFile | None = None  # that holds it; None where it can never be read
+    never: Skip | None = None  # why that is
+    path: str = ""  # in its folder or archive; empty where no glob can choose it
+    container: str = ""  # as `reasons_to_skip` takes it
+
+    @property
+    def is_member(self) -> bool:
+        return self.file is not None and self.file.name != self.name
+
+    @property
+    def full_path(self) -> str:
+        return f"{self.container}/{self.path}" if self.container else self.path
+
+
+@dataclass(frozen=True)
+class Document:
+    source: str
+    text: str  # its start
+    record: int = 0
+    line: int = 1
+    fields: Mapping[str, Scalar] = field(default_factory=dict)
+    answers: Sequence[range] = ()
+
+
+@dataclass
+class Preview:
+    documents: list[Document] = field(default_factory=list)
+    report: Report = field(default_factory=Report)
+    text_choices: list[str] = field(default_factory=list)
+    problem: Problem | None = None
+    why_empty: str = "These files hold no text."
+
+
+def sources_of(wanted: Wanted) -> Wanted:
+    """Returns what is wanted, with a workspace replaced by the files and options that it names."""
+    if workspace.is_workspace(wanted.paths):
+        return named_by(workspace.read(wanted.paths[0])).with_changes(wanted.overrides)
+    return wanted
+
+
+def find_files(paths: Sequence[Path]) -> Work[list[FoundFile]]:
+    """Returns all that is there, in the order of reading; what is never read comes last."""
+    yield Progress("Listing")
+    listing = list_sources(paths, ReadingOptions(include=("*",)))
+    found, archives_left = [], _MOST_ARCHIVES
+    for file in listing.files:
+        if archives_left and is_named_as_archive(file.name) and not _is_large_tar(file):
+            archives_left -= 1
+            yield Progress("Listing")
+            if members := _members_of(file):
+                found += members
+                continue
+        container, _, path = file.name.partition("/") if len(paths) > 1 else ("", "", file.name)
+        found.append(FoundFile(file.name, file, None, "" if file.is_named else path, container))
+    return found + [FoundFile(name, never=reason) for name, reason in listing.skipped]
+
+
+def _is_large_tar(file: SourceFile) -> bool:
+    is_tar = is_named_as_archive(file.name) and not file.name.lower().endswith(".zip")
+    return is_tar and file.size > _LARGEST_TAR
+
+
+def _members_of(archive: SourceFile) -> list[FoundFile]:
+    """Returns the members, which a reader names as it leaves them out; none if it names a part."""
+    reader = Reader([archive], ReadingOptions(exclude=("*",)))
+    with suppress(ExplorerError), closing(reader.texts()) as texts:  # the preview tells the fault
+        next(texts, None)
+    members, container = [], "" if archive.is_named else archive.name
+    for reason, names in reader.report.skipped.items():
+        if names.count > len(names.first):
+            return []
+        for name in names.first:
+            if reason == Skip.EXCLUDED:
+                path = name.removeprefix(f"{archive.name}/")
+                members.append(FoundFile(name, archive, None, path, container))
+            else:
+                members.append(FoundFile(name, never=Skip(reason)))
+    return sorted(members, key=lambda member: member.never is not None)
+
+
+def reasons_for(files: Sequence[FoundFile], options: ReadingOptions) -> list[Skip | None]:
+    """Returns for each file why it is not read with these globs, or None where it is."""
+    reasons = [each.never for each in files]
+    groups = defaultdict(list)
+    for position, each in enumerate(files):
+        if each.path:
+            groups[each.container, each.file if each.is_member else None].append(position)
+    for (container, _), positions in groups.items():
+        paths = [files[position].path for position in positions]
+        for at, reason in zip(positions, reasons_to_skip(paths, options, container), strict=True):
+            reasons[at] = reason
+    return reasons
+
+
+def with_ticks(
+    files: Sequence[FoundFile], options: ReadingOptions, ticks: Mapping[str, bool]
+) -> ReadingOptions:
+    """Returns options whose globs read the ticked names, leave the unticked, and keep the rest."""
+    files = [each for each in files if each.path]
+    is_wanted = [
+        ticks.get(each.name, reason is None)
+        for each, reason in zip(files, reasons_for(files, options), strict=True)
+    ]
+    for include, exclude in _globs_to_try(files, options, ticks, is_wanted):
+        if len(include) + len(exclude) <= _MOST_GLOBS:
+            tried = replace(options, include=tuple(include), exclude=tuple(exclude))
+            if [reason is None for reason in reasons_for(files, tried)] == is_wanted:
+                return tried
+    raise SettingError(
+        f"No short list of globs singles out {', '.join(ticks)}: a glob also matches that name "
+        f"in other folders. Edit the globs, or open the files themselves."
+    )
+
+
+def _globs_to_try(
+    files: Sequence[FoundFile],
+    options: ReadingOptions,
+    ticks: Mapping[str, bool],
+    is_wanted: list[bool],
+) -> Iterator[tuple[list[str], list[str]]]:
+    """Yields include and exclude globs, first those that differ least from the user's own."""
+    changed = {
+        glob.escape(each.full_path): ticks[each.name] for each in files if each.name in ticks
+    }
+    include = [each for each in options.include if changed.get(each, True)]
+    exclude = [each for each in options.exclude if not changed.get(each, False)]
+    added = [each for each, tick in changed.items() if tick and each not in include]
+    removed = [each for each, tick in changed.items() if not tick and each not in exclude]
+    if include == ["*"]:  # perhaps it was there only for a side file
+        yield [], []
+    if (tuple(include), tuple(exclude)) != (options.include, options.exclude):
+        yield include, exclude
+    yield include + added if include else [], exclude + removed
+    wanted = [each.full_path for each, tick in zip(files, is_wanted, strict=True) if tick]
+    others = [each.full_path for each, tick in zip(files, is_wanted, strict=True) if not tick]
+    afresh = [(["*"], _covering(others, wanted)), (_covering(wanted, others), [])]
+    yield from sorted(afresh, key=lambda globs: len(globs[0]) + len(globs[1]))
+
+
+def _covering(paths: list[str], others: list[str]) -> list[str]:
+    """Returns globs for these paths: a whole folder where it holds none of the others."""
+    mixed = {step for path in others for step in _steps_to(path)}
+    tops = (next((step for step in _steps_to(path) if step not in mixed), path) for path in paths)
+    return list(map(glob.escape, dict.fromkeys(tops)))
+
+
+def _steps_to(path: str) -> list[str]:
+    names = path.split("/")
+    return ["/".join(names[:depth]) for depth in range(1, len(names) + 1)]
+
+
+def preview_texts(
+    files: Sequence[FoundFile], options: ReadingOptions, tokenizer: Tokenizer
+) -> Work[Preview]:
+    """Returns the first documents of each of the first files, or the problem that stops them."""
+    preview, files = Preview(), files[:MOST_FILES]
+    if not files:
+        preview.problem = ExplorerError("No file is read. Tick one, or change the globs.").problem
+    for found in files:
+        yield Progress("Reading")
+        if found.file is None:
+            preview.why_empty = f"{found.name} is never read: {found.never}."
+        elif _is_large_tar(found.file):
+            preview.why_empty = f"{found.name} has no preview: it would have to be unpacked whole."
+        else:
+            alone = replace(options, include=(glob.escape(found.full_path),), exclude=())
+            chosen = alone if found.is_member else options
+            reader = Reader([found.file], chosen, chat=tokenizer.chat_settings)
+            yield from _read_start(reader, MOST_DOCUMENTS // len(files), preview)
+        if preview.problem:
+            break
+    return preview
+
+
+def _read_start(reader: Reader, most: int, preview: Preview) -> Work[None]:
+    documents: list[Document] = []
+    try:
+        with closing(reader.texts()) as texts:
+            for each in texts:
+                if isinstance(each, Text):
+                    documents += _start_of_text(each)
+                    break  # what follows comes only after all of it
+                documents += _first_records(each, most - len(documents))
+                if len(documents) == most:
+                    break
+                yield Progress("Reading")
+    except ExplorerError as error:
+        preview.problem = error.problem
+    preview.documents += documents
+    reader.report.skipped.pop(Skip.HIDDEN, None)  # each member's reader would count them anew
+    preview.report.merge(reader.report)
+    offered = [*preview.text_choices, *reader.text_choices]
+    preview.text_choices = list(dict.fromkeys(offered))
+
+
+def _start_of_text(text: Text) -> list[Document]:
+    start = ""
+    for block in text.blocks:
+        start += block[: MOST_CHARACTERS + 1]
+        if len(start) > MOST_CHARACTERS:
+            break
+    return [Document(text.source, _cut(start))] if start else []
+
+
+def _first_records(records: Records, most: int) -> list[Document]:
+    return [
+        Document(
+            records.source,
+            _cut(records.texts[at]),
+            records.numbers[at],
+            records.lines[at],
+            {name: column[at] for name, column in records.fields.items() if column[at] is not None},
+            records.answers[at] if records.answers else (),
+        )
+        for at in [at for at, text in enumerate(records.texts) if text][:most]
+    ]
+
+
+def _cut(text: str) -> str:
+    return text if len(text) <= MOST_CHARACTERS else text[:MOST_CHARACTERS] + "…"
+
+
+def preview_tokens(path: Path, dtype: str | None, tokenizer: Tokenizer) -> Preview:
+    """Returns the text that a bare token file starts with: nonsense shows a wrong choice."""
+    reader = reader_of(path)
+    if reader is None or "dtype" not in open_questions(path):
+        return Preview(why_empty="These token files are read whole, so they have no preview.")
+    with explained("read", path):
+        ids = next(iter(reader.read_file(path, dtype).blocks), None)
+    if ids is None:
+        return Preview()
+    if (at := first_outside(ids, tokenizer.n_vocab)) is not None:
+        raise ExplorerError(
+            f"{path.name} holds the ID {ids[at]}, outside the vocabulary of {tokenizer.name}. "
+            f"Choose another tokenizer or type."
+        )
+    text = tokenizer.vocabulary.bytes_of(ids[:_TOKENS_SHOWN]).decode("utf-8", "replace")
+    return Preview([Document(path.name, text + ("…" if len(ids) > _TOKENS_SHOWN else ""))])

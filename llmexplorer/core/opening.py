@@ -61,7 +61,8 @@ class Wanted:
 class Opened:
     corpus: Corpus
     spec: SamplingSpec
-    position: workspace.Position | None = None  # only a workspace has one
+    position: workspace.Position | None = None  # only a workspace has these two
+    view: workspace.View | None = None
 
 
 def open_anything(wanted: Wanted, interactive: bool = False) -> Work[Opened]:
@@ -74,7 +75,7 @@ def open_anything(wanted: Wanted, interactive: bool = False) -> Work[Opened]:
     saved = workspace.read(wanted.paths[0])
     corpus = yield from _load(named_by(saved).with_changes(wanted.overrides), interactive)
     corpus = replace(corpus, brought_sampling=saved.spec)
-    return Opened(corpus, wanted.override(saved.spec), saved.position)
+    return Opened(corpus, wanted.override(saved.spec), saved.position, saved.view)
 
 
 def named_by(saved: workspace.Workspace) -> Wanted:

@@ -2,7 +2,7 @@
 
 import json
 import os
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -35,6 +35,38 @@ _STORED_POSITION = Schema(
 )
 
 
+LOOKS = ("text", "pieces", "ids")
+
+
+@dataclass(frozen=True)
+class View:
+    """What the app shows of a corpus. None of it changes a result."""
+
+    page: str = "Sampling"
+    tab: str = "Windows"
+    filled: str = ""  # the name of the card that fills the app, if one does
+    look: str = "ids"  # of the text: one of LOOKS
+    zoom: float = 1.0
+    compared: tuple[str, ...] = ()  # the tokenizers in Compare, beside the one in use
+    vocabulary_size: int = 0  # to which Train BPE has trained; 0 if it has not
+    training_step: int = 0
+    note: str = ""  # what to look at, in a lesson
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "compared", tuple(self.compared))
+        if not all(isinstance(name, str) and "\0" not in name for name in self.compared):
+            raise ValueError("a compared tokenizer is neither a name nor a path")
+        if self.look not in LOOKS:
+            raise ValueError(f"look cannot be {self.look!r}")
+
+
+_STORED_VIEW = Schema(
+    View,
+    {"page": "Sampling", "tab": "Windows", "filled": "", "look": "ids", "zoom": 1.0},
+    {"compared": (), "vocabulary_size": 0, "training_step": 0, "note": ""},
+)
+
+
 @dataclass(frozen=True)
 class Workspace:
     request: Request  # without paths where the text is held here
@@ -42,12 +74,15 @@ class Workspace:
     position: Position = field(default_factory=Position)
     text: str = ""
     text_name: str = TYPED_NAME
+    view: View | None = None  # None leaves the app's view as it is
 
     @classmethod
-    def of(cls, corpus: Corpus, spec: SamplingSpec, position: Position) -> "Workspace":
+    def of(
+        cls, corpus: Corpus, spec: SamplingSpec, position: Position, view: View | None = None
+    ) -> "Workspace":
         paths = corpus.request.paths if corpus.request else ()
         request = Request(paths, corpus.tokenizer.source, corpus.reading)
-        return cls(request, spec, position, corpus.source_text, corpus.name)
+        return cls(request, spec, position, corpus.source_text, corpus.name, view)
 
 
 def is_workspace(paths: tuple[Path, ...]) -> bool:
@@ -74,7 +109,16 @@ def encode(workspace: Workspace, path: Path) -> bytes:
     document["reading"] = STORED_READING.write(request.reading)
     document["sampling"] = STORED_SAMPLING.write(workspace.spec)
     document["position"] = _STORED_POSITION.write(workspace.position)
+    if view := workspace.view:
+        names = [name if is_a_name(name) else _as_file(name, folder) for name in view.compared]
+        document["view"] = _STORED_VIEW.write(replace(view, compared=tuple(names)))
     return (json.dumps(document, indent=2) + "\n").encode()
+
+
+def _as_file(path: str, folder: Path) -> str:
+    """Returns a relative path that cannot be taken for a tokenizer's name."""
+    relative = _relative(Path(path), folder)
+    return relative if relative.startswith("../") or os.path.isabs(relative) else f"./{relative}"
 
 
 def _relative(path: Path, folder: Path) -> str:
@@ -118,4 +162,14 @@ def _decode(document: dict[str, Any], folder: Path) -> Workspace:
         _STORED_POSITION.read(document.get("position", {})),
         document.get("text", ""),
         str(document.get("text_name", TYPED_NAME)),
+        _decode_view(document["view"], folder) if "view" in document else None,
     )
+
+
+def _decode_view(values: Any, folder: Path) -> View:
+    view = _STORED_VIEW.read(values)
+    compared = [
+        os.path.normpath(folder / name) if name.startswith(("./", "../")) else name
+        for name in view.compared
+    ]
+    return replace(view, compared=tuple(compared))

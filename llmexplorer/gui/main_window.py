@@ -31,6 +31,7 @@ from llmexplorer.gui.state.state import State
 from llmexplorer.gui.widgets import theme
 from llmexplorer.gui.widgets.controls import column, holder
 from llmexplorer.gui.widgets.messages import Banner
+from llmexplorer.gui.widgets.zoom import set_zoom
 
 
 class MainWindow(QMainWindow):
@@ -43,6 +44,8 @@ class MainWindow(QMainWindow):
         self.state = state = State(self, finish(corpus_of_text("", get_tokenizer(), name="")))
         state.change_spec(**asdict(self.preferences.sampling))
         state.change_display(**asdict(self.preferences.display))
+        state.display_changed.connect(lambda: set_zoom(state.display.zoom))  # before any view
+        set_zoom(state.display.zoom)
         self.bench = Workbench(state)
         self.dialogs = Dialogs(self, state)
         self.appearance = Appearance(self, state, self.preferences, self.bench)
@@ -56,6 +59,7 @@ class MainWindow(QMainWindow):
             self.finder,
             self.files.choose_files,
             self.toggle_typing,
+            self.bench.show_page,
             self.dialogs.show_export,
         )
         self._arrange()
@@ -91,7 +95,7 @@ class MainWindow(QMainWindow):
         Menus(self, self.state, parts)
         self.setWindowIcon(theme.icon("llmexplorer"))
         self.setAcceptDrops(True)
-        self.bench.token_view.setFocus()
+        self.bench.text.view.setFocus()
 
     def _connect(self) -> None:
         self.state.corpus_replaced.connect(self._follow_corpus)
@@ -128,18 +132,18 @@ class MainWindow(QMainWindow):
         self._show_editor(corpus.is_typed)
 
     def _show_editor(self, shown: bool) -> None:
-        self.bench.editor.setVisible(shown)
+        self.bench.show_editor(shown)
         self.toolbar.typing.setChecked(shown)
 
     def toggle_typing(self) -> None:
         """Shows or hides the editor. Its text stays in it while other things are open."""
-        self._show_editor(self.bench.editor.isHidden())
-        if not self.bench.editor.isHidden():
+        self._show_editor(not self.bench.is_typing)
+        if self.bench.is_typing:
             self.bench.editor.setFocus()
             self._show_typed_text()
 
     def _show_typed_text(self) -> None:
-        if not self.bench.editor.isHidden():
+        if self.bench.is_typing:
             self.opener.show_text(self.bench.editor.text(), TYPED_NAME)
 
     def dragEnterEvent(self, event: QDragEnterEvent) -> None:

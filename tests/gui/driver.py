@@ -9,6 +9,7 @@ from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QAbstractButton, QApplication, QLabel, QToolTip, QWidget
 
 from llmexplorer.gui.main_window import MainWindow
+from llmexplorer.gui.pages.contents import PAGE_OF_TAB
 from llmexplorer.gui.state.jobs import Job
 
 LEFT = Qt.MouseButton.LeftButton
@@ -93,8 +94,11 @@ class Driver:
         actions = self.window.findChildren(QAction)
         next(each for each in actions if each.text().replace("&", "") == text).trigger()
 
-    def tab(self, title, tabs="tabs"):
-        bar = self[tabs].tabBar()
+    def tab(self, title, tabs=None):
+        if tabs is None and self.state.view.page != PAGE_OF_TAB[title]:
+            self.click(f"page_{PAGE_OF_TAB[title].lower()}")
+            QApplication.processEvents()
+        bar = (self[tabs] if tabs else self.window.bench.page.tabs).tabBar()
         position = [bar.tabText(each) for each in range(bar.count())].index(title)
         QTest.mouseClick(bar, LEFT, NONE, bar.tabRect(position).center())
         assert bar.currentIndex() == position
@@ -173,9 +177,8 @@ class Driver:
         self.settle()
 
     def visit_every_tab(self):
-        tabs = self["tabs"]
-        for position in range(tabs.count()):
-            self.tab(tabs.tabText(position))
+        for title in PAGE_OF_TAB:
+            self.tab(title)
 
     def selected_text(self):
         return self.state.corpus.text(self.state.selection.start, self.state.selection.stop)

@@ -10,6 +10,7 @@ from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QAbstractButton
 
 from llmexplorer import export_corpus, load_batches
+from llmexplorer.gui.pages.contents import PAGE_OF_TAB
 from tests.gui.driver import CTRL, NONE, SHIFT
 from tests.support import AWKWARD, ROOT, SAMPLE_TEXT, as_lists, plain_windows
 
@@ -47,14 +48,23 @@ class Monkey:
         self.app[name].setValue(self.chance.choice([0, 1, 2, 3, 5, 8, 13, 40, 90, 2000]))
 
     def act_press(self):
-        names = ["shuffle", "drop_last", "IDs", "half", "next_window", "play", "next_hit", "Cancel"]
+        names = [
+            "shuffle",
+            "drop_last",
+            "Pieces",
+            "half",
+            "next_window",
+            "play",
+            "next_hit",
+            "Cancel",
+        ]
         names += ["Train", "next_batch", "split_at_document", "mark_split_words", "previous_merge"]
         buttons = self.app.window.findChildren(QAbstractButton)
         usable = [b for b in buttons if b.isVisible() and {b.text(), b.objectName()} & set(names)]
         self.chance.choice(usable).click()
 
     def act_tab(self):
-        self.app["tabs"].setCurrentIndex(self.chance.randrange(self.app["tabs"].count()))
+        self.app.window.bench.show_tab(self.chance.choice(list(PAGE_OF_TAB)))
 
     def act_table(self):
         tables = self.app.window.findChildren(type(self.app["batch_inputs"]))

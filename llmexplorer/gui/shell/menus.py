@@ -10,6 +10,7 @@ from PySide6.QtGui import QAction, QActionGroup, QKeyEvent, QKeySequence
 from PySide6.QtWidgets import QApplication, QMainWindow, QMenu, QWidget
 
 from llmexplorer.core.base.visible import visible
+from llmexplorer.gui.pages.contents import PAGE_OF_TAB
 from llmexplorer.gui.shell.appearance import Appearance
 from llmexplorer.gui.shell.dialogs import Dialogs
 from llmexplorer.gui.shell.file_actions import FileActions
@@ -24,7 +25,17 @@ from llmexplorer.gui.state.preferences import Preferences
 from llmexplorer.gui.state.state import State
 from llmexplorer.gui.text.token_input import copy_selection
 
-_TABS_WITH_A_KEY = 9  # Ctrl+1 to Ctrl+9
+_TABS_WITH_A_KEY = [  # Ctrl+1 to Ctrl+9
+    "Windows",
+    "Batches",
+    "Predictions",
+    "Split words",
+    "Word-level",
+    "Vocabulary",
+    "Train BPE",
+    "Compare",
+    "Documents",
+]
 
 
 @dataclass(frozen=True)
@@ -96,9 +107,9 @@ class Menus(QObject):
         _add(menu, "Save type&d text…", saving.save_typed_text)
         pictures = menu.addMenu("Save &picture")
         views: dict[str, Drawable] = {
-            "&Token view…": parts.bench.token_view,
-            "&Window diagram…": parts.bench.diagram,
-            "&Merge tree…": parts.bench.word.tree,
+            "&Token view…": parts.bench.text.view,
+            "&Window diagram…": cast(Drawable, parts.bench.sampling.panel("Windows")),
+            "&Merge tree…": parts.bench.sampling.word.tree,
         }
         for text, view in views.items():
             _add(pictures, text, partial(saving.save_picture, view))
@@ -147,10 +158,10 @@ class Menus(QObject):
         _add(menu, "&Full screen", parts.appearance.toggle_full_screen, "F11")
         menu.addSeparator()
         tabs = menu.addMenu("Ta&b")
-        for number, title in enumerate(parts.bench.tab_titles(), 1):
+        for title in PAGE_OF_TAB:
             item = _add(tabs, title, partial(parts.bench.show_tab, title))
-            if number <= _TABS_WITH_A_KEY:
-                item.setShortcut(QKeySequence(f"Ctrl+{number}"))
+            if title in _TABS_WITH_A_KEY:
+                item.setShortcut(QKeySequence(f"Ctrl+{_TABS_WITH_A_KEY.index(title) + 1}"))
         themes, group = menu.addMenu("&Theme"), QActionGroup(self)
         for mode in THEME_MODES:
             item = _add(
@@ -169,7 +180,7 @@ class Menus(QObject):
         _add(menu, "&Previous window", lambda: state.step_window(-1), "Alt+Left")
         _add(menu, "Next &batch", lambda: state.step_batch(1), "Alt+Down")
         _add(menu, "Previous b&atch", lambda: state.step_batch(-1), "Alt+Up")
-        _add(menu, "Pla&y or pause", parts.bench.navigator.toggle_play, "F9")
+        _add(menu, "Pla&y or pause", parts.bench.sampling.navigator.toggle_play, "F9")
         menu.addSeparator()
         for text, name, keys in [
             ("The &text", "token_view", "Ctrl+L"),

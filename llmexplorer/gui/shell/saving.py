@@ -25,7 +25,7 @@ class Saving(QObject):
 
     def save_workspace(self) -> None:
         state = self._state
-        saved = workspace.Workspace.of(state.corpus, state.spec, state.position)
+        saved = workspace.Workspace.of(state.corpus, state.spec, state.position, state.view)
         name, kinds = state.corpus.name.split(".")[0], {"Workspace": workspace.ENDING}
         path = self._save("Save the workspace", name, kinds, lambda to: workspace.encode(saved, to))
         if path:

@@ -2,12 +2,14 @@
 
 from collections.abc import Callable
 
-from PySide6.QtWidgets import QCheckBox, QWidget
+from PySide6.QtWidgets import QWidget
 
+from llmexplorer.gui.pages.contents import PAGES
 from llmexplorer.gui.shell.find_bar import FindBar
 from llmexplorer.gui.state.finder import Finder
 from llmexplorer.gui.state.state import State
 from llmexplorer.gui.widgets.controls import button, named, row
+from llmexplorer.gui.widgets.segments import Segments
 from llmexplorer.gui.widgets.tokenizer_box import TokenizerBox
 
 Action = Callable[[], object]
@@ -15,7 +17,13 @@ Action = Callable[[], object]
 
 class Toolbar(QWidget):
     def __init__(
-        self, state: State, finder: Finder, open_: Action, type_: Action, export: Action
+        self,
+        state: State,
+        finder: Finder,
+        open_: Action,
+        type_: Action,
+        show_page: Callable[[str], object],
+        export: Action,
     ) -> None:
         super().__init__()
         self._state = state
@@ -30,25 +38,19 @@ class Toolbar(QWidget):
         self.typing.setCheckable(True)
         self.tokenizers = TokenizerBox("tokenizer", "Tokenizer")
         self.tokenizers.requested.connect(state.requests.switch_tokenizer)
-        self._switches = {
-            "ids": named(QCheckBox("IDs"), "show_ids", "Show IDs"),
-            "whitespace": named(QCheckBox("Whitespace"), "show_whitespace", "Show whitespace"),
-        }
-        for name, switch in self._switches.items():
-            switch.clicked.connect(lambda on, name=name: state.change_display(**{name: on}))
+        self._pages = Segments("page", "Page", {title: title for title in PAGES})
+        self._pages.chosen.connect(show_page)
         self.find_bar = FindBar(state, finder)
         layout = row(opening, self.typing, self.tokenizers, spacing=8)
-        for switch in self._switches.values():
-            layout.addWidget(switch)
+        layout.addWidget(self._pages)
         layout.addSpacing(6)
         layout.addWidget(self.find_bar, 1)
         layout.addWidget(button("Export…", export, "primary"))
         self.setLayout(layout)
         state.corpus_replaced.connect(self._refresh)
-        state.display_changed.connect(self._refresh)
+        state.view_changed.connect(self._refresh)
         self._refresh()
 
     def _refresh(self) -> None:
         self.tokenizers.show_tokenizer(self._state.corpus.tokenizer)
-        for name, switch in self._switches.items():
-            switch.setChecked(getattr(self._state.display, name))
+        self._pages.show_value(self._state.view.page)

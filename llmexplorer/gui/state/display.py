@@ -12,6 +12,13 @@ class Display:
     whitespace: bool = True
     split_words: bool = False
     zoom: float = 1.0
+    pieces: bool = True  # else the text is plain, and has no IDs either
+
+    @property
+    def look(self) -> str:
+        if not self.pieces:
+            return "text"
+        return "ids" if self.ids else "pieces"
 
     def zoom_after(self, steps: int) -> float:
         """Returns the zoom that many levels up from this one, or down. It stops at either end."""

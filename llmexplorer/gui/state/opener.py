@@ -123,6 +123,8 @@ class Opener(QObject):
         if opened.position:
             self._state.change_spec(**asdict(opened.spec))
             self._state.go_to_position(opened.position)
+        if opened.view:
+            self._state.restore_view(opened.view)
         if attempt.then:
             attempt.then(opened)
 

@@ -22,5 +22,6 @@ class Requests(QObject):
     reveal = Signal(object)  # a range of tokens to bring into view
     scroll = Signal(object)  # the token to bring to the top; Signal(int) would hold only 32 bits
     search = Signal(object)  # a Query
+    show_tab = Signal(str)  # its title; the tab's page comes with it
     switch_tokenizer = Signal(str)  # its name or path
     notice = Signal(object)  # a Notice to show, or None to withdraw it

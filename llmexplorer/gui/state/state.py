@@ -13,8 +13,8 @@ from llmexplorer.core.plan.plan import Plan, plan_for
 from llmexplorer.core.sampling.batches import Batches
 from llmexplorer.core.sampling.spec import SamplingSpec
 from llmexplorer.core.sampling.windows import Windows
-from llmexplorer.core.workspace import Position
-from llmexplorer.gui.state.display import Display
+from llmexplorer.core.workspace import Position, View
+from llmexplorer.gui.state.display import ZOOMS, Display
 from llmexplorer.gui.state.order import TrainingOrder
 from llmexplorer.gui.state.requests import Notice, Requests
 
@@ -36,6 +36,7 @@ class State(QObject):
     selection_changed = Signal()
     word_changed = Signal()
     display_changed = Signal()
+    view_changed = Signal()  # the page, the tab, or what a tab has been set to
     visible_changed = Signal()  # also when the same tokens are laid out anew
     hits_changed = Signal()  # the hits, or which of them is current
 
@@ -46,6 +47,7 @@ class State(QObject):
         self._spec = SAMPLE_SPEC
         self._plan = plan_for(corpus, self._spec)
         self._display = Display()
+        self._view = View()
         self._word = "Akwirw ier"
         self._selection = range(0)
         self._visible = range(0)
@@ -75,6 +77,10 @@ class State(QObject):
     @property
     def display(self) -> Display:
         return self._display
+
+    @property
+    def view(self) -> View:
+        return replace(self._view, look=self._display.look, zoom=self._display.zoom)
 
     @property
     def word(self) -> str:
@@ -244,6 +250,22 @@ class State(QObject):
     def change_display(self, **changes: Any) -> None:
         self._display = replace(self._display, **changes)
         self.display_changed.emit()
+
+    def choose_look(self, look: str) -> None:
+        self.change_display(pieces=look != "text", ids=look == "ids")
+
+    def change_view(self, **changes: Any) -> None:
+        """Changes the view, except for its look and zoom, which belong to the display."""
+        view = replace(self._view, **changes)
+        if view != self._view:
+            self._view = view
+            self.view_changed.emit()
+
+    def restore_view(self, view: View) -> None:
+        self.choose_look(view.look)
+        self.change_display(zoom=max(ZOOMS[0], min(view.zoom, ZOOMS[-1])))
+        self._view = view
+        self.view_changed.emit()
 
     def redisplay(self) -> None:
         """Has every view lay itself out again, as it must after a change of theme."""

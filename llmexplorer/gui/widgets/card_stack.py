@@ -4,22 +4,19 @@ from PySide6.QtCore import QEvent, QObject, Qt
 from PySide6.QtGui import QResizeEvent
 from PySide6.QtWidgets import QScrollArea, QSplitter, QWidget
 
-from llmexplorer.gui.widgets.controls import column, holder, scrolling
-
-
-def card(content: QWidget) -> QWidget:
-    return holder(column(content, margin=2), "card")
+from llmexplorer.gui.widgets.cards import Card
+from llmexplorer.gui.widgets.controls import scrolling
 
 
 class CardStack(QSplitter):
     """Two cards, as wide as their pages need. A page scrolls only if both cannot be whole."""
 
-    def __init__(self, upper: QWidget, lower: QWidget) -> None:
+    def __init__(self, pages: dict[str, QWidget]) -> None:
         super().__init__(Qt.Orientation.Vertical, childrenCollapsible=False, handleWidth=8)
-        self._pages = upper, lower
-        self._areas = scrolling(upper), scrolling(lower)
-        for page, area in zip(self._pages, self._areas, strict=True):
-            self.addWidget(card(area))
+        self._pages = list(pages.values())
+        self._areas = list(map(scrolling, self._pages))
+        for (name, page), area in zip(pages.items(), self._areas, strict=True):
+            self.addWidget(Card(name, area))
             page.installEventFilter(self)
 
     def eventFilter(self, watched: QObject, event: QEvent) -> bool:
@@ -35,6 +32,8 @@ class CardStack(QSplitter):
         for page, area in zip(self._pages, self._areas, strict=True):
             scroll_bar = area.verticalScrollBar().sizeHint().width()
             area.setMinimumWidth(page.minimumSizeHint().width() + scroll_bar)
+        if not all(area.isVisible() for area in self._areas):
+            return
         upper_spare, lower_spare = map(_spare_height, self._pages, self._areas)
         if upper_spare < 0 < lower_spare:
             self._move_border(min(-upper_spare, lower_spare))

@@ -16,12 +16,12 @@ V1 = ROOT / "tests" / "formats" / "v1"
 
 def test_settings_come_back_and_reset_layout_undoes_them(launch, write):
     first = launch()
-    usual = first.window.bench.sizes()
+    usual = first.window.bench.sampling.splitters["columns"].sizes()
     first.open(write("recent words", "a&b.txt"))
     first.set(max_length=5)
     first.menu("Dark")
     first.shortcut(Qt.Key.Key_2, CTRL)
-    first.window.bench.setSizes([950, 462])
+    first.window.bench.sampling.splitters["columns"].setSizes([950, 462])
     first.close()
     app = launch()
     assert (app["max_length"].value(), app["tabs"].currentIndex(), theme.current()) == (
@@ -29,7 +29,7 @@ def test_settings_come_back_and_reset_layout_undoes_them(launch, write):
         1,
         theme.DARK,
     )
-    assert app.window.bench.sizes()[1] > usual[1] + 50
+    assert app.window.bench.sampling.splitters["columns"].sizes()[1] > usual[1] + 50
     next(
         menu for menu in app.window.findChildren(QMenu) if "recent" in menu.title()
     ).aboutToShow.emit()
@@ -40,7 +40,9 @@ def test_settings_come_back_and_reset_layout_undoes_them(launch, write):
     app.window.resize(1440, 860)
     app.settle()
     assert app["tabs"].currentIndex() == 0
-    assert app.window.bench.sizes()[1] == pytest.approx(usual[1], abs=15)
+    assert app.window.bench.sampling.splitters["columns"].sizes()[1] == pytest.approx(
+        usual[1], abs=15
+    )
 
 
 def test_settings_of_version_1_open_for_ever(launch):
@@ -52,7 +54,7 @@ def test_settings_of_version_1_open_for_ever(launch):
         1,
         theme.DARK,
     )
-    assert astuple(app.state.display) == (False, True, False, 1.33)
+    assert astuple(app.state.display) == (False, True, False, 1.33, True)
     assert app.window.preferences.recent[0].reading.field == "body"
 
 

@@ -38,8 +38,8 @@ def test_clicks_count_tokens_not_utf16_units(app):
 def test_ids_and_whitespace_marks_can_be_switched_off(app):
     app.type_text("a b\n")
     assert "".join(app.painted_text()) == "a·b↵"
-    app.click("IDs")
-    app.click("Whitespace")
+    app.click("Pieces")
+    app.menu("Whitespace")
     assert app.painted_ids() == []
     assert "".join(app.painted_text()).split() == ["a", "b"]
 

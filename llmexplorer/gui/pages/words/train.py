@@ -10,7 +10,7 @@ from llmexplorer.core.base.errors import ExplorerError
 from llmexplorer.core.base.processes import in_process
 from llmexplorer.core.bpe import from_corpus, history
 from llmexplorer.core.bpe.history import History
-from llmexplorer.gui.pages.words.token_strip import TokenStrip
+from llmexplorer.gui.pages.word.token_strip import TokenStrip
 from llmexplorer.gui.state.jobs import Job
 from llmexplorer.gui.state.state import State
 from llmexplorer.gui.widgets.controls import (

@@ -11,8 +11,8 @@ from llmexplorer.core.bpe.trace import Trace, trace_text, variants_of
 from llmexplorer.core.tokenizers.base import Tokenizer
 from llmexplorer.core.tokenizers.id_lists import is_bracketed_list, parse_ids
 from llmexplorer.core.tokenizers.vocabulary import Vocabulary
-from llmexplorer.gui.pages.words.merge_tree import MergeTree
-from llmexplorer.gui.pages.words.token_strip import TokenStrip
+from llmexplorer.gui.pages.word.merge_tree import MergeTree
+from llmexplorer.gui.pages.word.token_strip import TokenStrip
 from llmexplorer.gui.state.state import State
 from llmexplorer.gui.widgets.controls import (
     STRETCH,

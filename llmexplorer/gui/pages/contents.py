@@ -1,0 +1,32 @@
+"""The pages and their tabs. Nothing is imported or built until it is first shown."""
+
+from typing import NamedTuple
+
+
+class Tab(NamedTuple):
+    title: str  # no two are alike
+    panel: str  # "module:class" under this package; it is made from the state alone
+    with_text: bool = True  # whether the text is shown beside it
+
+
+PAGES = {
+    "Sampling": [
+        Tab("Windows", "sampling.window_diagram:WindowDiagram"),
+        Tab("Batches", "sampling.batches:BatchesPanel"),
+        Tab("Predictions", "sampling.predictions:PredictionsPanel"),
+    ],
+    "Words": [
+        Tab("Word", "word.card:WordPanel", with_text=False),
+        Tab("Split words", "words.split_words:SplitWordsPanel"),
+        Tab("Word-level", "words.word_level:WordLevelPanel"),
+        Tab("Vocabulary", "words.vocabulary:VocabularyPanel"),
+        Tab("Train BPE", "words.train:TrainPanel", with_text=False),
+        Tab("Compare", "words.compare:ComparePanel", with_text=False),
+    ],
+    "Corpus": [
+        Tab("Documents", "corpus.documents:DocumentsPanel"),
+        Tab("Statistics", "corpus.statistics:StatisticsPanel"),
+        Tab("Hits", "corpus.hits:HitsPanel"),
+    ],
+}
+PAGE_OF_TAB = {tab.title: page for page, tabs in PAGES.items() for tab in tabs}

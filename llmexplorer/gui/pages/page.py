@@ -1,0 +1,96 @@
+"""What the three pages share: a card of tabs, a place for the text, and filling the app."""
+
+from importlib import import_module
+
+from PySide6.QtGui import QShowEvent
+from PySide6.QtWidgets import QSplitter, QTabWidget, QWidget
+
+from llmexplorer.gui.pages.contents import PAGES, Tab
+from llmexplorer.gui.state.state import State
+from llmexplorer.gui.text.fill_button import FillButton
+from llmexplorer.gui.widgets.cards import Card
+from llmexplorer.gui.widgets.controls import column, named
+
+
+class LazyTab(QWidget):
+    """A tab that costs nothing, not even an import, until it is looked at."""
+
+    def __init__(self, state: State, tab: Tab) -> None:
+        super().__init__()
+        self._state, self._tab = state, tab
+        self._panel: QWidget | None = None
+        self._layout = column()
+        self.setLayout(self._layout)
+
+    def panel(self) -> QWidget:
+        if self._panel is None:
+            module, name = self._tab.panel.split(":")
+            make = getattr(import_module(f"llmexplorer.gui.pages.{module}"), name)
+            self._panel = make(self._state)
+            self._layout.addWidget(self._panel)
+            self._panel.show()
+        return self._panel
+
+    def showEvent(self, event: QShowEvent) -> None:
+        self.panel()
+
+
+class Page(QWidget):
+    """There is one editor and one text for all pages. They move to the page that is shown."""
+
+    def __init__(self, state: State, title: str, tabs_name: str) -> None:
+        super().__init__()
+        self.title = title
+        self._contents = PAGES[title]
+        self._lazy_tabs = [LazyTab(state, tab) for tab in self._contents]
+        self.tabs = named(QTabWidget(), tabs_name, f"Tabs of the {title} page")
+        for tab, lazy in zip(self._contents, self._lazy_tabs, strict=True):
+            self.tabs.addTab(lazy, tab.title)
+        self.tabs.setCornerWidget(FillButton(state, "tabs"))
+        self.tabs_card = Card("tabs", self.tabs)
+        self.editor_place, self.text_place = _place(), _place()
+        self.text_card = Card("text", self.text_place)
+        self.text_footer: QWidget | None = None  # this page's controls under the text
+        # Each page fills these in: its splitters by the names that they are saved under,
+        # the outermost first, and their usual proportions.
+        self.splitters: dict[str, QSplitter] = {}
+        self.usual_sizes: dict[str, list[int]] = {}
+
+    @property
+    def tab(self) -> Tab:
+        return self._contents[self.tabs.currentIndex()]
+
+    def panel(self, title: str) -> QWidget:
+        """Returns a tab's panel, and builds it if need be."""
+        return self._lazy_tabs[self._position_of(title)].panel()
+
+    def show_tab(self, title: str) -> None:
+        self.tabs.setCurrentIndex(self._position_of(title))
+
+    def _position_of(self, title: str) -> int:
+        return [tab.title for tab in self._contents].index(title)
+
+    def take(self, editor: QWidget, text: QWidget) -> None:
+        for place, part in [(self.editor_place, editor), (self.text_place, text)]:
+            layout = place.layout()
+            assert layout is not None
+            if layout.indexOf(part) < 0:
+                layout.addWidget(part)
+
+    def arrange(self, filled: str, is_typing: bool) -> None:
+        """Shows the cards that go with the tab, or only the one that fills the app."""
+        cards = self.findChildren(Card)
+        shown = [card for card in cards if card is not self.text_card or self.tab.with_text]
+        shown = [card for card in shown if card.name == filled] or shown
+        for card in cards:
+            card.setVisible(card in shown)
+        self.editor_place.setVisible(is_typing)
+        for splitter in reversed(self.splitters.values()):
+            parts = map(splitter.widget, range(splitter.count()))
+            splitter.setVisible(any(part and not part.isHidden() for part in parts))
+
+
+def _place() -> QWidget:
+    place = QWidget()
+    place.setLayout(column())
+    return place

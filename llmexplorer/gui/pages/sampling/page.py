@@ -1,0 +1,31 @@
+"""The first page and the main job: the text, its windows, and the settings that cut them."""
+
+from PySide6.QtCore import Qt
+
+from llmexplorer.gui.pages.page import Page
+from llmexplorer.gui.pages.sampling.navigator import Navigator
+from llmexplorer.gui.pages.sampling.sampling_card import SamplingPanel
+from llmexplorer.gui.pages.word.card import WordPanel
+from llmexplorer.gui.state.state import State
+from llmexplorer.gui.widgets.card_stack import CardStack
+from llmexplorer.gui.widgets.cards import splitter
+from llmexplorer.gui.widgets.controls import column
+
+
+class SamplingPage(Page):
+    def __init__(self, state: State) -> None:
+        super().__init__(state, "Sampling", "tabs")
+        self.text_footer = self.navigator = Navigator(state)
+        self.word = WordPanel(state)
+        self.panel("Batches")  # programs find its tables by name, shown or not
+        left = splitter(Qt.Orientation.Vertical, self.editor_place, self.text_card, self.tabs_card)
+        right = CardStack({"sampling": SamplingPanel(state), "word": self.word})
+        columns = splitter(Qt.Orientation.Horizontal, left, right)
+        columns.setStretchFactor(0, 1)
+        self.splitters = {"columns": columns, "left": left, "right": right}
+        self.usual_sizes = {
+            "columns": [1070, 350],
+            "left": [1100, 4400, 3300],
+            "right": [3700, 4000],
+        }
+        self.setLayout(column(columns))

@@ -1,0 +1,48 @@
+"""The text with its overview strip, and under it a page's own controls and the choice of look."""
+
+from PySide6.QtWidgets import QWidget
+
+from llmexplorer.gui.state.state import State
+from llmexplorer.gui.text.fill_button import FillButton
+from llmexplorer.gui.text.overview import Overview
+from llmexplorer.gui.text.token_input import TokenInput
+from llmexplorer.gui.text.token_view import TokenView
+from llmexplorer.gui.widgets.controls import column, row, rule
+from llmexplorer.gui.widgets.picture import Picture
+from llmexplorer.gui.widgets.segments import Segments
+
+_LOOKS = {"text": "Text", "pieces": "Pieces", "ids": "Pieces and IDs"}
+
+
+class TextPanel(QWidget):
+    def __init__(self, state: State) -> None:
+        super().__init__()
+        self._state = state
+        self.view = TokenView(state)
+        TokenInput(self.view, state)
+        self._looks = Segments("look", "Look of the text", _LOOKS)
+        self._looks.chosen.connect(state.choose_look)
+        self._footer: QWidget | None = None
+        self._footer_place = row()
+        bottom = row(self._footer_place, self._looks, FillButton(state, "text"))
+        bottom.setStretch(0, 1)
+        bottom.setContentsMargins(0, 0, 4, 0)
+        self._footer_place.addStretch()
+        text = row(self.view, Overview(state, self.view), spacing=0)
+        self.setLayout(column(text, rule(), bottom, spacing=2))
+        state.display_changed.connect(self._refresh)
+        self._refresh()
+
+    def show_footer(self, footer: QWidget | None) -> None:
+        if self._footer and self._footer is not footer:
+            self._footer.hide()
+        self._footer = footer
+        if footer:
+            self._footer_place.insertWidget(0, footer, 1)
+            footer.show()
+
+    def picture(self) -> Picture:
+        return Picture(self.view)
+
+    def _refresh(self) -> None:
+        self._looks.show_value(self._state.display.look)

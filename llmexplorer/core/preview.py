@@ -7,6 +7,8 @@ from contextlib import closing, suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+import numpy as np
+
 from llmexplorer.core import workspace
 from llmexplorer.core.base.errors import ExplorerError, SettingError, explained
 from llmexplorer.core.base.problems import Problem
@@ -19,7 +21,12 @@ from llmexplorer.core.sources.listing import SourceFile, list_sources
 from llmexplorer.core.sources.options import ReadingOptions
 from llmexplorer.core.sources.reader import Reader
 from llmexplorer.core.sources.report import Report, Skip
-from llmexplorer.core.sources.selection import is_named_as_archive, reasons_to_skip
+from llmexplorer.core.sources.selection import (
+    anchored,
+    is_named_as_archive,
+    reasons_to_skip,
+    steps_to,
+)
 from llmexplorer.core.sources.texts import Records, Scalar, Text
 from llmexplorer.core.tokenizers.base import Tokenizer
 
@@ -28,6 +35,7 @@ _MOST_ARCHIVES = 20  # whose members are listed
 _LARGEST_TAR = 16_000_000  # bytes: a tar is unpacked whole before its first member is known
 _MOST_GLOBS = 300
 _TOKENS_SHOWN = 300
+_MOST_ENTRIES = 1 << 19  # more than any vocabulary in use has
 
 
 @dataclass(frozen=True, slots=True)
@@ -144,8 +152,8 @@ def with_ticks(
             if [reason is None for reason in reasons_for(files, tried)] == is_wanted:
                 return tried
     raise SettingError(
-        f"No short list of globs singles out {', '.join(ticks)}: a glob also matches that name "
-        f"in other folders. Edit the globs, or open the files themselves."
+        f"No short list of globs singles out {', '.join(ticks)}. "
+        f"Edit the globs, or open the files themselves."
     )
 
 
@@ -156,11 +164,11 @@ def _globs_to_try(
     is_wanted: list[bool],
 ) -> Iterator[tuple[list[str], list[str]]]:
     """Yields include and exclude globs, first those that differ least from the user's own."""
-    changed = {
-        glob.escape(each.full_path): ticks[each.name] for each in files if each.name in ticks
-    }
-    include = [each for each in options.include if changed.get(each, True)]
-    exclude = [each for each in options.exclude if not changed.get(each, False)]
+    paths = {each.full_path: ticks[each.name] for each in files if each.name in ticks}
+    changed = {anchored(path): tick for path, tick in paths.items()}
+    named = changed | {glob.escape(path): tick for path, tick in paths.items()}  # as one may type
+    include = [each for each in options.include if named.get(each, True)]
+    exclude = [each for each in options.exclude if not named.get(each, False)]
     added = [each for each, tick in changed.items() if tick and each not in include]
     removed = [each for each, tick in changed.items() if not tick and each not in exclude]
     if include == ["*"]:  # perhaps it was there only for a side file
@@ -176,14 +184,9 @@ def _globs_to_try(
 
 def _covering(paths: list[str], others: list[str]) -> list[str]:
     """Returns globs for these paths: a whole folder where it holds none of the others."""
-    mixed = {step for path in others for step in _steps_to(path)}
-    tops = (next((step for step in _steps_to(path) if step not in mixed), path) for path in paths)
-    return list(map(glob.escape, dict.fromkeys(tops)))
-
-
-def _steps_to(path: str) -> list[str]:
-    names = path.split("/")
-    return ["/".join(names[:depth]) for depth in range(1, len(names) + 1)]
+    mixed = {step for path in others for step in steps_to(path)}
+    tops = (next((step for step in steps_to(path) if step not in mixed), path) for path in paths)
+    return list(map(anchored, dict.fromkeys(tops)))
 
 
 def preview_texts(
@@ -200,7 +203,7 @@ def preview_texts(
         elif _is_large_tar(found.file):
             preview.why_empty = f"{found.name} has no preview: it would have to be unpacked whole."
         else:
-            alone = replace(options, include=(glob.escape(found.full_path),), exclude=())
+            alone = replace(options, include=(anchored(found.full_path),), exclude=())
             chosen = alone if found.is_member else options
             reader = Reader([found.file], chosen, chat=tokenizer.chat_settings)
             yield from _read_start(reader, MOST_DOCUMENTS // len(files), preview)
@@ -255,6 +258,16 @@ def _first_records(records: Records, most: int) -> list[Document]:
 
 def _cut(text: str) -> str:
     return text if len(text) <= MOST_CHARACTERS else text[:MOST_CHARACTERS] + "…"
+
+
+def likely_dtype(path: Path) -> str:
+    """Returns the type that a bare token file seems to have, for the user to confirm."""
+    with suppress(OSError), path.open("rb") as file:  # the preview tells the fault
+        head = file.read(4 * _TOKENS_SHOWN)
+        # Two narrow IDs, read as one wide one, are almost always far beyond any vocabulary.
+        if head and len(head) % 4 == 0 and np.frombuffer(head, "<u4").max() < _MOST_ENTRIES:
+            return "uint32"
+    return "uint16"
 
 
 def preview_tokens(path: Path, dtype: str | None, tokenizer: Tokenizer) -> Preview:

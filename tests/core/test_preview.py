@@ -2,6 +2,7 @@ import json
 import random
 import zipfile
 
+import numpy as np
 import pytest
 
 from llmexplorer.core import preview
@@ -18,6 +19,7 @@ NAMES = [
     "LICENSE",
     "a[1].jsonl",
     "a1.jsonl",
+    "z.jsonl",
     "en/x, y.jsonl",
     "en/z.jsonl",
     "fr/z.jsonl",
@@ -70,6 +72,23 @@ def test_a_name_that_recurs_in_a_folder_is_singled_out(write, tmp_path):
     for name, other in [("a.txt", "sub/a.txt"), ("sub/a.txt", "a.txt")]:
         options = preview.with_ticks(files, ReadingOptions(), {name: False})
         assert really_read([tmp_path], options) == {other}
+        assert (options.include, options.exclude) == ((), (f"/{name}",))
+
+
+def test_a_member_is_previewed_and_not_its_namesake(tmp_path):
+    with zipfile.ZipFile(tmp_path / "all.zip", "w") as archive:
+        archive.writestr("sub/z.txt", "below"), archive.writestr("z.txt", "on top")
+    files = finish(preview.find_files([tmp_path / "all.zip"]))
+    seen = finish(preview.preview_texts(files, ReadingOptions(), get_tokenizer("gpt2")))
+    assert [each.text for each in seen.documents] == ["below", "on top"]
+
+
+@pytest.mark.parametrize(
+    ("ids", "dtype"),
+    [([464, 0, 13, 50256], "uint16"), ([464, 13, 11], "uint16"), ([464, 200_000], "uint32")],
+)
+def test_the_type_of_a_bare_token_file_is_suggested(write, ids, dtype):
+    assert preview.likely_dtype(write(np.array(ids, dtype).tobytes(), "a.bin")) == dtype
 
 
 def test_a_tick_that_needs_too_many_globs_is_refused(write, tmp_path):

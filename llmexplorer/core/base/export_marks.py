@@ -11,13 +11,19 @@ MANIFEST = "manifest.json"
 NAME_IN_FOLDER = re.compile(r"(?P<prefix>train|val)(_(?P<number>\d{6}))?\.[a-z]+")
 PT_SIGNATURE = "export/made-by-llmexplorer"  # the first record: even a cut-off file shows it
 ZIP_HEADER_BYTES = 30
+_MARK_END = ZIP_HEADER_BYTES + len(PT_SIGNATURE) + 16
+HEAD_BYTES = 1 << 16  # of a file: its mark is within these
+
+
+def is_our_manifest(head: bytes) -> bool:
+    return bool(re.search(rb'"made_by":\s*"llmexplorer"', head))
 
 
 def is_export_folder(folder: Path) -> bool:
     """Tells whether we wrote the folder's manifest, also where that is damaged further on."""
     try:
         with open_regular(folder / MANIFEST) as file:
-            return bool(re.search(rb'"made_by":\s*"llmexplorer"', file.read(1 << 16)))
+            return is_our_manifest(file.read(HEAD_BYTES))
     except (OSError, ExplorerError):
         return False
 
@@ -27,7 +33,12 @@ def split_of(path: Path) -> str | None:
     if not os.path.isfile(path):
         return None
     with explained("read", path), path.open("rb") as file:
-        head = file.read(ZIP_HEADER_BYTES + len(PT_SIGNATURE) + 16)[ZIP_HEADER_BYTES:]
+        return split_in(file.read(_MARK_END))
+
+
+def split_in(head: bytes) -> str | None:
+    """Returns the split that the first bytes of a file name, if llmexplorer wrote them."""
+    head = head[ZIP_HEADER_BYTES:_MARK_END]
     if not head.startswith(PT_SIGNATURE.encode()):
         return None
     return head[len(PT_SIGNATURE) :].split(b"\n")[0].decode("latin-1") or "train"

@@ -23,6 +23,11 @@ class Entry(NamedTuple):
     size: int = 0
     open: Callable[[], Any] | None = None  # None: a dead-end link, a pipe or a device
 
+    def head(self, name: str, size: int) -> bytes:
+        assert self.open
+        with _as_damage(name), self.open() as stream:
+            return bytes(stream.read(size))
+
     def blocks(self, name: str) -> Blocks:
         assert self.open
         with _as_damage(name), self.open() as stream:

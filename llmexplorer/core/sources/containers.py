@@ -4,16 +4,19 @@ import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from functools import partial
+from posixpath import basename, dirname
 from typing import IO
 
 from llmexplorer.core.base.errors import ExplorerError, explained
+from llmexplorer.core.base.export_marks import HEAD_BYTES, MANIFEST, is_our_manifest, split_in
 from llmexplorer.core.sources.archives import Entry, tar_entries, zip_entries
 from llmexplorer.core.sources.blocks import Blocks, peek
 from llmexplorer.core.sources.compression import Expansion, compression_of, unpack
 from llmexplorer.core.sources.not_text import describe_document, is_tar, refuse_lfs_pointer
 from llmexplorer.core.sources.options import ReadingOptions
 from llmexplorer.core.sources.report import Report, Skip
-from llmexplorer.core.sources.selection import is_hidden, reasons_to_skip
+from llmexplorer.core.sources.selection import is_hidden, is_our_export, reasons_to_skip
 
 MOST_LAYERS = 4
 
@@ -92,6 +95,7 @@ def _chosen(
             report.skip(f"{archive.name}/{entry.path}", Skip.NO_FILE)
     for path in sorted(hidden):
         report.skip(f"{archive.name}/{path}", Skip.HIDDEN)
+    files = _without_exports(files, archive.name, report)
     container = "" if archive.is_named else archive.name
     reasons = reasons_to_skip([entry.path for entry in files], options, container)
     for entry, reason in zip(files, reasons, strict=True):
@@ -100,6 +104,28 @@ def _chosen(
             report.skip(name, reason)
         else:
             yield Member(name, entry.path.lower(), entry.blocks(name), is_named=False)
+
+
+def _without_exports(files: list[Entry], archive: str, report: Report) -> list[Entry]:
+    def head_of(entry: Entry) -> bytes:
+        return entry.head(f"{archive}/{entry.path}", HEAD_BYTES)
+
+    def split_of(entry: Entry) -> str | None:
+        return split_in(head_of(entry))
+
+    export_folders = {
+        dirname(entry.path)
+        for entry in files
+        if basename(entry.path) == MANIFEST and is_our_manifest(head_of(entry))
+    }
+    kept = []
+    for entry in files:
+        is_beside_manifest = dirname(entry.path) in export_folders
+        if is_our_export(basename(entry.path), is_beside_manifest, partial(split_of, entry)):
+            report.skip(f"{archive}/{entry.path}", Skip.OUR_EXPORT)
+        else:
+            kept.append(entry)
+    return kept
 
 
 def _hidden_part(path: str) -> str | None:

@@ -6,15 +6,15 @@ import os
 import stat
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import NamedTuple
 
 from llmexplorer.core.base.errors import ExplorerError, SettingError, explained
-from llmexplorer.core.base.export_marks import MANIFEST, NAME_IN_FOLDER, is_export_folder, split_of
+from llmexplorer.core.base.export_marks import is_export_folder, split_of
 from llmexplorer.core.sources.options import ReadingOptions
 from llmexplorer.core.sources.report import Skip
-from llmexplorer.core.sources.selection import is_hidden, reasons_to_skip
+from llmexplorer.core.sources.selection import is_hidden, is_our_export, reasons_to_skip
 
 
 @dataclass(frozen=True)
@@ -131,17 +131,13 @@ def _walk(top: _Folder, skipped: list[Skipped]) -> list[SourceFile]:
                 waiting.append(_Folder(path, f"{name}/", folder.lineage | {_identity(status)}))
             elif not stat.S_ISREG(status.st_mode):
                 skipped.append(Skipped(_as_text(name), Skip.NO_FILE))
-            elif not is_the_export and _is_our_export(path, holds_an_export):
+            elif not is_the_export and is_our_export(
+                path.name, holds_an_export, partial(split_of, path)
+            ):
                 skipped.append(Skipped(_as_text(name), Skip.OUR_EXPORT))
             else:
                 files.append(_source_file(path, name, status, is_named=False))
     return files
-
-
-def _is_our_export(path: Path, is_beside_manifest: bool) -> bool:
-    if is_beside_manifest and (path.name == MANIFEST or NAME_IN_FOLDER.fullmatch(path.name)):
-        return True
-    return path.suffix.lower() in (".pt", ".pth", ".val", "") and split_of(path) is not None
 
 
 def _status_of(path: Path, top: Path) -> os.stat_result:

@@ -1,10 +1,13 @@
-"""Which of the files in a folder or an archive are read: globs, and a dataset's side files."""
+"""Which of the files in a folder or an archive are read: globs, side files and our own exports."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from fnmatch import translate
 from functools import lru_cache
+from glob import escape
+from os.path import splitext
 
+from llmexplorer.core.base.export_marks import MANIFEST, NAME_IN_FOLDER
 from llmexplorer.core.sources.options import ReadingOptions
 from llmexplorer.core.sources.report import Skip
 
@@ -25,13 +28,31 @@ def is_named_as_archive(path: str) -> bool:
     return bool(_ARCHIVE.search(path))
 
 
+def is_our_export(name: str, is_beside_manifest: bool, split: Callable[[], str | None]) -> bool:
+    """`split` reads the file's mark, so it is called only where the name allows an export."""
+    if is_beside_manifest and (name == MANIFEST or NAME_IN_FOLDER.fullmatch(name)):
+        return True
+    return splitext(name)[1].lower() in (".pt", ".pth", ".val", "") and split() is not None
+
+
+def anchored(path: str) -> str:
+    """Returns the glob for this file or folder alone, and for no namesake further down."""
+    return f"/{escape(path)}"
+
+
+def steps_to(path: str) -> list[str]:
+    """Returns the path of each folder on the way, and the path itself."""
+    names = path.split("/")
+    return ["/".join(names[:depth]) for depth in range(1, len(names) + 1)]
+
+
 def reasons_to_skip(
     paths: Sequence[str], options: ReadingOptions, container: str = ""
 ) -> list[Skip | None]:
     """Returns for each relative path why it is not read, or None where it is.
 
     For an archive, `container` is its own path in the folder where it was found, if any: a glob may
-    then name a member with or without that.
+    then name a member with or without that, but an anchored glob only with it.
     """
     is_dataset = any(map(_DATASET_FILE.search, paths))
     return [_reason_to_skip(path, options, container, is_dataset) for path in paths]
@@ -53,15 +74,25 @@ def _reason_to_skip(
 
 def _matches(spellings: list[str], globs: tuple[str, ...]) -> bool:
     """Tells whether a glob matches a path, its name, or one of the folders that it lies in."""
-    candidates = []
-    for path in spellings:
-        names = path.split("/")
-        candidates += names + ["/".join(names[:depth]) for depth in range(2, len(names) + 1)]
-    return any(map(_pattern_of(globs).match, candidates))
+    anywhere, from_the_top = _patterns_of(globs)
+    if from_the_top and any(map(from_the_top.match, steps_to(spellings[-1]))):
+        return True
+    candidates = (each for path in spellings for each in path.split("/") + steps_to(path)[1:])
+    return anywhere is not None and any(map(anywhere.match, candidates))
 
 
 @lru_cache(8)
-def _pattern_of(globs: tuple[str, ...]) -> re.Pattern[str]:
+def _patterns_of(globs: tuple[str, ...]) -> tuple[re.Pattern[str] | None, re.Pattern[str] | None]:
+    """Returns the pattern of the ordinary globs, and that of the anchored ones."""
+    return (
+        _pattern_of([glob for glob in globs if not glob.startswith("/")]),
+        _pattern_of([glob[1:] for glob in globs if glob.startswith("/")]),
+    )
+
+
+def _pattern_of(globs: list[str]) -> re.Pattern[str] | None:
+    if not globs:
+        return None
     tidy = [glob.removeprefix("./").rstrip("/") for glob in globs]
     with_no_folder_between = [glob.replace("**/", "") for glob in tidy]
     return re.compile("|".join(map(translate, dict.fromkeys(tidy + with_no_folder_between))))

@@ -1,6 +1,7 @@
 """Which files of a folder are read."""
 
 import json
+import shutil
 
 import pytest
 
@@ -29,6 +30,9 @@ def folder(write, tmp_path):
     [
         (["*.md"], [], "b.md old/d.md"),
         (["a.txt"], [], "a.txt new/a.txt"),
+        (["/a.txt"], [], "a.txt"),
+        (["*/a.txt"], [], "new/a.txt"),
+        ([], ["/a.txt", "/deep", "/old/", "b.*"], "new/a.txt new/deep/c.txt"),
         (["new/*"], [], "new/a.txt new/deep/c.txt"),
         (["**/*.md", "c.*"], [], "b.md new/deep/c.txt old/d.md"),
         ([], ["new"], "a.txt b.md old/d.md"),
@@ -101,3 +105,14 @@ def test_our_own_exports_change_nothing(write, tmp_path, cli_json, settings, nam
 )
 def test_flags_that_contradict_are_wrong_usage(cli, folder, flags):
     assert cli("info", folder("a.jsonl"), *flags.split()).status == 2
+
+
+@pytest.mark.parametrize("kind", ["zip", "gztar"])
+def test_our_own_exports_are_skipped_in_an_archive(folder, tmp_path, kind):
+    path = folder("a.txt", "notes", "other/manifest.json", "other/train.txt")
+    before = open_corpus(path, read_as="text")
+    export_corpus(before, path / "out", format="nanogpt", max_length=2)
+    export_corpus(before, path / "out.pt", max_length=2, batch_size=1)
+    packed = open_corpus(shutil.make_archive(tmp_path / "all", kind, path), read_as="text")
+    assert packed.tokens.tolist() == before.tokens.tolist()
+    assert packed.warnings == []

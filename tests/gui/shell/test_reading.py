@@ -95,12 +95,12 @@ def test_files_are_listed_with_reasons_and_ticked(app, hub):
     assert skipped == ["side file", "binary file", "hidden file"]
     click_file(app, "data/test.jsonl", 10)
     app.settle()
-    assert app["reading_exclude"].text() == "data/test.jsonl"
+    assert app["reading_exclude"].text() == "/data/test.jsonl"
     click_file(app, "README.md", 150)
     assert previewed(app).strip() == "README.md\n<b>card</b>"
     QTest.keyClick(app["reading_files"], Qt.Key.Key_Space)
     assert opened_text(app) == "<b>card</b>|of train|of validation|"
-    assert app.state.corpus.reading.exclude == ("data/test.jsonl",)
+    assert app.state.corpus.reading.exclude == ("/data/test.jsonl",)
 
 
 def test_a_fix_and_typed_globs_change_the_preview(app, hub):
@@ -166,6 +166,21 @@ def test_a_conversation_and_its_template(app, write):
     assert app.state.corpus.request.jobs == 1
 
 
+def test_a_template_that_does_not_fit_leads_to_one_that_does(app, write):
+    app.open(write(lines({"text": "Which way?", "reply": "Left"}), "a.jsonl"))
+    show(app)
+    type_into(app, "reading_template", "alpaca")
+    assert not app["reading_open"].isEnabled()
+    app["reading_encoding"].setFocus()
+    app.click("Choose another")
+    box = app["reading_template"]
+    assert box.view().isVisible()
+    box.view().setCurrentIndex(box.model().index(box.findText("Your own…"), 0))
+    QTest.keyClick(box.view(), Qt.Key.Key_Return)
+    app.settle()
+    assert opened_text(app) == "Which way?\nLeft|"
+
+
 def test_a_nested_field_is_picked(app, tmp_path):
     rows = [{"page": {"title": "A title", "body": "The body"}, "score": 3}]
     pq.write_table(pa.Table.from_pylist(rows), tmp_path / "nested.parquet")
@@ -178,6 +193,8 @@ def test_a_nested_field_is_picked(app, tmp_path):
 def test_a_bare_token_file_is_previewed(app, write):
     app.open(write(np.array(gpt2_ids("Some plain words"), "<u4").tobytes(), "train.bin"))
     assert dialogs(app)[0].focusWidget() is app["token_file_tokenizer"]
+    assert "Some plain words" in previewed(app)
+    pick(app, "token_file_type", "uint16")
     assert "Some! plain!" in previewed(app)
     pick(app, "token_file_type", "uint32")
     assert "Some plain words" in previewed(app)

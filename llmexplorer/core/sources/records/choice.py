@@ -133,7 +133,9 @@ class Chooser:
                 f"No record of {self.name} fits the template, which needs {self._template.needs}. "
                 f"Its fields: {listed(dataset.names)}."
             )
-            return ExplorerError(message)
+            fix = Fix("Choose another", asks=("template",))
+            facts = {"choices": list(dataset.strings[:MOST_CHOICES]), "file": self.name}
+            return ExplorerError(Problem(Kind.BAD_INPUT, message, fix, facts))
         if not self._wanted:
             fault = "has no field named 'text' with a string in it"
         elif name := _first_named(self._wanted[::-1], dataset.names):

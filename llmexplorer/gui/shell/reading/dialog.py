@@ -20,7 +20,7 @@ from llmexplorer.core.corpus.corpus import title_of
 from llmexplorer.core.exports.token_files import open_questions, token_paths
 from llmexplorer.core.opening import Wanted
 from llmexplorer.core.preview import FoundFile, Preview
-from llmexplorer.core.sources.options import DTYPES, ReadingOptions
+from llmexplorer.core.sources.options import ReadingOptions
 from llmexplorer.core.sources.report import Report, Skip
 from llmexplorer.core.tokenizers.registry import load_tokenizer
 from llmexplorer.gui.shell.reading.files import FilesPane
@@ -111,7 +111,9 @@ class ReadingDialog(QDialog):
         self._pane.all_files.clicked.connect(lambda: self._preview_row(QModelIndex()))
         job.failed.connect(self._show_failure)
         self.finished.connect(job.cancel)
-        usual = {"tokenizer": "gpt2", "dtype": DTYPES[0]}
+        usual = {"tokenizer": "gpt2"}
+        if self._token_files and "dtype" in questions:
+            usual["dtype"] = preview.likely_dtype(self._token_files[0])
         self._change({name: wanted.overrides.get(name) or usual[name] for name in questions})
 
     def _lay_out(self) -> None:
@@ -146,6 +148,8 @@ class ReadingDialog(QDialog):
         if problem.kind is Kind.FIELD_NEEDED and isinstance(self._form, TextForm):
             self._form.offer_fields(problem.facts.get("choices", ()))
             self._form.keep_fields()
+        elif problem.fix and "template" in problem.fix.asks and isinstance(self._form, TextForm):
+            self._form.offer_fields(problem.facts.get("choices", ()))
 
     def _focus_on(self, fix: Fix) -> None:
         for name in fix.asks[:1]:

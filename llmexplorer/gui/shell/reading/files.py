@@ -110,7 +110,7 @@ class FilesPane(QWidget):
         }
         form = QFormLayout()
         for name, line in self.globs.items():
-            tooltip = "Globs for names or paths, with commas between them. Exclude wins."
+            tooltip = "Globs, with commas between them. /a.txt is the top one alone. Exclude wins."
             form.addRow(name.title(), named(line, f"reading_{name}", name.title(), tooltip))
             line.textEdited.connect(
                 lambda text, name=name: self.changed.emit({name: as_names(text)})

@@ -51,6 +51,7 @@ _SWITCHES = {
     "special_as_text": "Read <|endoftext|> as ordinary text",
     "strict": "Refuse bad bytes and broken records",
 }
+_YOUR_OWN = "Your own…"
 _FIELD_HELP = "The field that holds the text. Of several, with commas, a file uses the last it has."
 _TEMPLATE_HELP = "alpaca, chatml, or your own, such as {question}\\n{answer}"
 
@@ -104,7 +105,7 @@ class TextForm(QWidget):
         self._field = Suggesting("reading_field", "Field that holds the text", _FIELD_HELP)
         self._template = Suggesting("reading_template", "Template", _TEMPLATE_HELP)
         self._template.offer({"alpaca": "alpaca", "chatml": "chatml"})
-        self._template.offer({"Your own…": "{question}\\n{answer}"})
+        self._template.offer({_YOUR_OWN: "{question}\\n{answer}"})
         self._encoding = Suggesting("reading_encoding", "Encoding")
         self._encoding.offer({f"{name} ({use})": name for name, use in _ENCODINGS.items()})
         self._lists = {
@@ -183,6 +184,9 @@ class TextForm(QWidget):
 
     def offer_fields(self, names: Sequence[str]) -> None:
         self._field.offer({visible(name, " "): name for name in names})
+        if names:  # a start that fits these records
+            own = "\\n".join(f"{{{name}}}" for name in names[:2])
+            self._template.setItemData(self._template.findText(_YOUR_OWN), own)
 
     def control_for(self, setting: str) -> QWidget | None:
         boxes = {"field": self._field, "template": self._template, "encoding": self._encoding}
@@ -238,7 +242,7 @@ def _about_text(
         return f"Chosen automatically: {' and '.join(chosen)}."
     if has_records is None:
         return "A record's text is one field, or several through a template."
-    return "Chosen automatically: the field text." if has_records else "Plain text has no fields."
+    return "Chosen automatically: the field 'text'." if has_records else "Plain text has no fields."
 
 
 def _facts(warnings: Sequence[Problem], kind: Kind, name: str) -> str:

@@ -96,6 +96,8 @@ def test_files_are_listed_with_reasons_and_ticked(app, hub):
     click_file(app, "data/test.jsonl", 10)
     app.settle()
     assert app["reading_exclude"].text() == "/data/test.jsonl"
+    assert "of test" not in previewed(app)
+    assert "of train" in previewed(app)
     click_file(app, "README.md", 150)
     assert previewed(app).strip() == "README.md\n<b>card</b>"
     QTest.keyClick(app["reading_files"], Qt.Key.Key_Space)

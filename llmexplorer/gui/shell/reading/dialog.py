@@ -106,7 +106,7 @@ class ReadingDialog(QDialog):
         self._lay_out()
         self._form.changed.connect(self._change)
         self._files.changed.connect(self._change)
-        self._files.model.ticked.connect(self._refresh)
+        self._files.model.ticked.connect(self._show_ticked)
         self._files.table.chosen.connect(self._preview_row)
         self._pane.all_files.clicked.connect(lambda: self._preview_row(QModelIndex()))
         job.failed.connect(self._show_failure)
@@ -172,6 +172,10 @@ class ReadingDialog(QDialog):
         if not index.isValid():
             self._files.table.clearSelection()
         self._refresh()
+
+    def _show_ticked(self) -> None:
+        """The press on a tick box also chose its row, but what matters now is what is read."""
+        self._preview_row(QModelIndex())
 
     def _refresh(self) -> None:
         self._open.setEnabled(True)

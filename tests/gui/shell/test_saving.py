@@ -109,7 +109,7 @@ def test_a_workspace_of_version_1_opens_for_ever(app, cli_json, tmp_path):
 @pytest.mark.parametrize(
     ("change", "cause"),
     [
-        ({"format_version": 2}, "newer llmexplorer"),
+        ({"format_version": 99}, "newer llmexplorer"),
         ({"sources": ["gone.txt"]}, "gone.txt: no such file"),
         ({"sources": [3]}, "damaged"),
         ({"sampling": {"stride": 0}}, "stride must be"),

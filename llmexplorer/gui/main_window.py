@@ -31,7 +31,7 @@ from llmexplorer.gui.state.state import State
 from llmexplorer.gui.widgets import theme
 from llmexplorer.gui.widgets.controls import column, holder
 from llmexplorer.gui.widgets.messages import Banner
-from llmexplorer.gui.widgets.zoom import set_zoom
+from llmexplorer.gui.widgets.zoom import follow_zoom, set_zoom
 
 
 class MainWindow(QMainWindow):
@@ -40,12 +40,12 @@ class MainWindow(QMainWindow):
     def __init__(self, *, with_sample: bool = True) -> None:
         super().__init__()
         self.preferences = Preferences.load()
-        theme.apply(self, self.preferences.theme)
         self.state = state = State(self, finish(corpus_of_text("", get_tokenizer(), name="")))
         state.change_spec(**asdict(self.preferences.sampling))
         state.change_display(**asdict(self.preferences.display))
         state.display_changed.connect(lambda: set_zoom(state.display.zoom))  # before any view
         set_zoom(state.display.zoom)
+        follow_zoom(self, lambda: theme.apply(self, self.preferences.theme))
         self.bench = Workbench(state)
         self.dialogs = Dialogs(self, state)
         self.appearance = Appearance(self, state, self.preferences, self.bench)

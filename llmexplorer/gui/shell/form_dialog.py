@@ -7,6 +7,7 @@ from llmexplorer.core.base.errors import ExplorerError
 from llmexplorer.gui.state.requests import Notice
 from llmexplorer.gui.widgets.controls import STRETCH, button, column, row
 from llmexplorer.gui.widgets.messages import Banner
+from llmexplorer.gui.widgets.zoom import px
 
 
 class FormDialog(QDialog):
@@ -14,7 +15,7 @@ class FormDialog(QDialog):
         super().__init__(parent)
         self.setWindowTitle(title)
         self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
-        self.setMinimumWidth(420)
+        self.setMinimumWidth(px(420))
         self._verb = verb
 
     def set_body(self, body: QLayout) -> None:

@@ -7,6 +7,7 @@ from llmexplorer.gui.state.jobs import Job
 from llmexplorer.gui.state.state import State
 from llmexplorer.gui.widgets.controls import label, named, yielding_label
 from llmexplorer.gui.widgets.messages import JobProgress
+from llmexplorer.gui.widgets.zoom import follow_zoom, px
 
 
 class StatusBar(QStatusBar):
@@ -15,8 +16,7 @@ class StatusBar(QStatusBar):
         self._state = state
         self._corpus = named(yielding_label(), "corpus_facts", "")
         self._selection = named(label(role="muted"), "selection_facts", "")
-        self.setContentsMargins(12, 0, 12, 1)
-        self.setFixedHeight(28)  # so that a progress bar does not move everything above it
+        follow_zoom(self, self._take_zoom)
         self.addPermanentWidget(self._corpus, 1)
         for job in jobs:
             progress = JobProgress(job)
@@ -24,6 +24,10 @@ class StatusBar(QStatusBar):
             progress.hide()
         self.addPermanentWidget(self._selection)
         state.selection_changed.connect(self._refresh)  # sent for every change of corpus too
+
+    def _take_zoom(self) -> None:
+        self.setContentsMargins(px(12), 0, px(12), 1)
+        self.setFixedHeight(px(20) + 8)  # so that a progress bar does not move everything above it
 
     def _refresh(self) -> None:
         self._corpus.setText(corpus_line(self._state.corpus))

@@ -5,6 +5,7 @@ from PySide6.QtWidgets import QPlainTextEdit
 
 from llmexplorer.gui.widgets import theme
 from llmexplorer.gui.widgets.controls import named
+from llmexplorer.gui.widgets.zoom import follow_zoom, px
 
 _LONG_TEXT = 30_000  # characters; from here on we wait for a pause in the typing
 
@@ -16,7 +17,7 @@ class Editor(QPlainTextEdit):
         super().__init__(tabChangesFocus=True)
         named(self, "editor", "Typed text")
         self.setPlaceholderText("Type or paste text here. <|endoftext|> ends a document.")
-        self.setFont(theme.text_font(14))
+        follow_zoom(self, lambda: self.setFont(theme.text_font(px(14))))
         self._pause = QTimer(self, singleShot=True, interval=250)
         self._pause.timeout.connect(self.edited)
         self.textChanged.connect(self._announce)

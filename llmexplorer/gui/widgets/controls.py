@@ -21,6 +21,7 @@ from PySide6.QtWidgets import (
 )
 
 from llmexplorer.gui.widgets import theme
+from llmexplorer.gui.widgets.zoom import follow_zoom, px
 
 W = TypeVar("W", bound=QWidget)
 L = TypeVar("L", bound=QBoxLayout)
@@ -77,6 +78,17 @@ def icon_button(icon: str, name: str, on_click: Callable[[], object]) -> QToolBu
     return named(result, name.lower().replace(" ", "_"), name, name)
 
 
+def set_margins(layout: QLayout, left: int, top: int, right: int, bottom: int) -> None:
+    """Gives margins that follow the zoom. Like every length here, they are those at 100 %."""
+    follow_zoom(layout, lambda: layout.setContentsMargins(px(left), px(top), px(right), px(bottom)))
+
+
+def with_width(widget: W, width: int) -> W:
+    """Gives the widget a fixed width that follows the zoom, and returns it."""
+    follow_zoom(widget, lambda: widget.setFixedWidth(px(width)))
+    return widget
+
+
 def row(*items: QWidget | QLayout | None, margin: int = 0, spacing: int = 6) -> QHBoxLayout:
     return _filled(QHBoxLayout(), items, margin, spacing)
 
@@ -86,8 +98,10 @@ def column(*items: QWidget | QLayout | None, margin: int = 0, spacing: int = 6) 
 
 
 def _filled(layout: L, items: tuple[QWidget | QLayout | None, ...], margin: int, gap: int) -> L:
-    layout.setContentsMargins(margin, margin, margin, margin)
-    layout.setSpacing(gap)
+    layout.setContentsMargins(0, 0, 0, 0)
+    if margin:
+        set_margins(layout, margin, margin, margin, margin)
+    follow_zoom(layout, lambda: layout.setSpacing(px(gap)))
     for item in items:
         if item is STRETCH:
             layout.addStretch()
@@ -144,7 +158,7 @@ class ShareSpinBox(QDoubleSpinBox):
 
     def __init__(self) -> None:
         super().__init__(decimals=3, maximum=99.999, suffix=" %")
-        self.setFixedWidth(FIELD_WIDTH)
+        with_width(self, FIELD_WIDTH)
         self.valueChanged.connect(lambda percent: self.share_changed.emit(round(percent / 100, 5)))
 
     def textFromValue(self, value: float) -> str:
@@ -165,8 +179,14 @@ class IndexBox(WideSpinBox):
         self.setAlignment(Qt.AlignmentFlag.AlignCenter)
         self.setKeyboardTracking(False)
         self.valueChanged.connect(lambda number: on_change(int(number)))
+        self._digits = 1
+        follow_zoom(self, self._fit)
+
+    def _fit(self) -> None:
+        self.setFixedWidth(px(max(64, 30 + 9 * self._digits)))
 
     def show_index(self, index: int | None, count: int) -> None:
         self.setEnabled(index is not None)
-        self.setFixedWidth(max(64, 30 + 9 * len(str(count))))
+        self._digits = len(str(count))
+        self._fit()
         self.show_number(index or 0, max(0, count - 1))

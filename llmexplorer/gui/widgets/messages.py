@@ -19,8 +19,10 @@ from llmexplorer.gui.widgets.controls import (
     label,
     named,
     row,
+    set_margins,
     with_role,
 )
+from llmexplorer.gui.widgets.zoom import follow_zoom, px
 
 
 class Banner(QFrame):
@@ -34,7 +36,7 @@ class Banner(QFrame):
         self.action = button("", self._act, "link")
         self._details = button("", self._show_details, "link")
         layout = column(spacing=2) if stacked else row(spacing=2)
-        layout.setContentsMargins(10, 6, 6, 6)
+        set_margins(layout, 10, 6, 6, 6)
         layout.addWidget(self.text, 1)
         buttons = self.action, self._details
         layout.addLayout(row(STRETCH, *buttons) if stacked else row(*buttons))
@@ -73,7 +75,7 @@ class JobProgress(QWidget):
         self._first_time = self._first_fraction = 0.0  # of the stage's first real report
         self.text = label(role="muted")
         self._bar = named(QProgressBar(maximum=1000, textVisible=False), "progress", "Progress")
-        self._bar.setMinimumWidth(90)
+        follow_zoom(self, lambda: self._bar.setMinimumWidth(px(90)))
         self.cancel = button("Cancel", cancel or job.cancel, "link")
         self.setLayout(row(self.text, self._bar, self.cancel))
         self.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Fixed)

@@ -11,14 +11,16 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from PySide6.QtCore import QEvent, QLineF, QPointF, QRectF, Qt, Signal
+from PySide6.QtCore import QEvent, QLineF, QPointF, QRectF, QSize, Qt, Signal
 from PySide6.QtGui import QColor, QHelpEvent, QKeyEvent, QMouseEvent, QPainter, QPaintEvent, QPen
 from PySide6.QtWidgets import QSizePolicy, QToolTip, QWidget
 
 from llmexplorer.gui.widgets import theme
 from llmexplorer.gui.widgets.controls import named, plain_tooltip
+from llmexplorer.gui.widgets.zoom import follow_zoom, px, zoom
 
 _PICK_RADIUS = 10  # pixels: a narrow dip is found even if the click is a little beside it
+_AXIS_TITLE = 16  # the room that one takes
 _FEW_POINTS = 40  # these get a dot each
 
 
@@ -61,23 +63,36 @@ def short(value: float) -> str:
     return f"{value:.4g}"
 
 
+def _shortened(painter: QPainter, text: str, width: float) -> str:
+    return painter.fontMetrics().elidedText(text, Qt.TextElideMode.ElideRight, int(width))
+
+
 class Plot(QWidget):
     picked = Signal(int)  # the point's position in the data
 
     def __init__(
-        self, name: str, title: str, caption: str, *, log_x: bool = False, log_y: bool = False
+        self,
+        name: str,
+        title: str,
+        caption: str,
+        *,
+        log_x: bool = False,
+        log_y: bool = False,
+        x_title: str = "",
+        y_title: str = "",
     ) -> None:
         super().__init__()
         named(self, name, title)
         self.setAccessibleDescription(f"{caption}. The arrow keys pick a point.")
         self.describe: Callable[[int], str] = str
         self._title, self._caption, self._log_x, self._log_y = title, caption, log_x, log_y
+        self._x_title, self._y_title = x_title, y_title
         self._x = self._y = np.empty(0)
         self._y_range: Sequence[int] = ()
         self._marked_x: float | None = None
         self._marked_text = ""
         self._current = -1
-        self.setMinimumSize(120, 100)
+        follow_zoom(self, lambda: self.setMinimumSize(px(120), px(100)))
         self.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Expanding)
         self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
         self.setCursor(Qt.CursorShape.PointingHandCursor)
@@ -92,7 +107,10 @@ class Plot(QWidget):
         self.update()
 
     def _frame(self) -> QRectF:
-        return QRectF(self.rect()).adjusted(36, 40, -8, -18)
+        left = 36 + _AXIS_TITLE * bool(self._y_title)
+        bottom = 18 + _AXIS_TITLE * bool(self._x_title)
+        top = 40 if self._caption else 26
+        return QRectF(self.rect()).adjusted(px(left), px(top), -px(8), -px(bottom))
 
     def _scales(self) -> tuple[Scale, Scale]:
         across = self._x if self._marked_x is None else np.append(self._x, self._marked_x)
@@ -106,53 +124,76 @@ class Plot(QWidget):
         return np.column_stack([x, frame.bottom() - frame.height() * up.shares(self._y)])
 
     def paintEvent(self, event: QPaintEvent) -> None:
-        colours = theme.current()
         with QPainter(self) as painter:
-            painter.setFont(theme.label_font(13, bold=True))
-            painter.setPen(QColor(colours.link if self.hasFocus() else colours.text))
-            painter.drawText(0, 14, self._title)
-            painter.setFont(theme.label_font(12))
-            painter.setPen(QColor(colours.muted))
-            painter.drawText(0, 30, self._caption)
-            if len(self._x):
-                self._paint_axes(painter, colours)
-                self._paint_curve(painter, colours)
+            self.draw(painter, self.hasFocus())
+
+    def picture_size(self) -> QSize:
+        return self.size()
+
+    def draw(self, painter: QPainter, has_focus: bool = False) -> None:
+        colours = theme.current()
+        painter.save()
+        painter.setFont(theme.label_font(px(13), bold=True))
+        painter.setPen(QColor(colours.link if has_focus else colours.text))
+        painter.drawText(0, px(14), _shortened(painter, self._title, self.width()))
+        painter.setFont(theme.label_font(px(12)))
+        painter.setPen(QColor(colours.muted))
+        painter.drawText(0, px(30), _shortened(painter, self._caption, self.width()))
+        if len(self._x):
+            self._paint_axis_titles(painter)
+            self._paint_axes(painter, colours)
+            self._paint_curve(painter, colours)
+        painter.restore()
+
+    def _paint_axis_titles(self, painter: QPainter) -> None:
+        frame, room, centred = self._frame(), px(_AXIS_TITLE), Qt.AlignmentFlag.AlignCenter
+        painter.save()
+        painter.setFont(theme.label_font(px(11)))
+        below = QRectF(frame.left(), self.height() - room, frame.width(), room)
+        painter.drawText(below, centred, _shortened(painter, self._x_title, below.width()))
+        painter.rotate(-90)
+        beside = QRectF(-self.height(), 0, self.height() - frame.top(), room)
+        painter.drawText(beside, centred, _shortened(painter, self._y_title, beside.width()))
+        painter.restore()
 
     def _paint_axes(self, painter: QPainter, colours: theme.Theme) -> None:
         frame, (across, up), align = self._frame(), self._scales(), Qt.AlignmentFlag
-        painter.setFont(theme.label_font(10))
-        for value in up.ticks(max(2, int(frame.height() // 24))):
+        painter.setFont(theme.label_font(px(10)))
+        for value in up.ticks(max(2, int(frame.height() // px(24)))):
             y = round(frame.bottom() - frame.height() * float(up.shares(value)))
             painter.setPen(QColor(colours.border))
             painter.drawLine(QLineF(frame.left(), y, frame.right(), y))
             painter.setPen(QColor(colours.muted))
-            box = QRectF(0, y - 8, frame.left() - 4, 16)
+            box = QRectF(0, y - px(8), frame.left() - px(4), px(16))
             painter.drawText(box, align.AlignRight | align.AlignVCenter, short(value))
-        for value in across.ticks(max(2, int(frame.width() // 42))):
+        for value in across.ticks(max(2, int(frame.width() // px(42)))):
             x = frame.left() + frame.width() * float(across.shares(value))
             painter.drawText(
-                QRectF(x - 30, frame.bottom() + 3, 60, 14), align.AlignCenter, short(value)
+                QRectF(x - px(30), frame.bottom() + px(3), px(60), px(14)),
+                align.AlignCenter,
+                short(value),
             )
         if self._marked_x is not None:
             x = frame.left() + frame.width() * float(across.shares(self._marked_x))
-            painter.setPen(QPen(QColor(colours.target), 1.5, Qt.PenStyle.DashLine))
+            painter.setPen(QPen(QColor(colours.target), 1.5 * zoom(), Qt.PenStyle.DashLine))
             painter.drawLine(QLineF(x, frame.top(), x, frame.bottom()))
-            left = x + 4 if x < frame.center().x() else x - 62
+            width = painter.fontMetrics().horizontalAdvance(self._marked_text)
+            left = x + px(4) if x < frame.center().x() else x - px(4) - width
             painter.drawText(QPointF(left, frame.center().y()), self._marked_text)
 
     def _paint_curve(self, painter: QPainter, colours: theme.Theme) -> None:
         points = [QPointF(x, y) for x, y in self.pixels().tolist()]
         painter.setRenderHint(QPainter.RenderHint.Antialiasing)
-        painter.setPen(QPen(QColor(colours.accent), 1.4))
+        painter.setPen(QPen(QColor(colours.accent), 1.4 * zoom()))
         # Far quicker than one wide, jagged polyline.
         painter.drawLines([QLineF(*pair) for pair in pairwise(points)])
         painter.setBrush(QColor(colours.accent))
         if len(points) <= _FEW_POINTS:
             for point in points:
-                painter.drawEllipse(point, 2, 2)
+                painter.drawEllipse(point, px(2), px(2))
         if self._current >= 0:
             painter.setBrush(QColor(colours.surface))
-            painter.drawEllipse(points[self._current], 3.5, 3.5)
+            painter.drawEllipse(points[self._current], px(4), px(4))
 
     def _nearest(self, point: QPointF) -> int:
         across, down = np.abs(self.pixels() - [point.x(), point.y()]).T

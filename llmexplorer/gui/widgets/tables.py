@@ -12,6 +12,7 @@ from llmexplorer.gui.widgets.chips import paint_row
 from llmexplorer.gui.widgets.controls import named
 from llmexplorer.gui.widgets.flow import Metrics, cells_of, metrics_for, one_row
 from llmexplorer.gui.widgets.table_model import CHIPS_ROLE, Chips, Index
+from llmexplorer.gui.widgets.zoom import follow_zoom, px
 
 _ARROW_KEYS = {Qt.Key.Key_Up, Qt.Key.Key_Down, Qt.Key.Key_Left, Qt.Key.Key_Right}
 _JUMP_KEYS = {Qt.Key.Key_PageUp, Qt.Key.Key_PageDown, Qt.Key.Key_Home, Qt.Key.Key_End}
@@ -44,22 +45,24 @@ class ChipDelegate(QStyledItemDelegate):
         style = option.widget.style()
         style.drawControl(style.ControlElement.CE_ItemViewItem, blank, painter, option.widget)
 
-        room, metrics = option.rect.width() - 12, self.metrics
+        room, metrics = option.rect.width() - 2 * px(6), self.metrics
         cells = cells_of(chips.ids, chips.vocabulary, metrics, chips.first)
         used, is_cut = sum(cell.width for cell in cells), chips.is_cut
-        while used > (room - _ELLIPSIS_WIDTH if is_cut else room) and len(cells) > 1:
+        while used > (room - px(_ELLIPSIS_WIDTH) if is_cut else room) and len(cells) > 1:
             left_out = cells.pop(0) if chips.keep_end else cells.pop()
             used -= left_out.width
             is_cut = True
         painter.save()
         painter.setClipRect(option.rect, Qt.ClipOperation.IntersectClip)
-        x = option.rect.left() + 6 + (room - used if chips.keep_end else 0)
+        x = option.rect.left() + px(6) + (room - used if chips.keep_end else 0)
         painter.translate(x, option.rect.top() + (option.rect.height() - metrics.height) // 2)
         paint_row(painter, one_row(cells), chips.vocabulary, metrics, theme.current())
         if is_cut:
             painter.setFont(metrics.font)
             painter.setPen(QColor(theme.current().muted))
-            painter.drawText(-13 if chips.keep_end else int(used) + 3, metrics.baseline, "…")
+            painter.drawText(
+                -px(13) if chips.keep_end else int(used) + px(3), metrics.baseline, "…"
+            )
         painter.restore()
 
 
@@ -101,11 +104,16 @@ class Table(QTableView):
         for header in (self.horizontalHeader(), self.verticalHeader()):
             header.setHighlightSections(False)
             header.setSectionsClickable(False)
-        self.set_metrics(metrics_for(13, ids=False))
+        self._widths: Sequence[int] = ()
+        follow_zoom(self, self._take_zoom)
+
+    def _take_zoom(self) -> None:
+        self.set_metrics(metrics_for(px(13), ids=False))
+        self.set_widths(self._widths)
 
     def set_metrics(self, metrics: Metrics) -> None:
         self._delegate.metrics = metrics
-        self.verticalHeader().setDefaultSectionSize(metrics.height + 6)
+        self.verticalHeader().setDefaultSectionSize(metrics.height + px(6))
         self.viewport().update()
 
     def cut_at_the_start(self, *columns: int) -> None:
@@ -139,10 +147,11 @@ class Table(QTableView):
         self.horizontalHeader().setSortIndicator(column, order)
 
     def set_widths(self, widths: Sequence[int]) -> None:
-        """Sets the widths of the columns. One of width 0 takes what the others leave."""
+        """Sets the widths of the columns at 100 %. One of width 0 takes what the others leave."""
+        self._widths = widths
         for position, width in enumerate(widths):
             if width:
-                self.setColumnWidth(position, width)
+                self.setColumnWidth(position, px(width))
             else:
                 stretch = QHeaderView.ResizeMode.Stretch
                 self.horizontalHeader().setSectionResizeMode(position, stretch)
@@ -173,6 +182,6 @@ class Table(QTableView):
         if not self.model().rowCount():
             with QPainter(self.viewport()) as painter:
                 painter.setPen(QColor(theme.current().muted))
-                painter.setFont(theme.label_font(13))
+                painter.setFont(theme.label_font(px(13)))
                 flags = Qt.AlignmentFlag.AlignCenter | Qt.TextFlag.TextWordWrap
                 painter.drawText(self.viewport().rect(), flags, self.empty_hint())

@@ -1,14 +1,19 @@
 """Colours and fonts. Painted views ask `current()`, which follows the application's palette."""
 
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import asdict, dataclass
 from functools import cache
 from string import Template
 
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QColor, QFont, QFontDatabase, QGuiApplication, QIcon, QPalette
-from PySide6.QtWidgets import QApplication, QWidget
+from PySide6.QtWidgets import QApplication, QToolTip, QWidget
 
 from llmexplorer.core.base.resources import resource
+from llmexplorer.gui.widgets.zoom import px, zoom
 
 _TEXT_FAMILIES = ("JetBrains Mono", "Cascadia Mono", "Menlo", "Consolas", "DejaVu Sans Mono")
 
@@ -86,7 +91,22 @@ DARK = Theme(
 )
 
 
+_painting_theme: ContextVar[Theme | None] = ContextVar("painting_theme", default=None)
+
+
+@contextmanager
+def painting_in(theme: Theme) -> Iterator[None]:
+    """Makes `current()` this theme for a while, whatever the app's is."""
+    before = _painting_theme.set(theme)
+    try:
+        yield
+    finally:
+        _painting_theme.reset(before)
+
+
 def current() -> Theme:
+    if theme := _painting_theme.get():
+        return theme
     return DARK if QGuiApplication.palette().window().color().lightness() < 128 else LIGHT
 
 
@@ -96,8 +116,31 @@ def apply(window: QWidget, mode: str) -> None:
     if QApplication.style().name() != "fusion":
         QApplication.setStyle("Fusion")
     QApplication.setPalette(_palette(theme))
-    sheet = Template(resource("style.qss").read_text(encoding="utf-8"))
-    window.setStyleSheet(sheet.substitute(asdict(theme), icons=resource("icons").as_posix()))
+    _zoom_application_font()
+    window.setStyleSheet(style_sheet(theme))
+
+
+def style_sheet(theme: Theme) -> str:
+    """Returns the sheet in a theme's colours, at the zoom. Lines of one pixel stay that thin."""
+    sheet = resource("style.qss").read_text(encoding="utf-8")
+    sheet = re.sub(r"\b(?!1px)(\d+)px", lambda length: f"{px(int(length[1]))}px", sheet)
+    return Template(sheet).substitute(asdict(theme), icons=resource("icons").as_posix())
+
+
+@cache
+def _unzoomed_font() -> QFont:
+    return QGuiApplication.font()
+
+
+def _zoom_application_font() -> None:
+    font = QFont(_unzoomed_font())
+    if font.pixelSize() > 0:
+        font.setPixelSize(px(font.pixelSize()))
+    else:
+        font.setPointSizeF(font.pointSizeF() * zoom())
+    if font != QGuiApplication.font():
+        QApplication.setFont(font)
+        QToolTip.setFont(font)
 
 
 def _palette(theme: Theme) -> QPalette:

@@ -51,6 +51,9 @@ def test_the_wheel_does_the_main_job(tmp_path):
     )
     module, tokens = run(inside, "-c", script).split()
     assert module.startswith(str(packages))
+    shipped = {each.name for each in (packages / "llmexplorer/resources/lessons").iterdir()}
+    assert shipped == {each.name for each in (ROOT / "resources/lessons").iterdir()}
+    run("sh", "-c", '"$0" --version <&- >&- 2>&-', home / "bin" / "llmexplorer-app")
     assert int(tokens) == len(gpt2_ids(SAMPLE_TEXT))
 
 

@@ -17,7 +17,9 @@ from llmexplorer.core.tokenizers.registry import get_tokenizer, is_a_name
 from llmexplorer.gui.shell.appearance import Appearance
 from llmexplorer.gui.shell.dialogs import Dialogs
 from llmexplorer.gui.shell.file_actions import FileActions
+from llmexplorer.gui.shell.lessons import LessonBar
 from llmexplorer.gui.shell.menus import Menus, Parts
+from llmexplorer.gui.shell.picture_actions import PictureActions
 from llmexplorer.gui.shell.saving import Saving
 from llmexplorer.gui.shell.source_watch import SourceWatch
 from llmexplorer.gui.shell.status_bar import StatusBar
@@ -54,6 +56,8 @@ class MainWindow(QMainWindow):
         self.finder = Finder(self, state)
         SourceWatch(self, state, self.opener.reopen)
         self.files = FileActions(self, state, self.opener)
+        self.pictures = PictureActions(state, self.bench, self.saving)
+        self.lessons = LessonBar(state, self.opener, self.saving, self.bench)
         self.toolbar = Toolbar(
             state,
             self.finder,
@@ -76,9 +80,9 @@ class MainWindow(QMainWindow):
     def _arrange(self) -> None:
         self._banner = Banner(closable=True)
         self.state.requests.notice.connect(self._banner.show_notice)
-        layout = column(self.toolbar, self._banner, self.bench, spacing=8)
+        layout = column(self.toolbar, self._banner, self.lessons, self.bench, spacing=8)
         layout.setContentsMargins(10, 2, 10, 0)
-        layout.setStretch(2, 1)
+        layout.setStretch(3, 1)
         self.setCentralWidget(holder(layout))
         self.setStatusBar(StatusBar(self.state, self.opener.job, self.finder.job))
         parts = Parts(
@@ -91,6 +95,8 @@ class MainWindow(QMainWindow):
             appearance=self.appearance,
             toolbar=self.toolbar,
             bench=self.bench,
+            pictures=self.pictures,
+            lessons=self.lessons,
         )
         Menus(self, self.state, parts)
         self.setWindowIcon(theme.icon("llmexplorer"))
@@ -102,6 +108,7 @@ class MainWindow(QMainWindow):
         self.files.opened.connect(self.preferences.remember)
         self.files.typed_text_restored.connect(self.bench.editor.load)
         self.saving.workspace_saved.connect(self._remember_workspace)
+        self.lessons.typing_wanted.connect(self.toggle_typing)
         self.bench.editor.edited.connect(self._show_typed_text)
         self.toolbar.find_bar.submitted.connect(lambda: self.bench.show_tab("Hits"))
 

@@ -15,6 +15,6 @@ def open_closed_streams() -> None:
         os.set_inheritable(descriptor, True)
         descriptor = os.open(os.devnull, os.O_RDWR)
     os.close(descriptor)
-    for number, name in enumerate(["stdout", "stderr"], 1):
-        if getattr(sys, name) is None:
-            setattr(sys, name, os.fdopen(number, "w", errors="backslashreplace", closefd=False))
+    for name in ("stdout", "stderr"):
+        if getattr(sys, name) is None:  # also on Windows, where there is no console
+            setattr(sys, name, open(os.devnull, "w", errors="backslashreplace"))  # noqa: SIM115

@@ -1,9 +1,12 @@
 """The dialogs that the menus open. Each is imported when first used, to keep the start short."""
 
+from collections.abc import Callable
 from typing import TYPE_CHECKING
 
-from PySide6.QtWidgets import QWidget
+from PySide6.QtWidgets import QMainWindow
 
+from llmexplorer.gui.shell.lessons import Lesson
+from llmexplorer.gui.shell.picture_actions import PictureActions
 from llmexplorer.gui.state.state import State
 
 if TYPE_CHECKING:
@@ -11,7 +14,7 @@ if TYPE_CHECKING:
 
 
 class Dialogs:
-    def __init__(self, parent: QWidget, state: State) -> None:
+    def __init__(self, parent: QMainWindow, state: State) -> None:
         self._parent, self._state = parent, state
         self._export: ExportDialog | None = None
 
@@ -31,6 +34,18 @@ class Dialogs:
         from llmexplorer.gui.shell.go_to_dialog import GoToDialog
 
         GoToDialog(self._parent, self._state).open()
+
+    def show_picture(self, pictures: PictureActions) -> None:
+        from llmexplorer.gui.shell.picture_dialog import PictureDialog
+
+        PictureDialog(self._parent, pictures).open()
+
+    def show_help(self, open_lesson: Callable[[Lesson], object]) -> None:
+        from llmexplorer.gui.shell.help_dialog import HelpDialog
+
+        for earlier in self._parent.findChildren(HelpDialog):
+            earlier.reject()
+        HelpDialog(self._parent, open_lesson).show()
 
     def show_about(self) -> None:
         from llmexplorer.gui.shell.details_dialog import show_about

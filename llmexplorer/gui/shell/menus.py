@@ -1,5 +1,6 @@
 """The menus. Everything that the app can do is here or behind a control that Tab reaches."""
 
+import sys
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
@@ -14,7 +15,9 @@ from llmexplorer.gui.pages.contents import PAGE_OF_TAB
 from llmexplorer.gui.shell.appearance import Appearance
 from llmexplorer.gui.shell.dialogs import Dialogs
 from llmexplorer.gui.shell.file_actions import FileActions
-from llmexplorer.gui.shell.pictures import Drawable
+from llmexplorer.gui.shell.launcher import add_to_applications
+from llmexplorer.gui.shell.lessons import LessonBar
+from llmexplorer.gui.shell.picture_actions import PictureActions
 from llmexplorer.gui.shell.saving import Saving
 from llmexplorer.gui.shell.toolbar import Toolbar
 from llmexplorer.gui.shell.workbench import Workbench
@@ -51,6 +54,8 @@ class Parts:
     appearance: Appearance
     toolbar: Toolbar
     bench: Workbench
+    pictures: PictureActions
+    lessons: LessonBar
 
 
 def _add(menu: QMenu, text: str, action: Callable[[], object], *keys: str) -> QAction:
@@ -105,18 +110,22 @@ class Menus(QObject):
         menu.addSeparator()
         _add(menu, "Save &workspace…", saving.save_workspace, "Ctrl+S")
         _add(menu, "Save type&d text…", saving.save_typed_text)
-        pictures = menu.addMenu("Save &picture")
-        views: dict[str, Drawable] = {
-            "&Token view…": parts.bench.text.view,
-            "&Window diagram…": cast(Drawable, parts.bench.sampling.panel("Windows")),
-            "&Merge tree…": parts.bench.sampling.word.tree,
-        }
-        for text, view in views.items():
-            _add(pictures, text, partial(saving.save_picture, view))
+        self._pictures(menu.addMenu("Save &picture"))
         _add(menu, "&Export…", parts.dialogs.show_export, "Ctrl+E")
         menu.addSeparator()
         _add(menu, "&Clear the cache", files.clear_cache)
         _add(menu, "&Quit", self._window.close, "Ctrl+Q")
+
+    def _pictures(self, menu: QMenu) -> None:
+        parts, bench = self._parts, self._parts.bench
+        _add(menu, "This &view…", partial(parts.dialogs.show_picture, parts.pictures), "Ctrl+P")
+        menu.addSeparator()
+        for text, title, panel in [
+            ("&Token view…", "Text", bench.text),
+            ("&Window diagram…", "Windows", bench.sampling.panel("Windows")),
+            ("&Merge tree…", "Word", bench.sampling.word),
+        ]:
+            _add(menu, text, partial(parts.pictures.save, title, panel))
 
     def _fill_recent(self) -> None:
         self._recent.clear()
@@ -132,6 +141,7 @@ class Menus(QObject):
         parts, state = self._parts, self._state
         _add(menu, "&Copy as text", lambda: copy_selection(state, as_ids=False), "Ctrl+C")
         _add(menu, "Copy as &IDs", lambda: copy_selection(state, as_ids=True), "Ctrl+Shift+C")
+        _add(menu, "Copy as pict&ure", parts.pictures.copy_front_view, "Ctrl+Shift+P")
         _add(menu, "Copy as &Python", lambda: parts.dialogs.export().copy_as_python())
         _add(menu, "Copy as co&mmand", lambda: parts.dialogs.export().copy_as_command())
         menu.addSeparator()
@@ -191,7 +201,12 @@ class Menus(QObject):
             _add(menu, text, partial(self._focus, name), keys)
 
     def _help(self, menu: QMenu) -> None:
-        _add(menu, "&About llmexplorer", self._parts.dialogs.show_about, "F1")
+        dialogs, lessons = self._parts.dialogs, self._parts.lessons
+        _add(menu, "&Lessons and keys", partial(dialogs.show_help, lessons.open_lesson), "F1")
+        if sys.platform == "linux":
+            _add(menu, "Add to the applications &menu", partial(add_to_applications, self._state))
+        menu.addSeparator()
+        _add(menu, "&About llmexplorer", dialogs.show_about)
 
     def _toggle(self, name: str) -> None:
         self._state.change_display(**{name: not getattr(self._state.display, name)})

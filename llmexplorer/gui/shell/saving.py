@@ -10,7 +10,6 @@ from llmexplorer.core import workspace
 from llmexplorer.core.base.errors import ExplorerError
 from llmexplorer.core.base.safe_writing import write_whole
 from llmexplorer.core.corpus.corpus import TYPED_NAME
-from llmexplorer.gui.shell import pictures
 from llmexplorer.gui.state.requests import Notice
 from llmexplorer.gui.state.state import State
 from llmexplorer.gui.text.editor import Editor
@@ -51,12 +50,9 @@ class Saving(QObject):
         answer = QMessageBox.question(self._window, "Typed text", question, offered, choices.Save)
         return answer == choices.Discard or (answer == choices.Save and self.save_typed_text())
 
-    def save_picture(self, view: pictures.Drawable) -> None:
-        def picture(path: Path) -> bytes:
-            return pictures.as_svg(view) if path.suffix.lower() == ".svg" else pictures.as_png(view)
-
-        name = view.objectName().replace("_", "-")
-        self._save("Save a picture", name, {"SVG drawing": ".svg", "PNG image": ".png"}, picture)
+    def save_picture(self, name: str, content: Callable[[Path], bytes]) -> bool:
+        kinds = {"SVG drawing": ".svg", "PNG image": ".png"}
+        return self._save("Save a picture", name, kinds, content) is not None
 
     def _save(
         self, title: str, name: str, endings: dict[str, str], content: Callable[[Path], bytes]

@@ -27,6 +27,7 @@ class _Attempt:
     wanted: Wanted
     bookmark: Bookmark | None = None  # where to scroll, once that much is there
     then: Callback | None = None
+    keeps_zoom: bool = False  # whatever a workspace says
     is_showing: bool = False  # the state's corpus is an earlier stage of this one
 
 
@@ -57,10 +58,14 @@ class Opener(QObject):
         return choice
 
     def open(
-        self, wanted: Wanted, bookmark: Bookmark | None = None, then: Callback | None = None
+        self,
+        wanted: Wanted,
+        bookmark: Bookmark | None = None,
+        then: Callback | None = None,
+        keeps_zoom: bool = False,
     ) -> None:
         wanted = replace(wanted, usual_tokenizer=self.tokenizer)
-        self._begin(_Attempt(wanted, bookmark, then))
+        self._begin(_Attempt(wanted, bookmark, then, keeps_zoom))
         self.job.start(open_anything(wanted, interactive=True), self._finish)
 
     def reopen(self) -> None:
@@ -124,7 +129,10 @@ class Opener(QObject):
             self._state.change_spec(**asdict(opened.spec))
             self._state.go_to_position(opened.position)
         if opened.view:
-            self._state.restore_view(opened.view)
+            zoom = self._state.display.zoom if attempt.keeps_zoom else opened.view.zoom
+            self._state.restore_view(replace(opened.view, zoom=zoom))
+        elif opened.position:  # an older workspace, whose text may have the last one's name
+            self._state.change_view(note="")
         if attempt.then:
             attempt.then(opened)
 

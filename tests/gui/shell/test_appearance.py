@@ -15,7 +15,6 @@ from PySide6.QtWidgets import (
 from llmexplorer import __version__
 from llmexplorer.gui.app import report_unexpected_errors
 from llmexplorer.gui.widgets import theme
-from tests.gui.driver import NONE
 
 
 def contrast(*colours):
@@ -122,7 +121,7 @@ def test_shortcuts(app):
 
 
 def test_about_and_version(app, cli):
-    app.shortcut(Qt.Key.Key_F1, NONE)
+    app.menu("About llmexplorer")
     assert f"llmexplorer {__version__}" in app["details"].toPlainText()
     assert "tiktoken 0." in app["details"].toPlainText()
     assert cli("--version").out == f"llmexplorer {__version__}\n"

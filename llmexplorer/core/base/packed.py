@@ -1,6 +1,6 @@
 """Millions of short strings in one buffer: quick to pass between processes, and to search."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -21,6 +21,17 @@ class Packed(Sequence[bytes]):
     def __getitem__(self, index: Any) -> Any:
         index = range(len(self))[index]  # counts a negative one from the end, and checks it
         return self._data[self._offsets[index] : self._offsets[index + 1]]
+
+    def holding(self, needle: bytes) -> Iterator[int]:
+        """Yields the items that hold exactly these bytes, and reads no further than is asked."""
+        start = self._data.find(needle)
+        while start >= 0:
+            index = int(self._offsets.searchsorted(start, "right")) - 1
+            end = int(self._offsets[index + 1])
+            fits = start + len(needle) <= end
+            if fits:
+                yield index
+            start = self._data.find(needle, end if fits else start + 1)
 
     def containing(self, text: str) -> Indices:
         """Returns the items that hold `text`. Letters from A to Z match in either case."""

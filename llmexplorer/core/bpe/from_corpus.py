@@ -1,12 +1,16 @@
 """Train BPE on a corpus: count its words, and hand them to the trainer."""
 
 from collections import Counter
+from dataclasses import replace
+
+import numpy as np
 
 from llmexplorer.core.base.errors import ExplorerError, SettingError
+from llmexplorer.core.base.packed import Packed
 from llmexplorer.core.base.units import counted, format_size
 from llmexplorer.core.base.work import Progress, Work
 from llmexplorer.core.bpe.fast_trainer import learn_merges
-from llmexplorer.core.bpe.history import PRE_TOKENIZER, History
+from llmexplorer.core.bpe.history import FEW_WORDS, PRE_TOKENIZER, History
 from llmexplorer.core.bpe.plain_trainer import BYTE_VALUES
 from llmexplorer.core.corpus.corpus import Corpus
 from llmexplorer.core.corpus.passages import passages
@@ -57,7 +61,15 @@ def train(corpus: Corpus, vocabulary_size: int) -> Work[History]:
             f"No pair is left after {counted(len(steps), 'merge')}: every word is one token. "
             f"The vocabulary has {SMALLEST_VOCABULARY + len(steps):,} entries."
         )
-    return History.of(steps, size, notes)
+    words = list(word_counts)
+    if len(words) > FEW_WORDS:
+        words.sort(key=word_counts.__getitem__, reverse=True)
+    return replace(
+        History.of(steps, size, notes),
+        words=Packed(words),
+        word_counts=np.array([word_counts[word] for word in words], np.int64),
+        sample_note=notes[0] if len(spans) > 1 else "",
+    )
 
 
 def _even_sample(corpus: Corpus) -> list[range]:

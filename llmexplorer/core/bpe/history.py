@@ -1,16 +1,18 @@
 """What a training learned: step through its merges, or save them as a tokenizer."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
+from itertools import islice
 from pathlib import Path
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 
 from llmexplorer.core.base.arrays import Indices, Records
 from llmexplorer.core.base.errors import ExplorerError, already_exists, explained
 from llmexplorer.core.base.files import open_regular
+from llmexplorer.core.base.packed import Packed
 from llmexplorer.core.base.safe_writing import write_whole
 from llmexplorer.core.bpe.merging import Merge, merge_bytes, single_bytes
 from llmexplorer.core.bpe.plain_trainer import BYTE_VALUES, LEADERS, Pair, PairCount, Step
@@ -23,6 +25,16 @@ from llmexplorer.core.tokenizers.vocabulary import Vocabulary
 PRE_TOKENIZER = PreTokenizer(GPT2_PATTERN)
 _PAIR_COUNT = np.dtype([(name, np.int64) for name in PairCount._fields])
 _NO_PAIR = PairCount(0, 0, times=0)
+FEW_WORDS = 24  # distinct ones: a text with no more is shown whole
+_LONGEST_EXAMPLE = 300  # bytes
+_MOST_TRIED = 400  # words, in the search for examples of a token
+
+
+class Example(NamedTuple):
+    """A word of the text, as it was split at some step."""
+
+    ids: list[int]
+    times: int
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,6 +44,10 @@ class History:
     leaders: Records  # a row of PairCount for each step, padded with _NO_PAIR
     lengths: Indices  # the tokens in the text after 0, 1, 2... merges
     notes: list[str]
+    # The distinct words: a few in the order of the text, or many with the most frequent first.
+    words: Packed = field(default_factory=lambda: Packed([]))
+    word_counts: Indices = field(default_factory=lambda: np.empty(0, np.int64))
+    sample_note: str = ""  # the one of the notes that holds at every step
 
     @classmethod
     def of(cls, steps: list[Step], first_length: int, notes: list[str]) -> Self:
@@ -91,14 +107,44 @@ class History:
         """Returns the IDs of `text` as they were after only the first merges."""
         ids = []
         for pre_token in PRE_TOKENIZER.split(text):
-            word = pre_token.encode("utf-8", "replace")
-            word_ids = list(word)
-            for merge in self._merges_of(word):
-                if merge.rank >= BYTE_VALUES + merge_count:
-                    break
-                word_ids[merge.position : merge.position + 2] = [merge.rank]
-            ids += word_ids
+            ids += self._split_word(pre_token.encode("utf-8", "replace"), merge_count)
         return ids
+
+    def _split_word(self, word: bytes, merge_count: int) -> list[int]:
+        ids = list(word)
+        for merge in self._merges_of(word):
+            if merge.rank >= BYTE_VALUES + merge_count:
+                break
+            ids[merge.position : merge.position + 2] = [merge.rank]
+        return ids
+
+    @cached_property
+    def is_small(self) -> bool:
+        """Whether `examples` gives the whole text."""
+        return len(self.words) <= FEW_WORDS and all(
+            len(word) <= _LONGEST_EXAMPLE for word in self.words
+        )
+
+    def examples(self, merge_count: int, most: int = 12) -> list[Example]:
+        """Returns all words of a small text, or else frequent ones that use the newest token."""
+        newest = BYTE_VALUES + merge_count - 1
+        takes_any = self.is_small or not merge_count
+        places = (
+            range(len(self.words))
+            if takes_any
+            else self.words.holding(self.vocabulary.pieces[newest])
+        )
+        found = []
+        for place in islice(places, _MOST_TRIED):
+            word = self.words[place]
+            if len(word) > _LONGEST_EXAMPLE:
+                continue
+            ids = self._split_word(word, merge_count)
+            if takes_any or newest in ids:
+                found.append(Example(ids, int(self.word_counts[place])))
+            if len(found) == most and not self.is_small:
+                break
+        return found
 
     def save(self, path: Path) -> None:
         tokens = list(map(byte_level.spell, self.vocabulary.pieces))

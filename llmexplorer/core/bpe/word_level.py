@@ -6,9 +6,13 @@ becomes <|unk|>, and what it said is lost. BPE spells the same word from fragmen
 
 import re
 from bisect import bisect_left
+from collections import Counter
 from dataclasses import dataclass
 from functools import cached_property
 
+import numpy as np
+
+from llmexplorer.core.base.arrays import Indices
 from llmexplorer.core.base.packed import Packed
 from llmexplorer.core.base.work import Progress, Work
 from llmexplorer.core.corpus.corpus import Corpus
@@ -17,7 +21,8 @@ from llmexplorer.core.tokenizers.byte_level import END_OF_TEXT
 from llmexplorer.core.tokenizers.vocabulary import Vocabulary
 
 UNKNOWN = "<|unk|>"
-_MARKS = ["--", *",.:;?_!\"()'"]
+_SINGLE_MARKS = ",.:;?_!\"()'"
+_MARKS = ["--", *_SINGLE_MARKS]
 
 
 def split_into_words(text: str) -> list[str]:
@@ -27,9 +32,21 @@ def split_into_words(text: str) -> list[str]:
     return text.split()
 
 
+def pattern_of(word: str) -> str:
+    """Returns a pattern that finds the word only where `split_into_words` gives it."""
+    if word in _MARKS:
+        return re.escape(word)
+    inside = rf"[^\s{_SINGLE_MARKS}]"
+    # Dashes pair off from the left, so an odd one starts the next word.
+    before = rf"(?:(?<!{inside})|(?<=(?<!-)(?:--)+))"
+    after = rf"(?:(?!{inside})|(?<!-)(?=--))"
+    return before + re.escape(word) + after
+
+
 @dataclass(frozen=True, eq=False)
 class WordLevel:
     entries: Packed  # the sorted words, then end-of-text and unknown
+    counts: Indices  # of each word, without the two special entries
     word_tokens: int  # the length of the corpus in words
     note: str = ""
 
@@ -49,6 +66,15 @@ class WordLevel:
             return place
         return self.vocabulary.specials[END_OF_TEXT if word == END_OF_TEXT else UNKNOWN]
 
+    def look_up(self, query: str, by_count: bool = False, descending: bool = False) -> Indices:
+        """Returns the IDs of the entries that hold `query`, after the one whose ID it is."""
+        ids = self.entries.containing(query)
+        key = np.append(self.counts, [0, 0])[ids] if by_count else ids
+        ids = ids[np.argsort(-key if descending else key, kind="stable")]
+        if query.strip().isdecimal() and len(query) < 12 and int(query) < len(self.entries):
+            return np.append(int(query), ids[ids != int(query)])
+        return ids
+
     def encode(self, text: str) -> tuple[list[int], list[int]]:
         """Returns the IDs, and the byte of `text` at which each word ends."""
         ids, ends, at = [], [], 0
@@ -60,7 +86,7 @@ class WordLevel:
 
 
 def build_word_level(corpus: Corpus) -> Work[WordLevel]:
-    distinct: set[str] = set()
+    distinct: Counter[str] = Counter()
     total, note = 0, ""
     for done, texts in passages(corpus):
         words = split_into_words(" ".join(texts))
@@ -70,5 +96,7 @@ def build_word_level(corpus: Corpus) -> Work[WordLevel]:
             note = stopped_early(done, len(corpus))
             break
         yield Progress("Collecting words", done, len(corpus))
-    entries = [word.encode() for word in [*sorted(distinct), END_OF_TEXT, UNKNOWN]]
-    return WordLevel(Packed(entries), total, note)
+    in_order = sorted(distinct)
+    entries = [word.encode() for word in [*in_order, END_OF_TEXT, UNKNOWN]]
+    counts = np.array([distinct[word] for word in in_order], np.int64)
+    return WordLevel(Packed(entries), counts, total, note)

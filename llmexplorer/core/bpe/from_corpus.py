@@ -64,6 +64,8 @@ def train(corpus: Corpus, vocabulary_size: int) -> Work[History]:
     words = list(word_counts)
     if len(words) > FEW_WORDS:
         words.sort(key=word_counts.__getitem__, reverse=True)
+    else:
+        words.sort(key=bytes.isspace)  # line breaks are of the least interest
     return replace(
         History.of(steps, size, notes),
         words=Packed(words),

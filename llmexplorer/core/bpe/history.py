@@ -44,7 +44,7 @@ class History:
     leaders: Records  # a row of PairCount for each step, padded with _NO_PAIR
     lengths: Indices  # the tokens in the text after 0, 1, 2... merges
     notes: list[str]
-    # The distinct words: a few in the order of the text, or many with the most frequent first.
+    # The distinct words: a few as they come in the text, or many with the most frequent first.
     words: Packed = field(default_factory=lambda: Packed([]))
     word_counts: Indices = field(default_factory=lambda: np.empty(0, np.int64))
     sample_note: str = ""  # the one of the notes that holds at every step

@@ -17,13 +17,14 @@ from llmexplorer.core.base.work import one_step
 from llmexplorer.core.corpus.corpus import refuse_sources
 from llmexplorer.core.tokenizers.vocabulary import Vocabulary
 from llmexplorer.gui.pages.analysis import Analysis
-from llmexplorer.gui.pages.zooming_table import ZoomingTable
 from llmexplorer.gui.state.jobs import Job, in_process_if_large
 from llmexplorer.gui.state.requests import Notice
 from llmexplorer.gui.state.state import State
-from llmexplorer.gui.widgets.controls import button, column, named, row, yielding_label
+from llmexplorer.gui.widgets.controls import button, column, label, named, row
 from llmexplorer.gui.widgets.messages import JobProgress
+from llmexplorer.gui.widgets.picture import Picture
 from llmexplorer.gui.widgets.table_model import Chips, RowsModel
+from llmexplorer.gui.widgets.tables import Table
 
 _SHOWN = 60  # characters or fragments of a very long word
 
@@ -64,27 +65,29 @@ class SplitWordsPanel(QWidget):
         self._saving.failed.connect(state.report)
         self._filter = named(QLineEdit(), "split_words_filter", "Filter the split words")
         self._filter.setPlaceholderText("Filter")
-        self._filter.setFixedWidth(170)
-        self._summary = named(yielding_label(), "split_words_summary", "")
+        self._summary = named(label(role="muted", wrap=True), "split_words_summary", "")
         self._mark = named(QCheckBox("Mark in the text"), "mark_split_words", "Mark split words")
         self._mark.toggled.connect(lambda checked: state.change_display(split_words=checked))
         self._save = button("Save CSV…", self._save_csv, "small")
         self._model = SplitWordsModel()
-        self._table = ZoomingTable(
-            state, self._model, "split_words", "Words that take several tokens"
-        )
-        self._table.set_widths([220, 0, 100, 130])
+        self._table = Table(self._model, "split_words", "Words that take several tokens")
+        self._table.set_widths([0, 0, 76, 116])
         self._table.sort_on_request(3, self._arrange, ascending_first=[0])
         self._table.empty_hint = lambda: self._analysis.hint("No split word to show.")
         self._table.chosen.connect(self._lead_to_places)
         progress = [self._analysis.progress, JobProgress(self._saving)]
-        controls = row(self._filter, self._summary, *progress, self._mark, self._save, spacing=10)
-        self.setLayout(column(controls, self._table, margin=8, spacing=2))
+        controls = row(self._filter, self._mark, self._save, spacing=10)
+        self.setLayout(column(controls, *progress, self._summary, self._table, margin=8))
         self._filter.textChanged.connect(self._arrange)
         self._analysis.changed.connect(self._arrange)
         state.display_changed.connect(self._show_mark)
         self._show_mark()
         self._arrange()
+
+    def picture(self) -> Picture:
+        query = self._filter.text()
+        filtered = f"filtered by “{visible(query)}”: " if query else ""
+        return Picture(self._table, filtered + self._summary.text())
 
     def _show_mark(self) -> None:
         with QSignalBlocker(self._mark):

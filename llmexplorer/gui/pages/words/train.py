@@ -16,7 +16,16 @@ from llmexplorer.gui.pages.words.train_chips import LEGEND
 from llmexplorer.gui.pages.words.train_story import Story
 from llmexplorer.gui.state.jobs import Job, in_process_if_large
 from llmexplorer.gui.state.state import State
-from llmexplorer.gui.widgets.controls import button, column, holder, icon_button, label, named, row
+from llmexplorer.gui.widgets.controls import (
+    button,
+    column,
+    holder,
+    icon_button,
+    label,
+    named,
+    row,
+    with_width,
+)
 from llmexplorer.gui.widgets.messages import JobProgress
 from llmexplorer.gui.widgets.picture import Picture
 from llmexplorer.gui.widgets.zoom import follow_zoom, px
@@ -52,10 +61,12 @@ class TrainPanel(QWidget):
         self._size = named(QSpinBox(), "vocabulary_size", "Vocabulary size")
         self._size.setRange(SMALLEST_VOCABULARY, LARGEST_VOCABULARY)
         self._size.setValue(512)
+        with_width(self._size, 88)
         self._size.valueChanged.connect(self._invite)
         self._size.lineEdit().returnPressed.connect(self._ask_for_training)
         self._train = button("Train", self._ask_for_training, "small")
         self._save = button("Save and use…", self._save_and_use, "small")
+        self._save.setObjectName("train_save")
         self._invitation = named(label(wrap=True), "train_invitation", "")
         self._invitation.setAlignment(Qt.AlignmentFlag.AlignCenter)
         self._stepper, self._story = self._build_stepper(), Story()
@@ -80,7 +91,9 @@ class TrainPanel(QWidget):
         self._play = named(
             button("Play", self._toggle_play, "small"), "train_play", "Play the merges"
         )
+        with_width(self._play, 60)
         self._speed = named(QComboBox(), "train_speed", "Speed", "1× is one merge a second.")
+        with_width(self._speed, 72)
         self._speed.addItems([f"{speed:g}×" for speed in _SPEEDS])
         self._speed.currentIndexChanged.connect(
             lambda index: self._timer.setInterval(round(1000 / _SPEEDS[index]))
@@ -101,7 +114,6 @@ class TrainPanel(QWidget):
         self._follow_view()
 
     def _follow_zoom(self) -> None:
-        self._play.setFixedWidth(px(60))
         self._invitation.setStyleSheet(f"font-size: {px(16)}px; padding: 0 {px(40)}px")
         # As wide as it gets, or the slider would shift under the mouse.
         self._position.setMinimumWidth(px(66 + 16 * len(f"{self._slider.maximum():,}")))

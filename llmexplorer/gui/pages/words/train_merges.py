@@ -22,7 +22,9 @@ def _equation(history: History, step: int) -> list[Part]:
 
 def _spelled(history: History, parts: list[Part]) -> str:
     pieces = history.vocabulary.pieces
-    return " ".join(each if isinstance(each, str) else visible_bytes(pieces[each]) for each in parts)
+    return " ".join(
+        each if isinstance(each, str) else visible_bytes(pieces[each]) for each in parts
+    )
 
 
 class Equation(QWidget):

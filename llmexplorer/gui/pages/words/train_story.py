@@ -2,7 +2,7 @@
 
 import numpy as np
 from PySide6.QtCore import QSignalBlocker, Qt, Signal
-from PySide6.QtGui import QColor, QPainter, QPaintEvent, QResizeEvent
+from PySide6.QtGui import QPainter, QPaintEvent, QResizeEvent
 from PySide6.QtWidgets import QBoxLayout, QLabel, QLineEdit, QSizePolicy, QWidget
 
 from llmexplorer.core.base.units import counted
@@ -13,11 +13,21 @@ from llmexplorer.core.bpe.plain_trainer import LEADERS
 from llmexplorer.gui.pages.words.train_merges import Equation, MergeList, NextPairs
 from llmexplorer.gui.pages.words.train_words import WordsView
 from llmexplorer.gui.widgets import theme
-from llmexplorer.gui.widgets.controls import STRETCH, column, holder, label, named, row, scrolling
+from llmexplorer.gui.widgets.controls import (
+    STRETCH,
+    column,
+    holder,
+    label,
+    named,
+    row,
+    scrolling,
+    set_margins,
+)
 from llmexplorer.gui.widgets.plot import Plot
 from llmexplorer.gui.widgets.zoom import follow_zoom, px
 
 _CURVE_POINTS = 500
+_LEAST_WORDS_HEIGHT = 200
 _ROOMY_HEIGHT = 470  # below this the curve stands beside the pairs, and all is set closer
 
 
@@ -55,7 +65,9 @@ class Story(QWidget):
         self._merges.chosen.connect(lambda index: self._choose_row(index.row()))
         self._outlook = self._build_outlook()
         self._text_column = self._build_text()
-        parts = [column(self._headings[0], self._merges), self._text_column, self._outlook]
+        merges = column(self._headings[0], self._merges)
+        merges.setStretch(1, 1)
+        parts = [merges, self._text_column, self._outlook]
         holders = [holder(part) for part in parts]
         for each in holders:
             each.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Ignored)
@@ -69,7 +81,7 @@ class Story(QWidget):
         self._equation = Equation()
         self._sentence = named(label(wrap=True), "train_sentence", "")
         layout = row(self._equation, self._sentence, spacing=18)
-        layout.setContentsMargins(18, 0, 12, 0)
+        set_margins(layout, 18, 0, 12, 0)
         layout.setStretch(1, 1)
         banner = _Banner()
         banner.setLayout(layout)
@@ -153,7 +165,7 @@ class Story(QWidget):
         self._outlook.setDirection(ways.TopToBottom if is_roomy else ways.LeftToRight)
         self._outlook.setStretch(0, 0 if is_roomy else 1)
         self._outlook.setStretch(1, 1)
-        for position, share in enumerate([24, 50, 26] if is_roomy else [23, 38, 39]):
+        for position, share in enumerate([24, 50, 26] if is_roomy else [21, 42, 37]):
             self._columns.setStretch(position, share)
         row_height = px(34 if is_roomy else 24)
         for table in (self._merges, self._pairs):
@@ -172,5 +184,7 @@ class Story(QWidget):
         height = self._text.height() - self._sample.sizeHint().height() - px(16)
         ids = history.split(self._sample.text(), step)
         self._strip.show_words(history, step, [Example(ids, 0)] if ids else [], width, height // 3)
-        height = max(height * 3 // 5, height - self._strip.height())
+        height -= self._strip.height()
+        if height < px(_LEAST_WORDS_HEIGHT):  # the words come first, and the sample scrolls
+            height = self._text.height()
         self._words.show_words(history, step, history.examples(step), width, height)

@@ -1,5 +1,6 @@
 """Words as they are split at one step of training, in chips as large as there is room for."""
 
+from itertools import accumulate
 from typing import NamedTuple
 
 from PySide6.QtCore import QRectF
@@ -14,7 +15,7 @@ from llmexplorer.gui.widgets.controls import named
 from llmexplorer.gui.widgets.table_model import RIGHT
 from llmexplorer.gui.widgets.zoom import px
 
-_SIZES = (32, 28, 24, 20, 17, 15)  # of the chips' font, at 100 %
+_SIZES = (32, 28, 24, 20, 17, 15, 13)  # of the chips' font, at 100 %
 
 
 class _Layout(NamedTuple):
@@ -48,10 +49,10 @@ class WordsView(QWidget):
         newest = BYTE_VALUES + step - 1 if step else None
         for size in _SIZES:
             chips = ChipPainter(history.vocabulary, px(size), newest, ids=True)
-            word_width = max((chips.width_of(each.ids) for each in widest), default=0)
-            if _lay_out(chips, widest, word_width, width, height).height <= height:
+            widths = [chips.width_of(each.ids) for each in widest]
+            if _lay_out(chips, widest, widths, width, height).height <= height:
                 break
-        self._laid_out = _lay_out(chips, examples, word_width, width, height)
+        self._laid_out = _lay_out(chips, examples, widths, width, height)
         self.setFixedHeight(self._laid_out.height)
         self.setAccessibleDescription(", ".join(map(history.vocabulary.spelling, self.ids[:50])))
         self.update()
@@ -70,28 +71,38 @@ class WordsView(QWidget):
                     chips.paint(painter, token_id, x, y)
 
 
+def _columns(widths: list[float], room: int, rows_that_fit: int) -> tuple[int, list[float]]:
+    """Returns the rows in a column, which outgrow the height only if they must, and the edges."""
+    for rows in range(max(1, rows_that_fit), len(widths)):
+        needed = [max(widths[first : first + rows]) for first in range(0, len(widths), rows)]
+        if sum(needed) <= room:
+            spare = (room - sum(needed)) / len(needed)
+            return rows, [0, *accumulate(each + spare for each in needed)]
+    return max(1, len(widths)), [0, room]
+
+
 def _lay_out(
-    chips: ChipPainter, examples: list[Example], word_width: float, width: int, height: int
+    chips: ChipPainter, examples: list[Example], widths: list[float], width: int, height: int
 ) -> _Layout:
     """Fills the fewest columns that the height allows, each from top to bottom."""
     most = max((example.times for example in examples), default=0)
-    count_width = QFontMetricsF(theme.label_font(px(14))).horizontalAdvance(f"0{most:,} ×")
-    gutter = count_width + px(8) if most else px(2)
+    count_width = QFontMetricsF(theme.label_font(px(14))).horizontalAdvance(f" {most:,} ×")
+    gutter = count_width + px(6) if most else px(2)
     pitch = chips.height + chips.chip_height // 5
-    columns_needed = -(-len(examples) // max(1, (height - px(2)) // pitch))
-    columns = max(1, min(columns_needed, int(width // (gutter + word_width + px(4)))))
-    rows, column_width = -(-len(examples) // columns), width / columns
+    rows, edges = _columns(
+        [gutter + each + px(2) for each in widths], width, (height - px(2)) // pitch
+    )
     places, counts, bottom, y = [], [], 0, 0
     for position, (ids, times) in enumerate(examples):
         if position % rows == 0:
             y = px(2)
-        left = position // rows * column_width
+        left, right = edges[position // rows : position // rows + 2]
         if times:
             counts.append((f"{times:,} ×", QRectF(left, y, count_width, chips.chip_height)))
         x = start = left + gutter
         for token_id in ids:
             chip_width = chips.width(token_id)
-            if x > start and x + chip_width > left + column_width:
+            if x > start and x + chip_width > right:
                 x, y = start, y + pitch
             places.append((token_id, x, float(y)))
             x += chip_width

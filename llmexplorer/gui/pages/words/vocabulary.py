@@ -15,11 +15,12 @@ from llmexplorer.core.base.work import one_step
 from llmexplorer.core.bpe.trace import parents_of
 from llmexplorer.core.tokenizers.base import Tokenizer
 from llmexplorer.gui.pages.analysis import Analysis
-from llmexplorer.gui.pages.zooming_table import ZoomingTable
 from llmexplorer.gui.state.jobs import Job, in_process_if_large
 from llmexplorer.gui.state.state import State
-from llmexplorer.gui.widgets.controls import column, named, row, yielding_label
+from llmexplorer.gui.widgets.controls import column, label, named, row
+from llmexplorer.gui.widgets.picture import Picture
 from llmexplorer.gui.widgets.table_model import Chips, RowsModel
+from llmexplorer.gui.widgets.tables import Table
 
 
 class VocabularyModel(RowsModel):
@@ -65,19 +66,23 @@ class VocabularyPanel(QWidget):
         self._sorting = Job(self)
         self._search = named(QLineEdit(), "vocabulary_search", "Search the vocabulary")
         self._search.setPlaceholderText("Search by text or ID")
-        self._search.setFixedWidth(220)
-        self._summary = yielding_label()
+        self._summary = label(role="muted", wrap=True)
         self._model = VocabularyModel()
-        self._table = ZoomingTable(state, self._model, "vocabulary", "All tokens")
-        self._table.set_widths([72, 0, 0, 0, 110])
+        self._table = Table(self._model, "vocabulary", "All tokens")
+        self._table.set_widths([64, 0, 0, 0, 92])
         self._table.sort_on_request(0, self._arrange, ascending_first=[0, 1, 3])
         self._table.empty_hint = lambda: "No token matches."
         self._table.chosen.connect(self._lead_to_places)
-        controls = row(self._search, self._summary, self._analysis.progress, spacing=10)
-        self.setLayout(column(controls, self._table, margin=8, spacing=2))
+        controls = row(self._search, self._analysis.progress, spacing=10)
+        self.setLayout(column(controls, self._summary, self._table, margin=8))
         self._search.textChanged.connect(self._arrange)
         self._analysis.changed.connect(self._arrange)
         self._arrange()
+
+    def picture(self) -> Picture:
+        query = self._search.text()
+        searched = f"searched for “{visible(query)}”: " if query else ""
+        return Picture(self._table, searched + self._summary.text())
 
     def _arrange(self) -> None:
         tokenizer, counts = self._state.corpus.tokenizer, self._analysis.result

@@ -1,7 +1,8 @@
-"""A word-level vocabulary of this corpus, tried on any text beside BPE."""
+"""A word-level vocabulary of this corpus, listed, and tried on any text beside BPE."""
 
 from functools import partial
 
+from PySide6.QtGui import QResizeEvent
 from PySide6.QtWidgets import QLineEdit, QWidget
 
 from llmexplorer.core.analysis.comparison import spell, spelling_of
@@ -9,9 +10,11 @@ from llmexplorer.core.base.units import counted
 from llmexplorer.core.bpe.word_level import WordLevel, build_word_level
 from llmexplorer.gui.pages.analysis import Analysis
 from llmexplorer.gui.pages.words.aligned import AlignedView
+from llmexplorer.gui.pages.words.word_level_list import WordList
 from llmexplorer.gui.state.jobs import in_process_if_large
 from llmexplorer.gui.state.state import State
-from llmexplorer.gui.widgets.controls import column, label, named, row, scrolling
+from llmexplorer.gui.widgets.controls import STRETCH, column, holder, label, named, row, scrolling
+from llmexplorer.gui.widgets.picture import Key, Picture
 
 
 class WordLevelPanel(QWidget):
@@ -24,10 +27,32 @@ class WordLevelPanel(QWidget):
         self._summary = named(label(role="muted", wrap=True), "word_level_summary", "")
         self._view = AlignedView("word_level", "Word-level tokens over BPE tokens")
         controls = row(label("Try a text"), self._edit, self._analysis.progress, spacing=10)
-        self.setLayout(column(controls, self._summary, scrolling(self._view), margin=10))
+        self._list = WordList(state, self._analysis)
+        self._trial = scrolling(holder(column(self._view, self._summary, STRETCH)))
+        self._subject = holder(column(self._trial, self._list))
+        self.setLayout(column(controls, self._subject, margin=8))
         self._edit.textChanged.connect(self._refresh)
         self._analysis.changed.connect(self._refresh)
         state.display_changed.connect(self._refresh)
+
+    def picture(self) -> Picture:
+        legend = [
+            Key("a word that the vocabulary lacks", lambda colours: colours.unknown),
+            Key("the two spell it differently", lambda colours: colours.target, "outline"),
+        ]
+        words: WordLevel | None = self._analysis.result
+        settings = f"word-level vocabulary of {len(words.entries):,} entries" if words else ""
+        return Picture(self._subject, settings, legend)
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        self._share_height()
+
+    def _share_height(self) -> None:
+        """Gives the tried text the height that it needs, up to a share, and the list the rest."""
+        content = self._trial.widget()
+        assert content is not None
+        needed = content.heightForWidth(self._trial.width()) + 4
+        self._trial.setFixedHeight(max(0, min(needed, self.height() * 2 // 5)))
 
     def _refresh(self) -> None:
         words: WordLevel | None = self._analysis.result
@@ -45,3 +70,4 @@ class WordLevelPanel(QWidget):
             f"{words.distinct_words:,} distinct: {len(words.entries):,} entries with <|endoftext|> "
             f"and <|unk|>. {words.note}\nOf your text it loses {counted(lost, 'word')} to <|unk|>."
         )
+        self._share_height()

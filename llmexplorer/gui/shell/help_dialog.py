@@ -72,17 +72,17 @@ class HelpDialog(QDialog):
         tabs.addTab(scrolling(self._lesson_list()), "Lessons")
         tabs.addTab(keys, "Keys")
         close = row(STRETCH, button("Close", self.reject))
-        self.setLayout(column(Card("help", tabs), close, margin=px(12), spacing=px(10)))
+        self.setLayout(column(Card("help", tabs), close, margin=12, spacing=10))
         self.resize(QSize(px(660), px(480)).boundedTo(self.screen().availableSize() * 0.9))
 
     def _lesson_list(self) -> QWidget:
-        layout = column(margin=px(14), spacing=px(10))
+        layout = column(margin=14, spacing=10)
         for number, lesson in enumerate(bundled_lessons(), 1):
             start = button("Open", partial(self._start, lesson))
             start.setAutoDefault(True)  # Enter presses it
             named(start, f"lesson_{number}", f"Open the lesson {lesson.title}")
             about = label(lesson.title, "heading"), label(lesson.note, "muted", wrap=True)
-            line = row(column(*about, spacing=px(3)), start, spacing=px(16))
+            line = row(column(*about, spacing=3), start, spacing=16)
             line.setStretch(0, 1)
             if number > 1:
                 layout.addWidget(rule())

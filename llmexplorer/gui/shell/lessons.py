@@ -14,7 +14,15 @@ from llmexplorer.gui.shell.saving import Saving
 from llmexplorer.gui.shell.workbench import Workbench
 from llmexplorer.gui.state.opener import Opener
 from llmexplorer.gui.state.state import State
-from llmexplorer.gui.widgets.controls import button, icon_button, label, named, row, with_role
+from llmexplorer.gui.widgets.controls import (
+    button,
+    icon_button,
+    label,
+    named,
+    row,
+    set_margins,
+    with_role,
+)
 
 _LONGEST_NOTE = 600  # characters; a longer one would leave no room for the page
 
@@ -48,7 +56,7 @@ class LessonBar(QFrame):
         close = icon_button("close", "Close the note", self._drop_note)
         layout = row(self._note, self._edit, close, spacing=2)
         layout.setStretch(0, 1)
-        layout.setContentsMargins(10, 3, 4, 3)
+        set_margins(layout, 10, 2, 4, 2)
         self.setLayout(layout)
         with_role(self, "note").setSizePolicy(
             QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Maximum

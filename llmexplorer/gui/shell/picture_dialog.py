@@ -50,7 +50,7 @@ class PictureDialog(QDialog):
         copy = named(button("&Copy", self._copy), "picture_copy", "Copy to the clipboard")
         buttons = row(STRETCH, button("Close", self.reject), copy, save)
         choices = row(self._view, STRETCH, colours)
-        layout = column(choices, self._preview, buttons, margin=px(14), spacing=px(10))
+        layout = column(choices, self._preview, buttons, margin=14, spacing=10)
         layout.setStretch(1, 1)
         self.setLayout(layout)
         self.resize(QSize(px(720), px(500)).boundedTo(self.screen().availableSize() * 0.9))

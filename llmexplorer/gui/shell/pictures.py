@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+import numpy as np
 from PySide6.QtCore import QBuffer, QPoint, QRect, QRectF, QSize, Qt
 from PySide6.QtGui import QColor, QFontMetrics, QImage, QPaintDevice, QPainter, QPen, QRegion
 from PySide6.QtWidgets import QWidget
@@ -29,8 +30,9 @@ class Figure:
         facts = [title, corpus.name, f"tokenizer {corpus.tokenizer.name}", picture.settings]
         self.caption = visible(" · ".join(filter(None, facts)), " ")
         self._font = theme.label_font(px(12))
-        metrics, margin, subject = QFontMetrics(self._font), px(_MARGIN), picture.subject
-        size = subject.picture_size() if isinstance(subject, Drawable) else subject.size()
+        metrics, margin = QFontMetrics(self._font), px(_MARGIN)
+        self._used = _used_part(picture.subject)
+        size = self._used.size()
         width = max(size.width(), px(_NARROWEST))
         self._subject_box = QRect(QPoint(margin + (width - size.width()) // 2, margin), size)
         self._rule_y = margin + size.height() + px(_GAP)
@@ -92,15 +94,10 @@ class Figure:
             painter.drawText(caption, _WRAPPED | Qt.TextFlag.TextDontClip, self.caption)
 
     def _draw_subject(self, painter: QPainter) -> None:
-        subject = self._subject
         painter.setClipRect(self._subject_box)
-        painter.translate(self._subject_box.topLeft())
-        if isinstance(subject, Drawable):
-            with theme.painting_in(self._colours):
-                subject.draw(painter)
-        else:
-            with _styled(subject, self._colours), theme.painting_in(self._colours):
-                subject.render(painter, QPoint(), QRegion(), QWidget.RenderFlag.DrawChildren)
+        painter.translate(self._subject_box.topLeft() - self._used.topLeft())
+        with _styled(self._subject, self._colours), theme.painting_in(self._colours):
+            _paint(self._subject, painter)
 
     def _draw_key(self, painter: QPainter, key: Key, box: QRect) -> None:
         colour, height = QColor(key.colour(self._colours)), px(3 if key.shape == "bar" else 11)
@@ -114,10 +111,35 @@ class Figure:
         painter.drawText(box.adjusted(px(_SWATCH + _GAP), 0, 0, 0), flags, key.label)
 
 
+def _paint(subject: QWidget, painter: QPainter) -> None:
+    if isinstance(subject, Drawable):
+        subject.draw(painter)
+    else:
+        subject.render(painter, QPoint(), QRegion(), QWidget.RenderFlag.DrawChildren)
+
+
+def _used_part(subject: QWidget) -> QRect:
+    """Returns the box around all that the subject draws, so that a short table gives no void."""
+    size = subject.picture_size() if isinstance(subject, Drawable) else subject.size()
+    image = QImage(size.expandedTo(QSize(1, 1)), QImage.Format.Format_RGB32)
+    background = QColor(theme.current().surface)
+    image.fill(background)
+    with QPainter(image) as painter:
+        _paint(subject, painter)
+    inked = (
+        np.frombuffer(image.constBits(), np.uint32).reshape(image.height(), -1) != background.rgb()
+    )
+    rows, columns = np.flatnonzero(inked.any(axis=1)), np.flatnonzero(inked.any(axis=0))
+    if not len(rows):
+        return image.rect()
+    box = QRect(QPoint(int(columns[0]), int(rows[0])), QPoint(int(columns[-1]), int(rows[-1])))
+    return box.adjusted(-px(4), -px(4), px(4), px(4)) & image.rect()
+
+
 @contextmanager
 def _styled(subject: QWidget, colours: Theme) -> Iterator[None]:
     """Gives stock widgets other colours. No event is handled meanwhile, so the user sees none."""
-    if colours is theme.current():
+    if colours is theme.current() or isinstance(subject, Drawable):
         yield
         return
     own = subject.styleSheet()

@@ -52,12 +52,14 @@ def test_every_view_is_pictured_in_the_other_theme_and_the_app_stays_as_it_is(ap
 
 def test_a_legend_and_settings_stay_text(app):
     panel = label("subject")
+    panel.resize(900, 900)
     keys = [Key(f"<b>key {number}", lambda colours: colours.target) for number in range(9)]
     panel.picture = lambda: Picture(panel, "stride 3", keys)
     figure = Figure("A", panel, app.state.corpus, theme.DARK)
     assert {key.label for key in keys} < set(texts(figure.as_svg()))
     assert theme.DARK.target in colours_in(figure.as_svg())
     assert figure.caption == "A · sample.txt · tokenizer gpt2 · stride 3"
+    assert figure.size.height() < 200  # the empty part is left out
     panel.deleteLater()
 
 
@@ -77,7 +79,7 @@ def test_the_keys_act_on_the_view_in_front(app, tmp_path, monkeypatch):
     app.click("picture_save")
     image = QImage(str(tmp_path / "slide.1.png"))
     assert image.pixelColor(0, 0) == QColor(theme.DARK.surface)
-    assert image.width() > 3 * app.view.viewport().width()
+    assert image.width() > 2 * app.view.viewport().width()
     QApplication.clipboard().clear()
 
 

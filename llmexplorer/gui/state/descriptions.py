@@ -5,10 +5,29 @@ from llmexplorer.core.base.visible import visible, visible_bytes
 from llmexplorer.core.corpus.corpus import Corpus
 from llmexplorer.core.corpus.places import place_of
 from llmexplorer.core.sampling.batches import Batches
+from llmexplorer.core.sampling.spec import SamplingSpec
 from llmexplorer.core.tokenizers.vocabulary import Vocabulary
 from llmexplorer.gui.state.state import State
 
 _OPENING_TOKENS = 40
+_LONGEST_SHORT_WINDOW = 32  # about two rows of pieces
+
+
+def is_long(spec: SamplingSpec) -> bool:
+    """Returns whether a window is too long to be followed token by token."""
+    return spec.max_length > _LONGEST_SHORT_WINDOW
+
+
+def window_settings(state: State) -> str:
+    """Returns the current window and the settings that cut it, for a caption."""
+    settings = f"max_length {state.spec.max_length}, stride {state.spec.stride}"
+    if state.window_index is None:
+        return settings
+    return f"{side_prefix(state)}window {state.window_index:,} · {settings}"
+
+
+def side_prefix(state: State) -> str:
+    return "" if state.side is state.plan.training else "validation "
 
 
 def document_opening(corpus: Corpus, document: range) -> str:

@@ -10,15 +10,26 @@ from PySide6.QtCore import QPointF, QRect, QRectF, Qt
 from PySide6.QtGui import QColor, QPainter, QPen
 
 from llmexplorer.core.corpus.words import word_spans
+from llmexplorer.gui.state.descriptions import is_long
 from llmexplorer.gui.state.state import State
 from llmexplorer.gui.widgets.chips import colour
 from llmexplorer.gui.widgets.flow import Metrics, Row
+from llmexplorer.gui.widgets.picture import Key
 from llmexplorer.gui.widgets.theme import Theme, label_font, translucent
+
+INPUT_KEY = Key("input", lambda theme: theme.accent, "bar")
+TARGET_KEY = Key("target", lambda theme: theme.target, "bar")
+_END_TOKENS = 3  # underlined at either end of a long window
+
+
+def shows_windows(state: State) -> bool:
+    """Returns whether the text bears the marks of windows, which the other pages do without."""
+    return state.view.page == "Sampling"
 
 
 def room_for_marks(metrics: Metrics) -> int:
     """Returns the height of the gap below each row of tokens."""
-    return round(13 * metrics.scale)
+    return round((7 if metrics.plain else 13) * metrics.scale)
 
 
 @dataclass(frozen=True)
@@ -53,6 +64,13 @@ class Overlay:
     def __init__(self, state: State) -> None:
         self._state = state
 
+    def is_on(self) -> bool:
+        return True
+
+    def legend(self) -> list[Key]:
+        """Returns what the colours of this mark mean, for a picture of the rows in view."""
+        return []
+
     def paint(self, canvas: Canvas, row: Row) -> None:
         raise NotImplementedError
 
@@ -61,6 +79,9 @@ class UnusedTokens(Overlay):
     """Fades the tokens that are the input of no window."""
 
     is_smooth = False
+
+    def is_on(self) -> bool:
+        return shows_windows(self._state)
 
     def paint(self, canvas: Canvas, row: Row) -> None:
         # Without a batch nothing is used, and the text should stay readable.
@@ -86,19 +107,48 @@ class UnusedTokens(Overlay):
 
 
 class CurrentWindow(Overlay):
-    """Underlines the inputs of the current window, and its targets below them."""
+    """Underlines the inputs of the current window, and its targets below them.
+
+    A long window is shaded instead, and underlined only at its ends, where the two differ.
+    """
 
     is_smooth = False
 
+    def is_on(self) -> bool:
+        return shows_windows(self._state) and self._state.window_index is not None
+
+    def legend(self) -> list[Key]:
+        shade = Key("the window", lambda theme: theme.accent_soft)
+        return [INPUT_KEY, TARGET_KEY, *([shade] if is_long(self._state.spec) else [])]
+
     def paint(self, canvas: Canvas, row: Row) -> None:
-        side, window_index = self._state.side, self._state.window_index
-        if window_index is None:
-            return
-        for span in side.spans(window_index):
-            for bar in _bars(canvas.metrics, row, span.inputs, depth=3):
-                paint_input_bar(canvas.painter, bar, canvas.theme)
-            for bar in _bars(canvas.metrics, row, span.targets, depth=7):
-                paint_target_bar(canvas.painter, bar, canvas.theme)
+        for span in self._state.side.spans(self._state.window_index or 0):
+            inputs, targets = span.inputs, span.targets
+            if row.end <= inputs.start or row.first >= targets.stop:
+                continue
+            if is_long(self._state.spec):
+                self._shade(canvas, row, inputs)
+                self._underline(canvas, row, inputs[:_END_TOKENS], targets[: _END_TOKENS - 1])
+                self._underline(canvas, row, inputs[1 - _END_TOKENS :], targets[-_END_TOKENS:])
+            else:
+                self._underline(canvas, row, inputs, targets)
+
+    def _underline(self, canvas: Canvas, row: Row, inputs: range, targets: range) -> None:
+        upper, lower = (1, 4) if canvas.metrics.plain else (3, 7)
+        for bar in _bars(canvas.metrics, row, inputs, upper):
+            paint_input_bar(canvas.painter, bar, canvas.theme)
+        for bar in _bars(canvas.metrics, row, targets, lower):
+            paint_target_bar(canvas.painter, bar, canvas.theme)
+
+    def _shade(self, canvas: Canvas, row: Row, tokens: range) -> None:
+        metrics, gap = canvas.metrics, room_for_marks(canvas.metrics)
+        top, height = -(gap // 3), metrics.height + gap
+        spans = row.spans(tokens, metrics)
+        for x, width in spans:
+            shade = translucent(canvas.theme.accent, 0.11)
+            canvas.painter.fillRect(round(x), top, round(width), height, shade)
+        if spans:
+            canvas.painter.fillRect(-4, top, 2, height, colour(canvas.theme.accent))
 
 
 class DocumentEnds(Overlay):
@@ -116,6 +166,12 @@ class DocumentEnds(Overlay):
 class ValidationSide(Overlay):
     """Draws a bar in the margin beside what is held out, and a flag where that starts."""
 
+    def legend(self) -> list[Key]:
+        side = self._state.plan.validation
+        if side is None or self._state.visible.stop <= side.first_token:
+            return []
+        return [Key("held out for validation", lambda theme: theme.validation, "bar")]
+
     def paint(self, canvas: Canvas, row: Row) -> None:
         side, painter, metrics = self._state.plan.validation, canvas.painter, canvas.metrics
         if side is None or row.end <= side.first_token:
@@ -124,9 +180,10 @@ class ValidationSide(Overlay):
         painter.fillRect(QRectF(-8, 0, 3, metrics.height + room_for_marks(metrics)), ink)
         for x, _ in row.spans(range(side.first_token, side.first_token + 1), metrics):
             painter.fillRect(QRectF(x - 1.5, -11, 3, metrics.height + 11), ink)
-            flag = QRectF(min(x, canvas.width - 56), -12, 60, 12)
+            width, height = 60 * metrics.scale, 12 * metrics.scale
+            flag = QRectF(min(x, canvas.width + 4 - width), -height, width, height)
             painter.fillRect(flag, ink)
-            painter.setFont(label_font(10, bold=True))
+            painter.setFont(label_font(10 * metrics.scale, bold=True))
             painter.setPen(QColor(canvas.theme.on_bar))
             painter.drawText(flag, Qt.AlignmentFlag.AlignCenter, "validation")
 
@@ -138,9 +195,13 @@ class SplitWords(Overlay):
         super().__init__(state)
         self._words: WeakKeyDictionary[Row, list[range]] = WeakKeyDictionary()
 
+    def is_on(self) -> bool:
+        return self._state.display.split_words
+
+    def legend(self) -> list[Key]:
+        return [Key("word of several tokens", lambda theme: theme.target, "outline")]
+
     def paint(self, canvas: Canvas, row: Row) -> None:
-        if not self._state.display.split_words:
-            return
         if row not in self._words:
             words = word_spans(self._state.corpus, row.first, row.end)
             self._words[row] = [word for word in words if len(word) > 1]
@@ -150,6 +211,9 @@ class SplitWords(Overlay):
 
 class SearchHits(Overlay):
     """Outlines the hits of the search, except the one that is selected."""
+
+    def legend(self) -> list[Key]:
+        return [Key("search hit", lambda theme: theme.hit, "outline")] if self._state.hits else []
 
     def paint(self, canvas: Canvas, row: Row) -> None:
         hits = self._state.hits
@@ -164,6 +228,12 @@ class SearchHits(Overlay):
 
 class Selection(Overlay):
     """Outlines and shades the selected tokens."""
+
+    def legend(self) -> list[Key]:
+        selection, visible = self._state.selection, self._state.visible
+        if max(selection.start, visible.start) >= min(selection.stop, visible.stop):
+            return []
+        return [Key("selected", lambda theme: theme.text, "outline")]
 
     def paint(self, canvas: Canvas, row: Row) -> None:
         canvas.outline(row, self._state.selection, canvas.theme.text, fill=canvas.theme.accent)
@@ -201,7 +271,7 @@ def _dashes(left: int, right: int, top: int, thickness: int) -> list[QRect]:
 
 def _bars(metrics: Metrics, row: Row, tokens: range, depth: int) -> list[QRect]:
     """Returns the bars that underline `tokens` in this row, `depth` unzoomed pixels below it."""
-    thickness = round(3 * metrics.scale)
+    thickness = round((2 if metrics.plain else 3) * metrics.scale)
     middle = metrics.height + round(depth * metrics.scale) + 0.5
     top = round(middle - thickness / 2)
     return [

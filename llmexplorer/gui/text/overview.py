@@ -8,9 +8,11 @@ from PySide6.QtWidgets import QApplication, QWidget
 from llmexplorer.core.sampling.batches import Batches
 from llmexplorer.core.sampling.windows import Ranges, Windows
 from llmexplorer.gui.state.state import State
+from llmexplorer.gui.text.overlays import shows_windows
 from llmexplorer.gui.text.token_view import TokenView
 from llmexplorer.gui.widgets import theme
 from llmexplorer.gui.widgets.controls import named
+from llmexplorer.gui.widgets.zoom import follow_zoom, px
 
 _INSET = 6
 _SMALLEST_THUMB = 14
@@ -27,7 +29,8 @@ class Overview(QWidget):
         named(self, "overview", "Overview of the corpus", tooltip)
         self._state, self._view = state, view
         self._grip = 0.0  # where in the thumb it is held
-        self.setFixedWidth(24)
+        follow_zoom(self, lambda: self.setFixedWidth(10 + px(14)))
+        state.view_changed.connect(self.update)
         state.visible_changed.connect(self.update)
         state.hits_changed.connect(self.update)
         state.window_changed.connect(self.update)
@@ -49,21 +52,26 @@ class Overview(QWidget):
         with QPainter(self) as painter:
             painter.setRenderHint(QPainter.RenderHint.Antialiasing)
             painter.fillRect(self._track(), theme.translucent(colours.border, 0.6))
-            for side in state.plan.sides:
-                shade = colours.accent if side is state.plan.training else colours.validation
-                self._paint_coverage(painter, side, shade)
-            if held_out := state.plan.validation:
-                cut = self._band(held_out.first_token, held_out.first_token, 2)
-                painter.fillRect(cut.adjusted(-3, 0, 3, 0), QColor(colours.validation))
-            if state.window_index is not None:
-                for span in state.side.spans(state.window_index):
-                    band = self._band(span.start, span.inputs.stop, 3)
-                    painter.fillRect(band, QColor(colours.accent))
+            if shows_windows(state):
+                self._paint_windows(painter, colours)
             self._paint_hits(painter, colours)
             if state.visible:
                 painter.setPen(QPen(QColor(colours.muted), 1.5))
                 painter.setBrush(theme.translucent(colours.muted, 0.12))
                 painter.drawRoundedRect(self._thumb().adjusted(-2, 0, 2, 0), 3, 3)
+
+    def _paint_windows(self, painter: QPainter, colours: theme.Theme) -> None:
+        state = self._state
+        for side in state.plan.sides:
+            shade = colours.accent if side is state.plan.training else colours.validation
+            self._paint_coverage(painter, side, shade)
+        if held_out := state.plan.validation:
+            cut = self._band(held_out.first_token, held_out.first_token, 2)
+            painter.fillRect(cut.adjusted(-3, 0, 3, 0), QColor(colours.validation))
+        if state.window_index is not None:
+            for span in state.side.spans(state.window_index):
+                band = self._band(span.start, span.inputs.stop, 3)
+                painter.fillRect(band, QColor(colours.accent))
 
     def _paint_coverage(self, painter: QPainter, side: Windows, shade: str) -> None:
         runs = (self._state.batches_of(side) or Batches(side)).kept_runs()
@@ -84,7 +92,7 @@ class Overview(QWidget):
             return
         track, density = self._track(), self._state.hits.density
         marks = np.unique(np.flatnonzero(density) * int(track.height() / 2) // len(density))
-        boxes = [QRectF(track.center().x(), track.top() + 2 * y, 11, 2) for y in marks.tolist()]
+        boxes = [QRectF(track.center().x(), track.top() + 2 * y, px(11), 2) for y in marks.tolist()]
         painter.setPen(Qt.PenStyle.NoPen)
         painter.setBrush(QColor(colours.hit))
         painter.drawRects(boxes)

@@ -6,11 +6,12 @@ from PySide6.QtWidgets import QAbstractScrollArea, QAbstractSlider, QFrame
 
 from llmexplorer.gui.state.state import State
 from llmexplorer.gui.text.corpus_flow import CorpusFlow
-from llmexplorer.gui.text.overlays import OVERLAYS, Canvas, room_for_marks
+from llmexplorer.gui.text.overlays import OVERLAYS, Canvas, Overlay, room_for_marks
 from llmexplorer.gui.widgets import theme
 from llmexplorer.gui.widgets.chips import paint_row
 from llmexplorer.gui.widgets.controls import named
 from llmexplorer.gui.widgets.flow import Row, metrics_of
+from llmexplorer.gui.widgets.zoom import px
 
 _MARGIN = 12
 _BAR_STEPS = 1 << 30  # a scroll bar has 32 bits, so it is only a scaled picture of the position
@@ -29,7 +30,7 @@ class TokenView(QAbstractScrollArea):
         self.flow = self._new_flow()
         self.setFrameShape(QFrame.Shape.NoFrame)
         self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
-        self.setMinimumSize(260, 90)
+        self.setMinimumSize(200, 70)
         self.viewport().setAttribute(Qt.WidgetAttribute.WA_OpaquePaintEvent)
         # The overview strip is the visible scroll bar. This one serves assistive tools.
         self.setVerticalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
@@ -41,8 +42,13 @@ class TokenView(QAbstractScrollArea):
         state.requests.reveal.connect(self.reveal)
         state.window_changed.connect(self.viewport().update)
         state.selection_changed.connect(self.viewport().update)
+        state.view_changed.connect(self.viewport().update)
         state.hits_changed.connect(self.viewport().update)
         self._reflow()
+
+    @property
+    def overlays(self) -> list[Overlay]:
+        return [overlay for overlay in self._overlays if overlay.is_on()]
 
     @property
     def row_height(self) -> int:
@@ -155,17 +161,19 @@ class TokenView(QAbstractScrollArea):
         if not self.rows and flow.corpus.name:
             painter.setPen(QColor(colours.muted))
             hint = "Type or paste text above, or open a file, to see its tokens."
-            painter.drawText(self.viewport().rect(), Qt.AlignmentFlag.AlignCenter, hint)
+            flags = Qt.AlignmentFlag.AlignCenter | Qt.TextFlag.TextWordWrap
+            painter.setFont(theme.label_font(px(13)))
+            painter.drawText(self.viewport().rect(), flags, hint)
         if from_pictures:
             self._prepare_pictures(colours)
-        canvas = Canvas(painter, flow.metrics, colours, flow.width)
+        canvas, overlays = Canvas(painter, flow.metrics, colours, flow.width), self.overlays
         painter.translate(_MARGIN, _MARGIN)
         for row in self.rows if from_pictures else self.rows[: self.page_rows]:
             if from_pictures:
                 painter.drawPixmap(0, 0, self._pictures[row])
             else:
                 paint_row(painter, row, flow.corpus.tokenizer.vocabulary, flow.metrics, colours)
-            for overlay in self._overlays:
+            for overlay in overlays:
                 painter.setRenderHint(QPainter.RenderHint.Antialiasing, overlay.is_smooth)
                 overlay.paint(canvas, row)
             painter.translate(0, self.row_height)

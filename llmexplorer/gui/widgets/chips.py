@@ -22,6 +22,9 @@ def paint_row(
 ) -> None:
     """Paints chips, labels and IDs, with the row's top left corner at the painter's origin."""
     painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+    if metrics.plain:
+        _paint_plain(painter, row, vocabulary, metrics, theme)
+        return
     painter.setPen(Qt.PenStyle.NoPen)
     for cell in row.cells:
         _paint_chip(painter, cell, vocabulary, metrics, theme)
@@ -38,6 +41,24 @@ def paint_row(
             spare = width - len(digits) * metrics.digit_width
             if spare > -2:  # else the cell was squeezed into a narrow view
                 painter.drawText(QPointF(x + spare / 2, metrics.id_baseline), digits)
+
+
+def _paint_plain(
+    painter: QPainter, row: Row, vocabulary: Vocabulary, metrics: Metrics, theme: Theme
+) -> None:
+    painter.setFont(metrics.font)
+    for cell in row.cells:
+        label, ink = cell.label, theme.text
+        if cell.ids[0] == vocabulary.unknown_id:
+            ink = theme.unknown
+        elif cell.ids[0] in vocabulary.special_ids:
+            ink = theme.faint
+        if cell.label_width > cell.width:
+            label = metrics.font_metrics.elidedText(label, Qt.TextElideMode.ElideRight, cell.width)
+        if cell.right_to_left:
+            label = f"{_RIGHT_TO_LEFT_MARK}{label}{_RIGHT_TO_LEFT_MARK}"
+        painter.setPen(colour(ink))
+        painter.drawText(QPointF(cell.x, metrics.baseline), label)
 
 
 def _paint_chip(

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 
-from PySide6.QtGui import QFontMetricsF
+from PySide6.QtGui import QFont, QFontMetricsF
 
 from llmexplorer.core.base.visible import visible
 from llmexplorer.core.tokenizers.clusters import RIGHT_TO_LEFT, clusters_of
@@ -14,20 +14,38 @@ from llmexplorer.gui.widgets import bidi, theme
 
 TEXT_PIXELS = 15
 _FIRST_IDEOGRAPH = "\u2e80"  # from here on, a row may break between any two characters
+# What a reader does not see in plain text. Other unseen characters keep their names.
+_AS_READ = str.maketrans(
+    dict.fromkeys("\n\xa0\u2002\u2003\u2009\u202f\u3000", " ")
+    | dict.fromkeys("\r\xad\u200b\u200e\u200f\ufeff", "")
+    | {"\t": "    "}
+)
+
+
+def reading_font(pixels: int) -> QFont:
+    """Returns the font of plain text, in which a word is exactly as wide as its pieces."""
+    font = theme.label_font(pixels)
+    font.setKerning(False)
+    for ligatures in ("calt", "liga"):
+        font.setFeature(QFont.Tag(ligatures), 0)
+    font.setHintingPreference(QFont.HintingPreference.PreferVerticalHinting)
+    return font
 
 
 class Metrics:
     """Fonts and sizes for one way of showing tokens. Get one from `metrics_for`."""
 
-    def __init__(self, pixels: int, ids: bool, whitespace: bool) -> None:
-        self.ids, self.whitespace = ids, whitespace
+    def __init__(self, pixels: int, ids: bool, whitespace: bool, plain: bool) -> None:
+        self.ids, self.whitespace, self.plain = ids, whitespace, plain
         self.scale = pixels / TEXT_PIXELS
-        self.font, self.id_font = theme.text_font(pixels), theme.text_font(max(9, pixels * 0.66))
+        self.font = reading_font(pixels) if plain else theme.text_font(pixels)
+        self.id_font = theme.text_font(max(9, pixels * 0.66))
         self.font_metrics, id_metrics = QFontMetricsF(self.font), QFontMetricsF(self.id_font)
         self.character_width = self.font_metrics.horizontalAdvance("0")
         self.digit_width = id_metrics.horizontalAdvance("0")
-        self.padding = 3 * self.scale
-        self.chip_height = round(pixels * 1.55)
+        self.space_width = self.font_metrics.horizontalAdvance(" ")
+        self.padding = 0 if plain else 3 * self.scale
+        self.chip_height = round(pixels * (1.3 if plain else 1.55))
         self.baseline = round((self.chip_height + self.font_metrics.capHeight()) / 2)
         self.id_baseline = self.chip_height + round(id_metrics.capHeight() + 4 * self.scale)
         self.height = self.id_baseline + round(2 * self.scale) if ids else self.chip_height
@@ -35,11 +53,13 @@ class Metrics:
 
     def _measure(self, text: str) -> tuple[str, float, bool]:
         """Returns a cluster's label, its width, and whether it reads from right to left."""
-        if self.whitespace:
+        if self.plain:
+            label = visible(text.translate(_AS_READ), " ")
+        elif self.whitespace:
             label = visible(text)
         else:
             label = visible(text.replace("\n", " ").replace("\t", "    "), " ")
-        if text.isascii() and text.isprintable():
+        if text.isascii() and text.isprintable() and not self.plain:
             return label, len(label) * self.character_width, False
         return label, self.font_metrics.horizontalAdvance(label), bool(RIGHT_TO_LEFT.search(label))
 
@@ -48,12 +68,17 @@ class Metrics:
 
 
 @lru_cache(32)
-def metrics_for(pixels: int, ids: bool = True, whitespace: bool = True) -> Metrics:
-    return Metrics(pixels, ids, whitespace)
+def metrics_for(
+    pixels: int, ids: bool = True, whitespace: bool = True, plain: bool = False
+) -> Metrics:
+    return Metrics(pixels, ids, whitespace, plain)
 
 
 def metrics_of(display: Display) -> Metrics:
-    return metrics_for(round(TEXT_PIXELS * display.zoom), display.ids, display.whitespace)
+    pixels = round(TEXT_PIXELS * display.zoom)
+    if display.look == "text":
+        return metrics_for(pixels, ids=False, whitespace=False, plain=True)
+    return metrics_for(pixels, display.ids, display.whitespace)
 
 
 @dataclass(slots=True)
@@ -68,6 +93,16 @@ class Cell:
     width: float
     right_to_left: bool
     x: float = 0
+    loose_space: float = 0  # in plain text, the width of the space before a word
+
+    def drop_space(self) -> float:
+        """Takes the loose space off the label, and returns how wide it was."""
+        space, self.loose_space = self.loose_space, 0
+        if space:
+            self.label = self.label[1:]
+            self.label_width -= space
+            self.width -= space
+        return space
 
     @property
     def end(self) -> int:
@@ -141,7 +176,12 @@ def cells_of(
     for start, members, text in clusters_of(ids, vocabulary, first):
         label, label_width, right_to_left = metrics.measure(text)
         width = max(label_width + 2 * metrics.padding, sum(map(metrics.id_width, members)))
-        cells.append(Cell(start, members, text, label, label_width, round(width), right_to_left))
+        cell = Cell(start, members, text, label, label_width, width, right_to_left)
+        if not metrics.plain:
+            cell.width = round(width)
+        elif label[:1] == " " and not label.isspace():
+            cell.loose_space = metrics.space_width
+        cells.append(cell)
     return cells
 
 
@@ -166,6 +206,7 @@ def _lines(cells: list[Cell], width: float) -> Iterator[list[Cell]]:
         while used + cell.width > width and position > start:
             stop = word_start if word_start > start else position
             yield cells[start:stop]
+            cells[stop].drop_space()  # so that the rows start flush
             start, used = stop, sum(each.width for each in cells[stop:position])
         used += cell.width
     yield cells[start:]
@@ -182,6 +223,14 @@ def _base_direction(cells: list[Cell]) -> str | None:
     return bidi.base_direction([cell.text for cell in cells])
 
 
+def _hand_space_back(cell: Cell, before: Cell) -> None:
+    """Keeps a space between two words where the direction turns, and not at the far end."""
+    if space := cell.drop_space():
+        before.label += " "
+        before.label_width += space
+        before.width += space
+
+
 def _placed(cells: list[Cell], base: str | None, width: float) -> Row:
     """Set the cells side by side. A row that reads from right to left ends flush with `width`."""
     x, ordered = 0.0, cells
@@ -191,6 +240,9 @@ def _placed(cells: list[Cell], base: str | None, width: float) -> Row:
         ordered = [cells[position] for position in bidi.visual_order(texts, levels)]
         for cell, level in zip(cells, levels, strict=True):
             cell.right_to_left = level == 1
+        for position in range(1, len(cells)):
+            if levels[position] > levels[position - 1]:
+                _hand_space_back(cells[position], cells[position - 1])
         if base == bidi.RIGHT:
             x = max(0, width - sum(cell.width for cell in cells))
     for cell in ordered:

@@ -7,9 +7,11 @@ from PySide6.QtGui import QColor, QPainter
 
 from llmexplorer.core.tokenizers.vocabulary import Vocabulary
 from llmexplorer.gui.widgets.flow import Cell, Metrics, Row
+from llmexplorer.gui.widgets.picture import Key
 from llmexplorer.gui.widgets.theme import Theme
 
 _RIGHT_TO_LEFT_MARK = "\u200f"
+TOKEN_KEY = Key("one token (tints alternate)", lambda theme: theme.tints[0])
 colour = cache(QColor)
 
 

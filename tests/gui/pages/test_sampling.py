@@ -2,6 +2,7 @@ import pytest
 from PySide6.QtCore import QPoint, Qt
 from PySide6.QtTest import QTest
 
+from llmexplorer.core.sampling.spec import SamplingSpec
 from tests.gui.driver import LEFT, NONE
 from tests.support import SAMPLE_TEXT, gpt2_ids, loader_batches
 
@@ -24,12 +25,6 @@ def test_a_token_leads_to_its_window_batch_and_word(app):
     assert app["word_fragments"].ids == [33901, 86, 343, 86]
 
 
-def test_cells_show_pieces_on_request(app):
-    app.tab("Batches")
-    QTest.keyClick(app["batch_cells"], Qt.Key.Key_Down)
-    assert app.cells("batch_targets")[0][:2] == ["·village", "·printer"]
-
-
 def test_predictions(app):
     app.tab("Predictions")
     rows = app.cells("predictions")
@@ -50,7 +45,9 @@ def test_shortcuts_and_the_preset(app):
     for name, stride in [("1", 1), ("no overlap", 8), ("half", 4)]:
         app.click(name)
         assert app["stride"].value() == stride
+    app.state.change_spec(drop_last=False, validation=0.1, seed=1)
     app.click("Book defaults")
+    assert app.state.spec == SamplingSpec(256, 128, 4, shuffle=True, seed=123, drop_last=True)
     assert [app[name].value() for name in ("max_length", "stride", "batch_size")] == [256, 128, 4]
 
 
@@ -68,6 +65,23 @@ def test_each_problem_has_a_one_click_fix(app, settings, problem, fix):
     assert problem in app.labels()
     app.click(fix)
     assert problem not in app.labels()
+
+
+def test_one_fix_gives_a_short_text_a_batch(app):
+    app.type_text("one two three four five six seven eight nine ten")
+    app.click("Book defaults")
+    app.click("Use max_length 9")
+    app.settle()
+    assert app.batch()[0] == [gpt2_ids("one two three four five six seven eight nine")]
+
+
+def test_the_diagram_grows_when_it_fills_the_app(app):
+    diagram = app["window_diagram"]
+    lanes, top = len(diagram.axis().lanes), diagram.lane_centre(0).y()
+    app.click("fill_tabs")
+    app.settle()
+    assert len(diagram.axis().lanes) >= lanes
+    assert diagram.lane_centre(0).y() > 1.3 * top
 
 
 def test_the_window_moves_by_click_drag_key_and_play(app):

@@ -1,214 +1,227 @@
 """The inputs and targets of one batch, in the order that will be exported."""
 
 from functools import partial
-from typing import Any
 
-import numpy as np
-from PySide6.QtCore import QAbstractTableModel, QItemSelectionModel, QModelIndex, Qt
-from PySide6.QtWidgets import QComboBox, QHeaderView, QWidget
+from PySide6.QtCore import QItemSelectionModel, QModelIndex, QSignalBlocker
+from PySide6.QtGui import QResizeEvent, QShowEvent
+from PySide6.QtWidgets import QComboBox, QHeaderView, QSizePolicy, QWidget
 
-from llmexplorer.core.base.arrays import Indices
-from llmexplorer.core.base.visible import visible_bytes
-from llmexplorer.gui.state.descriptions import order_pending, token_details
+from llmexplorer.gui.pages.sampling.batch_copying import copy_batch
+from llmexplorer.gui.pages.sampling.batch_model import BatchModel
+from llmexplorer.gui.pages.sampling.batch_table import ROW_HEIGHT, BatchTable, TokenCells
+from llmexplorer.gui.pages.sampling.batch_text import BatchText
+from llmexplorer.gui.pages.sampling.fitting_label import FittingLabel
+from llmexplorer.gui.state.descriptions import is_long, order_pending, side_prefix
 from llmexplorer.gui.state.state import State
 from llmexplorer.gui.widgets import theme
 from llmexplorer.gui.widgets.controls import (
     IndexBox,
+    button,
     column,
+    holder,
     icon_button,
     label,
     named,
-    plain_tooltip,
     row,
-    with_role,
-    yielding_label,
 )
-from llmexplorer.gui.widgets.flow import metrics_for
-from llmexplorer.gui.widgets.table_model import (
-    ALIGNMENT_ROLE,
-    DISPLAY_ROLE,
-    MOST_ROWS,
-    ROOT,
-    USER_ROLE,
-    Index,
-)
-from llmexplorer.gui.widgets.tables import Table
+from llmexplorer.gui.widgets.picture import Key, Picture
+from llmexplorer.gui.widgets.table_model import ROOT
+from llmexplorer.gui.widgets.zoom import px
 
-_BACKGROUND_ROLE = int(Qt.ItemDataRole.BackgroundRole)
-_TOOLTIP_ROLE = int(Qt.ItemDataRole.ToolTipRole)
-_CENTRE = Qt.AlignmentFlag.AlignCenter
-
-
-class BatchModel(QAbstractTableModel):
-    """One side of the current batch. `Qt.UserRole` gives token IDs."""
-
-    def __init__(self, state: State, shift: int) -> None:
-        """Makes the model of the inputs if `shift` is 0, or of the targets if it is 1."""
-        super().__init__()
-        self._state, self._shift = state, shift
-        self._corpus, self._side = state.corpus, state.side
-        self._windows: Indices = np.empty(0, np.int64)
-        self._columns = 0
-        self._current: int | None = None
-        self.shows_pieces = False
-        self.refresh()
-
-    def refresh(self) -> None:
-        state, side = self._state, self._state.side
-        batches, batch_index = state.batches_of(side), state.batch_index
-        windows: Indices = np.empty(0, np.int64)
-        if batches is not None and batch_index is not None:
-            rows = side.rows_of(range(batch_index, batch_index + 1))
-            windows = batches.windows_at(rows[:MOST_ROWS])
-        columns = min(side.spec.max_length, MOST_ROWS) if len(windows) else 0
-        reshaped = (len(windows), columns) != (len(self._windows), self._columns)
-        if reshaped:
-            self.beginResetModel()
-        self._corpus, self._side, self._current = state.corpus, side, state.window_index
-        self._windows, self._columns = windows, columns
-        colours = theme.current()
-        self._highlight = theme.translucent(colours.target if self._shift else colours.accent, 0.14)
-        if reshaped:
-            self.endResetModel()
-        elif columns:  # so the view keeps its scroll position and its current cell
-            self.dataChanged.emit(self.index(0, 0), self.index(len(windows) - 1, columns - 1))
-            self.headerDataChanged.emit(Qt.Orientation.Vertical, 0, len(windows) - 1)
-
-    def token_index(self, index: Index) -> int:
-        token_index = self._side.token_at(self.window_index(index.row()), index.column())
-        assert token_index is not None  # sliding windows have no padding
-        return token_index + self._shift
-
-    def window_index(self, row: int) -> int:
-        return int(self._windows[row])
-
-    def index_of(self, token_index: int) -> Index:
-        """Returns the token's cell in the current window's row, or an invalid index."""
-        for row_index in np.flatnonzero(self._windows == self._current).tolist():
-            column_index = self._side.column_of(
-                self.window_index(row_index), token_index - self._shift
-            )
-            if column_index is not None:
-                return self.index(row_index, column_index)
-        return ROOT
-
-    def rowCount(self, parent: Index = ROOT) -> int:
-        return 0 if parent.isValid() else len(self._windows)
-
-    def columnCount(self, parent: Index = ROOT) -> int:
-        return 0 if parent.isValid() else self._columns
-
-    def data(self, index: Index, role: int = DISPLAY_ROLE) -> Any:
-        if role in (DISPLAY_ROLE, USER_ROLE) and index.isValid():
-            token_id = int(self._corpus.tokens[self.token_index(index)])
-            if role == USER_ROLE:
-                return token_id
-            piece = self._corpus.tokenizer.vocabulary.pieces[token_id]
-            return visible_bytes(piece) if self.shows_pieces else str(token_id)
-        if role == ALIGNMENT_ROLE:
-            return _CENTRE
-        if role == _BACKGROUND_ROLE and self._windows[index.row()] == self._current:
-            return self._highlight
-        if role == _TOOLTIP_ROLE:
-            return plain_tooltip(token_details(self._state, self.token_index(index)))
-        return None
-
-    def headerData(
-        self, section: int, orientation: Qt.Orientation, role: int = DISPLAY_ROLE
-    ) -> Any:
-        if role != DISPLAY_ROLE:
-            return None
-        if orientation == Qt.Orientation.Horizontal:
-            return str(section)
-        return f"window {self.window_index(section):,}"
+_FORMS = _BOTH, _PIECES, _IDS, _TEXT = "Pieces and IDs", "Pieces", "IDs", "Text"
+_NARROWEST_CELL, _WIDEST_CELL = 52, 110
+_SOURCE_WIDTH, _NARROW_SOURCE_WIDTH = 136, 96
+_ROOMY_WIDTH, _ROOMY_HEIGHT = 700, 200
 
 
 class BatchesPanel(QWidget):
     def __init__(self, state: State) -> None:
         super().__init__()
         self._state = state
+        self._form_for = {False: _BOTH, True: _TEXT}  # for short and for long windows
+        self._shown_batch: object = None
         self._caption = label("batch")
         self._number = named(IndexBox(state.go_to_batch), "batch_number", "Current batch")
-        self._shape = yielding_label()
-        self._mode = named(QComboBox(), "batch_cells", "Show IDs or pieces")
-        self._mode.addItems(["IDs", "Pieces"])
-        self._mode.currentIndexChanged.connect(self._restyle)
-        self._models = [BatchModel(state, shift) for shift in (0, 1)]
-        self._tables = [
-            self._table(self._models[0], "batch_inputs", "Inputs of the batch"),
-            self._table(self._models[1], "batch_targets", "Targets of the batch"),
-        ]
-        inputs, targets = self._tables
-        for one, other in [(inputs, targets), (targets, inputs)]:
+        self._facts = FittingLabel()
+        self._forms = named(QComboBox(), "batch_cells", "How the batch is shown")
+        self._forms.addItems(_FORMS)
+        self._forms.currentTextChanged.connect(self._choose_form)
+        copy_both = partial(copy_batch, state, "inputs", "targets")
+        self._copy = button("Copy", copy_both, "small")
+        meaning = "Copy inputs and targets as tensors. Ctrl+A, Ctrl+C in a table copies that one."
+        named(self._copy, "copy_batch", "Copy as tensors", meaning)
+        self._inputs, self._targets = self._grids = (
+            self._grid("inputs", 0),
+            self._grid("targets", 1),
+        )
+        self._targets.verticalHeader().hide()
+        for one, other in [self._grids, self._grids[::-1]]:
             one.verticalScrollBar().valueChanged.connect(other.verticalScrollBar().setValue)
             one.horizontalScrollBar().valueChanged.connect(other.horizontalScrollBar().setValue)
-        controls = row(
-            icon_button("left", "Previous batch", partial(state.step_batch, -1)),
-            self._caption,
-            self._number,
-            icon_button("right", "Next batch", partial(state.step_batch, 1)),
-            self._shape,
-            self._mode,
+        self._text = BatchText(self._inputs.batch)
+        self._text.copy_all, self._text.empty_hint = copy_both, self._why_empty
+        self._text.chosen.connect(self._lead_to_window)
+        self._inputs_heading = label("inputs", "heading")
+        self._targets_heading = label("targets", "heading")
+        self._sides = row(
+            column(self._inputs_heading, self._inputs, spacing=0),
+            column(self._targets_heading, self._targets, spacing=0),
+            spacing=14,
         )
-        sides = row(
-            column(label("inputs", "heading"), inputs, spacing=0),
-            column(label("targets: the same, one token later", "heading"), targets, spacing=0),
-            spacing=18,
-        )
-        for position in (0, 1):
-            sides.setStretch(position, 1)
-        self.setLayout(column(controls, sides, margin=8, spacing=4))
+        self._cells = holder(self._sides)
+        for part in (self._cells, self._text):
+            part.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Ignored)
+        self._text.hide()
+        layout = column(self._controls(), self._cells, self._text, margin=6, spacing=3)
+        layout.setStretchFactor(self._cells, 1)
+        layout.setStretchFactor(self._text, 1)
+        self.setLayout(layout)
         state.window_changed.connect(self._refresh)
         state.selection_changed.connect(self._show_selection)
-        state.display_changed.connect(self._restyle)
-        self._restyle()
+        state.display_changed.connect(self._refresh)
 
-    def _table(self, model: BatchModel, name: str, accessible_name: str) -> Table:
-        table = with_role(Table(model, name, accessible_name), "cells")
-        table.setSelectionBehavior(Table.SelectionBehavior.SelectItems)
-        table.setShowGrid(True)
-        table.verticalHeader().show()
-        table.verticalHeader().setMinimumSectionSize(12)
+    def _controls(self) -> QWidget:
+        controls = row(
+            icon_button("left", "Previous batch", partial(self._state.step_batch, -1)),
+            self._caption,
+            self._number,
+            icon_button("right", "Next batch", partial(self._state.step_batch, 1)),
+            self._facts,
+            self._forms,
+            self._copy,
+            spacing=4,
+        )
+        return holder(controls)
+
+    def _grid(self, name: str, shift: int) -> BatchTable:
+        model = BatchModel(self._state, shift)
+        table = BatchTable(model, model, f"batch_{name}", f"{name.capitalize()} of the batch")
+        table.setItemDelegate(TokenCells(table))
+        table.setSelectionBehavior(BatchTable.SelectionBehavior.SelectItems)
         table.horizontalHeader().setSectionResizeMode(QHeaderView.ResizeMode.Fixed)
         table.empty_hint = self._why_empty
-        table.chosen.connect(partial(self._lead_to_text, model))
+        table.copy_all = partial(copy_batch, self._state, name)
+        table.chosen.connect(partial(self._lead_to_token, model))
         return table
+
+    @property
+    def _form(self) -> str:
+        return self._form_for[is_long(self._state.spec)]
+
+    def picture(self) -> Picture:
+        state = self._state
+        settings = [
+            f"{side_prefix(state)}batch {state.batch_index or 0:,}",
+            *self._shape_and_order(),
+        ]
+        settings.append(f"stride {state.spec.stride}")
+        inputs = Key("inputs of the current window", lambda colours: _shade(colours.accent))
+        if self._form == _TEXT:
+            last = Key("the last target", lambda colours: colours.target, "bar")
+            return Picture(self._text, " · ".join(settings), [inputs, last])
+        targets = Key("its targets", lambda colours: _shade(colours.target))
+        return Picture(self._cells, " · ".join(settings), [inputs, targets])
+
+    def showEvent(self, event: QShowEvent) -> None:
+        self._refresh()
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        self._fit()
 
     def _why_empty(self) -> str:
         if self._state.side.batch_count:
             return order_pending(self._state)
         return "There is no batch with these settings. The Sampling panel says why."
 
-    def _lead_to_text(self, model: BatchModel, index: QModelIndex) -> None:
-        self._state.select_token(model.token_index(index), model.window_index(index.row()))
+    def _lead_to_token(self, model: BatchModel, index: QModelIndex) -> None:
+        token_index = model.token_index(index.row(), index.column())
+        if token_index is not None:
+            self._state.select_token(token_index, model.window_index(index.row()))
 
-    def _restyle(self) -> None:
-        zoom, pieces = self._state.display.zoom, bool(self._mode.currentIndex())
-        for model, table in zip(self._models, self._tables, strict=True):
-            model.shows_pieces = pieces
-            table.setFont(theme.text_font(12 * zoom))
-            table.set_metrics(metrics_for(round(9 * zoom), ids=False))
-            table.horizontalHeader().setDefaultSectionSize(round((86 if pieces else 52) * zoom))
+    def _lead_to_window(self, index: QModelIndex) -> None:
+        self._state.go_to_window(self._inputs.batch.window_index(index.row()))
+
+    def _choose_form(self, form: str) -> None:
+        self._form_for[is_long(self._state.spec)] = form
         self._refresh()
 
+    def _shape_and_order(self) -> list[str]:
+        spec = self._state.side.spec
+        order = f"shuffled with seed {spec.seed}" if spec.shuffle else "in text order"
+        return [f"shape ({self._inputs.batch.rowCount()}, {spec.max_length})", order]
+
     def _refresh(self) -> None:
-        state, side = self._state, self._state.side
-        for model in self._models:
-            model.refresh()
-        self._caption.setText("batch" if side is state.plan.training else "validation batch")
-        self._number.show_index(state.batch_index, side.batch_count)
-        order = f"shuffled with seed {side.spec.seed}" if side.spec.shuffle else "in text order"
-        shape = f"({self._models[0].rowCount()}, {side.spec.max_length})"
-        text = f"of 0–{side.batch_count - 1:,} · shape {shape} · {order}"
-        self._shape.setText("" if state.batch_index is None else text)
+        state, form = self._state, self._form
+        for grid in self._grids:  # programs read these models whether or not they are shown
+            grid.batch.shows_pieces, grid.batch.shows_ids = form != _IDS, form != _PIECES
+            grid.batch.refresh()
+        if not self.isVisible():
+            return
+        with QSignalBlocker(self._forms):
+            self._forms.setCurrentText(form)
+        self._cells.setVisible(form != _TEXT)
+        self._text.setVisible(form == _TEXT)
+        self._caption.setText(f"{side_prefix(state)}batch")
+        self._number.show_index(state.batch_index, state.side.batch_count)
+        self._copy.setEnabled(state.batch_index is not None)
+        facts = [f"of 0–{state.side.batch_count - 1:,}", *self._shape_and_order()]
+        self._facts.show_facts(*([] if state.batch_index is None else facts))
+        self._text.refresh()
+        self._fit()
+        batch = side_prefix(state), state.batch_index
+        if batch != self._shown_batch:
+            self._shown_batch = batch
+            for table in (*self._grids, self._text):
+                table.horizontalScrollBar().setValue(0)
+                table.scrollToTop()
         self._show_selection()
 
+    def _fit(self) -> None:
+        """Shares the width among the sources and the columns of both grids."""
+        is_wide = self.width() >= px(_ROOMY_WIDTH)
+        source = px(_SOURCE_WIDTH if is_wide else _NARROW_SOURCE_WIDTH)
+        half = max(1, (self.width() - source - px(28)) // 2)
+        cell = (half - px(12)) // self._state.spec.max_length
+        cell = max(px(_NARROWEST_CELL), min(cell, px(_WIDEST_CELL)))
+        self._sides.setStretch(0, half + source)
+        self._sides.setStretch(1, half)
+        self._inputs_heading.setIndent(source)
+        self._targets_heading.setText(
+            "targets: the same, one token later" if is_wide else "targets"
+        )
+        for table in (self._inputs, self._text):
+            if table.verticalHeader().minimumWidth() != source:
+                table.verticalHeader().setFixedWidth(source)
+                table.updateGeometries()
+        for grid in self._grids:
+            grid.horizontalHeader().setVisible(self.height() >= px(_ROOMY_HEIGHT))
+            _set_section_size(grid.horizontalHeader(), cell)
+            _set_section_size(grid.verticalHeader(), px(ROW_HEIGHT))
+
     def _show_selection(self) -> None:
-        selection = self._state.selection
-        for model, table in zip(self._models, self._tables, strict=True):
-            table.clearSelection()
-            index = model.index_of(selection[0]) if selection else ROOT
+        if not self.isVisible():
+            return
+        selection, current_row = self._state.selection, self._inputs.batch.current_row()
+        self._text.deselect_all()
+        if current_row is not None and self._form == _TEXT:
+            self._text.setCurrentIndex(self._text.rows.index(current_row, 0))
+        for grid in self._grids:
+            grid.deselect_all()
+            grid.clearSelection()
+            index = grid.batch.index_of(selection[0]) if selection else ROOT
             if index.isValid():
-                table.selectionModel().setCurrentIndex(
+                grid.selectionModel().setCurrentIndex(
                     index, QItemSelectionModel.SelectionFlag.ClearAndSelect
                 )
+                grid.scrollTo(index)
+
+
+def _set_section_size(header: QHeaderView, size: int) -> None:
+    if header.defaultSectionSize() != size:  # setting it visits every section
+        header.setDefaultSectionSize(size)
+
+
+def _shade(ink: str) -> str:
+    """Returns the see-through colour that the current row is shaded with."""
+    shade = theme.translucent(ink, 0.14)
+    return shade.name(shade.NameFormat.HexArgb)

@@ -2,36 +2,41 @@
 
 from collections.abc import Callable
 
-from PySide6.QtCore import QRect, QTimer
-from PySide6.QtGui import QPainter, QPaintEvent
+from PySide6.QtCore import QRect, QSize, QTimer
+from PySide6.QtGui import QPainter, QPaintEvent, QResizeEvent
 from PySide6.QtWidgets import QWidget
 
-from llmexplorer.gui.state.descriptions import window_place
+from llmexplorer.gui.pages.sampling.fitting_label import FittingLabel
+from llmexplorer.gui.state.descriptions import side_prefix, window_place
 from llmexplorer.gui.state.state import State
 from llmexplorer.gui.text.overlays import paint_input_bar, paint_target_bar
 from llmexplorer.gui.widgets import theme
 from llmexplorer.gui.widgets.controls import (
     IndexBox,
     button,
+    holder,
     icon_button,
     label,
     named,
     row,
-    yielding_label,
+    set_margins,
+    with_width,
 )
+from llmexplorer.gui.widgets.zoom import follow_zoom, px
 
 _PLAY_INTERVAL_MS = 650
+_ROOM_FOR_KEY, _ROOM_FOR_CAPTION = 520, 290
 
 
 class _Swatch(QWidget):
     def __init__(self, paint_bar: Callable[[QPainter, QRect, theme.Theme], None]) -> None:
         super().__init__()
         self._paint_bar = paint_bar
-        self.setFixedSize(30, 12)
+        follow_zoom(self, lambda: self.setFixedSize(px(24), px(12)))
 
     def paintEvent(self, event: QPaintEvent) -> None:
         with QPainter(self) as painter:
-            self._paint_bar(painter, QRect(0, 5, self.width() - 1, 3), theme.current())
+            self._paint_bar(painter, QRect(0, px(5), self.width() - 1, px(3)), theme.current())
 
 
 class Navigator(QWidget):
@@ -40,11 +45,18 @@ class Navigator(QWidget):
         self._state = state
         self._caption = label("window")
         self._number = named(IndexBox(state.go_to_window), "window_number", "Current window")
-        self._place = named(yielding_label(), "window_place", "")
+        self._place = named(FittingLabel(), "window_place", "")
         self._play = named(button("Play", self.toggle_play, "small"), "play", "Play the windows")
-        self._play.setFixedWidth(58)
+        with_width(self._play, 54)
         self._timer = QTimer(self, interval=_PLAY_INTERVAL_MS)
         self._timer.timeout.connect(self._advance)
+        key = row(
+            _Swatch(paint_input_bar),
+            label("input ", "muted"),
+            _Swatch(paint_target_bar),
+            label("target", "muted"),
+        )
+        self._key = holder(key)
         layout = row(
             self._play,
             icon_button("left", "Previous window", lambda: state.step_window(-1)),
@@ -52,16 +64,24 @@ class Navigator(QWidget):
             self._number,
             icon_button("right", "Next window", lambda: state.step_window(1)),
             self._place,
-            _Swatch(paint_input_bar),
-            label("input ", "muted"),
-            _Swatch(paint_target_bar),
-            label("target", "muted"),
+            self._key,
+            spacing=4,
         )
-        layout.setContentsMargins(12, 4, 14, 5)
+        set_margins(layout, 10, 3, 4, 4)
         self.setLayout(layout)
         state.window_changed.connect(self._refresh)
         state.corpus_replaced.connect(self._stop)
         self._refresh()
+
+    def minimumSizeHint(self) -> QSize:
+        """Returns the least size without the parts that give way."""
+        optional = [part for part in (self._key, self._caption) if not part.isHidden()]
+        spare = sum(part.minimumSizeHint().width() for part in optional)
+        return super().minimumSizeHint() - QSize(spare, 0)
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        self._key.setVisible(self.width() >= px(_ROOM_FOR_KEY))
+        self._caption.setVisible(self.width() >= px(_ROOM_FOR_CAPTION))
 
     def toggle_play(self) -> None:
         if self._timer.isActive():
@@ -83,11 +103,11 @@ class Navigator(QWidget):
 
     def _refresh(self) -> None:
         state, side, window_index = self._state, self._state.side, self._state.window_index
-        self._caption.setText("window" if side is state.plan.training else "validation window")
+        self._caption.setText(f"{side_prefix(state)}window")
         self._number.show_index(window_index, side.count)
         self._play.setEnabled(side.count > 1)
         if window_index is None:
-            self._place.setText("no window fits")
+            self._place.show_facts("no window fits")
             return
         start, place = side.start(window_index), window_place(state.batches_of(side), window_index)
-        self._place.setText(f"of 0–{side.count - 1:,} · {place} · from token {start:,}")
+        self._place.show_facts(f"of 0–{side.count - 1:,}", place, f"from token {start:,}")

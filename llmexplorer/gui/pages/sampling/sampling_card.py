@@ -1,6 +1,7 @@
 """The sampling controls, what they come to on this corpus, and what is wrong with them."""
 
 from collections.abc import Callable
+from dataclasses import asdict
 from functools import partial
 from itertools import pairwise, zip_longest
 
@@ -18,6 +19,7 @@ from llmexplorer.core.sampling.spec import LARGEST_SETTING, SamplingSpec
 from llmexplorer.gui.state.jobs import Job
 from llmexplorer.gui.state.requests import Notice
 from llmexplorer.gui.state.state import State
+from llmexplorer.gui.text.fill_button import FillButton
 from llmexplorer.gui.widgets.controls import (
     FIELD_WIDTH,
     STRETCH,
@@ -29,6 +31,8 @@ from llmexplorer.gui.widgets.controls import (
     named,
     row,
     rule,
+    set_margins,
+    with_width,
 )
 from llmexplorer.gui.widgets.messages import Banner
 
@@ -62,7 +66,7 @@ class SamplingPanel(QWidget):
         self._seed = named(WideSpinBox(), "seed", "seed", _TRADE_OFFS["seed"])
         self._seed.setPrefix("seed ")
         self._seed.setMinimum(-self._seed.maximum())
-        self._seed.setFixedWidth(FIELD_WIDTH)
+        with_width(self._seed, FIELD_WIDTH)
         self._seed.valueChanged.connect(lambda seed: state.change_spec(seed=int(seed)))
         self._checks["split_at_document"] = self._check("split_at_document", "at document")
         self._validation = named(
@@ -73,13 +77,14 @@ class SamplingPanel(QWidget):
             button("", self._go_to_validation, "link"), "held_out", "Go to the validation side"
         )
         preset = button("Book defaults", self._use_book_defaults, "link")
-        named(preset, "book_defaults", "Book defaults", "max_length 256, stride 128, batch_size 4")
+        meaning = "max_length 256, stride 128, batch_size 4, shuffle, drop_last, no validation"
+        named(preset, "book_defaults", "Book defaults", meaning)
         self._headline = named(label(role="heading", wrap=True), "summary", "")
         self._details = named(label(role="muted", wrap=True), "summary_details", "")
         self._banners = [Banner(stacked=True) for _ in range(5)]
         self._note = Banner()
         layout = column(
-            row(label("Sampling", "heading"), STRETCH, preset),
+            row(label("Sampling", "heading"), STRETCH, preset, FillButton(state, "sampling")),
             self._grid(),
             rule(),
             self._headline,
@@ -90,7 +95,7 @@ class SamplingPanel(QWidget):
             STRETCH,
             spacing=5,
         )
-        layout.setContentsMargins(14, 8, 14, 8)
+        set_margins(layout, 12, 6, 10, 8)
         self.setLayout(layout)
         for earlier, later in pairwise([*self._spins.values(), *self._strides.values()]):
             self.setTabOrder(earlier, later)  # so that the three numbers can be typed in one go
@@ -120,7 +125,7 @@ class SamplingPanel(QWidget):
     def _spin(self, name: str) -> QSpinBox:
         spin = QSpinBox(minimum=1, maximum=LARGEST_SETTING)
         spin.setAccelerated(True)
-        spin.setFixedWidth(FIELD_WIDTH)
+        with_width(spin, FIELD_WIDTH)
         spin.valueChanged.connect(lambda value: self._state.change_spec(**{name: value}))
         return named(spin, name, name, _TRADE_OFFS[name])
 
@@ -141,8 +146,7 @@ class SamplingPanel(QWidget):
         return named(shortcut, f"stride_{text.replace(' ', '_')}", f"stride {text}", tooltip)
 
     def _use_book_defaults(self) -> None:
-        book = SamplingSpec()
-        self._state.change_spec(**{name: getattr(book, name) for name in self._spins})
+        self._state.change_spec(**asdict(SamplingSpec()))
 
     def _go_to_validation(self) -> None:
         side = self._state.plan.validation

@@ -17,13 +17,17 @@ from PySide6.QtWidgets import QToolTip, QWidget
 
 from llmexplorer.gui.pages.sampling.window_axis import Axis, lay_out
 from llmexplorer.gui.pages.sampling.window_drawing import FOOTER, HEADER, LANE, MARGIN, Drawing
-from llmexplorer.gui.state.descriptions import token_details, window_place
+from llmexplorer.gui.state.descriptions import token_details, window_place, window_settings
 from llmexplorer.gui.state.state import State
+from llmexplorer.gui.text.overlays import INPUT_KEY, TARGET_KEY
 from llmexplorer.gui.widgets import theme
 from llmexplorer.gui.widgets.controls import named, plain_tooltip
+from llmexplorer.gui.widgets.picture import Key, Picture
+from llmexplorer.gui.widgets.zoom import follow_zoom, px, zoom
 
 _COLUMN = 37  # the narrowest, in the diagram's own units, which the zoom scales
-_MOST_LANES = 5
+_USUAL_LANES, _MOST_LANES = 5, 12
+_FILLED_WIDTH, _FILLED_HEIGHT = 900, HEADER + 8 * LANE + FOOTER  # it grows until either is met
 
 
 class _Drag(NamedTuple):
@@ -43,14 +47,20 @@ class WindowDiagram(QWidget):
         self._wheel_remainder = 0
         self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
         self.setAttribute(Qt.WidgetAttribute.WA_OpaquePaintEvent)  # spares the card beneath
-        self.setMinimumHeight(HEADER + LANE + FOOTER)
+        follow_zoom(self, lambda: self.setMinimumHeight(px(HEADER + LANE + FOOTER)))
         for signal in (state.window_changed, state.selection_changed, state.display_changed):
             signal.connect(self.update)
+        state.view_changed.connect(self.update)
+
+    @property
+    def _fills_the_app(self) -> bool:
+        return self._state.view.filled == "tabs"
 
     @property
     def _scale(self) -> float:
-        most = max(1, self.height() / (HEADER + 3 * LANE + FOOTER))
-        return min(self._state.display.zoom, most)
+        if not self._fills_the_app:
+            return zoom()
+        return max(zoom(), min(self.width() / _FILLED_WIDTH, self.height() / _FILLED_HEIGHT))
 
     @property
     def _left(self) -> float:
@@ -62,7 +72,8 @@ class WindowDiagram(QWidget):
     def axis(self) -> Axis | None:
         if self._state.window_index is None:
             return None
-        lanes = min(_MOST_LANES, int((self.height() / self._scale - HEADER - FOOTER) // LANE))
+        most = _MOST_LANES if self._fills_the_app else _USUAL_LANES
+        lanes = min(most, int((self.height() / self._scale - HEADER - FOOTER) // LANE))
         width = max(100, self.width() / self._scale - self._left - MARGIN)
         return lay_out(self._state.side, self._state.window_index, lanes, width, _COLUMN)
 
@@ -78,14 +89,25 @@ class WindowDiagram(QWidget):
             painter.fillRect(self.rect(), QColor(theme.current().surface))
             self.draw(painter, on_screen=True)
 
+    def picture(self) -> Picture:
+        legend = [INPUT_KEY, TARGET_KEY]
+        axis = self.axis()
+        if axis and any(len(column) > 1 for column in axis.columns):
+            legend.append(Key("tokens left out of the drawing", lambda colours: colours.border))
+        return Picture(self, window_settings(self._state), legend)
+
     def picture_size(self) -> QSize:
-        return self.size()
+        axis = self.axis()
+        if axis is None:
+            return self.size()
+        return QSize(self.width(), round((HEADER + len(axis.lanes) * LANE + FOOTER) * self._scale))
 
     def draw(self, painter: QPainter, on_screen: bool = False) -> None:
         colours, axis = theme.current(), self.axis()
         if axis is None:
             painter.setPen(QColor(colours.muted))
             hint = "No window fits yet. Lower max_length, or add text."
+            painter.setFont(theme.label_font(px(13)))
             painter.drawText(self.rect(), Qt.AlignmentFlag.AlignCenter, hint)
             return
         painter.scale(self._scale, self._scale)

@@ -1,0 +1,134 @@
+"""The rows of a batch as wrapped text, for windows too long to read cell by cell."""
+
+from PySide6.QtCore import QPointF, QRect, Qt
+from PySide6.QtGui import QPainter, QResizeEvent, QTextLayout, QTextOption
+from PySide6.QtWidgets import QStyledItemDelegate, QStyleOptionViewItem
+
+from llmexplorer.core.base.visible import visible_bytes
+from llmexplorer.core.sampling.windows import Span
+from llmexplorer.gui.pages.sampling.batch_model import BatchModel
+from llmexplorer.gui.pages.sampling.batch_table import BatchTable
+from llmexplorer.gui.widgets import theme
+from llmexplorer.gui.widgets.chips import colour
+from llmexplorer.gui.widgets.flow import Metrics, metrics_for
+from llmexplorer.gui.widgets.table_model import Index, RowsModel
+from llmexplorer.gui.widgets.zoom import px
+
+_NARROW_TOKEN = 16  # pixels; only as many tokens are decoded as could fit at this width
+_SPOKEN_TOKENS = 256  # of a row, for assistive tools
+_LINE, _INSET = 17, 4
+
+
+def _metrics() -> Metrics:
+    return metrics_for(px(13), ids=False, whitespace=False, plain=True)
+
+
+class _TextModel(RowsModel):
+    headings = ("Inputs",)
+
+    def __init__(self, batch: BatchModel) -> None:
+        super().__init__()
+        self._batch = batch
+
+    def refresh(self) -> None:
+        if self.rowCount() != self._batch.rowCount():
+            with self.resetting(self._batch.rowCount()):
+                pass
+
+    def spans(self, row: int) -> list[Span]:
+        return self._batch.side.spans(self._batch.window_index(row))
+
+    def opening(self, row: int, most_tokens: int) -> str:
+        ids: list[int] = []
+        for span in self.spans(row):
+            tokens = span.inputs[: most_tokens - len(ids)]
+            ids += self._batch.corpus.ids(tokens.start, tokens.stop)
+        return self._text(ids)
+
+    def ending(self, row: int, most_tokens: int) -> str:
+        tokens = self.spans(row)[-1].inputs[-most_tokens:]
+        return self._text(self._batch.corpus.ids(tokens.start, tokens.stop))
+
+    def last_target(self, row: int) -> str:
+        corpus, target = self._batch.corpus, self.spans(row)[-1].targets[-1]
+        return visible_bytes(corpus.tokenizer.vocabulary.pieces[corpus.tokens[target]])
+
+    def _text(self, ids: list[int]) -> str:
+        return visible_bytes(self._batch.corpus.tokenizer.vocabulary.bytes_of(ids), " ")
+
+    def cell(self, row: int, column: int) -> str:
+        return self.opening(row, _SPOKEN_TOKENS) if row < self._batch.rowCount() else ""
+
+
+class BatchText(BatchTable):
+    """The rows share the height. One that does not fit shows its opening and its last line."""
+
+    def __init__(self, batch: BatchModel) -> None:
+        self.rows = _TextModel(batch)
+        super().__init__(self.rows, batch, "batch_text", "Rows of the batch as text")
+        self.setItemDelegate(_WrappedText(self))
+        self.set_widths([0])
+        self.horizontalHeader().hide()
+
+    def refresh(self) -> None:
+        self.rows.refresh()
+        self._share_height()
+        self.viewport().update()
+        self.verticalHeader().viewport().update()
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        super().resizeEvent(event)
+        self._share_height()
+
+    def _share_height(self) -> None:
+        share = self.viewport().height() // max(1, self.rows.rowCount())
+        self.verticalHeader().setDefaultSectionSize(max(2 * px(_LINE) + 2 * px(_INSET), share))
+
+
+class _WrappedText(QStyledItemDelegate):
+    def __init__(self, table: BatchText) -> None:
+        super().__init__(table)
+        self._table = table
+
+    def paint(self, painter: QPainter, option: QStyleOptionViewItem, index: Index) -> None:
+        table, row, colours = self._table, index.row(), theme.current()
+        if table.is_all_selected:
+            painter.fillRect(option.rect, theme.translucent(colours.accent, 0.3))
+        table.shade_row(painter, option.rect, row)
+        box = option.rect.adjusted(px(8), px(_INSET), -px(8), 1 - px(_INSET))
+        target = f" → {table.rows.last_target(row)}"[:24]
+        painter.setFont(_metrics().font)
+        painter.setPen(colour(colours.text))
+        end = self._paint_inputs(painter, box, row, painter.fontMetrics().horizontalAdvance(target))
+        painter.setPen(colour(colours.target))
+        painter.drawText(end, target)
+
+    def _paint_inputs(self, painter: QPainter, box: QRect, row: int, spare: int) -> QPointF:
+        """Paints as much as fits with `spare` pixels after it, and returns where it ends."""
+        rows, metrics = self._table.rows, _metrics()
+        line_count, per_line = box.height() // px(_LINE), box.width() // px(_NARROW_TOKEN) + 1
+        is_whole = sum(span.length for span in rows.spans(row)) <= line_count * per_line
+        layout = QTextLayout(rows.opening(row, line_count * per_line), metrics.font)
+        wrapping = QTextOption(Qt.AlignmentFlag.AlignLeft | Qt.AlignmentFlag.AlignAbsolute)
+        wrapping.setWrapMode(QTextOption.WrapMode.WrapAtWordBoundaryOrAnywhere)
+        layout.setTextOption(wrapping)
+        layout.beginLayout()
+        lines = []
+        while len(lines) <= line_count and (line := layout.createLine()).isValid():
+            line.setLineWidth(box.width() - spare)
+            line.setPosition(QPointF(0, len(lines) * px(_LINE)))
+            lines.append(line)
+        layout.endLayout()
+        is_whole = is_whole and len(lines) <= line_count
+        shown = lines if is_whole else lines[: line_count - 1]
+        for line in shown:
+            line.draw(painter, QPointF(box.topLeft()))
+        if is_whole:
+            last = lines[-1]
+            return QPointF(box.x() + last.naturalTextWidth(), box.y() + last.y() + last.ascent())
+        measure, room = metrics.font_metrics, box.width() - spare
+        ending = f"… {rows.ending(row, per_line)}"
+        ending = measure.elidedText(ending, Qt.TextElideMode.ElideLeft, room)
+        start = QPointF(box.x(), box.y() + len(shown) * px(_LINE) + measure.ascent())
+        painter.drawText(start, ending)
+        return start + QPointF(measure.horizontalAdvance(ending), 0)

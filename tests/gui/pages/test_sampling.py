@@ -81,7 +81,7 @@ def test_the_diagram_grows_when_it_fills_the_app(app):
     app.click("fill_tabs")
     app.settle()
     assert len(diagram.axis().lanes) >= lanes
-    assert diagram.lane_centre(0).y() > 1.3 * top
+    assert diagram.lane_centre(0).y() > 1.25 * top
 
 
 def test_the_window_moves_by_click_drag_key_and_play(app):

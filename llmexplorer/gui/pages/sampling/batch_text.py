@@ -1,7 +1,7 @@
 """The rows of a batch as wrapped text, for windows too long to read cell by cell."""
 
 from PySide6.QtCore import QPointF, QRect, Qt
-from PySide6.QtGui import QPainter, QResizeEvent, QTextLayout, QTextOption
+from PySide6.QtGui import QPainter, QResizeEvent, QTextLayout, QTextLine, QTextOption
 from PySide6.QtWidgets import QStyledItemDelegate, QStyleOptionViewItem
 
 from llmexplorer.core.base.visible import visible_bytes
@@ -113,7 +113,7 @@ class _WrappedText(QStyledItemDelegate):
         wrapping.setWrapMode(QTextOption.WrapMode.WrapAtWordBoundaryOrAnywhere)
         layout.setTextOption(wrapping)
         layout.beginLayout()
-        lines = []
+        lines: list[QTextLine] = []
         while len(lines) <= line_count and (line := layout.createLine()).isValid():
             line.setLineWidth(box.width() - spare)
             line.setPosition(QPointF(0, len(lines) * px(_LINE)))

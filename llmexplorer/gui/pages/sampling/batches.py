@@ -205,7 +205,7 @@ class BatchesPanel(QWidget):
         self._text.deselect_all()
         if current_row is not None and self._form == _TEXT:
             self._text.setCurrentIndex(self._text.rows.index(current_row, 0))
-        for grid in self._grids:
+        for grid in reversed(self._grids):  # they scroll together, and the inputs have the last say
             grid.deselect_all()
             grid.clearSelection()
             index = grid.batch.index_of(selection[0]) if selection else ROOT

@@ -26,8 +26,10 @@ from llmexplorer.gui.widgets.picture import Key, Picture
 from llmexplorer.gui.widgets.zoom import follow_zoom, px, zoom
 
 _COLUMN = 37  # the narrowest, in the diagram's own units, which the zoom scales
-_USUAL_LANES, _MOST_LANES = 5, 12
-_FILLED_WIDTH, _FILLED_HEIGHT = 900, HEADER + 8 * LANE + FOOTER  # it grows until either is met
+_FEWEST_LANES, _USUAL_LANES, _MOST_LANES = 3, 5, 12
+_LOWEST_LANE, _HIGHEST_LANE = 24, 80
+_LEAST_HEIGHT = HEADER + _FEWEST_LANES * _LOWEST_LANE + FOOTER
+_FILLED_WIDTH, _FILLED_HEIGHT = 1090, HEADER + 8 * LANE + FOOTER  # it grows until either is met
 
 
 class _Drag(NamedTuple):
@@ -47,7 +49,7 @@ class WindowDiagram(QWidget):
         self._wheel_remainder = 0
         self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
         self.setAttribute(Qt.WidgetAttribute.WA_OpaquePaintEvent)  # spares the card beneath
-        follow_zoom(self, lambda: self.setMinimumHeight(px(HEADER + LANE + FOOTER)))
+        follow_zoom(self, lambda: self.setMinimumHeight(px(_LEAST_HEIGHT)))
         for signal in (state.window_changed, state.selection_changed, state.display_changed):
             signal.connect(self.update)
         state.view_changed.connect(self.update)
@@ -69,11 +71,19 @@ class WindowDiagram(QWidget):
             QFontMetricsF(theme.label_font(12, bold=True)).horizontalAdvance(widest)
         )
 
+    @property
+    def _room_for_lanes(self) -> float:
+        return self.height() / self._scale - HEADER - FOOTER
+
+    def _lane_height(self, axis: Axis) -> int:
+        highest = _HIGHEST_LANE if self._fills_the_app else LANE
+        return max(_LOWEST_LANE, min(int(self._room_for_lanes / len(axis.lanes)), highest))
+
     def axis(self) -> Axis | None:
         if self._state.window_index is None:
             return None
         most = _MOST_LANES if self._fills_the_app else _USUAL_LANES
-        lanes = min(most, int((self.height() / self._scale - HEADER - FOOTER) // LANE))
+        lanes = max(_FEWEST_LANES, min(most, int(self._room_for_lanes // LANE)))
         width = max(100, self.width() / self._scale - self._left - MARGIN)
         return lay_out(self._state.side, self._state.window_index, lanes, width, _COLUMN)
 
@@ -82,7 +92,8 @@ class WindowDiagram(QWidget):
         axis = self.axis()
         assert axis is not None
         x = self._left + axis.x_of(self._state.side.start(window_index) + 1)
-        return QPointF(x, HEADER + (axis.lanes.index(window_index) + 0.4) * LANE) * self._scale
+        y = HEADER + (axis.lanes.index(window_index) + 0.4) * self._lane_height(axis)
+        return QPointF(x, y) * self._scale
 
     def paintEvent(self, event: QPaintEvent) -> None:
         with QPainter(self) as painter:
@@ -100,7 +111,8 @@ class WindowDiagram(QWidget):
         axis = self.axis()
         if axis is None:
             return self.size()
-        return QSize(self.width(), round((HEADER + len(axis.lanes) * LANE + FOOTER) * self._scale))
+        height = HEADER + len(axis.lanes) * self._lane_height(axis) + FOOTER
+        return QSize(self.width(), round(height * self._scale))
 
     def draw(self, painter: QPainter, on_screen: bool = False) -> None:
         colours, axis = theme.current(), self.axis()
@@ -113,14 +125,14 @@ class WindowDiagram(QWidget):
         painter.scale(self._scale, self._scale)
         left = self._left
         painter.translate(left, 0)
-        Drawing(painter, self._state, axis, left, on_screen).draw()
+        Drawing(painter, self._state, axis, left, self._lane_height(axis), on_screen).draw()
 
     def _at(self, point: QPointF) -> tuple[int | None, int | None]:
         """Returns the window and the token under a point. At least one of them is None."""
         axis, point = self.axis(), point / self._scale
         if axis is None:
             return None, None
-        position = int((point.y() - HEADER + 3) // LANE)
+        position = int((point.y() - HEADER + 3) // self._lane_height(axis))
         if 0 <= position < len(axis.lanes):
             return axis.lanes[position], None
         column = axis.column_at(point.x() - self._left)

@@ -14,17 +14,18 @@ from llmexplorer.gui.state.state import State
 from llmexplorer.gui.widgets import theme
 from llmexplorer.gui.widgets.chips import colour, tint
 
-MARGIN, HEADER, LANE, FOOTER = 12, 48, 32, 34
-_CHIP, _BAR = 22, 12
+MARGIN, HEADER, LANE, FOOTER = 12, 48, 32, 26
+_CHIP = 22
 _CENTRE = Qt.AlignmentFlag.AlignCenter
 _LEFT = Qt.AlignmentFlag.AlignLeft | Qt.AlignmentFlag.AlignVCenter
 
 
 class Drawing:
     def __init__(
-        self, painter: QPainter, state: State, axis: Axis, left: float, on_screen: bool
+        self, painter: QPainter, state: State, axis: Axis, left: float, lane: float, on_screen: bool
     ) -> None:
-        """Prepares one drawing. `left` is the room for the names of the lanes."""
+        """Prepares one drawing. `left` is the room for the names of lanes `lane` high."""
+        self._lane_height, self._bar = lane, max(10, round(lane * 3 / 8))
         self._painter, self._state, self._axis, self._left = painter, state, axis, left
         self._colours, self._pixels_per_unit = theme.current(), painter.deviceTransform().m11()
         self._copies_chips = on_screen and self._pixels_per_unit.is_integer()  # else they blur
@@ -69,7 +70,7 @@ class Drawing:
         for position, column in enumerate(self._axis.columns):
             box = self._box(position, HEADER - _CHIP - 6, _CHIP)
             if len(column) > 1:
-                band = box.adjusted(0, 0, 0, 4 + len(self._axis.lanes) * LANE)
+                band = box.adjusted(0, 0, 0, 4 + len(self._axis.lanes) * self._lane_height)
                 painter.fillRect(band, theme.translucent(colours.border, 0.45))
                 painter.setPen(colour(colours.muted))
                 painter.setFont(theme.label_font(10))
@@ -92,14 +93,14 @@ class Drawing:
         painter, colours, axis, side = self._painter, self._colours, self._axis, self._state.side
         batches, is_current = self._state.batches_of(side), window_index == self._state.window_index
         dropped = batches is not None and batches.place_of(window_index) is None
-        top = HEADER + axis.lanes.index(window_index) * LANE
+        top = HEADER + axis.lanes.index(window_index) * self._lane_height
         font = theme.label_font(12, bold=is_current)
         font.setStrikeOut(dropped)
         painter.setFont(font)
         self._name(
             f"window {window_index:,}",
             top,
-            2 * _BAR + 2,
+            2 * self._bar + 2,
             colours.text if is_current else colours.muted,
         )
         (span,) = side.spans(window_index)  # this diagram is of windows that slide
@@ -108,27 +109,27 @@ class Drawing:
             opacity = 1
         for name, tokens, ink, radius in [
             ("input", span.inputs, colours.accent, 2),
-            ("target", span.targets, colours.target, _BAR / 2),
+            ("target", span.targets, colours.target, self._bar / 2),
         ]:
             x = axis.x_of(tokens.start)
-            bar = QRectF(x + 1, top, axis.x_of(tokens.stop) - x - 2, _BAR)
+            bar = QRectF(x + 1, top, axis.x_of(tokens.stop) - x - 2, self._bar)
             painter.setPen(Qt.PenStyle.NoPen)
             painter.setBrush(theme.translucent(ink, opacity))
             painter.drawRoundedRect(bar, radius, radius)
             if is_current:
-                painter.setFont(theme.label_font(10, bold=True))
+                painter.setFont(theme.label_font(max(10, 0.55 * self._bar), bold=True))
                 painter.setPen(colour(colours.on_bar))
                 note = ", left out by drop_last" if dropped and bar.width() > 190 else ""
                 painter.drawText(bar.adjusted(5, -3, 0, 2), _LEFT, name + note)
             elif name == "target":
                 hatching = QBrush(theme.translucent(ink, 0.35), Qt.BrushStyle.BDiagPattern)
                 painter.fillRect(bar.adjusted(3, 0, -3, 0).toRect(), hatching)
-            top += _BAR + 2
+            top += self._bar + 2
 
     def _times_seen(self) -> None:
         colours, columns, side = self._colours, self._axis.columns, self._state.side
         batches = self._state.batches_of(side) or Batches(side)
-        top = HEADER + len(self._axis.lanes) * LANE + 3
+        top = HEADER + len(self._axis.lanes) * self._lane_height + 3
         self._painter.setFont(theme.label_font(12))
         self._name("times seen", top, 20, colours.muted)
         counts = [batches.times_seen(column.start) for column in columns]

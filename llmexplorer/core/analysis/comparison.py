@@ -1,17 +1,22 @@
-"""Set two tokenizations of one passage side by side, and measure a corpus under another."""
+"""Set tokenizations of one passage side by side, and measure a corpus under other tokenizers."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from itertools import accumulate
+from itertools import accumulate, pairwise
+from typing import NamedTuple
 
+from llmexplorer.core.base.errors import ExplorerError
 from llmexplorer.core.base.processes import in_process
 from llmexplorer.core.base.work import Progress, Work, relabel
 from llmexplorer.core.corpus.building import corpus_of_text
 from llmexplorer.core.corpus.corpus import Corpus
 from llmexplorer.core.corpus.loading import load_texts
 from llmexplorer.core.corpus.passages import passages
+from llmexplorer.core.corpus.unknown import count_unknown
 from llmexplorer.core.tokenizers.base import Tokenizer
+from llmexplorer.core.tokenizers.clusters import clusters_of
+from llmexplorer.core.tokenizers.registry import load_tokenizer
 from llmexplorer.core.tokenizers.vocabulary import Vocabulary
 
 
@@ -43,32 +48,90 @@ def spelling_of(ids: list[int], ends: Iterable[int], vocabulary: Vocabulary) -> 
     return Spelling(ids, vocabulary, {end: count for count, end in enumerate(ends, 1)})
 
 
-def align(upper: Spelling, lower: Spelling) -> list[tuple[range, range]]:
-    """Returns the tokens of each, in the smallest groups that cover the same text."""
-    shared = sorted(upper.borders.keys() & lower.borders.keys())
-    stops = [(upper.borders[end], lower.borders[end]) for end in shared]
-    stops.append((len(upper.ids), len(lower.ids)))
-    groups, upper_start, lower_start = [], 0, 0
-    for upper_stop, lower_stop in stops:
-        if upper_stop > upper_start or lower_stop > lower_start:
-            groups.append((range(upper_start, upper_stop), range(lower_start, lower_stop)))
-        upper_start, lower_start = upper_stop, lower_stop
-    return groups
+def align(*spellings: Spelling) -> list[tuple[range, ...]]:
+    """Returns the tokens of each, in the smallest groups that cover the same, legible, text."""
+    shared = sorted(set.intersection(*map(_legible_borders, spellings)))
+    stops = [[each.borders[end] for each in spellings] for end in shared]
+    stops = [[0] * len(spellings), *stops, [len(each.ids) for each in spellings]]
+    groups = (tuple(map(range, starts, ends)) for starts, ends in pairwise(stops))
+    return [group for group in groups if any(group)]
 
 
-def count_tokens_under(corpus: Corpus, tokenizer: Tokenizer) -> Work[int]:
-    """Returns the corpus's length under another tokenizer. Switching to it is then instant."""
-    if corpus.is_from_token_files:  # there is no source to go back to
-        return (yield from in_process(_count_decoded, corpus, tokenizer))
+def _legible_borders(spelling: Spelling) -> set[int]:
+    """Returns the borders that cut neither a character nor a word whose letters join."""
+    stops = {each.first + len(each.ids) for each in clusters_of(spelling.ids, spelling.vocabulary)}
+    return {end for end, count in spelling.borders.items() if count in stops}
+
+
+class Cost(NamedTuple):
+    tokens: int
+    unknown: int  # of those. Each stands for text that is lost, so the count is no bargain
+
+    def relative_to(self, other: "Cost") -> float | None:
+        """Returns how many times as many tokens this is, or None if either lost text."""
+        if self.unknown or other.unknown or not other.tokens:
+            return None
+        return self.tokens / other.tokens
+
+
+Totals = dict[Tokenizer, Cost | ExplorerError]
+
+
+def cost_of(text: str, tokenizer: Tokenizer) -> Cost:
+    ids = tokenizer.encode_array(text, frozenset())
+    return Cost(len(ids), int((ids == tokenizer.vocabulary.unknown_id).sum()))
+
+
+def totals_under(corpus: Corpus, tokenizers: Sequence[Tokenizer]) -> Work[Totals]:
+    """Returns the corpus's cost under each, or why it has none. Switching is then instant."""
+    totals: Totals = {}
+    for tokenizer in tokenizers:
+        try:
+            totals[tokenizer] = yield from _total_under(corpus, tokenizer)
+        except ExplorerError as error:
+            totals[tokenizer] = error
+        yield Progress("Counting", partial=dict(totals))
+    return totals
+
+
+def cheapest(totals: Totals) -> Tokenizer | None:
+    """Returns the one that needs the fewest tokens and has no unknown ones, unless two tie."""
+    counts = {
+        tokenizer: cost.tokens
+        for tokenizer, cost in totals.items()
+        if isinstance(cost, Cost) and not cost.unknown
+    }
+    best = [tokenizer for tokenizer, count in counts.items() if count == min(counts.values())]
+    return best[0] if len(best) == 1 else None
+
+
+def with_exact_text(corpus: Corpus) -> Work[Corpus]:
+    """Returns the corpus in tokens that spell its source, line ends and all, if it has a source."""
+    if corpus.tokenizer.lossless or corpus.is_from_token_files:
+        return corpus
+    return (yield from _retokenized(corpus, (yield from load_tokenizer("gpt2"))))
+
+
+def _total_under(corpus: Corpus, tokenizer: Tokenizer) -> Work[Cost]:
+    if tokenizer is not corpus.tokenizer:
+        if corpus.is_from_token_files:  # there is no source to go back to
+            return (yield from in_process(_cost_of_decoded, corpus, tokenizer))
+        corpus = yield from _retokenized(corpus, tokenizer)
+    return Cost(len(corpus), (yield from count_unknown(corpus)))
+
+
+def _retokenized(corpus: Corpus, tokenizer: Tokenizer) -> Work[Corpus]:
     if corpus.request is None:
-        return len((yield from corpus_of_text(corpus.source_text, tokenizer)))
+        return (yield from corpus_of_text(corpus.source_text, tokenizer))
     work = load_texts(replace(corpus.request, tokenizer=tokenizer), interactive=True)
-    return len((yield from relabel(work, lambda progress: replace(progress, partial=None))))
+    return (yield from relabel(work, lambda progress: replace(progress, partial=None)))
 
 
-def _count_decoded(corpus: Corpus, tokenizer: Tokenizer) -> Work[int]:
-    count = len(corpus.tables.document_ends)
+def _cost_of_decoded(corpus: Corpus, tokenizer: Tokenizer) -> Work[Cost]:
+    tokens, unknown = len(corpus.tables.document_ends), 0
     for done, texts in passages(corpus):
-        count += sum(len(tokenizer.encode_array(text, frozenset())) for text in texts)
+        costs = [cost_of(text, tokenizer) for text in texts]
+        tokens += sum(cost.tokens for cost in costs)
+        unknown += sum(cost.unknown for cost in costs)
         yield Progress("Tokenizing", done, len(corpus))
-    return count
+    return Cost(tokens, unknown)

@@ -49,6 +49,7 @@ class Kind(StrEnum):
     ALREADY_EXISTS = auto()
     NO_VALIDATION = auto()
     OTHER_VOCABULARY = auto()
+    UNKNOWN_TOKENS = auto()
     WIDE_IDS = auto()
     LARGE_EXPORT = auto()
     LARGE_SHARDS = auto()

@@ -40,6 +40,11 @@ def visible_bytes(data: bytes, space: str = "·") -> str:
     return visible(data.decode("utf-8", "surrogateescape"), space)
 
 
+def escaped_bytes(data: bytes) -> str:
+    """Spells every byte as `visible` spells one that is no character: `\\xNN`."""
+    return "".join(f"\\x{byte:02x}" for byte in data)
+
+
 def _picture(match: regex.Match[str]) -> str:
     character = match[0]
     if character in _CONTROL_PICTURES:

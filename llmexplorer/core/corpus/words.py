@@ -2,9 +2,15 @@
 
 from itertools import accumulate, groupby
 
+import regex
+
 from llmexplorer.core.corpus.corpus import Corpus
 
 _CONTEXT_TOKENS = 48  # on each side: enough for the pattern to fall into step
+_LONGEST_WORD = 128  # tokens on each side
+_GLUE = r"[\p{M}\u200c\u200d\u2060\xad]"  # combining marks, joiners and the soft hyphen
+# What no word ends inside: letters with the glue between them, or one character as readers see it.
+_UNBROKEN = regex.compile(rf"(?:\p{{L}}{_GLUE}+)+(?:\p{{L}}(?!{_GLUE}))?|\X")
 
 
 def word_spans(
@@ -30,3 +36,19 @@ def word_spans(
 
 def word_at(corpus: Corpus, token_index: int, context: int = _CONTEXT_TOKENS) -> range:
     return word_spans(corpus, token_index, token_index + 1, context)[0]
+
+
+def whole_word_at(corpus: Corpus, token_index: int) -> range:
+    """Returns the word as a reader sees it. GPT-2 cuts "नमस्ते" into four pre-tokens, at its marks."""
+    spans = word_spans(corpus, max(0, token_index - _LONGEST_WORD), token_index + _LONGEST_WORD)
+    bytes_of = corpus.tokenizer.vocabulary.bytes_of
+    pieces = [bytes_of(corpus.tokens[span.start : span.stop]) for span in spans]
+    units = _UNBROKEN.findall(b"".join(pieces).decode("utf-8", "surrogateescape"))
+    ends = set(accumulate(len(unit.encode("utf-8", "surrogateescape")) for unit in units))
+    start = spans[0].start
+    for span, piece, offset in zip(spans, pieces, accumulate(map(len, pieces)), strict=True):
+        if offset in ends or piece.endswith(b"\r"):
+            if span.stop > token_index:
+                return range(start, span.stop)
+            start = span.stop
+    return range(start, spans[-1].stop)

@@ -11,6 +11,7 @@ from llmexplorer.core.base.safe_writing import Transaction
 from llmexplorer.core.base.work import Progress, Work, relabel
 from llmexplorer.core.corpus import cache
 from llmexplorer.core.corpus.corpus import Corpus
+from llmexplorer.core.corpus.unknown import unknown_problems
 from llmexplorer.core.exports import manifest
 from llmexplorer.core.exports.destination import earlier_files
 from llmexplorer.core.exports.file_names import TRAIN
@@ -34,7 +35,7 @@ def export_of(corpus: Corpus, spec: SamplingSpec, settings: ExportSettings) -> E
 
 
 def problems_of(export: Export) -> list[Problem]:
-    return export.settings.format.problems(export)
+    return [*unknown_problems(export.corpus), *export.settings.format.problems(export)]
 
 
 def estimated_size(export: Export) -> int:

@@ -16,6 +16,15 @@ from llmexplorer.core.tokenizers.tokenizer_files import FILE_NAME, load_file
 
 _BUNDLED = ("gpt2", "r50k_base")  # two names for one table
 BUILT_IN = (*_BUNDLED, *tiktoken_encodings.ENCODINGS)
+MODELS = {  # that use each, the best known first
+    "gpt2": ("GPT-2",),
+    "r50k_base": ("GPT-3",),
+    "p50k_base": ("Codex", "text-davinci-003"),
+    "p50k_edit": ("text-davinci-edit-001",),
+    "cl100k_base": ("GPT-4", "GPT-3.5"),
+    "o200k_base": ("GPT-4o", "GPT-4.1", "GPT-5", "o1", "o3"),
+    "o200k_harmony": ("gpt-oss",),
+}
 _loaded: dict[str, Tokenizer] = {}  # by name; a file may change, so it is read each time
 
 Choice = str | os.PathLike[str] | Tokenizer
@@ -50,6 +59,11 @@ def load_tokenizer(choice: Choice) -> Work[Tokenizer]:
     if name not in _loaded:
         _loaded[name] = yield from _load_by_name(name)
     return _loaded[name]
+
+
+def with_models(name: str, most: int | None = None) -> str:
+    """`with_models("gpt2")` is "gpt2 · GPT-2". Other tokenizers are named for their model already."""
+    return f"{name} · {', '.join(MODELS[name][:most])}" if name in MODELS else name
 
 
 def is_a_name(name: str) -> bool:

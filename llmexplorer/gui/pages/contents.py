@@ -16,7 +16,7 @@ PAGES = {
         Tab("Predictions", "sampling.predictions:PredictionsPanel"),
     ],
     "Words": [
-        Tab("Word", "word.card:WordPanel", with_text=False),
+        Tab("Word", "word.tab:WordTab", with_text=False),
         Tab("Split words", "words.split_words:SplitWordsPanel"),
         Tab("Word-level", "words.word_level:WordLevelPanel"),
         Tab("Vocabulary", "words.vocabulary:VocabularyPanel"),

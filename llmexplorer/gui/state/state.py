@@ -8,7 +8,7 @@ from PySide6.QtCore import QObject, Signal
 from llmexplorer.core.analysis.search import Hits
 from llmexplorer.core.base.errors import ExplorerError
 from llmexplorer.core.corpus.corpus import Corpus
-from llmexplorer.core.corpus.words import word_at
+from llmexplorer.core.corpus.words import whole_word_at
 from llmexplorer.core.plan.plan import Plan, plan_for
 from llmexplorer.core.sampling.batches import Batches
 from llmexplorer.core.sampling.spec import SamplingSpec
@@ -217,7 +217,7 @@ class State(QObject):
                 self._move_window(self.side.start(current))
             else:
                 self._move_window(tokens[0])
-            word = word_at(self._corpus, tokens[0])
+            word = whole_word_at(self._corpus, tokens[0])
             self.set_word(self._corpus.text(word.start, word.stop)[:_LONGEST_WORD])
             if reveal:
                 self._requests.reveal.emit(tokens)

@@ -1,14 +1,25 @@
 """Choose a tokenizer: a built-in one, a file, or one from the Hub."""
 
-from PySide6.QtCore import Signal
-from PySide6.QtWidgets import QComboBox, QFileDialog, QInputDialog
+from PySide6.QtCore import QSize, Qt, Signal
+from PySide6.QtGui import QPaintEvent
+from PySide6.QtWidgets import (
+    QComboBox,
+    QFileDialog,
+    QInputDialog,
+    QSizePolicy,
+    QStyle,
+    QStyleOptionComboBox,
+    QStylePainter,
+)
 
 from llmexplorer.core.base.visible import visible
 from llmexplorer.core.tokenizers.base import Tokenizer
-from llmexplorer.core.tokenizers.registry import BUILT_IN
+from llmexplorer.core.tokenizers.registry import BUILT_IN, with_models
 from llmexplorer.gui.widgets.controls import named
+from llmexplorer.gui.widgets.zoom import px
 
 _FROM_FILE, _FROM_HUB = "From a file…", "From the Hugging Face Hub…"
+_FRAME, _NARROWEST, _WIDEST = 40, 120, 210  # the frame is the padding and the arrow
 
 
 class TokenizerBox(QComboBox):
@@ -16,28 +27,48 @@ class TokenizerBox(QComboBox):
 
     requested = Signal(str)
 
-    def __init__(self, name: str, accessible_name: str) -> None:
-        super().__init__(placeholderText="Choose…")
+    def __init__(self, name: str, accessible_name: str, placeholder: str = "Choose…") -> None:
+        super().__init__(placeholderText=placeholder)
         tooltip = "gpt2 is bundled. The others are downloaded once, and kept."
         named(self, name, accessible_name, tooltip)
         for source in BUILT_IN:
-            self.addItem(source, source)
+            self.addItem(with_models(source), source)
         self.insertSeparator(self.count())
         self.addItems([_FROM_FILE, _FROM_HUB])
-        self.setFixedWidth(186)
-        self.view().setMinimumWidth(250)
+        self.setSizePolicy(QSizePolicy.Policy.Maximum, QSizePolicy.Policy.Fixed)
+        self._caption = placeholder  # shorter than its line in the list
         self._in_use = -1
         self.activated.connect(self._choose)
 
     def show_tokenizer(self, tokenizer: Tokenizer) -> None:
         if self.findData(tokenizer.source) < 0:
-            self.insertItem(len(BUILT_IN), "", tokenizer.source)
+            self.insertItem(len(BUILT_IN), visible(tokenizer.name, " "), tokenizer.source)
         self._in_use = self.findData(tokenizer.source)
-        name = visible(tokenizer.name.split("/")[-1], " ")
-        self.setItemText(
-            self._in_use, f"{name} · {tokenizer.n_vocab:,}" if len(name) < 12 else name
-        )
+        self._caption = visible(with_models(tokenizer.name, 1).split("/")[-1], " ")
         self.setCurrentIndex(self._in_use)
+        self.updateGeometry()
+        self.update()
+
+    def sizeHint(self) -> QSize:
+        width = self.fontMetrics().horizontalAdvance(self._caption) + px(_FRAME) + 2
+        return QSize(min(width, px(_WIDEST)), super().sizeHint().height())
+
+    def minimumSizeHint(self) -> QSize:
+        return self.sizeHint().boundedTo(QSize(px(_NARROWEST), self.maximumHeight()))
+
+    def showPopup(self) -> None:
+        self.view().setMinimumWidth(self.view().sizeHintForColumn(0) + px(_FRAME))
+        super().showPopup()
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        option = QStyleOptionComboBox()
+        self.initStyleOption(option)
+        option.currentText = self.fontMetrics().elidedText(
+            self._caption, Qt.TextElideMode.ElideRight, self.width() - px(_FRAME)
+        )
+        with QStylePainter(self) as painter:
+            painter.drawComplexControl(QStyle.ComplexControl.CC_ComboBox, option)
+            painter.drawControl(QStyle.ControlElement.CE_ComboBoxLabel, option)
 
     def _choose(self, position: int) -> None:
         source, text = self.itemData(position), self.itemText(position)

@@ -17,7 +17,7 @@ _GAP, _PRE_TOKEN_GAP = 3, 17
 _NODE, _RANK, _MARGIN = 20, 12, 3
 _LOWEST_LEVEL, _TALLEST_LEVEL = 35, 52
 _PICTURE_SCALE = 2
-_SMALLEST_SCALE = 0.75  # a larger tree scrolls
+_SMALLEST_SCALE = 0.9  # times the zoom; a larger tree scrolls
 
 
 @dataclass(eq=False)
@@ -81,26 +81,27 @@ def _place(node: Node, left: float) -> None:
         left += child.span
 
 
-def _label(piece: bytes) -> str:
-    return visible_bytes(piece).replace("\\x", "") if len(piece) == 1 else visible_bytes(piece)
+def _rank_label(rank: int | None) -> str:
+    return "" if rank is None else f"rank {rank}"
 
 
 class MergeTree(QWidget):
-    def __init__(self) -> None:
+    def __init__(self, name: str) -> None:
         super().__init__()
         tooltip = (
             "From bytes at the bottom to fragments at the top. Over each merge is its rank: "
             "the lowest goes first. Nothing merges across a dashed pre-token boundary."
         )
-        named(self, "merge_tree", "Merge tree", tooltip)
-        self._font, self._rank_font = theme.text_font(12), theme.text_font(9)
+        named(self, name, "Merge tree", tooltip)
+        self._font, self._rank_font = theme.text_font(12), theme.label_font(10)
         self._zoom = 1.0
+        self.largest_scale = 1.25  # times the zoom: how far it grows into spare room
         self.step = 0
         self.forest = lay_out([], self._width_of)
 
     def show_traces(self, traces: Sequence[Trace], zoom: float) -> None:
         self.forest, self._zoom = lay_out(traces, self._width_of), zoom
-        self.setMinimumSize(self._natural_size() * _SMALLEST_SCALE)
+        self.setMinimumSize(self._natural_size() * (_SMALLEST_SCALE * zoom))
         self.update()
 
     def show_step(self, step: int) -> None:
@@ -108,8 +109,8 @@ class MergeTree(QWidget):
         self.update()
 
     def _width_of(self, piece: bytes, rank: int | None) -> float:
-        label = QFontMetricsF(self._font).horizontalAdvance(_label(piece)) + 9
-        return max(label, QFontMetricsF(self._rank_font).horizontalAdvance(str(rank or "")))
+        label = QFontMetricsF(self._font).horizontalAdvance(visible_bytes(piece)) + 9
+        return max(label, QFontMetricsF(self._rank_font).horizontalAdvance(_rank_label(rank)) + 2)
 
     def _natural_size(self) -> QSize:
         height = (self.forest.levels - 1) * _LOWEST_LEVEL + _NODE + _RANK
@@ -118,17 +119,21 @@ class MergeTree(QWidget):
     def picture_size(self) -> QSize:
         return self._natural_size() * _PICTURE_SCALE + QSize(16, 16)
 
+    @property
+    def scale(self) -> float:
+        natural = self._natural_size()
+        fits = min(self.width() / natural.width(), self.height() / natural.height())
+        return min(self.largest_scale * self._zoom, fits)
+
     def paintEvent(self, event: QPaintEvent) -> None:
         with QPainter(self) as painter:
-            self._draw(painter, self.size(), 1.25 * self._zoom)
+            self._draw(painter, self.size(), self.scale)
 
     def draw(self, painter: QPainter) -> None:
         self._draw(painter, self.picture_size(), _PICTURE_SCALE)
 
-    def _draw(self, painter: QPainter, size: QSize, largest_scale: float) -> None:
+    def _draw(self, painter: QPainter, size: QSize, scale: float) -> None:
         colours, forest, natural = theme.current(), self.forest, self._natural_size()
-        fits = min(size.width() / natural.width(), size.height() / natural.height())
-        scale = min(largest_scale, fits)
         spare = size.height() / scale - natural.height()
         rise = min(_TALLEST_LEVEL, _LOWEST_LEVEL + spare / max(1, forest.levels - 1))
         floor = _MARGIN + _RANK + (forest.levels - 1) * rise
@@ -173,9 +178,9 @@ class MergeTree(QWidget):
         painter.drawRoundedRect(box, 4, 4)
         painter.setFont(self._font)
         painter.setPen(QColor(colours.text))
-        painter.drawText(box, Qt.AlignmentFlag.AlignCenter, _label(node.piece))
+        painter.drawText(box, Qt.AlignmentFlag.AlignCenter, visible_bytes(node.piece))
         if node.rank is not None:
             painter.setFont(self._rank_font)
             painter.setPen(QColor(colours.link if is_latest else colours.muted))
             above = QRectF(box.x() - 20, box.y() - _RANK, box.width() + 40, _RANK)
-            painter.drawText(above, Qt.AlignmentFlag.AlignCenter, str(node.rank))
+            painter.drawText(above, Qt.AlignmentFlag.AlignCenter, _rank_label(node.rank))

@@ -2,25 +2,32 @@
 
 from collections.abc import Sequence
 
-from PySide6.QtCore import QEvent, QSize
-from PySide6.QtGui import QHelpEvent, QPainter, QPaintEvent
-from PySide6.QtWidgets import QSizePolicy, QToolTip, QWidget
+from PySide6.QtCore import QEvent, QSize, Qt
+from PySide6.QtGui import QHelpEvent, QPainter, QPaintEvent, QResizeEvent
+from PySide6.QtWidgets import QScrollArea, QSizePolicy, QToolTip, QWidget
 
 from llmexplorer.core.tokenizers.vocabulary import Vocabulary
 from llmexplorer.gui.state.descriptions import token_lines
 from llmexplorer.gui.widgets import theme
 from llmexplorer.gui.widgets.chips import paint_row
-from llmexplorer.gui.widgets.controls import plain_tooltip
+from llmexplorer.gui.widgets.controls import plain_tooltip, with_role
 from llmexplorer.gui.widgets.flow import Row, cells_of, metrics_for, wrap
 
 _GAP = 5
+_MOST_ROWS = 2.5  # in view; the half row shows that there are more
 
 
 class TokenStrip(QWidget):
-    def __init__(self, accessible_name: str, pixels: int = 14, show_ids: bool = True) -> None:
+    def __init__(
+        self,
+        accessible_name: str,
+        pixels: int = 14,
+        show_ids: bool = True,
+        labels_ids: bool = False,
+    ) -> None:
         super().__init__()
         self.setAccessibleName(accessible_name)
-        self._pixels = pixels
+        self._pixels, self._labels_ids = pixels, labels_ids
         self._metrics = metrics_for(pixels, show_ids)
         self._vocabulary = Vocabulary([], {})
         self._rows_by_width: dict[int, list[Row]] = {}
@@ -37,12 +44,20 @@ class TokenStrip(QWidget):
         self.updateGeometry()
         self.update()
 
+    @property
+    def _gutter(self) -> int:
+        return round(3.5 * self._metrics.digit_width) if self._labels_ids else 0
+
+    @property
+    def row_height(self) -> int:
+        return self._metrics.height + _GAP
+
     def _rows(self, width: int) -> list[Row]:
         if width not in self._rows_by_width:
             if len(self._rows_by_width) > 4:
                 self._rows_by_width.clear()
             cells = cells_of(self.ids, self._vocabulary, self._metrics)
-            self._rows_by_width[width] = wrap(cells, max(40, width))
+            self._rows_by_width[width] = wrap(cells, max(40, width - self._gutter))
         return self._rows_by_width[width]
 
     def heightForWidth(self, width: int) -> int:
@@ -54,9 +69,12 @@ class TokenStrip(QWidget):
     def paintEvent(self, event: QPaintEvent) -> None:
         with QPainter(self) as painter:
             step, colours = self._metrics.height + _GAP, theme.current()
+            painter.translate(self._gutter, 0)
             for position, row in enumerate(self._rows(self.width())):
                 if event.rect().top() - step < position * step <= event.rect().bottom():
                     paint_row(painter, row, self._vocabulary, self._metrics, colours)
+                    if self._labels_ids:  # the font and the pen are still those of the IDs
+                        painter.drawText(-self._gutter, self._metrics.id_baseline, "ID")
                 painter.translate(0, step)
 
     def event(self, event: QEvent) -> bool:
@@ -65,8 +83,28 @@ class TokenStrip(QWidget):
         rows, text = self._rows(self.width()), ""
         position = event.pos().y() // (self._metrics.height + _GAP)
         if 0 <= position < len(rows):
-            index = rows[position].token_at(event.pos().x(), self._metrics)
+            index = rows[position].token_at(event.pos().x() - self._gutter, self._metrics)
             if index is not None:
                 text = plain_tooltip(token_lines(self._vocabulary, self.ids[index]))
         QToolTip.showText(event.globalPos(), text, self)
         return True
+
+
+class StripArea(QScrollArea):
+    """A strip at its own height, up to a few rows. A longer one scrolls."""
+
+    def __init__(self, strip: TokenStrip) -> None:
+        super().__init__(widgetResizable=True)
+        self._strip = strip
+        self.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+        self.setWidget(with_role(strip, "page"))
+        strip.setAutoFillBackground(False)
+        self.viewport().setAutoFillBackground(False)
+
+    def fit(self) -> None:
+        most = round(_MOST_ROWS * self._strip.row_height)
+        self.setFixedHeight(min(self._strip.heightForWidth(self.width()), most))
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        super().resizeEvent(event)
+        self.fit()

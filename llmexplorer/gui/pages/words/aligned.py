@@ -1,5 +1,6 @@
-"""Two spellings of one passage, one above the other, lined up wherever their borders agree."""
+"""Spellings of one passage, one above the other, lined up wherever their borders agree."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 from PySide6.QtCore import QRectF, QSize, Qt
@@ -8,31 +9,43 @@ from PySide6.QtWidgets import QSizePolicy, QWidget
 
 from llmexplorer.core.analysis.comparison import Spelling, align
 from llmexplorer.core.base.visible import visible
-from llmexplorer.gui.widgets import theme
+from llmexplorer.gui.widgets import bidi, theme
 from llmexplorer.gui.widgets.chips import paint_row
 from llmexplorer.gui.widgets.controls import named
 from llmexplorer.gui.widgets.flow import Cell, Row, cells_of, metrics_for
+from llmexplorer.gui.widgets.zoom import px
 
 _GUTTER, _GROUP_GAP, _LINE_GAP, _SIDE_GAP = 104, 6, 16, 3
 
 
 @dataclass
-class _Line:
-    sides: tuple[list[Cell], list[Cell]]
-    differences: list[tuple[float, float]]  # left edge and width
+class Group:
+    """The same stretch of text under each tokenizer."""
+
+    sides: list[list[Cell]]
+    differs: bool
+    x: float = 0
+
+    @property
+    def width(self) -> float:
+        return max(sum(cell.width for cell in cells) for cells in self.sides)
+
+    @property
+    def text(self) -> str:
+        """Returns the text as a side that has letters spells it: another may have lost them."""
+        texts = ["".join(cell.text for cell in cells) for cells in self.sides]
+        return next((text for text in texts if bidi.kind_of(text) == bidi.RIGHT), texts[0])
 
 
 class AlignedView(QWidget):
     def __init__(self, name: str, accessible_name: str) -> None:
         super().__init__()
-        named(
-            self, name, accessible_name, "A frame marks where the two spell the text differently."
-        )
+        named(self, name, accessible_name, "A frame marks where the text is spelled differently.")
         self.spellings: tuple[Spelling, ...] = ()
         self._names: tuple[str, ...] = ()
-        self._groups: list[tuple[range, range]] = []
+        self._groups: list[tuple[range, ...]] = []
         self._metrics = metrics_for(13)
-        self._lines_by_width: dict[int, list[_Line]] = {}
+        self._lines_by_width: dict[int, list[list[Group]]] = {}
         policy = QSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Minimum)
         policy.setHeightForWidth(True)
         self.setSizePolicy(policy)
@@ -40,7 +53,7 @@ class AlignedView(QWidget):
     def show_pair(
         self, names: tuple[str, ...], spellings: tuple[Spelling, ...], zoom: float
     ) -> None:
-        """Shows two spellings under their two names, or nothing if both tuples are empty."""
+        """Shows any number of spellings, each beside its name."""
         self._names, self.spellings, self._metrics = names, spellings, metrics_for(round(13 * zoom))
         self._groups = align(*spellings) if spellings else []
         self._lines_by_width.clear()
@@ -49,18 +62,31 @@ class AlignedView(QWidget):
 
     @property
     def _line_height(self) -> int:
-        return 2 * self._metrics.height + _SIDE_GAP + _LINE_GAP
+        return len(self.spellings) * (self._metrics.height + _SIDE_GAP) + px(_LINE_GAP) - _SIDE_GAP
 
-    def _lines(self, width: int) -> list[_Line]:
+    def lines(self, width: int) -> list[list[Group]]:
         if width not in self._lines_by_width:
             if len(self._lines_by_width) > 4:
                 self._lines_by_width.clear()
-            self._lines_by_width[width] = self._lay_out(max(60, width - _GUTTER - _GROUP_GAP))
+            self._lines_by_width[width] = self._lay_out(max(60, width - px(_GUTTER) - _GROUP_GAP))
         return self._lines_by_width[width]
 
-    def _lay_out(self, room: float) -> list[_Line]:
-        lines: list[_Line] = []
-        x = room
+    def _lay_out(self, room: float) -> list[list[Group]]:
+        groups = list(self._groups_within(room))
+        lines: list[list[Group]] = []
+        used = room
+        for group in groups:
+            if not lines or used + group.width > room:
+                lines.append([])
+                used = 0
+            lines[-1].append(group)
+            used += group.width + _GROUP_GAP
+        base = bidi.base_direction([group.text for group in groups])
+        for line in lines:
+            _place(line, base, room)
+        return lines
+
+    def _groups_within(self, room: float) -> Iterator[Group]:
         for group in self._groups:
             sides = [
                 cells_of(
@@ -71,60 +97,74 @@ class AlignedView(QWidget):
                 )
                 for each, tokens in zip(self.spellings, group, strict=True)
             ]
-            upper, lower = ([cell.text.strip() for cell in cells] for cells in sides)
-            differs = upper != lower or len(group[0]) != len(group[1])
+            texts = {tuple(cell.text.strip() for cell in cells) for cells in sides}
+            differs = len(texts) > 1 or len(set(map(len, group))) > 1
             while any(sides):  # a group wider than the view goes on in the next line
-                if x + max(sum(cell.width for cell in cells) for cells in sides) > room:
-                    lines.append(_Line(([], []), []))
-                    x = 0
-                width = max(
-                    _move(*pair, x, room) for pair in zip(sides, lines[-1].sides, strict=True)
-                )
-                if differs:
-                    lines[-1].differences.append((x, width))
-                x += width + _GROUP_GAP
-        return lines
+                yield Group([_take(cells, room) for cells in sides], differs)
 
     def heightForWidth(self, width: int) -> int:
-        return len(self._lines(width)) * self._line_height
+        return len(self.lines(width)) * self._line_height
 
     def sizeHint(self) -> QSize:
         return QSize(200, self._line_height)
 
     def paintEvent(self, event: QPaintEvent) -> None:
         with QPainter(self) as painter:
-            painter.translate(_GUTTER, 4)
-            for position, line in enumerate(self._lines(self.width())):
+            painter.translate(px(_GUTTER), 4)
+            for position, line in enumerate(self.lines(self.width())):
                 top = position * self._line_height
                 if event.rect().top() - self._line_height < top <= event.rect().bottom():
                     self._paint_line(painter, line)
                 painter.translate(0, self._line_height)
 
-    def _paint_line(self, painter: QPainter, line: _Line) -> None:
-        colours, metrics, font = theme.current(), self._metrics, theme.label_font(12)
+    def _paint_line(self, painter: QPainter, line: list[Group]) -> None:
+        colours, metrics, font = theme.current(), self._metrics, theme.label_font(px(12))
         painter.save()
         painter.setRenderHint(QPainter.RenderHint.Antialiasing)
         painter.setPen(QPen(QColor(colours.target), 1))
-        for x, width in line.differences:
-            painter.drawRoundedRect(QRectF(x - 1.5, -2.5, width + 3, 2 * metrics.height + 8), 4, 4)
-        for name, spelling, cells in zip(self._names, self.spellings, line.sides, strict=True):
+        height = self._line_height - px(_LINE_GAP) + 5
+        for group in line:
+            if group.differs:
+                painter.drawRoundedRect(QRectF(group.x - 1.5, -2.5, group.width + 3, height), 4, 4)
+        for side, (name, spelling) in enumerate(zip(self._names, self.spellings, strict=True)):
             painter.setFont(font)
             painter.setPen(QColor(colours.muted))
             short = QFontMetricsF(font).elidedText(
-                visible(name.split("/")[-1], " "), Qt.TextElideMode.ElideRight, _GUTTER - 10
+                visible(name.split("/")[-1], " "), Qt.TextElideMode.ElideRight, px(_GUTTER - 10)
             )
-            painter.drawText(-_GUTTER, metrics.baseline, short)
+            painter.drawText(-px(_GUTTER), metrics.baseline, short)
+            cells = [cell for group in line for cell in group.sides[side]]
             paint_row(painter, Row(cells), spelling.vocabulary, metrics, colours)
             painter.translate(0, metrics.height + _SIDE_GAP)
         painter.restore()
 
 
-def _move(waiting: list[Cell], line: list[Cell], x: float, room: float) -> float:
-    """Move as many cells into the line as fit, at least one. Returns their width."""
+def _take(waiting: list[Cell], room: float) -> list[Cell]:
+    """Removes and returns as many cells as fit, at least one if there is one."""
+    taken: list[Cell] = []
     used = 0.0
-    while waiting and (not used or x + used + waiting[0].width <= room):
+    while waiting and (not taken or used + waiting[0].width <= room):
         cell = waiting.pop(0)
-        line.append(cell)
-        cell.x, cell.width = x + used, min(cell.width, room)
+        cell.width = min(cell.width, room)
+        taken.append(cell)
         used += cell.width
-    return used
+    return taken
+
+
+def _place(line: list[Group], base: str, room: float) -> None:
+    """Sets the groups side by side, in the order in which their script runs."""
+    texts = [group.text for group in line]
+    levels = bidi.levels_of(texts, base)
+    x = 0.0
+    if base == bidi.RIGHT:
+        x = room + _GROUP_GAP - sum(group.width + _GROUP_GAP for group in line)
+    for position in bidi.visual_order(texts, levels):
+        group, is_reversed = line[position], levels[position] == 1
+        group.x, width = x, group.width
+        for cells in group.sides:
+            used = 0.0
+            for cell in cells:
+                cell.right_to_left = is_reversed
+                cell.x = x + (width - used - cell.width if is_reversed else used)
+                used += cell.width
+        x += width + _GROUP_GAP

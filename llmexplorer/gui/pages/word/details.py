@@ -1,0 +1,39 @@
+"""The tables of a word: the IDs and bytes of its fragments, and its variants."""
+
+from llmexplorer.core.base.visible import escaped_bytes
+from llmexplorer.core.bpe.trace import variants_of
+from llmexplorer.core.tokenizers.base import Tokenizer
+from llmexplorer.core.tokenizers.vocabulary import Vocabulary
+from llmexplorer.gui.widgets.table_model import Chips, RowsModel
+
+
+class FragmentsModel(RowsModel):
+    headings = ("Fragment", "ID", "Bytes")
+
+    def show(self, ids: list[int], vocabulary: Vocabulary) -> None:
+        with self.resetting(len(ids)):
+            self._ids, self._vocabulary = ids, vocabulary
+
+    def cell(self, row: int, column: int) -> str | Chips:
+        token_id = self._ids[row]
+        if column == 0:
+            return Chips([token_id], self._vocabulary, row)
+        return str(token_id) if column == 1 else escaped_bytes(self._vocabulary.pieces[token_id])
+
+
+class VariantsModel(RowsModel):
+    """Each form in a row: as it is, and beside it with the space that it has inside a sentence."""
+
+    headings = ("At the start, with IDs", "After a space")
+
+    def show(self, word: str, tokenizer: Tokenizer) -> None:
+        variants = variants_of(word)
+        with self.resetting(len(variants) // 2):
+            self._variants, self._tokenizer = variants, tokenizer
+
+    def variant(self, row: int, column: int) -> str:
+        return self._variants[2 * row + column]
+
+    def cell(self, row: int, column: int) -> Chips:
+        ids = self._tokenizer.encode_array(self.variant(row, column)).tolist()
+        return Chips(ids, self._tokenizer.vocabulary)

@@ -1,0 +1,171 @@
+"""The widgets that take one word apart, kept in step. The card and the tab each lay them out."""
+
+from PySide6.QtCore import QObject
+from PySide6.QtWidgets import QCheckBox, QLineEdit, QWidget
+
+from llmexplorer.core.analysis.search import Query
+from llmexplorer.core.base.errors import SettingError
+from llmexplorer.core.base.units import counted
+from llmexplorer.core.base.visible import visible, visible_bytes
+from llmexplorer.core.bpe.merging import Merge
+from llmexplorer.core.bpe.trace import trace_text
+from llmexplorer.core.tokenizers.id_lists import is_bracketed_list, parse_ids
+from llmexplorer.gui.pages.word.details import FragmentsModel, VariantsModel
+from llmexplorer.gui.pages.word.merge_tree import MergeTree
+from llmexplorer.gui.pages.word.token_strip import StripArea, TokenStrip
+from llmexplorer.gui.state.state import State
+from llmexplorer.gui.widgets.controls import (
+    button,
+    column,
+    holder,
+    icon_button,
+    label,
+    named,
+    row,
+    scrolling,
+    yielding_label,
+)
+from llmexplorer.gui.widgets.flow import metrics_for
+from llmexplorer.gui.widgets.picture import Key, Picture
+from llmexplorer.gui.widgets.tables import Table
+
+_MOST_TRACED_BYTES = 400  # a tree over more would be neither quick nor readable
+_MOST_CAPTION_CHARACTERS = 60
+
+
+class WordParts(QObject):
+    def __init__(self, owner: QWidget, state: State, prefix: str, strip_pixels: int) -> None:
+        """`prefix` goes before each object name."""
+        super().__init__(owner)
+        self._state = state
+        self._merges: list[Merge] = []
+        self._ids_were_asked_for = False  # by a tick, and not by the look of the text
+        self._edit = named(QLineEdit(maxLength=2000), f"{prefix}word", "Word to inspect")
+        self._edit.setPlaceholderText("A word, or IDs such as [15496, 11]")
+        self._edit.textEdited.connect(self._take_typing)
+        self._as_ids = QCheckBox("as IDs")
+        named(self._as_ids, f"{prefix}word_as_ids", "as IDs", "Decode token IDs.")
+        self._as_ids.clicked.connect(self._take_tick)
+        self.entry = row(self._edit, self._as_ids)
+        self.summary = named(yielding_label(), f"{prefix}word_summary", "")
+        self.remark = named(label(role="muted", wrap=True), f"{prefix}word_remark", "")
+        self._strip = TokenStrip("", strip_pixels, labels_ids=True)
+        named(self._strip, f"{prefix}word_fragments", "Fragments of the word")
+        self.fragments = StripArea(self._strip)
+        self.find = button("Find in text", self._find_places, "link")
+        self._build_merges(prefix)
+        self._build_tables(prefix)
+        state.word_changed.connect(self._take_word)
+        state.corpus_replaced.connect(self._refresh)
+        state.display_changed.connect(self._refresh)
+
+    def _build_merges(self, prefix: str) -> None:
+        self.tree = MergeTree(f"{prefix}merge_tree")
+        self._step = named(yielding_label(), f"{prefix}merge_step", "")
+        back = icon_button("left", "Previous merge", lambda: self._show_step(self.tree.step - 1))
+        on = icon_button("right", "Next merge", lambda: self._show_step(self.tree.step + 1))
+        for each in (back, on):
+            each.setObjectName(prefix + each.objectName())
+        stepper = row(back, on, self._step, spacing=2)
+        self.merges = holder(column(scrolling(self.tree), stepper, spacing=0))
+
+    def _build_tables(self, prefix: str) -> None:
+        self._bytes, self._variants = FragmentsModel(), VariantsModel()
+        self.bytes = Table(self._bytes, f"{prefix}word_bytes", "IDs and bytes of the fragments")
+        self.bytes.set_widths([110, 60, 0])
+        self.variants = Table(self._variants, f"{prefix}word_variants", "Variants of the word")
+        self.variants.set_metrics(metrics_for(12))
+        self.variants.set_widths([0, 0])
+        self.variants.setSelectionBehavior(Table.SelectionBehavior.SelectItems)
+        self.variants.activated.connect(
+            lambda index: self._state.set_word(self._variants.variant(index.row(), index.column()))
+        )
+
+    def start(self) -> None:
+        """Shows the state's word. Before the widgets are in a layout, each would be a window."""
+        self._take_word()
+
+    def picture(self) -> Picture:
+        word = visible(self._state.word, " ")
+        if len(word) > _MOST_CAPTION_CHARACTERS:
+            word = f"{word[:_MOST_CAPTION_CHARACTERS]}…"
+        settings = f"“{word}” · {self.summary.text()}"
+        if not self._merges:
+            return Picture(self._strip, settings)
+        legend = [
+            Key("a fragment at this step", lambda colours: colours.tints[0]),
+            Key("the latest merge", lambda colours: colours.accent, "outline"),
+        ]
+        if self.tree.forest.borders:
+            legend.append(Key("dashed: a pre-token boundary", lambda colours: colours.faint, "bar"))
+        return Picture(self.tree, f"{settings} · {self._step.text()}", legend)
+
+    def _take_typing(self, text: str) -> None:
+        if any(map(str.isalpha, text)):
+            self._ids_were_asked_for = False
+        is_being_edited = (
+            self._as_ids.isChecked() and "[" in text and not text.strip("[]0123456789, ")
+        )
+        self._as_ids.setChecked(
+            is_bracketed_list(text) or is_being_edited or self._ids_were_asked_for
+        )
+        self._state.set_word(text)
+
+    def _take_tick(self) -> None:
+        self._ids_were_asked_for = self._as_ids.isChecked()
+        self._refresh()
+
+    def _take_word(self) -> None:
+        if self._edit.text() != self._state.word:  # it was chosen somewhere else
+            self._edit.setText(self._state.word)
+            self._ids_were_asked_for = False
+            self._as_ids.setChecked(is_bracketed_list(self._state.word))
+        self._refresh()
+
+    def _refresh(self) -> None:
+        tokenizer, zoom = self._state.corpus.tokenizer, self._state.display.zoom
+        text, ids, remark = self._text_and_ids()
+        size = len(text.encode("utf-8", "replace"))
+        traces = trace_text(text, tokenizer) if size <= _MOST_TRACED_BYTES else []
+        self._merges = [merge for trace in traces for merge in trace.merges]
+        self._strip.show_tokens(ids, tokenizer.vocabulary, zoom)
+        self.fragments.fit()
+        self._bytes.show(ids, tokenizer.vocabulary)
+        self._variants.show(text, tokenizer)
+        self.tree.show_traces(traces, zoom)
+        self.summary.setText(f"{counted(len(ids), 'fragment')} · {counted(size, 'byte')}")
+        self.remark.setText(remark)
+        self.remark.setVisible(bool(remark))
+        self.find.setEnabled(bool(ids))
+        self._show_step(len(self._merges))
+        if size > _MOST_TRACED_BYTES:
+            self._step.setText(f"Merges are drawn for up to {_MOST_TRACED_BYTES} bytes.")
+
+    def _text_and_ids(self) -> tuple[str, list[int], str]:
+        word, tokenizer = self._state.word, self._state.corpus.tokenizer
+        if not (self._as_ids.isChecked() and word.strip()):
+            return word, tokenizer.encode_array(word).tolist(), ""
+        try:
+            ids = parse_ids(word)
+            text = tokenizer.decode(ids)
+        except SettingError as error:
+            return "", [], visible(str(error), " ")
+        is_usual = tokenizer.encode_array(text).tolist() == ids
+        return text, ids, "" if is_usual else "This text is normally spelled with other IDs:"
+
+    def _show_step(self, step: int) -> None:
+        step = max(0, min(step, len(self._merges)))
+        self.tree.show_step(step)
+        if step:
+            merge = self._merges[step - 1]
+            pair = f"{visible_bytes(merge.left)} + {visible_bytes(merge.right)}"
+            self._step.setText(f"merge {step} of {len(self._merges)}: {pair}, rank {merge.rank}")
+        elif self._merges:
+            self._step.setText(f"single bytes, before {counted(len(self._merges), 'merge')}")
+        elif self._state.corpus.tokenizer.lossless:
+            self._step.setText("Nothing merges here.")
+        else:
+            self._step.setText("This tokenizer does not merge bytes.")
+
+    def _find_places(self) -> None:
+        self._state.requests.search.emit(Query(str(self._strip.ids), "ids"))

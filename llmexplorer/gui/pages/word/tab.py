@@ -1,0 +1,47 @@
+"""One word on a whole page: its fragments, a large merge tree, and its bytes and variants."""
+
+from PySide6.QtWidgets import QSizePolicy, QWidget
+
+from llmexplorer.gui.pages.word.parts import WordParts
+from llmexplorer.gui.state.state import State
+from llmexplorer.gui.widgets.controls import column, holder, label, row, rule, scrolling
+from llmexplorer.gui.widgets.picture import Picture
+from llmexplorer.gui.widgets.zoom import follow_zoom, px
+
+_HOW_TO_READ = (
+    "Read upwards: bytes merge in pairs, the lowest rank first, and never across a dashed "
+    "pre-token boundary."
+)
+
+
+class WordTab(QWidget):
+    def __init__(self, state: State) -> None:
+        super().__init__()
+        self._parts = parts = WordParts(self, state, "page_", 20)
+        parts.tree.largest_scale = 1.9
+        for part in (parts.merges, parts.bytes, parts.variants):
+            part.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Ignored)
+        heading = row(label("Merges", "heading"), spacing=10)
+        heading.addWidget(label(_HOW_TO_READ, "muted", wrap=True), 1)
+        tables = row(
+            column(label("Bytes", "heading"), parts.bytes),
+            column(label("Variants", "heading"), parts.variants),
+            spacing=24,
+        )
+        body = column(parts.fragments, parts.remark, rule(), heading)
+        body.addWidget(parts.merges, 3)
+        body.addWidget(rule())
+        body.addLayout(tables, 2)
+        controls = row(spacing=14)
+        controls.addLayout(parts.entry, 1)
+        controls.addLayout(row(parts.summary, parts.find), 1)
+        self.setLayout(column(controls, scrolling(holder(body)), margin=12, spacing=10))
+        follow_zoom(self, self._keep_room)
+        parts.start()
+
+    def _keep_room(self) -> None:
+        self._parts.merges.setMinimumHeight(px(190))
+        self._parts.bytes.setMinimumHeight(px(130))
+
+    def picture(self) -> Picture:
+        return self._parts.picture()

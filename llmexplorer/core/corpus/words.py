@@ -39,7 +39,7 @@ def word_at(corpus: Corpus, token_index: int, context: int = _CONTEXT_TOKENS) ->
 
 
 def whole_word_at(corpus: Corpus, token_index: int) -> range:
-    """Returns the word as a reader sees it. GPT-2 cuts "नमस्ते" into four pre-tokens, at its marks."""
+    """Returns the word as a reader sees it. GPT-2 makes four pre-tokens of "नमस्ते"."""
     spans = word_spans(corpus, max(0, token_index - _LONGEST_WORD), token_index + _LONGEST_WORD)
     bytes_of = corpus.tokenizer.vocabulary.bytes_of
     pieces = [bytes_of(corpus.tokens[span.start : span.stop]) for span in spans]

@@ -62,7 +62,7 @@ def load_tokenizer(choice: Choice) -> Work[Tokenizer]:
 
 
 def with_models(name: str, most: int | None = None) -> str:
-    """`with_models("gpt2")` is "gpt2 · GPT-2". Other tokenizers are named for their model already."""
+    """`with_models("gpt2")` is "gpt2 · GPT-2". A Hub model's name says it already."""
     return f"{name} · {', '.join(MODELS[name][:most])}" if name in MODELS else name
 
 

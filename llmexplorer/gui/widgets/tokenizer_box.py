@@ -66,7 +66,8 @@ class TokenizerBox(QComboBox):
         option.currentText = self.fontMetrics().elidedText(
             self._caption, Qt.TextElideMode.ElideRight, self.width() - px(_FRAME)
         )
-        with QStylePainter(self) as painter:
+        painter = QStylePainter(self)
+        with painter:
             painter.drawComplexControl(QStyle.ComplexControl.CC_ComboBox, option)
             painter.drawControl(QStyle.ControlElement.CE_ComboBoxLabel, option)
 

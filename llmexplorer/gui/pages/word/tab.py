@@ -23,11 +23,11 @@ class WordTab(QWidget):
             part.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Ignored)
         heading = row(label("Merges", "heading"), spacing=10)
         heading.addWidget(label(_HOW_TO_READ, "muted", wrap=True), 1)
-        tables = row(
-            column(label("Bytes", "heading"), parts.bytes),
-            column(label("Variants", "heading"), parts.variants),
-            spacing=24,
-        )
+        tables = row(spacing=24)
+        for title, table in [("Bytes", parts.bytes), ("Variants", parts.variants)]:
+            titled = column(label(title, "heading"))
+            titled.addWidget(table, 1)
+            tables.addLayout(titled, 1)
         body = column(parts.fragments, parts.remark, rule(), heading)
         body.addWidget(parts.merges, 3)
         body.addWidget(rule())

@@ -1,6 +1,6 @@
 """A short run of tokens as wrapping chips, for words and sample passages."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from PySide6.QtCore import QEvent, QSize, Qt
 from PySide6.QtGui import QHelpEvent, QPainter, QPaintEvent, QResizeEvent
@@ -11,7 +11,7 @@ from llmexplorer.gui.state.descriptions import token_lines
 from llmexplorer.gui.widgets import theme
 from llmexplorer.gui.widgets.chips import paint_row
 from llmexplorer.gui.widgets.controls import plain_tooltip, with_role
-from llmexplorer.gui.widgets.flow import Row, cells_of, metrics_for, wrap
+from llmexplorer.gui.widgets.flow import Cell, Row, cells_of, metrics_for, wrap
 
 _GAP = 5
 _MOST_ROWS = 2.5  # in view; the half row shows that there are more
@@ -56,9 +56,18 @@ class TokenStrip(QWidget):
         if width not in self._rows_by_width:
             if len(self._rows_by_width) > 4:
                 self._rows_by_width.clear()
-            cells = cells_of(self.ids, self._vocabulary, self._metrics)
-            self._rows_by_width[width] = wrap(cells, max(40, width - self._gutter))
+            room = max(40, width - self._gutter)
+            self._rows_by_width[width] = wrap(list(self._cells(room)), room)
         return self._rows_by_width[width]
+
+    def _cells(self, room: int) -> Iterator[Cell]:
+        """Yields the clusters. One that is too wide comes token by token, to keep its IDs."""
+        for cell in cells_of(self.ids, self._vocabulary, self._metrics):
+            if cell.width <= room:
+                yield cell
+                continue
+            for position, token_id in enumerate(cell.ids, cell.first):
+                yield from cells_of([token_id], self._vocabulary, self._metrics, position)
 
     def heightForWidth(self, width: int) -> int:
         return max(1, len(self._rows(width))) * (self._metrics.height + _GAP) - _GAP + 1

@@ -67,7 +67,7 @@ class TokenizerCard(QWidget):
         follow_zoom(self, lambda: self.setFixedHeight(px(3 * _LINE + 10)))
 
     def hold(self, source: str, tokenizer: Tokenizer | None = None) -> None:
-        """Takes a tokenizer, and loads it unless it is given. Without a source the card is empty."""
+        """Takes a tokenizer, and loads it unless it is given. No source empties the card."""
         self._loading.cancel()
         self.source, self.tokenizer, self._failure = source, tokenizer, ""
         if source and tokenizer is None:
@@ -111,9 +111,8 @@ class TokenizerCard(QWidget):
 
     @property
     def description(self) -> str:
-        return (
-            f"{self.title}: {', '.join(filter(None, [*self.figures.splitlines(), self.warning]))}"
-        )
+        facts = self.figures.splitlines() + self.warning.splitlines()
+        return f"{self.title}: {', '.join(facts)}"
 
     def paintEvent(self, event: QPaintEvent) -> None:
         colours, left, line = theme.current(), px(_PADDING), px(_LINE)

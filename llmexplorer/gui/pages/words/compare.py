@@ -60,7 +60,8 @@ class ComparePanel(QWidget):
         self._view = AlignedView("comparison", "The marked line under each tokenizer")
         rows = splitter(Qt.Orientation.Vertical, self._lines, scrolling(self._view))
         rows.setSizes([6500, 3500])
-        controls = row(self._box, self._summary, self._counting.progress, spacing=10)
+        progress = self._reading.progress, self._counting.progress
+        controls = row(self._box, self._summary, *progress, spacing=10)
         layout = column(controls, row(*self._cards), margin=10)
         layout.addWidget(rows, 1)
         self.setLayout(layout)

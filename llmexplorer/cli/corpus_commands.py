@@ -83,8 +83,8 @@ def stats(arguments: Namespace) -> None:
         "distinct_tokens": len(found.ranking),
         "vocabulary_share": round(len(found.ranking) / corpus.tokenizer.n_vocab, 4),
         "documents": corpus.document_count,
-        "duplicate_documents": found.duplicates.extra_copies,
-        "duplicate_tokens": found.duplicates.extra_tokens,
+        "duplicate_documents": found.duplicate_documents,
+        "duplicate_tokens": found.duplicate_tokens,
     }
     if arguments.json:
         show_json(**result, top_tokens=top)

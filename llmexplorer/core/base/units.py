@@ -17,6 +17,15 @@ def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{ending}"
 
 
+def format_share(share: float) -> str:
+    """`format_share(0.25)` is "25.0 %". Only none is "0 %", and only all is "100 %"."""
+    if share in (0, 1):
+        return f"{share * 100:.0f} %"
+    if share < 0.001:
+        return "< 0.1 %"
+    return "> 99.9 %" if share > 0.999 else f"{share * 100:.1f} %"
+
+
 def format_size(size: float) -> str:
     if size < 1000:
         return counted(int(size), "byte")

@@ -21,3 +21,7 @@ def text_lengths(corpus: Corpus) -> Indices:
     else:
         lengths[: len(ends)] -= 1  # the last may lack one
     return lengths
+
+
+def document_starts(corpus: Corpus) -> Indices:
+    return np.append(0, corpus.tables.document_ends)[: corpus.document_count]

@@ -23,6 +23,12 @@ class Place:
         record = f", record {self.record:,}" if self.record else ""
         return f"{self.source}{record}, line {self.line:,}"
 
+    @property
+    def brief(self) -> str:
+        """The file and the record, or the line where the file has no records."""
+        inside = f"{self.record:,}" if self.record else f"line {self.line:,}"
+        return f"{self.source} : {inside}"
+
 
 class Bookmark(NamedTuple):
     """A place that holds under any tokenizer."""
@@ -31,16 +37,21 @@ class Bookmark(NamedTuple):
     byte_offset: int  # in that text
 
 
+def source_of(corpus: Corpus, token_index: int) -> str:
+    """Returns the name of the file that holds a token."""
+    text = corpus.tables.texts[corpus.text_of(token_index)]
+    return corpus.tables.names[text["name_start"] : text["name_end"]].tobytes().decode()
+
+
 def place_of(corpus: Corpus, token_index: int, bytes_in: int = 0) -> Place:
     """Returns a token's place. `bytes_in` points inside the token, which may span lines."""
     text = corpus.tables.texts[corpus.text_of(token_index)]
-    name = corpus.tables.names[text["name_start"] : text["name_end"]].tobytes().decode()
     record, line = int(text["record"]), int(text["line"])
     if not record:  # a record is one line of its file, whatever line ends it holds
         line += _between(corpus, int(text["token"]), token_index, "newlines")
         piece = corpus.tokenizer.vocabulary.pieces[corpus.tokens[token_index]]
         line += piece.count(b"\n", 0, bytes_in)
-    return Place(name, record, line, corpus.document_of(token_index))
+    return Place(source_of(corpus, token_index), record, line, corpus.document_of(token_index))
 
 
 def token_at_line(corpus: Corpus, line: int, near: int = 0) -> int:

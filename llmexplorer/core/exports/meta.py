@@ -27,7 +27,11 @@ def describe(corpus: Corpus, spec: SamplingSpec, format_name: str, layout: objec
         "reading": STORED_READING.write(corpus.reading),
         "sources": corpus.facts.sources,
     }
-    return {**meta, "export_id": _hash([meta, layout, len(corpus), corpus.facts.tokens_crc])[:16]}
+    meta["export_id"] = _hash([meta, layout, len(corpus), corpus.facts.tokens_crc])[:16]
+    # The IDs cannot tell the end-of-text tokens that we added from those that the text spelt out.
+    if separator_bytes := max(0, corpus.facts.totals[1] - corpus.facts.text_bytes):
+        meta["separator_bytes"] = separator_bytes
+    return meta
 
 
 def sealed(meta: Meta, checksum: str) -> Meta:

@@ -69,18 +69,28 @@ def _copy_tokens(paths: list[Path], request: Request, lease: Lease) -> Work[tupl
     )
     total = sum(stream.count for stream in contents.streams)
     writer = TableWriter(lease)
-    indexer = Indexer(tokenizer, writer)
+    indexer, markers = Indexer(tokenizer, writer), 0
     for stream in contents.streams:
         if stream.count:
             indexer.add_texts(np.array([indexer.token_count]), [(stream.path.name, 1)], [0], [1])
         for block in stream.blocks:
             if (at := first_outside(block, tokenizer.n_vocab)) is not None:
                 raise _foreign_id(stream.path, int(block[at]), tokenizer)
+            markers += len(indexer.ends_after_markers(block))
             indexer.add_tokens(block, _document_ends(block, indexer, contents.document_ends))
             facts = replace(facts, text_bytes=indexer.byte_count, tokens_crc=indexer.tokens_crc)
             so_far = writer.flush(), replace(facts, sources=[])
             yield Progress("Reading tokens", indexer.token_count, total, so_far)
-    return writer.flush(), facts
+    text_bytes = indexer.byte_count - _separator_bytes(found, tokenizer, markers)
+    return writer.flush(), replace(facts, text_bytes=text_bytes, totals=indexer.totals)
+
+
+def _separator_bytes(found: Found, tokenizer: Tokenizer, markers: int) -> int:
+    """Returns the bytes of the end-of-text tokens that were added. A shard holds only some."""
+    stored = (found.meta or {}).get("separator_bytes")
+    if not isinstance(stored, int) or tokenizer.end_of_text is None:
+        return 0
+    return max(0, min(stored, markers * int(tokenizer.vocabulary.lengths[tokenizer.end_of_text])))
 
 
 def _document_ends(block: Ids, indexer: Indexer, stored: Indices | None) -> Indices:

@@ -25,6 +25,8 @@ PAGES = {
     ],
     "Corpus": [
         Tab("Documents", "corpus.documents:DocumentsPanel"),
+        Tab("Files", "corpus.files:FilesPanel"),
+        Tab("Duplicates", "corpus.duplicates:DuplicatesPanel"),
         Tab("Statistics", "corpus.statistics:StatisticsPanel"),
         Tab("Hits", "corpus.hits:HitsPanel"),
     ],

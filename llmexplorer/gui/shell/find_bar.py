@@ -95,6 +95,9 @@ class FindBar(QWidget):
         if not hits:
             self._count.clear()
             return
+        if not hits.count and self._state.search_stage == "running":
+            self._count.setText("Searching…")
+            return
         text = counted(hits.count, "hit")
         if current is not None:
             text = f"{current + 1:,} of {hits.count:,}"

@@ -7,7 +7,7 @@ from llmexplorer.core.base.errors import ExplorerError
 from llmexplorer.core.base.processes import in_process
 from llmexplorer.core.base.work import Progress
 from llmexplorer.gui.state.jobs import Job, in_process_if_large
-from llmexplorer.gui.state.state import State
+from llmexplorer.gui.state.state import SearchStage, State
 
 
 class Finder(QObject):
@@ -17,10 +17,10 @@ class Finder(QObject):
         super().__init__(parent)
         self._state = state
         self._query: Query | None = None
-        self._is_cut_short = False
         self._wanted: int | None = None  # the hit to select when it arrives
         self.job = Job(self)
         self.job.progressed.connect(self._take_partial)
+        self.job.ended.connect(self._note_the_end)
         self.job.failed.connect(state.report)
         state.requests.search.connect(self.find)
         state.corpus_replaced.connect(self.clear)
@@ -33,7 +33,7 @@ class Finder(QObject):
     @property
     def is_cut_short(self) -> bool:
         """Returns whether hits may be missing: after Cancel, or while the corpus is growing."""
-        return self._is_cut_short
+        return self._state.search_stage != "done"
 
     def find(self, query: Query) -> None:
         try:
@@ -70,22 +70,25 @@ class Finder(QObject):
 
     def _start(self, skip: int, wanted: int | None) -> None:
         assert self._query is not None
-        self._wanted, self._is_cut_short = wanted, True
+        self._wanted = wanted
         # A pattern can run for ever on any text, and only a process can be stopped in the middle.
         runner = in_process if self._query.kind == "regex" else in_process_if_large
         self.job.start(runner(search, self._state.corpus, self._query, skip), self._finish)
-        self._state.set_hits(Hits())
+        self._state.set_hits(Hits(), "running")
 
     def _take_partial(self, progress: Progress) -> None:
         if progress.partial:
-            self._take(progress.partial)
+            self._take(progress.partial, "running")
 
     def _finish(self, hits: Hits) -> None:
-        self._is_cut_short = not self._state.corpus.complete
-        self._take(hits)
+        self._take(hits, "done" if self._state.corpus.complete else "cut short")
 
-    def _take(self, hits: Hits) -> None:
-        self._state.set_hits(hits)
+    def _note_the_end(self) -> None:
+        if self._state.search_stage == "running":  # it was cancelled, or it failed
+            self._state.set_hits(self._state.hits, "cut short")
+
+    def _take(self, hits: Hits, stage: SearchStage) -> None:
+        self._state.set_hits(hits, stage)
         if self._wanted is not None and self._wanted - hits.skipped < len(hits.listed):
             self._state.go_to_hit(self._wanted)
             self._wanted = None

@@ -1,7 +1,7 @@
 """The one owner of the corpus, the sampling and the selection. Every view reads them from here."""
 
 from dataclasses import replace
-from typing import Any
+from typing import Any, Literal
 
 from PySide6.QtCore import QObject, Signal
 
@@ -20,6 +20,7 @@ from llmexplorer.gui.state.requests import Notice, Requests
 
 SAMPLE_SPEC = SamplingSpec(max_length=8, stride=4, batch_size=4, shuffle=False)
 _LONGEST_WORD = 200
+SearchStage = Literal["running", "cut short", "done"]
 
 
 class State(QObject):
@@ -52,6 +53,7 @@ class State(QObject):
         self._selection = range(0)
         self._visible = range(0)
         self._hits: Hits | None = None
+        self._search_stage: SearchStage = "done"
         self._hit_index: int | None = None
         self._window_anchor = 0  # the current window is the one nearest to this token
         self._on_first_batch = True  # until the user moves, whatever the order
@@ -99,6 +101,10 @@ class State(QObject):
     @property
     def hits(self) -> Hits | None:
         return self._hits
+
+    @property
+    def search_stage(self) -> SearchStage:
+        return self._search_stage
 
     @property
     def hit_index(self) -> int | None:
@@ -230,8 +236,8 @@ class State(QObject):
         self._visible = tokens
         self.visible_changed.emit()
 
-    def set_hits(self, hits: Hits | None) -> None:
-        self._hits = hits
+    def set_hits(self, hits: Hits | None, stage: SearchStage = "done") -> None:
+        self._hits, self._search_stage = hits, stage
         if not hits or not hits.count:
             self._hit_index = None
         self.hits_changed.emit()

@@ -79,7 +79,6 @@ class _Header(QHeaderView):
 class Table(QTableView):
     chosen = Signal(QModelIndex)  # by a click or a key, never by the program
     sorting: Sorting
-    sortable_columns: int | None = None  # how many, from the left; None: all
 
     def __init__(self, model: QAbstractItemModel, name: str, accessible_name: str) -> None:
         super().__init__()
@@ -129,19 +128,16 @@ class Table(QTableView):
         header.setSortIndicatorShown(True)
         header.sectionClicked.connect(self._sort_by)
         self.setAccessibleDescription("Space sorts by the current column.")
-        self._show_sorting(column, column not in ascending_first)
+        self.show_sorting(column, column not in ascending_first)
 
     def _sort_by(self, column: int) -> None:
-        if self.sortable_columns is not None and column >= self.sortable_columns:
-            self._show_sorting(*self.sorting)
-            return
         if column == self.sorting.column:
-            self._show_sorting(column, not self.sorting.descending)
+            self.show_sorting(column, not self.sorting.descending)
         else:
-            self._show_sorting(column, column not in self._ascending_first)
+            self.show_sorting(column, column not in self._ascending_first)
         self._on_sorting()
 
-    def _show_sorting(self, column: int, descending: bool) -> None:
+    def show_sorting(self, column: int, descending: bool) -> None:
         self.sorting = Sorting(column, descending)
         order = Qt.SortOrder.DescendingOrder if descending else Qt.SortOrder.AscendingOrder
         self.horizontalHeader().setSortIndicator(column, order)

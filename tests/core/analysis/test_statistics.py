@@ -27,14 +27,18 @@ def test_the_stats_command(cli_json):
     assert result["bytes_per_token"] == round(len(SAMPLE_TEXT.encode()) / counts.total(), 4)
 
 
-@given(st.lists(st.sampled_from(["a", "b", "a b", "b a", ""]), min_size=1, max_size=12))
-def test_duplicates_match_a_plain_count(texts):
-    statistics = finish(compute_statistics(corpus_of("<|endoftext|>".join(texts))))
-    repeated = {text: n for text, n in Counter(filter(None, texts)).items() if n > 1}
-    assert {
-        texts[group["first"]]: group["copies"] for group in statistics.duplicates.groups
-    } == repeated
-    assert statistics.duplicates.extra_copies == sum(repeated.values()) - len(repeated)
+def test_the_shares_that_fit():
+    statistics = finish(compute_statistics(corpus_of("a<|endoftext|>b<|endoftext|>c d e f g h")))
+    shares = [statistics.shares_that_fit(length) for length in (1, 2, 5, 6)]
+    assert shares == [(0, 0), (2 / 3, 0.4), (2 / 3, 0.4), (1, 1)]
+
+
+@pytest.mark.parametrize("format_name", ["tokens", "nanogpt"])
+def test_an_export_has_the_bytes_per_token_of_its_source(cli_json, write, tmp_path, format_name):
+    source = write('{"text": "one two"}\n{"text": "three<|endoftext|>four"}\n' * 9, "a.jsonl")
+    target = tmp_path / ("out.pt" if format_name == "tokens" else "out")
+    cli_json("export", source, "-o", target, "--format", format_name, "--max-length", 2)
+    assert cli_json("stats", target) == cli_json("stats", source)
 
 
 def test_a_dip_points_at_the_garbled_text(write):

@@ -1,1 +1,1 @@
-"""Documents, statistics and search hits."""
+"""Documents, files, duplicates, statistics and search hits."""

@@ -3,19 +3,24 @@
 from PySide6.QtWidgets import QWidget
 
 from llmexplorer.core.analysis.search import Hits
+from llmexplorer.core.base.units import counted
 from llmexplorer.core.base.visible import visible
-from llmexplorer.core.corpus.places import place_of
-from llmexplorer.gui.pages.zooming_table import ZoomingTable
+from llmexplorer.gui.pages.corpus.rows import PLACE_HEADING, CorpusRows, place_text, place_width
 from llmexplorer.gui.state.state import State
 from llmexplorer.gui.widgets.controls import column
-from llmexplorer.gui.widgets.table_model import ROOT, Chips, RowsModel
+from llmexplorer.gui.widgets.picture import Picture
+from llmexplorer.gui.widgets.table_model import ROOT, Chips
+from llmexplorer.gui.widgets.tables import Table
 
 _CONTEXT = 24  # tokens
+_HINTS = {"running": "Searching…", "cut short": "No hits so far.", "done": "No hits."}
 
 
-class HitsModel(RowsModel):
-    headings = ("Hit", "Before", "Found", "After", "Where")
+class HitsModel(CorpusRows):
+    headings = ("Hit", "Before", "Found", "After", PLACE_HEADING)
     right_aligned = (0, 1)
+    muted = (0, 4)
+    with_tooltip = (4,)
 
     def __init__(self, state: State) -> None:
         super().__init__()
@@ -49,9 +54,7 @@ class HitsModel(RowsModel):
                 return Chips(ids, vocabulary, tokens.start, is_cut=len(tokens) > _CONTEXT)
             case 3:
                 return visible(corpus.text(tokens.stop, tokens.stop + _CONTEXT), " ")
-        return visible(
-            str(place_of(corpus, tokens.start, int(self.hits.listed["bytes_in"][row]))), " "
-        )
+        return place_text(corpus, tokens.start, int(self.hits.listed["bytes_in"][row]))
 
 
 class HitsPanel(QWidget):
@@ -59,10 +62,10 @@ class HitsPanel(QWidget):
         super().__init__()
         self._state = state
         self._model = HitsModel(state)
-        self._table = ZoomingTable(state, self._model, "hits", "Hits of the search")
-        self._table.set_widths([74, 0, 170, 0, 230])
+        self._table = Table(self._model, "hits", "Hits of the search")
+        self._model.modelReset.connect(self._size_columns)
         self._table.cut_at_the_start(1, 4)
-        self._table.empty_hint = lambda: "No hits." if state.hits else "Press Ctrl+F to search."
+        self._table.empty_hint = self._hint
         self._table.chosen.connect(
             lambda index: state.go_to_hit(self._model.hits.skipped + index.row())
         )
@@ -70,8 +73,21 @@ class HitsPanel(QWidget):
         state.hits_changed.connect(self._refresh)
         self._refresh()
 
+    def picture(self) -> Picture:
+        hits = self._state.hits
+        return Picture(self._table, counted(hits.count, "hit") if hits else "")
+
+    def _hint(self) -> str:
+        if not self._state.hits:
+            return "Press Ctrl+F to search."
+        return _HINTS[self._state.search_stage]
+
+    def _size_columns(self) -> None:
+        self._table.set_widths([64, 0, 150, 0, place_width(self._state.corpus)])
+
     def _refresh(self) -> None:
         self._model.refresh()
+        self._table.viewport().update()  # the hint may have changed
         if self._state.hit_index is not None:
             row = self._state.hit_index - self._model.hits.skipped
             if row != self._table.currentIndex().row():

@@ -37,7 +37,9 @@ def test_the_shares_that_fit():
 def test_an_export_has_the_bytes_per_token_of_its_source(cli_json, write, tmp_path, format_name):
     source = write('{"text": "one two"}\n{"text": "three<|endoftext|>four"}\n' * 9, "a.jsonl")
     target = tmp_path / ("out.pt" if format_name == "tokens" else "out")
-    cli_json("export", source, "-o", target, "--format", format_name, "--max-length", 2)
+    cli_json(
+        "export", source, "-o", target, "--format", format_name, "--stride", 2, "--max-length", 2
+    )
     assert cli_json("stats", target) == cli_json("stats", source)
 
 

@@ -82,8 +82,11 @@ def _differ(
             ends.searchsorted(block.start, "right"), begins.searchsorted(block.stop)
         )
         counts = ends[touched].clip(max=block.stop) - begins[touched].clip(min=block.start)
-        pair = np.repeat(touched, counts)
-        inside = np.arange(block.start, block.stop) - begins[pair]
-        differs[pair[tokens[starts[pair] + inside] != tokens[other_starts[pair] + inside]]] = True
+        positions = np.arange(block.start, block.stop)
+        ours, theirs = (
+            tokens.take(positions + np.repeat(each[touched] - begins[touched], counts))
+            for each in (starts, other_starts)
+        )
+        differs[ends.searchsorted(positions[ours != theirs], "right")] = True
         yield Progress("Comparing copies", block.start, total)
     return differs

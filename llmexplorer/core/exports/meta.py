@@ -7,6 +7,7 @@ from typing import Any
 
 from llmexplorer.core.base.errors import ExplorerError, SettingError
 from llmexplorer.core.corpus.corpus import Corpus
+from llmexplorer.core.exports import separators
 from llmexplorer.core.sampling.spec import STORED_SAMPLING, SamplingSpec
 from llmexplorer.core.sources.options import STORED_READING
 
@@ -28,10 +29,7 @@ def describe(corpus: Corpus, spec: SamplingSpec, format_name: str, layout: objec
         "sources": corpus.facts.sources,
     }
     meta["export_id"] = _hash([meta, layout, len(corpus), corpus.facts.tokens_crc])[:16]
-    # The IDs cannot tell the end-of-text tokens that we added from those that the text spelt out.
-    if separator_bytes := max(0, corpus.facts.totals[1] - corpus.facts.text_bytes):
-        meta["separator_bytes"] = separator_bytes
-    return meta
+    return meta | separators.to_store(corpus)
 
 
 def sealed(meta: Meta, checksum: str) -> Meta:

@@ -17,6 +17,7 @@ from llmexplorer.core.corpus.corpus import Corpus, Facts, Request
 from llmexplorer.core.corpus.indexing import Indexer
 from llmexplorer.core.corpus.loading import CachedCorpus
 from llmexplorer.core.corpus.tables import Sizes, TableWriter
+from llmexplorer.core.exports import separators
 from llmexplorer.core.exports.id_range import first_outside
 from llmexplorer.core.exports.token_files import Found, open_questions, read_token_files
 from llmexplorer.core.sampling.spec import STORED_SAMPLING
@@ -81,16 +82,9 @@ def _copy_tokens(paths: list[Path], request: Request, lease: Lease) -> Work[tupl
             facts = replace(facts, text_bytes=indexer.byte_count, tokens_crc=indexer.tokens_crc)
             so_far = writer.flush(), replace(facts, sources=[])
             yield Progress("Reading tokens", indexer.token_count, total, so_far)
-    text_bytes = indexer.byte_count - _separator_bytes(found, tokenizer, markers)
+    added = separators.added_bytes(found.meta, tokenizer, markers) if found.meta else 0
+    text_bytes = indexer.byte_count - added
     return writer.flush(), replace(facts, text_bytes=text_bytes, totals=indexer.totals)
-
-
-def _separator_bytes(found: Found, tokenizer: Tokenizer, markers: int) -> int:
-    """Returns the bytes of the end-of-text tokens that were added. A shard holds only some."""
-    stored = (found.meta or {}).get("separator_bytes")
-    if not isinstance(stored, int) or tokenizer.end_of_text is None:
-        return 0
-    return max(0, min(stored, markers * int(tokenizer.vocabulary.lengths[tokenizer.end_of_text])))
 
 
 def _document_ends(block: Ids, indexer: Indexer, stored: Indices | None) -> Indices:

@@ -9,7 +9,7 @@ from llmexplorer.core.sampling.spec import SamplingSpec
 from llmexplorer.core.tokenizers.vocabulary import Vocabulary
 from llmexplorer.gui.state.state import State
 
-_OPENING_TOKENS = 40
+_OPENING_TOKENS = 64
 _LONGEST_SHORT_WINDOW = 32  # about two rows of pieces
 
 

@@ -33,9 +33,18 @@ def test_the_shares_that_fit():
     assert shares == [(0, 0), (2 / 3, 0.4), (2 / 3, 0.4), (1, 1)]
 
 
-@pytest.mark.parametrize("format_name", ["tokens", "nanogpt"])
-def test_an_export_has_the_bytes_per_token_of_its_source(cli_json, write, tmp_path, format_name):
-    source = write('{"text": "one two"}\n{"text": "three<|endoftext|>four"}\n' * 9, "a.jsonl")
+@pytest.mark.parametrize(
+    ("format_name", "name", "text"),
+    [
+        ("tokens", "a.jsonl", "a b"),
+        ("nanogpt", "a.jsonl", "a<|endoftext|>b"),
+        ("llmc", "a.txt", "a<|endoftext|>b"),
+    ],
+)
+def test_an_export_has_the_bytes_per_token_of_its_source(
+    cli_json, write, tmp_path, format_name, name, text
+):
+    source = write(f'{{"text": "{text}"}}\n' * 9, name)
     target = tmp_path / ("out.pt" if format_name == "tokens" else "out")
     cli_json(
         "export", source, "-o", target, "--format", format_name, "--stride", 2, "--max-length", 2

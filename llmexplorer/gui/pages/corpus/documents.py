@@ -16,6 +16,7 @@ from llmexplorer.core.sources.texts import MOST_FIELDS, Scalar
 from llmexplorer.gui.pages.corpus.rows import (
     PLACE_HEADING,
     CorpusRows,
+    RoomyTable,
     follow,
     place_text,
     place_width,
@@ -36,7 +37,6 @@ from llmexplorer.gui.widgets.table_model import (
     RIGHT,
     Index,
 )
-from llmexplorer.gui.widgets.tables import Table
 from llmexplorer.gui.widgets.zoom import follow_zoom, px
 
 _HEADINGS = ("#", "Starts with", "Tokens", PLACE_HEADING)
@@ -46,7 +46,7 @@ _PROPERTIES: dict[int, Property] = {
     _LENGTH_COLUMN: "tokens",
     _PLACE_COLUMN: "place",
 }
-_NARROWEST_TEXT, _WIDEST_FIELD = 220, 200
+_NARROWEST_TEXT, _WIDEST_FIELD = 180, 200
 _ROWS_MEASURED = 20
 _ASCENDING_FIRST = [at for at in range(len(_HEADINGS) + MOST_FIELDS) if at != _LENGTH_COLUMN]
 
@@ -115,7 +115,7 @@ class DocumentsPanel(QWidget):
         self._sorting = Job(self)
         self._sorting.failed.connect(state.report)
         self._model = DocumentsModel()
-        self._table = Table(self._model, "documents", "Documents")
+        self._table = RoomyTable(self._model, "documents", "Documents")
         self._sized_for: tuple[object, ...] = ()
         self._table.cut_at_the_start(_PLACE_COLUMN)
         self._table.sort_on_request(0, self._sort, ascending_first=_ASCENDING_FIRST)
@@ -193,7 +193,7 @@ class DocumentsPanel(QWidget):
         widths = [number_width, _NARROWEST_TEXT, 84, place_width(corpus)]
         for position in range(len(_HEADINGS), len(model.headings)):
             texts = [
-                model.headings[position] + " ▾",
+                model.headings[position],
                 *(str(model.cell(at, position)) for at in rows),
             ]
             widths.append(min(_WIDEST_FIELD, text_width(texts)))

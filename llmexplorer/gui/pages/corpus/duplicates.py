@@ -14,6 +14,7 @@ from llmexplorer.gui.pages.analysis import Analysis
 from llmexplorer.gui.pages.corpus.rows import (
     PLACE_HEADING,
     CorpusRows,
+    RoomyTable,
     follow,
     place_text,
     sorted_by,
@@ -24,7 +25,6 @@ from llmexplorer.gui.state.jobs import in_process_if_large
 from llmexplorer.gui.state.state import State
 from llmexplorer.gui.widgets.controls import column, holder, label, named, row
 from llmexplorer.gui.widgets.picture import Picture
-from llmexplorer.gui.widgets.tables import Table
 
 _SORT_KEYS = ("first", "copies", "length", "cost", "cost")
 _COST_COLUMN = 3
@@ -73,14 +73,14 @@ class DuplicatesPanel(QWidget):
         self._analysis = Analysis(self, state, partial(in_process_if_large, find_duplicates))
         self._summary = named(label(role="muted", wrap=True), "duplicates_summary", "")
         self._groups, self._copies = GroupsModel(), CopiesModel()
-        self._table = Table(self._groups, "duplicates", "Groups of identical documents")
-        self._table.set_widths([0, 76, 76, 92, 76])
+        self._table = RoomyTable(self._groups, "duplicates", "Groups of identical documents")
+        self._table.set_widths([0, 72, 76, 92, 76])
         self._table.sort_on_request(_COST_COLUMN, self._refresh, ascending_first=[0])
         self._table.empty_hint = lambda: self._analysis.hint(
             _NONE if len(state.corpus) else "There is no text."
         )
         self._table.chosen.connect(self._choose_group)
-        self._sources = Table(self._copies, "copies", "Copies in the chosen group")
+        self._sources = RoomyTable(self._copies, "copies", "Copies in the chosen group")
         self._sources.set_widths([88, 0])
         self._sources.cut_at_the_start(1)
         self._sources.chosen.connect(lambda index: state.select(self._copies.tokens(index.row())))

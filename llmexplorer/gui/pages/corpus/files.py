@@ -16,6 +16,7 @@ from llmexplorer.gui.pages.analysis import Analysis
 from llmexplorer.gui.pages.corpus.rows import (
     BarDelegate,
     CorpusRows,
+    RoomyTable,
     follow,
     sorted_by,
     sorting_caption,
@@ -24,7 +25,6 @@ from llmexplorer.gui.state.jobs import in_process_if_large
 from llmexplorer.gui.state.state import State
 from llmexplorer.gui.widgets.controls import column, named, row, yielding_label
 from llmexplorer.gui.widgets.picture import Key, Picture
-from llmexplorer.gui.widgets.tables import Table
 
 _SORT_KEYS = ("token", "name_rank", "documents", "tokens", "tokens")
 
@@ -67,7 +67,7 @@ class FilesPanel(QWidget):
         self._analysis = Analysis(self, state, partial(in_process_if_large, count_files))
         self._summary = named(yielding_label(), "files_summary", "")
         self._model = FilesModel()
-        self._table = Table(self._model, "files", "Files")
+        self._table = RoomyTable(self._model, "files", "Files")
         self._table.set_widths([72, 0, 110, 120, 0])
         self._table.setItemDelegateForColumn(4, BarDelegate(self._table))
         self._table.cut_at_the_start(1)

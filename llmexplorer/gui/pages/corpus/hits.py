@@ -5,12 +5,17 @@ from PySide6.QtWidgets import QWidget
 from llmexplorer.core.analysis.search import Hits
 from llmexplorer.core.base.units import counted
 from llmexplorer.core.base.visible import visible
-from llmexplorer.gui.pages.corpus.rows import PLACE_HEADING, CorpusRows, place_text, place_width
+from llmexplorer.gui.pages.corpus.rows import (
+    PLACE_HEADING,
+    CorpusRows,
+    RoomyTable,
+    place_text,
+    place_width,
+)
 from llmexplorer.gui.state.state import State
 from llmexplorer.gui.widgets.controls import column
 from llmexplorer.gui.widgets.picture import Picture
 from llmexplorer.gui.widgets.table_model import ROOT, Chips
-from llmexplorer.gui.widgets.tables import Table
 
 _CONTEXT = 24  # tokens
 _HINTS = {"running": "Searching…", "cut short": "No hits so far.", "done": "No hits."}
@@ -62,7 +67,7 @@ class HitsPanel(QWidget):
         super().__init__()
         self._state = state
         self._model = HitsModel(state)
-        self._table = Table(self._model, "hits", "Hits of the search")
+        self._table = RoomyTable(self._model, "hits", "Hits of the search")
         self._model.modelReset.connect(self._size_columns)
         self._table.cut_at_the_start(1, 4)
         self._table.empty_hint = self._hint
@@ -83,7 +88,7 @@ class HitsPanel(QWidget):
         return _HINTS[self._state.search_stage]
 
     def _size_columns(self) -> None:
-        self._table.set_widths([64, 0, 150, 0, place_width(self._state.corpus)])
+        self._table.set_widths([72, 0, 150, 0, place_width(self._state.corpus)])
 
     def _refresh(self) -> None:
         self._model.refresh()

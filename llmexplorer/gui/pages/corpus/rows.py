@@ -4,8 +4,8 @@ from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
-from PySide6.QtCore import QRectF, Qt
-from PySide6.QtGui import QColor, QFontMetrics, QPainter
+from PySide6.QtCore import QRectF, Qt, QTimer
+from PySide6.QtGui import QColor, QFontMetrics, QPainter, QShowEvent
 from PySide6.QtWidgets import QStyledItemDelegate, QStyleOptionViewItem
 
 from llmexplorer.core.base.arrays import Indices
@@ -16,7 +16,7 @@ from llmexplorer.gui.widgets import theme
 from llmexplorer.gui.widgets.controls import plain_tooltip
 from llmexplorer.gui.widgets.table_model import DISPLAY_ROLE, Index, RowsModel
 from llmexplorer.gui.widgets.tables import Sorting, Table
-from llmexplorer.gui.widgets.zoom import px
+from llmexplorer.gui.widgets.zoom import follow_zoom, px
 
 _COLOUR_ROLE = int(Qt.ItemDataRole.ForegroundRole)
 _TOOLTIP_ROLE = int(Qt.ItemDataRole.ToolTipRole)
@@ -41,6 +41,29 @@ class CorpusRows(RowsModel):
         return super().data(index, role)
 
 
+class RoomyTable(Table):
+    """A table with air between a number that is set flush right and the text after it."""
+
+    def __init__(self, model: RowsModel, name: str, accessible_name: str) -> None:
+        super().__init__(model, name, accessible_name)
+        follow_zoom(self, self._pad)
+
+    def _pad(self) -> None:
+        sides = "padding-left: {0}px; padding-right: {0}px"
+        self.setStyleSheet(
+            f"QTableView::item {{ {sides.format(px(6))} }} "
+            f"QHeaderView::section {{ {sides.format(px(6) + 2)} }}"
+        )
+
+    def showEvent(self, event: QShowEvent) -> None:
+        super().showEvent(event)
+        QTimer.singleShot(0, self, self._reveal_current)  # by then the table has its size
+
+    def _reveal_current(self) -> None:
+        if self.selectionModel().hasSelection():
+            self.scrollTo(self.currentIndex())
+
+
 class BarDelegate(QStyledItemDelegate):
     """Draws a bar at the left of a number that is set flush right."""
 
@@ -48,7 +71,7 @@ class BarDelegate(QStyledItemDelegate):
         super().paint(painter, option, index)
         model = index.model()
         assert isinstance(model, CorpusRows)
-        bar = QRectF(option.rect.adjusted(px(16), 0, -px(72), 0))
+        bar = QRectF(option.rect.adjusted(px(16), 0, -px(78), 0))
         if bar.width() <= 0:
             return
         bar.setTop(bar.center().y() - px(4))

@@ -46,7 +46,7 @@ _PROPERTIES: dict[int, Property] = {
     _LENGTH_COLUMN: "tokens",
     _PLACE_COLUMN: "place",
 }
-_NARROWEST_TEXT, _WIDEST_FIELD = 180, 200
+_NARROWEST_TEXT, _WIDEST_FIELD = 200, 200
 _ROWS_MEASURED = 20
 _ASCENDING_FIRST = [at for at in range(len(_HEADINGS) + MOST_FIELDS) if at != _LENGTH_COLUMN]
 

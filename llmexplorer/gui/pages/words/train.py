@@ -4,7 +4,7 @@ from pathlib import Path
 
 from PySide6.QtCore import QSignalBlocker, Qt, QTimer
 from PySide6.QtGui import QShowEvent
-from PySide6.QtWidgets import QComboBox, QFileDialog, QSlider, QSpinBox, QWidget
+from PySide6.QtWidgets import QComboBox, QFileDialog, QSizePolicy, QSlider, QSpinBox, QWidget
 
 from llmexplorer.core.base.errors import ExplorerError
 from llmexplorer.core.base.units import counted
@@ -28,6 +28,7 @@ from llmexplorer.gui.widgets.controls import (
 )
 from llmexplorer.gui.widgets.messages import JobProgress
 from llmexplorer.gui.widgets.picture import Picture
+from llmexplorer.gui.widgets.wrapping_row import WrappingRow
 from llmexplorer.gui.widgets.zoom import follow_zoom, px
 
 _SAMPLE_TOKENS = 16
@@ -71,10 +72,8 @@ class TrainPanel(QWidget):
         self._invitation.setAlignment(Qt.AlignmentFlag.AlignCenter)
         self._stepper, self._story = self._build_stepper(), Story()
         self._story.step_chosen.connect(self._slider.setValue)
-        controls = row(label("Vocabulary size"), self._size, self._train, JobProgress(self._job))
-        controls.addWidget(self._stepper, 1000)
-        controls.addStretch(1)
-        controls.addWidget(self._save)
+        size = row(label("Vocabulary size"), self._size, self._train)
+        controls = WrappingRow(size, JobProgress(self._job), self._stepper, self._save)
         layout = column(controls, margin=8)
         layout.addWidget(self._invitation, 1)
         layout.addWidget(self._story, 1)
@@ -102,7 +101,9 @@ class TrainPanel(QWidget):
         self._position = named(label(role="muted"), "train_position", "")
         back = icon_button("left", "Previous step", lambda: self._move(-1))
         forward = icon_button("right", "Next step", lambda: self._move(1))
-        return holder(row(self._play, self._speed, back, self._slider, forward, self._position))
+        stepper = holder(row(self._play, self._speed, back, self._slider, forward, self._position))
+        stepper.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Fixed)
+        return stepper
 
     def picture(self) -> Picture:
         if self._history is None:
@@ -122,7 +123,7 @@ class TrainPanel(QWidget):
         merges = counted(self._size.value() - SMALLEST_VOCABULARY, "merge")
         self._invitation.setText(
             f"Train learns a vocabulary from {self._state.corpus.name}.\n\n"
-            "It starts with the 256 bytes. Each step merges the most frequent pair of neighbours\n"
+            "It starts with the 256 bytes. Each step merges the most frequent pair of neighbours "
             "into a new token, and you can then go through the steps one by one.\n\n"
             f"{self._size.value():,} entries have room for 256 bytes + {merges} + end-of-text."
         )

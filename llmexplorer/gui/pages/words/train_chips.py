@@ -1,9 +1,10 @@
 """The chips of Train BPE. Their colour comes from the token, so it is the same everywhere."""
 
 from collections.abc import Sequence
+from functools import lru_cache
 
 from PySide6.QtCore import QRectF, Qt
-from PySide6.QtGui import QColor, QFontMetricsF, QPainter, QPen
+from PySide6.QtGui import QColor, QFont, QFontMetricsF, QPainter, QPen
 
 from llmexplorer.core.base.visible import visible_bytes
 from llmexplorer.core.bpe.plain_trainer import BYTE_VALUES
@@ -31,19 +32,27 @@ LEGEND = (
 )
 
 
+@lru_cache(32)
+def _font(pixels: int) -> QFont:
+    return theme.text_font(pixels)
+
+
+@lru_cache(8192)
+def _advance(text: str, pixels: int) -> float:
+    return QFontMetricsF(_font(pixels)).horizontalAdvance(text)
+
+
 class ChipPainter:
     """Measures and paints chips of one size. The newest token gets a frame."""
 
     def __init__(
-        self, vocabulary: Vocabulary, pixels: float, newest: int | None = None, ids: bool = False
+        self, vocabulary: Vocabulary, pixels: int, newest: int | None = None, ids: bool = False
     ) -> None:
         self._vocabulary, self._pixels, self._newest, self._ids = vocabulary, pixels, newest, ids
-        self._font = theme.text_font(pixels)
-        self._id_font = theme.text_font(max(pixels * 0.42, min(pixels * 0.72, 15)))
-        self._metrics, self._id_metrics = QFontMetricsF(self._font), QFontMetricsF(self._id_font)
+        self._id_pixels = round(max(pixels * 0.42, min(pixels * 0.72, 15)))
         self.gap = max(2.0, pixels * 0.14)
         self.chip_height = round(pixels * 1.5)
-        self.height = self.chip_height + (round(self._id_metrics.height()) + 3 if ids else 0)
+        self.height = self.chip_height + (round(self._id_pixels * 1.3) + 3 if ids else 0)
 
     def _text(self, part: Part) -> str:
         if isinstance(part, str):
@@ -54,9 +63,9 @@ class ChipPainter:
     def width(self, part: Part) -> float:
         """Returns a part's width, with the gap after it."""
         padding = self._pixels * (0.2 if isinstance(part, str) else 0.55)
-        width = self._metrics.horizontalAdvance(self._text(part)) + padding
+        width = _advance(self._text(part), self._pixels) + padding
         if self._ids:
-            width = max(width, self._id_metrics.horizontalAdvance(str(part)) + 3)
+            width = max(width, _advance(str(part), self._id_pixels) + 3)
         return width + self.gap
 
     def width_of(self, parts: Sequence[Part]) -> float:
@@ -72,11 +81,11 @@ class ChipPainter:
             painter.setPen(frame if is_new else QPen(Qt.PenStyle.NoPen))
             painter.setBrush(QColor(colour_of(part, colours)))
             painter.drawRoundedRect(box, self._pixels / 5, self._pixels / 5)
-        painter.setFont(self._font)
+        painter.setFont(_font(self._pixels))
         painter.setPen(QColor(colours.text))
         painter.drawText(box, centred, self._text(part))
         if self._ids:
-            painter.setFont(self._id_font)
+            painter.setFont(_font(self._id_pixels))
             painter.setPen(QColor(colours.link if is_new else colours.muted))
             under = QRectF(x, box.bottom() + 2, box.width(), self.height - self.chip_height)
             painter.drawText(under, centred, str(part))

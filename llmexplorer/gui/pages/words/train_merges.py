@@ -131,7 +131,7 @@ class MergeList(_PaintedTable):
         painter.drawText(box, RIGHT, times)
         measure = painter.fontMetrics().horizontalAdvance
         box.adjust(measure("0" * len(token_id)) + px(8), 0, -measure(times) - px(6), 0)
-        chips = ChipPainter(history.vocabulary, min(px(15), box.height() * 0.58))
+        chips = ChipPainter(history.vocabulary, min(px(15), round(box.height() * 0.58)))
         chips.paint_line(painter, _equation(history, row + 1), box)
 
 
@@ -150,7 +150,7 @@ class NextPairs(_PaintedTable):
         pairs = history.leaders_after(self._model.step)
         left, right, times = pairs[row]
         if not column:
-            chips = ChipPainter(history.vocabulary, min(px(15), box.height() * 0.58))
+            chips = ChipPainter(history.vocabulary, min(px(15), round(box.height() * 0.58)))
             chips.paint_line(painter, [left, right], box)
             return
         painter.setFont(theme.label_font(px(13)))

@@ -27,6 +27,7 @@ from llmexplorer.gui.widgets.plot import Plot
 from llmexplorer.gui.widgets.zoom import follow_zoom, px
 
 _CURVE_POINTS = 500
+_MANY_MERGES = 750
 _LEAST_WORDS_HEIGHT = 200
 _ROOMY_HEIGHT = 470  # below this the curve stands beside the pairs, and all is set closer
 
@@ -165,7 +166,10 @@ class Story(QWidget):
         self._outlook.setDirection(ways.TopToBottom if is_roomy else ways.LeftToRight)
         self._outlook.setStretch(0, 0 if is_roomy else 1)
         self._outlook.setStretch(1, 1)
-        for position, share in enumerate([24, 50, 26] if is_roomy else [21, 42, 37]):
+        # Late merges have long tokens and long numbers.
+        has_many = self._history is not None and self._history.merge_count > _MANY_MERGES
+        close = [31, 34, 35] if has_many else [21, 42, 37]
+        for position, share in enumerate([24, 50, 26] if is_roomy else close):
             self._columns.setStretch(position, share)
         row_height = px(34 if is_roomy else 24)
         for table in (self._merges, self._pairs):

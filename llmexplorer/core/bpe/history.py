@@ -27,6 +27,7 @@ _PAIR_COUNT = np.dtype([(name, np.int64) for name in PairCount._fields])
 _NO_PAIR = PairCount(0, 0, times=0)
 FEW_WORDS = 24  # distinct ones: a text with no more is shown whole
 _LONGEST_EXAMPLE = 300  # bytes
+_ENOUGH_EFFORT = 10_000  # splitting a word takes the square of its length
 _MOST_TRIED = 400  # words, in the search for examples of a token
 
 
@@ -134,7 +135,7 @@ class History:
             if takes_any
             else self.words.holding(self.vocabulary.pieces[newest])
         )
-        found = []
+        found, effort = [], 0
         for place in islice(places, _MOST_TRIED):
             word = self.words[place]
             if len(word) > _LONGEST_EXAMPLE:
@@ -142,7 +143,9 @@ class History:
             ids = self._split_word(word, merge_count)
             if takes_any or newest in ids:
                 found.append(Example(ids, int(self.word_counts[place])))
-            if len(found) == most and not self.is_small:
+            effort += len(word) ** 2
+            has_enough = len(found) == most or (found and effort > _ENOUGH_EFFORT)
+            if has_enough and not self.is_small:
                 break
         return found
 

@@ -32,6 +32,12 @@ LEGEND = (
 )
 
 
+@lru_cache(1024)
+def _spelling(piece: bytes) -> str:
+    text = visible_bytes(piece)
+    return text if len(text) <= _MOST_CHARACTERS else text[: _MOST_CHARACTERS - 1] + "…"
+
+
 @lru_cache(32)
 def _font(pixels: int) -> QFont:
     return theme.text_font(pixels)
@@ -55,10 +61,7 @@ class ChipPainter:
         self.height = self.chip_height + (round(self._id_pixels * 1.3) + 3 if ids else 0)
 
     def _text(self, part: Part) -> str:
-        if isinstance(part, str):
-            return part
-        text = visible_bytes(self._vocabulary.pieces[part])
-        return text if len(text) <= _MOST_CHARACTERS else text[: _MOST_CHARACTERS - 1] + "…"
+        return part if isinstance(part, str) else _spelling(self._vocabulary.pieces[part])
 
     def width(self, part: Part) -> float:
         """Returns a part's width, with the gap after it."""

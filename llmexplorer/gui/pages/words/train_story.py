@@ -94,7 +94,9 @@ class Story(QWidget):
         self._sample.setPlaceholderText("Try these merges on any text")
         self._sample.textChanged.connect(self._show_words)
         self._strip = WordsView("train_tokens", "The sample at this step")
-        self._text = scrolling(holder(column(self._words, self._sample, self._strip, STRETCH)))
+        self._no_words = label("No short, frequent word to show.", "muted", wrap=True)
+        content = column(self._words, self._no_words, self._sample, self._strip, STRETCH)
+        self._text = scrolling(holder(content))
         self._text.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         return column(self._headings[1], self._text)
 
@@ -191,4 +193,6 @@ class Story(QWidget):
         height -= self._strip.height()
         if height < px(_LEAST_WORDS_HEIGHT):  # the words come first, and the sample scrolls
             height = self._text.height()
-        self._words.show_words(history, step, history.examples(step), width, height)
+        examples = history.examples(step)
+        self._words.show_words(history, step, examples, width, height)
+        self._no_words.setVisible(not examples)

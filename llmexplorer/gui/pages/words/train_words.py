@@ -89,7 +89,7 @@ def _lay_out(
     count_width = QFontMetricsF(theme.label_font(px(14))).horizontalAdvance(f" {most:,} ×")
     gutter = count_width + px(6) if most else px(2)
     pitch = chips.height + chips.chip_height // 5
-    most_width = width * 0.6  # a longer word wraps, and leaves room for a column beside it
+    most_width = width // 2  # a longer word wraps, and leaves room for a column beside it
     rows, edges = _columns(
         [min(gutter + each + px(2), most_width) for each in widths],
         width,

@@ -1,6 +1,7 @@
 """A workspace file: what is open, how it is read and sampled, and where the user is in it."""
 
 import json
+import math
 import os
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -56,6 +57,8 @@ class View:
         object.__setattr__(self, "compared", tuple(self.compared))
         if not all(isinstance(name, str) and "\0" not in name for name in self.compared):
             raise ValueError("a compared tokenizer is neither a name nor a path")
+        if not 0 < self.zoom < math.inf:
+            raise ValueError(f"zoom cannot be {self.zoom!r}")
         if self.look not in LOOKS:
             raise ValueError(f"look cannot be {self.look!r}")
 

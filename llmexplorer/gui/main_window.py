@@ -3,10 +3,11 @@
 import os
 from collections.abc import Iterable
 from dataclasses import asdict
+from functools import partial
 from pathlib import Path
 
-from PySide6.QtCore import QTimer
-from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent
+from PySide6.QtCore import Qt, QTimer
+from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent, QKeyEvent
 from PySide6.QtWidgets import QDialog, QMainWindow
 
 from llmexplorer.core.base.visible import visible
@@ -19,6 +20,7 @@ from llmexplorer.gui.shell.dialogs import Dialogs
 from llmexplorer.gui.shell.file_actions import FileActions
 from llmexplorer.gui.shell.lessons import LessonBar
 from llmexplorer.gui.shell.menus import Menus, Parts
+from llmexplorer.gui.shell.notices import Notices
 from llmexplorer.gui.shell.picture_actions import PictureActions
 from llmexplorer.gui.shell.saving import Saving
 from llmexplorer.gui.shell.source_watch import SourceWatch
@@ -29,10 +31,10 @@ from llmexplorer.gui.state.finder import Finder
 from llmexplorer.gui.state.jobs import Job
 from llmexplorer.gui.state.opener import Opener
 from llmexplorer.gui.state.preferences import Preferences
+from llmexplorer.gui.state.requests import Notice
 from llmexplorer.gui.state.state import State
 from llmexplorer.gui.widgets import theme
-from llmexplorer.gui.widgets.controls import column, holder
-from llmexplorer.gui.widgets.messages import Banner
+from llmexplorer.gui.widgets.controls import column, holder, named, scrolling
 from llmexplorer.gui.widgets.zoom import follow_zoom, set_zoom
 
 
@@ -59,6 +61,7 @@ class MainWindow(QMainWindow):
         self.pictures = PictureActions(state, self.bench, self.saving)
         self.lessons = LessonBar(state, self.opener, self.saving, self.bench)
         self.toolbar = Toolbar(
+            self,
             state,
             self.finder,
             self.files.choose_files,
@@ -78,11 +81,14 @@ class MainWindow(QMainWindow):
         self.files.open_paths([paths] if isinstance(paths, str | os.PathLike) else paths)
 
     def _arrange(self) -> None:
-        self._banner = Banner(closable=True)
-        self.state.requests.notice.connect(self._banner.show_notice)
-        layout = column(self.toolbar, self._banner, self.lessons, self.bench, spacing=8)
+        self.notices = Notices(self)
+        self.state.requests.notice.connect(self.notices.show)
+        # A page that is zoomed beyond its room scrolls, so that the app never outgrows the screen.
+        pages = named(scrolling(self.bench), "pages", "")
+        layout = column(self.toolbar, self.lessons, pages)
         layout.setContentsMargins(10, 2, 10, 0)
-        layout.setStretch(3, 1)
+        layout.setStretchFactor(pages, 1)
+        self.setMinimumSize(640, 400)
         self.setCentralWidget(holder(layout))
         self.setStatusBar(StatusBar(self.state, self.opener.job, self.finder.job))
         parts = Parts(
@@ -95,6 +101,7 @@ class MainWindow(QMainWindow):
             appearance=self.appearance,
             toolbar=self.toolbar,
             bench=self.bench,
+            notices=self.notices,
             pictures=self.pictures,
             lessons=self.lessons,
         )
@@ -110,7 +117,7 @@ class MainWindow(QMainWindow):
         self.saving.workspace_saved.connect(self._remember_workspace)
         self.lessons.typing_wanted.connect(self.toggle_typing)
         self.bench.editor.edited.connect(self._show_typed_text)
-        self.toolbar.find_bar.submitted.connect(lambda: self.bench.show_tab("Hits"))
+        self.toolbar.find_bar.submitted.connect(self.bench.show_search)
 
     def _restore(self, with_sample: bool) -> None:
         self.appearance.restore_layout()
@@ -121,13 +128,23 @@ class MainWindow(QMainWindow):
             is_a_name(wanted) or os.path.exists(wanted)
         ):
             self.opener.switch_tokenizer(wanted)
+            once = Qt.ConnectionType.SingleShotConnection
+            self.state.corpus_replaced.connect(self._remark_on_tokenizer, once)
+
+    def _remark_on_tokenizer(self) -> None:
+        """Says so if the start has brought back a tokenizer file, which may be a toy."""
+        tokenizer = self.state.corpus.tokenizer
+        if tokenizer.source == self.preferences.tokenizer and not is_a_name(tokenizer.source):
+            text = f"The tokenizer is still {Path(tokenizer.source).name}, from last time."
+            back = partial(self.opener.switch_tokenizer, "gpt2")
+            self.state.requests.notice.emit(Notice(text, "warning", "Use gpt2", back))
 
     def show_sample_if_blank(self) -> None:
         """Shows the sample if what was named at the start could not be opened."""
         if not self.state.corpus.name and not self.opener.job.running:
-            notice = self._banner.notice
+            notice = self.notices.lasting.notice
             self.files.open_sample()
-            self._banner.show_notice(notice)
+            self.notices.show(notice)
 
     def _remember_workspace(self, path: Path) -> None:
         self.preferences.remember(Request((path,)))
@@ -152,6 +169,15 @@ class MainWindow(QMainWindow):
     def _show_typed_text(self) -> None:
         if self.bench.is_typing:
             self.opener.show_text(self.bench.editor.text(), TYPED_NAME)
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        """Takes an Escape that nothing else had a use for."""
+        if event.key() != Qt.Key.Key_Escape:
+            super().keyPressEvent(event)
+        elif self.state.view.filled:
+            self.state.change_view(filled="")
+        else:
+            self.notices.show(None)
 
     def dragEnterEvent(self, event: QDragEnterEvent) -> None:
         event.setAccepted(any(url.isLocalFile() for url in event.mimeData().urls()))

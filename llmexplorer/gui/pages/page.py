@@ -2,6 +2,7 @@
 
 from importlib import import_module
 
+from PySide6.QtCore import Qt
 from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QSplitter, QTabWidget, QWidget
 
@@ -77,12 +78,28 @@ class Page(QWidget):
             if layout.indexOf(part) < 0:
                 layout.addWidget(part)
 
+    def cards(self) -> list[Card]:
+        """Returns the cards that go with the tab."""
+        cards = self.findChildren(Card)
+        return [card for card in cards if card is not self.text_card or self.tab.with_text]
+
+    def card_with(self, widget: QWidget | None) -> Card:
+        """Returns the card that holds the widget, or else the one with the tabs."""
+        holding = (card for card in self.cards() if widget and card.isAncestorOf(widget))
+        return next(holding, self.tabs_card)
+
+    def first_control(self) -> QWidget:
+        """Returns where the focus goes when what had it is hidden."""
+        for card in self.cards():
+            for widget in card.findChildren(QWidget):
+                if widget.isVisible() and widget.focusPolicy() & Qt.FocusPolicy.TabFocus:
+                    return widget
+        return self
+
     def arrange(self, filled: str, is_typing: bool) -> None:
         """Shows the cards that go with the tab, or only the one that fills the app."""
-        cards = self.findChildren(Card)
-        shown = [card for card in cards if card is not self.text_card or self.tab.with_text]
-        shown = [card for card in shown if card.name == filled] or shown
-        for card in cards:
+        shown = [card for card in self.cards() if filled in ("", card.name)]
+        for card in self.findChildren(Card):
             card.setVisible(card in shown)
         self.editor_place.setVisible(is_typing)
         for splitter in reversed(self.splitters.values()):

@@ -51,4 +51,4 @@ class Appearance(QObject):
 
     def _use_usual_size(self) -> None:
         room = self._window.screen().availableSize() - _TITLE_BAR
-        self._window.resize(_USUAL_SIZE.boundedTo(room.expandedTo(self._window.minimumSizeHint())))
+        self._window.resize(_USUAL_SIZE.boundedTo(room))

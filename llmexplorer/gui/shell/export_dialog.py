@@ -5,7 +5,8 @@ from dataclasses import replace
 from functools import partial
 from itertools import zip_longest
 
-from PySide6.QtGui import QGuiApplication
+from PySide6.QtCore import QTimer
+from PySide6.QtGui import QGuiApplication, QShowEvent
 from PySide6.QtWidgets import QDialog, QPlainTextEdit, QWidget
 
 from llmexplorer.core.base.errors import ExplorerError
@@ -31,8 +32,11 @@ from llmexplorer.gui.widgets.controls import (
     named,
     row,
     rule,
+    scrolling,
+    yielding_label,
 )
 from llmexplorer.gui.widgets.messages import Banner, JobProgress
+from llmexplorer.gui.widgets.zoom import follow_zoom, px
 
 _MOST_HINTS = 3
 _FILES_NAMED = 3
@@ -51,9 +55,10 @@ class ExportDialog(QDialog):
         self._size = named(label(role="heading", wrap=True), "export_size", "")
         self._hints, self._banner = [Banner() for _ in range(_MOST_HINTS)], Banner()
         self._code = named(QPlainTextEdit(readOnly=True), "export_code", "Python that loads it")
-        self._code.setFont(theme.text_font(12))
         self._code.setTabChangesFocus(True)
-        self._code.setFixedHeight(134)
+        self._copied = named(yielding_label(), "export_copied", "")
+        self._copied_time = QTimer(self, singleShot=True, interval=4000)
+        self._copied_time.timeout.connect(self._copied.clear)
         copy = button(
             "Copy this code", lambda: self._to_clipboard(self._code.toPlainText()), "link"
         )
@@ -65,22 +70,35 @@ class ExportDialog(QDialog):
         buttons = row(
             button("Copy as Python", self.copy_as_python),
             button("Copy as command", self.copy_as_command),
-            STRETCH,
+            self._copied,
             button("Close", self.reject),
             self._start,
         )
         progress = JobProgress(self._job, self._job.request_stop)
         parts = [self._form, rule(), self._size, *self._hints, self._banner]
         parts += [progress, self._result]
-        self.setLayout(column(*parts, STRETCH, buttons, margin=16, spacing=10))
+        self._body = holder(column(*parts, STRETCH, spacing=10))
+        self._area = scrolling(self._body)
+        self._buttons = buttons
+        self.setLayout(column(self._area, buttons, margin=16, spacing=10))
         self._start.setDefault(True)
-        self.setMinimumWidth(680)
+        follow_zoom(self, self._take_zoom)
         self._job.failed.connect(self._fail)
         self._job.ended.connect(self._refresh)
         self._form.changed.connect(self._take_change)
         state.window_changed.connect(self._refresh)
         state.corpus_replaced.connect(self._stop_waiting)
         self._refresh()
+
+    def _take_zoom(self) -> None:
+        self._code.setFont(theme.text_font(px(12)))
+        self._code.setFixedHeight(px(134))
+        self.setMinimumWidth(min(px(700), self.screen().availableSize().width()))
+        QTimer.singleShot(0, self, self._fit_height)
+
+    def showEvent(self, event: QShowEvent) -> None:
+        super().showEvent(event)
+        self._fit_height()
 
     def _take_change(self) -> None:
         if not self._is_waiting:  # a question that was asked may no longer apply
@@ -182,12 +200,17 @@ class ExportDialog(QDialog):
     def _tell(self, notice: Notice | None) -> None:
         self._banner.show_notice(notice)
         self._fit_height()
+        if notice:
+            QTimer.singleShot(0, self, lambda: self._area.ensureWidgetVisible(self._banner))
 
     def _fit_height(self) -> None:
-        layout = self.layout()
-        if self.isVisible() and layout:  # wrapped text needs its own height
+        """Takes the height that the wrapped text needs. What the screen cannot hold scrolls."""
+        layout = self._body.layout()
+        if self.isVisible() and layout:
             layout.activate()
-            self.resize(self.width(), layout.totalHeightForWidth(self.width()))
+            around = 2 * px(16) + px(10) + self._buttons.sizeHint().height()
+            needed = layout.totalHeightForWidth(self.width() - 2 * px(16)) + around
+            self.resize(self.width(), min(needed, self.screen().availableSize().height() - 60))
 
     def copy_as_python(self) -> None:
         self._copy(snippets.as_python)
@@ -198,13 +221,20 @@ class ExportDialog(QDialog):
     def _copy(self, write: Callable[[Export], str]) -> None:
         try:
             self._to_clipboard(write(self._export()))
-            notice = Notice("Copied. It makes this very export.", "note")
         except ExplorerError as error:
             notice = Notice(error.problem.message)
-        (self._tell if self.isVisible() else self._state.requests.notice.emit)(notice)
+            (self._tell if self.isVisible() else self._state.requests.notice.emit)(notice)
+        else:
+            if not self.isVisible():
+                self._state.requests.notice.emit(
+                    Notice("Copied. It makes this very export.", "note")
+                )
 
     def _to_clipboard(self, text: str) -> None:
         QGuiApplication.clipboard().setText(text)
+        if self.isVisible():
+            self._copied.setText("Copied.")
+            self._copied_time.start()
 
     def reject(self) -> None:
         self._stop_waiting()

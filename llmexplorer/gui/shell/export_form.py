@@ -31,6 +31,7 @@ from llmexplorer.gui.widgets.controls import (
     label,
     named,
     row,
+    with_width,
 )
 
 
@@ -48,14 +49,14 @@ class ExportForm(QWidget):
         self._first = named(WideSpinBox(), "export_first", "First batch")
         self._last = named(WideSpinBox(), "export_last", "Last batch")
         for bound in (self._first, self._last):
-            bound.setFixedWidth(FIELD_WIDTH)
+            with_width(bound, FIELD_WIDTH)
             bound.valueChanged.connect(self.changed)
         self._sharded = named(
             QCheckBox("A folder of files, each up to"), "export_sharded", "Shards"
         )
         self._sharded.toggled.connect(self.changed)
         self._shard_size = named(QLineEdit("1 GB"), "export_shard_size", "Size of a shard")
-        self._shard_size.setFixedWidth(90)
+        with_width(self._shard_size, 90)
         self._shard_size.textChanged.connect(self.changed)
         self._validation = named(
             ShareSpinBox(), "export_validation", "Share held out for validation"

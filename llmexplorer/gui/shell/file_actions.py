@@ -19,6 +19,7 @@ from llmexplorer.core.corpus.corpus import Request
 from llmexplorer.core.opening import Opened, Wanted
 from llmexplorer.core.sources.options import STORED_READING, ReadingOptions
 from llmexplorer.core.sources.report import Report
+from llmexplorer.core.workspace import ENDING
 from llmexplorer.gui.state.jobs import Job
 from llmexplorer.gui.state.opener import Opener
 from llmexplorer.gui.state.requests import Notice
@@ -53,6 +54,11 @@ class FileActions(QObject):
     def choose_files(self) -> None:
         if paths := QFileDialog.getOpenFileNames(self._window, "Open", self._folder())[0]:
             self.open_paths(paths)
+
+    def choose_workspace(self) -> None:
+        title, kinds = "Open a workspace", f"Workspaces (*{ENDING})"
+        if path := QFileDialog.getOpenFileName(self._window, title, self._folder(), kinds)[0]:
+            self.open_paths([path])
 
     def choose_folder(self) -> None:
         folder = QFileDialog.getExistingDirectory(self._window, "Open a folder", self._folder())

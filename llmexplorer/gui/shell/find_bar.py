@@ -1,71 +1,75 @@
 """Search the corpus, and step through the hits."""
 
-from PySide6.QtCore import QSignalBlocker, Qt, Signal
+from itertools import pairwise
+from typing import cast
+
+from PySide6.QtCore import QEvent, QSignalBlocker, Qt, QTimer, Signal
 from PySide6.QtGui import QGuiApplication, QKeyEvent
-from PySide6.QtWidgets import QLineEdit, QPushButton, QWidget
+from PySide6.QtWidgets import QApplication, QLineEdit, QWidget
 
 from llmexplorer.core.analysis.search import Query
 from llmexplorer.core.base.units import counted
 from llmexplorer.core.tokenizers.id_lists import is_bracketed_list
+from llmexplorer.gui.shell.find_tools import FindTools
 from llmexplorer.gui.state.finder import Finder
 from llmexplorer.gui.state.state import State
-from llmexplorer.gui.widgets.controls import button, icon_button, named, row, yielding_label
+from llmexplorer.gui.widgets.controls import named, row
+from llmexplorer.gui.widgets.zoom import px
 
 
 class FindBar(QWidget):
     submitted = Signal()  # the user typed a new search
 
-    def __init__(self, state: State, finder: Finder) -> None:
+    def __init__(self, window: QWidget, state: State, finder: Finder, neighbour: QWidget) -> None:
         super().__init__()
-        self._state, self._finder = state, finder
+        self._state, self._finder, self._neighbour = state, finder, neighbour
         self._typed: Query | None = None  # the finder's query, as the controls show it
         self._edit = named(QLineEdit(), "find", "Find text or token IDs")
-        self._edit.setPlaceholderText("Find text or token IDs")
-        self._edit.setMinimumWidth(150)
-        self._edit.setMaximumWidth(250)
         self._edit.returnPressed.connect(self._submit)
         self._edit.textEdited.connect(self._take_typing)
-        self._ignore_case = self._switch("a=A", "find_ignore_case", "Ignore case")
-        self._regex = self._switch(".*", "find_regex", "Regular expression")
-        self._ids = self._switch("[ID]", "find_ids", "A sequence of token IDs")
-        self._regex.clicked.connect(lambda: self._ids.setChecked(False))
-        self._ids.clicked.connect(lambda: self._regex.setChecked(False))
-        self._steps = [
-            icon_button("up", "Previous hit", lambda: finder.step(-1)),
-            icon_button("down", "Next hit", lambda: finder.step(1)),
-        ]
-        self._count = named(yielding_label(), "find_count", "")
-        switches = [self._ignore_case, self._regex, self._ids]
-        layout = row(self._edit, *switches, *self._steps, self._count, spacing=3)
-        layout.setStretch(0, 1)
-        self.setLayout(layout)
+        self.setLayout(row(self._edit))
+        self._tools = FindTools(window, finder.step)
+        self._tools.count.clicked.connect(lambda: state.requests.show_tab.emit("Hits"))
+        cast(QApplication, QApplication.instance()).focusChanged.connect(self._show_tools)
         finder.query_changed.connect(self._show_query)
         finder.job.ended.connect(self._show_count)
         state.hits_changed.connect(self._show_count)
         self._show_count()
 
-    def _switch(self, text: str, name: str, meaning: str) -> QPushButton:
-        switch = button(text, lambda: None, "small")
-        switch.setCheckable(True)
-        return named(switch, name, meaning, meaning)
+    def _show_tools(self) -> None:
+        focus, tools = self.window().focusWidget(), self._tools
+        is_in_use = bool(self._edit.text()) or focus is self._edit or focus in tools.controls
+        if is_in_use:
+            tools.place(self, self._neighbour)
+            for first, second in pairwise([self._edit, *tools.controls]):
+                self.setTabOrder(first, second)
+        tools.setVisible(is_in_use)
+
+    def event(self, event: QEvent) -> bool:
+        if event.type() in (QEvent.Type.Move, QEvent.Type.Resize):
+            hint = self._edit.accessibleName()
+            fits = self.fontMetrics().horizontalAdvance(hint) + px(20) < self.width()
+            self._edit.setPlaceholderText(hint if fits else "Find")
+            QTimer.singleShot(0, self, self._show_tools)  # once the rest has moved too
+        return super().event(event)
 
     def focus(self) -> None:
         self._edit.setFocus()
         self._edit.selectAll()
 
     def _query(self) -> Query:
-        text, ignore_case = self._edit.text(), self._ignore_case.isChecked()
-        if self._ids.isChecked():
+        text, ignore_case = self._edit.text(), self._tools.ignore_case.isChecked()
+        if self._tools.ids.isChecked():
             return Query(text, "ids")
-        return Query(text, "regex" if self._regex.isChecked() else "text", ignore_case)
+        return Query(text, "regex" if self._tools.regex.isChecked() else "text", ignore_case)
 
     def _take_typing(self, text: str) -> None:
         if not text:
             self._finder.clear()
         if text[:1].isalpha():
-            self._ids.setChecked(False)
-        if is_bracketed_list(text) and "," in text and not self._regex.isChecked():
-            self._ids.setChecked(True)
+            self._tools.ids.setChecked(False)
+        if is_bracketed_list(text) and "," in text and not self._tools.regex.isChecked():
+            self._tools.ids.setChecked(True)
 
     def _submit(self) -> None:
         query = self._query()
@@ -83,28 +87,32 @@ class FindBar(QWidget):
         if query and query != self._query():
             with QSignalBlocker(self._edit):
                 self._edit.setText(query.text)
-            self._ids.setChecked(query.kind in ("ids", "word"))
-            self._regex.setChecked(query.kind == "regex")
-            self._ignore_case.setChecked(query.ignore_case)
+            self._tools.ids.setChecked(query.kind in ("ids", "word"))
+            self._tools.regex.setChecked(query.kind == "regex")
+            self._tools.ignore_case.setChecked(query.ignore_case)
         self._typed = self._query()
 
     def _show_count(self) -> None:
-        hits, current = self._state.hits, self._state.hit_index
-        for step in self._steps:
+        hits = self._state.hits
+        for step in self._tools.steps:
             step.setEnabled(bool(hits and hits.count))
+        self._tools.count.setText(self._count_text())
+        self._tools.count.setEnabled(hits is not None)
+        self._show_tools()
+
+    def _count_text(self) -> str:
+        hits, current = self._state.hits, self._state.hit_index
         if not hits:
-            self._count.clear()
-            return
-        if not hits.count and self._state.search_stage == "running":
-            self._count.setText("Searching…")
-            return
-        text = counted(hits.count, "hit")
-        if current is not None:
-            text = f"{current + 1:,} of {hits.count:,}"
-        self._count.setText(f"{text} so far" if self._finder.is_cut_short else text)
+            return ""
+        if not hits.count and self._finder.job.running:
+            return "Searching…"
+        text = (
+            counted(hits.count, "hit") if current is None else f"{current + 1:,} of {hits.count:,}"
+        )
+        return f"{text} so far" if self._finder.is_cut_short else text
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
-        if event.key() == Qt.Key.Key_Escape:
+        if event.key() == Qt.Key.Key_Escape and self._edit.text():
             self._edit.clear()
             self._finder.clear()
         else:

@@ -8,15 +8,16 @@ from typing import cast
 
 from PySide6.QtCore import QEvent, QObject, Qt
 from PySide6.QtGui import QAction, QActionGroup, QKeyEvent, QKeySequence
-from PySide6.QtWidgets import QApplication, QMainWindow, QMenu, QWidget
+from PySide6.QtWidgets import QApplication, QComboBox, QMainWindow, QMenu, QWidget
 
 from llmexplorer.core.base.visible import visible
-from llmexplorer.gui.pages.contents import PAGE_OF_TAB
+from llmexplorer.gui.pages.contents import PAGE_OF_TAB, PAGES
 from llmexplorer.gui.shell.appearance import Appearance
 from llmexplorer.gui.shell.dialogs import Dialogs
 from llmexplorer.gui.shell.file_actions import FileActions
 from llmexplorer.gui.shell.launcher import add_to_applications
 from llmexplorer.gui.shell.lessons import LessonBar
+from llmexplorer.gui.shell.notices import Notices
 from llmexplorer.gui.shell.picture_actions import PictureActions
 from llmexplorer.gui.shell.saving import Saving
 from llmexplorer.gui.shell.toolbar import Toolbar
@@ -39,6 +40,7 @@ _TABS_WITH_A_KEY = [  # Ctrl+1 to Ctrl+9
     "Compare",
     "Documents",
 ]
+_LOOKS = {"text": ("Te&xt", "F6"), "pieces": ("&Pieces", "F7"), "ids": ("Pieces a&nd IDs", "F8")}
 
 
 @dataclass(frozen=True)
@@ -54,6 +56,7 @@ class Parts:
     appearance: Appearance
     toolbar: Toolbar
     bench: Workbench
+    notices: Notices
     pictures: PictureActions
     lessons: LessonBar
 
@@ -80,6 +83,7 @@ class Menus(QObject):
         cast(QApplication, QApplication.instance()).focusChanged.connect(self._guard_shortcuts)
         self._state.corpus_replaced.connect(self._refresh)
         self._state.display_changed.connect(self._refresh)
+        self._state.view_changed.connect(self._refresh)
         self._refresh()
 
     def _guard_shortcuts(self, before: QWidget | None, now: QWidget | None) -> None:
@@ -87,18 +91,21 @@ class Menus(QObject):
             now.installEventFilter(self)
 
     def eventFilter(self, watched: QObject, event: QEvent) -> bool:
-        """Keeps Ctrl+E and Ctrl+K from text fields, which on Linux would take them for editing."""
-        return (
-            isinstance(event, QKeyEvent)
-            and event.type() == QEvent.Type.ShortcutOverride
-            and event.modifiers() == Qt.KeyboardModifier.ControlModifier
-            and event.key() in (Qt.Key.Key_E, Qt.Key.Key_K)
-        )
+        """Settles the keys that both a menu and the control with the focus have a use for."""
+        if not isinstance(event, QKeyEvent) or event.type() != QEvent.Type.ShortcutOverride:
+            return False
+        key, held = event.key(), event.modifiers()
+        if isinstance(watched, QComboBox) and held == Qt.KeyboardModifier.AltModifier:
+            event.setAccepted(key in (Qt.Key.Key_Down, Qt.Key.Key_Up))  # they open the list
+            return True
+        # On Linux, text fields would take these two for editing.
+        return held == Qt.KeyboardModifier.ControlModifier and key in (Qt.Key.Key_E, Qt.Key.Key_K)
 
     def _file(self, menu: QMenu) -> None:
         parts, files, saving = self._parts, self._parts.files, self._parts.saving
         _add(menu, "&Open…", files.choose_files, "Ctrl+O")
         _add(menu, "Open &folder…", files.choose_folder, "Ctrl+Shift+O")
+        _add(menu, "Open wor&kspace…", files.choose_workspace, "Ctrl+Alt+O")
         self._recent = menu.addMenu("Open &recent")
         self._recent.aboutToShow.connect(self._fill_recent)
         _add(menu, "Open the s&ample", files.open_sample)
@@ -151,6 +158,20 @@ class Menus(QObject):
 
     def _view(self, menu: QMenu) -> None:
         parts, state = self._parts, self._state
+        self._pages = {
+            title: _add(menu, title, partial(parts.bench.show_page, title), f"Alt+{number}")
+            for number, title in enumerate(PAGES, 1)
+        }
+        menu.addSeparator()
+        self._looks = {
+            look: _add(menu, text, partial(state.choose_look, look), key)
+            for look, (text, key) in _LOOKS.items()
+        }
+        for choices in (self._pages, self._looks):
+            group = QActionGroup(self)
+            for item in choices.values():
+                group.addAction(item).setCheckable(True)
+        menu.addSeparator()
         self._switches = {
             name: _add(menu, text, partial(self._toggle, name))
             for name, text in [
@@ -165,6 +186,8 @@ class Menus(QObject):
         _add(menu, "&Zoom in", lambda: state.zoom_by(1), "Ctrl++", "Ctrl+=")
         _add(menu, "Zoom &out", lambda: state.zoom_by(-1), "Ctrl+-")
         _add(menu, "&Actual size", lambda: state.change_display(zoom=1.0), "Ctrl+0")
+        self._fill = _add(menu, "Fi&ll the window with this panel", parts.bench.toggle_fill, "F12")
+        self._fill.setCheckable(True)
         _add(menu, "&Full screen", parts.appearance.toggle_full_screen, "F11")
         menu.addSeparator()
         tabs = menu.addMenu("Ta&b")
@@ -190,7 +213,7 @@ class Menus(QObject):
         _add(menu, "&Previous window", lambda: state.step_window(-1), "Alt+Left")
         _add(menu, "Next &batch", lambda: state.step_batch(1), "Alt+Down")
         _add(menu, "Previous b&atch", lambda: state.step_batch(-1), "Alt+Up")
-        _add(menu, "Pla&y or pause", parts.bench.sampling.navigator.toggle_play, "F9")
+        _add(menu, "Pla&y or pause", parts.bench.toggle_play, "F9")
         menu.addSeparator()
         for text, name, keys in [
             ("The &text", "token_view", "Ctrl+L"),
@@ -198,7 +221,8 @@ class Menus(QObject):
             ("&Word", "word", "Ctrl+I"),
             ("To&kenizer", "tokenizer", "Ctrl+K"),
         ]:
-            _add(menu, text, partial(self._focus, name), keys)
+            _add(menu, text, partial(parts.bench.focus, name), keys)
+        _add(menu, "The n&otice", parts.notices.focus, "Ctrl+Shift+N")
 
     def _help(self, menu: QMenu) -> None:
         dialogs, lessons = self._parts.dialogs, self._parts.lessons
@@ -209,14 +233,18 @@ class Menus(QObject):
         _add(menu, "&About llmexplorer", dialogs.show_about)
 
     def _toggle(self, name: str) -> None:
-        self._state.change_display(**{name: not getattr(self._state.display, name)})
-
-    def _focus(self, name: str) -> None:
-        if widget := self._window.findChild(QWidget, name):
-            widget.setFocus(Qt.FocusReason.ShortcutFocusReason)
+        if name == "ids":
+            self._state.choose_look("pieces" if self._state.display.look == "ids" else "ids")
+        else:
+            self._state.change_display(**{name: not getattr(self._state.display, name)})
 
     def _refresh(self) -> None:
         for name, switch in self._switches.items():
             switch.setChecked(getattr(self._state.display, name))
+        view = self._state.view
+        self._switches["ids"].setChecked(view.look == "ids")
+        self._looks[view.look].setChecked(True)
+        self._pages[self._parts.bench.page.title].setChecked(True)
+        self._fill.setChecked(bool(view.filled))
         for item in self._need_a_file:
             item.setEnabled(self._state.corpus.request is not None)

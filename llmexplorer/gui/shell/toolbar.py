@@ -1,23 +1,37 @@
-"""The row of controls over the text."""
+"""The row of controls over the pages: what is open, which page is shown, Find and Export."""
 
 from collections.abc import Callable
 
-from PySide6.QtWidgets import QWidget
+from PySide6.QtWidgets import QLayoutItem, QSizePolicy, QWidget
 
 from llmexplorer.gui.pages.contents import PAGES
 from llmexplorer.gui.shell.find_bar import FindBar
 from llmexplorer.gui.state.finder import Finder
 from llmexplorer.gui.state.state import State
-from llmexplorer.gui.widgets.controls import button, named, row
+from llmexplorer.gui.widgets.controls import STRETCH, button, holder, named, plain_tooltip, row
 from llmexplorer.gui.widgets.segments import Segments
 from llmexplorer.gui.widgets.tokenizer_box import TokenizerBox
+from llmexplorer.gui.widgets.wrapping_row import WrappingRow
+from llmexplorer.gui.widgets.zoom import follow_zoom, px
 
 Action = Callable[[], object]
+
+
+class _CentredRow(WrappingRow):
+    """Three parts, with the second as near to the middle as the others allow."""
+
+    def extra_widths(self, line: list[QLayoutItem], spare: int) -> list[int]:
+        if len(line) < 3:
+            return super().extra_widths(line, spare)
+        left, _, right = (item.sizeHint().width() for item in line)
+        for_left = max(0, min((spare + right - left) // 2, spare))
+        return [for_left, 0, spare - for_left]
 
 
 class Toolbar(QWidget):
     def __init__(
         self,
+        window: QWidget,
         state: State,
         finder: Finder,
         open_: Action,
@@ -25,7 +39,7 @@ class Toolbar(QWidget):
         show_page: Callable[[str], object],
         export: Action,
     ) -> None:
-        super().__init__()
+        super().__init__(window)
         self._state = state
         opening = button("Open…", open_)
         named(
@@ -40,13 +54,16 @@ class Toolbar(QWidget):
         self.tokenizers.requested.connect(state.requests.switch_tokenizer)
         self._pages = Segments("page", "Page", {title: title for title in PAGES})
         self._pages.chosen.connect(show_page)
-        self.find_bar = FindBar(state, finder)
-        layout = row(opening, self.typing, self.tokenizers, spacing=8)
-        layout.addWidget(self._pages)
-        layout.addSpacing(6)
-        layout.addWidget(self.find_bar, 1)
-        layout.addWidget(button("Export…", export, "primary"))
-        self.setLayout(layout)
+        for number, segment in enumerate(self._pages.buttons.values(), 1):
+            segment.setToolTip(plain_tooltip(f"Alt+{number}"))
+        self.find_bar = FindBar(window, state, finder, self._pages)
+        _let_shrink(self.tokenizers, 140, 200)
+        _let_shrink(self.find_bar, 100, 260)
+        left = holder(row(opening, self.typing, self.tokenizers, STRETCH))
+        right = holder(row(STRETCH, self.find_bar, button("Export…", export, "primary")))
+        for side in (left, right):
+            side.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Fixed)
+        self.setLayout(_CentredRow(left, self._pages, right))
         state.corpus_replaced.connect(self._refresh)
         state.view_changed.connect(self._refresh)
         self._refresh()
@@ -54,3 +71,12 @@ class Toolbar(QWidget):
     def _refresh(self) -> None:
         self.tokenizers.show_tokenizer(self._state.corpus.tokenizer)
         self._pages.show_value(self._state.view.page)
+
+
+def _let_shrink(field: QWidget, narrowest: int, widest: int) -> None:
+    def fit() -> None:
+        field.setMinimumWidth(px(narrowest))
+        field.setMaximumWidth(px(widest))
+
+    field.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
+    follow_zoom(field, fit)

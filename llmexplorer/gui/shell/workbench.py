@@ -3,7 +3,9 @@
 from contextlib import suppress
 from importlib import import_module
 
-from PySide6.QtWidgets import QSizePolicy, QStackedWidget
+from PySide6.QtCore import QEvent, QObject, Qt
+from PySide6.QtGui import QKeyEvent
+from PySide6.QtWidgets import QScrollArea, QSizePolicy, QStackedWidget, QWidget
 
 from llmexplorer.gui.pages.contents import PAGE_OF_TAB, PAGES
 from llmexplorer.gui.pages.page import Page
@@ -24,6 +26,7 @@ class Workbench(QStackedWidget):
         self.is_typing = False
         self.editor = Editor()
         self.text = TextPanel(state)
+        self.text.view.installEventFilter(self)
         self.sampling = SamplingPage(state)
         self.page: Page = self.sampling
         self._add(self.sampling)
@@ -31,13 +34,54 @@ class Workbench(QStackedWidget):
         state.requests.show_tab.connect(self.show_tab)
         self._follow_view()
 
+    def eventFilter(self, watched: QObject, event: QEvent) -> bool:
+        """Passes Escape on from the text to the app when there is no selection to clear."""
+        is_escape = isinstance(event, QKeyEvent) and event.key() == Qt.Key.Key_Escape
+        if is_escape and not self._state.selection:
+            event.ignore()
+            return True
+        return False
+
     def show_page(self, title: str) -> None:
-        self.show_tab(self._page_named(title).tab.title)
+        if title != self.page.title:
+            self.show_tab(self._page_named(title).tab.title)
 
     def show_tab(self, title: str) -> None:
         view, page = self._state.view, PAGE_OF_TAB[title]
         stays_filled = view.filled == "tabs" and view.page == page
         self._state.change_view(page=page, tab=title, filled="tabs" if stays_filled else "")
+
+    def toggle_fill(self) -> None:
+        """Has the card with the focus fill the app, or shows the others again."""
+        card = self.page.card_with(self.window().focusWidget())
+        self._state.change_view(filled="" if self._state.view.filled else card.name)
+
+    def show_search(self) -> None:
+        """Brings a new search's first hit into view, and leaves the page only if it has no text."""
+        if self.page.title == "Corpus" or not self.page.tab.with_text:
+            self.show_tab("Hits")
+        elif not self.text.isVisible():
+            self._state.change_view(filled="")
+
+    def focus(self, name: str) -> None:
+        """Gives the focus to the widget of that name, and uncovers it if need be."""
+        if not self._visible(name):
+            self._state.change_view(filled="")
+        if not self._visible(name):
+            self.show_page("Sampling")
+        if widget := self._visible(name):
+            widget.setFocus(Qt.FocusReason.ShortcutFocusReason)
+            for area in reversed(self.window().findChildren(QScrollArea)):
+                if area.isAncestorOf(widget):
+                    area.ensureWidgetVisible(widget, 0, 0)
+
+    def _visible(self, name: str) -> QWidget | None:
+        return next(filter(QWidget.isVisible, self.window().findChildren(QWidget, name)), None)
+
+    def toggle_play(self) -> None:
+        if not self.text.isVisible():
+            self.show_page("Sampling")
+        self.sampling.navigator.toggle_play()
 
     def show_editor(self, shown: bool) -> None:
         self.is_typing = shown
@@ -60,17 +104,31 @@ class Workbench(QStackedWidget):
             self._state.change_view(tab=page.tab.title)
 
     def _follow_view(self) -> None:
-        view = self._state.view
+        view, focus = self._state.view, self.window().focusWidget()
+        self._note_sizes()
         page = self.page = self._page_named(view.page if view.page in PAGES else "Sampling")
         if PAGE_OF_TAB.get(view.tab) == page.title:
             page.show_tab(view.tab)
+        filled = view.filled if view.filled in [card.name for card in page.cards()] else ""
         page.take(self.editor, self.text)
         self.text.show_footer(page.text_footer)
-        page.arrange(view.filled, self.is_typing)
+        page.arrange(filled, self.is_typing)
         for each in self._pages.values():  # a page that is not shown asks for no room
             policy = QSizePolicy.Policy.Preferred if each is page else QSizePolicy.Policy.Ignored
             each.setSizePolicy(policy, policy)
         self.setCurrentWidget(page)
+        if focus and self.isVisible() and self.isAncestorOf(focus):
+            usual = self.text.view if self.text.isVisible() else page.first_control()
+            (focus if focus.isVisible() else usual).setFocus()
+        # A workspace may name what is not there.
+        self._state.change_view(page=page.title, tab=page.tab.title, filled=filled)
+
+    def _note_sizes(self) -> None:
+        """Keeps the sizes of the splitters that show all their cards, for the next start."""
+        for name, splitter in self.page.splitters.items():
+            sizes, editor = splitter.sizes(), splitter.indexOf(self.page.editor_place)
+            if splitter.isVisible() and all(size or at == editor for at, size in enumerate(sizes)):
+                self._saved[name] = " ".join(map(str, sizes))
 
     def _size(self, page: Page) -> None:
         for name, splitter in page.splitters.items():
@@ -81,7 +139,7 @@ class Workbench(QStackedWidget):
                     splitter.setSizes(sizes)
 
     def restore_layout(self, saved: dict[str, str]) -> None:
-        self._saved = saved
+        self._saved = dict(saved)
         for page in self._pages.values():
             self._size(page)
         self.show_tab(saved["tab"] if saved.get("tab") in PAGE_OF_TAB else "Windows")
@@ -91,8 +149,5 @@ class Workbench(QStackedWidget):
         self.restore_layout({})
 
     def saved_layout(self) -> dict[str, str]:
-        saved = self._saved | {"tab": self.page.tab.title}
-        for page in self._pages.values():
-            for name, splitter in page.splitters.items():
-                saved[name] = " ".join(map(str, splitter.sizes()))
-        return saved
+        self._note_sizes()
+        return self._saved | {"tab": self.page.tab.title}

@@ -65,13 +65,17 @@ class WrappingRow(QLayout):
         for line in self._lines(room.width()):
             left, height = room.left(), _height_of(line)
             spare = max(0, room.width() - self._width_of(line))
-            share = spare // max(1, sum(map(_expands, line)))
-            for item in line:
-                width = min(item.sizeHint().width() + share * _expands(item), room.width())
+            for item, extra in zip(line, self.extra_widths(line, spare), strict=True):
+                width = min(item.sizeHint().width() + extra, room.width())
                 own_height = item.sizeHint().height()
                 item.setGeometry(QRect(left, top + (height - own_height) // 2, width, own_height))
                 left += width + px(self._gap)
             top += height + px(_LINE_GAP)
+
+    def extra_widths(self, line: list[QLayoutItem], spare: int) -> list[int]:
+        """Returns how much of a line's spare width each of its items gets."""
+        share = spare // max(1, sum(map(_expands, line)))
+        return [share * _expands(item) for item in line]
 
     def _around(self) -> QSize:
         return QSize(0, 0).grownBy(self.contentsMargins())

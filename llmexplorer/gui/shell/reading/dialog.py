@@ -36,8 +36,10 @@ from llmexplorer.gui.widgets.controls import (
     label,
     named,
     row,
+    scrolling,
     yielding_label,
 )
+from llmexplorer.gui.widgets.zoom import px
 
 QUESTIONS = (Kind.FIELD_NEEDED, Kind.UNNAMED_TOKENS)  # nothing has gone wrong
 _PAUSE = 0.08  # seconds in which the next key may replace a request
@@ -120,8 +122,9 @@ class ReadingDialog(QDialog):
         def card(*items: QWidget | None) -> QFrame:
             return holder(column(*items, margin=12, spacing=8), "card")
 
-        options = card(label("Options", "heading"), self._form, STRETCH)
-        options.setFixedWidth(max(320, options.minimumSizeHint().width()))
+        form = holder(column(label("Options", "heading"), self._form, STRETCH, margin=10))
+        options = holder(column(scrolling(form), margin=2), "card")
+        options.setFixedWidth(max(px(320), form.minimumSizeHint().width() + px(16)))
         files = card(self._files)
         cards = row(files, options, card(self._pane), spacing=8)
         cards.setStretch(0, 4)
@@ -134,7 +137,7 @@ class ReadingDialog(QDialog):
         self._open.setDefault(True)
         size = (860, 420) if self._token_files else (1200, 620)
         room = self.screen().availableGeometry()
-        self.resize(min(size[0], room.width() - 20), min(size[1], room.height() - 60))
+        self.resize(min(px(size[0]), room.width() - 20), min(px(size[1]), room.height() - 60))
 
     def ask(self, problem: Problem) -> None:
         """Shows a problem or warning, with the focus on the control that mends it."""

@@ -22,6 +22,7 @@ from llmexplorer.gui.widgets.controls import (
     yielding_label,
 )
 from llmexplorer.gui.widgets.messages import Banner
+from llmexplorer.gui.widgets.zoom import px
 
 _LONGEST_VALUE = 40  # characters of a field
 _MOST_FIELDS = 12
@@ -69,7 +70,7 @@ class PreviewPane(QWidget):
         self._warnings.takeWidget().deleteLater()
         self._warnings.setWidget(with_role(page, "page"))
         needed = page.heightForWidth(self.width() - 12)
-        self._warnings.setFixedHeight(max(0, min(_WARNINGS_HEIGHT, needed)))
+        self._warnings.setFixedHeight(max(0, min(px(_WARNINGS_HEIGHT), needed)))
         self._warnings.setVisible(bool(notices))
 
 
@@ -81,16 +82,16 @@ def _write(cursor: QTextCursor, document: Document) -> None:
             f"record {document.record:,}" if document.record else f"line {document.line:,}"
         )
     cursor.insertText(
-        visible(", ".join(place), " "), _format(theme.label_font(12, bold=True), colours.muted)
+        visible(", ".join(place), " "), _format(theme.label_font(px(12), bold=True), colours.muted)
     )
     for name, value in list(document.fields.items())[:_MOST_FIELDS]:
         text = str(value)
         shown = text if len(text) <= _LONGEST_VALUE else text[:_LONGEST_VALUE] + "…"
         cursor.insertText(
-            visible(f" · {name}: {shown}", " "), _format(theme.label_font(12), colours.muted)
+            visible(f" · {name}: {shown}", " "), _format(theme.label_font(px(12)), colours.muted)
         )
     cursor.insertText("\n")
-    plain, shaded = (_format(theme.text_font(12), colours.text) for _ in range(2))
+    plain, shaded = (_format(theme.text_font(px(12)), colours.text) for _ in range(2))
     shaded.setBackground(QColor(colours.tints[1]))
     text, position = document.text.removesuffix("\n"), 0
     for answer in document.answers:

@@ -90,6 +90,10 @@ class Driver:
         assert buttons, text_or_name
         QTest.mouseClick(buttons[-1], LEFT, NONE, QPoint(8, buttons[-1].height() // 2))
 
+    def click_label(self, name):
+        QTest.mouseClick(self[name], LEFT)
+        self.settle()
+
     def menu(self, text):
         actions = self.window.findChildren(QAction)
         next(each for each in actions if each.text().replace("&", "") == text).trigger()

@@ -54,12 +54,13 @@ class FindTools(QFrame):
         corner = field.mapTo(self.window(), QPoint())
         taken = neighbour.mapTo(self.window(), neighbour.rect().topRight()).x()
         # The count is given its room at once, so that the buttons stay put when it arrives.
-        needed = self.width() - self.count.width() + max(self.count.width(), px(110))
+        needed = self.width() - self.count.width() + max(self.count.width(), px(90))
         if corner.x() - taken >= needed:
             left, top = corner.x() - px(4) - self.width(), (field.height() - self.height()) // 2
         else:
             left = corner.x() + field.width() - self.width()
-            top = -self.height() - 1 if corner.y() > self.height() else field.height() + 1
+            is_under_the_menus = self.height() < corner.y() < 2 * self.height()
+            top = -self.height() - 1 if is_under_the_menus else field.height() + 1
         self.move(max(0, left), corner.y() + top)
         self.raise_()
 

@@ -79,7 +79,8 @@ class Notices(QObject):
             self._fading.start()
 
     def eventFilter(self, watched: QObject, event: QEvent) -> bool:
-        if event.type() in (QEvent.Type.Resize, QEvent.Type.LayoutRequest):
+        cause = QEvent.Type.Resize if watched is self._window else QEvent.Type.LayoutRequest
+        if event.type() == cause:
             self._place()
         return False
 

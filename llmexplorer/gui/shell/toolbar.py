@@ -58,7 +58,7 @@ class Toolbar(QWidget):
             segment.setToolTip(plain_tooltip(f"Alt+{number}"))
         self.find_bar = FindBar(window, state, finder, self._pages)
         _let_shrink(self.tokenizers, 140, 200)
-        _let_shrink(self.find_bar, 100, 260)
+        _let_shrink(self.find_bar, 100, 220)
         left = holder(row(opening, self.typing, self.tokenizers, STRETCH))
         right = holder(row(STRETCH, self.find_bar, button("Export…", export, "primary")))
         for side in (left, right):

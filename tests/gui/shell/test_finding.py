@@ -13,6 +13,8 @@ def find(app, text):
 def test_find_lists_and_steps_through_hits(app):
     find(app, "ter cas")
     assert (app.selected_text(), app["find_count"].text()) == (" printer cast", "1 of 1")
+    assert app.state.view.page == "Sampling"
+    app.click_label("find_count")
     assert app.cells("hits")[0][1:3] == ["The village", " printer cast"]
     app.click("find_ignore_case")
     find(app, "TEA")
@@ -39,6 +41,7 @@ def test_stepping_goes_past_the_listed_page(app, monkeypatch):
 
 def test_a_runaway_pattern_can_be_cancelled(app):
     app.type_text("a" * 80 + "!")
+    app.shortcut(Qt.Key.Key_F)
     app.click("find_regex")
     find(app, "(")
     assert "no regular expression" in app.labels()

@@ -49,6 +49,7 @@ def test_the_caller_gets_the_progress_so_far_and_a_clear_error(function, monkeyp
 
 def test_the_app_says_so_and_carries_on_after_a_search_dies(app):
     app.type_text("a" * 80 + "!")
+    app["find"].setFocus()
     app.click("find_regex")
     app.type_into("find", RUNAWAY_PATTERN, enter=True)
     app.wait(workers)

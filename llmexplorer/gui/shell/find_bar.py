@@ -104,7 +104,7 @@ class FindBar(QWidget):
         hits, current = self._state.hits, self._state.hit_index
         if not hits:
             return ""
-        if not hits.count and self._finder.job.running:
+        if not hits.count and self._state.search_stage == "running":
             return "Searching…"
         text = (
             counted(hits.count, "hit") if current is None else f"{current + 1:,} of {hits.count:,}"

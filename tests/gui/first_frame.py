@@ -4,17 +4,38 @@ Arguments: how many milliseconds the start may wait for its file, then the progr
 """
 
 import json
+import os
 import sys
 
 from PySide6.QtCore import QTimer
+from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication, QMainWindow
 
 from llmexplorer.cli.main import main
 from llmexplorer.gui import app
+from llmexplorer.gui.pages.contents import PAGE_OF_TAB
 from llmexplorer.gui.state.jobs import Job
 from tests.gui.cut_off import cut_off
 
 _QUIET_TICKS = 4
+
+
+def cut_off_in_every_tab(window):
+    """A panel may scroll down here, but the page as a whole may not."""
+    found = []
+    for zoom in (1.0, 1.6):
+        window.state.change_display(zoom=zoom)
+        for title in PAGE_OF_TAB:
+            window.bench.show_tab(title)
+            QTest.qWait(30)
+            while any(job.running for job in window.findChildren(Job)):
+                QTest.qWait(10)
+            QTest.qWait(30)
+            lines = cut_off(window, may_scroll_down=True)
+            if window.bench.size() != window.bench.parentWidget().size():
+                lines.append("the page scrolls")
+            found += [f"{title} at {zoom}: {line}" for line in lines]
+    return found
 
 
 def run_and_report():
@@ -28,7 +49,12 @@ def run_and_report():
         quiet_ticks = quiet_ticks + 1 if window.windowHandle().isExposed() and not is_busy else 0
         if quiet_ticks == _QUIET_TICKS:
             shown = {"title": window.windowTitle(), "max_length": window.state.spec.max_length}
-            print(json.dumps(shown | {"cut_off": cut_off(window)}))
+            timer.stop()
+            shown["modules"] = [name for name in sys.modules if name.startswith("llmexplorer.")]
+            shown["cut_off"] = cut_off(window)
+            if os.environ.get("VISIT_EVERY_TAB"):
+                shown["cut_off"] += cut_off_in_every_tab(window)
+            print(json.dumps(shown))
             application.exit(0)
 
     timer = QTimer(interval=30)

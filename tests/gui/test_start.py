@@ -68,6 +68,16 @@ def test_a_start_with_large_saved_settings_shows_everything_whole(start, story, 
     assert shown["cut_off"] == []
 
 
+@pytest.mark.parametrize("display", ["1280x720"], indirect=True)
+def test_a_start_loads_one_page_and_every_tab_is_whole_on_a_projector(start, monkeypatch):
+    monkeypatch.setenv("VISIT_EVERY_TAB", "1")
+    shown = start()
+    assert shown["cut_off"] == []
+    assert "llmexplorer.gui.pages.sampling.page" in shown["modules"]
+    later = ("gui.pages.words", "gui.pages.corpus", "gui.shell.export", "gui.shell.reading")
+    assert [name for name in shown["modules"] if name.split(".", 1)[1].startswith(later)] == []
+
+
 def test_the_check_finds_what_is_clipped_or_too_narrow(qtbot):
     area, page = QScrollArea(), QWidget()
     qtbot.addWidget(area)

@@ -44,7 +44,9 @@ class Page(QWidget):
         self.title = title
         self._contents = PAGES[title]
         self._lazy_tabs = [LazyTab(state, tab) for tab in self._contents]
-        self.tabs = named(QTabWidget(), tabs_name, f"Tabs of the {title} page")
+        self.tabs = named(
+            QTabWidget(usesScrollButtons=False), tabs_name, f"Tabs of the {title} page"
+        )
         for tab, lazy in zip(self._contents, self._lazy_tabs, strict=True):
             self.tabs.addTab(lazy, tab.title)
         self.tabs.setCornerWidget(FillButton(state, "tabs"))

@@ -13,5 +13,5 @@ class CorpusPage(Page):
         super().__init__(state, "Corpus", "corpus_tabs")
         rows = splitter(Qt.Orientation.Vertical, self.editor_place, self.tabs_card, self.text_card)
         self.splitters = {"corpus_rows": rows}
-        self.usual_sizes = {"corpus_rows": [1100, 4700, 3000]}
+        self.usual_sizes = {"corpus_rows": [1100, 5200, 2500]}
         self.setLayout(column(rows))

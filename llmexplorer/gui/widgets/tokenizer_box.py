@@ -19,7 +19,7 @@ from llmexplorer.gui.widgets.controls import named
 from llmexplorer.gui.widgets.zoom import px
 
 _FROM_FILE, _FROM_HUB = "From a file…", "From the Hugging Face Hub…"
-_FRAME, _NARROWEST, _WIDEST = 40, 120, 210  # the frame is the padding and the arrow
+_FRAME, _NARROWEST, _WIDEST = 40, 96, 210  # the frame is the padding and the arrow
 
 
 class TokenizerBox(QComboBox):
@@ -63,9 +63,10 @@ class TokenizerBox(QComboBox):
     def paintEvent(self, event: QPaintEvent) -> None:
         option = QStyleOptionComboBox()
         self.initStyleOption(option)
-        option.currentText = self.fontMetrics().elidedText(
-            self._caption, Qt.TextElideMode.ElideRight, self.width() - px(_FRAME)
-        )
+        metrics, room, caption = self.fontMetrics(), self.width() - px(_FRAME), self._caption
+        if metrics.horizontalAdvance(caption) > room:  # the model gives way to the name
+            caption = caption.partition(" · ")[0]
+        option.currentText = metrics.elidedText(caption, Qt.TextElideMode.ElideRight, room)
         painter = QStylePainter(self)
         with painter:
             painter.drawComplexControl(QStyle.ComplexControl.CC_ComboBox, option)

@@ -59,7 +59,7 @@ class ComparePanel(QWidget):
         self._lines.chosen.connect(self._select)
         self._view = AlignedView("comparison", "The marked line under each tokenizer")
         rows = splitter(Qt.Orientation.Vertical, self._lines, scrolling(self._view))
-        rows.setSizes([6500, 3500])
+        rows.setSizes([7300, 2700])
         progress = self._reading.progress, self._counting.progress
         controls = row(self._box, self._summary, *progress, spacing=10)
         layout = column(controls, row(*self._cards), margin=10)

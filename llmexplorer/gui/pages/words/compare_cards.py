@@ -135,5 +135,7 @@ class TokenizerCard(QWidget):
                 top += line
                 painter.drawText(QRectF(left, top, room, line), Qt.TextFlag.TextSingleLine, text)
             painter.setPen(QColor(colours.unknown))
+            if painter.fontMetrics().horizontalAdvance(self.warning) > room:
+                painter.setFont(theme.label_font(px(10.5)))
             rest = QRectF(left, top + line, room + left, line * (1 if self.figures else 1.75))
             painter.drawText(rest, Qt.TextFlag.TextWordWrap, self.warning)

@@ -132,12 +132,12 @@ class ComparePanel(QWidget):
         for card in self._cards:
             total = totals.get(card.tokenizer) if card.tokenizer else None
             card.show_total(total, first if isinstance(first, Cost) else None, text_bytes)
-        summary = f"The whole corpus has {format_size(text_bytes)} of text."
+        summary = f"Whole corpus: {format_size(text_bytes)}."
         best = cheapest(totals) if len(totals) == len(self._ready) > 1 else None
         if not self._cards[1].source:
             summary += " Add up to three tokenizers to compare."
         elif best:
-            summary += f" {visible(best.name, ' ')} needs the fewest tokens with none unknown."
+            summary += f" {visible(best.name, ' ')} needs the fewest tokens, none unknown."
         self._summary.setText(summary)
 
     def _take_text(self) -> None:

@@ -200,6 +200,6 @@ class MainWindow(QMainWindow):
             job.shut_down()
         self.appearance.remember_layout()
         preferences, state = self.preferences, self.state
-        preferences.sampling, preferences.display = state.spec, state.display
+        preferences.sampling, preferences.display = state.spec, state.lasting_display
         preferences.tokenizer = state.corpus.tokenizer.source
         preferences.save()

@@ -1,6 +1,6 @@
 """How tokens are shown. None of it changes a result."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 THEME_MODES = ("system", "light", "dark")
 ZOOMS = (0.75, 0.87, 1.0, 1.15, 1.33, 1.6, 2.0, 2.5, 3.0)
@@ -19,6 +19,9 @@ class Display:
         if not self.pieces:
             return "text"
         return "ids" if self.ids else "pieces"
+
+    def with_look(self, look: str) -> "Display":
+        return replace(self, pieces=look != "text", ids=look == "ids")
 
     def zoom_after(self, steps: int) -> float:
         """Returns the zoom that many levels up from this one, or down. It stops at either end."""

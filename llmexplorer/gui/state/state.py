@@ -49,6 +49,7 @@ class State(QObject):
         self._plan = plan_for(corpus, self._spec)
         self._display = Display()
         self._view = View()
+        self._look_elsewhere = "text"  # the Corpus page has a look of its own, and starts plain
         self._word = "Akwirw ier"
         self._selection = range(0)
         self._visible = range(0)
@@ -258,19 +259,34 @@ class State(QObject):
         self.display_changed.emit()
 
     def choose_look(self, look: str) -> None:
-        self.change_display(pieces=look != "text", ids=look == "ids")
+        self._display = self._display.with_look(look)
+        self.display_changed.emit()
 
     def change_view(self, **changes: Any) -> None:
         """Changes the view, except for its look and zoom, which belong to the display."""
         view = replace(self._view, **changes)
         if view != self._view:
-            self._view = view
+            self._enter(view)
             self.view_changed.emit()
 
+    def _enter(self, view: View) -> None:
+        changes_look = (view.page == "Corpus") != (self._view.page == "Corpus")
+        self._view = view
+        if changes_look:
+            look, self._look_elsewhere = self._look_elsewhere, self._display.look
+            self.choose_look(look)
+
+    @property
+    def lasting_display(self) -> Display:
+        """Returns the display for the next start, which is never that of the Corpus page."""
+        if self._view.page == "Corpus":
+            return self._display.with_look(self._look_elsewhere)
+        return self._display
+
     def restore_view(self, view: View) -> None:
+        self._enter(view)
         self.choose_look(view.look)
         self.change_display(zoom=max(ZOOMS[0], min(view.zoom, ZOOMS[-1])))
-        self._view = view
         self.view_changed.emit()
 
     def redisplay(self) -> None:

@@ -45,3 +45,14 @@ def test_a_long_window_is_underlined_at_its_ends_and_only_on_the_sampling_page(a
     app.state.choose_look("ids")
     assert underlined() == []
     assert "max_length" not in app.window.bench.text.picture().settings
+
+
+def test_the_corpus_page_has_its_own_look_and_never_changes_the_first_page(launch):
+    app = launch()
+    app.click("look_pieces")
+    app.tab("Documents")
+    assert app.view.flow.metrics.plain
+    app.close()
+    app = launch()
+    app.tab("Windows")
+    assert app.state.display.look == "pieces"

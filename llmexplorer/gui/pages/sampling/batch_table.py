@@ -1,9 +1,10 @@
 """The tables of a batch: what they share, and the grid of pieces and IDs."""
 
 from collections.abc import Callable
+from functools import lru_cache
 
 from PySide6.QtCore import QAbstractItemModel, QEvent, QPoint, QRect, QSize, Qt
-from PySide6.QtGui import QFontMetrics, QKeyEvent, QKeySequence, QPainter
+from PySide6.QtGui import QFontMetrics, QKeyEvent, QKeySequence, QPaintEngine, QPainter, QPixmap
 from PySide6.QtWidgets import QHeaderView, QStyle, QStyledItemDelegate, QStyleOptionViewItem
 
 from llmexplorer.core.base.visible import visible
@@ -13,7 +14,7 @@ from llmexplorer.gui.widgets.chips import colour
 from llmexplorer.gui.widgets.flow import metrics_for
 from llmexplorer.gui.widgets.table_model import Index
 from llmexplorer.gui.widgets.tables import Table
-from llmexplorer.gui.widgets.zoom import px
+from llmexplorer.gui.widgets.zoom import px, zoom
 
 ROW_HEIGHT = 32  # two lines
 _CENTRE = Qt.AlignmentFlag.AlignCenter
@@ -116,17 +117,38 @@ class TokenCells(QStyledItemDelegate):
             ink = id_ink = "white"
         else:
             table.shade_row(painter, box, index.row())
-        text, _, token_id = (table.batch.data(index) or "").partition("\n")
-        metrics = metrics_for(px(12))
-        if token_id:
-            painter.setFont(metrics_for(px(10)).font)
-            painter.setPen(colour(id_ink))
-            painter.drawText(box.adjusted(0, px(16), 0, 0), _CENTRE, token_id)
-            box = box.adjusted(0, px(1), 0, -px(13))
-        font = metrics.font
-        if metrics.font_metrics.horizontalAdvance(text) > box.width() - 2:
-            font = theme.label_font(px(11))  # more of the piece fits so
-            text = QFontMetrics(font).elidedText(text, Qt.TextElideMode.ElideRight, box.width() - 2)
-        painter.setFont(font)
-        painter.setPen(colour(ink))
-        painter.drawText(box, _CENTRE, text)
+        content = table.batch.data(index) or "", ink, id_ink
+        if painter.paintEngine().type() == QPaintEngine.Type.Raster:
+            size = box.width(), box.height(), painter.deviceTransform().m11(), zoom()
+            painter.drawPixmap(box.topLeft(), _token_picture(size, content))
+        else:  # a drawing keeps its text as text
+            _paint_token(painter, box, *content)
+
+
+@lru_cache(1024)
+def _token_picture(size: tuple[int, int, float, float], content: tuple[str, str, str]) -> QPixmap:
+    """Returns a cell's text, painted once: a change of settings mostly moves the same tokens."""
+    width, height, ratio, _zoom = size
+    picture = QPixmap(round(width * ratio), round(height * ratio))
+    picture.setDevicePixelRatio(ratio)
+    picture.fill(Qt.GlobalColor.transparent)
+    with QPainter(picture) as painter:
+        _paint_token(painter, QRect(0, 0, width, height), *content)
+    return picture
+
+
+def _paint_token(painter: QPainter, box: QRect, lines: str, ink: str, id_ink: str) -> None:
+    text, _, token_id = lines.partition("\n")
+    metrics = metrics_for(px(12))
+    if token_id:
+        painter.setFont(metrics_for(px(10)).font)
+        painter.setPen(colour(id_ink))
+        painter.drawText(box.adjusted(0, px(16), 0, 0), _CENTRE, token_id)
+        box = box.adjusted(0, px(1), 0, -px(13))
+    font = metrics.font
+    if metrics.font_metrics.horizontalAdvance(text) > box.width() - 2:
+        font = theme.label_font(px(11))  # more of the piece fits so
+        text = QFontMetrics(font).elidedText(text, Qt.TextElideMode.ElideRight, box.width() - 2)
+    painter.setFont(font)
+    painter.setPen(colour(ink))
+    painter.drawText(box, _CENTRE, text)

@@ -46,10 +46,20 @@ class PredictionsModel(RowsModel):
     def row_of(self, target: int) -> int | None:
         return self._side.column_of(self._window_index, target - 1) if self._spans else None
 
+    def _context(self, row: int) -> list[int]:
+        """Returns the last of the tokens that a row is given."""
+        context: list[int] = []
+        wanted = row + 1
+        for span in self._spans:
+            given = span.inputs[:wanted]
+            context += given[-_CONTEXT_SHOWN:]
+            wanted -= len(given)
+        return context[-_CONTEXT_SHOWN:]
+
     def cell(self, row: int, column: int) -> str | int | Chips:
         tokens, vocabulary = self._corpus.tokens, self._corpus.tokenizer.vocabulary
         if column == 1:
-            context = [self.target(each) - 1 for each in range(row + 1)[-_CONTEXT_SHOWN:]]
+            context = self._context(row)
             ids, is_cut = tokens[context].tolist(), row >= _CONTEXT_SHOWN
             return Chips(ids, vocabulary, context[0], keep_end=True, is_cut=is_cut)
         if column == 3:

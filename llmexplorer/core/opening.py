@@ -10,9 +10,6 @@ from llmexplorer.core.base.errors import SettingError
 from llmexplorer.core.base.work import Progress, Work
 from llmexplorer.core.corpus.building import corpus_of_text
 from llmexplorer.core.corpus.corpus import TYPED_NAME, Corpus, Request
-from llmexplorer.core.corpus.loading import load_texts
-from llmexplorer.core.exports.token_corpus import load_token_files
-from llmexplorer.core.exports.token_files import token_paths
 from llmexplorer.core.sampling.spec import SamplingSpec
 from llmexplorer.core.sources.options import STORED_READING, ReadingOptions, displaced_by
 from llmexplorer.core.tokenizers.registry import Choice, load_tokenizer
@@ -91,11 +88,19 @@ def _load(wanted: Wanted, interactive: bool) -> Work[Corpus]:
         work = corpus_of_text(wanted.text, tokenizer, reading.special_as_text, wanted.text_name)
     elif not wanted.paths:
         raise SettingError("Name at least one file or folder.")
-    elif files := token_paths(wanted.paths):
-        work = load_token_files(files, Request(wanted.paths, chosen, reading), interactive)
     else:
-        request = Request(
-            wanted.paths, chosen or wanted.usual_tokenizer, reading, wanted.overrides.get("jobs")
-        )
-        work = load_texts(request, interactive)
+        work = _load_files(wanted, reading, interactive)
     return (yield from work)
+
+
+def _load_files(wanted: Wanted, reading: ReadingOptions, interactive: bool) -> Work[Corpus]:
+    # The readers are many modules, which a start on the sample does without.
+    from llmexplorer.core.corpus.loading import load_texts
+    from llmexplorer.core.exports.token_corpus import load_token_files
+    from llmexplorer.core.exports.token_files import token_paths
+
+    chosen, jobs = wanted.overrides.get("tokenizer"), wanted.overrides.get("jobs")
+    if files := token_paths(wanted.paths):
+        return load_token_files(files, Request(wanted.paths, chosen, reading), interactive)
+    request = Request(wanted.paths, chosen or wanted.usual_tokenizer, reading, jobs)
+    return load_texts(request, interactive)

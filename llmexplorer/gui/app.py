@@ -20,6 +20,8 @@ def run(wanted: Wanted) -> int:
     # PySide reads the source of every module that is imported after it, so these come first.
     for name in ("analysis.search", "bpe.trace", "plan.summary"):
         import_module(f"llmexplorer.core.{name}")
+    if wanted.paths:
+        import_module("llmexplorer.core.exports.token_corpus")  # and with it every reader
     require_working_qt()
     from PySide6.QtCore import QLoggingCategory, QTimer, qInstallMessageHandler
     from PySide6.QtGui import QFontDatabase

@@ -75,6 +75,7 @@ def test_a_start_loads_one_page_and_every_tab_is_whole_on_a_projector(start, mon
     assert shown["cut_off"] == []
     assert "llmexplorer.gui.pages.sampling.page" in shown["modules"]
     later = ("gui.pages.words", "gui.pages.corpus", "gui.shell.export", "gui.shell.reading")
+    assert "llmexplorer.core.sources.reader" not in shown["modules"]
     assert [name for name in shown["modules"] if name.split(".", 1)[1].startswith(later)] == []
 
 

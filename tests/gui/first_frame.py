@@ -27,10 +27,10 @@ def cut_off_in_every_tab(window):
         window.state.change_display(zoom=zoom)
         for title in PAGE_OF_TAB:
             window.bench.show_tab(title)
-            QTest.qWait(30)
-            while any(job.running for job in window.findChildren(Job)):
-                QTest.qWait(10)
-            QTest.qWait(30)
+            for _ in range(8):  # a change of size climbs one layout in each round of events
+                QTest.qWait(5)
+                while any(job.running for job in window.findChildren(Job)):
+                    QTest.qWait(10)
             lines = cut_off(window, may_scroll_down=True)
             if window.bench.size() != window.bench.parentWidget().size():
                 lines.append("the page scrolls")

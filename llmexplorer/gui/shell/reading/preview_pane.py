@@ -63,7 +63,7 @@ class PreviewPane(QWidget):
         if self._notices == [notice.text for notice in notices]:
             return
         self._notices = [notice.text for notice in notices]
-        banners = [Banner() for _ in notices]
+        banners = [Banner(stacked=self.width() < px(330)) for _ in notices]
         page = holder(column(*banners, STRETCH, spacing=4))
         for banner, notice in zip(banners, notices, strict=True):
             banner.show_notice(notice)

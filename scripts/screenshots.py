@@ -1,13 +1,14 @@
-"""Make the manual's screenshots from the real window. Run it through `make screenshots`."""
+"""Make the manual's screenshots from the real app. Run it through `make screenshots`."""
 
 import os
 import tempfile
 from pathlib import Path
 
 from PySide6.QtCore import QEventLoop, QTimer
-from PySide6.QtWidgets import QApplication, QPushButton, QWidget
+from PySide6.QtWidgets import QApplication, QWidget
 
 from llmexplorer.gui.main_window import MainWindow
+from llmexplorer.gui.shell.lessons import bundled_lessons
 from llmexplorer.gui.state.jobs import Job
 from llmexplorer.gui.widgets import theme
 
@@ -39,18 +40,19 @@ def main():
     state.set_word("Akwirw ier")
     take("main-window", window)
 
+    lessons = {lesson.title: lesson for lesson in bundled_lessons()}
     window.appearance.choose_theme("dark")
-    window.bench.show_tab("Train BPE")
-    next(each for each in window.findChildren(QPushButton) if each.text() == "Train").click()
+    window.lessons.open_lesson(lessons["Learning merges"])
     settle(window)
-    window.findChild(QWidget, "train_step").setValue(40)
-    state.change_display(split_words=True)
-    state.select_token(len(state.corpus) - 150)
-    state.set_word(" phosphorescence")
+    state.change_view(training_step=5)
     take("train-bpe", window)
 
     window.appearance.choose_theme("light")
-    state.change_spec(validation=0.1)
+    window.lessons.open_lesson(lessons["What other languages cost"])
+    take("compare", window)
+
+    window.files.open_sample()
+    state.change_spec(max_length=8, stride=4, batch_size=4, validation=0.1)
     window.dialogs.show_export()
     window.findChild(QWidget, "export_path").setText("sample-batches.pt")
     take("export", window, window.dialogs.export())

@@ -56,7 +56,7 @@ def test_the_lessons_say_what_is_true():
     word, _, _, languages = bundled_lessons()[:4]
     assert [gpt2_ids(piece)[0] for piece in ("unk", "ind", "ly")] == gpt2_ids("unkindly")
     assert "unk, ind, ly" in word.note
-    english, _, _, hindi, *_ = workspace.read(languages.path).text.splitlines()
+    english, hindi, *_ = workspace.read(languages.path).text.splitlines()
     assert f"{len(gpt2_ids(hindi))} tokens to its {len(gpt2_ids(english))}" in languages.note
 
 

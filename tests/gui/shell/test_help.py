@@ -57,7 +57,7 @@ def test_the_lessons_say_what_is_true():
     assert [gpt2_ids(piece)[0] for piece in ("unk", "ind", "ly")] == gpt2_ids("unkindly")
     assert "unk, ind, ly" in word.note
     english, hindi, *_ = workspace.read(languages.path).text.splitlines()
-    assert f"{len(gpt2_ids(hindi))} tokens to its {len(gpt2_ids(english))}" in languages.note
+    assert f"{len(gpt2_ids(english))} tokens; Hindi takes {len(gpt2_ids(hindi))}." in languages.note
 
 
 def test_a_note_stays_with_its_text_and_typed_text_is_kept(app, monkeypatch, write):

@@ -37,7 +37,7 @@ def test_typed_text_is_not_lost_without_asking(app, write, tmp_path, monkeypatch
 
 @pytest.mark.parametrize(
     ("item", "text"),
-    [("Token view…", "7404"), ("Window diagram…", "times seen"), ("Merge tree…", "33901")],
+    [("Token view…", "7404"), ("Window diagram…", "times seen"), ("Merge tree…", "rank 33901")],
 )
 def test_pictures(app, tmp_path, save_as, item, text):
     for name in ("a.svg", "a.png"):

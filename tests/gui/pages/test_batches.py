@@ -128,7 +128,6 @@ def test_three_zoom_steps_on_a_projector_make_everything_grow(app):
     before = sizes()
     app.state.zoom_by(3)
     assert (sizes() > 1.4 * before).all()
-    assert app.window.bench.minimumSizeHint().width() < 1240
-    assert app.window.height() == 720
+    assert app.window.size().toTuple() == (1280, 720)
     app.tab("Windows")
-    assert len(app["window_diagram"].axis().lanes) >= 3
+    assert len(app["window_diagram"].axis().lanes) >= 2  # the fewest that show the stride

@@ -1,4 +1,5 @@
 import json
+import zipfile
 
 import numpy as np
 import pyarrow as pa
@@ -6,7 +7,7 @@ import pyarrow.parquet as pq
 import pytest
 from PySide6.QtCore import QPoint, Qt
 from PySide6.QtTest import QTest
-from PySide6.QtWidgets import QApplication, QDialog
+from PySide6.QtWidgets import QApplication, QDialog, QWidget
 
 from tests.gui.cut_off import cut_off
 from tests.gui.driver import LEFT, NONE
@@ -67,6 +68,18 @@ def hub(write):
         write(lines({"text": f"of {split}"}), f"hub/data/{split}.jsonl")
     write(b"\x89PNG\r\n\x1a\n" + bytes(99), "hub/logo.png"), write("x", "hub/.gitattributes")
     return write("<b>card</b>", "hub/README.md").parent
+
+
+def test_files_are_offered_only_where_there_is_a_choice(app, write, tmp_path):
+    plain, archive = write("one"), tmp_path / "both.zip"
+    with zipfile.ZipFile(archive, "w") as packed:
+        packed.writestr("a.txt", "one"), packed.writestr("b.txt", "two")
+    for path, is_offered in [(plain, False), (archive, True)]:
+        app.open(path)
+        show(app)
+        (dialog,) = dialogs(app)
+        assert dialog.findChild(QWidget, "reading_include").isVisible() == is_offered
+        dialog.reject()
 
 
 def test_plain_text_asks_nothing(app, write):

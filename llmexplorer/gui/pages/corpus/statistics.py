@@ -3,6 +3,7 @@
 from functools import partial
 
 import numpy as np
+from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QGridLayout, QTabWidget, QWidget
 
 from llmexplorer.core.analysis.search import Query
@@ -15,7 +16,7 @@ from llmexplorer.gui.pages.analysis import Analysis
 from llmexplorer.gui.pages.corpus.figures import Figures
 from llmexplorer.gui.state.jobs import in_process_if_large
 from llmexplorer.gui.state.state import State
-from llmexplorer.gui.widgets.controls import column, holder, label, named, row, scrolling
+from llmexplorer.gui.widgets.controls import column, holder, label, named, scrolling
 from llmexplorer.gui.widgets.picture import Key, Picture
 from llmexplorer.gui.widgets.plot import Plot
 from llmexplorer.gui.widgets.table_model import Chips, RowsModel
@@ -65,10 +66,11 @@ class StatisticsPanel(QWidget):
         content.setStretch(1, 1)
         self._content = holder(content)
         self._area = scrolling(self._content)
-        self._waiting = holder(row(self._hint, self._analysis.progress, margin=10))
-        layout = column(self._waiting, self._area, None, spacing=0)
-        layout.setStretch(1, 100)
-        self.setLayout(layout)
+        self._hint.setAlignment(Qt.AlignmentFlag.AlignCenter)
+        waiting = column(self._analysis.progress, self._hint, margin=10)
+        waiting.setStretch(1, 1)
+        self._waiting = holder(waiting)
+        self.setLayout(column(self._waiting, self._area, spacing=0))
         follow_zoom(self, self._fit_zoom)
         self._analysis.changed.connect(self._refresh)
         self._analysis.job.started.connect(self._show_figures)

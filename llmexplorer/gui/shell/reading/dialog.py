@@ -125,11 +125,13 @@ class ReadingDialog(QDialog):
         form = holder(column(label("Options", "heading"), self._form, STRETCH, margin=10))
         options = holder(column(scrolling(form), margin=2), "card")
         options.setFixedWidth(max(px(320), form.minimumSizeHint().width() + px(16)))
-        files = card(self._files)
-        cards = row(files, options, card(self._pane), spacing=8)
+        self._files_card = card(self._files)
+        cards = row(self._files_card, options, card(self._pane), spacing=8)
         cards.setStretch(0, 4)
         cards.setStretch(2, 5)
-        files.setVisible(not self._token_files)
+        paths = self._wanted.paths
+        is_one_file = len(paths) == 1 and paths[0].is_file()
+        self._files_card.setVisible(not self._token_files and not is_one_file)
         title = yielding_label()
         title.setText(visible(title_of(self._wanted.paths), " ")[:80])
         buttons = row(title, button("Cancel", self.reject), self._open)
@@ -210,6 +212,8 @@ class ReadingDialog(QDialog):
             if self._files.model.ticks:
                 self._take({"include": look.options.include, "exclude": look.options.exclude})
             self._files.show_files(self._found, look.reasons)
+            if self._files.has_choices:
+                self._files_card.show()
         warnings = self._warnings(look)
         if isinstance(self._form, TextForm):
             self._form.offer_fields(seen.text_choices)

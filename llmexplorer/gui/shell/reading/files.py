@@ -118,6 +118,13 @@ class FilesPane(QWidget):
         heading = row(label("Files", "heading"), STRETCH, self._count)
         self.setLayout(column(heading, self.table, form, spacing=8))
 
+    @property
+    def has_choices(self) -> bool:
+        """One plain file leaves nothing to choose, unless there is a glob to take back."""
+        files = self.model.files
+        has_globs = any(line.text() for line in self.globs.values())
+        return has_globs or len(files) != 1 or files[0].is_member
+
     def show_files(self, files: Sequence[FoundFile], reasons: Sequence[Skip | None]) -> None:
         self.model.show(files, reasons)
         self.table.viewport().update()

@@ -84,8 +84,8 @@ def _write(cursor: QTextCursor, document: Document) -> None:
     cursor.insertText(
         visible(", ".join(place), " "), _format(theme.label_font(px(12), bold=True), colours.muted)
     )
-    for name, value in list(document.fields.items())[:_MOST_FIELDS]:
-        text = str(value)
+    filled = [(name, text) for name, value in document.fields.items() if (text := str(value))]
+    for name, text in filled[:_MOST_FIELDS]:
         shown = text if len(text) <= _LONGEST_VALUE else text[:_LONGEST_VALUE] + "…"
         cursor.insertText(
             visible(f" · {name}: {shown}", " "), _format(theme.label_font(px(12)), colours.muted)

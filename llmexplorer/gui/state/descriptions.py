@@ -1,7 +1,7 @@
 """The state in words, for tooltips, the status bar and the summary."""
 
 from llmexplorer.core.base.units import counted, format_size
-from llmexplorer.core.base.visible import visible, visible_bytes
+from llmexplorer.core.base.visible import escaped_bytes, visible, visible_bytes
 from llmexplorer.core.corpus.corpus import Corpus
 from llmexplorer.core.corpus.places import place_of
 from llmexplorer.core.sampling.batches import Batches
@@ -68,7 +68,7 @@ def token_lines(vocabulary: Vocabulary, token_id: int) -> str:
         kind = " (unknown: the model cannot see what stood here)"
     shown = visible(vocabulary.spelling(token_id)) if piece.isascii() else visible_bytes(piece)
     more = " …" if len(piece) > 24 else ""
-    return f"{shown}\nID {token_id}{kind}\nbytes {piece[:24].hex(' ')}{more}"
+    return f"{shown}\nID {token_id}{kind}\nbytes {escaped_bytes(piece[:24])}{more}"
 
 
 def token_details(state: State, token_index: int) -> str:

@@ -12,7 +12,7 @@ from PySide6.QtGui import (
 )
 from PySide6.QtWidgets import QMenu, QToolTip
 
-from llmexplorer.core.corpus.words import word_at
+from llmexplorer.core.corpus.words import whole_word_at, word_at
 from llmexplorer.gui.state.descriptions import token_details
 from llmexplorer.gui.state.requests import Notice
 from llmexplorer.gui.state.state import State
@@ -85,7 +85,7 @@ class TokenInput(QObject):
         if token_index is None or not event.buttons() & Qt.MouseButton.LeftButton:
             self._drag_timer.stop()
         elif event.type() == QEvent.Type.MouseButtonDblClick:
-            self._state.select(word_at(self._state.corpus, token_index))
+            self._state.select(whole_word_at(self._state.corpus, token_index))
         elif event.type() == QEvent.Type.MouseButtonPress:
             self._view.setFocus()
             self._follow_state()

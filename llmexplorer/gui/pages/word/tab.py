@@ -1,5 +1,6 @@
 """One word on a whole page: its fragments, a large merge tree, and its bytes and variants."""
 
+from PySide6.QtGui import QResizeEvent
 from PySide6.QtWidgets import QSizePolicy, QWidget
 
 from llmexplorer.gui.pages.word.parts import WordParts
@@ -8,6 +9,7 @@ from llmexplorer.gui.widgets.controls import column, holder, label, row, rule, s
 from llmexplorer.gui.widgets.picture import Picture
 from llmexplorer.gui.widgets.zoom import follow_zoom, px
 
+_ABOVE_THE_TREE = 86  # one row of fragments, and the heading
 _HOW_TO_READ = (
     "Read upwards: bytes merge in pairs, the lowest rank first, and never across a dashed "
     "pre-token boundary."
@@ -35,12 +37,18 @@ class WordTab(QWidget):
         controls = row(spacing=14)
         controls.addLayout(parts.entry, 1)
         controls.addLayout(row(parts.summary, parts.find), 1)
-        self.setLayout(column(controls, scrolling(holder(body)), margin=12, spacing=10))
+        self._body = scrolling(holder(body))
+        self.setLayout(column(controls, self._body, margin=12, spacing=10))
         follow_zoom(self, self._keep_room)
         parts.start()
 
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        self._keep_room()
+
     def _keep_room(self) -> None:
-        self._parts.merges.setMinimumHeight(px(190))
+        """Keeps the tree and its arrows in view on a short page, where the tables scroll."""
+        in_view = self._body.height() - px(_ABOVE_THE_TREE)
+        self._parts.merges.setMinimumHeight(max(px(120), min(px(190), in_view)))
         self._parts.bytes.setMinimumHeight(px(130))
 
     def picture(self) -> Picture:

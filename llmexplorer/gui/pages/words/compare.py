@@ -3,7 +3,7 @@
 from functools import partial
 
 from PySide6.QtCore import Qt
-from PySide6.QtGui import QShowEvent
+from PySide6.QtGui import QResizeEvent, QShowEvent
 from PySide6.QtWidgets import QWidget
 
 from llmexplorer.core.analysis.comparison import (
@@ -33,9 +33,12 @@ from llmexplorer.gui.widgets.cards import splitter
 from llmexplorer.gui.widgets.controls import column, named, row, scrolling, yielding_label
 from llmexplorer.gui.widgets.picture import Key, Picture
 from llmexplorer.gui.widgets.tokenizer_box import TokenizerBox
+from llmexplorer.gui.widgets.zoom import follow_zoom, px
 
 _MOST_TOKENIZERS = 4
 _MOST_SPELLED = 1000  # characters of a line
+_ROOMY_HEIGHT = 400  # below this the cards are flat, and the spelled line is folded away
+_SHARES = [7300, 2700]  # of the table and of the spelled line
 
 
 class ComparePanel(QWidget):
@@ -58,8 +61,10 @@ class ComparePanel(QWidget):
         self._lines = LineCounts()
         self._lines.chosen.connect(self._select)
         self._view = AlignedView("comparison", "The marked line under each tokenizer")
-        rows = splitter(Qt.Orientation.Vertical, self._lines, scrolling(self._view))
-        rows.setSizes([7300, 2700])
+        self._rows = rows = splitter(Qt.Orientation.Vertical, self._lines, scrolling(self._view))
+        rows.setCollapsible(1, True)
+        rows.setSizes(_SHARES)
+        self._is_short = False
         progress = self._reading.progress, self._counting.progress
         controls = row(self._box, self._summary, *progress, spacing=10)
         layout = column(controls, row(*self._cards), margin=10)
@@ -69,7 +74,20 @@ class ComparePanel(QWidget):
         state.corpus_replaced.connect(self._follow_view)
         state.selection_changed.connect(self._follow_selection)
         state.display_changed.connect(self._respell)
+        follow_zoom(self, self._fit)
         self._follow_view()
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        self._fit()
+
+    def _fit(self) -> None:
+        is_short = self.height() < px(_ROOMY_HEIGHT)
+        if is_short != self._is_short:  # otherwise the divider stays where it was dragged
+            self._is_short = is_short
+            self._rows.setSizes([sum(_SHARES), 0] if is_short else _SHARES)
+        is_flat = is_short and not any(card.warning for card in self._cards)
+        for card in self._cards:
+            card.fit(is_flat)
 
     def showEvent(self, event: QShowEvent) -> None:
         self._follow_selection()
@@ -132,6 +150,7 @@ class ComparePanel(QWidget):
         for card in self._cards:
             total = totals.get(card.tokenizer) if card.tokenizer else None
             card.show_total(total, first if isinstance(first, Cost) else None, text_bytes)
+        self._fit()
         summary = f"Whole corpus: {format_size(text_bytes)}."
         best = cheapest(totals) if len(totals) == len(self._ready) > 1 else None
         if not self._cards[1].source:

@@ -22,7 +22,7 @@ from llmexplorer.gui.widgets.controls import (
     plain_tooltip,
     row,
 )
-from llmexplorer.gui.widgets.zoom import follow_zoom, px
+from llmexplorer.gui.widgets.zoom import px
 
 _LINE, _PADDING = 18, 8
 
@@ -57,6 +57,7 @@ class TokenizerCard(QWidget):
         self.tokenizer: Tokenizer | None = None
         self.title = self.figures = self.warning = ""
         self._failure = ""
+        self._is_flat = False
         self._loading = Job(self)
         self._loading.failed.connect(self._fail)
         self.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
@@ -64,7 +65,12 @@ class TokenizerCard(QWidget):
             remove = icon_button("close", "Remove", lambda: self.removed.emit(self.source))
             remove.setObjectName(f"remove_compared_{position}")
             self.setLayout(column(row(STRETCH, remove), STRETCH, margin=2))
-        follow_zoom(self, lambda: self.setFixedHeight(px(3 * _LINE + 10)))
+
+    def fit(self, is_flat: bool) -> None:
+        """Takes its height. A flat card has all its figures in one line."""
+        self._is_flat = is_flat
+        self.setFixedHeight(px((2 if is_flat else 3) * _LINE + 10))
+        self.update()
 
     def hold(self, source: str, tokenizer: Tokenizer | None = None) -> None:
         """Takes a tokenizer, and loads it unless it is given. No source empties the card."""
@@ -131,7 +137,12 @@ class TokenizerCard(QWidget):
             )
             painter.drawText(QRectF(left + px(15), top, room, line), title)
             painter.setFont(theme.label_font(px(12)))
-            for text in self.figures.splitlines():
+            figures = self.figures.splitlines()
+            if self._is_flat:
+                joined = " · ".join(figures)
+                fits = painter.fontMetrics().horizontalAdvance(joined) <= room
+                figures = [joined] if fits else figures[:1]
+            for text in figures:
                 top += line
                 painter.drawText(QRectF(left, top, room, line), Qt.TextFlag.TextSingleLine, text)
             painter.setPen(QColor(colours.unknown))

@@ -73,7 +73,9 @@ class Story(QWidget):
         for each in holders:
             each.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Ignored)
         self._columns = row(*holders, spacing=18)
-        self._layout = column(self._banner, self._columns, self._note)
+        self._footer = row(self._note, spacing=18)
+        self._footer.setStretch(0, 3)
+        self._layout = column(self._banner, self._columns, self._footer)
         self._layout.setStretch(1, 1)
         self.setLayout(self._layout)
         follow_zoom(self, self._refresh)
@@ -95,8 +97,8 @@ class Story(QWidget):
         self._sample.textChanged.connect(self._show_words)
         self._strip = WordsView("train_tokens", "The sample at this step")
         self._no_words = label("No short, frequent word to show.", "muted", wrap=True)
-        content = column(self._words, self._no_words, self._sample, self._strip, STRETCH)
-        self._text = scrolling(holder(content))
+        self._content = column(self._words, self._no_words, self._sample, self._strip, STRETCH)
+        self._text = scrolling(holder(self._content))
         self._text.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         return column(self._headings[1], self._text)
 
@@ -164,13 +166,14 @@ class Story(QWidget):
 
     def _arrange(self, is_roomy: bool) -> None:
         self._banner.setFixedHeight(px(78 if is_roomy else 42))
+        self._place_sample(is_roomy)
         ways = QBoxLayout.Direction
         self._outlook.setDirection(ways.TopToBottom if is_roomy else ways.LeftToRight)
         self._outlook.setStretch(0, 0 if is_roomy else 1)
         self._outlook.setStretch(1, 1)
         # Late merges have long tokens and long numbers.
         has_many = self._history is not None and self._history.merge_count > _MANY_MERGES
-        close = [31, 34, 35] if has_many else [21, 42, 37]
+        close = [31, 34, 35] if has_many else [19, 39, 42]
         for position, share in enumerate([24, 50, 26] if is_roomy else close):
             self._columns.setStretch(position, share)
         row_height = px(34 if is_roomy else 24)
@@ -182,14 +185,24 @@ class Story(QWidget):
         if not is_roomy:
             self._pairs.set_row_height(max(px(16), min(row_height, self._text.height() // LEADERS)))
 
+    def _place_sample(self, is_roomy: bool) -> None:
+        """Puts the field over its tokens, or beside the note where the words need the height."""
+        if is_roomy and self._content.indexOf(self._sample) < 0:
+            self._content.insertWidget(self._content.indexOf(self._strip), self._sample)
+        elif not is_roomy and self._footer.indexOf(self._sample) < 0:
+            self._footer.addWidget(self._sample, 2)
+
     def _show_words(self) -> None:
         history, step = self._history, self._step
         if history is None:
             return
         width = max(px(60), self._text.width() - px(14))
-        height = self._text.height() - self._sample.sizeHint().height() - px(16)
+        height = self._text.height() - px(16)
+        if self._content.indexOf(self._sample) >= 0:
+            height -= self._sample.sizeHint().height()
         ids = history.split(self._sample.text(), step)
         self._strip.show_words(history, step, [Example(ids, 0)] if ids else [], width, height // 3)
+        self._strip.setVisible(bool(ids))
         height -= self._strip.height()
         if height < px(_LEAST_WORDS_HEIGHT):  # the words come first, and the sample scrolls
             height = self._text.height()

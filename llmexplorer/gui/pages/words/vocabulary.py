@@ -10,7 +10,7 @@ from llmexplorer.core.analysis.search import Query
 from llmexplorer.core.analysis.statistics import count_tokens
 from llmexplorer.core.analysis.vocabulary_search import look_up
 from llmexplorer.core.base.arrays import Indices
-from llmexplorer.core.base.visible import visible, visible_bytes
+from llmexplorer.core.base.visible import escaped_bytes, visible, visible_bytes
 from llmexplorer.core.base.work import one_step
 from llmexplorer.core.bpe.trace import parents_of
 from llmexplorer.core.tokenizers.base import Tokenizer
@@ -42,7 +42,7 @@ class VocabularyModel(RowsModel):
             case 1:
                 return Chips([token_id], vocabulary, token_id)
             case 2:
-                return vocabulary.pieces[token_id].hex(" ")
+                return escaped_bytes(vocabulary.pieces[token_id])
             case 3:
                 return self._origin(token_id)
         return "…" if self._counts is None else int(self._counts[token_id])

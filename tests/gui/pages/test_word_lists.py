@@ -50,7 +50,7 @@ def test_the_vocabulary(app):
     app.type_into("vocabulary_search", "262")
     app.settle()
     count = str(gpt2_ids(SAMPLE_TEXT).count(262))
-    assert app.cells("vocabulary")[0] == ["262", " the", "20 74 68 65", "·t  +  he", count]
+    assert app.cells("vocabulary")[0] == ["262", " the", r"\x20\x74\x68\x65", "·t  +  he", count]
     app.type_into("vocabulary_search", "village")
     app.settle()
     app.click_cell("vocabulary", 0, 1)

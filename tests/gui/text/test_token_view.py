@@ -48,7 +48,7 @@ def test_hover_is_plain_text_and_complete(app):
     app.type_text("if a<b and <img src=x><|endoftext|> and so on and on")
     assert app.hover(11).startswith("<|endoftext|>\nID 50256 (special)")
     details = app.hover(5)
-    for part in ("·<\n", "ID 1279", "bytes 20 3c", "token 5", "line 1", "input of windows 0–1"):
+    for part in ("·<\n", "ID 1279", r"bytes \x20\x3c", "token 5", "line 1", "input of windows 0–1"):
         assert part in details
 
 

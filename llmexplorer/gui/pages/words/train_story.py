@@ -10,6 +10,7 @@ from llmexplorer.core.bpe import narration
 from llmexplorer.core.bpe.from_corpus import SMALLEST_VOCABULARY
 from llmexplorer.core.bpe.history import Example, History
 from llmexplorer.core.bpe.plain_trainer import LEADERS
+from llmexplorer.gui.pages.words.picture_subject import SubjectWithFields
 from llmexplorer.gui.pages.words.train_merges import Equation, MergeList, NextPairs
 from llmexplorer.gui.pages.words.train_words import WordsView
 from llmexplorer.gui.widgets import theme
@@ -48,7 +49,7 @@ def _set_font(text: QLabel, pixels: int, bold: bool = False) -> None:
         text.setStyleSheet(sheet)
 
 
-class Story(QWidget):
+class Story(SubjectWithFields):
     step_chosen = Signal(int)
 
     def __init__(self) -> None:

@@ -10,6 +10,7 @@ from llmexplorer.core.base.units import counted
 from llmexplorer.core.bpe.word_level import WordLevel, build_word_level
 from llmexplorer.gui.pages.analysis import Analysis
 from llmexplorer.gui.pages.words.aligned import AlignedView
+from llmexplorer.gui.pages.words.picture_subject import SubjectWithFields
 from llmexplorer.gui.pages.words.word_level_list import WordList
 from llmexplorer.gui.state.jobs import in_process_if_large
 from llmexplorer.gui.state.state import State
@@ -29,7 +30,8 @@ class WordLevelPanel(QWidget):
         controls = row(label("Try a text"), self._edit, self._analysis.progress, spacing=10)
         self._list = WordList(state, self._analysis)
         self._trial = scrolling(holder(column(self._view, self._summary, STRETCH)))
-        self._subject = holder(column(self._trial, self._list))
+        self._subject = SubjectWithFields()
+        self._subject.setLayout(column(self._trial, self._list))
         self.setLayout(column(controls, self._subject, margin=8))
         self._edit.textChanged.connect(self._refresh)
         self._analysis.changed.connect(self._refresh)

@@ -51,6 +51,17 @@ def test_every_format_from_the_dialog(app, tmp_path, name, sharded):
     assert (tmp_path / "out").is_dir() == (name != "tokens")
 
 
+def test_the_dialog_stays_on_the_screen_as_it_grows(app, tmp_path):
+    app.shortcut(Qt.Key.Key_E)
+    dialog = app["export_start"].window()
+    bottom = dialog.screen().availableGeometry().bottom()
+    dialog.move(dialog.x(), bottom - dialog.frameGeometry().height())
+    before = dialog.height()
+    app.export(tmp_path / "x.pt")
+    assert dialog.height() > before
+    assert dialog.frameGeometry().bottom() <= bottom
+
+
 def test_the_dialog_suggests_tokens_and_verifies(app, tmp_path, monkeypatch):
     monkeypatch.setattr(batches, "_LARGE_BYTES", 1000)
     app.shortcut(Qt.Key.Key_E)

@@ -137,7 +137,9 @@ class ExportDialog(QDialog):
         if export.plan.validation:
             what += " and the validation side"
         size = format_size(estimated_size(export))
-        self._size.setText(f"{what} · {size}{'' if export.corpus.complete else ' so far'}")
+        so_far = "" if export.corpus.complete else " so far"
+        beside = ", with metadata" if export.settings.format.has_windows else ""
+        self._size.setText(f"{what} · {size} on disk{so_far}{beside}")
         warnings = [problem for problem in problems_of(export) if not problem.blocks_export]
         for hint, warning in zip_longest(self._hints, warnings[:_MOST_HINTS]):
             hint.show_notice(self._notice(warning, "warning") if warning else None)
@@ -210,7 +212,11 @@ class ExportDialog(QDialog):
             layout.activate()
             around = 2 * px(16) + px(10) + self._buttons.sizeHint().height()
             needed = layout.totalHeightForWidth(self.width() - 2 * px(16)) + around
-            self.resize(self.width(), min(needed, self.screen().availableSize().height() - 60))
+            room = self.screen().availableGeometry()
+            self.resize(self.width(), min(needed, room.height() - 60))
+            below = self.frameGeometry().bottom() - room.bottom()
+            if below > 0:  # it grows downwards, which would take the buttons off the screen
+                self.move(self.x(), max(room.top(), self.y() - below))
 
     def copy_as_python(self) -> None:
         self._copy(snippets.as_python)

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from PySide6.QtCore import Qt, Signal
-from PySide6.QtGui import QColor, QKeyEvent
+from PySide6.QtGui import QColor, QKeyEvent, QResizeEvent
 from PySide6.QtWidgets import QFormLayout, QLineEdit, QWidget
 
 from llmexplorer.core.base.units import counted, format_size
@@ -16,10 +16,12 @@ from llmexplorer.gui.widgets import theme
 from llmexplorer.gui.widgets.controls import STRETCH, column, label, named, plain_tooltip, row
 from llmexplorer.gui.widgets.table_model import DISPLAY_ROLE, Index, RowsModel
 from llmexplorer.gui.widgets.tables import Table
+from llmexplorer.gui.widgets.zoom import px
 
 _CHECK_ROLE = int(Qt.ItemDataRole.CheckStateRole)
 _COLOUR_ROLE = int(Qt.ItemDataRole.ForegroundRole)
 _TOOLTIP_ROLE = int(Qt.ItemDataRole.ToolTipRole)
+_NARROWEST_WITH_SIZES = 240
 
 
 class FilesModel(RowsModel):
@@ -70,7 +72,7 @@ class FilesModel(RowsModel):
         if role == _COLOUR_ROLE and (self._reason(row) or not is_name):
             return QColor(theme.current().muted)
         if role == _TOOLTIP_ROLE:
-            return plain_tooltip(self.cell(row, 0))
+            return plain_tooltip(f"{self.cell(row, 0)} · {self.cell(row, 1)}")
         return super().data(index, role)
 
     def flags(self, index: Index) -> Qt.ItemFlag:
@@ -117,6 +119,11 @@ class FilesPane(QWidget):
             )
         heading = row(label("Files", "heading"), STRETCH, self._count)
         self.setLayout(column(heading, self.table, form, spacing=8))
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        """Gives the names all the room where it is short. The tooltips still hold the rest."""
+        super().resizeEvent(event)
+        self.table.setColumnHidden(1, self.width() < px(_NARROWEST_WITH_SIZES))
 
     @property
     def has_choices(self) -> bool:

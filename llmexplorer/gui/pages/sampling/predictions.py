@@ -21,7 +21,7 @@ _CONTEXT_SHOWN = 48  # more than fit a row
 class PredictionsModel(RowsModel):
     """A row for each target of the current window: row i has i + 1 tokens of context."""
 
-    headings = ("Task", "Given this context", "", "predict")
+    headings = ("Task", "Given", "", "predict")
     right_aligned = (0, 1)
 
     def __init__(self, state: State) -> None:

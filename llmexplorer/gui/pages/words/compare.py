@@ -30,7 +30,14 @@ from llmexplorer.gui.pages.words.compare_sheet import Series
 from llmexplorer.gui.state.jobs import Job
 from llmexplorer.gui.state.state import State
 from llmexplorer.gui.widgets.cards import splitter
-from llmexplorer.gui.widgets.controls import column, named, row, scrolling, yielding_label
+from llmexplorer.gui.widgets.controls import (
+    column,
+    named,
+    row,
+    scrolling,
+    set_margins,
+    yielding_label,
+)
 from llmexplorer.gui.widgets.picture import Key, Picture
 from llmexplorer.gui.widgets.tokenizer_box import TokenizerBox
 from llmexplorer.gui.widgets.zoom import follow_zoom, px
@@ -67,7 +74,8 @@ class ComparePanel(QWidget):
         self._is_short = False
         progress = self._reading.progress, self._counting.progress
         controls = row(self._box, self._summary, *progress, spacing=10)
-        layout = column(controls, row(*self._cards), margin=10)
+        layout = column(controls, row(*self._cards))
+        set_margins(layout, 10, 6, 10, 2)
         layout.addWidget(rows, 1)
         self.setLayout(layout)
         state.view_changed.connect(self._follow_view)

@@ -17,6 +17,7 @@ from llmexplorer.core.exports.export import export_of, problems_of, write_export
 from llmexplorer.core.exports.format import ExportSettings
 from llmexplorer.core.exports.formats import DEFAULT_FORMAT, format_named
 from llmexplorer.core.opening import Wanted, open_anything
+from llmexplorer.core.recipe.settings import Recipe
 from llmexplorer.core.sampling.spec import SamplingSpec
 from llmexplorer.core.tokenizers.registry import Choice, get_tokenizer
 
@@ -91,7 +92,7 @@ def export_corpus(
     elif tokenizer is not None:
         raise SettingError("A corpus brings its own tokenizer. Pass it to open_corpus.")
     spec = replace(corpus.brought_sampling or SamplingSpec(), **sampling)
-    export = export_of(corpus, spec, settings)
+    export = finish(export_of(corpus, Recipe(), spec, settings))
     _log(problem for problem in problems_of(export) if not problem.blocks_export)
     return finish(write_export(export)).files
 

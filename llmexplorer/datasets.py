@@ -22,6 +22,7 @@ from llmexplorer.core.plan.checks import find_problems
 from llmexplorer.core.plan.plan import Plan
 from llmexplorer.core.sampling.sliding import SlidingWindows
 from llmexplorer.core.sampling.spec import SamplingSpec
+from llmexplorer.core.sampling.stream import Stream
 from llmexplorer.core.sampling.windows import Windows
 from llmexplorer.core.tokenizers.base import Tokenizer
 from llmexplorer.core.tokenizers.byte_level import END_OF_TEXT
@@ -58,9 +59,12 @@ class GPTDatasetV1(Dataset[Pair]):
     def __init__(self, txt: str | Corpus, tokenizer: Any, max_length: int, stride: int) -> None:
         spec = SamplingSpec(max_length, stride)
         source = txt if isinstance(txt, Corpus) else _encode(txt, tokenizer)
-        self._windows = SlidingWindows(spec, 0, len(source))
+        self._source, self._windows = source, SlidingWindows(spec, 0, len(source))
         self.input_ids: Sequence[torch.Tensor] = _Spans(source, self._windows, shift=0)
         self.target_ids: Sequence[torch.Tensor] = _Spans(source, self._windows, shift=1)
+
+    def _tokens(self) -> Ids:
+        return self._source.tokens if isinstance(self._source, Corpus) else self._source
 
     def __len__(self) -> int:
         return len(self.input_ids)
@@ -101,7 +105,7 @@ def create_dataloader_v1(
     """The book's loader, over GPT-2 tokens: `inputs, targets = next(iter(loader))`."""
     spec = SamplingSpec(max_length, stride, batch_size, drop_last=bool(drop_last))
     dataset = GPTDatasetV1(txt, get_tokenizer(), max_length, stride)
-    plan = Plan.of(spec, dataset._windows.token_count)
+    plan = Plan.of(spec, Stream.whole(dataset._tokens()), None)
     if not plan.training.batch_count:
         problem = find_problems(plan)[0]
         if shuffle and not len(dataset):  # the DataLoader would refuse too, but obscurely

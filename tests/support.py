@@ -114,5 +114,8 @@ def exporting(corpus, spec, out, name="batches", **settings):
     from llmexplorer.core.exports.export import export_of, write_export
     from llmexplorer.core.exports.format import ExportSettings
     from llmexplorer.core.exports.formats import FORMATS
+    from llmexplorer.core.recipe.settings import Recipe
 
-    return write_export(export_of(corpus, spec, ExportSettings(out, FORMATS[name], **settings)))
+    settings = ExportSettings(out, FORMATS[name], **settings)
+    export = yield from export_of(corpus, Recipe(), spec, settings)
+    return (yield from write_export(export))

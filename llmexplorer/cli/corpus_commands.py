@@ -29,7 +29,7 @@ def info(arguments: Namespace) -> None:
         "tokenizer": corpus.tokenizer.name,
         "windows": plan.training.count,
         "batches": plan.training.batch_count,
-        "windows_crossing_documents": run(count_crossing_windows(corpus, plan.training)),
+        "windows_crossing_documents": run(count_crossing_windows(plan.stream, plan.training)),
     }
     if plan.validation:
         result["validation_tokens"] = plan.validation.token_count

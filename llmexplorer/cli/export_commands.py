@@ -19,7 +19,7 @@ def export(arguments: Namespace) -> None:
         arguments.output, chosen, arguments.batches, arguments.shard_size, arguments.force
     )
     opened = open_with_spec(arguments)
-    wanted, spec = export_of(opened.corpus, opened.spec, settings), opened.spec
+    wanted, spec = run(export_of(opened.corpus, opened.recipe, opened.spec, settings)), opened.spec
     warnings = [each.for_commands() for each in problems_of(wanted) if not each.blocks_export]
     warn(warnings)
     done = run(write_export(wanted))

@@ -10,6 +10,7 @@ from llmexplorer.core.base.errors import SettingError
 from llmexplorer.core.base.work import Progress, Work
 from llmexplorer.core.corpus.building import corpus_of_text
 from llmexplorer.core.corpus.corpus import TYPED_NAME, Corpus, Request
+from llmexplorer.core.recipe.settings import Recipe
 from llmexplorer.core.sampling.spec import SamplingSpec
 from llmexplorer.core.sources.options import STORED_READING, ReadingOptions, displaced_by
 from llmexplorer.core.tokenizers.registry import Choice, load_tokenizer
@@ -60,6 +61,7 @@ class Opened:
     spec: SamplingSpec
     position: workspace.Position | None = None  # only a workspace has these two
     view: workspace.View | None = None
+    recipe: Recipe = field(default_factory=Recipe)
 
 
 def open_anything(wanted: Wanted, interactive: bool = False) -> Work[Opened]:

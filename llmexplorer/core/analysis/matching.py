@@ -15,10 +15,10 @@ from numpy.typing import NDArray
 
 from llmexplorer.core.base.arrays import Indices
 from llmexplorer.core.base.errors import SettingError
+from llmexplorer.core.corpus.patterns import bare_syntax, compile_pattern
 
 # What these match depends on where the search began, so it cannot resume inside a document.
 _UNRESUMABLE = (r"\G", r"\K", "(*SKIP)")
-_HUGE_REPEAT = r"\{[1-9]\d{6,}[,}]"  # compiling writes each repeat out, and would fill the memory
 
 
 @dataclass(frozen=True)
@@ -99,20 +99,7 @@ def text_matcher(text: str, ignore_case: bool, end_of_text: str) -> Matcher:
 
 def regex_matcher(source: str, ignore_case: bool, end_of_text: str) -> Matcher:
     """Returns the matcher of a regular expression, or raises if it cannot be searched for."""
-    # Without escaped backslashes and brackets, and without the spaces that (?x) allows.
-    syntax = re.sub(r"\\[^GK]|\s", "", source)
-    if re.search(_HUGE_REPEAT, syntax):
-        raise SettingError(
-            "That pattern demands a million repeats or more. Use + or a lower count."
-        )
-    flags = regex.MULTILINE | regex.IGNORECASE if ignore_case else regex.MULTILINE
-    try:
-        pattern = regex.compile(source, flags)
-    except Exception as error:  # besides its own error, `regex` lets many others out
-        cause = error if isinstance(error, regex.error | ValueError) else "it cannot be compiled"
-        raise SettingError(f"That is no regular expression: {cause}.") from None
-    if pattern.flags & regex.REVERSE:
-        raise SettingError("Find reads forward, so it cannot follow (?r). Leave that flag out.")
+    pattern, syntax = compile_pattern(source, ignore_case), bare_syntax(source)
     # Spelled out, that is: `\S+` would match the spelling too.
     is_spelled = end_of_text.lower() in source.replace("\\", "").lower()
     whole = bool(pattern.flags & regex.BESTMATCH) or any(each in syntax for each in _UNRESUMABLE)

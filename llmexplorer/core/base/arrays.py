@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 Ids = NDArray[np.integer[Any]]
 Indices = NDArray[np.int64]
+Flags = NDArray[np.bool_]
 Records = NDArray[np.void]  # rows with named fields: `rows["start"]` is a column
 
 BLOCK_VALUES = 1 << 19  # 4 MB of int64: the most that a writer or a checker holds at once

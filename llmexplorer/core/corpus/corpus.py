@@ -60,6 +60,7 @@ class Facts:
     totals: list[int] = field(default_factory=lambda: [0, 0, 0])  # the mark after the last token
     field_names: list[str] = field(default_factory=list)
     is_templated: bool = False  # then documents need not end at their end-of-text tokens
+    held_out_token: int | None = None  # where the files that were named as validation start
     sources: list[dict[str, Any]] = field(default_factory=list)  # name, bytes, sha256
     report: Report = field(default_factory=Report)
     part_folders: list[str] = field(default_factory=list)  # in the cache, where it was joined

@@ -1,9 +1,13 @@
 """Questions about all the documents at once."""
 
+from collections.abc import Iterator
+
 import numpy as np
 
-from llmexplorer.core.base.arrays import Indices
+from llmexplorer.core.base.arrays import Indices, token_blocks
 from llmexplorer.core.corpus.corpus import Corpus
+
+_TOKENS_AT_ONCE = 1 << 17  # their offsets stay in the processor's cache
 
 
 def document_lengths(corpus: Corpus) -> Indices:
@@ -25,3 +29,32 @@ def text_lengths(corpus: Corpus) -> Indices:
 
 def document_starts(corpus: Corpus) -> Indices:
     return np.append(0, corpus.tables.document_ends)[: corpus.document_count]
+
+
+def text_indices(corpus: Corpus) -> Indices:
+    """Returns each document's file or record, as a row of `tables.texts` and of every field."""
+    firsts, starts = corpus.tables.texts["token"], document_starts(corpus)
+    if np.array_equal(firsts, starts):
+        return np.arange(len(starts))
+    return np.ascontiguousarray(firsts).searchsorted(starts, "right") - 1
+
+
+def texts_in_blocks(corpus: Corpus) -> Iterator[tuple[range, list[bytes]]]:
+    """Yields some documents at a time: their numbers, and their texts without end-of-text."""
+    vocabulary, tokens = corpus.tokenizer.vocabulary, np.asarray(corpus.tokens)
+    starts = document_starts(corpus)
+    stops = starts + text_lengths(corpus)
+    first = 0
+    while first < len(starts):
+        begin = int(starts[first])
+        stop = int(stops.searchsorted(begin + _TOKENS_AT_ONCE, "right"))
+        if stop <= first:  # one long document
+            stop = first + 1
+            pieces = token_blocks(tokens, range(begin, int(stops[first])))
+            texts = [b"".join(map(vocabulary.bytes_of, pieces))]
+        else:
+            data, offsets = vocabulary.bytes_and_offsets(tokens[begin : stops[stop - 1]])
+            begins, ends = (offsets[each[first:stop] - begin].tolist() for each in (starts, stops))
+            texts = [data[start:end] for start, end in zip(begins, ends, strict=True)]
+        yield range(first, stop), texts
+        first = stop

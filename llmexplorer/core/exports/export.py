@@ -17,7 +17,8 @@ from llmexplorer.core.exports.destination import earlier_files
 from llmexplorer.core.exports.file_names import TRAIN
 from llmexplorer.core.exports.format import Export, ExportSettings, PlannedFile
 from llmexplorer.core.exports.meta import describe
-from llmexplorer.core.plan.plan import plan_for
+from llmexplorer.core.plan.plan import plan_with
+from llmexplorer.core.recipe.settings import Recipe
 from llmexplorer.core.sampling.spec import SamplingSpec
 
 _MANIFEST_BYTES, _BYTES_PER_ENTRY = 1000, 160
@@ -30,8 +31,10 @@ class Exported:
     batches: int
 
 
-def export_of(corpus: Corpus, spec: SamplingSpec, settings: ExportSettings) -> Export:
-    return Export(corpus, plan_for(corpus, spec), settings)
+def export_of(
+    corpus: Corpus, recipe: Recipe, spec: SamplingSpec, settings: ExportSettings
+) -> Work[Export]:
+    return Export(corpus, (yield from plan_with(corpus, recipe, spec)), settings)
 
 
 def problems_of(export: Export) -> list[Problem]:

@@ -8,53 +8,74 @@ import numpy as np
 from llmexplorer.core.base.arrays import blocks
 from llmexplorer.core.base.work import Progress, Work
 from llmexplorer.core.corpus.corpus import Corpus
+from llmexplorer.core.recipe.findings import Findings
+from llmexplorer.core.recipe.outcome import Outcome, follow
+from llmexplorer.core.recipe.settings import Recipe
 from llmexplorer.core.sampling.sliding import SlidingWindows
 from llmexplorer.core.sampling.spec import SamplingSpec
+from llmexplorer.core.sampling.stream import Stream
 from llmexplorer.core.sampling.windows import Windows
 
 
 @dataclass(frozen=True)
 class Plan:
-    """No window crosses the cut between the two sides."""
+    """Both sides count through one stream, and no window crosses the cut between them."""
 
     spec: SamplingSpec
     training: Windows
     validation: Windows | None
+    stream: Stream
+    outcome: Outcome | None = None  # None where no recipe was followed
 
     @classmethod
-    def of(cls, spec: SamplingSpec, token_count: int, cut: int | None = None) -> "Plan":
-        if not spec.validation:
-            return cls(spec, SlidingWindows(spec, 0, token_count), None)
+    def of(
+        cls, spec: SamplingSpec, stream: Stream, cut: int | None, outcome: Outcome | None = None
+    ) -> "Plan":
         if cut is None:
-            cut = int(token_count * (1 - spec.validation))
+            return cls(spec, SlidingWindows(spec, 0, len(stream)), None, stream, outcome)
         in_order_and_whole = replace(spec, shuffle=False, drop_last=False)
-        return cls(
-            spec, SlidingWindows(spec, 0, cut), SlidingWindows(in_order_and_whole, cut, token_count)
-        )
+        validation = SlidingWindows(in_order_and_whole, cut, len(stream))
+        return cls(spec, SlidingWindows(spec, 0, cut), validation, stream, outcome)
 
     @property
     def sides(self) -> list[Windows]:
         return [self.training, self.validation] if self.validation else [self.training]
 
-    def side_of(self, token_index: int) -> Windows:
-        if self.validation and token_index >= self.validation.first_token:
+    def side_of(self, position: int) -> Windows:
+        if self.validation and position >= self.validation.first_token:
             return self.validation
         return self.training
 
 
-def plan_for(corpus: Corpus, spec: SamplingSpec) -> Plan:
-    plan = Plan.of(spec, len(corpus))
-    if not (plan.validation and spec.split_at_document and corpus.document_count > 1):
-        return plan
-    wanted = plan.training.end_token
+def plan_for(corpus: Corpus, spec: SamplingSpec, outcome: Outcome | None = None) -> Plan:
+    """Returns the windows over a recipe's outcome, or else over the whole corpus. It is instant."""
+    if outcome:
+        return Plan.of(spec, outcome.stream, outcome.cut, outcome)
+    stream = Stream.whole(corpus.tokens, corpus.tables.document_ends)
+    return Plan.of(spec, stream, _plain_cut(corpus, spec))
+
+
+def _plain_cut(corpus: Corpus, spec: SamplingSpec) -> int | None:
+    if corpus.facts.held_out_token is not None or not spec.validation:
+        return corpus.facts.held_out_token
+    wanted = int(len(corpus) * (1 - spec.validation))
+    if not spec.split_at_document or corpus.document_count < 2:
+        return wanted
     document = corpus.document(corpus.document_of(wanted))
     boundaries = [cut for cut in (document.start, document.stop) if 0 < cut < len(corpus)]
-    return Plan.of(spec, len(corpus), min(boundaries, key=lambda cut: abs(cut - wanted)))
+    return min(boundaries, key=lambda cut: abs(cut - wanted))
 
 
-def count_crossing_windows(corpus: Corpus, windows: Windows) -> Work[int]:
+def plan_with(corpus: Corpus, recipe: Recipe, spec: SamplingSpec) -> Work[Plan]:
+    """Follows the recipe, and returns the windows over what it keeps."""
+    if recipe.is_empty and _plain_cut(corpus, spec) is None:
+        return plan_for(corpus, spec)
+    return plan_for(corpus, spec, (yield from follow(Findings(corpus), recipe, spec)))
+
+
+def count_crossing_windows(stream: Stream, windows: Windows) -> Work[int]:
     """Counts the windows that reach into a second document: those with its end as an input."""
-    ends = corpus.tables.document_ends
+    ends = stream.document_ends
     first, last = bisect_left(ends, windows.first_token + 1), bisect_left(ends, windows.end_token)
     count = counted_up_to = 0
     for block in blocks(range(first, last)):

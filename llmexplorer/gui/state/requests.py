@@ -23,5 +23,7 @@ class Requests(QObject):
     scroll = Signal(object)  # the token to bring to the top; Signal(int) would hold only 32 bits
     search = Signal(object)  # a Query
     show_tab = Signal(str)  # its title; the tab's page comes with it
+    # The Documents tab, showing only those of a Step, of a Fate, or for which a rule (text) holds.
+    show_documents = Signal(object)
     switch_tokenizer = Signal(str)  # its name or path
     notice = Signal(object)  # a Notice to show, or None to withdraw it

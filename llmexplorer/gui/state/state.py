@@ -10,12 +10,15 @@ from llmexplorer.core.base.errors import ExplorerError
 from llmexplorer.core.corpus.corpus import Corpus
 from llmexplorer.core.corpus.words import whole_word_at
 from llmexplorer.core.plan.plan import Plan, plan_for
+from llmexplorer.core.recipe.outcome import Outcome
+from llmexplorer.core.recipe.settings import Recipe
 from llmexplorer.core.sampling.batches import Batches
 from llmexplorer.core.sampling.spec import SamplingSpec
 from llmexplorer.core.sampling.windows import Windows
 from llmexplorer.core.workspace import Position, View
 from llmexplorer.gui.state.display import ZOOMS, Display
 from llmexplorer.gui.state.order import TrainingOrder
+from llmexplorer.gui.state.recipe_runner import RecipeRunner
 from llmexplorer.gui.state.requests import Notice, Requests
 
 SAMPLE_SPEC = SamplingSpec(max_length=8, stride=4, batch_size=4, shuffle=False)
@@ -33,6 +36,7 @@ class State(QObject):
     corpus_changed = Signal()  # another corpus, or more of the same one
     corpus_replaced = Signal()  # another corpus; sent first
     sampling_changed = Signal()  # the spec, the plan or the order
+    recipe_changed = Signal()  # the recipe, its outcome or its problem
     window_changed = Signal()  # also sent with every change of the sampling
     selection_changed = Signal()
     word_changed = Signal()
@@ -47,6 +51,10 @@ class State(QObject):
         self._corpus = corpus
         self._spec = SAMPLE_SPEC
         self._plan = plan_for(corpus, self._spec)
+        self._recipe = Recipe()
+        self._earlier_recipes: list[Recipe] = []
+        self._runner = RecipeRunner(self, corpus)
+        self._runner.ended.connect(self._take_outcome)
         self._display = Display()
         self._view = View()
         self._look_elsewhere = "text"  # the Corpus page has a look of its own, and starts plain
@@ -56,7 +64,7 @@ class State(QObject):
         self._hits: Hits | None = None
         self._search_stage: SearchStage = "done"
         self._hit_index: int | None = None
-        self._window_anchor = 0  # the current window is the one nearest to this token
+        self._window_anchor = 0  # the current window is the one nearest to this position
         self._on_first_batch = True  # until the user moves, whatever the order
         self._order = TrainingOrder(self, self._plan.training)
         self._order.arrived.connect(self._announce_sampling)
@@ -76,6 +84,24 @@ class State(QObject):
     @property
     def plan(self) -> Plan:
         return self._plan
+
+    @property
+    def recipe(self) -> Recipe:
+        return self._recipe
+
+    @property
+    def outcome(self) -> Outcome | None:
+        """Returns what the plan follows. Without one, nothing is dropped, as far as is known."""
+        return self._plan.outcome
+
+    @property
+    def recipe_runner(self) -> RecipeRunner:
+        """Returns what follows the recipe: its job, its findings, and its problem if it failed."""
+        return self._runner
+
+    @property
+    def can_undo_recipe(self) -> bool:
+        return bool(self._earlier_recipes)
 
     @property
     def display(self) -> Display:
@@ -149,18 +175,53 @@ class State(QObject):
         if not continues:
             self.corpus_replaced.emit()
         self.corpus_changed.emit()
+        self.recipe_changed.emit()
         self._announce_sampling()
         self.selection_changed.emit()
 
     def change_spec(self, **changes: Any) -> None:
         spec = replace(self._spec, **changes)
         if spec != self._spec:
-            self._spec = spec
+            self._spec, outcome = spec, self.outcome
             self._replan()
+            if self.outcome is not outcome:
+                self.recipe_changed.emit()
             self._announce_sampling()
 
+    def set_recipe(self, recipe: Recipe, can_undo: bool = True) -> None:
+        """Takes a recipe. Without `can_undo`, the earlier ones are forgotten."""
+        if not can_undo:
+            self._earlier_recipes.clear()
+        elif recipe != self._recipe:
+            self._earlier_recipes.append(self._recipe)
+        self._follow_recipe(recipe)
+
+    def change_recipe(self, **changes: Any) -> None:
+        self.set_recipe(replace(self._recipe, **changes))
+
+    def undo_recipe(self) -> None:
+        if self._earlier_recipes:
+            self._follow_recipe(self._earlier_recipes.pop())
+
+    def _follow_recipe(self, recipe: Recipe) -> None:
+        if recipe == self._recipe:
+            self.recipe_changed.emit()
+        else:
+            self._recipe = recipe
+            self._take_outcome()
+
+    def _take_outcome(self) -> None:
+        self._replan()
+        self.recipe_changed.emit()
+        self._announce_sampling()
+
     def _replan(self) -> None:
-        self._plan = plan_for(self._corpus, self._spec)
+        self._runner.follow(self._corpus, self._recipe, self._spec)
+        before, self._plan = self._plan, plan_for(self._corpus, self._spec, self._runner.outcome)
+        is_moved = not (before.stream.is_whole and self._plan.stream.is_whole)
+        if is_moved and before.stream is not self._plan.stream and self._window_anchor:
+            anchor = before.stream.token_index(min(self._window_anchor, len(before.stream) - 1))
+            self._window_anchor = self._plan.stream.position_near(anchor)
         self._order.follow(self._plan.training, are_final=self._corpus.complete)
 
     def _announce_sampling(self) -> None:

@@ -74,4 +74,6 @@ def test_crossing_windows_match_a_plain_loop(parts, max_length, stride):
                 corpus.ids(side.first_token, side.end_token), max_length, stride
             )
             expected = sum(EOT in inputs for inputs, _ in windows)
-            assert finish(count_crossing_windows(corpus, side)) == expected
+            assert (
+                finish(count_crossing_windows(plan_for(corpus, side.spec).stream, side)) == expected
+            )

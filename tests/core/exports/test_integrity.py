@@ -18,6 +18,7 @@ from llmexplorer.core.exports.export import estimated_size, export_of
 from llmexplorer.core.exports.format import ExportSettings
 from llmexplorer.core.exports.formats import FORMATS
 from llmexplorer.core.exports.verify import verify
+from llmexplorer.core.recipe.settings import Recipe
 from llmexplorer.core.sampling.spec import SamplingSpec
 from tests.support import ROOT, SAMPLE, SAMPLE_TEXT, SMALL, as_lists, contents, exporting
 
@@ -102,7 +103,9 @@ def test_shards_of_many_small_files_list_them_once(write, tmp_path):
         files = export_corpus(
             corpus, settings.out, format=name, shuffle=False, shard_size=shard_size
         )
-        estimate = estimated_size(export_of(corpus, SamplingSpec(shuffle=False), settings))
+        estimate = estimated_size(
+            finish(export_of(corpus, Recipe(), SamplingSpec(shuffle=False), settings))
+        )
         assert estimate == pytest.approx(sum(file.stat().st_size for file in files), rel=0.05)
 
 

@@ -15,6 +15,7 @@ from llmexplorer.core.sampling.batches import Batches, gather
 from llmexplorer.core.sampling.shuffle import order_batches, shuffled
 from llmexplorer.core.sampling.sliding import SlidingWindows
 from llmexplorer.core.sampling.spec import SamplingSpec
+from llmexplorer.core.sampling.stream import Stream
 from tests.support import loader_batches, plain_windows
 
 specs = st.builds(
@@ -26,6 +27,11 @@ specs = st.builds(
     seed=st.integers(-(2**63), 2**64 - 1),
     drop_last=st.booleans(),
 )
+
+
+def plan_over(spec, token_count):
+    cut = int(token_count * (1 - spec.validation)) if spec.validation else None
+    return Plan.of(spec, Stream.whole(np.broadcast_to(0, token_count)), cut)
 
 
 def pairs_of(windows):
@@ -44,15 +50,15 @@ def pairs_of(windows):
     ],
 )
 def test_worked_examples(tokens, stride, batch_size, starts, full_batches, fix):
-    plan = Plan.of(SamplingSpec(4, stride, batch_size), tokens)
+    plan = plan_over(SamplingSpec(4, stride, batch_size), tokens)
     assert [plan.training.start(k) for k in range(plan.training.count)] == starts
     assert plan.training.batch_count == full_batches
     assert [problem.fix.changes for problem in find_problems(plan)] == ([fix] if fix else [])
 
 
 def test_problems_name_the_numbers():
-    assert "needs 5" in find_problems(Plan.of(SamplingSpec(4, 1), 4))[0].message
-    (problem,) = find_problems(Plan.of(SamplingSpec(1025, 1), 9999))
+    assert "needs 5" in find_problems(plan_over(SamplingSpec(4, 1), 4))[0].message
+    (problem,) = find_problems(plan_over(SamplingSpec(1025, 1), 9999))
     assert problem.fix.changes == {"max_length": 1024}
     assert not problem.blocks_export
 
@@ -111,7 +117,7 @@ def test_arithmetic_past_32_bits():
 
 
 def test_too_many_windows_to_shuffle_are_refused_with_the_way_out():
-    plan = Plan.of(SamplingSpec(4, 1), 10**9)
+    plan = plan_over(SamplingSpec(4, 1), 10**9)
     assert "--no-shuffle" in find_problems(plan)[0].for_commands()
     with pytest.raises(ExplorerError, match="100,000,000"):
         finish(order_batches(plan.training))
@@ -137,13 +143,13 @@ def test_bad_settings_are_named(bad):
 
 @given(specs, st.integers(0, 90), st.floats(0.01, 0.99))
 def test_no_window_crosses_the_validation_cut(spec, count, share):
-    plan, cut = Plan.of(replace(spec, validation=share), count), int(count * (1 - share))
+    plan, cut = plan_over(replace(spec, validation=share), count), int(count * (1 - share))
     for side, tokens in zip(plan.sides, [range(cut), range(cut, count)], strict=True):
         found = pairs_of(side)
         assert found == plain_windows(list(tokens), spec.max_length, spec.stride)
     assert plan.validation.row_count == plan.validation.count
     if not (plan.training.count and plan.validation.count):
         problem = find_problems(plan)[0]
-        mended = Plan.of(replace(plan.spec, **problem.fix.changes), count)
+        mended = plan_over(replace(plan.spec, **problem.fix.changes), count)
         assert f"has {min(cut, count - cut)} token" in problem.message
         assert not mended.validation or (mended.training.batch_count and mended.validation.count)

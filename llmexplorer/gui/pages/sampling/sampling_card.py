@@ -200,7 +200,7 @@ class SamplingPanel(QWidget):
             lines.append(f"Export: {size} of tensors")
             self._details.setText("\n".join(lines))
 
-        counting = count_crossing_windows(state.corpus, training)
+        counting = count_crossing_windows(state.plan.stream, training)
         self._counting.cancel()
         if state.corpus.document_count <= _COUNTED_AT_ONCE:
             show(finish(counting))

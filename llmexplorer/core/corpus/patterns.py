@@ -1,0 +1,32 @@
+"""Regular expressions over documents, as Find and rules both read them."""
+
+import re
+from typing import Any
+
+import regex
+
+from llmexplorer.core.base.errors import SettingError
+
+_HUGE_REPEAT = r"\{[1-9]\d{6,}[,}]"  # compiling writes each repeat out, and would fill the memory
+
+
+def bare_syntax(source: str) -> str:
+    """Returns a pattern without escaped backslashes and brackets, and the spaces of (?x)."""
+    return re.sub(r"\\[^GK]|\s", "", source)
+
+
+def compile_pattern(source: str, ignore_case: bool = False) -> Any:
+    """Returns the pattern, in which ^ and $ match at each line, or raises with the cause."""
+    if re.search(_HUGE_REPEAT, bare_syntax(source)):
+        raise SettingError(
+            "That pattern demands a million repeats or more. Use + or a lower count."
+        )
+    flags = regex.MULTILINE | regex.IGNORECASE if ignore_case else regex.MULTILINE
+    try:
+        pattern = regex.compile(source, flags)
+    except Exception as error:  # besides its own error, `regex` lets many others out
+        cause = error if isinstance(error, regex.error | ValueError) else "it cannot be compiled"
+        raise SettingError(f"That is no regular expression: {cause}.") from None
+    if pattern.flags & regex.REVERSE:
+        raise SettingError("A search reads forward, so it cannot follow (?r). Leave that flag out.")
+    return pattern

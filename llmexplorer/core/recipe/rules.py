@@ -1,0 +1,198 @@
+"""For which documents a rule holds."""
+
+import math
+import operator
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from llmexplorer.core.base.arrays import Flags, Indices
+from llmexplorer.core.base.errors import SettingError
+from llmexplorer.core.base.work import Progress, Work
+from llmexplorer.core.corpus.corpus import Corpus
+from llmexplorer.core.corpus.documents import text_indices, text_lengths, texts_in_blocks
+from llmexplorer.core.corpus.fields import Column, Type
+from llmexplorer.core.corpus.patterns import compile_pattern
+from llmexplorer.core.recipe.findings import Findings
+from llmexplorer.core.recipe.rule_syntax import Rule, parse_rule
+
+BUILT_IN = ("text", "tokens", "bytes_per_token", "file")
+Numbers = NDArray[np.float64]
+_COMPARISONS: dict[str, Callable[[Any, Any], Any]] = {
+    "=": operator.eq,
+    "!=": operator.ne,
+    "<": operator.lt,
+    "<=": operator.le,
+    ">": operator.gt,
+    ">=": operator.ge,
+}
+_TRUTHS = {"true": 1, "false": 0}
+
+
+def names_of(corpus: Corpus) -> list[str]:
+    """Returns every name that a rule may use on this corpus."""
+    fields = corpus.facts.field_names
+    return [*BUILT_IN, *(f"record.{name}" if name in BUILT_IN else name for name in fields)]
+
+
+def holds(findings: Findings, text: str) -> Work[Flags]:
+    """Tells for each document whether the rule holds."""
+    corpus, rule = findings.corpus, parse_rule(text)
+    is_pattern = rule.operator == "~"
+    if is_pattern:
+        compile_pattern(rule.value)  # fails before the long wait
+    if rule.name in ("tokens", "bytes_per_token"):
+        value = _required_number(rule)
+        numbers = yield from numbers_of(findings, rule.name)
+        result: Flags = _COMPARISONS[rule.operator](numbers, value) & ~np.isnan(numbers)
+        return result
+    if rule.name == "text":
+        return (yield from findings.find(_on_texts, rule, may_run_away=is_pattern))
+    if rule.name == "file":
+        return (yield from findings.find(_on_files, rule, may_run_away=is_pattern))
+    field = field_named(corpus, rule.name)
+    if is_pattern:
+        return (yield from findings.find(_pattern_in_field, rule, may_run_away=True))
+    return _for_documents(corpus, _compare_field(corpus.column(field), rule), False)
+
+
+def field_named(corpus: Corpus, name: str) -> str:
+    for field in (name, name.removeprefix("record.")):
+        if field in corpus.facts.field_names:
+            return field
+    raise SettingError(f"No document has {name!r}. The names are: {', '.join(names_of(corpus))}.")
+
+
+def numbers_of(findings: Findings, name: str) -> Work[Numbers]:
+    """Returns each document's value of `name`, and NaN where that is no number."""
+    corpus = findings.corpus
+    if name == "tokens":
+        return text_lengths(corpus).astype(np.float64)
+    if name == "bytes_per_token":
+        sizes, lengths = (yield from findings.find(_text_sizes)), text_lengths(corpus)
+        quotients: Numbers = sizes / np.where(lengths, lengths, np.nan)
+        return quotients
+    cells = corpus.column(field_named(corpus, name)).cells
+    return _for_documents(corpus, np.where(_is_number(cells), cells["number"], np.nan), np.nan)
+
+
+def _is_number(cells: Any) -> Any:
+    return (cells["type"] >= Type.WHOLE) & (cells["type"] <= Type.LONG_WHOLE)
+
+
+def _for_documents(corpus: Corpus, of_texts: NDArray[Any], lacking: object) -> NDArray[Any]:
+    """Turns a value for each row of a field into one for each document."""
+    padded = np.full(len(corpus.tables.texts), lacking, of_texts.dtype)
+    padded[: len(of_texts)] = of_texts[: len(padded)]
+    return padded[text_indices(corpus)]
+
+
+def _as_number(value: str) -> float | None:
+    try:
+        number = float(value)
+    except ValueError:
+        return None
+    return number if math.isfinite(number) else None
+
+
+def _required_number(rule: Rule) -> float:
+    number = _as_number(rule.value)
+    if number is None or rule.operator == "~":
+        raise _wrong_type(rule, "a number")
+    return number
+
+
+def _wrong_type(rule: Rule, kind: str) -> SettingError:
+    other = "a pattern" if rule.operator == "~" else f"the text {rule.value!r}"
+    return SettingError(f"In the rule {str(rule)!r}, {rule.name} is {kind}, and {other} is not.")
+
+
+def _compare_field(column: Column, rule: Rule) -> Flags:
+    """Compares each cell as its own type. One whose type the value cannot take never holds."""
+    cells, compare = column.cells, _COMPARISONS[rule.operator]
+    types, number = np.ascontiguousarray(cells["type"]), _as_number(rule.value)
+    truth = _TRUTHS.get(rule.value.lower())
+    is_number, is_truth, is_text = _is_number(cells), types == Type.TRUTH, types == Type.TEXT
+    if not is_text.any():
+        fits_number = number is not None and is_number.any()
+        if not fits_number and not (truth is not None and is_truth.any()):
+            raise _wrong_type(rule, "a number" if is_number.any() else "true or false")
+    result = np.zeros(len(cells), np.bool_)
+    if number is not None:
+        result |= is_number & compare(cells["number"], number)
+        if rule.value.lstrip("+-").isdecimal():  # beyond 2^53, floats cannot tell these apart
+            for row in np.flatnonzero((types == Type.LONG_WHOLE) & (cells["number"] == number)):
+                result[row] = compare(column.value(int(row)), int(rule.value))
+    if truth is not None:
+        result |= is_truth & compare(cells["number"], truth)
+    if is_text.any():
+        result |= is_text & compare(_order_of_strings(column, _encoded(rule.value)), 0)
+    return result
+
+
+def _order_of_strings(column: Column, value: bytes) -> Indices:
+    """Returns for each string a number below, at or above 0, as it stands to `value`."""
+    ends = np.ascontiguousarray(column.cells["text_end"])
+    lengths = np.diff(ends, prepend=0)
+    order = lengths - len(value)  # decides where one is the start of the other
+    undecided = np.arange(len(ends))
+    for place, byte in enumerate(value):
+        undecided = undecided[lengths[undecided] > place]
+        difference = column.text[ends[undecided] - lengths[undecided] + place] - np.int16(byte)
+        order[undecided[difference != 0]] = difference[difference != 0]
+        undecided = undecided[difference == 0]
+    return order
+
+
+def _encoded(text: str) -> bytes:
+    return text.encode("utf-8", "surrogateescape")
+
+
+def _test_of(rule: Rule) -> Callable[[bytes], bool]:
+    if rule.operator == "~":
+        search = compile_pattern(rule.value).search
+        return lambda data: bool(search(data.decode("utf-8", "surrogateescape"), concurrent=True))
+    compare, value = _COMPARISONS[rule.operator], _encoded(rule.value)
+    return lambda data: bool(compare(data, value))
+
+
+def _on_texts(corpus: Corpus, rule: Rule) -> Work[Flags]:
+    test, result = _test_of(rule), np.zeros(corpus.document_count, np.bool_)
+    for documents, texts in texts_in_blocks(corpus):
+        result[documents.start : documents.stop] = list(map(test, texts))
+        yield Progress(f"Trying {rule}", documents.stop, len(result))
+    return result
+
+
+def _on_files(corpus: Corpus, rule: Rule) -> Work[Flags]:
+    test, texts, names = _test_of(rule), corpus.tables.texts, corpus.tables.names.tobytes()
+    _, firsts, file_of_text = np.unique(texts["name_start"], return_index=True, return_inverse=True)
+    edges = texts[firsts][["name_start", "name_end"]].tolist()
+    yield Progress(f"Trying {rule}")
+    of_files = np.array([test(names[start:end]) for start, end in edges], np.bool_)
+    return _for_documents(corpus, of_files[file_of_text], False)
+
+
+def _pattern_in_field(corpus: Corpus, rule: Rule) -> Work[Flags]:
+    column, test = corpus.column(field_named(corpus, rule.name)), _test_of(rule)
+    rows = np.flatnonzero(column.cells["type"] == Type.TEXT)
+    if not len(rows):
+        raise _wrong_type(rule, "a number" if _is_number(column.cells).any() else "true or false")
+    edges, text = np.append(0, column.cells["text_end"]), column.text.data
+    result = np.zeros(len(column.cells), np.bool_)
+    for first in range(0, len(rows), 20_000):
+        some = rows[first : first + 20_000]
+        spans = zip(edges[some].tolist(), edges[some + 1].tolist(), strict=True)
+        result[some] = [test(bytes(text[start:end])) for start, end in spans]
+        yield Progress(f"Trying {rule}", first, len(rows))
+    return _for_documents(corpus, result, False)
+
+
+def _text_sizes(corpus: Corpus) -> Work[Indices]:
+    sizes = np.zeros(corpus.document_count, np.int64)
+    for documents, texts in texts_in_blocks(corpus):
+        sizes[documents.start : documents.stop] = list(map(len, texts))
+        yield Progress("Counting bytes", documents.stop, len(sizes))
+    return sizes

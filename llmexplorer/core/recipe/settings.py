@@ -1,0 +1,136 @@
+"""The steps of a recipe, as a user gives them, and the values that each may take."""
+
+import math
+import os
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
+
+from llmexplorer.core.base.errors import SettingError
+from llmexplorer.core.base.stored_settings import Schema
+from llmexplorer.core.recipe.rule_syntax import parse_rule
+
+DEDUPES = ("exact", "near")
+SPLITS = ("tokens", "characters", "hash")
+HEAVIEST_WEIGHT = 1000
+
+
+class Step(NamedTuple):
+    """A step that drops documents."""
+
+    setting: str  # keep_if, drop_if, decontaminate or dedupe
+    value: str
+
+    def __str__(self) -> str:
+        if self.setting == "decontaminate":
+            return f"overlap with {os.path.basename(self.value)}"
+        if self.setting == "dedupe":
+            return "exact copies" if self.value == "exact" else "exact and near copies"
+        return f"{self.setting.replace('_', ' ')} {self.value}"
+
+
+@dataclass(frozen=True)
+class Recipe:
+    keep_if: tuple[str, ...] = ()
+    drop_if: tuple[str, ...] = ()
+    decontaminate: tuple[str, ...] = ()  # paths
+    dedupe: str | None = None
+    split_by: str = "tokens"
+    validation_from: tuple[str, ...] = ()  # paths
+    weight: tuple[tuple[str, float], ...] = ()  # rules, each with its weight
+    shuffle_documents: bool = False
+    switched_off: tuple[Step, ...] = ()  # steps that stay listed in the app, and do nothing
+
+    def __post_init__(self) -> None:
+        for name in ("keep_if", "drop_if", "decontaminate", "validation_from"):
+            object.__setattr__(self, name, _as_strings(name, getattr(self, name)))
+        object.__setattr__(self, "weight", _as_weights(self.weight))
+        if self.dedupe == "none":  # to undo what a workspace brings
+            object.__setattr__(self, "dedupe", None)
+        if self.dedupe not in (None, *DEDUPES):
+            raise SettingError(f"dedupe must be exact or near, not {self.dedupe!r}.")
+        if self.split_by not in SPLITS:
+            raise SettingError(f"split_by must be {' or '.join(SPLITS)}, not {self.split_by!r}.")
+        if not isinstance(self.shuffle_documents, bool):
+            raise SettingError("shuffle_documents must be true or false.")
+        for rule in (*self.keep_if, *self.drop_if, *(rule for rule, _ in self.weight)):
+            parse_rule(rule)  # raises if it is malformed
+        off = set(map(tuple, self.switched_off))
+        object.__setattr__(self, "switched_off", tuple(s for s in self.steps() if s in off))
+
+    def steps(self) -> Iterator[Step]:
+        """Yields the steps that drop documents, in the order in which they run."""
+        for setting in ("keep_if", "drop_if", "decontaminate"):
+            for value in getattr(self, setting):
+                yield Step(setting, value)
+        if self.dedupe:
+            yield Step("dedupe", self.dedupe)
+
+    def with_step(self, step: Step) -> "Recipe":
+        if step.setting == "dedupe":
+            return replace(self, dedupe=step.value)
+        values = dict.fromkeys([*getattr(self, step.setting), step.value])
+        changes: dict[str, Any] = {step.setting: tuple(values)}
+        return replace(self, **changes)
+
+    def without_step(self, step: Step) -> "Recipe":
+        if step.setting == "dedupe":
+            return replace(self, dedupe=None)
+        values = [value for value in getattr(self, step.setting) if value != step.value]
+        changes: dict[str, Any] = {step.setting: tuple(values)}
+        return replace(self, **changes)
+
+    def in_effect(self) -> "Recipe":
+        """Returns the recipe without the steps that are switched off."""
+        recipe = self
+        for step in self.switched_off:
+            recipe = recipe.without_step(step)
+        return recipe
+
+    @property
+    def is_empty(self) -> bool:
+        return self.in_effect() == Recipe()
+
+
+def _as_strings(setting: str, value: object) -> tuple[str, ...]:
+    """Returns a setting that may repeat as a tuple, whether it was given once or as a list."""
+    values = [] if value is None else [value] if isinstance(value, str | os.PathLike) else value
+    if not isinstance(values, list | tuple) or not all(
+        isinstance(each, str | os.PathLike) for each in values
+    ):
+        raise SettingError(f"{setting} must be a string or a list of strings, not {value!r}.")
+    return tuple(map(os.fspath, values))
+
+
+def _as_weights(value: Any) -> tuple[tuple[str, float], ...]:
+    try:
+        pairs = value.items() if isinstance(value, dict) else value or ()
+        weights = tuple((str(rule), float(weight)) for rule, weight in pairs)
+    except (TypeError, ValueError):
+        raise SettingError(
+            f"weight takes rules, each with a number, such as 'source = books' with 2, "
+            f"not {value!r}."
+        ) from None
+    for rule, weight in weights:
+        if not (math.isfinite(weight) and 0 <= weight <= HEAVIEST_WEIGHT):
+            raise SettingError(
+                f"The weight of {rule!r} must be from 0 to {HEAVIEST_WEIGHT:,}, not {weight:g}."
+            )
+    return weights
+
+
+STORED_RECIPE = Schema(
+    Recipe,
+    {},
+    added={
+        "keep_if": (),
+        "drop_if": (),
+        "decontaminate": (),
+        "dedupe": None,
+        "split_by": "tokens",
+        "validation_from": (),
+        "weight": (),
+        "shuffle_documents": False,
+        "switched_off": (),
+    },
+)

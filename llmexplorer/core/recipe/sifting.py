@@ -1,0 +1,78 @@
+"""Run the steps that drop documents, and note for each document the first that did."""
+
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from llmexplorer.core.base.arrays import Flags, Indices
+from llmexplorer.core.base.problems import Problem
+from llmexplorer.core.base.work import Progress, Work
+from llmexplorer.core.corpus.corpus import Corpus
+from llmexplorer.core.corpus.documents import document_lengths
+from llmexplorer.core.corpus.duplicates import first_copies
+from llmexplorer.core.recipe.findings import Findings
+from llmexplorer.core.recipe.rules import holds
+from llmexplorer.core.recipe.settings import Recipe, Step
+
+KEPT = NO_MATCH = -1
+
+
+class Removal(NamedTuple):
+    step: Step
+    documents: int
+    tokens: int  # with their end-of-text tokens
+
+
+@dataclass(frozen=True, eq=False)
+class Sifted:
+    removals: list[Removal]  # one for each step in effect
+    dropped_by: NDArray[np.int16]  # each document's step, as a place in `removals`, or KEPT
+    # For a copy, the kept document that it repeats; for an overlap, the test set's string.
+    matched: Indices
+    warnings: list[Problem] = field(default_factory=list)
+
+
+def first_held_out(corpus: Corpus) -> int:
+    """Returns the first document of the files that were named as validation, or the count."""
+    token = corpus.facts.held_out_token
+    return corpus.document_count if token is None else corpus.document_of(token)
+
+
+def sift(findings: Findings, recipe: Recipe) -> Work[Sifted]:
+    corpus = findings.corpus
+    lengths, held_out = document_lengths(corpus), first_held_out(corpus)
+    dropped_by = np.full(len(lengths), KEPT, np.int16)
+    matched = np.full(len(lengths), NO_MATCH, np.int64)
+    removals: list[Removal] = []
+    for step in recipe.in_effect().steps():
+        is_left = dropped_by == KEPT
+        matches = None
+        if step.setting == "dedupe":
+            matches = yield from _originals(findings, step, is_left, held_out)
+            drops = matches != NO_MATCH
+        else:
+            drops = yield from holds(findings, step.value)
+            if step.setting == "keep_if":
+                drops = ~drops
+        drops = drops & is_left
+        drops[held_out:] = False
+        dropped_by[drops] = len(removals)
+        if matches is not None:
+            matched[drops] = matches[drops]
+        removals.append(Removal(step, int(drops.sum()), int(lengths @ drops)))
+        yield Progress("Following the recipe")
+    return Sifted(removals, dropped_by, matched)
+
+
+def _originals(findings: Findings, step: Step, is_left: Flags, held_out: int) -> Work[Indices]:
+    """Returns for each copy the document that stays in its place, and else NO_MATCH."""
+    groups = yield from findings.find(first_copies)
+    left = np.flatnonzero(is_left)
+    in_order_of_right = np.concatenate([left[left >= held_out], left[left < held_out]])
+    keepers = np.full(len(groups), NO_MATCH, np.int64)
+    _, firsts = np.unique(groups[in_order_of_right], return_index=True)
+    keepers[groups[in_order_of_right[firsts]]] = in_order_of_right[firsts]
+    originals = keepers[groups]
+    return np.where(originals == np.arange(len(groups)), NO_MATCH, originals)

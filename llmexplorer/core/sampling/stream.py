@@ -1,0 +1,110 @@
+"""The tokens that windows run over: stretches of a corpus, end to end.
+
+Without a recipe that is the corpus itself. With one, documents are missing, moved or repeated, and
+still nothing is copied. A *position* counts through the stream, and a *token index* through the
+corpus. Windows and their spans are in positions; the text and the selection are in token indices.
+"""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import numpy as np
+
+from llmexplorer.core.base.arrays import Ids, Indices
+
+
+def _none() -> Indices:
+    return np.empty(0, np.int64)
+
+
+@dataclass(frozen=True, eq=False)
+class Stream:
+    """Any two stretches are the same tokens, or have none in common."""
+
+    corpus_tokens: Ids
+    starts: Indices  # of each stretch. From the corpus's length on, they count through `added`
+    offsets: Indices  # the position of each stretch, and last the stream's length
+    document_ends: Indices  # the position after each document; the last may lack one
+    added: Ids = field(default_factory=_none)  # tokens that the corpus lacks: an end-of-text
+    added_at: Indices = field(default_factory=_none)  # the token index that stands for each
+    is_whole: bool = False  # then every position is its own token index
+
+    @classmethod
+    def whole(cls, tokens: Ids, document_ends: Indices | None = None) -> "Stream":
+        ends = _none() if document_ends is None else document_ends
+        return cls(tokens, np.array([0]), np.array([0, len(tokens)]), ends, is_whole=True)
+
+    def __len__(self) -> int:
+        return int(self.offsets[-1])
+
+    def read(self, positions: range) -> Ids:
+        """Returns the IDs at these positions."""
+        tokens, count = self.corpus_tokens, len(self.corpus_tokens)
+        if self.is_whole:
+            return tokens[positions.start : positions.stop]
+        tokens = np.asarray(tokens)  # slicing a memory map costs five times as much
+        parts = [
+            tokens[start:stop] if start < count else self.added[start - count : stop - count]
+            for start, stop in self._runs(positions)
+        ]
+        return np.concatenate([tokens[:0], *parts], dtype=tokens.dtype, casting="unsafe")
+
+    def token_ranges(self, positions: range) -> list[range]:
+        """Returns the corpus's tokens at these positions, in their order, without added ones."""
+        count = len(self.corpus_tokens)
+        return [range(start, stop) for start, stop in self._runs(positions) if start < count]
+
+    def _runs(self, positions: range) -> list[tuple[int, int]]:
+        """Returns the start and stop of each stretch at these positions, joined if they meet."""
+        begin, end = max(0, positions.start), min(positions.stop, len(self))
+        if begin >= end:
+            return []
+        if self.is_whole:
+            return [(begin, end)]
+        first, stop = self.offsets.searchsorted([begin + 1, end]).tolist()
+        offsets = self.offsets[first - 1 : stop + 1]
+        shifts = self.starts[first - 1 : stop] - offsets[:-1]
+        starts, stops = offsets[:-1].clip(min=begin) + shifts, offsets[1:].clip(max=end) + shifts
+        is_break = (starts[1:] != stops[:-1]) | (starts[1:] == len(self.corpus_tokens))
+        starts, stops = starts[np.append(True, is_break)], stops[np.append(is_break, True)]
+        return list(zip(starts.tolist(), stops.tolist(), strict=True))
+
+    def token_indices(self, positions: Indices) -> Indices:
+        """Returns where in the corpus the tokens at these positions stand."""
+        if self.is_whole:
+            return positions
+        stretches = self.offsets.searchsorted(positions, "right") - 1
+        indices: Indices = self.starts[stretches] + positions - self.offsets[stretches]
+        is_added = indices >= len(self.corpus_tokens)
+        indices[is_added] = self.added_at[indices[is_added] - len(self.corpus_tokens)]
+        return indices
+
+    def token_index(self, position: int) -> int:
+        return int(self.token_indices(np.array([position]))[0])
+
+    def positions_of(self, token_index: int) -> list[int]:
+        """Returns where a token stands: nowhere if dropped, and several times if weighted."""
+        if self.is_whole:
+            return [token_index]
+        order, starts = self.in_corpus_order
+        stop = int(starts.searchsorted(token_index, "right"))
+        if not stop:
+            return []
+        stretches = order[starts.searchsorted(starts[stop - 1]) : stop]
+        positions = self.offsets[stretches] + token_index - starts[stop - 1]
+        found: list[int] = positions[positions < self.offsets[stretches + 1]].tolist()
+        return found
+
+    def position_near(self, token_index: int) -> int:
+        """Returns a token's first position, or if it has none, that of the next that has one."""
+        if positions := self.positions_of(token_index):
+            return positions[0]
+        order, starts = self.in_corpus_order
+        following = int(starts.searchsorted(token_index))
+        return int(self.offsets[order[following]]) if following < len(order) else len(self)
+
+    @cached_property
+    def in_corpus_order(self) -> tuple[Indices, Indices]:
+        """The stretches' numbers, sorted by where they start in the corpus, and those starts."""
+        order = np.argsort(self.starts, kind="stable")
+        return order, self.starts[order]

@@ -1,8 +1,8 @@
-"""Notices float over the foot of the app, so that they never move what is under them."""
+"""Notices float above the status bar, so that they move nothing and hide no progress."""
 
 from PySide6.QtCore import QEvent, QObject, QPropertyAnimation, Qt, QTimer
 from PySide6.QtGui import QKeyEvent
-from PySide6.QtWidgets import QAbstractButton, QGraphicsOpacityEffect, QWidget
+from PySide6.QtWidgets import QAbstractButton, QGraphicsOpacityEffect, QMainWindow, QWidget
 
 from llmexplorer.gui.state.requests import Notice
 from llmexplorer.gui.widgets.messages import Banner
@@ -37,7 +37,7 @@ class _FloatingBanner(Banner):
 class Notices(QObject):
     """An error or a warning stays until it is dismissed. A success stands above it, and fades."""
 
-    def __init__(self, window: QWidget) -> None:
+    def __init__(self, window: QMainWindow) -> None:
         super().__init__(window)
         self._window = window
         self.lasting = _FloatingBanner(window, "notice")
@@ -85,7 +85,10 @@ class Notices(QObject):
         return False
 
     def _place(self) -> None:
-        width, bottom = self._window.width(), self._window.height()
+        width, bottom = (
+            self._window.width(),
+            self._window.height() - self._window.statusBar().height(),
+        )
         for banner in (self.lasting, self._passing):
             if banner.notice:
                 banner.fit(min(px(_WIDEST), width - 2 * px(_GAP)))

@@ -91,11 +91,12 @@ class Overview(QWidget):
         if not self._state.hits:
             return
         track, density = self._track(), self._state.hits.density
-        marks = np.unique(np.flatnonzero(density) * int(track.height() / 2) // len(density))
-        boxes = [QRectF(track.center().x(), track.top() + 2 * y, px(11), 2) for y in marks.tolist()]
-        painter.setPen(Qt.PenStyle.NoPen)
-        painter.setBrush(QColor(colours.hit))
-        painter.drawRects(boxes)
+        lines = np.arange(len(density)) * int(track.height() / 2) // len(density)
+        counts = np.bincount(lines, density)
+        for line in np.flatnonzero(counts).tolist():  # the more hits, the longer the mark
+            length = px(4 + 7 * counts[line] / counts.max())
+            box = QRectF(track.center().x() + px(11) - length, track.top() + 2 * line, length, 2)
+            painter.fillRect(box, QColor(colours.hit))
 
     def mousePressEvent(self, event: QMouseEvent) -> None:
         thumb, y = self._thumb(), event.position().y()

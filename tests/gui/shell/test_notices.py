@@ -17,6 +17,7 @@ def test_a_success_fades_and_an_error_stays_without_moving_anything(app, monkeyp
     )
     app.state.requests.notice.emit(Notice("Saved", "note"))
     assert app["success"].isVisible()
+    assert not app["notice"].geometry().intersects(app.window.statusBar().geometry())
     assert not app["success"].geometry().intersects(app["notice"].geometry())
     app.wait(app["success"].isHidden)
     assert app["pages"].geometry() == before

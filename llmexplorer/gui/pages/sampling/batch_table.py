@@ -46,7 +46,8 @@ class _SourceHeader(QHeaderView):
         measure = painter.fontMetrics()
         room = rect.width() - measure.horizontalAdvance(f", {where} ")
         name = visible(place.source.rpartition("/")[2], " ")
-        name = measure.elidedText(name, Qt.TextElideMode.ElideMiddle, room)
+        if measure.horizontalAdvance(name) > room:  # keep the digits that tell shards apart
+            name = measure.elidedText(name.split(".")[0] or name, Qt.TextElideMode.ElideLeft, room)
         source = f"{name}, {where}" if len(name) > 1 else where
         painter.drawText(rect.topLeft() + QPoint(0, px(27)), source)
 

@@ -1,12 +1,14 @@
 """The one owner of the corpus, the sampling and the selection. Every view reads them from here."""
 
-from dataclasses import replace
+from collections.abc import Mapping
+from dataclasses import fields, replace
 from typing import Any, Literal
 
 from PySide6.QtCore import QObject, Signal
 
 from llmexplorer.core.analysis.search import Hits
 from llmexplorer.core.base.errors import ExplorerError
+from llmexplorer.core.base.problems import Fix
 from llmexplorer.core.corpus.corpus import Corpus
 from llmexplorer.core.corpus.words import whole_word_at
 from llmexplorer.core.plan.plan import Plan, plan_for
@@ -17,9 +19,9 @@ from llmexplorer.core.sampling.spec import SamplingSpec
 from llmexplorer.core.sampling.windows import Windows
 from llmexplorer.core.workspace import Position, View
 from llmexplorer.gui.state.display import ZOOMS, Display
-from llmexplorer.gui.state.order import TrainingOrder
 from llmexplorer.gui.state.recipe_runner import RecipeRunner
 from llmexplorer.gui.state.requests import Notice, Requests
+from llmexplorer.gui.state.window_cursor import WindowCursor
 
 SAMPLE_SPEC = SamplingSpec(max_length=8, stride=4, batch_size=4, shuffle=False)
 _LONGEST_WORD = 200
@@ -64,10 +66,10 @@ class State(QObject):
         self._hits: Hits | None = None
         self._search_stage: SearchStage = "done"
         self._hit_index: int | None = None
-        self._window_anchor = 0  # the current window is the one nearest to this position
-        self._on_first_batch = True  # until the user moves, whatever the order
-        self._order = TrainingOrder(self, self._plan.training)
-        self._order.arrived.connect(self._announce_sampling)
+        self._cursor = WindowCursor(self, self._plan)
+        self._cursor.order.arrived.connect(self._announce_sampling)
+        self._cursor.moved.connect(self.window_changed)
+        self._cursor.went_to.connect(self._requests.reveal)
 
     @property
     def requests(self) -> Requests:
@@ -121,6 +123,13 @@ class State(QObject):
         return self._selection
 
     @property
+    def selected_positions(self) -> list[int]:
+        """Returns where the first selected token stands in the stream."""
+        if self._cursor.picked is not None:
+            return [self._cursor.picked]
+        return self._plan.stream.positions_of(self._selection[0]) if self._selection else []
+
+    @property
     def visible(self) -> range:
         """Returns the tokens in the rows that the token view shows whole."""
         return self._visible
@@ -140,37 +149,32 @@ class State(QObject):
     @property
     def side(self) -> Windows:
         """Returns the windows, training or validation, among which the current one is."""
-        return self._plan.side_of(self._window_anchor)
+        return self._cursor.side
 
     @property
     def window_index(self) -> int | None:
-        return self.side.nearest(self._window_anchor) if self.side.count else None
+        return self._cursor.window_index
 
     @property
     def can_shuffle(self) -> bool:
-        return self._order.can_shuffle
+        return self._cursor.order.can_shuffle
 
     def batches_of(self, side: Windows) -> Batches | None:
         """Returns a side's batches, or None while their shuffled order is not known."""
-        return self._order.batches if side is self._plan.training else Batches(side)
+        return self._cursor.batches_of(side)
 
     @property
     def batch_index(self) -> int | None:
-        batches, window_index = self.batches_of(self.side), self.window_index
-        if batches is None or window_index is None or not self.side.batch_count:
-            return None
-        if self._on_first_batch:
-            return 0
-        place = batches.place_of(window_index)
-        return place[0] if place else self.side.batch_count - 1
+        return self._cursor.batch_index
 
     def set_corpus(self, corpus: Corpus, continues: bool = False) -> None:
         """Takes another corpus, or with `continues` a later stage of the same one."""
         self._corpus = corpus
         if not continues:
             self._selection = self._visible = range(0)
-            self._window_anchor, self._on_first_batch = 0, True
+            self._cursor.start_over()
         self._selection = range(self._selection.start, min(self._selection.stop, len(corpus)))
+        self._cursor.picked = None
         self._replan()
         if not continues:
             self.corpus_replaced.emit()
@@ -187,6 +191,20 @@ class State(QObject):
             if self.outcome is not outcome:
                 self.recipe_changed.emit()
             self._announce_sampling()
+
+    def apply_fix(self, fix: Fix) -> None:
+        self.change_settings(fix.changes)
+
+    def change_settings(self, changes: Mapping[str, Any]) -> None:
+        """Sends each change to the recipe, the tokenizer or the sampling."""
+        rest = dict(changes)
+        tokenizer = rest.pop("tokenizer", None)
+        of_recipe = {each.name: rest.pop(each.name) for each in fields(Recipe) if each.name in rest}
+        self.change_spec(**rest)
+        if of_recipe:
+            self.change_recipe(**of_recipe)
+        if tokenizer:
+            self._requests.switch_tokenizer.emit(tokenizer)
 
     def set_recipe(self, recipe: Recipe, can_undo: bool = True) -> None:
         """Takes a recipe. Without `can_undo`, the earlier ones are forgotten."""
@@ -217,34 +235,21 @@ class State(QObject):
 
     def _replan(self) -> None:
         self._runner.follow(self._corpus, self._recipe, self._spec)
-        before, self._plan = self._plan, plan_for(self._corpus, self._spec, self._runner.outcome)
-        is_moved = not (before.stream.is_whole and self._plan.stream.is_whole)
-        if is_moved and before.stream is not self._plan.stream and self._window_anchor:
-            anchor = before.stream.token_index(min(self._window_anchor, len(before.stream) - 1))
-            self._window_anchor = self._plan.stream.position_near(anchor)
-        self._order.follow(self._plan.training, are_final=self._corpus.complete)
+        self._plan = plan_for(self._corpus, self._spec, self._runner.outcome)
+        self._cursor.follow(self._plan, self._corpus.complete, self._runner.is_behind)
 
     def _announce_sampling(self) -> None:
         self.sampling_changed.emit()
         self.window_changed.emit()
 
     def go_to_window(self, window_index: int, side: Windows | None = None) -> None:
-        side = side or self.side
-        if side.count:
-            window_index = max(0, min(window_index, side.count - 1))
-            span = side.spans(window_index)[0]
-            self._move_window(span.start)
-            self._requests.reveal.emit(range(span.start, span.targets.stop))
+        self._cursor.go_to_window(window_index, side or self.side)
 
     def step_window(self, steps: int) -> None:
         self.go_to_window((self.window_index or 0) + steps)
 
     def go_to_batch(self, batch_index: int, side: Windows | None = None) -> None:
-        side = side or self.side
-        batches = self.batches_of(side)
-        if batches is not None and side.batch_count:
-            batch_index = max(0, min(batch_index, side.batch_count - 1))
-            self.go_to_window(batches.window_at(batch_index * side.spec.batch_size), side)
+        self._cursor.go_to_batch(batch_index, side or self.side)
 
     def step_batch(self, steps: int) -> None:
         self.go_to_batch((self.batch_index or 0) + steps)
@@ -252,47 +257,45 @@ class State(QObject):
     @property
     def position(self) -> Position:
         top, selection = self._visible.start, self._selection
-        return Position(top, self._window_anchor, selection.start, selection.stop, self._word)
+        return Position(top, self._cursor.anchor, selection.start, selection.stop, self._word)
 
     def go_to_position(self, position: Position) -> None:
         """Restores a position, drawn inside the corpus if that has shrunk since."""
-        indices = (
-            position.top,
-            position.window_start,
-            position.selection_start,
-            position.selection_stop,
-        )
-        top, anchor, start, stop = (max(0, min(each, len(self._corpus))) for each in indices)
-        self._selection = range(start, stop)
+        indices = position.top, position.selection_start, position.selection_stop
+        top, start, stop = (max(0, min(each, len(self._corpus))) for each in indices)
+        self._selection, self._cursor.picked = range(start, stop), None
+        anchor, is_ahead = max(0, position.window_start), self._runner.is_behind
         if anchor:
-            self._move_window(anchor)
+            self._cursor.move(anchor if is_ahead else min(anchor, len(self._plan.stream)), is_ahead)
         self.set_word(position.word)
         self.selection_changed.emit()
         self._requests.scroll.emit(top)
 
-    def _move_window(self, anchor: int) -> None:
-        self._window_anchor, self._on_first_batch = anchor, False
-        self.window_changed.emit()
+    def select(self, tokens: range, reveal: bool = True) -> None:
+        """Selects tokens. The current window becomes one that holds the first, if any does."""
+        self._cursor.picked = None
+        self._select(tokens, None, reveal)
 
-    def select(self, tokens: range, window_index: int | None = None, reveal: bool = True) -> None:
-        """Select tokens. The current window becomes `window_index`, or one that holds them."""
+    def select_token(self, token_index: int) -> None:
+        self.select(range(token_index, token_index + 1))
+
+    def select_position(self, position: int, window_index: int | None = None) -> None:
+        """Selects the token at a position of the stream, as a part of that window if given."""
+        self._cursor.picked, token_index = position, self._plan.stream.token_index(position)
+        self._select(range(token_index, token_index + 1), window_index, reveal=True)
+
+    def _select(self, tokens: range, window_index: int | None, reveal: bool) -> None:
         self._selection = tokens = range(max(0, tokens.start), min(tokens.stop, len(self._corpus)))
         if tokens:
-            current = self.window_index
-            if window_index is not None:
-                self._move_window(self.side.start(window_index))
-            elif current is not None and current in self.side.holding(tokens[0]):
-                self._move_window(self.side.start(current))
+            if window_index is None:
+                self._cursor.move_to_hold(self.selected_positions)
             else:
-                self._move_window(tokens[0])
+                self._cursor.move(self.side.start(window_index))
             word = whole_word_at(self._corpus, tokens[0])
             self.set_word(self._corpus.text(word.start, word.stop)[:_LONGEST_WORD])
             if reveal:
                 self._requests.reveal.emit(tokens)
         self.selection_changed.emit()
-
-    def select_token(self, token_index: int, window_index: int | None = None) -> None:
-        self.select(range(token_index, token_index + 1), window_index)
 
     def set_visible(self, tokens: range) -> None:
         self._visible = tokens

@@ -136,7 +136,7 @@ class BatchesPanel(QWidget):
     def _lead_to_token(self, model: BatchModel, index: QModelIndex) -> None:
         token_index = model.token_index(index.row(), index.column())
         if token_index is not None:
-            self._state.select_token(token_index, model.window_index(index.row()))
+            self._state.select_position(token_index, model.window_index(index.row()))
 
     def _lead_to_window(self, index: QModelIndex) -> None:
         self._state.go_to_window(self._inputs.batch.window_index(index.row()))

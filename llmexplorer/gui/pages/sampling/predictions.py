@@ -94,7 +94,7 @@ class PredictionsPanel(QWidget):
         self._table.set_metrics(metrics_for(px(13), display.ids, display.whitespace))
 
     def _lead_to_text(self, index: QModelIndex) -> None:
-        self._state.select_token(self._model.target(index.row()), self._state.window_index)
+        self._state.select_position(self._model.target(index.row()), self._state.window_index)
 
     def _refresh(self) -> None:
         if not self.isVisible():

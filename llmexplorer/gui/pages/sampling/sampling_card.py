@@ -151,7 +151,7 @@ class SamplingPanel(QWidget):
     def _go_to_validation(self) -> None:
         side = self._state.plan.validation
         if side and side.token_count:
-            self._state.select_token(side.first_token)
+            self._state.select_position(side.first_token)
 
     def _refresh(self) -> None:
         self._show_spec()
@@ -225,5 +225,5 @@ class SamplingPanel(QWidget):
             return None
         if problem.fix is None:
             return Notice(problem.message, kind)
-        mend = partial(self._state.change_spec, **problem.fix.changes)
+        mend = partial(self._state.apply_fix, problem.fix)
         return Notice(problem.message, kind, problem.fix.label, mend)

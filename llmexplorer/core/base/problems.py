@@ -45,6 +45,11 @@ class Kind(StrEnum):
     DROPPED_WINDOWS = auto()
     LONE_DOCUMENT = auto()
     BEYOND_CONTEXT = auto()
+    # Validation
+    EMPTY_SIDE = auto()
+    LEAKED_DOCUMENTS = auto()
+    FEW_FILES = auto()
+    END_ONLY_IN_VALIDATION = auto()
     # Exporting
     ALREADY_EXISTS = auto()
     NO_VALIDATION = auto()

@@ -6,6 +6,8 @@ from llmexplorer.core.base.problems import Fix, Kind, Problem
 from llmexplorer.core.base.units import counted
 from llmexplorer.core.corpus.corpus import Corpus
 from llmexplorer.core.plan.plan import Plan
+from llmexplorer.core.plan.recipe_checks import recipe_problems, side_left_empty
+from llmexplorer.core.recipe.settings import Recipe
 from llmexplorer.core.sampling.shuffle import MOST_SHUFFLED_WINDOWS, too_many_to_shuffle
 from llmexplorer.core.sampling.windows import Windows
 
@@ -14,31 +16,56 @@ GPT2_CONTEXT = 1024
 
 def find_problems(plan: Plan, corpus: Corpus | None = None) -> list[Problem]:
     """Returns the gravest first. With the corpus, also those of its tokenizer and documents."""
-    return [*_too_short(plan), *_questionable_windows(plan, corpus), *_lone_document(plan, corpus)]
+    of_recipe = recipe_problems(plan, corpus) if corpus is not None else []
+    if of_recipe and side_left_empty(plan):
+        return [*of_recipe, *_questionable_windows(plan, corpus)]
+    return [
+        *_too_short(plan, corpus),
+        *_questionable_windows(plan, corpus),
+        *_lone_document(plan, corpus),
+        *of_recipe,
+    ]
 
 
 def find_problems_without_windows(plan: Plan, corpus: Corpus) -> list[Problem]:
     """Returns the problems that remain where the trainer cuts its own windows."""
-    problems = list(_lone_document(plan, corpus))
-    if not all(side.token_count for side in plan.sides):
+    problems = [*_lone_document(plan, corpus), *recipe_problems(plan, corpus)]
+    if not all(side.token_count for side in plan.sides) and not side_left_empty(plan):
         name = "validation" if plan.training.token_count else "training"
         message = f"The {name} side has no token."
-        fix = Fix("Hold nothing out", {"validation": 0}) if plan.validation else None
+        fix = _holding_nothing_out(plan, corpus) if plan.validation else None
         problems.insert(0, Problem(Kind.SHORT_SIDE, message, fix, {"tokens": 0}, True))
     return problems
 
 
-def _too_short(plan: Plan) -> Iterator[Problem]:
+def _recipe_of(plan: Plan) -> Recipe:
+    return plan.outcome.recipe if plan.outcome else Recipe()
+
+
+def _has_named_validation(corpus: Corpus | None) -> bool:
+    return corpus is not None and corpus.facts.held_out_token is not None
+
+
+def _holding_nothing_out(plan: Plan, corpus: Corpus | None) -> Fix | None:
+    if _has_named_validation(corpus):
+        return None
+    if _recipe_of(plan).split_by != "tokens":  # which is refused without a share
+        return Fix("Hold nothing out", {"validation": 0, "split_by": "tokens"})
+    return Fix("Hold nothing out", {"validation": 0})
+
+
+def _too_short(plan: Plan, corpus: Corpus | None) -> Iterator[Problem]:
     spec, training = plan.spec, plan.training
     if plan.validation and not (training.count and plan.validation.count):
-        yield _short_side(plan, plan.validation)
+        yield _short_side(plan, plan.validation, corpus)
     elif not training.count:
         facts = {"tokens": training.token_count, "needed": spec.max_length + 1}
-        message = f"The text is too short for a window: {_lack(training)}"
+        is_less = plan.outcome and len(plan.stream) < len(plan.stream.corpus_tokens)
+        subject = "What the recipe keeps" if is_less else "The text"
+        advice = "Loosen the recipe." if is_less else "Add more text."
+        message = f"{subject} is too short for a window: {_lack(training)}"
         fix = _shorter_windows(plan, training)
-        yield Problem(
-            Kind.NO_WINDOW, message if fix else f"{message} Add more text.", fix, facts, True
-        )
+        yield Problem(Kind.NO_WINDOW, message if fix else f"{message} {advice}", fix, facts, True)
     elif not training.batch_count:
         message = (
             f"No full batch: the text is too short for batch_size {spec.batch_size:,}. It gives "
@@ -70,13 +97,18 @@ def _giving_a_batch(fix: Fix, plan: Plan, training_tokens: int, max_length: int)
     return fix
 
 
-def _short_side(plan: Plan, validation: Windows) -> Problem:
+def _short_side(plan: Plan, validation: Windows, corpus: Corpus | None) -> Problem:
     spec, total = plan.spec, validation.end_token
     shorter = min(plan.sides, key=lambda side: side.token_count)
     name = "validation" if shorter is validation else "training"
     message = f"The {name} side is too short for a window: {_lack(shorter)}"
     fix = _shorter_windows(plan, shorter)
-    share = _nearest_working_share(spec.validation, total, spec.max_length + 1)
+    recipe, share = _recipe_of(plan), None
+    # Only then does a share tell how many tokens each side gets.
+    if recipe.split_by == "tokens" and not recipe.weight and not _has_named_validation(corpus):
+        if plan.outcome and recipe.shuffle_documents:
+            total -= 1  # the end-of-text after the cut, which no share divides
+        share = _nearest_working_share(spec.validation, total, spec.max_length + 1)
     if share is not None and spec.split_at_document:
         message += f" A share of {share} works if the cut need not fall between documents."
     elif share is not None:
@@ -85,7 +117,7 @@ def _short_side(plan: Plan, validation: Windows) -> Problem:
         fix = Fix(f"Hold out {share * 100:g} %", {"validation": share})
         fix = _giving_a_batch(fix, plan, int(total * (1 - share)), spec.max_length)
     facts = {"side": name, "tokens": shorter.token_count, "needed": spec.max_length + 1}
-    fix = fix or Fix("Hold nothing out", {"validation": 0})
+    fix = fix or _holding_nothing_out(plan, corpus)
     return Problem(Kind.SHORT_SIDE, message, fix, facts, True)
 
 
@@ -117,7 +149,10 @@ def _questionable_windows(plan: Plan, corpus: Corpus | None) -> Iterator[Problem
 
 
 def _lone_document(plan: Plan, corpus: Corpus | None) -> Iterator[Problem]:
-    if plan.validation and plan.spec.split_at_document and corpus and corpus.document_count == 1:
+    if not (plan.validation and plan.spec.split_at_document and corpus):
+        return
+    count = plan.outcome.kept_count if plan.outcome else corpus.document_count
+    if count == 1 and _recipe_of(plan).split_by == "tokens":
         message = "There is only one document, so the validation cut falls inside it."
         yield Problem(Kind.LONE_DOCUMENT, message)
 

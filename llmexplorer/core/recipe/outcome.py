@@ -16,7 +16,14 @@ from llmexplorer.core.recipe import mixing
 from llmexplorer.core.recipe.findings import Findings
 from llmexplorer.core.recipe.settings import Recipe
 from llmexplorer.core.recipe.sifting import KEPT, Sifted, first_held_out, sift
-from llmexplorer.core.recipe.splitting import Pieces, cut_by_tokens, is_held_out, text_hashes
+from llmexplorer.core.recipe.splitting import (
+    FileCounts,
+    Pieces,
+    count_files,
+    cut_by_tokens,
+    is_held_out,
+    text_hashes,
+)
 from llmexplorer.core.sampling.spec import SamplingSpec
 from llmexplorer.core.sampling.stream import Stream
 
@@ -38,6 +45,10 @@ class Outcome:
     cut: int | None  # the position at which validation starts
     fates: NDArray[np.uint8]
     leaked: Indices  # validation documents whose text is also in training
+    validation_count: int  # of documents with that fate
+    files: FileCounts | None  # of a cut by tokens
+    uses: Indices | None  # with weights: how often each document is in training
+    first_copies: Indices | None  # with near copies: what tells the exact ones from them
 
     @property
     def kept_count(self) -> int:
@@ -73,7 +84,11 @@ def follow(findings: Findings, recipe: Recipe, spec: SamplingSpec) -> Work[Outco
     if validation is not None:
         fates[validation.documents] = Fate.VALIDATION
         fates[training.documents[-1:]] = Fate.TRAIN
-    if is_moved:
+    files = None
+    is_cut = recipe.split_by == "tokens" and corpus.facts.held_out_token is None
+    if is_cut and len(training) and validation:
+        files = count_files(corpus, training, validation)
+    if is_moved and len(training):
         training = yield from _mixed(findings, training, recipe, spec.seed)
     yield Progress("Following the recipe")
     stream = Stream.whole(corpus.tokens, corpus.tables.document_ends)
@@ -81,8 +96,24 @@ def follow(findings: Findings, recipe: Recipe, spec: SamplingSpec) -> Work[Outco
         stream = _stream_of(corpus, training, validation)
         _ = stream.in_corpus_order  # now, so that no view has to wait for it
     cut = None if validation is None else int(training.lengths.sum())
-    leaked = yield from _leaked(findings, training, fates)
-    return Outcome(recipe, spec, sifted, training, validation, stream, cut, fates, leaked)
+    held_out = np.flatnonzero(fates == Fate.VALIDATION)
+    is_hashed = recipe.split_by == "hash" and corpus.facts.held_out_token is None
+    can_leak = len(held_out) and not recipe.dedupe and not is_hashed
+    return Outcome(
+        recipe,
+        spec,
+        sifted,
+        training,
+        validation,
+        stream,
+        cut,
+        fates,
+        leaked=(yield from _leaked(findings, training, held_out)) if can_leak else held_out[:0],
+        validation_count=len(held_out),
+        files=files,
+        uses=np.bincount(training.documents, minlength=len(fates)) if recipe.weight else None,
+        first_copies=(yield from findings.find(first_copies)) if recipe.dedupe == "near" else None,
+    )
 
 
 def _kept_pieces(corpus: Corpus, sifted: Sifted, is_changed: bool) -> Pieces:
@@ -117,7 +148,7 @@ def _sides(
 
 def _mixed(findings: Findings, training: Pieces, recipe: Recipe, seed: int) -> Work[Pieces]:
     corpus = findings.corpus
-    if len(training) and corpus.tokenizer.end_of_text is not None:
+    if corpus.tokenizer.end_of_text is not None:
         # What the cut leaves of a document now has others after it.
         is_cut = training.stops[-1] < corpus.document(int(training.documents[-1])).stop
         gets_end = np.append(training.gets_end[:-1], training.gets_end[-1] or is_cut)
@@ -154,10 +185,7 @@ def _stream_of(corpus: Corpus, training: Pieces, validation: Pieces | None) -> S
     return Stream(corpus.tokens, starts, offsets, document_ends, added, added_at)
 
 
-def _leaked(findings: Findings, training: Pieces, fates: NDArray[np.uint8]) -> Work[Indices]:
-    held_out = np.flatnonzero(fates == Fate.VALIDATION)
-    if not len(held_out):
-        return held_out
+def _leaked(findings: Findings, training: Pieces, held_out: Indices) -> Work[Indices]:
     groups = yield from findings.find(first_copies)
     is_trained_on = np.zeros(len(groups), np.bool_)
     is_trained_on[groups[training.documents]] = True

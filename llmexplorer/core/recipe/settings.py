@@ -7,8 +7,10 @@ from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 from llmexplorer.core.base.errors import SettingError
+from llmexplorer.core.base.problems import Fix, Kind, Problem
 from llmexplorer.core.base.stored_settings import Schema
 from llmexplorer.core.recipe.rule_syntax import parse_rule
+from llmexplorer.core.sampling.spec import SamplingSpec
 
 DEDUPES = ("exact", "near")
 SPLITS = ("tokens", "characters", "hash")
@@ -90,6 +92,50 @@ class Recipe:
     @property
     def is_empty(self) -> bool:
         return self.in_effect() == Recipe()
+
+
+def refuse_contradictions(recipe: Recipe, spec: SamplingSpec) -> None:
+    """Raises for a setting that another contradicts, or leaves without effect.
+
+    The app does not ask: there one setting changes at a time, so such states lie on the way.
+    """
+    recipe = recipe.in_effect()
+    is_by_tokens = recipe.split_by == "tokens"
+    if recipe.validation_from:
+        others = {
+            "a validation share": spec.validation,
+            "split_by": not is_by_tokens,
+            "split_at_document": spec.split_at_document,
+        }
+        for name, is_given in others.items():
+            if is_given:
+                raise SettingError(
+                    f"validation_from names the whole validation side, so {name} has nothing to "
+                    f"cut. Give only one of the two."
+                )
+    if is_by_tokens:
+        return
+    if not spec.validation:
+        message = f"A split by {recipe.split_by} needs a validation share to hold out."
+        fix = Fix("Hold out 10 %", {"validation": 0.1})
+        raise SettingError(Problem(Kind.BAD_INPUT, message, fix))
+    if spec.split_at_document:
+        raise SettingError(
+            f"split_at_document moves a cut by tokens, and has no effect on a split by "
+            f"{recipe.split_by}. Give only one of the two."
+        )
+    refuse_steps_beside_characters(recipe)
+
+
+def refuse_steps_beside_characters(recipe: Recipe) -> None:
+    others = [step.setting for step in recipe.steps()]
+    others += [name for name in ("weight", "shuffle_documents") if getattr(recipe, name)]
+    if recipe.split_by == "characters" and others:
+        message = (
+            f"A split by characters cuts one text as it stands, so it cannot go with {others[0]}."
+        )
+        fix = Fix("Split by tokens", {"split_by": "tokens"})
+        raise SettingError(Problem(Kind.BAD_INPUT, message, fix))
 
 
 def _as_strings(setting: str, value: object) -> tuple[str, ...]:

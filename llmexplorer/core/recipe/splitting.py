@@ -2,6 +2,7 @@
 
 import hashlib
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,7 +10,7 @@ from numpy.typing import NDArray
 from llmexplorer.core.base.arrays import Flags, Indices
 from llmexplorer.core.base.work import Progress, Work
 from llmexplorer.core.corpus.corpus import Corpus
-from llmexplorer.core.corpus.documents import texts_in_blocks
+from llmexplorer.core.corpus.documents import text_indices, texts_in_blocks
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,6 +53,25 @@ def cut_by_tokens(kept: Pieces, share: float, at_document: bool) -> tuple[Pieces
     training.stops[-1] = validation.starts[0] = kept.starts[middle] + before
     training.gets_end[-1] = False
     return training, validation
+
+
+class FileCounts(NamedTuple):
+    """From how many files the documents come. A file may be on both sides."""
+
+    kept: int
+    training: int
+    validation: int
+
+
+def count_files(corpus: Corpus, training: Pieces, validation: Pieces) -> FileCounts:
+    """Counts for sides whose documents are still in the corpus's order."""
+    files = corpus.tables.texts["name_start"][text_indices(corpus)]
+    first, second = files[training.documents], files[validation.documents]
+    counts = [
+        int(np.count_nonzero(each[1:] != each[:-1])) + bool(len(each)) for each in (first, second)
+    ]
+    shared = np.array_equal(first[-1:], second[:1])
+    return FileCounts(sum(counts) - shared, *counts)
 
 
 def text_hashes(corpus: Corpus) -> Work[NDArray[np.uint64]]:

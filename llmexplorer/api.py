@@ -2,8 +2,7 @@
 
 import logging
 import os
-from collections.abc import Iterable, Sequence
-from dataclasses import replace
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -16,9 +15,8 @@ from llmexplorer.core.corpus.corpus import Corpus
 from llmexplorer.core.exports.export import export_of, problems_of, write_export
 from llmexplorer.core.exports.format import ExportSettings
 from llmexplorer.core.exports.formats import DEFAULT_FORMAT, format_named
-from llmexplorer.core.opening import Wanted, open_anything
-from llmexplorer.core.recipe.settings import Recipe
-from llmexplorer.core.sampling.spec import SamplingSpec
+from llmexplorer.core.opening import Wanted, open_anything, with_overrides
+from llmexplorer.core.recipe.overriding import SAMPLING_SETTINGS
 from llmexplorer.core.tokenizers.registry import Choice, get_tokenizer
 
 PathLike = str | os.PathLike[str]
@@ -77,13 +75,35 @@ def export_corpus(
     shard_size: int | str | None = None,
     force: bool = False,
     tokenizer: Choice | None = None,
+    keep_if: str | Sequence[str] | None = None,
+    drop_if: str | Sequence[str] | None = None,
+    decontaminate: PathLike | Sequence[PathLike] | None = None,
+    dedupe: str | None = None,
+    split_by: str | None = None,
+    validation_from: PathLike | Sequence[PathLike] | None = None,
+    weight: Sequence[tuple[str, float]] | Mapping[str, float] | None = None,
+    shuffle_documents: bool | None = None,
     **sampling: Any,
 ) -> list[Path]:
     """`export_corpus(open_corpus("a.txt"), "a.pt", max_length=4, stride=4)` returns the files.
 
     `corpus` may be a string of text, and only then takes a `tokenizer`. The sampling keywords are
     max_length, stride, batch_size, shuffle, seed, drop_last, validation and split_at_document.
+    They and the recipe's keywords win over what a workspace brings.
     """
+    if unknown := sampling.keys() - SAMPLING_SETTINGS:
+        raise TypeError(f"export_corpus() got an unexpected keyword argument {min(unknown)!r}")
+    steps = {
+        "keep_if": keep_if,
+        "drop_if": drop_if,
+        "decontaminate": decontaminate,
+        "dedupe": dedupe,
+        "split_by": split_by,
+        "validation_from": validation_from,
+        "weight": weight,
+        "shuffle_documents": shuffle_documents,
+    }
+    given = {name: value for name, value in steps.items() if value is not None}
     size = parse_size(shard_size) if isinstance(shard_size, str) else shard_size
     settings = ExportSettings(Path(out), format_named(format), batches or slice(None), size, force)
     if isinstance(corpus, str):
@@ -91,8 +111,9 @@ def export_corpus(
         corpus = finish(open_anything(wanted)).corpus
     elif tokenizer is not None:
         raise SettingError("A corpus brings its own tokenizer. Pass it to open_corpus.")
-    spec = replace(corpus.brought_sampling or SamplingSpec(), **sampling)
-    export = finish(export_of(corpus, Recipe(), spec, settings))
+    opened = finish(with_overrides(corpus, given | sampling))
+    _log(each for each in opened.corpus.facts.warnings if each not in corpus.facts.warnings)
+    export = finish(export_of(opened.corpus, opened.recipe, opened.spec, settings))
     _log(problem for problem in problems_of(export) if not problem.blocks_export)
     return finish(write_export(export)).files
 

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any, NoReturn
 
 from llmexplorer import __version__
+from llmexplorer.cli.recipe_flags import FREE_VALUES, add_recipe_flags
 from llmexplorer.core.base.errors import SettingError
 from llmexplorer.core.base.problems import flag_name, flag_words
 from llmexplorer.core.base.units import parse_size
@@ -32,7 +33,7 @@ COMMANDS = {
     "cache": ("corpus_commands", "show or clear the cache of tokenized corpora"),
 }
 # argparse would take a value such as "-5:" or "--" for a flag, so we pass it behind a shield.
-_FREE_TEXT_FLAGS = ("--text", "--query", "--batches", "--template")
+_FREE_VALUES = dict.fromkeys(["--text", "--query", "--batches", "--template"], 1) | FREE_VALUES
 _SHIELD = "\0"
 
 
@@ -71,24 +72,30 @@ def _parse_for_window(argv: Sequence[str]) -> argparse.Namespace:
     parser.set_defaults(command=None)
     parser.add_argument("paths", nargs="*", type=Path, metavar="PATH", help="open in the window")
     parser.add_argument("--version", action="version", version=f"llmexplorer {__version__}")
-    _reading(parser)
+    for add in (_recipe, _sampling, _reading):
+        add(parser)
     is_bare_word = bool(argv) and argv[0].isalpha() and not os.path.exists(argv[0])
     if is_bare_word:
         meant = difflib.get_close_matches(argv[0], COMMANDS, 1)
         hint = f" Did you mean '{meant[0]}'?" if meant else ""
         parser.error(f"{argv[0]!r} is neither a command nor a file.{hint}")
-    return parser.parse_args(argv)
+    return parser.parse_args(_shielded(argv))
 
 
 def _shielded(argv: Sequence[str]) -> list[str]:
     result: list[str] = []
+    values_left = 0
     for word in argv:
         flag, equals, value = word.partition("=")
-        if result and result[-1] in _FREE_TEXT_FLAGS:
-            word = _SHIELD + word
-        elif equals and flag in _FREE_TEXT_FLAGS:
-            word = f"{flag}={_SHIELD}{value}"
-        result.append(word)
+        if values_left:
+            result.append(_SHIELD + word)
+            values_left -= 1
+        elif equals and flag in _FREE_VALUES:
+            result += [flag, _SHIELD + value]
+            values_left = _FREE_VALUES[flag] - 1
+        else:
+            result.append(word)
+            values_left = _FREE_VALUES.get(word, 0)
     return result
 
 
@@ -156,6 +163,10 @@ def _reading(parser: _Parser) -> None:
     group.add_argument("--dtype", choices=DTYPES, help="of a .bin file that does not say")
     _switch(group, "strict", "refuse bad bytes and broken records")
     _switch(group, "keep_newlines", "leave CR and CRLF as they are")
+
+
+def _recipe(parser: _Parser) -> None:
+    add_recipe_flags(parser, _value())
 
 
 def _sampling(parser: _Parser) -> None:
@@ -249,8 +260,8 @@ def _cache(parser: _Parser) -> None:
 
 _FLAGS: dict[str, list[Callable[[_Parser], None]]] = {
     "tokenize": [_paths_or_text, _reading],
-    "info": [_paths, _sampling, _reading],
-    "export": [_paths, _export, _sampling, _reading],
+    "info": [_paths, _recipe, _sampling, _reading],
+    "export": [_paths, _export, _recipe, _sampling, _reading],
     "inspect": [_inspect, _tokenizing],
     "words": [_paths, _words, _reading],
     "train": [_paths, _train, _reading],

@@ -12,19 +12,22 @@ from llmexplorer.core.base.units import counted, format_size
 from llmexplorer.core.corpus import cache as token_cache
 from llmexplorer.core.corpus.places import place_of
 from llmexplorer.core.plan.checks import find_problems
-from llmexplorer.core.plan.plan import count_crossing_windows, plan_for
+from llmexplorer.core.plan.plan import count_crossing_windows, plan_with
 from llmexplorer.core.plan.summary import overlap_line, settings_line
 
 
 def info(arguments: Namespace) -> None:
     opened = open_with_spec(arguments)
     corpus, spec = opened.corpus, opened.spec
-    plan = plan_for(corpus, spec)
+    plan = run(plan_with(corpus, opened.recipe, spec))
+    outcome = plan.outcome
     problems = [problem.for_commands() for problem in find_problems(plan, corpus)]
     warn(problems)
     result = {
         "tokens": len(corpus),
         "documents": corpus.document_count,
+        "kept_documents": outcome.kept_count if outcome else corpus.document_count,
+        "leaked_documents": len(outcome.leaked) if outcome else 0,
         "encoding": corpus.facts.encoding,
         "tokenizer": corpus.tokenizer.name,
         "windows": plan.training.count,
@@ -45,12 +48,20 @@ def info(arguments: Namespace) -> None:
             warnings=warnings,
         )
     else:
+        if opened.recipe.is_empty:
+            del result["kept_documents"]
+        if not plan.validation:
+            del result["leaked_documents"]
         rows = [(name.replace("_", " "), value) for name, value in result.items()]
         if corpus.facts.field_names:
             rows.append(("fields", ", ".join(corpus.facts.field_names)))
         show_table([*rows, ("batch shape", f"({spec.batch_size}, {spec.max_length})")])
         show(settings_line(spec))
         show(overlap_line(plan.training))
+        if outcome and outcome.sifted.removals:
+            show()
+            steps = [(each.documents, each.tokens, each.step) for each in outcome.sifted.removals]
+            show_table([("documents", "tokens", "removed by"), *steps])
 
 
 def find(arguments: Namespace) -> None:

@@ -6,11 +6,12 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from llmexplorer.core import workspace
-from llmexplorer.core.base.errors import SettingError
-from llmexplorer.core.base.work import Progress, Work
+from llmexplorer.core.base.errors import SettingError, explained
+from llmexplorer.core.base.work import Progress, Work, relabel
 from llmexplorer.core.corpus.building import corpus_of_text
 from llmexplorer.core.corpus.corpus import TYPED_NAME, Corpus, Request
-from llmexplorer.core.recipe.settings import Recipe
+from llmexplorer.core.recipe.overriding import RECIPE_SETTINGS, overridden, with_settings
+from llmexplorer.core.recipe.settings import STORED_RECIPE, Recipe
 from llmexplorer.core.sampling.spec import SamplingSpec
 from llmexplorer.core.sources.options import STORED_READING, ReadingOptions, displaced_by
 from llmexplorer.core.tokenizers.registry import Choice, load_tokenizer
@@ -19,6 +20,7 @@ Settings = TypeVar("Settings", ReadingOptions, SamplingSpec)
 OVERRIDABLE = (
     "tokenizer",
     "jobs",
+    *RECIPE_SETTINGS,
     *(each.name for each in fields(ReadingOptions) + fields(SamplingSpec)),
 )
 
@@ -37,6 +39,8 @@ class Wanted:
     def again(cls, corpus: Corpus) -> "Wanted":
         """Returns what opens this corpus anew, read as it is now."""
         overrides = {"tokenizer": corpus.tokenizer, **STORED_READING.changed(corpus.reading)}
+        if corpus.validation_paths:
+            overrides["validation_from"] = tuple(map(str, corpus.validation_paths))
         if corpus.request:
             return cls(corpus.request.paths, overrides | {"jobs": corpus.request.jobs})
         return cls((), overrides, corpus.source_text, corpus.name)
@@ -49,6 +53,10 @@ class Wanted:
             if name not in displaced_by(changes)
         }
         return replace(self, overrides={**kept, **changes})
+
+    @property
+    def validation_paths(self) -> tuple[Path, ...]:
+        return tuple(map(Path, with_settings(Recipe(), self.overrides).validation_from))
 
     def override(self, settings: Settings) -> Settings:
         names = {each.name for each in fields(settings)} & self.overrides.keys()
@@ -66,15 +74,53 @@ class Opened:
 
 def open_anything(wanted: Wanted, interactive: bool = False) -> Work[Opened]:
     """Opens what is wanted. With `interactive`, each report may carry the corpus so far."""
-    wanted.override(SamplingSpec())  # a bad number fails before the long wait
+    wanted.override(SamplingSpec())  # bad settings fail before the long wait
+    for test_set in map(Path, with_settings(Recipe(), wanted.overrides).decontaminate):
+        with explained("open the test set", test_set):
+            test_set.stat()
     yield Progress("Opening")
-    if not workspace.is_workspace(wanted.paths):
-        corpus = yield from _load(wanted, interactive)
-        return Opened(corpus, wanted.override(corpus.brought_sampling or SamplingSpec()))
+    if workspace.is_workspace(wanted.paths):
+        return (yield from _open_workspace(wanted, interactive))
+    if wanted.overrides.keys() & RECIPE_SETTINGS and not _are_token_files(wanted.paths):
+        overridden(Recipe(), SamplingSpec(), wanted.overrides)  # an export may bring a share
+    corpus = yield from _load(wanted, interactive)
+    recipe, spec = overridden(Recipe(), corpus.brought_sampling or SamplingSpec(), wanted.overrides)
+    return Opened(corpus, spec, recipe=recipe)
+
+
+def _open_workspace(wanted: Wanted, interactive: bool) -> Work[Opened]:
     saved = workspace.read(wanted.paths[0])
-    corpus = yield from _load(named_by(saved).with_changes(wanted.overrides), interactive)
-    corpus = replace(corpus, brought_sampling=saved.spec)
-    return Opened(corpus, wanted.override(saved.spec), saved.position, saved.view)
+    recipe, spec = overridden(saved.recipe, saved.spec, wanted.overrides)
+    brought = STORED_RECIPE.write(recipe)
+
+    def with_recipe(progress: Progress) -> Progress:
+        so_far = progress.partial and replace(progress.partial, brought_recipe=brought)
+        return replace(progress, partial=so_far)
+
+    changes = {**wanted.overrides, "validation_from": recipe.validation_from}
+    corpus = yield from relabel(
+        _load(named_by(saved).with_changes(changes), interactive), with_recipe
+    )
+    corpus = replace(corpus, brought_sampling=saved.spec, brought_recipe=brought)
+    return Opened(corpus, spec, saved.position, saved.view, recipe)
+
+
+def with_overrides(corpus: Corpus, overrides: Mapping[str, Any]) -> Work[Opened]:
+    """Applies recipe and sampling settings to an open corpus. Other validation files reopen it."""
+    brought = STORED_RECIPE.read(corpus.brought_recipe or {})
+    recipe, spec = overridden(brought, corpus.brought_sampling or SamplingSpec(), overrides)
+    if tuple(map(Path, recipe.validation_from)) != corpus.validation_paths:
+        wanted = Wanted.again(corpus).with_changes({"validation_from": recipe.validation_from})
+        if corpus.listing and not corpus.is_from_token_files:  # the working folder may have changed
+            wanted = replace(wanted, paths=corpus.listing.paths)
+        corpus = yield from _load(wanted, interactive=False)
+    return Opened(corpus, spec, recipe=recipe)
+
+
+def _are_token_files(paths: tuple[Path, ...]) -> bool:
+    from llmexplorer.core.exports.token_files import token_paths
+
+    return bool(paths and token_paths(paths))
 
 
 def named_by(saved: workspace.Workspace) -> Wanted:
@@ -86,6 +132,10 @@ def named_by(saved: workspace.Workspace) -> Wanted:
 def _load(wanted: Wanted, interactive: bool) -> Work[Corpus]:
     reading, chosen = wanted.override(ReadingOptions()), wanted.overrides.get("tokenizer")
     if wanted.text is not None:
+        if wanted.validation_paths:
+            raise SettingError(
+                "Validation files can only join other files. Save this text, and open that file."
+            )
         tokenizer = yield from load_tokenizer(chosen or wanted.usual_tokenizer)
         work = corpus_of_text(wanted.text, tokenizer, reading.special_as_text, wanted.text_name)
     elif not wanted.paths:
@@ -102,7 +152,16 @@ def _load_files(wanted: Wanted, reading: ReadingOptions, interactive: bool) -> W
     from llmexplorer.core.exports.token_files import token_paths
 
     chosen, jobs = wanted.overrides.get("tokenizer"), wanted.overrides.get("jobs")
+    held_out = wanted.validation_paths
+    for path in held_out:
+        if workspace.is_workspace((path,)) or token_paths((path,)):
+            raise SettingError(f"Validation files must hold text or records, and {path} does not.")
     if files := token_paths(wanted.paths):
+        if held_out:
+            raise SettingError(
+                "Token files cannot be joined with validation files. Open the texts that they "
+                "were made from, or hold out a share."
+            )
         return load_token_files(files, Request(wanted.paths, chosen, reading), interactive)
-    request = Request(wanted.paths, chosen or wanted.usual_tokenizer, reading, jobs)
+    request = Request(wanted.paths, chosen or wanted.usual_tokenizer, reading, jobs, held_out)
     return load_texts(request, interactive)

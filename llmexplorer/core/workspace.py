@@ -1,8 +1,9 @@
-"""A workspace file: what is open, how it is read and sampled, and where the user is in it."""
+"""A workspace file: what is open, with which settings, and where the user is in it."""
 
 import json
 import math
 import os
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -11,6 +12,7 @@ from llmexplorer.core.base.errors import ExplorerError, explained
 from llmexplorer.core.base.files import open_regular
 from llmexplorer.core.base.stored_settings import Schema
 from llmexplorer.core.corpus.corpus import TYPED_NAME, Corpus, Request
+from llmexplorer.core.recipe.settings import STORED_RECIPE, Recipe, Step
 from llmexplorer.core.sampling.spec import STORED_SAMPLING, SamplingSpec
 from llmexplorer.core.sources.options import STORED_READING
 from llmexplorer.core.tokenizers.registry import is_a_name
@@ -78,14 +80,22 @@ class Workspace:
     text: str = ""
     text_name: str = TYPED_NAME
     view: View | None = None  # None leaves the app's view as it is
+    recipe: Recipe = field(default_factory=Recipe)
 
     @classmethod
     def of(
-        cls, corpus: Corpus, spec: SamplingSpec, position: Position, view: View | None = None
+        cls,
+        corpus: Corpus,
+        spec: SamplingSpec,
+        position: Position,
+        view: View | None = None,
+        recipe: Recipe | None = None,
     ) -> "Workspace":
         paths = corpus.request.paths if corpus.request else ()
         request = Request(paths, corpus.tokenizer.source, corpus.reading)
-        return cls(request, spec, position, corpus.source_text, corpus.name, view)
+        return cls(
+            request, spec, position, corpus.source_text, corpus.name, view, recipe or Recipe()
+        )
 
 
 def is_workspace(paths: tuple[Path, ...]) -> bool:
@@ -99,7 +109,7 @@ def encode(workspace: Workspace, path: Path) -> bytes:
     request, folder = workspace.request, path.resolve().parent
     tokenizer = str(request.tokenizer)
     uses_new_settings = STORED_READING.uses_added_keys(request.reading)
-    version = FORMAT_VERSION if uses_new_settings else 1
+    version = FORMAT_VERSION if uses_new_settings or not workspace.recipe.is_empty else 1
     document: dict[str, Any] = {"format": _FORMAT, "format_version": version}
     if request.paths:
         document["sources"] = [_relative(source, folder) for source in request.paths]
@@ -110,12 +120,28 @@ def encode(workspace: Workspace, path: Path) -> bytes:
     else:
         document["tokenizer_file"] = _relative(Path(tokenizer), folder)
     document["reading"] = STORED_READING.write(request.reading)
+    if workspace.recipe != Recipe():
+        portable = _with_paths(workspace.recipe, lambda path: _relative(Path(path), folder))
+        document["recipe"] = STORED_RECIPE.write(portable)
     document["sampling"] = STORED_SAMPLING.write(workspace.spec)
     document["position"] = _STORED_POSITION.write(workspace.position)
     if view := workspace.view:
         names = [name if is_a_name(name) else _as_file(name, folder) for name in view.compared]
         document["view"] = _STORED_VIEW.write(replace(view, compared=tuple(names)))
     return (json.dumps(document, indent=2) + "\n").encode()
+
+
+def _with_paths(recipe: Recipe, change: Callable[[str], str]) -> Recipe:
+    """Returns the recipe with each of its paths changed."""
+    return replace(
+        recipe,
+        decontaminate=tuple(map(change, recipe.decontaminate)),
+        validation_from=tuple(map(change, recipe.validation_from)),
+        switched_off=tuple(
+            Step(setting, change(value) if setting == "decontaminate" else value)
+            for setting, value in recipe.switched_off
+        ),
+    )
 
 
 def _as_file(path: str, folder: Path) -> str:
@@ -166,7 +192,17 @@ def _decode(document: dict[str, Any], folder: Path) -> Workspace:
         document.get("text", ""),
         str(document.get("text_name", TYPED_NAME)),
         _decode_view(document["view"], folder) if "view" in document else None,
+        _decode_recipe(document.get("recipe", {}), folder),
     )
+
+
+def _decode_recipe(values: Any, folder: Path) -> Recipe:
+    recipe = STORED_RECIPE.read(values)
+    if unknown := values.keys() - STORED_RECIPE.defaults.keys():  # never skip a step
+        raise ValueError(f"its recipe has the unknown step {min(unknown)!r}")
+    if any("\0" in path for path in recipe.decontaminate + recipe.validation_from):
+        raise ValueError("a file of its recipe is no path")
+    return _with_paths(recipe, lambda path: os.path.normpath(folder / path))
 
 
 def _decode_view(values: Any, folder: Path) -> View:

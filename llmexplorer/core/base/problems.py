@@ -110,7 +110,8 @@ def flag_name(setting: str) -> str:
 
 def flags_for(setting: str, value: object) -> list[list[str]]:
     """Returns the flags that give a setting this value: one for each item of a list."""
-    return [flag_words(setting, each) for each in (value if isinstance(value, list) else [value])]
+    values = value if isinstance(value, list | tuple) else [value]
+    return [flag_words(setting, each) for each in values]
 
 
 def flag_words(setting: str, value: object) -> list[str]:
@@ -119,6 +120,10 @@ def flag_words(setting: str, value: object) -> list[str]:
         return [flag_name(setting)]
     if value is False:
         return ["--keep-last" if setting == "drop_last" else flag_name(f"no_{setting}")]
+    if isinstance(value, list | tuple):  # a rule and its weight
+        return [flag_name(setting), *(str(each) for each in value)]
+    if value is None:
+        value = "none"
     if isinstance(value, slice):
         start, stop = ("" if bound is None else bound for bound in (value.start, value.stop))
         value = f"{start}:{stop}"

@@ -3,6 +3,7 @@
 import os
 import zlib
 from bisect import bisect_right
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
@@ -15,7 +16,7 @@ from llmexplorer.core.base.work import Progress, Work
 from llmexplorer.core.corpus.fields import Column, column_at
 from llmexplorer.core.corpus.tables import Tables
 from llmexplorer.core.sampling.spec import SamplingSpec
-from llmexplorer.core.sources.listing import Listing, list_sources
+from llmexplorer.core.sources.listing import Listing, SourceFile, list_sources
 from llmexplorer.core.sources.options import ReadingOptions
 from llmexplorer.core.sources.report import Report
 from llmexplorer.core.sources.texts import Scalar
@@ -34,6 +35,7 @@ class Request:
     tokenizer: Choice | None = None  # None: what a token file names, else GPT-2
     reading: ReadingOptions = field(default_factory=ReadingOptions)
     jobs: int | None = None  # how many files to work on at once; None: as many as help
+    validation_paths: tuple[Path, ...] = ()
 
     def __post_init__(self) -> None:
         if self.jobs is not None and not (
@@ -100,6 +102,7 @@ class Corpus:
     source_text: str = ""  # where it came from no file
     reading: ReadingOptions = field(default_factory=ReadingOptions)
     brought_sampling: SamplingSpec | None = None  # by the export or the workspace that was opened
+    brought_recipe: Mapping[str, Any] | None = None  # by the workspace, as it is stored
 
     @property
     def tokens(self) -> Ids:
@@ -112,6 +115,10 @@ class Corpus:
     @property
     def name(self) -> str:
         return self.request.title if self.request else str(self.facts.sources[0]["name"])
+
+    @property
+    def validation_paths(self) -> tuple[Path, ...]:
+        return self.request.validation_paths if self.request else ()
 
     @property
     def is_typed(self) -> bool:
@@ -191,19 +198,34 @@ class Corpus:
         return crc == self.facts.tokens_crc
 
 
-def refuse_sources(corpus: Corpus, *paths: Path) -> None:
-    """Raises if writing to one of these paths would overwrite a source."""
+def refuse_sources(corpus: Corpus, *paths: Path, test_sets: Iterable[str] = ()) -> None:
+    """Raises if writing to one of these paths would overwrite a source or a test set."""
     existing = {_identity(path): path for path in paths if os.path.exists(path)}
-    if not (existing and corpus.listing):
+    if not existing:
         return
-    files = corpus.listing.files
-    roots = [root for root in corpus.listing.paths if root.exists()]
-    if roots and not files:  # it came from another process
-        files = list_sources(roots, corpus.listing.options).files
-    for file in files:
-        if os.path.exists(file.path) and _identity(file.path) in existing:
-            path = existing[_identity(file.path)]
-            raise ExplorerError(f"{path} is a source of this corpus. Choose another name.")
+    for role, files in [
+        ("a source of this corpus", _source_files(corpus)),
+        ("a test set of this recipe", _files_at(map(Path, test_sets), ReadingOptions())),
+    ]:
+        for file in files:
+            if os.path.exists(file.path) and _identity(file.path) in existing:
+                path = existing[_identity(file.path)]
+                raise ExplorerError(f"{path} is {role}. Choose another name.")
+
+
+def _source_files(corpus: Corpus) -> tuple[SourceFile, ...]:
+    listing = corpus.listing
+    if listing is None:
+        return ()
+    return listing.files or (  # without files, it came from another process
+        _files_at(listing.paths, listing.options)
+        + _files_at(listing.validation_paths, ReadingOptions())
+    )
+
+
+def _files_at(paths: Iterable[Path], options: ReadingOptions) -> tuple[SourceFile, ...]:
+    roots = [root for root in paths if root.exists()]
+    return list_sources(roots, options).files if roots else ()
 
 
 def _identity(path: Path) -> tuple[int, int]:

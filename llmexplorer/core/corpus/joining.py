@@ -47,7 +47,7 @@ def join_parts(
                         yield progress
                     progress = replace(progress, partial=joiner.so_far(stage))
                     if stage.is_finished:
-                        joiner.finish_part(stage)
+                        joiner.finish_part(stage, part.is_held_out)
                 yield progress
     return joiner.result()
 
@@ -104,11 +104,14 @@ class _Joiner:
         text_bytes = self._facts.text_bytes + stage.facts.text_bytes
         return self._writer.flush(), Facts(text_bytes, field_names=list(self._fields.names))
 
-    def finish_part(self, stage: Stage) -> None:
+    def finish_part(self, stage: Stage, is_held_out: bool) -> None:
         before, part = self._facts, stage.facts
         before.sources.extend(part.sources)
         before.part_folders.append(str(stage.lease.folder))
-        before.report.merge(part.report)
+        # A split that is held out is not mixed with the others, so it needs no warning.
+        before.report.merge(replace(part.report, splits=[]) if is_held_out else part.report)
+        if is_held_out and before.held_out_token is None:
+            before = replace(before, held_out_token=before.totals[0])
         # From the part's own checksum, so that damage to a cached part shows in the corpus.
         crc = joined_crc(before.tokens_crc, part.tokens_crc, stage.sizes.get("tokens", 0))
         self._facts = replace(

@@ -1,8 +1,10 @@
 """Load a corpus: from the cache if it is there, else by filling a new entry."""
 
+import os
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
+from pathlib import Path
 
 from llmexplorer.core.base.errors import ExplorerError, explained
 from llmexplorer.core.base.folders import cache_folder
@@ -12,14 +14,14 @@ from llmexplorer.core.base.processes import in_process
 from llmexplorer.core.base.units import counted
 from llmexplorer.core.base.work import Progress, Work, relabel
 from llmexplorer.core.corpus import cache
-from llmexplorer.core.corpus.corpus import Corpus, Facts, Request
+from llmexplorer.core.corpus.corpus import Corpus, Facts, Request, title_of
 from llmexplorer.core.corpus.joining import join_on_threads
-from llmexplorer.core.corpus.parts import first_screen, parts_of, tokenize_part
+from llmexplorer.core.corpus.parts import as_read_before, first_screen, parts_of, tokenize_part
 from llmexplorer.core.corpus.tables import Sizes, map_tables
 from llmexplorer.core.corpus.workshop import usual_jobs
 from llmexplorer.core.sampling.spec import STORED_SAMPLING
 from llmexplorer.core.sources.listing import Listing, list_sources
-from llmexplorer.core.sources.report import Report, Skip
+from llmexplorer.core.sources.report import Report, Skip, split_named_by
 from llmexplorer.core.sources.selection import is_named_as_archive
 from llmexplorer.core.tokenizers.base import Tokenizer
 from llmexplorer.core.tokenizers.registry import get_tokenizer, load_tokenizer
@@ -32,10 +34,14 @@ Filler = Callable[[Lease], Work[tuple[Sizes, Facts]]]
 def load_texts(request: Request, interactive: bool = False) -> Work[Corpus]:
     """With `interactive`, heavy work goes to a child, and reports carry the corpus so far."""
     tokenizer = yield from load_tokenizer(request.tokenizer or "gpt2")
-    listing = list_sources(request.paths, request.reading)
+    listing = list_sources(request.paths, request.reading, request.validation_paths)
     parts = parts_of(listing)
     fill: Filler
-    if len(parts) == 1:  # the part is the corpus, and nothing need be copied
+    if listing.held_out_count:
+        parts[0] = as_read_before(parts[0], tokenizer)
+    if (
+        len(parts) == 1 and not listing.held_out_count
+    ):  # the part is the corpus, and nothing need be copied
         key, fill = parts[0].key(tokenizer), partial(tokenize_part, parts[0], tokenizer)
     else:
         key = cache.key_of(listing.stamp, request.reading, tokenizer)
@@ -54,6 +60,17 @@ def load_texts(request: Request, interactive: bool = False) -> Work[Corpus]:
 def _is_slow_to_start(name: str) -> bool:
     """Tells whether this is a tar, which must be unpacked to its end before it can be sorted."""
     return is_named_as_archive(name) and not name.lower().endswith(".zip")
+
+
+def _named_for_validation(listing: Listing) -> list[str]:
+    """Returns the paths of such files, or of their folder where they have it to themselves."""
+    paths = [file.path for file in listing.files if split_named_by(file.name) == "validation"]
+    if len(paths) > 1:
+        folder = Path(os.path.commonpath([path.parent for path in paths]))
+        is_theirs = sum(file.path.is_relative_to(folder) for file in listing.files) == len(paths)
+        if is_theirs and split_named_by(folder.name) == "validation":
+            paths = [folder]
+    return list(map(str, paths))
 
 
 class CachedCorpus:
@@ -111,6 +128,11 @@ class CachedCorpus:
         title = self._request.title
         if "tokens" not in sizes:
             raise ExplorerError(self._why_empty(facts))
+        if facts.held_out_token == 0:
+            raise ExplorerError(f"{title} holds no text for training, only for validation.")
+        if facts.held_out_token == facts.totals[0]:
+            held_out = title_of(self._request.validation_paths)
+            raise ExplorerError(f"{held_out} holds no text to use for validation.")
         if self._listing.again().stamp != self._listing.stamp:
             raise ExplorerError(f"{title} changed while it was being read. Open it again.")
 
@@ -132,6 +154,8 @@ class CachedCorpus:
         for name, reason in self._listing.skipped:
             report.skip(name, reason)
         report.merge(facts.report)
+        if "validation" in report.splits:
+            report.validation_paths = _named_for_validation(self._listing)
         return report
 
     def _corpus(self, lease: Lease, sizes: Sizes, facts: Facts) -> Corpus:

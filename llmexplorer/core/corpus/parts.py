@@ -15,7 +15,7 @@ from llmexplorer.core.base.work import Progress, Work
 from llmexplorer.core.corpus import cache
 from llmexplorer.core.corpus.building import CHARACTERS_AHEAD, Builder
 from llmexplorer.core.corpus.corpus import Corpus, Facts
-from llmexplorer.core.corpus.tables import Sizes, TableWriter
+from llmexplorer.core.corpus.tables import TEXT, Sizes, TableWriter, map_table
 from llmexplorer.core.sources.listing import Listing, SourceFile, is_unchanged, stamp_of
 from llmexplorer.core.sources.options import ReadingOptions
 from llmexplorer.core.sources.reader import Reader
@@ -31,6 +31,7 @@ class Part:
     files: tuple[SourceFile, ...]
     options: ReadingOptions
     is_alone: bool  # the one file that the user named
+    is_held_out: bool = False  # named for validation, which changes nothing in the part
 
     @property
     def size(self) -> int:
@@ -45,13 +46,26 @@ class Part:
 
 def parts_of(listing: Listing) -> list[Part]:
     # The globs have chosen the files already, and now matter only inside an archive.
-    without_globs = replace(listing.options, include=(), exclude=())
+    without_globs = listing.options.without_globs()
+    training_count = len(listing.files) - listing.held_out_count
     parts = []
-    for files in _groups(listing.files):
+    for files in _groups(listing.files[:training_count]):
         may_be_archive = any(file.is_named or is_named_as_archive(file.name) for file in files)
         options = listing.options if may_be_archive else without_globs
         parts.append(Part(tuple(files), options, listing.is_one_named_file))
+    for files in _groups(listing.files[training_count:]):
+        parts.append(Part(tuple(files), without_globs, is_alone=False, is_held_out=True))
     return parts
+
+
+def as_read_before(part: Part, tokenizer: Tokenizer) -> Part:
+    """Returns the part of the same file opened alone, if that is cached and has the same tokens."""
+    alone = replace(part, is_alone=True)
+    if len(part.files) > 1 or not (found := cache.find(alone.key(tokenizer))):
+        return part
+    texts = map_table(found.lease, found.sizes, "texts").view(TEXT)
+    # Only a whole plain text differs: alone, it has no end-of-text token.
+    return alone if part.options.document_per or texts["record"].all() else part
 
 
 def _groups(files: Sequence[SourceFile]) -> Iterator[list[SourceFile]]:
@@ -96,7 +110,8 @@ def tokenize_part(
 def first_screen(listing: Listing, tokenizer: Tokenizer) -> Corpus:
     """Returns the start of the corpus, in memory, long before the fast engine has loaded."""
     options, writer = listing.options, TableWriter()
-    reader = Part(listing.files, options, listing.is_one_named_file).reader(tokenizer)
+    training = listing.files[: len(listing.files) - listing.held_out_count]
+    reader = Part(training, options, listing.is_one_named_file).reader(tokenizer)
     builder = Builder(tokenizer, writer, options.special_as_text, reader.report)
     with closing(reader.texts()) as texts:
         builder.add_first(texts)

@@ -5,7 +5,7 @@ import hashlib
 import os
 import stat
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from pathlib import Path
 from typing import NamedTuple
@@ -37,6 +37,8 @@ class Listing:
     options: ReadingOptions
     files: tuple[SourceFile, ...]
     skipped: tuple[Skipped, ...]
+    validation_paths: tuple[Path, ...] = ()
+    held_out_count: int = 0  # of the last files, which those paths lead to
 
     @property
     def is_one_named_file(self) -> bool:
@@ -44,7 +46,7 @@ class Listing:
 
     def again(self) -> "Listing":
         """Returns the listing of the same paths as they are now."""
-        return list_sources(self.paths, self.options)
+        return list_sources(self.paths, self.options, self.validation_paths)
 
     @cached_property
     def size(self) -> int:
@@ -53,7 +55,8 @@ class Listing:
     @cached_property
     def stamp(self) -> str:
         """Returns a hash that changes whenever a source does."""
-        return stamp_of(self.files, self.is_one_named_file)
+        stamp = stamp_of(self.files, self.is_one_named_file)
+        return f"{stamp}-{self.held_out_count}" if self.held_out_count else stamp
 
 
 def stamp_of(files: Sequence[SourceFile], is_alone: bool) -> str:
@@ -70,17 +73,52 @@ def is_unchanged(file: SourceFile) -> bool:
         return False
 
 
-def list_sources(paths: Sequence[Path], options: ReadingOptions) -> Listing:
-    """Returns the files: named ones in their order, and a folder's sorted by relative path."""
+def list_sources(
+    paths: Sequence[Path], options: ReadingOptions, validation_paths: Sequence[Path] = ()
+) -> Listing:
+    """Returns the files: named ones in their order, and a folder's sorted by relative path.
+
+    Those of `validation_paths` come last and only there, whatever the globs say.
+    """
     if not paths:
         raise SettingError("Name at least one file or folder.")
+    listing = _list(paths, options, names_folders=len(paths) > 1)
+    if not validation_paths:
+        return listing
+    held_out = _list(validation_paths, options.without_globs(), names_folders=True)
+    return _with_held_out(listing, held_out)
+
+
+def _with_held_out(listing: Listing, held_out: Listing) -> Listing:
+    last = {_identity_of(file): file for file in held_out.files}
+    if not last:
+        raise ExplorerError(f"{held_out.paths[0]} holds no file to use for validation.")
+    training = []
+    for file in listing.files:
+        identity = _identity_of(file)
+        if identity in last:  # it keeps its name, which a rule may mention
+            last[identity] = replace(last[identity], name=file.name)
+        else:
+            training.append(file)
+    if listing.files and not training:
+        raise ExplorerError("Every file is named for validation, so none is left for training.")
+    files, skipped = (*training, *last.values()), sorted({*listing.skipped, *held_out.skipped})
+    return Listing(listing.paths, listing.options, files, tuple(skipped), held_out.paths, len(last))
+
+
+def _identity_of(file: SourceFile) -> tuple[int, int]:
+    with explained("open", file.path):
+        return _identity(file.path.stat())
+
+
+def _list(paths: Sequence[Path], options: ReadingOptions, names_folders: bool) -> Listing:
     files: list[SourceFile] = []
     skipped: list[Skipped] = []
     for path in paths:
         with explained("open", path):
             status = path.stat()
         if stat.S_ISDIR(status.st_mode):
-            prefix = f"{path.resolve().name}/" if len(paths) > 1 else ""
+            prefix = f"{path.resolve().name}/" if names_folders else ""
             top = _Folder(path.absolute(), prefix, frozenset([_identity(status)]))
             files += _chosen_files(top, options, skipped)
         elif stat.S_ISREG(status.st_mode):

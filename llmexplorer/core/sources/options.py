@@ -2,7 +2,7 @@
 
 import codecs
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from llmexplorer.core.base.errors import SettingError
@@ -51,6 +51,9 @@ class ReadingOptions:
     @property
     def field_names(self) -> tuple[str, ...]:
         return _as_names("field", self.field)
+
+    def without_globs(self) -> "ReadingOptions":
+        return replace(self, include=(), exclude=())
 
     def _refuse_contradictions(self) -> None:
         if self.template is not None and self.field:

@@ -19,6 +19,7 @@ FILES = "\0"  # in a remark's message: where the names of its files go
 _EXAMPLES = 3
 _MOST_NOTES = 8
 _MOST_SKIPPED_NAMES = 2000  # for each reason; all are counted
+_MOST_PATHS_IN_A_FIX = 8
 _SPLIT_WORD = re.compile(r"(?<![a-z])(train(?:ing)?|val(?:id(?:ation)?)?|dev|test)(?![a-z])")
 
 
@@ -58,6 +59,11 @@ class Names:
         return ", ".join(self.first[:_EXAMPLES]) + more
 
 
+def split_named_by(name: str) -> str | None:
+    words = _SPLIT_WORD.findall(name.lower())
+    return {"tr": "train", "te": "test"}.get(words[-1][:2], "validation") if words else None
+
+
 @dataclass
 class Remark:
     problem: Problem
@@ -73,6 +79,7 @@ class Report:
     notes: list[Problem] = field(default_factory=list)
     note_count: int = 0
     skipped: dict[str, Names] = field(default_factory=dict)  # by `Skip`
+    validation_paths: list[str] = field(default_factory=list)  # of the files named for that split
 
     def note(self, problem: Problem) -> None:
         """Adds a warning about one file."""
@@ -91,10 +98,9 @@ class Report:
 
     def read_records_of(self, name: str) -> None:
         """Notes a file of records, since its name may say that it is a test set."""
-        for word in _SPLIT_WORD.findall(name.lower())[-1:]:
-            split = {"tr": "train", "te": "test"}.get(word[:2], "validation")
-            if split not in self.splits:
-                self.splits.append(split)
+        split = split_named_by(name)
+        if split and split not in self.splits:
+            self.splits.append(split)
 
     def merge(self, other: "Report") -> None:
         self.encodings += [each for each in other.encodings if each not in self.encodings]
@@ -150,4 +156,7 @@ class Report:
         )
         wanted = "train" if "train" in self.splits else "test"
         fix = Fix(f"Read only {wanted}", {"include": [f"*{wanted}*"]})
+        if wanted == "train" and 0 < len(self.validation_paths) <= _MOST_PATHS_IN_A_FIX:
+            changes = {**fix.changes, "validation_from": self.validation_paths}
+            fix = Fix("Keep the splits apart", changes)
         return Problem(Kind.SEVERAL_SPLITS, message, fix, {"splits": self.splits})

@@ -1,0 +1,49 @@
+"""Lay flags or keywords over the recipe and the sampling that a workspace brings."""
+
+from collections.abc import Mapping
+from dataclasses import fields, replace
+from typing import Any
+
+from llmexplorer.core.recipe.settings import Recipe, refuse_contradictions
+from llmexplorer.core.sampling.spec import SamplingSpec
+
+RECIPE_SETTINGS = tuple(each.name for each in fields(Recipe) if each.name != "switched_off")
+SAMPLING_SETTINGS = tuple(each.name for each in fields(SamplingSpec))
+
+
+def overridden(
+    recipe: Recipe, spec: SamplingSpec, given: Mapping[str, Any]
+) -> tuple[Recipe, SamplingSpec]:
+    """What is given wins, also over what it contradicts. It must not contradict itself."""
+    recipe, spec = without_idle_settings(recipe, spec)
+    if given.get("validation") or given.get("split_by", "tokens") != "tokens":
+        recipe = replace(recipe, validation_from=())
+    if given.get("split_by", "tokens") != "tokens":
+        spec = replace(spec, split_at_document=False)
+    if given.get("validation_from"):
+        spec = replace(spec, validation=0.0, split_at_document=False)
+    if given.get("split_at_document") or not given.get("validation", spec.validation):
+        recipe = replace(recipe, split_by="tokens")
+    recipe = with_settings(recipe, given)
+    spec = replace(spec, **{name: given[name] for name in SAMPLING_SETTINGS if name in given})
+    if given.keys() & RECIPE_SETTINGS:
+        refuse_contradictions(recipe.in_effect(), spec)
+    return recipe, spec
+
+
+def with_settings(recipe: Recipe, given: Mapping[str, Any]) -> Recipe:
+    """Returns the recipe with those of `given` that are its own. A given step is switched on."""
+    still_off = tuple(step for step in recipe.switched_off if step.setting not in given)
+    changes = {name: given[name] for name in RECIPE_SETTINGS if name in given}
+    return replace(recipe, **changes, switched_off=still_off)
+
+
+def without_idle_settings(recipe: Recipe, spec: SamplingSpec) -> tuple[Recipe, SamplingSpec]:
+    """Resets the ways to split that have no effect: the app allows them, and a command does not."""
+    if recipe.validation_from:
+        spec = replace(spec, validation=0.0, split_at_document=False)
+    if not spec.validation:
+        recipe = replace(recipe, split_by="tokens")
+    if recipe.split_by != "tokens":
+        spec = replace(spec, split_at_document=False)
+    return recipe, spec

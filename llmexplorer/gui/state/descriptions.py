@@ -4,12 +4,16 @@ from llmexplorer.core.base.units import counted, format_size
 from llmexplorer.core.base.visible import escaped_bytes, visible, visible_bytes
 from llmexplorer.core.corpus.corpus import Corpus
 from llmexplorer.core.corpus.places import place_of
+from llmexplorer.core.recipe.outcome import Fate
+from llmexplorer.core.recipe.reasons import reason_of
 from llmexplorer.core.sampling.batches import Batches
+from llmexplorer.core.sampling.placing import id_at, is_added
 from llmexplorer.core.sampling.spec import SamplingSpec
 from llmexplorer.core.tokenizers.vocabulary import Vocabulary
 from llmexplorer.gui.state.state import State
 
 _OPENING_TOKENS = 64
+_MOST_LISTED = 4  # runs of windows in a tooltip
 _LONGEST_SHORT_WINDOW = 32  # about two rows of pieces
 
 
@@ -58,7 +62,21 @@ def selection_line(state: State) -> str:
     place = place_of(state.corpus, selection[0])
     record = f" · record {place.record:,}" if place.record else ""
     token_id = state.corpus.tokens[selection[0]]
-    return f"token {selection[0]:,} · ID {token_id}{record} · line {place.line:,}"
+    line = f"token {selection[0]:,} · ID {token_id}{record} · line {place.line:,}"
+    if not state.plan.stream.positions_of(selection[0]):
+        return f"{line} · {_why_absent(state, place.document)}"
+    return line
+
+
+def is_dropped(state: State, token_index: int) -> bool:
+    outcome = state.outcome
+    if outcome is None or state.plan.stream.is_whole:
+        return False
+    return bool(outcome.fates[state.corpus.document_of(token_index)] == Fate.DROPPED)
+
+
+def _reason(state: State, document: int) -> str:
+    return visible((state.outcome and reason_of(state.outcome, document)) or "", " ")
 
 
 def token_lines(vocabulary: Vocabulary, token_id: int) -> str:
@@ -71,27 +89,51 @@ def token_lines(vocabulary: Vocabulary, token_id: int) -> str:
     return f"{shown}\nID {token_id}{kind}\nbytes {escaped_bytes(piece[:24])}{more}"
 
 
+def _why_absent(state: State, document: int) -> str:
+    return f"in no window ({_reason(state, document) or 'the split tokenizes this part anew'})"
+
+
 def token_details(state: State, token_index: int) -> str:
-    corpus, side = state.corpus, state.plan.side_of(token_index)
+    corpus, positions = state.corpus, state.plan.stream.positions_of(token_index)
     place = place_of(corpus, token_index)
+    lines = [
+        token_lines(corpus.tokenizer.vocabulary, int(corpus.tokens[token_index])),
+        f"token {token_index:,} · document {place.document:,}",
+        visible(str(place), " "),
+    ]
+    if not positions:
+        return "\n".join([*lines, _why_absent(state, place.document)])
+    lines += filter(None, [_reason(state, place.document)])
+    return "\n".join(lines + _uses(state, positions))
+
+
+def position_details(state: State, position: int) -> str:
+    """Returns the details of the token at a position of the stream."""
+    stream = state.plan.stream
+    if not is_added(stream, position):
+        return token_details(state, stream.token_index(position))
+    token = token_lines(state.corpus.tokenizer.vocabulary, id_at(stream, position))
+    origin = f"added by the recipe, at token {stream.token_index(position):,}"
+    return "\n".join([token, origin, *_uses(state, [position])])
+
+
+def _uses(state: State, positions: list[int]) -> list[str]:
+    side = state.plan.side_of(positions[0])
     kind = "window" if side is state.plan.training else "validation window"
-    return "\n".join(
-        [
-            token_lines(corpus.tokenizer.vocabulary, int(corpus.tokens[token_index])),
-            f"token {token_index:,} · document {place.document:,}",
-            visible(str(place), " "),
-            f"input of {_window_list(side.holding(token_index), kind)}",
-            f"target of {_window_list(side.holding(token_index - 1), kind)}",
-        ]
-    )
+    return [
+        f"{role} of {_window_list([side.holding(each - shift) for each in positions], kind)}"
+        for shift, role in enumerate(("input", "target"))
+    ]
 
 
-def _window_list(windows: range, kind: str) -> str:
-    if not windows:
+def _window_list(runs: list[range], kind: str) -> str:
+    runs = [run for run in dict.fromkeys(runs) if run]
+    if not runs:
         return f"no {kind}"
-    if len(windows) == 1:
-        return f"{kind} {windows[0]:,}"
-    return f"{kind}s {windows[0]:,}–{windows[-1]:,}"
+    listed = [f"{run[0]:,}–{run[-1]:,}" if len(run) > 1 else f"{run[0]:,}" for run in runs]
+    more = " and more" if len(runs) > _MOST_LISTED else ""
+    plural = "s" if sum(map(len, runs)) > 1 else ""
+    return f"{kind}{plural} {', '.join(listed[:_MOST_LISTED])}{more}"
 
 
 def order_pending(state: State) -> str:

@@ -117,7 +117,7 @@ class Opener(QObject):
             token_index = places.token_at_bookmark(corpus, attempt.bookmark)
             if corpus.complete or token_index < len(corpus) - 1:
                 attempt.bookmark = None
-                state.go_to_position(Position(token_index, token_index, word=state.word))
+                state.go_to_token(token_index)
 
     def _finish(self, opened: Opened) -> None:
         attempt = self._attempt

@@ -271,6 +271,14 @@ class State(QObject):
         self.selection_changed.emit()
         self._requests.scroll.emit(top)
 
+    def go_to_token(self, token_index: int) -> None:
+        """Brings a token to the top, with its window, and selects nothing."""
+        self._selection, self._cursor.picked = range(0), None
+        if token_index:
+            self._cursor.move(self._plan.stream.position_near(token_index))
+        self.selection_changed.emit()
+        self._requests.scroll.emit(token_index)
+
     def select(self, tokens: range, reveal: bool = True) -> None:
         """Selects tokens. The current window becomes one that holds the first, if any does."""
         self._cursor.picked = None

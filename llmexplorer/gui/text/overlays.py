@@ -1,17 +1,18 @@
 """The marks over the tokens. Each is one `Overlay`, and the token view paints all of `OVERLAYS`."""
 
 from bisect import bisect_left, bisect_right
-from dataclasses import dataclass
-from functools import lru_cache
-from itertools import groupby
+from functools import lru_cache, partial
+from itertools import groupby, product
 from weakref import WeakKeyDictionary
 
 from PySide6.QtCore import QPointF, QRect, QRectF, Qt
 from PySide6.QtGui import QColor, QPainter, QPen
 
 from llmexplorer.core.corpus.words import word_spans
-from llmexplorer.gui.state.descriptions import is_long
+from llmexplorer.core.sampling.placing import Placing, placings
+from llmexplorer.gui.state.descriptions import is_dropped, is_long
 from llmexplorer.gui.state.state import State
+from llmexplorer.gui.text.canvas import Canvas, Overlay, room_for_marks
 from llmexplorer.gui.widgets.chips import colour
 from llmexplorer.gui.widgets.flow import Metrics, Row
 from llmexplorer.gui.widgets.picture import Key
@@ -27,54 +28,6 @@ def shows_windows(state: State) -> bool:
     return state.view.page == "Sampling"
 
 
-def room_for_marks(metrics: Metrics) -> int:
-    """Returns the height of the gap below each row of tokens."""
-    return round((7 if metrics.plain else 13) * metrics.scale)
-
-
-@dataclass(frozen=True)
-class Canvas:
-    """What an overlay paints with. The painter's origin is the top left corner of the row."""
-
-    painter: QPainter
-    metrics: Metrics
-    theme: Theme
-    width: float
-
-    def outline(self, row: Row, tokens: range, line: str, fill: str = "") -> None:
-        """Draws a frame around the chips of those of `tokens` that are in this row."""
-        radius, height = 3.5 * self.metrics.scale, self.metrics.chip_height
-        for x, width in row.spans(tokens, self.metrics):
-            self.painter.setPen(QPen(QColor(line), 1.4))
-            self.painter.setBrush(translucent(fill, 0.16) if fill else Qt.BrushStyle.NoBrush)
-            self.painter.drawRoundedRect(QRectF(x, 0, width, height), radius, radius)
-
-    def fade(self, row: Row, tokens: range) -> None:
-        """Draws a veil over those of `tokens` that are in this row."""
-        veil = translucent(self.theme.surface, 0.45)
-        for x, width in row.spans(tokens, self.metrics):
-            self.painter.fillRect(QRectF(x, 0, width, self.metrics.height), veil)
-
-
-class Overlay:
-    """One kind of mark. It is asked for every row in view at every frame, so it must be quick."""
-
-    is_smooth = True  # whether its edges are antialiased
-
-    def __init__(self, state: State) -> None:
-        self._state = state
-
-    def is_on(self) -> bool:
-        return True
-
-    def legend(self) -> list[Key]:
-        """Returns what the colours of this mark mean, for a picture of the rows in view."""
-        return []
-
-    def paint(self, canvas: Canvas, row: Row) -> None:
-        raise NotImplementedError
-
-
 class UnusedTokens(Overlay):
     """Fades the tokens that are the input of no window."""
 
@@ -85,25 +38,55 @@ class UnusedTokens(Overlay):
 
     def paint(self, canvas: Canvas, row: Row) -> None:
         # Without a batch nothing is used, and the text should stay readable.
-        if not self._state.plan.training.batch_count or self._one_window_holds(row):
+        if not self._state.plan.training.batch_count or self.is_dropped(row):
             return
-        for is_unused, group in groupby(range(row.first, row.end), self._is_unused):
-            if is_unused:
-                tokens = list(group)
-                canvas.fade(row, range(tokens[0], tokens[-1] + 1))
+        tokens, places = range(row.first, row.end), self.placings(row)
+        if any(each.tokens == tokens and self._one_window_holds(each.positions) for each in places):
+            return
+        for is_used, group in groupby(tokens, partial(self._is_used, places)):
+            if not is_used:
+                unused = list(group)
+                canvas.fade(row, range(unused[0], unused[-1] + 1))
 
-    def _is_unused(self, token_index: int) -> bool:
-        batches = self._state.batches_of(self._state.plan.side_of(token_index))
-        return batches is not None and not batches.times_seen(token_index)
+    def _is_used(self, places: list[Placing], token_index: int) -> bool:
+        for position in (token_index + each.shift for each in places if token_index in each.tokens):
+            batches = self._state.batches_of(self._state.plan.side_of(position))
+            if batches is None or batches.times_seen(position):
+                return True
+        return False
 
-    def _one_window_holds(self, row: Row) -> bool:
-        """Returns whether a kept window holds the whole row: the usual case, found quickly."""
-        side = self._state.plan.side_of(row.first)
-        holding_all = range(side.holding(row.end - 1).start, side.holding(row.first).stop)
-        if not holding_all or row.end > side.end_token:
+    def _one_window_holds(self, positions: range) -> bool:
+        """Returns whether a kept window holds them all: the usual case, found quickly."""
+        side = self._state.plan.side_of(positions[0])
+        holding_all = range(side.holding(positions[-1]).start, side.holding(positions[0]).stop)
+        if not holding_all or positions.stop > side.end_token:
             return False
         batches = self._state.batches_of(side)
         return batches is None or batches.place_of(holding_all[0]) is not None
+
+
+class DroppedText(Overlay):
+    """Dims and strikes out the documents that the recipe drops."""
+
+    is_smooth = False
+
+    def is_on(self) -> bool:
+        return not self._state.plan.stream.is_whole
+
+    def legend(self) -> list[Key]:
+        if any(is_dropped(self._state, token_index) for token_index in self._state.visible):
+            return [Key("dropped by the recipe", lambda theme: theme.unknown, "bar")]
+        return []
+
+    def paint(self, canvas: Canvas, row: Row) -> None:
+        if not self.is_dropped(row):
+            return
+        tokens, metrics = range(row.first, row.end), canvas.metrics
+        canvas.fade(row, tokens, 0.5)
+        y = round(metrics.baseline - metrics.font_metrics.xHeight() / 2) - 1
+        for x, width in row.spans(tokens, metrics):
+            line = QRect(round(x), y, round(width), max(1, round(metrics.scale)))
+            canvas.painter.fillRect(line, colour(canvas.theme.unknown))
 
 
 class CurrentWindow(Overlay):
@@ -122,16 +105,20 @@ class CurrentWindow(Overlay):
         return [INPUT_KEY, TARGET_KEY, *([shade] if is_long(self._state.spec) else [])]
 
     def paint(self, canvas: Canvas, row: Row) -> None:
-        for span in self._state.side.spans(self._state.window_index or 0):
+        spans = self._state.side.spans(self._state.window_index or 0)
+        for place, span in product(self.placings(row), spans):
             inputs, targets = span.inputs, span.targets
-            if row.end <= inputs.start or row.first >= targets.stop:
+            if not place.tokens_at(range(inputs.start, targets.stop)):
                 continue
+            underlined = [(inputs, targets)]
             if is_long(self._state.spec):
-                self._shade(canvas, row, inputs)
-                self._underline(canvas, row, inputs[:_END_TOKENS], targets[: _END_TOKENS - 1])
-                self._underline(canvas, row, inputs[1 - _END_TOKENS :], targets[-_END_TOKENS:])
-            else:
-                self._underline(canvas, row, inputs, targets)
+                self._shade(canvas, row, place.tokens_at(inputs))
+                underlined = [
+                    (inputs[:_END_TOKENS], targets[: _END_TOKENS - 1]),
+                    (inputs[1 - _END_TOKENS :], targets[-_END_TOKENS:]),
+                ]
+            for upper, lower in underlined:
+                self._underline(canvas, row, place.tokens_at(upper), place.tokens_at(lower))
 
     def _underline(self, canvas: Canvas, row: Row, inputs: range, targets: range) -> None:
         upper, lower = (1, 4) if canvas.metrics.plain else (3, 7)
@@ -164,21 +151,32 @@ class DocumentEnds(Overlay):
 
 
 class ValidationSide(Overlay):
-    """Draws a bar in the margin beside what is held out, and a flag where that starts."""
+    """Draws a bar in the margin beside what is held out, and a flag where each stretch starts."""
+
+    def is_on(self) -> bool:
+        return self._state.plan.validation is not None
 
     def legend(self) -> list[Key]:
-        side = self._state.plan.validation
-        if side is None or self._state.visible.stop <= side.first_token:
+        if self._first_held_out(self._state.visible) is None:
             return []
         return [Key("held out for validation", lambda theme: theme.validation, "bar")]
 
+    def _first_held_out(self, tokens: range) -> int | None:
+        plan = self._state.plan
+        side = range(plan.training.end_token, len(plan.stream))
+        held_out = (place.tokens_at(side) for place in placings(plan.stream, tokens))
+        return min((each.start for each in held_out if each), default=None)
+
     def paint(self, canvas: Canvas, row: Row) -> None:
-        side, painter, metrics = self._state.plan.validation, canvas.painter, canvas.metrics
-        if side is None or row.end <= side.first_token:
+        painter, metrics = canvas.painter, canvas.metrics
+        first = self._first_held_out(range(row.first, row.end))
+        if first is None:
             return
         ink = QColor(canvas.theme.validation)
         painter.fillRect(QRectF(-8, 0, 3, metrics.height + room_for_marks(metrics)), ink)
-        for x, _ in row.spans(range(side.first_token, side.first_token + 1), metrics):
+        if first and self._first_held_out(range(first - 1, first)) is not None:
+            return
+        for x, _ in row.spans(range(first, first + 1), metrics):
             painter.fillRect(QRectF(x - 1.5, -11, 3, metrics.height + 11), ink)
             width, height = 60 * metrics.scale, 12 * metrics.scale
             flag = QRectF(min(x, canvas.width + 4 - width), -height, width, height)
@@ -242,6 +240,7 @@ class Selection(Overlay):
 # From the bottom to the top.
 OVERLAYS: list[type[Overlay]] = [
     UnusedTokens,
+    DroppedText,
     CurrentWindow,
     DocumentEnds,
     ValidationSide,

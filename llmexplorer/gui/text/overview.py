@@ -5,9 +5,12 @@ from PySide6.QtCore import QRectF, Qt
 from PySide6.QtGui import QColor, QMouseEvent, QPainter, QPaintEvent, QPen, QWheelEvent
 from PySide6.QtWidgets import QApplication, QWidget
 
+from llmexplorer.core.recipe.outcome import Fate
 from llmexplorer.core.sampling.batches import Batches
+from llmexplorer.core.sampling.placing import token_bands
 from llmexplorer.core.sampling.windows import Ranges, Windows
 from llmexplorer.gui.state.state import State
+from llmexplorer.gui.text.fate_strip import FateStrip
 from llmexplorer.gui.text.overlays import shows_windows
 from llmexplorer.gui.text.token_view import TokenView
 from llmexplorer.gui.widgets import theme
@@ -17,6 +20,7 @@ from llmexplorer.gui.widgets.zoom import follow_zoom, px
 _INSET = 6
 _SMALLEST_THUMB = 14
 _MOST_BANDS = 200
+_LONGEST_TRACED = 4096  # tokens; of a longer window, only a sample is looked up
 
 
 class Overview(QWidget):
@@ -24,12 +28,14 @@ class Overview(QWidget):
         super().__init__()
         tooltip = (
             "The whole corpus. Shaded tokens are inputs, the frame is what you see, and the "
-            "tick is the current window. Drag to scroll."
+            "tick is the current window. Green is held out, and red is dropped. Drag to scroll."
         )
         named(self, "overview", "Overview of the corpus", tooltip)
         self._state, self._view = state, view
         self._grip = 0.0  # where in the thumb it is held
         follow_zoom(self, lambda: self.setFixedWidth(10 + px(14)))
+        self._fates = FateStrip(self, state)
+        self._fates.changed.connect(self.update)
         state.view_changed.connect(self.update)
         state.visible_changed.connect(self.update)
         state.hits_changed.connect(self.update)
@@ -53,28 +59,54 @@ class Overview(QWidget):
             painter.setRenderHint(QPainter.RenderHint.Antialiasing)
             painter.fillRect(self._track(), theme.translucent(colours.border, 0.6))
             if shows_windows(state):
-                self._paint_windows(painter, colours)
+                self._paint_sides(painter, colours)
+            self._paint_fates(painter, colours)
+            if shows_windows(state):
+                self._paint_current_window(painter, colours)
             self._paint_hits(painter, colours)
             if state.visible:
                 painter.setPen(QPen(QColor(colours.muted), 1.5))
                 painter.setBrush(theme.translucent(colours.muted, 0.12))
                 painter.drawRoundedRect(self._thumb().adjusted(-2, 0, 2, 0), 3, 3)
 
-    def _paint_windows(self, painter: QPainter, colours: theme.Theme) -> None:
-        state = self._state
-        for side in state.plan.sides:
-            shade = colours.accent if side is state.plan.training else colours.validation
-            self._paint_coverage(painter, side, shade)
-        if held_out := state.plan.validation:
+    def _paint_sides(self, painter: QPainter, colours: theme.Theme) -> None:
+        plan = self._state.plan
+        self._paint_coverage(painter, plan.training, Fate.TRAIN, colours.accent)
+        if held_out := plan.validation:
+            self._paint_coverage(painter, held_out, Fate.VALIDATION, colours.validation)
+        if held_out and plan.stream.is_whole:
             cut = self._band(held_out.first_token, held_out.first_token, 2)
             painter.fillRect(cut.adjusted(-3, 0, 3, 0), QColor(colours.validation))
-        if state.window_index is not None:
-            for span in state.side.spans(state.window_index):
-                band = self._band(span.start, span.inputs.stop, 3)
-                painter.fillRect(band, QColor(colours.accent))
 
-    def _paint_coverage(self, painter: QPainter, side: Windows, shade: str) -> None:
+    def _paint_fates(self, painter: QPainter, colours: theme.Theme) -> None:
+        """Gives each of the two an edge of its own, so that they show where they are mingled."""
+        track = self._track()
+        rest = track.width() - px(5)
+        dropped, held_out = track.adjusted(0, 0, -rest, 0), track.adjusted(rest, 0, 0, 0)
+        self._fates.paint(painter, dropped, Fate.DROPPED, colours.unknown, least=0.25)
+        self._fates.paint(painter, held_out, Fate.VALIDATION, colours.validation, least=0.25)
+
+    def _paint_current_window(self, painter: QPainter, colours: theme.Theme) -> None:
+        state, stream = self._state, self._state.plan.stream
+        if state.window_index is None:
+            return
+        for span in state.side.spans(state.window_index):
+            if stream.is_whole or span.length <= _LONGEST_TRACED:
+                stretches = stream.token_ranges(span.inputs)
+            else:
+                sample = np.linspace(span.start, span.inputs[-1], self.height()).astype(np.int64)
+                stretches = [range(at, at + 1) for at in stream.token_indices(sample).tolist()]
+            for tokens in stretches:
+                painter.fillRect(self._band(tokens.start, tokens.stop, 3), QColor(colours.accent))
+
+    def _paint_coverage(self, painter: QPainter, side: Windows, fate: Fate, shade: str) -> None:
+        stream = self._state.plan.stream
         runs = (self._state.batches_of(side) or Batches(side)).kept_runs()
+        if len(stream.starts) > _MOST_BANDS:  # too many stretches to tell apart
+            painter.setOpacity(0.08 + side.count_inputs(runs) / max(1, side.token_count) / 4)
+            self._fates.paint(painter, self._track(), fate, shade)
+            painter.setOpacity(1)
+            return
         if side.count <= _MOST_BANDS:
             bands, share = side.covered_by(runs), 1.0
         else:  # the gaps inside a run would be thinner than a pixel, so they only lighten it
@@ -84,6 +116,7 @@ class Overview(QWidget):
             firsts, lasts = side.spans_of(shown.starts), side.spans_of(shown.stops - 1)
             bands = Ranges(firsts.starts, lasts.starts + lasts.lengths).merged()
             share = side.count_inputs(runs) / max(1, int((bands.stops - bands.starts).sum()))
+        bands = token_bands(stream, bands)
         for start, stop in zip(bands.starts.tolist(), bands.stops.tolist(), strict=True):
             painter.fillRect(self._band(start, stop), theme.translucent(shade, 0.08 + share / 4))
 

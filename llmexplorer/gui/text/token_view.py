@@ -5,8 +5,9 @@ from PySide6.QtGui import QColor, QPainter, QPaintEvent, QPixmap, QResizeEvent
 from PySide6.QtWidgets import QAbstractScrollArea, QAbstractSlider, QFrame
 
 from llmexplorer.gui.state.state import State
+from llmexplorer.gui.text.canvas import Canvas, Overlay, room_for_marks
 from llmexplorer.gui.text.corpus_flow import CorpusFlow
-from llmexplorer.gui.text.overlays import OVERLAYS, Canvas, Overlay, room_for_marks
+from llmexplorer.gui.text.overlays import OVERLAYS
 from llmexplorer.gui.widgets import theme
 from llmexplorer.gui.widgets.chips import paint_row
 from llmexplorer.gui.widgets.controls import named

@@ -46,7 +46,8 @@ def test_shortcuts_and_the_preset(app):
         app.click(name)
         assert app["stride"].value() == stride
     app.state.change_spec(drop_last=False, validation=0.1, seed=1)
-    app.click("Book defaults")
+    app.click("presets")
+    app.click("book_defaults")
     assert app.state.spec == SamplingSpec(256, 128, 4, shuffle=True, seed=123, drop_last=True)
     assert [app[name].value() for name in ("max_length", "stride", "batch_size")] == [256, 128, 4]
 
@@ -69,7 +70,8 @@ def test_each_problem_has_a_one_click_fix(app, settings, problem, fix):
 
 def test_one_fix_gives_a_short_text_a_batch(app):
     app.type_text("one two three four five six seven eight nine ten")
-    app.click("Book defaults")
+    app.click("presets")
+    app.click("book_defaults")
     app.click("Use max_length 9")
     app.settle()
     assert app.batch()[0] == [gpt2_ids("one two three four five six seven eight nine")]

@@ -4,6 +4,7 @@ from PySide6.QtGui import QGuiApplication
 
 from llmexplorer.core.sampling.batches import IGNORED, fill_rows
 from llmexplorer.core.sampling.literal import tensor_literal
+from llmexplorer.core.sampling.placing import gathered
 from llmexplorer.gui.state.requests import Notice
 from llmexplorer.gui.state.state import State
 
@@ -24,7 +25,7 @@ def copy_batch(state: State, *names: str) -> None:
         )
         state.requests.notice.emit(Notice(text, "warning"))
         return
-    tokens, spans = state.corpus.tokens, batches.spans(rows)
+    tokens, spans = gathered(state.plan.stream, batches.spans(rows))
     padding = state.corpus.tokenizer.end_of_text or 0
     literals = {
         "inputs": tensor_literal(fill_rows(tokens, spans, length, padding)),

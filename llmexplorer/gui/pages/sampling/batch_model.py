@@ -8,7 +8,8 @@ from PySide6.QtCore import QAbstractTableModel, Qt
 from llmexplorer.core.base.arrays import Indices
 from llmexplorer.core.base.visible import visible, visible_bytes
 from llmexplorer.core.corpus.places import Place, place_of
-from llmexplorer.gui.state.descriptions import token_details
+from llmexplorer.core.sampling.placing import id_at
+from llmexplorer.gui.state.descriptions import position_details
 from llmexplorer.gui.state.state import State
 from llmexplorer.gui.widgets.controls import plain_tooltip
 from llmexplorer.gui.widgets.table_model import DISPLAY_ROLE, MOST_ROWS, ROOT, USER_ROLE, Index
@@ -23,7 +24,7 @@ class BatchModel(QAbstractTableModel):
         """Makes the model of the inputs if `shift` is 0, or of the targets if it is 1."""
         super().__init__()
         self._state, self.shift = state, shift
-        self.corpus, self.side = state.corpus, state.side
+        self.corpus, self.stream, self.side = state.corpus, state.plan.stream, state.side
         self._windows: Indices = np.empty(0, np.int64)
         self._columns = 0
         self._current: int | None = None
@@ -43,6 +44,7 @@ class BatchModel(QAbstractTableModel):
         if reshaped:
             self.beginResetModel()
         self.corpus, self.side, self._current = state.corpus, side, state.window_index
+        self.stream = state.plan.stream
         self._windows, self._columns, self._places = windows, columns, {}
         if reshaped:
             self.endResetModel()
@@ -50,10 +52,10 @@ class BatchModel(QAbstractTableModel):
             self.dataChanged.emit(self.index(0, 0), self.index(len(windows) - 1, columns - 1))
             self.headerDataChanged.emit(Qt.Orientation.Vertical, 0, len(windows) - 1)
 
-    def token_index(self, row: int, column: int) -> int | None:
-        """Returns the token in a cell, or None for padding."""
-        token_index = self.side.token_at(self.window_index(row), column)
-        return None if token_index is None else token_index + self.shift
+    def position(self, row: int, column: int) -> int | None:
+        """Returns where a cell's token stands in the stream, or None for padding."""
+        position = self.side.token_at(self.window_index(row), column)
+        return None if position is None else position + self.shift
 
     def window_index(self, row: int) -> int:
         return int(self._windows[row])
@@ -68,16 +70,18 @@ class BatchModel(QAbstractTableModel):
     def place(self, row: int) -> Place:
         """Returns where a row starts in its source."""
         if row not in self._places:
-            self._places[row] = place_of(self.corpus, self.side.start(self.window_index(row)))
+            start = self.side.start(self.window_index(row))
+            self._places[row] = place_of(self.corpus, self.stream.token_index(start))
         return self._places[row]
 
-    def index_of(self, token_index: int) -> Index:
-        """Returns the token's cell in the current window's row, or an invalid index."""
+    def index_of(self, positions: list[int]) -> Index:
+        """Returns the cell of the first of these that the current window's row has, if any."""
         row = self.current_row()
         if row is None:
             return ROOT
-        column = self.side.column_of(self.window_index(row), token_index - self.shift)
-        return ROOT if column is None else self.index(row, column)
+        window_index = self.window_index(row)
+        columns = (self.side.column_of(window_index, each - self.shift) for each in positions)
+        return next((self.index(row, column) for column in columns if column is not None), ROOT)
 
     def rowCount(self, parent: Index = ROOT) -> int:
         return 0 if parent.isValid() else len(self._windows)
@@ -88,12 +92,12 @@ class BatchModel(QAbstractTableModel):
     def data(self, index: Index, role: int = DISPLAY_ROLE) -> Any:
         if role not in (DISPLAY_ROLE, USER_ROLE, TOOLTIP_ROLE) or not index.isValid():
             return None
-        token_index = self.token_index(index.row(), index.column())
-        if token_index is None:
+        position = self.position(index.row(), index.column())
+        if position is None:
             return None
         if role == TOOLTIP_ROLE:
-            return plain_tooltip(token_details(self._state, token_index))
-        token_id = int(self.corpus.tokens[token_index])
+            return plain_tooltip(position_details(self._state, position))
+        token_id = id_at(self.stream, position)
         if role == USER_ROLE:
             return token_id
         if not self.shows_pieces:

@@ -5,6 +5,7 @@ from PySide6.QtGui import QPainter, QResizeEvent, QTextLayout, QTextLine, QTextO
 from PySide6.QtWidgets import QStyledItemDelegate, QStyleOptionViewItem
 
 from llmexplorer.core.base.visible import visible_bytes
+from llmexplorer.core.sampling.placing import id_at
 from llmexplorer.core.sampling.windows import Span
 from llmexplorer.gui.pages.sampling.batch_model import BatchModel
 from llmexplorer.gui.pages.sampling.batch_table import BatchTable
@@ -41,17 +42,16 @@ class _TextModel(RowsModel):
     def opening(self, row: int, most_tokens: int) -> str:
         ids: list[int] = []
         for span in self.spans(row):
-            tokens = span.inputs[: most_tokens - len(ids)]
-            ids += self._batch.corpus.ids(tokens.start, tokens.stop)
+            ids += self._batch.stream.read(span.inputs[: most_tokens - len(ids)]).tolist()
         return self._text(ids)
 
     def ending(self, row: int, most_tokens: int) -> str:
-        tokens = self.spans(row)[-1].inputs[-most_tokens:]
-        return self._text(self._batch.corpus.ids(tokens.start, tokens.stop))
+        positions = self.spans(row)[-1].inputs[-most_tokens:]
+        return self._text(self._batch.stream.read(positions).tolist())
 
     def last_target(self, row: int) -> str:
         corpus, target = self._batch.corpus, self.spans(row)[-1].targets[-1]
-        return visible_bytes(corpus.tokenizer.vocabulary.pieces[corpus.tokens[target]])
+        return visible_bytes(corpus.tokenizer.vocabulary.pieces[id_at(self._batch.stream, target)])
 
     def _text(self, ids: list[int]) -> str:
         return visible_bytes(self._batch.corpus.tokenizer.vocabulary.bytes_of(ids), " ")

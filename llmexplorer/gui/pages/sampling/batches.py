@@ -25,7 +25,6 @@ from llmexplorer.gui.widgets.controls import (
     row,
 )
 from llmexplorer.gui.widgets.picture import Key, Picture
-from llmexplorer.gui.widgets.table_model import ROOT
 from llmexplorer.gui.widgets.zoom import px
 
 _FORMS = _BOTH, _PIECES, _IDS, _TEXT = "Pieces and IDs", "Pieces", "IDs", "Text"
@@ -134,9 +133,9 @@ class BatchesPanel(QWidget):
         return "There is no batch with these settings. The Sampling panel says why."
 
     def _lead_to_token(self, model: BatchModel, index: QModelIndex) -> None:
-        token_index = model.token_index(index.row(), index.column())
-        if token_index is not None:
-            self._state.select_position(token_index, model.window_index(index.row()))
+        position = model.position(index.row(), index.column())
+        if position is not None:
+            self._state.select_position(position, model.window_index(index.row()))
 
     def _lead_to_window(self, index: QModelIndex) -> None:
         self._state.go_to_window(self._inputs.batch.window_index(index.row()))
@@ -145,9 +144,15 @@ class BatchesPanel(QWidget):
         self._form_for[is_long(self._state.spec)] = form
         self._refresh()
 
+    @property
+    def _plain_order(self) -> str:
+        outcome = self._state.outcome
+        is_mixed = outcome and (outcome.recipe.weight or outcome.recipe.shuffle_documents)
+        return "in the recipe's order" if is_mixed else "in text order"
+
     def _shape_and_order(self) -> list[str]:
         spec = self._state.side.spec
-        order = f"shuffled with seed {spec.seed}" if spec.shuffle else "in text order"
+        order = f"shuffled with seed {spec.seed}" if spec.shuffle else self._plain_order
         return [f"shape ({self._inputs.batch.rowCount()}, {spec.max_length})", order]
 
     def _refresh(self) -> None:
@@ -201,14 +206,14 @@ class BatchesPanel(QWidget):
     def _show_selection(self) -> None:
         if not self.isVisible():
             return
-        selection, current_row = self._state.selection, self._inputs.batch.current_row()
+        positions, current_row = self._state.selected_positions, self._inputs.batch.current_row()
         self._text.deselect_all()
         if current_row is not None and self._form == _TEXT:
             self._text.setCurrentIndex(self._text.rows.index(current_row, 0))
         for grid in reversed(self._grids):  # they scroll together, and the inputs have the last say
             grid.deselect_all()
             grid.clearSelection()
-            index = grid.batch.index_of(selection[0]) if selection else ROOT
+            index = grid.batch.index_of(positions)
             if index.isValid():
                 grid.selectionModel().setCurrentIndex(
                     index, QItemSelectionModel.SelectionFlag.ClearAndSelect

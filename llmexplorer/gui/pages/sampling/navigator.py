@@ -110,4 +110,5 @@ class Navigator(QWidget):
             self._place.show_facts("no window fits")
             return
         start, place = side.start(window_index), window_place(state.batches_of(side), window_index)
+        start = state.plan.stream.token_index(start)
         self._place.show_facts(f"of 0–{side.count - 1:,}", place, f"from token {start:,}")

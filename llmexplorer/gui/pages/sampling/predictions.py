@@ -4,6 +4,7 @@ from PySide6.QtCore import QModelIndex
 from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QWidget
 
+from llmexplorer.core.sampling.placing import id_at
 from llmexplorer.core.sampling.windows import Span
 from llmexplorer.gui.state.descriptions import window_settings
 from llmexplorer.gui.state.state import State
@@ -26,7 +27,7 @@ class PredictionsModel(RowsModel):
 
     def __init__(self, state: State) -> None:
         super().__init__()
-        self._state, self._corpus = state, state.corpus
+        self._state, self._corpus, self._stream = state, state.corpus, state.plan.stream
         self._side, self._window_index = state.side, 0
         self._spans: list[Span] = []
 
@@ -34,36 +35,40 @@ class PredictionsModel(RowsModel):
         state = self._state
         self._side, self._window_index = state.side, state.window_index or 0
         spans = [] if state.window_index is None else state.side.spans(state.window_index)
-        if (spans, state.corpus) != (self._spans, self._corpus):
+        stream = state.plan.stream
+        is_same_stream = stream is self._stream or (stream.is_whole and self._stream.is_whole)
+        if (spans, state.corpus) != (self._spans, self._corpus) or not is_same_stream:
             with self.resetting(sum(span.length for span in spans)):
-                self._spans, self._corpus = spans, state.corpus
+                self._spans, self._corpus, self._stream = spans, state.corpus, stream
 
     def target(self, row: int) -> int:
-        token_index = self._side.token_at(self._window_index, row)
-        assert token_index is not None  # padding has no row
-        return token_index + 1
+        position = self._side.token_at(self._window_index, row)
+        assert position is not None  # padding has no row
+        return position + 1
 
     def row_of(self, target: int) -> int | None:
         return self._side.column_of(self._window_index, target - 1) if self._spans else None
 
-    def _context(self, row: int) -> list[int]:
-        """Returns the last of the tokens that a row is given."""
-        context: list[int] = []
-        wanted = row + 1
+    def _context(self, row: int) -> list[range]:
+        """Returns the positions of the last of the tokens that a row is given."""
+        context: list[range] = []
+        wanted, skipped = row + 1, max(0, row + 1 - _CONTEXT_SHOWN)
         for span in self._spans:
             given = span.inputs[:wanted]
-            context += given[-_CONTEXT_SHOWN:]
-            wanted -= len(given)
-        return context[-_CONTEXT_SHOWN:]
+            context += filter(None, [given[skipped:]])
+            wanted, skipped = wanted - len(given), max(0, skipped - len(given))
+        return context
 
     def cell(self, row: int, column: int) -> str | int | Chips:
-        tokens, vocabulary = self._corpus.tokens, self._corpus.tokenizer.vocabulary
+        stream, vocabulary = self._stream, self._corpus.tokenizer.vocabulary
         if column == 1:
             context = self._context(row)
-            ids, is_cut = tokens[context].tolist(), row >= _CONTEXT_SHOWN
-            return Chips(ids, vocabulary, context[0], keep_end=True, is_cut=is_cut)
+            ids = [token_id for part in context for token_id in stream.read(part).tolist()]
+            first = stream.token_index(context[0].start)
+            return Chips(ids, vocabulary, first, keep_end=True, is_cut=row >= _CONTEXT_SHOWN)
         if column == 3:
-            return Chips([int(tokens[self.target(row)])], vocabulary, self.target(row))
+            target = self.target(row)
+            return Chips([id_at(stream, target)], vocabulary, stream.token_index(target))
         return "→" if column else row + 1
 
 
@@ -100,8 +105,8 @@ class PredictionsPanel(QWidget):
         if not self.isVisible():
             return
         self._model.refresh()
-        selection = self._state.selection
-        row = self._model.row_of(selection[0]) if selection else None
+        rows = map(self._model.row_of, self._state.selected_positions)
+        row = next((each for each in rows if each is not None), None)
         self._table.clearSelection()
         if row is not None:
             self._table.selectRow(row)

@@ -1,7 +1,6 @@
 """The sampling controls, what they come to on this corpus, and what is wrong with them."""
 
 from collections.abc import Callable
-from dataclasses import asdict
 from functools import partial
 from itertools import pairwise, zip_longest
 
@@ -14,8 +13,10 @@ from llmexplorer.core.base.work import finish
 from llmexplorer.core.plan.checks import dropped_windows_note, find_problems
 from llmexplorer.core.plan.plan import count_crossing_windows
 from llmexplorer.core.plan.summary import overlap_line
+from llmexplorer.core.recipe.settings import Recipe
 from llmexplorer.core.sampling.batches import row_bytes
-from llmexplorer.core.sampling.spec import LARGEST_SETTING, SamplingSpec
+from llmexplorer.core.sampling.spec import LARGEST_SETTING
+from llmexplorer.gui.pages.sampling.presets_button import presets_button
 from llmexplorer.gui.state.jobs import Job
 from llmexplorer.gui.state.requests import Notice
 from llmexplorer.gui.state.state import State
@@ -76,20 +77,25 @@ class SamplingPanel(QWidget):
         self._held_out = named(
             button("", self._go_to_validation, "link"), "held_out", "Go to the validation side"
         )
-        preset = button("Book defaults", self._use_book_defaults, "link")
-        meaning = "max_length 256, stride 128, batch_size 4, shuffle, drop_last, no validation"
-        named(preset, "book_defaults", "Book defaults", meaning)
+        self._kept = button("", lambda: state.requests.show_tab.emit("Documents"), "link")
+        named(self._kept, "recipe_keeps", "Go to the recipe", "See the recipe on the Corpus page.")
         self._headline = named(label(role="heading", wrap=True), "summary", "")
         self._details = named(label(role="muted", wrap=True), "summary_details", "")
-        self._banners = [Banner(stacked=True) for _ in range(5)]
+        self._banners = [Banner(stacked=True) for _ in range(8)]
         self._note = Banner()
         layout = column(
-            row(label("Sampling", "heading"), STRETCH, preset, FillButton(state, "sampling")),
+            row(
+                label("Sampling", "heading"),
+                STRETCH,
+                presets_button(state),
+                FillButton(state, "sampling"),
+            ),
             self._grid(),
             rule(),
             self._headline,
             *self._banners,
             self._details,
+            row(self._kept, STRETCH),
             row(self._held_out, STRETCH),
             self._note,
             STRETCH,
@@ -145,9 +151,6 @@ class SamplingPanel(QWidget):
         shortcut.setCheckable(True)
         return named(shortcut, f"stride_{text.replace(' ', '_')}", f"stride {text}", tooltip)
 
-    def _use_book_defaults(self) -> None:
-        self._state.change_spec(**asdict(SamplingSpec()))
-
     def _go_to_validation(self) -> None:
         side = self._state.plan.validation
         if side and side.token_count:
@@ -156,6 +159,7 @@ class SamplingPanel(QWidget):
     def _refresh(self) -> None:
         self._show_spec()
         self._show_summary()
+        self._show_recipe()
         self._show_problems()
 
     def _show_spec(self) -> None:
@@ -171,13 +175,16 @@ class SamplingPanel(QWidget):
             stride_for, _ = _STRIDES[text]
             shortcut.setChecked(spec.stride == stride_for(spec.max_length))
         self._seed.show_number(spec.seed)
-        self._seed.setEnabled(spec.shuffle)
+        recipe = self._state.recipe
+        self._seed.setEnabled(spec.shuffle or recipe.shuffle_documents or bool(recipe.weight))
         self._validation.show_share(spec.validation)
-        self._checks["split_at_document"].setEnabled(bool(spec.validation))
+        self._checks["split_at_document"].setEnabled(
+            bool(spec.validation) and recipe.split_by == "tokens"
+        )
 
     def _show_summary(self) -> None:
         state, spec, training = self._state, self._state.spec, self._state.plan.training
-        so_far = "" if state.corpus.complete else " so far"
+        so_far = "" if state.corpus.complete else " so\xa0far"
         self._headline.setText(
             f"{counted(training.count, 'window')} → {counted(training.batch_count, 'batch')} "
             f"of ({spec.batch_size},\xa0{spec.max_length}){so_far}"
@@ -202,19 +209,41 @@ class SamplingPanel(QWidget):
 
         counting = count_crossing_windows(state.plan.stream, training)
         self._counting.cancel()
-        if state.corpus.document_count <= _COUNTED_AT_ONCE:
+        if len(state.plan.stream.document_ends) <= _COUNTED_AT_ONCE:
             show(finish(counting))
         else:
             show(None)
             self._counting.start(counting, show)
+
+    def _show_recipe(self) -> None:
+        state, runner, outcome = self._state, self._state.recipe_runner, self._state.outcome
+        has_recipe = not state.recipe.is_empty
+        is_stale = has_recipe and runner.is_behind
+        for counts in (self._headline, self._details, self._held_out):
+            counts.setEnabled(not is_stale)
+        self._kept.setVisible(has_recipe)
+        if is_stale or outcome is None:
+            self._kept.setText("The recipe is not applied" if runner.problem else "Recipe: …")
+        elif outcome.kept_count < len(outcome.fates):
+            documents = counted(len(outcome.fates), "document")
+            self._kept.setText(f"Recipe: {outcome.kept_count:,} of {documents}")
+        elif outcome.recipe == Recipe(split_by=outcome.recipe.split_by):
+            self._kept.setText(f"Recipe: split by {outcome.recipe.split_by}")
+        else:
+            self._kept.setText("Recipe: every document is kept")
 
     def _show_problems(self) -> None:
         state = self._state
         problems = find_problems(state.plan, state.corpus)
         if not state.corpus.complete or not len(state.corpus):  # more is on its way
             problems = [problem for problem in problems if not problem.blocks_export]
-        for banner, problem in zip_longest(self._banners, problems):
-            kind = "error" if problem and problem.blocks_export else "warning"
+        failure = state.recipe_runner.problem
+        if failure:
+            problems = [failure, *problems]
+        for banner, problem in zip_longest(self._banners, problems[: len(self._banners)]):
+            kind = (
+                "error" if problem and (problem.blocks_export or problem is failure) else "warning"
+            )
             banner.show_notice(self._notice(problem, kind))
         is_quiet = state.corpus.complete and not problems
         note = dropped_windows_note(state.plan.training) if is_quiet else None

@@ -17,17 +17,17 @@ _WIDEST_COLUMN = 1.7
 @dataclass(frozen=True)
 class Axis:
     lanes: range  # the windows that are drawn
-    columns: list[range]  # the tokens in each column: one, or a folded stretch
+    columns: list[range]  # the positions in each column: one, or a folded stretch
     column_width: float
 
-    def x_of(self, token_index: int) -> float:
+    def x_of(self, position: int) -> float:
         """Returns the left edge of the column that starts with this token, or the right end."""
-        position = bisect_right(self.columns, token_index, key=lambda column: column.stop)
-        return position * self.column_width
+        place = bisect_right(self.columns, position, key=lambda column: column.stop)
+        return place * self.column_width
 
     def column_at(self, x: float) -> range | None:
-        position = int(x // self.column_width)
-        return self.columns[position] if 0 <= position < len(self.columns) else None
+        place = int(x // self.column_width)
+        return self.columns[place] if 0 <= place < len(self.columns) else None
 
 
 def lay_out(
@@ -70,7 +70,7 @@ def _edges(windows: Windows, lanes: range, current: int) -> set[int]:
 
 
 def _folded(shown: set[int]) -> list[range]:
-    borders = sorted(shown | {token_index + 1 for token_index in shown})
+    borders = sorted(shown | {position + 1 for position in shown})
     return [range(start, stop) for start, stop in pairwise(borders)]
 
 

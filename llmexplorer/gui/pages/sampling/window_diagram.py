@@ -17,7 +17,7 @@ from PySide6.QtWidgets import QToolTip, QWidget
 
 from llmexplorer.gui.pages.sampling.window_axis import Axis, lay_out
 from llmexplorer.gui.pages.sampling.window_drawing import FOOTER, HEADER, LANE, MARGIN, Drawing
-from llmexplorer.gui.state.descriptions import token_details, window_place, window_settings
+from llmexplorer.gui.state.descriptions import position_details, window_place, window_settings
 from llmexplorer.gui.state.state import State
 from llmexplorer.gui.text.overlays import INPUT_KEY, TARGET_KEY
 from llmexplorer.gui.widgets import theme
@@ -128,13 +128,13 @@ class WindowDiagram(QWidget):
         Drawing(painter, self._state, axis, left, self._lane_height(axis), on_screen).draw()
 
     def _at(self, point: QPointF) -> tuple[int | None, int | None]:
-        """Returns the window and the token under a point. At least one of them is None."""
+        """Returns the window and the position under a point. At least one of them is None."""
         axis, point = self.axis(), point / self._scale
         if axis is None:
             return None, None
-        position = int((point.y() - HEADER + 3) // self._lane_height(axis))
-        if 0 <= position < len(axis.lanes):
-            return axis.lanes[position], None
+        lane = int((point.y() - HEADER + 3) // self._lane_height(axis))
+        if 0 <= lane < len(axis.lanes):
+            return axis.lanes[lane], None
         column = axis.column_at(point.x() - self._left)
         return None, column.start if column and len(column) == 1 else None
 
@@ -150,12 +150,12 @@ class WindowDiagram(QWidget):
                 self._state.go_to_window(self._drag.window_index + steps)
 
     def mouseReleaseEvent(self, event: QMouseEvent) -> None:
-        window_index, token_index = (None, None) if self._dragged else self._at(event.position())
+        window_index, position = (None, None) if self._dragged else self._at(event.position())
         self._drag = None
         if window_index is not None:
             self._state.go_to_window(window_index)
-        elif token_index is not None:
-            self._state.select_token(token_index)
+        elif position is not None:
+            self._state.select_position(position)
 
     def wheelEvent(self, event: QWheelEvent) -> None:
         self._wheel_remainder -= event.angleDelta().y() or event.angleDelta().x()
@@ -176,12 +176,12 @@ class WindowDiagram(QWidget):
         if not isinstance(event, QHelpEvent):
             return super().event(event)
         state, text = self._state, ""
-        window_index, token_index = self._at(QPointF(event.pos()))
+        window_index, position = self._at(QPointF(event.pos()))
         if window_index is not None:
             place = window_place(state.batches_of(state.side), window_index)
             text = f"window {window_index:,}: {place}\nClick it, or drag sideways to slide."
-        elif token_index is not None:
-            text = token_details(state, token_index)
+        elif position is not None:
+            text = position_details(state, position)
         else:
             text = "A grey column stands for that many tokens."
         QToolTip.showText(event.globalPos(), plain_tooltip(text), self)

@@ -6,9 +6,11 @@ from PySide6.QtCore import QPointF, QRectF, Qt
 from PySide6.QtGui import QBrush, QColor, QFontMetricsF, QPainter, QPen, QPixmap
 
 from llmexplorer.core.base.visible import visible, visible_bytes
-from llmexplorer.core.corpus.corpus import Corpus
 from llmexplorer.core.sampling.batches import Batches
+from llmexplorer.core.sampling.placing import id_at, is_added, times_seen
+from llmexplorer.core.sampling.stream import Stream
 from llmexplorer.core.tokenizers.clusters import clusters_of
+from llmexplorer.core.tokenizers.vocabulary import Vocabulary
 from llmexplorer.gui.pages.sampling.window_axis import Axis
 from llmexplorer.gui.state.state import State
 from llmexplorer.gui.widgets import theme
@@ -27,6 +29,7 @@ class Drawing:
         """Prepares one drawing. `left` is the room for the names of lanes `lane` high."""
         self._lane_height, self._bar = lane, max(10, round(lane * 3 / 8))
         self._painter, self._state, self._axis, self._left = painter, state, axis, left
+        self._stream = state.plan.stream
         self._colours, self._pixels_per_unit = theme.current(), painter.deviceTransform().m11()
         self._copies_chips = on_screen and self._pixels_per_unit.is_integer()  # else they blur
 
@@ -38,9 +41,9 @@ class Drawing:
             self._lane(window_index)
         self._times_seen()
 
-    def _box(self, position: int, top: float, height: float) -> QRectF:
+    def _box(self, place: int, top: float, height: float) -> QRectF:
         width = self._axis.column_width
-        return QRectF(round(position * width) + 1, top, int(width) - 2, height)
+        return QRectF(round(place * width) + 1, top, int(width) - 2, height)
 
     def _chip(self, box: QRectF, text: str, fill: QColor, ink: str) -> None:
         if self._copies_chips:  # most chips are the same from frame to frame
@@ -55,20 +58,21 @@ class Drawing:
         painter.setFont(font)
         painter.setPen(colour(self._colours.muted))
         free_from, measure = -1e9, QFontMetricsF(font)
-        for position, column in enumerate(axis.columns):
-            if len(column) > 1:
+        for place, column in enumerate(axis.columns):
+            if len(column) > 1 or is_added(self._stream, column.start):
                 continue
-            text = f"{column.start:,}"
+            text = f"{self._stream.token_index(column.start):,}"
             width = measure.horizontalAdvance(text)
-            x = (position + 0.5) * axis.column_width - width / 2
+            x = (place + 0.5) * axis.column_width - width / 2
             if free_from <= x < len(axis.columns) * axis.column_width + MARGIN - width:
                 painter.drawText(QPointF(x, HEADER - _CHIP - 10), text)
                 free_from = x + width + 6
 
     def _tokens(self) -> None:
-        painter, colours, corpus = self._painter, self._colours, self._state.corpus
-        for position, column in enumerate(self._axis.columns):
-            box = self._box(position, HEADER - _CHIP - 6, _CHIP)
+        painter, colours, stream = self._painter, self._colours, self._stream
+        vocabulary = self._state.corpus.tokenizer.vocabulary
+        for place, column in enumerate(self._axis.columns):
+            box = self._box(place, HEADER - _CHIP - 6, _CHIP)
             if len(column) > 1:
                 band = box.adjusted(0, 0, 0, 4 + len(self._axis.lanes) * self._lane_height)
                 painter.fillRect(band, theme.translucent(colours.border, 0.45))
@@ -76,14 +80,20 @@ class Drawing:
                 painter.setFont(theme.label_font(10))
                 painter.drawText(box.adjusted(-9, 0, 9, 0), _CENTRE, f"+{len(column):,}")
                 continue
-            fill, ink = tint(colours, column.start), colours.text
-            if corpus.tokens[column.start] in corpus.tokenizer.vocabulary.special_ids:
+            token_index = stream.token_index(column.start)
+            fill, ink = tint(colours, token_index), colours.text
+            if id_at(stream, column.start) in vocabulary.special_ids:
                 fill, ink = colours.special, colours.on_special
-            self._chip(box, _piece(corpus, column.start), colour(fill), ink)
-            if column.start in self._state.selection:
+            self._chip(box, _piece(stream, vocabulary, column.start), colour(fill), ink)
+            if self._is_selected(column.start, token_index):
                 painter.setPen(QPen(colour(colours.text), 1.4))
                 painter.setBrush(Qt.BrushStyle.NoBrush)
                 painter.drawRoundedRect(box, 3, 3)
+
+    def _is_selected(self, position: int, token_index: int) -> bool:
+        if token_index not in self._state.selection:
+            return False
+        return not is_added(self._stream, position) or position in self._state.selected_positions
 
     def _name(self, text: str, top: float, height: float, ink: str) -> None:
         self._painter.setPen(colour(ink))
@@ -132,27 +142,34 @@ class Drawing:
         top = HEADER + len(self._axis.lanes) * self._lane_height + 3
         self._painter.setFont(theme.label_font(12))
         self._name("times seen", top, 20, colours.muted)
-        counts = [batches.times_seen(column.start) for column in columns]
+        counts = [times_seen(self._stream, batches, column.start) for column in columns]
         most = max(1, *counts)
-        for position, (column, count) in enumerate(zip(columns, counts, strict=True)):
+        for place, (column, count) in enumerate(zip(columns, counts, strict=True)):
             shade = theme.translucent(colours.accent, 0.06 + 0.3 * count / most)
-            is_even = len(column) == 1 or side.holding(column[0]) == side.holding(column[-1])
+            is_even = len(column) == 1 or self._is_seen_evenly(column)
             text = str(count) if is_even else "…"
             self._chip(
-                self._box(position, top, 20),
+                self._box(place, top, 20),
                 text,
                 shade if count else colour(colours.warning),
                 colours.text,
             )
 
+    def _is_seen_evenly(self, column: range) -> bool:
+        """Tells whether one count is sure to hold for every token of a folded stretch."""
+        side, outcome = self._state.side, self._state.outcome
+        is_weighted = outcome and outcome.recipe.weight and side is self._state.plan.training
+        return not is_weighted and side.holding(column[0]) == side.holding(column[-1])
 
-def _piece(corpus: Corpus, token_index: int) -> str:
+
+def _piece(stream: Stream, vocabulary: Vocabulary, position: int) -> str:
     """Returns a token's label. A part of one character shows that character, and which part."""
-    vocabulary, first = corpus.tokenizer.vocabulary, max(0, token_index - 4)
-    piece = vocabulary.pieces[corpus.tokens[token_index]]
+    first = max(0, position - 4)
+    piece = vocabulary.pieces[id_at(stream, position)]
     if piece.decode(errors="ignore").encode() != piece:
-        for cluster in clusters_of(corpus.ids(first, token_index + 5), vocabulary, first):
-            part = token_index - cluster.first + 1
+        ids = stream.read(range(first, position + 5)).tolist()
+        for cluster in clusters_of(ids, vocabulary, first):
+            part = position - cluster.first + 1
             if 1 <= part <= len(cluster.ids) and len(cluster.text.lstrip()) == 1:
                 return f"{visible(cluster.text.lstrip())}{part}/{len(cluster.ids)}"
     return visible_bytes(piece)

@@ -1,0 +1,36 @@
+"""Settings that go together, by name."""
+
+from dataclasses import asdict
+from typing import Any, NamedTuple
+
+from llmexplorer.core.recipe.settings import Recipe
+from llmexplorer.core.sampling.spec import SamplingSpec
+
+
+class Preset(NamedTuple):
+    key: str
+    title: str
+    spec: SamplingSpec
+    split_by: str | None = None  # None leaves the user's own choice
+
+    def changes(self, recipe: Recipe) -> dict[str, Any]:
+        """Returns the settings to make. They undo a split that another preset has brought."""
+        was_brought = any(recipe.split_by == preset.split_by for preset in PRESETS)
+        usual = Recipe().split_by if was_brought else recipe.split_by
+        return asdict(self.spec) | {"split_by": self.split_by or usual}
+
+    @property
+    def description(self) -> str:
+        spec = self.spec
+        sizes = [f"{name} {getattr(spec, name)}" for name in ("max_length", "stride", "batch_size")]
+        switches = [name for name in ("shuffle", "drop_last") if getattr(spec, name)]
+        held_out = f"validation {spec.validation * 100:g} %" if spec.validation else "no validation"
+        if self.split_by:
+            held_out += f" by {self.split_by}"
+        return f"{', '.join(sizes)}\n{', '.join([*switches, held_out])}"
+
+
+PRESETS = (
+    Preset("book_defaults", "Chapter 2", SamplingSpec()),
+    Preset("chapter_5", "Chapter 5", SamplingSpec(256, 256, 2, validation=0.1), "characters"),
+)

@@ -10,6 +10,7 @@ from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QAbstractButton
 
 from llmexplorer import export_corpus, load_batches
+from llmexplorer.core.recipe.settings import Recipe, Step
 from llmexplorer.gui.pages.contents import PAGE_OF_TAB
 from tests.gui.driver import CTRL, NONE, SHIFT
 from tests.support import AWKWARD, ROOT, SAMPLE_TEXT, as_lists, plain_windows
@@ -46,6 +47,23 @@ class Monkey:
     def act_turn(self):
         name = self.chance.choice(["max_length", "stride", "batch_size", "validation"])
         self.app[name].setValue(self.chance.choice([0, 1, 2, 3, 5, 8, 13, 40, 90, 2000]))
+
+    def act_recipe(self):
+        state, pick = self.app.state, self.chance.choice
+        rule = pick(["tokens > 3", "tokens < 4", "tokens > 0", "nonesuch = 1"])
+        step = pick([Step("drop_if", rule), Step("keep_if", rule), Step("dedupe", "exact")])
+        pick(
+            [
+                lambda: state.set_recipe(state.recipe.with_step(step)),
+                lambda: state.set_recipe(Recipe().with_step(step)),
+                lambda: state.change_recipe(split_by=pick(["tokens", "hash", "characters"])),
+                lambda: state.change_recipe(weight=[(rule, pick([0, 0.5, 3]))]),
+                lambda: state.change_recipe(shuffle_documents=pick([True, False])),
+                self.app[pick(["chapter_5", "book_defaults"])].click,
+                state.undo_recipe,
+            ]
+        )()
+        pick([self.app.settle, str])()
 
     def act_press(self):
         names = [
@@ -116,6 +134,12 @@ class Monkey:
             assert app[name].value() == getattr(state.spec, name)
         assert app["tokenizer"].currentData() == state.corpus.tokenizer.source
         assert app["summary"].text().startswith(f"{state.plan.training.count:,} window")
+        stream = state.plan.stream
+        for position in stream.positions_of(state.selection[0]) if state.selection else ():
+            assert (
+                stream.read(range(position, position + 1))
+                == state.corpus.tokens[state.selection[0]]
+            )
         model, length = app["batch_inputs"].model(), state.spec.max_length
         if model.rowCount():
             start = state.side.start(model.window_index(0))
@@ -124,7 +148,7 @@ class Monkey:
                 for name in ("batch_inputs", "batch_targets")
             ]
             assert [tuple(first_rows)] == plain_windows(
-                state.corpus.ids(start, start + length + 1), length, 1
+                state.plan.stream.read(range(start, start + length + 1)).tolist(), length, 1
             )
 
 
@@ -134,7 +158,9 @@ def test_random_actions(launch, write, tmp_path, seed):
     monkey = Monkey(app, chance, write, tmp_path)
     actions = [getattr(monkey, name) for name in dir(monkey) if name.startswith("act_")]
     for _ in range(120):
-        chance.choice([*actions, monkey.act_turn, monkey.act_press, monkey.act_tab])()
+        chance.choice(
+            [*actions, monkey.act_recipe, monkey.act_turn, monkey.act_press, monkey.act_tab]
+        )()
         app.qtbot.wait(chance.choice([1, 1, 30]))
         monkey.check()
     monkey.act_open()

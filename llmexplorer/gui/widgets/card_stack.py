@@ -1,6 +1,8 @@
 """Cards one above the other that make room for what they hold."""
 
-from PySide6.QtCore import QEvent, QObject, Qt
+from collections.abc import Callable
+
+from PySide6.QtCore import QCoreApplication, QEvent, QObject, Qt
 from PySide6.QtGui import QResizeEvent
 from PySide6.QtWidgets import QScrollArea, QSplitter, QWidget
 
@@ -11,16 +13,23 @@ from llmexplorer.gui.widgets.controls import scrolling
 class CardStack(QSplitter):
     """Two cards, as wide as their pages need. A page scrolls only if both cannot be whole."""
 
-    def __init__(self, pages: dict[str, QWidget]) -> None:
+    def __init__(
+        self, pages: dict[str, QWidget], fold_lower: Callable[[int], None] | None = None
+    ) -> None:
+        """`fold_lower` is told the height left for the lower page, which can then show less."""
         super().__init__(Qt.Orientation.Vertical, childrenCollapsible=False, handleWidth=8)
+        self._fold_lower = fold_lower
         self._pages = list(pages.values())
         self._areas = list(map(scrolling, self._pages))
         for (name, page), area in zip(pages.items(), self._areas, strict=True):
             self.addWidget(Card(name, area))
             page.installEventFilter(self)
+            area.installEventFilter(self)
 
     def eventFilter(self, watched: QObject, event: QEvent) -> bool:
-        if event.type() == QEvent.Type.LayoutRequest and self.isVisible():
+        if event.type() in (QEvent.Type.Show, QEvent.Type.Hide):  # a card fills the app, or not
+            QCoreApplication.postEvent(watched, QEvent(QEvent.Type.LayoutRequest))
+        elif event.type() == QEvent.Type.LayoutRequest and self.isVisible():
             self._make_room()
         return False
 
@@ -32,13 +41,23 @@ class CardStack(QSplitter):
         for page, area in zip(self._pages, self._areas, strict=True):
             scroll_bar = area.verticalScrollBar().sizeHint().width()
             area.setMinimumWidth(page.minimumSizeHint().width() + scroll_bar)
+        if self._fold_lower:
+            self._fold_lower(self._room_for_lower())
         if not all(area.isVisible() for area in self._areas):
             return
         upper_spare, lower_spare = map(_spare_height, self._pages, self._areas)
-        if upper_spare < 0 < lower_spare:
+        if self._fold_lower and lower_spare < 0 and upper_spare <= 0:
+            self._move_border(lower_spare)  # what cannot be folded stays whole
+        elif upper_spare < 0 < lower_spare:
             self._move_border(min(-upper_spare, lower_spare))
         elif lower_spare < 0 < upper_spare:
             self._move_border(-min(-lower_spare, upper_spare))
+
+    def _room_for_lower(self) -> int:
+        upper, lower = self._areas
+        if not upper.isVisible():
+            return self.height()
+        return lower.height() + _spare_height(self._pages[0], upper)
 
     def _move_border(self, down: int) -> None:
         upper, lower = self.sizes()

@@ -19,7 +19,7 @@ class SamplingPage(Page):
         self.word = WordPanel(state)
         self.panel("Batches")  # programs find its tables by name, shown or not
         left = splitter(Qt.Orientation.Vertical, self.editor_place, self.text_card, self.tabs_card)
-        right = CardStack({"sampling": SamplingPanel(state), "word": self.word})
+        right = CardStack({"sampling": SamplingPanel(state), "word": self.word}, self.word.fold_to)
         columns = splitter(Qt.Orientation.Horizontal, left, right)
         columns.setStretchFactor(0, 1)
         self.splitters = {"columns": columns, "left": left, "right": right}

@@ -38,7 +38,7 @@ def _entry(menu: QMenu, state: State, preset: Preset) -> QWidgetAction:
     action.triggered.connect(choose)
     title = named(button(preset.title, action.trigger, "link"), preset.key, preset.title)
     lines = column(row(title, STRETCH), label(preset.description, "muted"), margin=8, spacing=2)
-    entry = holder(lines, "choice")
+    entry = holder(lines)
     entry.setFocusPolicy(title.focusPolicy())
     entry.setFocusProxy(title)
     action.setDefaultWidget(entry)

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from llmexplorer.core.analysis.string_ranks import string_ranks
-from llmexplorer.core.base.arrays import Records, records
+from llmexplorer.core.base.arrays import Flags, Records, records
 from llmexplorer.core.base.work import Work
 from llmexplorer.core.corpus.corpus import Corpus
-from llmexplorer.core.corpus.documents import document_starts
+from llmexplorer.core.corpus.documents import document_lengths, document_starts
 
 
 @dataclass(frozen=True, eq=False)
@@ -19,6 +19,16 @@ class Files:
 
     def position_of(self, token_index: int) -> int:
         return int(self.rows["token"].searchsorted(token_index, "right")) - 1
+
+
+def kept_of(corpus: Corpus, files: Files, is_kept: Flags) -> Records:
+    """Returns for each file the kept `documents` that start in it, and their `tokens`."""
+    edges = np.append(0, np.cumsum(files.rows["documents"]))
+    documents, tokens = (
+        np.diff(np.append(0, np.cumsum(amounts))[edges])
+        for amounts in (is_kept, document_lengths(corpus) * is_kept)
+    )
+    return records(documents=documents, tokens=tokens)
 
 
 def count_files(corpus: Corpus) -> Work[Files]:

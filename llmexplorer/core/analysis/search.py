@@ -49,6 +49,7 @@ class Hits:
     skipped: int = 0  # hits before the first that is listed
     listed: Records = field(default_factory=_no_hits)  # start, stop, bytes_in
     density: Indices = field(default_factory=lambda: np.zeros(DENSITY_BINS, np.int64))
+    query: Query | None = None
 
     def tokens(self, position: int) -> range:
         hit = self.listed[position]
@@ -60,12 +61,12 @@ Found = Iterator[tuple[int, Records]]  # how far we have read, and the new hits
 
 def search(corpus: Corpus, query: Query, skip: int = 0, limit: int = MOST_LISTED) -> Work[Hits]:
     """Counts all hits, which never overlap, and lists `limit` of them after the first `skip`."""
-    hits, reported = Hits(skipped=skip), 0.0
+    hits, reported = Hits(skipped=skip, query=query), 0.0
     for done, found in finder(corpus, query)():
         wanted = found[max(0, skip - hits.count) :][: limit - len(hits.listed)]
         density = np.bincount(found["start"] * DENSITY_BINS // len(corpus), minlength=DENSITY_BINS)
         listed = np.concatenate([hits.listed, wanted]) if len(wanted) else hits.listed
-        hits = Hits(hits.count + len(found), skip, listed, hits.density + density)
+        hits = Hits(hits.count + len(found), skip, listed, hits.density + density, query)
         so_far = None
         if hits.count and time.monotonic() - reported > _SECONDS_BETWEEN_REPORTS:
             so_far, reported = hits, time.monotonic()

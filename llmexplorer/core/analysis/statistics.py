@@ -73,9 +73,14 @@ def compute_statistics(corpus: Corpus) -> Work[Statistics]:
     )
 
 
+def stretch_length(corpus: Corpus) -> int:
+    """Returns over how many tokens a point of the curve of bytes per token is measured."""
+    return 1 << max(5, min(11, (len(corpus) // _CURVE_POINTS).bit_length()))
+
+
 def _bytes_per_token(corpus: Corpus) -> Work[tuple[Indices, NDArray[np.float64]]]:
     """Returns the curve's points. Each is the lowest of its stretches, so that dips stay."""
-    size = 1 << max(5, min(11, (len(corpus) // _CURVE_POINTS).bit_length()))
+    size = stretch_length(corpus)
     vocabulary = corpus.tokenizer.vocabulary
     lengths = np.where(vocabulary.is_special, 0, vocabulary.lengths)
     parts = [np.empty(0)]

@@ -2,6 +2,7 @@
 
 from contextlib import suppress
 from importlib import import_module
+from typing import Any
 
 from PySide6.QtCore import QEvent, QObject, Qt
 from PySide6.QtGui import QKeyEvent
@@ -32,6 +33,7 @@ class Workbench(QStackedWidget):
         self._add(self.sampling)
         state.view_changed.connect(self._follow_view)
         state.requests.show_tab.connect(self.show_tab)
+        state.requests.show_documents.connect(self._show_documents)
         self._follow_view()
 
     def eventFilter(self, watched: QObject, event: QEvent) -> bool:
@@ -50,6 +52,11 @@ class Workbench(QStackedWidget):
         view, page = self._state.view, PAGE_OF_TAB[title]
         stays_filled = view.filled == "tabs" and view.page == page
         self._state.change_view(page=page, tab=title, filled="tabs" if stays_filled else "")
+
+    def _show_documents(self, wanted: object) -> None:
+        self.show_tab("Documents")
+        panel: Any = self.page.panel("Documents")  # its class is imported only now
+        panel.show_only(wanted)
 
     def toggle_fill(self) -> None:
         """Has the card with the focus fill the app, or shows the others again."""

@@ -39,73 +39,21 @@ from llmexplorer.gui.widgets.table_model import (
 )
 from llmexplorer.gui.widgets.zoom import follow_zoom, px
 
-_HEADINGS = ("#", "Starts with", "Tokens", PLACE_HEADING)
-_TEXT_COLUMN, _LENGTH_COLUMN, _PLACE_COLUMN = 1, 2, 3
+import numpy as np
+from PySide6.QtGui import QShowEvent
+from llmexplorer.core.analysis.document_groups import Group, by_fate
+from llmexplorer.gui.pages.corpus.document_filter import DocumentFilter
+from llmexplorer.gui.pages.corpus.fate_pills import PillDelegate
+from PySide6.QtCore import Qt
+from llmexplorer.gui.pages.corpus.documents_model import HEADINGS, TEXT_COLUMN, LENGTH_COLUMN, PLACE_COLUMN, ROWS_MEASURED, DocumentsModel
+
 _PROPERTIES: dict[int, Property] = {
-    _TEXT_COLUMN: "opening",
-    _LENGTH_COLUMN: "tokens",
-    _PLACE_COLUMN: "place",
+    TEXT_COLUMN: "opening",
+    LENGTH_COLUMN: "tokens",
+    PLACE_COLUMN: "place",
 }
-_NARROWEST_TEXT, _WIDEST_FIELD = 200, 200
-_ROWS_MEASURED = 20
-_ASCENDING_FIRST = [at for at in range(len(_HEADINGS) + MOST_FIELDS) if at != _LENGTH_COLUMN]
-
-
-class DocumentsModel(CorpusRows):
-    """A row for each document, and after the fixed columns one for each field."""
-
-    headings: tuple[str, ...] = _HEADINGS
-    muted = (0, _PLACE_COLUMN)
-
-    def show(self, corpus: Corpus, order: Indices | range) -> None:
-        with self.resetting(len(order)):
-            self._corpus, self.order = corpus, order
-            names = corpus.facts.field_names
-            self._fields = [corpus.column(name) for name in names]
-            self.headings = (*_HEADINGS, *(visible(name, " ") for name in names))
-            self.with_tooltip = tuple(range(_PLACE_COLUMN, len(self.headings)))
-            numeric = [
-                at
-                for at, each in enumerate(self._fields, len(_HEADINGS))
-                if _starts_with_numbers(each)
-            ]
-            self.right_aligned = (0, _LENGTH_COLUMN, *numeric)
-
-    def _value(self, row: int, column: int) -> Scalar:
-        text_index = self._corpus.text_of(self.tokens(row).start)
-        return self._fields[column - len(_HEADINGS)].value(text_index)
-
-    def data(self, index: Index, role: int = DISPLAY_ROLE) -> Any:
-        if role == ALIGNMENT_ROLE and index.column() >= len(_HEADINGS):
-            return RIGHT if _is_number(self._value(index.row(), index.column())) else LEFT
-        return super().data(index, role)
-
-    def tokens(self, row: int) -> range:
-        return self._corpus.document(int(self.order[row]))
-
-    def cell(self, row: int, column: int) -> str | int:
-        match column:
-            case 0:
-                return int(self.order[row])
-            case 1:
-                return document_opening(self._corpus, self.tokens(row))
-            case 2:
-                return len(self.tokens(row))
-            case 3:
-                return place_text(self._corpus, self.tokens(row).start)
-        value = self._value(row, column)
-        if isinstance(value, bool):
-            return "true" if value else "false"
-        return "" if value is None else visible(str(value), " ")  # a year or an ID takes no commas
-
-
-def _is_number(value: Scalar) -> bool:
-    return isinstance(value, int | float) and not isinstance(value, bool)
-
-
-def _starts_with_numbers(field: Column) -> bool:
-    values = (field.value(text_index) for text_index in range(_ROWS_MEASURED))
-    return _is_number(next((value for value in values if value is not None), None))
+_NARROWEST_TEXT, _WIDEST_FIELD, _FATE_WIDTH = 200, 200, 176
+_ASCENDING_FIRST = [at for at in range(len(HEADINGS) + MOST_FIELDS + 1) if at != LENGTH_COLUMN]
 
 
 class DocumentsPanel(QWidget):
@@ -116,14 +64,20 @@ class DocumentsPanel(QWidget):
         self._sorting.failed.connect(state.report)
         self._model = DocumentsModel()
         self._table = RoomyTable(self._model, "documents", "Documents")
+        self._pills = PillDelegate(self._table)
+        self._order: Indices | range = range(0)  # of all documents, whatever the filter
         self._sized_for: tuple[object, ...] = ()
-        self._table.cut_at_the_start(_PLACE_COLUMN)
+        self._table.cut_at_the_start(PLACE_COLUMN)
         self._table.sort_on_request(0, self._sort, ascending_first=_ASCENDING_FIRST)
-        self._table.empty_hint = lambda: "There is no text."
+        self._table.empty_hint = lambda: "No document passes the filter." if len(state.corpus) else "There is no text."
         self._table.chosen.connect(self._lead_to_text)
         self._summary = named(yielding_label(), "documents_summary", "")
-        heading = row(self._summary, JobProgress(self._sorting, self._stop_sorting), margin=4)
-        self.setLayout(column(heading, self._table, margin=6, spacing=2))
+        self._summary.setAlignment(Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter)
+        progress = JobProgress(self._sorting, self._stop_sorting)
+        self._filter = DocumentFilter(state, self._summary, progress)
+        self._filter.changed.connect(self._list_from_the_top)
+        self.setLayout(column(self._filter, self._table, margin=6, spacing=2))
+        state.recipe_changed.connect(self._follow_recipe)
         state.corpus_replaced.connect(self._forget_fields)
         state.corpus_changed.connect(self._take_corpus)
         state.selection_changed.connect(self._show_selection)
@@ -131,27 +85,46 @@ class DocumentsPanel(QWidget):
         follow_zoom(self, self._fill_width)
 
     def picture(self) -> Picture:
-        count = counted(self._state.corpus.document_count, "document")
-        return Picture(
-            self._table, f"{count} · {sorting_caption(self._model, self._table.sorting)}"
-        )
+        sorting = sorting_caption(self._model, self._table.sorting)
+        return Picture(self._table, " · ".join([self._count(), *self._filter.description(), sorting]))
+
+    def show_only(self, wanted: Group | str) -> None:
+        """Lists only a group, or the documents for which a rule holds."""
+        self._filter.show_only(wanted)
+
+    def showEvent(self, event: QShowEvent) -> None:
+        self._follow_recipe()
+
+    def _follow_recipe(self) -> None:
+        if not self.isVisible():
+            return
+        is_narrowed = self._filter.description()
+        self._filter.follow_recipe()
+        outcome = self._state.outcome
+        if outcome is self._model.outcome and is_narrowed == self._filter.description():
+            return
+        if self._table.sorting.column == self._model.fate_column:
+            if outcome is None:
+                self._table.show_sorting(0, False)
+            self._sort()
+        self._list()
+
+    def _count(self) -> str:
+        total, listed = self._state.corpus.document_count, len(self._model.order)
+        return (f"{listed:,} of " if self._filter.description() else "") + counted(total, "document")
 
     def _forget_fields(self) -> None:
         self._sized_for = ()
-        if self._table.sorting.column >= len(_HEADINGS):
+        if self._table.sorting.column >= len(HEADINGS):
             self._table.show_sorting(0, False)
 
     def _take_corpus(self) -> None:
-        corpus = self._state.corpus
-        summary = counted(corpus.document_count, "document") + (
-            "" if corpus.complete else " so far"
-        )
-        if corpus.document_count > MOST_ROWS:
-            summary += f" · {MOST_ROWS:,} are listed; Go to (Ctrl+G) reaches all"
-        self._summary.setText(summary)
-        self._model.show(corpus, range(corpus.document_count))
-        self._size_columns()
-        self._show_selection()
+        self._sorting.cancel()
+        self._order = range(self._state.corpus.document_count)
+        self._filter.follow_corpus()
+        self._list()
+        if self._table.sorting.column >= self._model.columnCount():
+            self._table.show_sorting(0, False)
         if self._table.sorting != (0, False):
             self._sort()
 
@@ -164,12 +137,15 @@ class DocumentsPanel(QWidget):
             order = range(corpus.document_count)
             self._show_order(order[::-1] if descending else order)
         elif not corpus.complete:
-            self._summary.setText("They are sorted when the whole corpus is read.")
+            self._summary.setText("They are sorted once all is read.")
+        elif position == self._model.fate_column:
+            if outcome := self._state.outcome:
+                self._sorting.start(by_fate(outcome, descending), self._show_order)
         elif position in _PROPERTIES:
             work = in_process_if_large(by_property, corpus, _PROPERTIES[position], descending)
             self._sorting.start(work, self._show_order)
         else:
-            name = corpus.facts.field_names[position - len(_HEADINGS)]
+            name = corpus.facts.field_names[position - len(HEADINGS)]
             work = in_process_if_large(by_field, corpus, name, descending)
             self._sorting.start(work, self._show_order)
 
@@ -178,9 +154,30 @@ class DocumentsPanel(QWidget):
         self._sort()
 
     def _show_order(self, order: Indices | range) -> None:
-        self._model.show(self._state.corpus, order)
-        self._show_selection()
+        self._order = order
+        self._list_from_the_top()
+
+    def _list_from_the_top(self) -> None:
+        self._list()
         self._table.scrollToTop()
+
+    def _list(self) -> None:
+        state, order, chosen = self._state, self._order, self._filter.chosen()
+        if chosen is not None and isinstance(order, range):
+            order = np.flatnonzero(chosen)[:: order.step]
+        elif chosen is not None:
+            order = np.compress(chosen[order], order)
+        if self._model.fate_column is not None:
+            self._table.setItemDelegateForColumn(self._model.fate_column, self._table.itemDelegate())
+        self._model.show(state.corpus, order, state.outcome)
+        if self._model.fate_column is not None:
+            self._table.setItemDelegateForColumn(self._model.fate_column, self._pills)
+        summary = self._count() + ("" if state.corpus.complete else " so far")
+        if len(order) > MOST_ROWS:
+            summary += f" · {MOST_ROWS:,} are listed; Go to (Ctrl+G) reaches all"
+        self._summary.setText(summary)
+        self._size_columns()
+        self._show_selection()
 
     def _size_columns(self) -> None:
         """Fits the columns to new fields, and leaves them alone while a corpus only grows."""
@@ -188,24 +185,31 @@ class DocumentsPanel(QWidget):
         if self._sized_for == (model.headings, corpus.complete):
             return
         self._sized_for = model.headings, corpus.complete
-        rows = range(min(_ROWS_MEASURED, model.rowCount()))
+        rows = range(min(ROWS_MEASURED, model.rowCount()))
         number_width = text_width(["0,000", f"{corpus.document_count:,}"])
         widths = [number_width, _NARROWEST_TEXT, 84, place_width(corpus)]
-        for position in range(len(_HEADINGS), len(model.headings)):
+        for position in range(len(HEADINGS), model.fate_column or len(model.headings)):
             texts = [
                 model.headings[position],
                 *(str(model.cell(at, position)) for at in rows),
             ]
             widths.append(min(_WIDEST_FIELD, text_width(texts)))
-        self._table.set_widths(widths)
+        self._table.set_widths([*widths, _FATE_WIDTH] if model.outcome else widths)
         self._fill_width()
 
     def _fill_width(self) -> None:
         """Gives the text what the other columns leave. Many fields scroll rather than crush it."""
         table = self._table
-        others = table.horizontalHeader().length() - table.columnWidth(_TEXT_COLUMN)
+        others = table.horizontalHeader().length() - table.columnWidth(TEXT_COLUMN)
         room = table.width() - table.verticalScrollBar().sizeHint().width()
-        table.setColumnWidth(_TEXT_COLUMN, max(px(_NARROWEST_TEXT), room - others))
+        table.setColumnWidth(TEXT_COLUMN, max(px(_NARROWEST_TEXT), room - others))
+        # The fate comes last, unless it would then be out of sight.
+        header, fate = table.horizontalHeader(), self._model.fate_column
+        columns = list(range(header.count()))
+        if fate is not None and header.length() > room:
+            columns.insert(TEXT_COLUMN + 1, columns.pop())
+        for place, position in enumerate(columns):
+            header.moveSection(header.visualIndex(position), place)
 
     def resizeEvent(self, event: QResizeEvent) -> None:
         super().resizeEvent(event)

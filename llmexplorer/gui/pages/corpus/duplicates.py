@@ -22,6 +22,9 @@ from llmexplorer.gui.pages.corpus.rows import (
 )
 from llmexplorer.gui.state.descriptions import document_opening
 from llmexplorer.gui.state.jobs import in_process_if_large
+from llmexplorer.gui.pages.corpus.drop_buttons import DropButtons, Offer
+from llmexplorer.core.recipe.settings import Step
+from llmexplorer.core.analysis.drop_rules import rule_for_text
 from llmexplorer.gui.state.state import State
 from llmexplorer.gui.widgets.controls import column, holder, label, named, row
 from llmexplorer.gui.widgets.picture import Picture
@@ -90,7 +93,12 @@ class DuplicatesPanel(QWidget):
         self._tables = holder(tables)
         heading = row(self._summary, self._analysis.progress, margin=4)
         heading.setStretch(0, 1)
-        layout = column(heading, self._tables, margin=6, spacing=2)
+        offers = [
+            Offer("drop_text", "Drop this text altogether", self._step_for_the_text),
+            Offer("keep_one_copy", "Keep one of each group", lambda: Step("dedupe", "exact")),
+        ]
+        self._drop = DropButtons(state, self._table, offers)
+        layout = column(heading, self._tables, self._drop, margin=6, spacing=2)
         layout.setStretch(1, 1)
         self.setLayout(layout)
         self._analysis.changed.connect(self._refresh)
@@ -113,6 +121,7 @@ class DuplicatesPanel(QWidget):
             self._groups.show(corpus, np.empty(0, np.void))
             self._copies.show(corpus, np.empty(0, np.int64))
             self._summary.clear()
+            self._drop.offer(False)
             return
         position, descending = self._table.sorting
         order = sorted_by(found.groups[_SORT_KEYS[position]], descending)
@@ -125,7 +134,13 @@ class DuplicatesPanel(QWidget):
     def _list_copies(self, group_row: int) -> None:
         found: Duplicates = self._analysis.result
         self._copies.show(self._state.corpus, found.documents_of(self._groups.groups[group_row]))
+        self._group = self._groups.groups[group_row]
+        self._drop.offer(True)
         self._show_selection()
+
+    def _step_for_the_text(self) -> Step:
+        first, length = int(self._group["first"]), int(self._group["length"])
+        return Step("drop_if", rule_for_text(self._state.corpus, first, length))
 
     def _choose_group(self, index: QModelIndex) -> None:
         """Selects the first copy, or the second if the first is selected already."""

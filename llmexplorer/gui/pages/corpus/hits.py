@@ -12,6 +12,9 @@ from llmexplorer.gui.pages.corpus.rows import (
     place_text,
     place_width,
 )
+from llmexplorer.gui.pages.corpus.drop_buttons import DropButtons, Offer
+from llmexplorer.core.recipe.settings import Step
+from llmexplorer.core.analysis.drop_rules import rule_for_hits
 from llmexplorer.gui.state.state import State
 from llmexplorer.gui.widgets.controls import column
 from llmexplorer.gui.widgets.picture import Picture
@@ -74,13 +77,18 @@ class HitsPanel(QWidget):
         self._table.chosen.connect(
             lambda index: state.go_to_hit(self._model.hits.skipped + index.row())
         )
-        self.setLayout(column(self._table, margin=6))
+        offer = Offer("drop_hits", "Drop the documents with a hit", self._step)
+        self._drop = DropButtons(state, self._table, [offer])
+        self.setLayout(column(self._table, self._drop, margin=6, spacing=2))
         state.hits_changed.connect(self._refresh)
         self._refresh()
 
     def picture(self) -> Picture:
         hits = self._state.hits
         return Picture(self._table, counted(hits.count, "hit") if hits else "")
+
+    def _step(self) -> Step:
+        return Step("drop_if", rule_for_hits(self._state.corpus, self._model.hits))
 
     def _hint(self) -> str:
         if not self._state.hits:
@@ -92,6 +100,7 @@ class HitsPanel(QWidget):
 
     def _refresh(self) -> None:
         self._model.refresh()
+        self._drop.offer(self._model.rowCount() > 0)
         self._table.viewport().update()  # the hint may have changed
         if self._state.hit_index is not None:
             row = self._state.hit_index - self._model.hits.skipped

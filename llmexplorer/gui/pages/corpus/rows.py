@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 from PySide6.QtCore import QRectF, Qt, QTimer
-from PySide6.QtGui import QColor, QFontMetrics, QPainter, QShowEvent
+from PySide6.QtGui import QColor, QFont, QFontMetrics, QPainter, QShowEvent
 from PySide6.QtWidgets import QStyledItemDelegate, QStyleOptionViewItem
 
 from llmexplorer.core.base.arrays import Indices
@@ -19,6 +19,7 @@ from llmexplorer.gui.widgets.tables import Sorting, Table
 from llmexplorer.gui.widgets.zoom import follow_zoom, px
 
 _COLOUR_ROLE = int(Qt.ItemDataRole.ForegroundRole)
+_FONT_ROLE = int(Qt.ItemDataRole.FontRole)
 _TOOLTIP_ROLE = int(Qt.ItemDataRole.ToolTipRole)
 PLACE_HEADING = "File : record"
 _WIDEST_PLACE = 420
@@ -33,7 +34,14 @@ class CorpusRows(RowsModel):
         """Returns how long the row's bar is, from 0 to 1, where a `BarDelegate` draws one."""
         raise NotImplementedError
 
+    def is_struck_out(self, row: int, column: int) -> bool:
+        return False
+
     def data(self, index: Index, role: int = DISPLAY_ROLE) -> Any:
+        if role in (_FONT_ROLE, _COLOUR_ROLE) and self.is_struck_out(index.row(), index.column()):
+            font = QFont()
+            font.setStrikeOut(True)
+            return font if role == _FONT_ROLE else QColor(theme.current().muted)
         if role == _COLOUR_ROLE and index.column() in self.muted:
             return QColor(theme.current().muted)
         if role == _TOOLTIP_ROLE and index.column() in self.with_tooltip:

@@ -15,8 +15,11 @@ from llmexplorer.core.corpus.corpus import Corpus
 from llmexplorer.gui.pages.analysis import Analysis
 from llmexplorer.gui.pages.corpus.figures import Figures
 from llmexplorer.gui.state.jobs import in_process_if_large
+from llmexplorer.gui.pages.corpus.drop_buttons import DropButtons, Offer
+from llmexplorer.core.recipe.settings import Step
+from llmexplorer.core.analysis.drop_rules import NoRule, rule_for_dip
 from llmexplorer.gui.state.state import State
-from llmexplorer.gui.widgets.controls import column, holder, label, named, scrolling
+from llmexplorer.gui.widgets.controls import column, holder, label, named, scrolling, set_margins
 from llmexplorer.gui.widgets.picture import Key, Picture
 from llmexplorer.gui.widgets.plot import Plot
 from llmexplorer.gui.widgets.table_model import Chips, RowsModel
@@ -70,7 +73,11 @@ class StatisticsPanel(QWidget):
         waiting = column(self._analysis.progress, self._hint, margin=10)
         waiting.setStretch(1, 1)
         self._waiting = holder(waiting)
-        self.setLayout(column(self._waiting, self._area, spacing=0))
+        self._dip: int | None = None  # the token at which the chosen stretch starts
+        offer = Offer("drop_dip", "Drop documents as low as this dip", self._step_for_the_dip)
+        self._drop = DropButtons(state, self._along, [offer])
+        set_margins(below := column(self._drop), 6, 0, 6, 2)
+        self.setLayout(column(self._waiting, self._area, below, spacing=0))
         follow_zoom(self, self._fit_zoom)
         self._analysis.changed.connect(self._refresh)
         self._analysis.job.started.connect(self._show_figures)
@@ -103,9 +110,7 @@ class StatisticsPanel(QWidget):
             "Lowest bytes per token",
             "the minimum of each part of the corpus: click a dip",
         )
-        self._along.picked.connect(
-            lambda at: self._state.select_token(int(self._result.stretch_starts[at]))
-        )
+        self._along.picked.connect(self._choose_dip)
         self._along.describe = self._describe_stretch
 
     def _build_tables(self) -> QTabWidget:
@@ -158,7 +163,19 @@ class StatisticsPanel(QWidget):
                 shares = 100 * totals[self._lengths] / totals[-1]
                 plot.show_curve(result.lengths[self._lengths], shares, (0, 100))
             self._along.show_curve(result.stretch_starts, result.bytes_per_token)
+        self._dip = None
+        self._drop.offer(self._is_ready)
         self._show_figures()
+
+    def _choose_dip(self, at: int) -> None:
+        self._dip = int(self._result.stretch_starts[at])
+        self._state.select_token(self._dip)
+        self._drop.offer(True)
+
+    def _step_for_the_dip(self) -> Step:
+        if self._dip is None:
+            raise NoRule("Click a dip first.")
+        return Step("drop_if", rule_for_dip(self._state.corpus, self._dip))
 
     def _show_figures(self) -> None:
         self._hint.setText(self._analysis.hint("There is no text."))

@@ -52,12 +52,16 @@ class Page(QWidget):
         self.tabs.setCornerWidget(FillButton(state, "tabs"))
         self.tabs_card = Card("tabs", self.tabs)
         self.editor_place, self.text_place = _place(), _place()
-        self.text_card = Card("text", self.text_place)
+        self.text_card = Card("text", self.around_text(state))
         self.text_footer: QWidget | None = None  # this page's controls under the text
         # Each page fills these in: its splitters by the names that they are saved under,
         # the outermost first, and their usual proportions.
         self.splitters: dict[str, QSplitter] = {}
         self.usual_sizes: dict[str, list[int]] = {}
+
+    def around_text(self, state: State) -> QWidget:
+        """Returns what the text's card holds. A page may wrap `text_place` in more."""
+        return self.text_place
 
     @property
     def tab(self) -> Tab:

@@ -6,9 +6,9 @@ import numpy as np
 from PySide6.QtCore import QTimer, Signal
 from PySide6.QtWidgets import QLineEdit, QWidget
 
-from llmexplorer.core.analysis.document_groups import LEAKED, Group, members_of
 from llmexplorer.core.base.arrays import Flags
 from llmexplorer.core.base.errors import ExplorerError
+from llmexplorer.core.recipe.document_groups import LEAKED, Group, members_of
 from llmexplorer.core.recipe.outcome import Fate
 from llmexplorer.core.recipe.rule_syntax import parse_rule
 from llmexplorer.core.recipe.rules import holds, names_of

@@ -1,51 +1,41 @@
 """The corpus's documents."""
 
-from typing import Any
-
-from PySide6.QtCore import QModelIndex
-from PySide6.QtGui import QResizeEvent
+import numpy as np
+from PySide6.QtCore import QModelIndex, Qt
+from PySide6.QtGui import QResizeEvent, QShowEvent
 from PySide6.QtWidgets import QWidget
 
 from llmexplorer.core.analysis.document_order import Property, by_field, by_property
 from llmexplorer.core.base.arrays import Indices
 from llmexplorer.core.base.units import counted
-from llmexplorer.core.base.visible import visible
-from llmexplorer.core.corpus.corpus import Corpus
-from llmexplorer.core.corpus.fields import Column
-from llmexplorer.core.sources.texts import MOST_FIELDS, Scalar
+from llmexplorer.core.recipe.document_groups import Group, by_fate
+from llmexplorer.core.sources.texts import MOST_FIELDS
+from llmexplorer.gui.pages.corpus.document_filter import DocumentFilter
+from llmexplorer.gui.pages.corpus.documents_model import (
+    HEADINGS,
+    LENGTH_COLUMN,
+    PLACE_COLUMN,
+    ROWS_MEASURED,
+    TEXT_COLUMN,
+    DocumentsModel,
+)
+from llmexplorer.gui.pages.corpus.fate_pills import PillDelegate
 from llmexplorer.gui.pages.corpus.rows import (
-    PLACE_HEADING,
-    CorpusRows,
     RoomyTable,
     follow,
-    place_text,
     place_width,
     sorting_caption,
     text_width,
 )
-from llmexplorer.gui.state.descriptions import document_opening
 from llmexplorer.gui.state.jobs import Job, in_process_if_large
 from llmexplorer.gui.state.state import State
-from llmexplorer.gui.widgets.controls import column, named, row, yielding_label
+from llmexplorer.gui.widgets.controls import column, named, yielding_label
 from llmexplorer.gui.widgets.messages import JobProgress
 from llmexplorer.gui.widgets.picture import Picture
 from llmexplorer.gui.widgets.table_model import (
-    ALIGNMENT_ROLE,
-    DISPLAY_ROLE,
-    LEFT,
     MOST_ROWS,
-    RIGHT,
-    Index,
 )
 from llmexplorer.gui.widgets.zoom import follow_zoom, px
-
-import numpy as np
-from PySide6.QtGui import QShowEvent
-from llmexplorer.core.analysis.document_groups import Group, by_fate
-from llmexplorer.gui.pages.corpus.document_filter import DocumentFilter
-from llmexplorer.gui.pages.corpus.fate_pills import PillDelegate
-from PySide6.QtCore import Qt
-from llmexplorer.gui.pages.corpus.documents_model import HEADINGS, TEXT_COLUMN, LENGTH_COLUMN, PLACE_COLUMN, ROWS_MEASURED, DocumentsModel
 
 _PROPERTIES: dict[int, Property] = {
     TEXT_COLUMN: "opening",
@@ -69,7 +59,9 @@ class DocumentsPanel(QWidget):
         self._sized_for: tuple[object, ...] = ()
         self._table.cut_at_the_start(PLACE_COLUMN)
         self._table.sort_on_request(0, self._sort, ascending_first=_ASCENDING_FIRST)
-        self._table.empty_hint = lambda: "No document passes the filter." if len(state.corpus) else "There is no text."
+        self._table.empty_hint = lambda: (
+            "No document passes the filter." if len(state.corpus) else "There is no text."
+        )
         self._table.chosen.connect(self._lead_to_text)
         self._summary = named(yielding_label(), "documents_summary", "")
         self._summary.setAlignment(Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter)
@@ -86,7 +78,9 @@ class DocumentsPanel(QWidget):
 
     def picture(self) -> Picture:
         sorting = sorting_caption(self._model, self._table.sorting)
-        return Picture(self._table, " · ".join([self._count(), *self._filter.description(), sorting]))
+        return Picture(
+            self._table, " · ".join([self._count(), *self._filter.description(), sorting])
+        )
 
     def show_only(self, wanted: Group | str) -> None:
         """Lists only a group, or the documents for which a rule holds."""
@@ -111,7 +105,9 @@ class DocumentsPanel(QWidget):
 
     def _count(self) -> str:
         total, listed = self._state.corpus.document_count, len(self._model.order)
-        return (f"{listed:,} of " if self._filter.description() else "") + counted(total, "document")
+        return (f"{listed:,} of " if self._filter.description() else "") + counted(
+            total, "document"
+        )
 
     def _forget_fields(self) -> None:
         self._sized_for = ()
@@ -168,7 +164,9 @@ class DocumentsPanel(QWidget):
         elif chosen is not None:
             order = np.compress(chosen[order], order)
         if self._model.fate_column is not None:
-            self._table.setItemDelegateForColumn(self._model.fate_column, self._table.itemDelegate())
+            self._table.setItemDelegateForColumn(
+                self._model.fate_column, self._table.itemDelegate()
+            )
         self._model.show(state.corpus, order, state.outcome)
         if self._model.fate_column is not None:
             self._table.setItemDelegateForColumn(self._model.fate_column, self._pills)

@@ -2,44 +2,28 @@
 
 from typing import Any
 
-from PySide6.QtCore import QModelIndex
-from PySide6.QtGui import QResizeEvent
-from PySide6.QtWidgets import QWidget
+from PySide6.QtCore import Qt
 
-from llmexplorer.core.analysis.document_order import Property, by_field, by_property
 from llmexplorer.core.base.arrays import Indices
-from llmexplorer.core.base.units import counted
 from llmexplorer.core.base.visible import visible
 from llmexplorer.core.corpus.corpus import Corpus
 from llmexplorer.core.corpus.fields import Column
-from llmexplorer.core.sources.texts import MOST_FIELDS, Scalar
+from llmexplorer.core.recipe.outcome import Fate, Outcome
+from llmexplorer.core.sources.texts import Scalar
+from llmexplorer.gui.pages.corpus.fate_pills import FATE_ROLE, fate_text
 from llmexplorer.gui.pages.corpus.rows import (
     PLACE_HEADING,
     CorpusRows,
-    RoomyTable,
-    follow,
     place_text,
-    place_width,
-    sorting_caption,
-    text_width,
 )
-from llmexplorer.core.recipe.outcome import Fate, Outcome
-from llmexplorer.gui.pages.corpus.fate_pills import FATE_ROLE, fate_text
 from llmexplorer.gui.state.descriptions import document_opening
-from llmexplorer.gui.state.jobs import Job, in_process_if_large
-from llmexplorer.gui.state.state import State
-from llmexplorer.gui.widgets.controls import column, named, row, yielding_label
-from llmexplorer.gui.widgets.messages import JobProgress
-from llmexplorer.gui.widgets.picture import Picture
 from llmexplorer.gui.widgets.table_model import (
     ALIGNMENT_ROLE,
     DISPLAY_ROLE,
     LEFT,
-    MOST_ROWS,
     RIGHT,
     Index,
 )
-from llmexplorer.gui.widgets.zoom import follow_zoom, px
 
 HEADINGS = ("#", "Starts with", "Tokens", PLACE_HEADING)
 TEXT_COLUMN, LENGTH_COLUMN, PLACE_COLUMN = 1, 2, 3
@@ -82,6 +66,13 @@ class DocumentsModel(CorpusRows):
             return RIGHT if _is_number(self._value(index.row(), index.column())) else LEFT
         return super().data(index, role)
 
+    def headerData(
+        self, section: int, orientation: Qt.Orientation, role: int = DISPLAY_ROLE
+    ) -> Any:
+        if role == Qt.ItemDataRole.ToolTipRole and section == LENGTH_COLUMN:
+            return "With the end-of-text token, which the tokens of a rule leave out"
+        return super().headerData(section, orientation, role)
+
     def is_struck_out(self, row: int, column: int) -> bool:
         if column != TEXT_COLUMN or self.outcome is None:
             return False
@@ -115,5 +106,3 @@ def _is_number(value: Scalar) -> bool:
 def _starts_with_numbers(field: Column) -> bool:
     values = (field.value(text_index) for text_index in range(ROWS_MEASURED))
     return _is_number(next((value for value in values if value is not None), None))
-
-

@@ -10,7 +10,10 @@ from llmexplorer.core.analysis.duplicates import Duplicates, find_duplicates
 from llmexplorer.core.base.arrays import Indices, Records
 from llmexplorer.core.base.units import counted, format_share
 from llmexplorer.core.corpus.corpus import Corpus
+from llmexplorer.core.recipe.drop_rules import rule_for_text
+from llmexplorer.core.recipe.settings import Step
 from llmexplorer.gui.pages.analysis import Analysis
+from llmexplorer.gui.pages.corpus.drop_buttons import DropButtons, Offer
 from llmexplorer.gui.pages.corpus.rows import (
     PLACE_HEADING,
     CorpusRows,
@@ -22,9 +25,6 @@ from llmexplorer.gui.pages.corpus.rows import (
 )
 from llmexplorer.gui.state.descriptions import document_opening
 from llmexplorer.gui.state.jobs import in_process_if_large
-from llmexplorer.gui.pages.corpus.drop_buttons import DropButtons, Offer
-from llmexplorer.core.recipe.settings import Step
-from llmexplorer.core.analysis.drop_rules import rule_for_text
 from llmexplorer.gui.state.state import State
 from llmexplorer.gui.widgets.controls import column, holder, label, named, row
 from llmexplorer.gui.widgets.picture import Picture

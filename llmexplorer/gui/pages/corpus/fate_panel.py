@@ -3,8 +3,8 @@
 from PySide6.QtGui import QColor, QShowEvent
 from PySide6.QtWidgets import QFrame, QSizePolicy, QWidget
 
-from llmexplorer.core.analysis.fate_sentences import fate_sentence
 from llmexplorer.core.base.visible import visible
+from llmexplorer.core.recipe.fate_sentences import fate_sentence
 from llmexplorer.core.recipe.matches import Match, match_of
 from llmexplorer.core.recipe.outcome import Fate, Outcome
 from llmexplorer.core.recipe.sifting import NO_MATCH
@@ -115,7 +115,10 @@ class FatePanel(QWidget):
         ours = theirs = theme.translucent(colours.hit, 0.4)
         side = "test set"
         if match.other_document is not None:
-            ours, theirs = theme.translucent(colours.unknown, 0.25), theme.translucent(colours.validation, 0.25)
+            ours, theirs = (
+                theme.translucent(colours.unknown, 0.25),
+                theme.translucent(colours.validation, 0.25),
+            )
             side = Fate(outcome.fates[match.other_document]).name.lower()
         place = place_text(corpus, corpus.document(document).start)
         self._ours.show_text(f"{place} · dropped", match.text, match.marks, ours)

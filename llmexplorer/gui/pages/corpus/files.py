@@ -4,6 +4,7 @@ from functools import partial
 
 import numpy as np
 from PySide6.QtCore import QModelIndex
+from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QWidget
 
 from llmexplorer.core.analysis.files import Files, count_files, kept_of
@@ -12,7 +13,11 @@ from llmexplorer.core.base.units import counted, format_share
 from llmexplorer.core.base.visible import visible
 from llmexplorer.core.corpus.corpus import Corpus
 from llmexplorer.core.corpus.places import source_of
+from llmexplorer.core.recipe.drop_rules import NoRule, rule_for_file
+from llmexplorer.core.recipe.outcome import Fate, Outcome
+from llmexplorer.core.recipe.settings import Step
 from llmexplorer.gui.pages.analysis import Analysis
+from llmexplorer.gui.pages.corpus.drop_buttons import DropButtons, Offer
 from llmexplorer.gui.pages.corpus.rows import (
     BarDelegate,
     CorpusRows,
@@ -22,12 +27,7 @@ from llmexplorer.gui.pages.corpus.rows import (
     sorting_caption,
 )
 from llmexplorer.gui.state.jobs import in_process_if_large
-from llmexplorer.gui.pages.corpus.drop_buttons import DropButtons, Offer
-from llmexplorer.core.recipe.settings import Step
-from llmexplorer.core.analysis.drop_rules import NoRule, rule_for_file
 from llmexplorer.gui.state.state import State
-from llmexplorer.core.recipe.outcome import Fate, Outcome
-from PySide6.QtGui import QShowEvent
 from llmexplorer.gui.widgets.controls import column, named, row, yielding_label
 from llmexplorer.gui.widgets.picture import Key, Picture
 
@@ -93,7 +93,9 @@ class FilesPanel(QWidget):
         self._table.empty_hint = lambda: self._analysis.hint("There is no text.")
         self._table.chosen.connect(self._lead_to_text)
         heading = row(self._summary, self._analysis.progress, margin=4)
-        self._drop = DropButtons(state, self._table, [Offer("drop_file", "Drop this file", self._step)])
+        self._drop = DropButtons(
+            state, self._table, [Offer("drop_file", "Drop this file", self._step)]
+        )
         self.setLayout(column(heading, self._table, self._drop, margin=6, spacing=2))
         self._analysis.changed.connect(self._start_at_the_top)
         state.recipe_changed.connect(self._follow_recipe)

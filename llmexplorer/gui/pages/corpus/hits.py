@@ -5,6 +5,9 @@ from PySide6.QtWidgets import QWidget
 from llmexplorer.core.analysis.search import Hits
 from llmexplorer.core.base.units import counted
 from llmexplorer.core.base.visible import visible
+from llmexplorer.core.recipe.drop_rules import rule_for_hits
+from llmexplorer.core.recipe.settings import Step
+from llmexplorer.gui.pages.corpus.drop_buttons import DropButtons, Offer
 from llmexplorer.gui.pages.corpus.rows import (
     PLACE_HEADING,
     CorpusRows,
@@ -12,9 +15,6 @@ from llmexplorer.gui.pages.corpus.rows import (
     place_text,
     place_width,
 )
-from llmexplorer.gui.pages.corpus.drop_buttons import DropButtons, Offer
-from llmexplorer.core.recipe.settings import Step
-from llmexplorer.core.analysis.drop_rules import rule_for_hits
 from llmexplorer.gui.state.state import State
 from llmexplorer.gui.widgets.controls import column
 from llmexplorer.gui.widgets.picture import Picture

@@ -1,7 +1,9 @@
 """The page on what a corpus holds. The text stands below, since the tables are wide."""
 
 from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QWidget
 
+from llmexplorer.gui.pages.corpus.fate_panel import FatePanel
 from llmexplorer.gui.pages.page import Page
 from llmexplorer.gui.state.state import State
 from llmexplorer.gui.widgets.cards import splitter
@@ -15,3 +17,6 @@ class CorpusPage(Page):
         self.splitters = {"corpus_rows": rows}
         self.usual_sizes = {"corpus_rows": [1100, 5200, 2500]}
         self.setLayout(column(rows))
+
+    def around_text(self, state: State) -> QWidget:
+        return FatePanel(state, self.text_place)

@@ -31,6 +31,9 @@ class Kind(StrEnum):
     EMPTY_TEXTS = auto()
     MORE_WARNINGS = auto()
     CACHE_MOVED = auto()
+    # Test sets
+    TEST_SET = auto()
+    SHORT_TEST_STRINGS = auto()
     # Token files
     UNNAMED_TOKENS = auto()
     ASSUMED_TOKENS = auto()

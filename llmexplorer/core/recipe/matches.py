@@ -9,7 +9,9 @@ from llmexplorer.core.base.work import Progress, Work
 from llmexplorer.core.corpus.corpus import Corpus
 from llmexplorer.core.corpus.places import place_of
 from llmexplorer.core.recipe.outcome import Outcome
+from llmexplorer.core.recipe.overlap import string_of
 from llmexplorer.core.recipe.sifting import NO_MATCH
+from llmexplorer.core.recipe.word_hashes import LONGEST_RUN
 from llmexplorer.core.recipe.words import SHINGLE_WORDS, Word, runs_of, words_of
 
 _STAGE = "Comparing the two"
@@ -24,10 +26,10 @@ class Match:
     other_text: str
     other_label: str  # "quiz.jsonl : 12"
     other_document: int | None  # None for a string of a test set
-    # For copies, the Jaccard similarity; for overlap, the share of the string's words in the run.
+    # For copies, the Jaccard similarity; for overlap, how much of the string is shared.
     similarity: float
     summary: str  # "94% alike"
-    # In characters, in order: the words that differ, or for overlap the shared run.
+    # In characters, in order: the words that differ, or for overlap the shared runs.
     marks: tuple[range, ...] = ()
     other_marks: tuple[range, ...] = ()
 
@@ -38,6 +40,11 @@ def match_of(corpus: Corpus, outcome: Outcome, document: int) -> Work[Match | No
     if other == NO_MATCH:
         return None
     text = _text_of(corpus, document)
+    step = outcome.sifted.step_of(document)
+    if step and step.setting == "decontaminate":
+        overlaps = outcome.sifted.overlaps[step]
+        string = yield from string_of(step.value, overlaps.stamp, other)
+        return (yield from _overlap_match(text, string, overlaps.labels[other]))
     other_text = _text_of(corpus, other)
     label = place_of(corpus, corpus.document(other).start).brief
     if text == other_text:
@@ -66,6 +73,18 @@ def _words(text: str) -> Work[tuple[list[Word], list[str]]]:
     return words, [word.folded for word in words]
 
 
+def _overlap_match(text: str, string: str, label: str) -> Work[Match]:
+    words, ours = yield from _words(text)
+    other_words, theirs = yield from _words(string)
+    length = min(LONGEST_RUN, len(theirs))
+    shared = set(runs_of(theirs, length)).intersection(runs_of(ours, length))
+    yield Progress(_STAGE)
+    inside, other_inside = _inside(ours, shared, length), _inside(theirs, shared, length)
+    share, summary = len(other_inside) / len(theirs), f"{len(other_inside):,} words in common"
+    marks = _marks(words, inside), _marks(other_words, other_inside)
+    return Match("overlap", text, string, label, None, share, summary, *marks)
+
+
 def _near_match(text: str, other_text: str, label: str, other: int) -> Work[Match]:
     words, ours = yield from _words(text)
     other_words, theirs = yield from _words(other_text)
@@ -83,21 +102,24 @@ def _differences(
     ours: list[str], theirs: list[str], shared: set[tuple[str, ...]]
 ) -> tuple[set[int], set[int]]:
     """Returns the places of the words that each has and the other lacks."""
-    if max(len(ours), len(theirs)) > _MOST_ALIGNED:
-        return _outside(ours, shared), _outside(theirs, shared)
     differing, other_differing = set(range(len(ours))), set(range(len(theirs)))
+    if max(len(ours), len(theirs)) > _MOST_ALIGNED:
+        return (
+            differing - _inside(ours, shared, SHINGLE_WORDS),
+            other_differing - _inside(theirs, shared, SHINGLE_WORDS),
+        )
     for at, other_at, size in SequenceMatcher(None, ours, theirs, False).get_matching_blocks():
         differing.difference_update(range(at, at + size))
         other_differing.difference_update(range(other_at, other_at + size))
     return differing, other_differing
 
 
-def _outside(words: list[str], shared: set[tuple[str, ...]]) -> set[int]:
-    """Returns the places of the words that lie in no shared run."""
-    places = set(range(len(words)))
-    for at, run in enumerate(runs_of(words, SHINGLE_WORDS)):
+def _inside(words: list[str], shared: set[tuple[str, ...]], length: int) -> set[int]:
+    """Returns the places of the words that lie in a shared run."""
+    places: set[int] = set()
+    for at, run in enumerate(runs_of(words, length)):
         if run in shared:
-            places.difference_update(range(at, at + SHINGLE_WORDS))
+            places.update(range(at, at + length))
     return places
 
 

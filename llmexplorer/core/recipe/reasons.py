@@ -1,7 +1,5 @@
 """Why a document has its fate, in a few words."""
 
-import os
-
 from llmexplorer.core.recipe.outcome import Fate, Outcome
 from llmexplorer.core.recipe.sifting import KEPT
 
@@ -18,7 +16,7 @@ def reason_of(outcome: Outcome, document: int) -> str | None:
     if step.setting == "keep_if":
         return f"fails keep: {step.value}"
     if step.setting == "decontaminate":
-        return f"overlaps {os.path.basename(step.value)}"
+        return f"overlaps {sifted.matched_string(document)}"
     copies = outcome.first_copies
     is_exact = copies is None or copies[document] == copies[matched]
     return f"{'copy' if is_exact else 'near copy'} of {matched:,}"

@@ -1,7 +1,7 @@
 """Run the steps that drop documents, and note for each document the first that did."""
 
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,8 +13,13 @@ from llmexplorer.core.corpus.corpus import Corpus
 from llmexplorer.core.corpus.documents import document_lengths
 from llmexplorer.core.corpus.duplicates import first_copies
 from llmexplorer.core.recipe.findings import Findings
+from llmexplorer.core.recipe.near_copies import near_copies
 from llmexplorer.core.recipe.rules import holds
 from llmexplorer.core.recipe.settings import Recipe, Step
+from llmexplorer.core.recipe.signatures import suspects_of
+
+if TYPE_CHECKING:
+    from llmexplorer.core.recipe.overlap import Overlaps
 
 KEPT = NO_MATCH = -1
 
@@ -32,6 +37,18 @@ class Sifted:
     # For a copy, the kept document that it repeats; for an overlap, the test set's string.
     matched: Indices
     warnings: list[Problem] = field(default_factory=list)
+    overlaps: dict[Step, "Overlaps"] = field(default_factory=dict)  # one for each test set
+
+    def step_of(self, document: int) -> Step | None:
+        place = self.dropped_by[document]
+        return None if place == KEPT else self.removals[place].step
+
+    def matched_string(self, document: int) -> str | None:
+        """Names the test set's string that a document was dropped for: "quiz.jsonl : 12"."""
+        step = self.step_of(document)
+        if step is None or step not in self.overlaps:
+            return None
+        return self.overlaps[step].labels[int(self.matched[document])]
 
 
 def first_held_out(corpus: Corpus) -> int:
@@ -46,11 +63,24 @@ def sift(findings: Findings, recipe: Recipe) -> Work[Sifted]:
     dropped_by = np.full(len(lengths), KEPT, np.int16)
     matched = np.full(len(lengths), NO_MATCH, np.int64)
     removals: list[Removal] = []
+    overlaps: dict[Step, Overlaps] = {}
     for step in recipe.in_effect().steps():
         is_left = dropped_by == KEPT
         matches = None
         if step.setting == "dedupe":
-            matches = yield from _originals(findings, step, is_left, held_out)
+            matches = yield from _originals(findings, is_left, held_out)
+            if step.value == "near":
+                is_distinct = is_left & (matches == NO_MATCH)
+                nearest = yield from _near_originals(findings, is_distinct, held_out)
+                # An exact copy of a near copy points to the document that stays for both.
+                further = nearest[np.where(matches == NO_MATCH, np.arange(len(matches)), matches)]
+                matches = np.where(further == NO_MATCH, matches, further)
+            drops = matches != NO_MATCH
+        elif step.setting == "decontaminate":
+            from llmexplorer.core.recipe.overlap import overlaps_with  # it brings the readers
+
+            overlaps[step] = yield from overlaps_with(findings, step.value)
+            matches = overlaps[step].strings
             drops = matches != NO_MATCH
         else:
             drops = yield from holds(findings, step.value)
@@ -63,10 +93,11 @@ def sift(findings: Findings, recipe: Recipe) -> Work[Sifted]:
             matched[drops] = matches[drops]
         removals.append(Removal(step, int(drops.sum()), int(lengths @ drops)))
         yield Progress("Following the recipe")
-    return Sifted(removals, dropped_by, matched)
+    warnings = [warning for each in overlaps.values() for warning in each.warnings]
+    return Sifted(removals, dropped_by, matched, warnings, overlaps)
 
 
-def _originals(findings: Findings, step: Step, is_left: Flags, held_out: int) -> Work[Indices]:
+def _originals(findings: Findings, is_left: Flags, held_out: int) -> Work[Indices]:
     """Returns for each copy the document that stays in its place, and else NO_MATCH."""
     groups = yield from findings.find(first_copies)
     left = np.flatnonzero(is_left)
@@ -76,3 +107,14 @@ def _originals(findings: Findings, step: Step, is_left: Flags, held_out: int) ->
     keepers[groups[in_order_of_right[firsts]]] = in_order_of_right[firsts]
     originals = keepers[groups]
     return np.where(originals == np.arange(len(groups)), NO_MATCH, originals)
+
+
+def _near_originals(findings: Findings, is_left: Flags, held_out: int) -> Work[Indices]:
+    """Returns for each near copy the document that stays in its place, and else NO_MATCH."""
+    suspects = yield from findings.find(suspects_of)
+    suspects = suspects[is_left[suspects["document"]]]
+    protected = int((suspects["document"] >= held_out).sum())
+    pairs = yield from findings.find(near_copies, np.roll(suspects, protected), protected)
+    originals = np.full(len(is_left), NO_MATCH, np.int64)
+    originals[pairs["copy"]] = pairs["original"]
+    return originals

@@ -1,0 +1,105 @@
+"""Stream every string of some files, whatever its field: a test set has no one text."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain
+from typing import Any
+
+from llmexplorer.core.base.errors import ExplorerError
+from llmexplorer.core.sources.compression import Expansion
+from llmexplorer.core.sources.containers import Member
+from llmexplorer.core.sources.decoding import decode
+from llmexplorer.core.sources.reader import Reader
+from llmexplorer.core.sources.records.choice import Choice, Chooser, Dataset
+from llmexplorer.core.sources.records.csv_file import open_csv
+from llmexplorer.core.sources.records.cursor import Cursor
+from llmexplorer.core.sources.records.json_file import starts_as_json_lines
+from llmexplorer.core.sources.records.json_values import array_items
+from llmexplorer.core.sources.records.rows import BROKEN, Row, Rows, gathered
+from llmexplorer.core.sources.texts import Records
+
+_JSON_LINES = (".jsonl", ".ndjson", ".jsonlines")
+_SHORTEST_HEADER_SENTENCE = 8  # words
+
+
+class _EveryField(Chooser):
+    """Takes any header, and chooses no text, so that no column is left unread."""
+
+    def choose(self, sample: Sequence[Any], takes_only_string: bool) -> Choice:
+        return Choice()
+
+    def dataset(self, batches: Iterator[Rows], takes_only_string: bool = True) -> Dataset:
+        return Dataset(batches, None, (), ())
+
+
+class StringReader(Reader):
+    """Its `texts` are `Records` with an entry for each string. A plain file is one, numbered 0.
+
+    A broken record is an error: whatever it held would go unnoticed.
+    """
+
+    def _texts_of_table(
+        self, member: Member, table_format: str, expansion: Expansion
+    ) -> Iterator[Records]:
+        from llmexplorer.core.sources.records import tables  # pyarrow is slow to import
+
+        open_table = tables.open_parquet if table_format == "parquet" else tables.open_arrow
+        with member.seekable() as file:
+            dataset = open_table(file, _EveryField(member.name, self._options, None), expansion)
+            yield from _strings_of(dataset.batches, member.name, "data")
+
+    def _texts_of_member(self, member: Member) -> Iterator[Records]:
+        name, ending = member.name, member.bare_name
+        blocks = filter(None, decode(member, self._options, self.report, False))
+        first = next(blocks, "")
+        text = chain([first], blocks)
+        if ending.endswith((".csv", ".tsv")):
+            chooser = _EveryField(name, self._options, None)
+            rows = open_csv(text, chooser, ending.endswith(".tsv")).batches
+            yield from _strings_of(_with_header(rows), name, "CSV")
+        elif ending.endswith((".json", *_JSON_LINES)) or starts_as_json_lines(iter([first]), name):
+            values = _json_values(Cursor(text, name), ending.endswith(_JSON_LINES))
+            yield from _strings_of(gathered(values), name, "JSON")
+        elif (whole := "".join(text)).strip():
+            yield Records(name, [whole], [0], [1])
+
+
+def _json_values(cursor: Cursor, is_lines: bool) -> Iterator[Row]:
+    while start := cursor.skip():
+        if start == "[" and not is_lines:
+            yield from array_items(cursor)
+            continue
+        yield (row := cursor.take())
+        if row.value is BROKEN:
+            return
+
+
+def _with_header(batches: Iterator[Rows]) -> Iterator[Rows]:
+    """Many test sets have no header, so a sentence among the columns' names is a string too."""
+    for rows in batches:
+        names = rows.values[0] if isinstance(rows.values[0], dict) else ()
+        if sentences := [name for name in names if len(name.split()) >= _SHORTEST_HEADER_SENTENCE]:
+            yield Rows([sentences], [1], 0)
+        yield rows
+        yield from batches
+
+
+def _strings_of(batches: Iterable[Rows], name: str, syntax: str) -> Iterator[Records]:
+    number = 0
+    for rows in batches:
+        found: list[tuple[str, int, int]] = []
+        for value, line in zip(rows.values, rows.lines, strict=True):
+            if value is BROKEN:
+                raise ExplorerError(f"{name}, line {line} is not valid {syntax}. Mend that line.")
+            number += 1
+            found += [(string, number, line) for string in _strings_in(value) if string.strip()]
+        if found:
+            strings, numbers, lines = zip(*found, strict=True)
+            yield Records(name, strings, numbers, lines)
+
+
+def _strings_in(value: Any) -> Iterator[str]:
+    if isinstance(value, str):
+        yield value
+    elif isinstance(value, dict | list | tuple):
+        for inner in value.values() if isinstance(value, dict) else value:
+            yield from _strings_in(inner)

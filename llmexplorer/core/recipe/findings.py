@@ -16,7 +16,7 @@ from llmexplorer.core.base.work import Work
 from llmexplorer.core.corpus.corpus import Corpus
 
 Array = NDArray[Any]
-_MOST_IN_MEMORY = 24
+_MOST_BYTES_IN_MEMORY = 200_000_000
 _FEW_TOKENS = 50_000  # gone through sooner than a process starts
 
 
@@ -27,6 +27,12 @@ class Findings:
         self.corpus = corpus
         self._interactive = interactive
         self._known: dict[str, Array] = {}
+
+    def remember(self, function: Callable[..., Array], *arguments: object) -> Array:
+        """Like `find`, for what takes milliseconds: it is kept in memory alone."""
+        key = _key_of(function, arguments)
+        found = self._known.pop(key, None)
+        return self._keep(key, function(self.corpus, *arguments) if found is None else found)
 
     def find(
         self,
@@ -48,10 +54,16 @@ class Findings:
             else:
                 found = yield from function(self.corpus, *arguments)
             self._store(key, found)
+        return self._keep(key, found)
+
+    def _keep(self, key: str, found: Array) -> Array:
         found.flags.writeable = False
         self._known[key] = found
-        for oldest in list(self._known)[:-_MOST_IN_MEMORY]:
-            self._known.pop(oldest, None)
+        size = 0
+        for other, array in reversed(list(self._known.items())):  # the last used first
+            if size > _MOST_BYTES_IN_MEMORY:
+                self._known.pop(other, None)
+            size += array.nbytes
         return found
 
     def _path(self, key: str) -> Path | None:

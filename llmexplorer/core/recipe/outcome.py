@@ -13,16 +13,18 @@ from llmexplorer.core.corpus.corpus import Corpus
 from llmexplorer.core.corpus.documents import document_lengths
 from llmexplorer.core.corpus.duplicates import first_copies
 from llmexplorer.core.recipe import mixing
+from llmexplorer.core.recipe.character_split import split_by_characters
 from llmexplorer.core.recipe.findings import Findings
-from llmexplorer.core.recipe.settings import Recipe
+from llmexplorer.core.recipe.hashing import is_held_out, text_hashes
+from llmexplorer.core.recipe.settings import Recipe, refuse_steps_beside_characters
 from llmexplorer.core.recipe.sifting import KEPT, Sifted, first_held_out, sift
+from llmexplorer.core.recipe.source_texts import needs_sources
 from llmexplorer.core.recipe.splitting import (
     FileCounts,
     Pieces,
     count_files,
     cut_by_tokens,
-    is_held_out,
-    text_hashes,
+    cut_inside,
 )
 from llmexplorer.core.sampling.spec import SamplingSpec
 from llmexplorer.core.sampling.stream import Stream
@@ -70,35 +72,39 @@ def _what_counts(recipe: Recipe, spec: SamplingSpec) -> tuple[object, ...]:
 
 def follow(findings: Findings, recipe: Recipe, spec: SamplingSpec) -> Work[Outcome]:
     corpus, recipe = findings.corpus, recipe.in_effect()
+    split = _split_in_effect(corpus, recipe, spec)
+    if split == "characters":
+        refuse_steps_beside_characters(recipe)
     sifted = yield from sift(findings, recipe)
     is_moved = bool(recipe.weight) or recipe.shuffle_documents
-    is_changed = (
-        is_moved
-        or recipe.split_by == "hash"
-        or any(removal.documents for removal in sifted.removals)
-    )
-    kept = _kept_pieces(corpus, sifted, is_changed)
-    training, validation = yield from _sides(findings, kept, recipe, spec)
+    is_changed = is_moved or split == "hash" or any(each.documents for each in sifted.removals)
+    kept = _kept_documents(corpus, sifted)
+    stream, cut = Stream.whole(corpus.tokens, corpus.tables.document_ends), None
+    validation: Pieces | None
+    if split == "characters":
+        stream, cut, token_index = yield from split_by_characters(findings, spec.validation)
+        middle = min(corpus.document_of(token_index), len(kept) - 1)
+        training, validation = cut_inside(_pieces(findings, kept, False), middle, token_index)
+    else:
+        training, validation = yield from _sides(findings, kept, is_changed, split, spec)
 
-    fates = np.where(sifted.dropped_by == KEPT, Fate.TRAIN, Fate.DROPPED).astype(np.uint8)
-    if validation is not None:
-        fates[validation.documents] = Fate.VALIDATION
-        fates[training.documents[-1:]] = Fate.TRAIN
-    files = None
-    is_cut = recipe.split_by == "tokens" and corpus.facts.held_out_token is None
-    if is_cut and len(training) and validation:
-        files = count_files(corpus, training, validation)
+    fates = (sifted.dropped_by != KEPT) * np.uint8(Fate.DROPPED)
+    held_out, files = kept[:0], None
+    if validation:
+        is_shared = len(training) and training.documents[-1] == validation.documents[0]
+        held_out = validation.documents[1:] if is_shared else validation.documents
+        fates[held_out] = Fate.VALIDATION
+        if split == "tokens" and len(training):
+            files = count_files(findings, training, validation)
     if is_moved and len(training):
         training = yield from _mixed(findings, training, recipe, spec.seed)
     yield Progress("Following the recipe")
-    stream = Stream.whole(corpus.tokens, corpus.tables.document_ends)
     if is_changed:
         stream = _stream_of(corpus, training, validation)
         _ = stream.in_corpus_order  # now, so that no view has to wait for it
-    cut = None if validation is None else int(training.lengths.sum())
-    held_out = np.flatnonzero(fates == Fate.VALIDATION)
-    is_hashed = recipe.split_by == "hash" and corpus.facts.held_out_token is None
-    can_leak = len(held_out) and not recipe.dedupe and not is_hashed
+    if cut is None and validation is not None:
+        cut = len(stream) - int(validation.lengths.sum())
+    can_leak = len(held_out) and not recipe.dedupe and (split != "hash" or needs_sources(corpus))
     return Outcome(
         recipe,
         spec,
@@ -116,34 +122,50 @@ def follow(findings: Findings, recipe: Recipe, spec: SamplingSpec) -> Work[Outco
     )
 
 
-def _kept_pieces(corpus: Corpus, sifted: Sifted, is_changed: bool) -> Pieces:
+def _split_in_effect(corpus: Corpus, recipe: Recipe, spec: SamplingSpec) -> str | None:
+    """Returns "files" where validation has its own, else `split_by`, or None without a share."""
+    if corpus.facts.held_out_token is not None:
+        return "files"
+    return recipe.split_by if spec.validation and len(corpus) else None
+
+
+def _kept_documents(corpus: Corpus, sifted: Sifted) -> Indices:
     documents = np.flatnonzero(sifted.dropped_by == KEPT)
-    if len(corpus) and (not len(documents) or documents[0] >= first_held_out(corpus)):
-        last = next(each for each in reversed(sifted.removals) if each.documents)
+    drops = [each for each in sifted.removals if each.documents]
+    if drops and (not len(documents) or documents[0] >= first_held_out(corpus)):
         raise ExplorerError(
-            f"The recipe keeps no document: the step '{last.step}' drops the last "
-            f"{last.documents:,}. Loosen it."
+            f"The recipe keeps no {'training ' if len(documents) else ''}document: the step "
+            f"'{drops[-1].step}' drops the last {drops[-1].documents:,}. Loosen it."
         )
-    edges = np.append(0, np.cumsum(document_lengths(corpus)))
-    can_end = is_changed and corpus.tokenizer.end_of_text is not None
-    gets_end = (documents >= len(corpus.tables.document_ends)) & can_end
-    return Pieces(documents, edges[documents], edges[documents + 1], gets_end)
+    return documents
+
+
+def _edges(corpus: Corpus) -> Indices:
+    return np.append(0, np.cumsum(document_lengths(corpus)))
+
+
+def _pieces(findings: Findings, documents: Indices, is_changed: bool) -> Pieces:
+    corpus, edges = findings.corpus, findings.remember(_edges)
+    gets_end = np.zeros(len(documents), np.bool_)
+    if is_changed and corpus.tokenizer.end_of_text is not None:
+        gets_end[-1:] = documents[-1:] >= len(corpus.tables.document_ends)
+    return Pieces(documents, edges.take(documents), edges[1:].take(documents), gets_end)
 
 
 def _sides(
-    findings: Findings, kept: Pieces, recipe: Recipe, spec: SamplingSpec
+    findings: Findings, kept: Indices, is_changed: bool, split: str | None, spec: SamplingSpec
 ) -> Work[tuple[Pieces, Pieces | None]]:
-    corpus = findings.corpus
-    if corpus.facts.held_out_token is not None:
-        is_held = kept.documents >= first_held_out(corpus)
-    elif not spec.validation or not len(kept):
-        return kept, None
-    elif recipe.split_by == "hash":
-        hashes = yield from findings.find(text_hashes)
-        is_held = is_held_out(hashes[kept.documents], spec.validation)
+    if split == "files":
+        is_held = kept >= first_held_out(findings.corpus)
+    elif split == "hash":
+        is_held = is_held_out((yield from findings.find(text_hashes)), spec.validation).take(kept)
+    elif split == "tokens":
+        pieces = _pieces(findings, kept, is_changed)
+        return cut_by_tokens(pieces, spec.validation, spec.split_at_document)
     else:
-        return cut_by_tokens(kept, spec.validation, spec.split_at_document)
-    return kept.take(~is_held), kept.take(is_held)
+        return _pieces(findings, kept, is_changed), None
+    training, validation = kept.compress(~is_held), kept.compress(is_held)
+    return _pieces(findings, training, is_changed), _pieces(findings, validation, is_changed)
 
 
 def _mixed(findings: Findings, training: Pieces, recipe: Recipe, seed: int) -> Work[Pieces]:
@@ -165,23 +187,20 @@ def _mixed(findings: Findings, training: Pieces, recipe: Recipe, seed: int) -> W
 
 def _stream_of(corpus: Corpus, training: Pieces, validation: Pieces | None) -> Stream:
     sides = [training] if validation is None else [training, validation]
-    starts, stops, gets_end = (
-        np.concatenate([getattr(side, name) for side in sides])
-        for name in ("starts", "stops", "gets_end")
-    )
-    lengths = stops - starts
-    document_ends = np.cumsum(lengths + gets_end)
-    if validation is not None and len(training) and len(validation):
+    starts = np.concatenate([side.starts for side in sides])
+    offsets = np.concatenate([np.zeros(1, np.int64), *(side.lengths for side in sides)])
+    np.cumsum(offsets, out=offsets)
+    document_ends = offsets[1:]
+    ended = np.flatnonzero(np.concatenate([side.gets_end for side in sides]))
+    added = np.full(len(ended), corpus.tokenizer.end_of_text or 0, corpus.tokens.dtype)
+    added_at = starts[ended] + offsets[ended + 1] - offsets[ended] - 2  # the token before it
+    if len(ended):
+        starts = np.insert(starts, ended + 1, len(corpus) + np.arange(len(ended)))
+        offsets = np.insert(offsets, ended + 1, offsets[ended + 1] - 1)
+    if validation and len(training):
         runs_on = training.documents[-1] == validation.documents[0] and not training.gets_end[-1]
         if runs_on:
             document_ends = np.delete(document_ends, len(training) - 1)
-    ended = np.flatnonzero(gets_end)
-    added_at = stops[ended] - 1
-    added = np.full(len(ended), corpus.tokenizer.end_of_text or 0, corpus.tokens.dtype)
-    if len(ended):
-        starts = np.insert(starts, ended + 1, len(corpus) + np.arange(len(ended)))
-        lengths = np.insert(lengths, ended + 1, 1)
-    offsets = np.append(0, np.cumsum(lengths))
     return Stream(corpus.tokens, starts, offsets, document_ends, added, added_at)
 
 

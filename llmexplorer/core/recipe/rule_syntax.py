@@ -31,7 +31,8 @@ def parse_rule(text: str) -> Rule:
     name, rest = text[: operator.start()].strip(), text[operator.end() :]
     if not name:
         raise SettingError(f"The rule {text!r} has no name before its operator. {_EXAMPLE}")
-    if name.endswith("!") or (operator.group() != "~" and rest[:1] in ("=", "<", ">", "~")):
+    runs_on = ("= ",) if operator.group() == "~" else ("=", "<", ">", "~")
+    if name.endswith("!") or rest.startswith(runs_on):
         raise SettingError(f"The rule {text!r} has an unknown operator. {_EXAMPLE}")
     value = rest.strip()
     if not value:

@@ -50,12 +50,15 @@ def holds(findings: Findings, text: str) -> Work[Flags]:
         return result
     if rule.name == "text":
         return (yield from findings.find(_on_texts, rule, may_run_away=is_pattern))
+    if rule.name == "file" and is_pattern:
+        return (yield from findings.find(_pattern_in_files, rule, may_run_away=True))
     if rule.name == "file":
-        return (yield from findings.find(_on_files, rule, may_run_away=is_pattern))
+        return findings.remember(_on_files, rule)
     field = field_named(corpus, rule.name)
     if is_pattern:
         return (yield from findings.find(_pattern_in_field, rule, may_run_away=True))
-    return _for_documents(corpus, _compare_field(corpus.column(field), rule), False)
+    of_texts = findings.remember(_compare_field, field, rule)
+    return _for_documents(findings, of_texts, False)
 
 
 def field_named(corpus: Corpus, name: str) -> str:
@@ -69,24 +72,33 @@ def numbers_of(findings: Findings, name: str) -> Work[Numbers]:
     """Returns each document's value of `name`, and NaN where that is no number."""
     corpus = findings.corpus
     if name == "tokens":
-        return text_lengths(corpus).astype(np.float64)
+        return findings.remember(_token_counts)
     if name == "bytes_per_token":
-        sizes, lengths = (yield from findings.find(_text_sizes)), text_lengths(corpus)
+        sizes, lengths = (yield from findings.find(_text_sizes)), findings.remember(_token_counts)
         quotients: Numbers = sizes / np.where(lengths, lengths, np.nan)
         return quotients
-    cells = corpus.column(field_named(corpus, name)).cells
-    return _for_documents(corpus, np.where(_is_number(cells), cells["number"], np.nan), np.nan)
+    of_texts = findings.remember(_numbers_in_field, field_named(corpus, name))
+    return _for_documents(findings, of_texts, np.nan)
 
 
-def _is_number(cells: Any) -> Any:
-    return (cells["type"] >= Type.WHOLE) & (cells["type"] <= Type.LONG_WHOLE)
+def _token_counts(corpus: Corpus) -> Numbers:
+    return text_lengths(corpus).astype(np.float64)
 
 
-def _for_documents(corpus: Corpus, of_texts: NDArray[Any], lacking: object) -> NDArray[Any]:
+def _numbers_in_field(corpus: Corpus, field: str) -> Numbers:
+    cells = corpus.column(field).cells
+    return np.where(_is_number(cells["type"]), cells["number"], np.nan)
+
+
+def _is_number(types: Any) -> Any:
+    return (types >= Type.WHOLE.value) & (types <= Type.LONG_WHOLE.value)
+
+
+def _for_documents(findings: Findings, of_texts: NDArray[Any], lacking: object) -> NDArray[Any]:
     """Turns a value for each row of a field into one for each document."""
-    padded = np.full(len(corpus.tables.texts), lacking, of_texts.dtype)
+    padded = np.full(len(findings.corpus.tables.texts), lacking, of_texts.dtype)
     padded[: len(of_texts)] = of_texts[: len(padded)]
-    return padded[text_indices(corpus)]
+    return padded.take(findings.remember(text_indices))
 
 
 def _as_number(value: str) -> float | None:
@@ -109,45 +121,53 @@ def _wrong_type(rule: Rule, kind: str) -> SettingError:
     return SettingError(f"In the rule {str(rule)!r}, {rule.name} is {kind}, and {other} is not.")
 
 
-def _compare_field(column: Column, rule: Rule) -> Flags:
+def _compare_field(corpus: Corpus, field: str, rule: Rule) -> Flags:
     """Compares each cell as its own type. One whose type the value cannot take never holds."""
+    column = corpus.column(field)
     cells, compare = column.cells, _COMPARISONS[rule.operator]
     types, number = np.ascontiguousarray(cells["type"]), _as_number(rule.value)
     truth = _TRUTHS.get(rule.value.lower())
-    is_number, is_truth, is_text = _is_number(cells), types == Type.TRUTH, types == Type.TEXT
+    is_number, is_truth, is_text = (
+        _is_number(types),
+        types == Type.TRUTH.value,
+        types == Type.TEXT.value,
+    )
     if not is_text.any():
         fits_number = number is not None and is_number.any()
         if not fits_number and not (truth is not None and is_truth.any()):
             raise _wrong_type(rule, "a number" if is_number.any() else "true or false")
     result = np.zeros(len(cells), np.bool_)
-    if number is not None:
+    if number is not None and is_number.any():
         result |= is_number & compare(cells["number"], number)
-        if rule.value.lstrip("+-").isdecimal():  # beyond 2^53, floats cannot tell these apart
-            for row in np.flatnonzero((types == Type.LONG_WHOLE) & (cells["number"] == number)):
+        if abs(number) >= 2**53 and rule.value.lstrip("+-").isdecimal():  # floats blur these
+            for row in np.flatnonzero(is_number & (cells["number"] == number)):
                 result[row] = compare(column.value(int(row)), int(rule.value))
     if truth is not None:
         result |= is_truth & compare(cells["number"], truth)
     if is_text.any():
-        result |= is_text & compare(_order_of_strings(column, _encoded(rule.value)), 0)
+        order = _order_of_strings(column, _encoded(rule.value), rule.operator in ("=", "!="))
+        result |= is_text & compare(order, 0)
     return result
 
 
-def _order_of_strings(column: Column, value: bytes) -> Indices:
+def _order_of_strings(column: Column, value: bytes, only_equality: bool) -> Indices:
     """Returns for each string a number below, at or above 0, as it stands to `value`."""
-    ends = np.ascontiguousarray(column.cells["text_end"])
-    lengths = np.diff(ends, prepend=0)
-    order = lengths - len(value)  # decides where one is the start of the other
-    undecided = np.arange(len(ends))
+    edges = np.append(0, column.cells["text_end"])
+    order = np.diff(edges) - len(value)  # decides where one is the start of the other
+    undecided = np.flatnonzero(order == 0) if only_equality else np.arange(len(order))
+    starts = edges.take(undecided)
     for place, byte in enumerate(value):
-        undecided = undecided[lengths[undecided] > place]
-        difference = column.text[ends[undecided] - lengths[undecided] + place] - np.int16(byte)
-        order[undecided[difference != 0]] = difference[difference != 0]
-        undecided = undecided[difference == 0]
+        if not only_equality and (has_ended := order[undecided] + len(value) <= place).any():
+            undecided, starts = undecided[~has_ended], starts[~has_ended]
+        found = column.text[place:].take(starts)
+        if (differs := found != byte).any():
+            order[undecided[differs]] = found[differs] - np.int16(byte)
+            undecided, starts = undecided[~differs], starts[~differs]
     return order
 
 
 def _encoded(text: str) -> bytes:
-    return text.encode("utf-8", "surrogateescape")
+    return text.encode("utf-8", "surrogatepass")
 
 
 def _test_of(rule: Rule) -> Callable[[bytes], bool]:
@@ -166,20 +186,26 @@ def _on_texts(corpus: Corpus, rule: Rule) -> Work[Flags]:
     return result
 
 
-def _on_files(corpus: Corpus, rule: Rule) -> Work[Flags]:
+def _on_files(corpus: Corpus, rule: Rule) -> Flags:
     test, texts, names = _test_of(rule), corpus.tables.texts, corpus.tables.names.tobytes()
-    _, firsts, file_of_text = np.unique(texts["name_start"], return_index=True, return_inverse=True)
+    firsts = np.flatnonzero(np.diff(texts["name_start"], prepend=-1))
     edges = texts[firsts][["name_start", "name_end"]].tolist()
-    yield Progress(f"Trying {rule}")
     of_files = np.array([test(names[start:end]) for start, end in edges], np.bool_)
-    return _for_documents(corpus, of_files[file_of_text], False)
+    return of_files.repeat(np.diff(firsts, append=len(texts)))[text_indices(corpus)]
+
+
+def _pattern_in_files(corpus: Corpus, rule: Rule) -> Work[Flags]:
+    yield Progress(f"Trying {rule}")
+    return _on_files(corpus, rule)
 
 
 def _pattern_in_field(corpus: Corpus, rule: Rule) -> Work[Flags]:
     column, test = corpus.column(field_named(corpus, rule.name)), _test_of(rule)
     rows = np.flatnonzero(column.cells["type"] == Type.TEXT)
     if not len(rows):
-        raise _wrong_type(rule, "a number" if _is_number(column.cells).any() else "true or false")
+        raise _wrong_type(
+            rule, "a number" if _is_number(column.cells["type"]).any() else "true or false"
+        )
     edges, text = np.append(0, column.cells["text_end"]), column.text.data
     result = np.zeros(len(column.cells), np.bool_)
     for first in range(0, len(rows), 20_000):
@@ -187,7 +213,7 @@ def _pattern_in_field(corpus: Corpus, rule: Rule) -> Work[Flags]:
         spans = zip(edges[some].tolist(), edges[some + 1].tolist(), strict=True)
         result[some] = [test(bytes(text[start:end])) for start, end in spans]
         yield Progress(f"Trying {rule}", first, len(rows))
-    return _for_documents(corpus, result, False)
+    return _for_documents(Findings(corpus), result, False)
 
 
 def _text_sizes(corpus: Corpus) -> Work[Indices]:

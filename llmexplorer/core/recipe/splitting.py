@@ -1,16 +1,14 @@
 """Divide the kept documents between training and validation."""
 
-import hashlib
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from llmexplorer.core.base.arrays import Flags, Indices
-from llmexplorer.core.base.work import Progress, Work
 from llmexplorer.core.corpus.corpus import Corpus
-from llmexplorer.core.corpus.documents import text_indices, texts_in_blocks
+from llmexplorer.core.corpus.documents import text_indices
+from llmexplorer.core.recipe.findings import Findings
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,13 +23,15 @@ class Pieces:
     def __len__(self) -> int:
         return len(self.documents)
 
-    def take(self, chosen: Indices | Flags | slice) -> "Pieces":
+    def take(self, chosen: Indices | slice) -> "Pieces":
         columns = self.documents, self.starts, self.stops, self.gets_end
         return Pieces(*(each[chosen] for each in columns))  # type: ignore[arg-type]
 
     @property
     def lengths(self) -> Indices:
-        return self.stops - self.starts + self.gets_end
+        lengths = self.stops - self.starts
+        lengths += self.gets_end
+        return lengths
 
 
 def cut_by_tokens(kept: Pieces, share: float, at_document: bool) -> tuple[Pieces, Pieces]:
@@ -49,10 +49,18 @@ def cut_by_tokens(kept: Pieces, share: float, at_document: bool) -> tuple[Pieces
     if before in (0, lengths[middle]):
         first_held = middle + 1 if before else middle
         return kept.take(slice(first_held)), kept.take(slice(first_held, None))
-    training, validation = kept.take(np.arange(middle + 1)), kept.take(np.arange(middle, len(kept)))
-    training.stops[-1] = validation.starts[0] = kept.starts[middle] + before
-    training.gets_end[-1] = False
-    return training, validation
+    return cut_inside(kept, middle, int(kept.starts[middle]) + before)
+
+
+def cut_inside(kept: Pieces, middle: int, token_index: int) -> tuple[Pieces, Pieces]:
+    """Gives each side its part of the piece at `middle`."""
+    first, second = kept.take(slice(middle + 1)), kept.take(slice(middle, None))
+    stops, gets_end = (
+        np.append(first.stops[:-1], token_index),
+        np.append(first.gets_end[:-1], False),
+    )
+    starts = np.append(token_index, second.starts[1:])
+    return replace(first, stops=stops, gets_end=gets_end), replace(second, starts=starts)
 
 
 class FileCounts(NamedTuple):
@@ -63,26 +71,17 @@ class FileCounts(NamedTuple):
     validation: int
 
 
-def count_files(corpus: Corpus, training: Pieces, validation: Pieces) -> FileCounts:
-    """Counts for sides whose documents are still in the corpus's order."""
+def count_files(findings: Findings, training: Pieces, validation: Pieces) -> FileCounts:
+    """Counts for sides that are not empty, and still in the corpus's order."""
+    starts = findings.remember(_first_documents_of_files)
+    is_trained_on, is_held = (
+        np.diff(side.documents.searchsorted(starts), append=len(side)) > 0
+        for side in (training, validation)
+    )
+    counts = (is_trained_on | is_held, is_trained_on, is_held)
+    return FileCounts(*(int(each.sum()) for each in counts))
+
+
+def _first_documents_of_files(corpus: Corpus) -> Indices:
     files = corpus.tables.texts["name_start"][text_indices(corpus)]
-    first, second = files[training.documents], files[validation.documents]
-    counts = [
-        int(np.count_nonzero(each[1:] != each[:-1])) + bool(len(each)) for each in (first, second)
-    ]
-    shared = np.array_equal(first[-1:], second[:1])
-    return FileCounts(sum(counts) - shared, *counts)
-
-
-def text_hashes(corpus: Corpus) -> Work[NDArray[np.uint64]]:
-    """Returns the first eight bytes of each text's SHA-256, as a big-endian number."""
-    hashes = np.zeros(corpus.document_count, np.uint64)
-    for documents, texts in texts_in_blocks(corpus):
-        digests = b"".join([hashlib.sha256(text).digest() for text in texts])
-        hashes[documents.start : documents.stop] = np.frombuffer(digests, ">u8")[::4]
-        yield Progress("Hashing the documents", documents.stop, len(hashes))
-    return hashes
-
-
-def is_held_out(hashes: NDArray[np.uint64], share: float) -> Flags:
-    return hashes < np.uint64(int(share * 2**64))
+    return np.flatnonzero(np.diff(files, prepend=-1))

@@ -25,7 +25,7 @@ class Stream:
     starts: Indices  # of each stretch. From the corpus's length on, they count through `added`
     offsets: Indices  # the position of each stretch, and last the stream's length
     document_ends: Indices  # the position after each document; the last may lack one
-    added: Ids = field(default_factory=_none)  # tokens that the corpus lacks: an end-of-text
+    added: Ids = field(default_factory=_none)  # not in the corpus: end-of-text, a cut word
     added_at: Indices = field(default_factory=_none)  # the token index that stands for each
     is_whole: bool = False  # then every position is its own token index
 
@@ -106,5 +106,7 @@ class Stream:
     @cached_property
     def in_corpus_order(self) -> tuple[Indices, Indices]:
         """The stretches' numbers, sorted by where they start in the corpus, and those starts."""
+        if (self.starts[1:] >= self.starts[:-1]).all():  # as where documents are only dropped
+            return np.arange(len(self.starts)), self.starts
         order = np.argsort(self.starts, kind="stable")
         return order, self.starts[order]

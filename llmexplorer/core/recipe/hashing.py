@@ -1,0 +1,76 @@
+"""Hold out documents by a hash of their text, which no tokenizer and no other document changes."""
+
+import hashlib
+from collections.abc import Iterable, Iterator
+
+import numpy as np
+from numpy.typing import NDArray
+
+from llmexplorer.core.base.arrays import Flags
+from llmexplorer.core.base.errors import ExplorerError
+from llmexplorer.core.base.work import Progress, Work
+from llmexplorer.core.corpus.corpus import Corpus
+from llmexplorer.core.corpus.documents import texts_in_blocks
+from llmexplorer.core.recipe.source_texts import needs_sources, source_texts
+
+Hashes = NDArray[np.uint64]
+_STAGE = "Hashing the documents"
+
+
+def is_held_out(hashes: Hashes, share: float) -> Flags:
+    return hashes < np.uint64(int(share * 2**64))
+
+
+def text_hashes(corpus: Corpus) -> Work[Hashes]:
+    """Returns the first eight bytes of each text's SHA-256, as a big-endian number."""
+    if needs_sources(corpus):
+        return (yield from _hashes_of_sources(corpus))
+    hashes = np.zeros(corpus.document_count, np.uint64)
+    for documents, texts in texts_in_blocks(corpus):
+        digests = b"".join([hashlib.sha256(text).digest() for text in texts])
+        hashes[documents.start : documents.stop] = np.frombuffer(digests, ">u8")[::4]
+        yield Progress(_STAGE, documents.stop, len(hashes))
+    return hashes
+
+
+def _hashes_of_sources(corpus: Corpus) -> Work[Hashes]:
+    tokenizer, count = corpus.tokenizer, corpus.document_count
+    marker = ""
+    if tokenizer.end_of_text is not None and not corpus.reading.special_as_text:
+        marker = tokenizer.vocabulary.spelling(tokenizer.end_of_text)
+    is_templated = corpus.facts.is_templated  # then a marker inside a record does not end it
+    digests, is_last_open = bytearray(), False
+    for number, (blocks, is_separated) in enumerate(source_texts(corpus)):
+        if is_templated and not is_separated:
+            blocks = ["".join(blocks).removesuffix(marker)]
+        for digest in _digests(blocks, "" if is_templated else marker):
+            digests += digest[:8]
+        is_last_open = not is_separated
+        if number % 1000 == 0:
+            yield Progress(_STAGE, len(digests) // 8, count)
+    hashes = np.frombuffer(digests, ">u8").astype(np.uint64)
+    # What follows a lone text's last marker is a document only if it has tokens.
+    if not count <= len(hashes) <= count + is_last_open:
+        raise ExplorerError(
+            f"{tokenizer.name} ends documents elsewhere than the text does, so they cannot be "
+            f"split by hash. Split by tokens, or choose another tokenizer."
+        )
+    return hashes[:count]
+
+
+def _digests(blocks: Iterable[str], marker: str) -> Iterator[bytes]:
+    """Yields the SHA-256 of each part of a text between markers. An empty text has none."""
+    digest, pending, is_empty = hashlib.sha256(), "", True
+    for block in blocks:
+        is_empty = is_empty and not block
+        *ended, pending = (pending + block).split(marker) if marker else [pending + block]
+        for text in ended:
+            digest.update(text.encode())
+            yield digest.digest()
+            digest = hashlib.sha256()
+        settled = max(0, len(pending) - len(marker))  # the rest may be the start of a marker
+        digest.update(pending[:settled].encode())
+        pending = pending[settled:]
+    if not is_empty:
+        digest.update(pending.encode())
+        yield digest.digest()

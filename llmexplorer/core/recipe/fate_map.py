@@ -8,7 +8,7 @@ from llmexplorer.core.base.work import Progress, Work
 from llmexplorer.core.corpus.corpus import Corpus
 from llmexplorer.core.recipe.outcome import Fate, Outcome
 
-_DOCUMENTS_AT_ONCE = 100_000
+_DOCUMENTS_AT_ONCE = 25_000
 
 
 def map_fates(corpus: Corpus, outcome: Outcome, parts: int) -> Work[NDArray[np.float64]]:

@@ -17,8 +17,8 @@ from llmexplorer.core.recipe.settings import Recipe
 from llmexplorer.core.sampling.batches import Batches
 from llmexplorer.core.sampling.spec import SamplingSpec
 from llmexplorer.core.sampling.windows import Windows
-from llmexplorer.core.workspace import Position, View
-from llmexplorer.gui.state.display import ZOOMS, Display
+from llmexplorer.core.workspace import Position
+from llmexplorer.gui.state.presentation import Presentation
 from llmexplorer.gui.state.recipe_runner import RecipeRunner
 from llmexplorer.gui.state.requests import Notice, Requests
 from llmexplorer.gui.state.window_cursor import WindowCursor
@@ -28,7 +28,7 @@ _LONGEST_WORD = 200
 SearchStage = Literal["running", "cut short", "done"]
 
 
-class State(QObject):
+class State(Presentation):
     """Others read its properties, listen to its events and call its methods.
 
     Only the state itself assigns to it and emits an event. What is asked of another part, and is
@@ -41,9 +41,6 @@ class State(QObject):
     recipe_changed = Signal()  # the recipe, its outcome or its problem
     window_changed = Signal()  # also sent with every change of the sampling
     selection_changed = Signal()
-    word_changed = Signal()
-    display_changed = Signal()
-    view_changed = Signal()  # the page, the tab, or what a tab has been set to
     visible_changed = Signal()  # also when the same tokens are laid out anew
     hits_changed = Signal()  # the hits, or which of them is current
 
@@ -57,10 +54,6 @@ class State(QObject):
         self._earlier_recipes: list[Recipe] = []
         self._runner = RecipeRunner(self, corpus)
         self._runner.ended.connect(self._take_outcome)
-        self._display = Display()
-        self._view = View()
-        self._look_elsewhere = "text"  # the Corpus page has a look of its own, and starts plain
-        self._word = "Akwirw ier"
         self._selection = range(0)
         self._visible = range(0)
         self._hits: Hits | None = None
@@ -104,19 +97,6 @@ class State(QObject):
     @property
     def can_undo_recipe(self) -> bool:
         return bool(self._earlier_recipes)
-
-    @property
-    def display(self) -> Display:
-        return self._display
-
-    @property
-    def view(self) -> View:
-        return replace(self._view, look=self._display.look, zoom=self._display.zoom)
-
-    @property
-    def word(self) -> str:
-        """Returns the text that the Word card takes apart."""
-        return self._word
 
     @property
     def selection(self) -> range:
@@ -320,53 +300,6 @@ class State(QObject):
             self._hit_index = hit_index
             self.select(self._hits.tokens(hit_index - self._hits.skipped))
             self.hits_changed.emit()
-
-    def set_word(self, word: str) -> None:
-        if word != self._word:
-            self._word = word
-            self.word_changed.emit()
-
-    def change_display(self, **changes: Any) -> None:
-        self._display = replace(self._display, **changes)
-        self.display_changed.emit()
-
-    def choose_look(self, look: str) -> None:
-        self._display = self._display.with_look(look)
-        self.display_changed.emit()
-
-    def change_view(self, **changes: Any) -> None:
-        """Changes the view, except for its look and zoom, which belong to the display."""
-        view = replace(self._view, **changes)
-        if view != self._view:
-            self._enter(view)
-            self.view_changed.emit()
-
-    def _enter(self, view: View) -> None:
-        changes_look = (view.page == "Corpus") != (self._view.page == "Corpus")
-        self._view = view
-        if changes_look:
-            look, self._look_elsewhere = self._look_elsewhere, self._display.look
-            self.choose_look(look)
-
-    @property
-    def lasting_display(self) -> Display:
-        """Returns the display for the next start, which is never that of the Corpus page."""
-        if self._view.page == "Corpus":
-            return self._display.with_look(self._look_elsewhere)
-        return self._display
-
-    def restore_view(self, view: View) -> None:
-        self._enter(view)
-        self.choose_look(view.look)
-        self.change_display(zoom=max(ZOOMS[0], min(view.zoom, ZOOMS[-1])))
-        self.view_changed.emit()
-
-    def redisplay(self) -> None:
-        """Has every view lay itself out again, as it must after a change of theme."""
-        self.display_changed.emit()
-
-    def zoom_by(self, steps: int) -> None:
-        self.change_display(zoom=self._display.zoom_after(steps))
 
     def report(self, error: ExplorerError) -> None:
         self._requests.notice.emit(Notice(error.problem.message))

@@ -6,13 +6,17 @@ import pytest
 from PySide6.QtCore import Signal
 
 from llmexplorer.gui.state.finder import Finder
+from llmexplorer.gui.state.presentation import Presentation
 from llmexplorer.gui.state.state import State
 from tests.support import ROOT
 
 GUI = ROOT / "llmexplorer" / "gui"
 OWNERS = {"state", "finder", "opener"}
 EVENTS = {
-    name for owner in (State, Finder) for name, it in vars(owner).items() if isinstance(it, Signal)
+    name
+    for owner in (State, Presentation, Finder)
+    for name, it in vars(owner).items()
+    if isinstance(it, Signal)
 }
 
 

@@ -172,8 +172,10 @@ def _mixed(findings: Findings, training: Pieces, recipe: Recipe, seed: int) -> W
     corpus = findings.corpus
     if corpus.tokenizer.end_of_text is not None:
         # What the cut leaves of a document now has others after it.
-        is_cut = training.stops[-1] < corpus.document(int(training.documents[-1])).stop
-        gets_end = np.append(training.gets_end[:-1], training.gets_end[-1] or is_cut)
+        last = int(training.documents[-1])
+        is_ended = last < len(corpus.tables.document_ends)
+        is_whole = is_ended and training.stops[-1] == corpus.document(last).stop
+        gets_end = np.append(training.gets_end[:-1], not is_whole)
         training = replace(training, gets_end=gets_end)
     if recipe.weight:
         weights = yield from mixing.weights_of(findings, recipe.weight)

@@ -144,25 +144,35 @@ def _compare_field(corpus: Corpus, field: str, rule: Rule) -> Flags:
                 result[row] = compare(column.value(int(row)), int(rule.value))
     if truth is not None:
         result |= is_truth & compare(cells["number"], truth)
-    if is_text.any():
-        order = _order_of_strings(column, _encoded(rule.value), rule.operator in ("=", "!="))
-        result |= is_text & compare(order, 0)
+    if is_text.any() and rule.operator in ("=", "!="):
+        result |= is_text & compare(_equal_strings(column, _encoded(rule.value)), True)
+    elif is_text.any():
+        result |= is_text & compare(_order_of_strings(column, _encoded(rule.value)), 0)
     return result
 
 
-def _order_of_strings(column: Column, value: bytes, only_equality: bool) -> Indices:
-    """Returns for each string a number below, at or above 0, as it stands to `value`."""
+def _equal_strings(column: Column, value: bytes) -> Flags:
     edges = np.append(0, column.cells["text_end"])
-    order = np.diff(edges) - len(value)  # decides where one is the start of the other
-    undecided = np.flatnonzero(order == 0) if only_equality else np.arange(len(order))
-    starts = edges.take(undecided)
+    is_equal: Flags = np.diff(edges) == len(value)
+    rows = np.flatnonzero(is_equal)
+    if value and len(rows):
+        count = len(column.text) - len(value) + 1
+        from_each_byte = np.ndarray(count, f"S{len(value)}", column.text, strides=(1,))
+        is_equal[rows] = from_each_byte[edges.take(rows)] == value
+    return is_equal
+
+
+def _order_of_strings(column: Column, value: bytes) -> Indices:
+    """Returns for each string a number below, at or above 0, as it stands to `value`."""
+    ends = np.ascontiguousarray(column.cells["text_end"])
+    lengths = np.diff(ends, prepend=0)
+    order = lengths - len(value)  # decides where one is the start of the other
+    undecided = np.arange(len(ends))
     for place, byte in enumerate(value):
-        if not only_equality and (has_ended := order[undecided] + len(value) <= place).any():
-            undecided, starts = undecided[~has_ended], starts[~has_ended]
-        found = column.text[place:].take(starts)
-        if (differs := found != byte).any():
-            order[undecided[differs]] = found[differs] - np.int16(byte)
-            undecided, starts = undecided[~differs], starts[~differs]
+        undecided = undecided[lengths[undecided] > place]
+        difference = column.text[ends[undecided] - lengths[undecided] + place] - np.int16(byte)
+        order[undecided[difference != 0]] = difference[difference != 0]
+        undecided = undecided[difference == 0]
     return order
 
 

@@ -1,11 +1,15 @@
 import json
 
 from PySide6.QtCore import QPoint, Qt
-from PySide6.QtWidgets import QApplication
+from PySide6.QtGui import QColor
+from PySide6.QtTest import QTest
+from PySide6.QtWidgets import QApplication, QLabel, QPlainTextEdit
 
 from llmexplorer.core.analysis.search import Query
 from llmexplorer.core.recipe.outcome import Fate
 from llmexplorer.core.recipe.settings import Recipe, Step
+from llmexplorer.gui.pages.corpus.marked_text import MarkedText
+from llmexplorer.gui.state.jobs import Job
 from tests.gui.pages.test_corpus_page import sort
 
 TEXTS = [
@@ -42,6 +46,10 @@ def test_documents_are_filtered_and_sorted_and_tell_their_fates(app, write, tmp_
         assert len(listed(app)) == 6
         assert cause in app["documents_filter_cause"].text.text()
     app.type_into("documents_filter", "text ~ ^(a|aa)+\\1$", enter=True)
+    jobs = app["documents"].parent().findChildren(Job)
+    assert any(job.running for job in jobs)
+    QTest.keyClick(app["documents_filter"], "x")
+    assert not any(job.running for job in jobs)
     app.type_into("documents_filter", "score=3", enter=True)
     assert listed(app) == [3]
     app.click("drop_filtered")
@@ -118,3 +126,21 @@ def test_what_a_view_shows_is_dropped_without_typing(app, write, tmp_path):
     app.settle()
     assert app.state.recipe.drop_if == ("file = b.jsonl",)
     assert [row[5] for row in app.cells("files")] == ["3", "0"]
+
+
+def test_marks_stand_on_their_characters_far_into_a_long_text(qtbot):
+    qtbot.addWidget(side := MarkedText("side", "Side"))
+    before = "😀 <i>word</i>\n" * 3000
+    mark = range(len(before), len(before) + 6)
+    side.show()
+    side.show_text("file", before + "marked" + before, [mark], QColor("red"))
+    view = side.findChild(QPlainTextEdit)
+    qtbot.waitUntil(lambda: view.textCursor().position() > 0)
+    assert view.viewport().rect().contains(view.cursorRect())
+    block = view.textCursor().block()
+    assert block.text() == "marked😀 <i>word</i>"
+    red = [
+        (f.start, f.length) for f in block.textFormats() if f.format.background() == QColor("red")
+    ]
+    assert red == [(0, 6)]
+    assert "of 84,006" in side.findChild(QLabel).text()

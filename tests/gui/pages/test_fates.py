@@ -136,7 +136,7 @@ def test_marks_stand_on_their_characters_far_into_a_long_text(qtbot):
     side.show_text("file", before + "marked" + before, [mark], QColor("red"))
     view = side.findChild(QPlainTextEdit)
     qtbot.waitUntil(lambda: view.textCursor().position() > 0)
-    assert view.viewport().rect().contains(view.cursorRect())
+    qtbot.waitUntil(lambda: view.viewport().rect().contains(view.cursorRect()))
     block = view.textCursor().block()
     assert block.text() == "marked😀 <i>word</i>"
     red = [

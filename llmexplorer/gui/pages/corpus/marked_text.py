@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from PySide6.QtCore import Qt, QTimer
-from PySide6.QtGui import QColor, QTextCharFormat, QTextCursor
+from PySide6.QtGui import QColor, QResizeEvent, QTextCharFormat, QTextCursor
 from PySide6.QtWidgets import QPlainTextEdit, QWidget
 
 from llmexplorer.core.base.visible import visible
@@ -55,6 +55,9 @@ class MarkedText(QWidget):
         cursor.insertText(_legible(text[done:stop]), plain)
         cursor.endEditBlock()
         QTimer.singleShot(0, self, self._reveal_first_mark)  # by then the view has its size
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        QTimer.singleShot(0, self, self._reveal_first_mark)
 
     def _reveal_first_mark(self) -> None:
         cursor = self._view.textCursor()

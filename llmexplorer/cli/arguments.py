@@ -16,6 +16,7 @@ from llmexplorer.core.base.visible import terminal_safe
 from llmexplorer.core.exports.format import parse_batch_range
 from llmexplorer.core.exports.formats import DEFAULT_FORMAT, FORMATS
 from llmexplorer.core.opening import OVERRIDABLE, Wanted
+from llmexplorer.core.recipe.overriding import RECIPE_SETTINGS, SAMPLING_SETTINGS
 from llmexplorer.core.sampling.spec import SamplingSpec
 from llmexplorer.core.sources.options import CHOICES, DTYPES
 
@@ -24,6 +25,7 @@ COMMANDS = {
     "tokenize": ("tokenize_command", "print token IDs and pieces"),
     "info": ("corpus_commands", "count tokens, documents, windows and batches"),
     "export": ("export_commands", "write batches or tokens for training"),
+    "documents": ("documents_command", "list the documents, each with its fate and the reason"),
     "inspect": ("bpe_commands", "show how a word splits into tokens, merge by merge"),
     "words": ("bpe_commands", "list the words that take more than one token"),
     "train": ("bpe_commands", "learn a BPE vocabulary and save it as a tokenizer.json"),
@@ -61,7 +63,7 @@ def parse(argv: Sequence[str]) -> argparse.Namespace:
 
 
 def _parse_for_window(argv: Sequence[str]) -> argparse.Namespace:
-    listed = "\n".join(f"  {name:10}{summary}" for name, (_, summary) in COMMANDS.items())
+    listed = "\n".join(f"  {name:11}{summary}" for name, (_, summary) in COMMANDS.items())
     parser = _Parser(
         "llmexplorer",
         usage="%(prog)s [PATH ...]\n       %(prog)s COMMAND [--help] ...",
@@ -79,7 +81,11 @@ def _parse_for_window(argv: Sequence[str]) -> argparse.Namespace:
         meant = difflib.get_close_matches(argv[0], COMMANDS, 1)
         hint = f" Did you mean '{meant[0]}'?" if meant else ""
         parser.error(f"{argv[0]!r} is neither a command nor a file.{hint}")
-    return parser.parse_args(_shielded(argv))
+    arguments = parser.parse_args(_shielded(argv))
+    for name in (*RECIPE_SETTINGS, *SAMPLING_SETTINGS):
+        if not arguments.paths and getattr(arguments, name) is not None:
+            parser.error(f"{flag_name(name)} needs a PATH to work on.")
+    return arguments
 
 
 def _shielded(argv: Sequence[str]) -> list[str]:
@@ -262,6 +268,7 @@ _FLAGS: dict[str, list[Callable[[_Parser], None]]] = {
     "tokenize": [_paths_or_text, _reading],
     "info": [_paths, _recipe, _sampling, _reading],
     "export": [_paths, _export, _recipe, _sampling, _reading],
+    "documents": [_paths, lambda parser: _limit(parser, "documents"), _recipe, _sampling, _reading],
     "inspect": [_inspect, _tokenizing],
     "words": [_paths, _words, _reading],
     "train": [_paths, _train, _reading],

@@ -29,6 +29,14 @@ def show_json(**result: object) -> None:
     print(json.dumps(result))
 
 
+def show_json_list(key: str, items: Iterable[object]) -> None:
+    """Prints an object with one list, an item at a time: the list may not fit in memory."""
+    sys.stdout.write(f"{{{json.dumps(key)}: [")
+    for position, item in enumerate(items):
+        sys.stdout.write(f"{', ' if position else ''}{json.dumps(item)}")
+    print("]}")
+
+
 def show_table(rows: Iterable[Sequence[object]]) -> None:
     """Prints aligned columns: numbers to the right, text to the left."""
     columns = [_aligned(column) for column in zip(*rows, strict=True)]

@@ -3,6 +3,7 @@
 import os
 import shlex
 import subprocess
+from pathlib import Path
 from typing import Any
 
 from llmexplorer.core.base.errors import ExplorerError
@@ -10,6 +11,8 @@ from llmexplorer.core.base.problems import flags_for
 from llmexplorer.core.base.resources import SAMPLE_NAME, resource
 from llmexplorer.core.corpus.corpus import Corpus
 from llmexplorer.core.exports.format import Export
+from llmexplorer.core.recipe.overriding import without_idle_settings
+from llmexplorer.core.recipe.settings import STORED_RECIPE, Recipe
 from llmexplorer.core.sampling.spec import STORED_SAMPLING
 from llmexplorer.core.sources.options import STORED_READING
 
@@ -27,12 +30,22 @@ def _reading(corpus: Corpus) -> dict[str, Any]:
     return {"tokenizer": corpus.tokenizer.source, **STORED_READING.changed(corpus.reading)}
 
 
+def _steps(recipe: Recipe) -> dict[str, Any]:
+    steps = STORED_RECIPE.changed(recipe.in_effect())
+    for name in steps.keys() & {"decontaminate", "validation_from"}:
+        steps[name] = [str(Path(path).absolute()) for path in steps[name]]
+    if recipe.weight:
+        steps["weight"] = list(recipe.weight)
+    return steps
+
+
 def _exporting(export: Export) -> dict[str, Any]:
     """Returns the settings to spell out. One that an opened export brings may need undoing."""
-    spec, settings = export.plan.spec, export.settings
+    outcome, settings = export.plan.outcome, export.settings
+    recipe, spec = without_idle_settings(outcome.recipe if outcome else Recipe(), export.plan.spec)
     names = [*_ALWAYS_SHOWN, *STORED_SAMPLING.changed(spec)]
     names += export.corpus.facts.made_with or []
-    chosen = {name: getattr(spec, name) for name in names}
+    chosen = _steps(recipe) | {name: getattr(spec, name) for name in names}
     chosen["format"] = settings.format.name
     if settings.batches != slice(None):
         chosen["batches"] = settings.batches
@@ -64,5 +77,6 @@ def as_command(export: Export) -> str:
         )
     words = ["llmexplorer", "export", *paths, "-o", str(export.settings.out.absolute())]
     for name, value in (_exporting(export) | _reading(export.corpus)).items():
-        words += ["=".join(flag) for flag in flags_for(name, value)]  # a value may start with "-"
+        for flag in flags_for(name, value):
+            words += flag if len(flag) > 2 else ["=".join(flag)]  # a value may start with "-"
     return subprocess.list2cmdline(words) if os.name == "nt" else shlex.join(words)

@@ -24,7 +24,9 @@ class Saving(QObject):
 
     def save_workspace(self) -> None:
         state = self._state
-        saved = workspace.Workspace.of(state.corpus, state.spec, state.position, state.view)
+        saved = workspace.Workspace.of(
+            state.corpus, state.spec, state.position, state.view, state.recipe
+        )
         name, kinds = state.corpus.name.split(".")[0], {"Workspace": workspace.ENDING}
         path = self._save("Save the workspace", name, kinds, lambda to: workspace.encode(saved, to))
         if path:
@@ -73,7 +75,7 @@ class Saving(QObject):
                 path = Path(chosen + filters.get(kind, usual))
                 if path.exists():  # the dialog asked about the name without its ending
                     raise ExplorerError(f"{path} already exists. To replace it, choose it by name.")
-            refuse_sources(self._state.corpus, path)
+            refuse_sources(self._state.corpus, path, test_sets=self._state.recipe.decontaminate)
             write_whole(path, content(path))
         except ExplorerError as error:
             self._state.report(error)

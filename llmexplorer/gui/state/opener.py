@@ -2,6 +2,8 @@
 
 from collections.abc import Callable
 from dataclasses import asdict, dataclass, replace
+from pathlib import Path
+from typing import NamedTuple
 
 from PySide6.QtCore import QObject, Signal
 
@@ -10,6 +12,8 @@ from llmexplorer.core.base.work import Progress, finish
 from llmexplorer.core.corpus import places
 from llmexplorer.core.corpus.corpus import Corpus
 from llmexplorer.core.opening import Opened, Wanted, open_anything
+from llmexplorer.core.recipe.overriding import SAMPLING_SETTINGS, with_settings
+from llmexplorer.core.recipe.settings import STORED_RECIPE, Recipe
 from llmexplorer.core.sampling.spec import SamplingSpec
 from llmexplorer.core.tokenizers.registry import Choice
 from llmexplorer.core.workspace import Position
@@ -29,6 +33,14 @@ class _Attempt:
     then: Callback | None = None
     keeps_zoom: bool = False  # whatever a workspace says
     is_showing: bool = False  # the state's corpus is an earlier stage of this one
+    keeps_recipe: bool = False  # it opens the same text again
+
+
+class _Before(NamedTuple):
+    corpus: Corpus
+    spec: SamplingSpec
+    position: Position
+    recipe: Recipe
 
 
 class Opener(QObject):
@@ -40,13 +52,15 @@ class Opener(QObject):
         super().__init__(parent)
         self._state = state
         self._attempt = _Attempt(Wanted())
-        self._before: tuple[Corpus, SamplingSpec, Position] | None = None
+        self._before: _Before | None = None
+        self._validation_from = state.recipe.validation_from  # as last acted on
         self._may_replace_typed_text = may_replace_typed_text
         self.job = Job(self)
         self.job.progressed.connect(self._show_partial)
         self.job.failed.connect(self._refuse)
         self.job.ended.connect(self._go_back)
         state.requests.switch_tokenizer.connect(self.switch_tokenizer)
+        state.recipe_changed.connect(self._follow_validation_files)
 
     @property
     def tokenizer(self) -> Choice:
@@ -65,7 +79,10 @@ class Opener(QObject):
         keeps_zoom: bool = False,
     ) -> None:
         wanted = replace(wanted, usual_tokenizer=self.tokenizer)
-        self._begin(_Attempt(wanted, bookmark, then, keeps_zoom))
+        is_same_text = self._is_shown(wanted)
+        if is_same_text and self._validation_from and "validation_from" not in wanted.overrides:
+            wanted = wanted.with_changes({"validation_from": self._validation_from})
+        self._begin(_Attempt(wanted, bookmark, then, keeps_zoom, keeps_recipe=is_same_text))
         self.job.start(open_anything(wanted, interactive=True), self._finish)
 
     def reopen(self) -> None:
@@ -85,12 +102,31 @@ class Opener(QObject):
         shown, wanted = self._state.corpus, Wanted((), {}, text, name, self.tokenizer)
         is_same_tokenizer = wanted.usual_tokenizer is shown.tokenizer
         is_edit = is_same_tokenizer and not shown.request and shown.name == name
-        self._begin(_Attempt(wanted, is_showing=is_edit))
+        self._begin(_Attempt(wanted, is_showing=is_edit, keeps_recipe=self._is_shown(wanted)))
         if is_same_tokenizer and len(text) <= _TOKENIZED_AT_ONCE:
             self._finish(finish(open_anything(wanted)))
             self.job.cancel()
         else:
             self.job.start(open_anything(wanted), self._finish)
+
+    def _is_shown(self, wanted: Wanted) -> bool:
+        shown = self._state.corpus
+        if shown.request:
+            paths = list(map(Path.absolute, wanted.paths))
+            return paths == list(map(Path.absolute, shown.request.paths))
+        return not wanted.paths and wanted.text_name == shown.name
+
+    def _follow_validation_files(self) -> None:
+        """Opens the same text at the same place, since those files are a part of the corpus."""
+        paths = self._state.recipe.validation_from
+        if paths != self._validation_from:
+            self._validation_from = paths
+            wanted = Wanted.again(self._state.corpus).with_changes({"validation_from": paths})
+            self.open(wanted, self._bookmark())
+
+    def _set_recipe(self, recipe: Recipe, can_undo: bool = False) -> None:
+        self._validation_from = recipe.validation_from
+        self._state.set_recipe(recipe, can_undo)
 
     def _bookmark(self) -> Bookmark | None:
         corpus, top = self._state.corpus, self._state.visible.start
@@ -99,7 +135,7 @@ class Opener(QObject):
     def _begin(self, attempt: _Attempt) -> None:
         state, self._attempt = self._state, attempt
         if state.corpus.complete:
-            self._before = state.corpus, state.spec, state.position
+            self._before = _Before(state.corpus, state.spec, state.position, state.recipe)
         state.requests.notice.emit(None)
 
     def _show_partial(self, progress: Progress) -> None:
@@ -110,7 +146,14 @@ class Opener(QObject):
     def _show(self, corpus: Corpus) -> None:
         attempt, state = self._attempt, self._state
         is_new, attempt.is_showing = not attempt.is_showing, True
+        if is_new and not attempt.keeps_recipe:
+            self._set_recipe(Recipe())  # first, or it would be tried on the new corpus
         state.set_corpus(corpus, continues=not is_new)
+        if is_new and corpus.brought_recipe is not None:
+            self._set_recipe(STORED_RECIPE.read(corpus.brought_recipe))
+        elif is_new:
+            recipe = with_settings(state.recipe, attempt.wanted.overrides)
+            self._set_recipe(recipe, can_undo=attempt.keeps_recipe)
         if is_new and corpus.brought_sampling:
             state.change_spec(**asdict(corpus.brought_sampling))
         if attempt.bookmark and len(corpus):
@@ -125,6 +168,10 @@ class Opener(QObject):
             return
         self._before = None
         self._show(opened.corpus)
+        if opened.corpus.validation_paths:
+            self._state.change_spec(validation=0.0, split_at_document=False)
+        given = attempt.wanted.overrides.keys() & SAMPLING_SETTINGS
+        self._state.change_spec(**{name: getattr(opened.spec, name) for name in given})
         if opened.position:
             self._state.change_spec(**asdict(opened.spec))
             self._state.go_to_position(opened.position)
@@ -142,9 +189,18 @@ class Opener(QObject):
 
     def _go_back(self) -> None:
         before, self._before, state = self._before, None, self._state
-        if before and before[0] is not state.corpus:
+        if before is None:
+            return
+        recipe = state.recipe
+        if before.corpus is not state.corpus:
             was_an_export = state.corpus.brought_sampling is not None
-            state.set_corpus(before[0])
+            if not self._attempt.keeps_recipe:
+                recipe = before.recipe
+            state.set_corpus(before.corpus)
             if was_an_export:
-                state.change_spec(**asdict(before[1]))
-            state.go_to_position(before[2])
+                state.change_spec(**asdict(before.spec))
+            state.go_to_position(before.position)
+        # The recipe must not name validation files that the corpus lacks.
+        recipe = replace(recipe, validation_from=tuple(map(str, before.corpus.validation_paths)))
+        if recipe != state.recipe:
+            self._set_recipe(recipe)

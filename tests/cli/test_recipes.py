@@ -1,0 +1,205 @@
+"""A recipe from flags, keywords, workspaces and copied code."""
+
+import json
+import shlex
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from llmexplorer import ExplorerError, export_corpus, open_corpus
+from llmexplorer.core import workspace
+from llmexplorer.core.base.work import finish
+from llmexplorer.core.corpus.corpus import refuse_sources
+from llmexplorer.core.exports import snippets
+from llmexplorer.core.exports.export import export_of, write_export
+from llmexplorer.core.exports.format import ExportSettings
+from llmexplorer.core.exports.formats import format_named
+from llmexplorer.core.opening import Wanted, open_anything
+from llmexplorer.core.recipe.settings import Recipe, Step
+from llmexplorer.core.sampling.spec import SamplingSpec
+from tests.support import contents, gpt2_ids
+
+TRAIN = ["one fish", "two fish", "one fish", "red fish", "blue fish swim"]
+HELD_OUT = ["red fish", "old fish"]
+
+
+def lines(texts):
+    return "".join(json.dumps({"text": text, "-n": n}) + "\n" for n, text in enumerate(texts))
+
+
+def ids_of(texts):
+    return [token for text in texts for token in [*gpt2_ids(text), 50256]]
+
+
+@pytest.fixture(autouse=True)
+def data(write, tmp_path, monkeypatch):
+    write(lines(TRAIN), "data/train.jsonl")
+    write(lines(HELD_OUT), "data/dev.jsonl")
+    monkeypatch.chdir(tmp_path)
+
+
+def save(recipe, name="saved.llmx", **sampling):
+    saved = workspace.Workspace.of(
+        open_corpus("data"), SamplingSpec(**sampling), workspace.Position(), None, recipe
+    )
+    Path(name).write_bytes(workspace.encode(saved, Path(name)))
+    return json.loads(Path(name).read_text())
+
+
+def test_each_document_tells_its_fate(cli_json):
+    flags = ["--validation-from", "data/dev.jsonl", "--dedupe", "exact", "--drop-if", "-n=1"]
+    rows = cli_json("documents", "data", *flags)["documents"]
+    assert [(row["fate"], row["duplicate_of"]) for row in rows] == [
+        ("train", None),
+        ("dropped", None),
+        ("dropped", 0),
+        ("dropped", 5),
+        ("train", None),
+        ("validation", None),
+        ("validation", None),
+    ]
+    assert rows[1] == {
+        "index": 1,
+        "source": "train.jsonl",
+        "record": 2,
+        "tokens": 2,
+        "fields": {"-n": 1},
+        "fate": "dropped",
+        "reason": "drop: -n=1",
+        "duplicate_of": None,
+    }
+    assert cli_json("documents", "data", *flags, "--limit", 2)["documents"] == rows[:2]
+    assert cli_json("documents", "data", "--limit", 0) == {"documents": []}
+
+
+def test_the_table_of_documents_holds_no_control_characters(cli, write):
+    out = cli("documents", write('{"text": "a", "tag": "\\u001b[2Jx\\ny"}', "a.jsonl")).out
+    assert "\x1b" not in out
+    assert len(out.splitlines()) == 3
+
+
+def test_leaks_are_counted_and_warned_of(cli, cli_json):
+    flags = ["data", "--validation-from", "data/dev.jsonl"]
+    info = cli_json("info", *flags)
+    assert (info["documents"], info["kept_documents"], info["leaked_documents"]) == (7, 7, 1)
+    assert info["validation_tokens"] == len(ids_of(HELD_OUT))
+    assert not any("several splits" in warning for warning in info["warnings"])
+    assert "--dedupe exact" in cli("export", *flags, "--format", "nanogpt", "-o", "out").err
+    assert "2       6  exact copies" in cli("info", *flags, "--dedupe", "exact").out
+
+
+def test_several_splits_offer_the_validation_file(cli_json):
+    warning = cli_json("info", "data")["warnings"][0]
+    flags = shlex.split(warning.partition(" Try ")[2].removesuffix("."))
+    assert cli_json("info", "data", *flags)["validation_tokens"] == len(ids_of(HELD_OUT))
+
+
+@pytest.mark.parametrize("source", ["data", "data/train.jsonl"])
+def test_validation_files_come_last_and_tokenize_nothing_again(source, write):
+    corpus = open_corpus(source)
+    before = corpus.facts.part_folders or [str(corpus.tables.lease.folder)]
+    export_corpus(corpus, "out", format="nanogpt", validation_from="data/dev.jsonl")
+    assert np.fromfile("out/train.bin", "<u2").tolist() == ids_of(TRAIN)
+    assert np.fromfile("out/val.bin", "<u2").tolist() == ids_of(HELD_OUT)
+
+    new = write("new", "new.txt")
+    joined = finish(open_anything(Wanted((Path(source),), {"validation_from": new}))).corpus
+    assert joined.facts.part_folders[:-1] == before
+    with pytest.raises(ExplorerError, match="is a source"):
+        refuse_sources(joined, new)
+    assert not joined.changed_on_disk()
+    write("newer", "new.txt")
+    assert joined.changed_on_disk()
+
+
+def test_a_lone_text_ends_before_its_validation_file(write):
+    corpus, held_out = open_corpus(write("one two")), write("three", "b.txt")
+    export_corpus(corpus, "out", format="nanogpt", validation_from=held_out)
+    assert np.fromfile("out/train.bin", "<u2").tolist() == ids_of(["one two"])
+
+
+@pytest.mark.parametrize(
+    ("flags", "status", "cause"),
+    [
+        ("--validation-from data", 1, "none is left for training"),
+        ("--validation-from gone", 1, "gone"),
+        ("--validation-from empty.txt", 1, "no text to use for validation"),
+        ("--validation-from a.llmx", 2, "text or records"),
+        ("--validation-from data/dev.jsonl --validation 0.1", 2, "only one"),
+        ("--split-by hash", 2, "--validation 0.1"),
+        ("--decontaminate -gone", 1, "test set"),
+        ("--weight tokens>1 -1", 2, "from 0 to"),
+        ("--weight tokens>1 much", 2, "much"),
+        ("--keep-if tokens", 2, "no operator"),
+    ],
+)
+def test_what_cannot_work_names_its_cause(cli, write, flags, status, cause):
+    write("", "empty.txt")
+    outcome = cli("info", "data", *flags.split())
+    assert (outcome.status, cause in outcome.err) == (status, True), outcome.err
+
+
+def test_a_workspace_travels_with_its_recipe(tmp_path):
+    quiz = Step("decontaminate", str(tmp_path / "quiz.txt"))
+    idle = Recipe(decontaminate=(quiz.value,), switched_off=(quiz,))
+    assert save(idle)["format_version"] == 1
+    assert workspace.read(Path("saved.llmx")).recipe == idle
+    stored = save(Recipe(validation_from=(str(tmp_path / "data/dev.jsonl"),)))
+    assert stored["format_version"] == 2
+    assert stored["recipe"] == {"validation_from": ["data/dev.jsonl"]}
+
+
+def test_flags_win_over_a_workspace(cli_json):
+    def fates(*flags):
+        rows = cli_json("documents", "saved.llmx", *flags)["documents"]
+        return "".join(row["fate"][0] for row in rows)
+
+    off = Step("drop_if", "text ~ blue")
+    steps = {"drop_if": ("text ~ two", off.value), "dedupe": "exact", "switched_off": (off,)}
+    save(Recipe(**steps, validation_from=("data/dev.jsonl",)))
+    assert fates() == "tdddtvv"
+    assert fates("--dedupe", "none", "--drop-if", off.value) == "ttttdvv"
+    assert fates("--validation", "0.4") == "tttdddv"
+    export_corpus(open_corpus("saved.llmx"), "out", format="nanogpt", drop_if=[])
+    assert np.fromfile("out/train.bin", "<u2").tolist() == ids_of([*TRAIN[:2], TRAIN[4]])
+    save(Recipe(split_by="hash"), validation=0.5)
+    assert fates("--validation-from", "data/dev.jsonl") == "tttttvv"
+    assert fates("--validation", "0") == "ttttttt"
+
+
+def test_an_export_never_replaces_its_test_set(cli):
+    flags = ["export", "data", "--format", "jsonl", "-o", "out", "--force"]
+    assert cli(*flags).status == 0
+    before = contents(Path("out"))
+    assert "test set" in cli(*flags, "--decontaminate", "out/train_000000.jsonl").err
+    assert contents(Path("out")) == before
+
+
+def test_copied_code_makes_the_same_bytes(cli, tmp_path, monkeypatch):
+    off = Step("keep_if", "tokens > 99")
+    recipe = Recipe(
+        keep_if=(off.value,),
+        drop_if=("text ~ '^two \"?\\w'",),
+        dedupe="exact",
+        split_by="hash",  # idle beside validation files, as the app allows
+        validation_from=("data/dev.jsonl",),
+        weight=(("-n > 0", 2.5), ("tokens>0", 3)),
+        shuffle_documents=True,
+        switched_off=(off,),
+    )
+    wanted = Wanted((Path("data"),), {"validation_from": recipe.validation_from})
+    settings = ExportSettings(tmp_path / "out", format_named("nanogpt"), force=True)
+    corpus = finish(open_anything(wanted)).corpus
+    export = finish(export_of(corpus, recipe, SamplingSpec(), settings))
+    finish(write_export(export))
+    expected = contents(settings.out)
+    command, code = snippets.as_command(export), snippets.as_python(export)
+    assert "99" not in command.replace(str(tmp_path), "")
+    monkeypatch.chdir("data")
+    settings.out.rename(tmp_path / "first")
+    assert cli(*shlex.split(command)[1:]).status == 0
+    assert contents(settings.out) == expected
+    settings.out.rename(tmp_path / "second")
+    exec(code, {})
+    assert contents(settings.out) == expected

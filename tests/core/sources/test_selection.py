@@ -77,7 +77,7 @@ def test_several_splits_are_a_warning_whose_fix_works(folder, cli_json):
     found = cli_json("info", path)
     assert found["documents"] == 3
     assert "(test, train, validation)" in found["warnings"][0]
-    assert found["warnings"][0].endswith("Try --include '*train*'.")
+    assert "Try --include '*train*' --validation-from " in found["warnings"][0]
     assert open_corpus(path, include="*train*").warnings == []
 
 

@@ -94,9 +94,15 @@ def test_plain_text_asks_nothing(app, write):
 
 def test_a_plain_fix_is_one_click(app, hub):
     app.open(hub)
-    app.click("Read only train")
+    app.click("Keep the splits apart")
     app.settle()
-    assert app.painted_ids() == [*gpt2_ids("of train"), EOT]
+    assert app.state.corpus.tokens.tolist() == [
+        *gpt2_ids("of train"),
+        EOT,
+        *gpt2_ids("of validation"),
+        EOT,
+    ]
+    assert app.state.plan.validation.token_count == 3
 
 
 def test_files_are_listed_with_reasons_and_ticked(app, hub):
@@ -122,7 +128,7 @@ def test_a_fix_and_typed_globs_change_the_preview(app, hub):
     app.open(hub)
     show(app)
     assert "of test" in previewed(app)
-    app.click("Read only train")
+    app.click("Keep the splits apart")
     assert "of test" not in previewed(app)
     assert app["reading_include"].text() == "*train*"
     app.type_into("reading_include", "nothing")

@@ -54,6 +54,7 @@ class Page(QWidget):
         self.editor_place, self.text_place = _place(), _place()
         self.text_card = Card("text", self.around_text(state))
         self.text_footer: QWidget | None = None  # this page's controls under the text
+        self.side_panels: dict[str, QWidget] = {}  # those beside the tabs, by title
         # Each page fills these in: its splitters by the names that they are saved under,
         # the outermost first, and their usual proportions.
         self.splitters: dict[str, QSplitter] = {}

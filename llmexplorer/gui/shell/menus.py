@@ -84,6 +84,7 @@ class Menus(QObject):
         self._state.corpus_replaced.connect(self._refresh)
         self._state.display_changed.connect(self._refresh)
         self._state.view_changed.connect(self._refresh)
+        self._state.recipe_changed.connect(self._refresh)
         self._refresh()
 
     def _guard_shortcuts(self, before: QWidget | None, now: QWidget | None) -> None:
@@ -146,6 +147,8 @@ class Menus(QObject):
 
     def _edit(self, menu: QMenu) -> None:
         parts, state = self._parts, self._state
+        self._undo = _add(menu, "Undo the &recipe's last change", state.undo_recipe, "Ctrl+Z")
+        menu.addSeparator()
         _add(menu, "&Copy as text", lambda: copy_selection(state, as_ids=False), "Ctrl+C")
         _add(menu, "Copy as &IDs", lambda: copy_selection(state, as_ids=True), "Ctrl+Shift+C")
         _add(menu, "Copy as pict&ure", parts.pictures.copy_front_view, "Ctrl+Shift+P")
@@ -245,6 +248,7 @@ class Menus(QObject):
         self._switches["ids"].setChecked(view.look == "ids")
         self._looks[view.look].setChecked(True)
         self._pages[self._parts.bench.page.title].setChecked(True)
+        self._undo.setEnabled(self._state.can_undo_recipe)
         self._fill.setChecked(bool(view.filled))
         for item in self._need_a_file:
             item.setEnabled(self._state.corpus.request is not None)

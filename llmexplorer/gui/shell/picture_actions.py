@@ -27,6 +27,7 @@ class PictureActions:
         """Returns the panels on the screen by title: first the one with the focus, else the tab."""
         bench, tab = self._bench, self._bench.page.tab.title
         panels = [(tab, bench.page.panel(tab)), ("Text", bench.text), ("Word", bench.sampling.word)]
+        panels += bench.page.side_panels.items()
         focused = bench.window().focusWidget()
         panels.sort(key=lambda each: not (focused and each[1].isAncestorOf(focused)))
         return dict([each for each in panels if each[1].isVisible()] or panels[:1])

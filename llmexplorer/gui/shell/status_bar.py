@@ -1,11 +1,11 @@
-"""The corpus in one line, the progress of opening and searching, and the selection."""
+"""The corpus in one line, the progress of opening and searching, the recipe and the selection."""
 
 from PySide6.QtWidgets import QStatusBar
 
 from llmexplorer.gui.state.descriptions import corpus_line, selection_line
 from llmexplorer.gui.state.jobs import Job
 from llmexplorer.gui.state.state import State
-from llmexplorer.gui.widgets.controls import label, named, yielding_label
+from llmexplorer.gui.widgets.controls import button, label, named, yielding_label
 from llmexplorer.gui.widgets.messages import JobProgress
 from llmexplorer.gui.widgets.zoom import follow_zoom, px
 
@@ -23,6 +23,12 @@ class StatusBar(QStatusBar):
             self.addPermanentWidget(progress)
             progress.hide()
         self.addPermanentWidget(self._selection)
+        self._recipe = button("", lambda: state.change_view(page="Corpus", filled=""), "link")
+        self.addPermanentWidget(named(self._recipe, "recipe_status", "", "Show the recipe"))
+        self._recipe.hide()
+        job = state.recipe_runner.job
+        for event in (state.recipe_changed, state.view_changed, job.started, job.ended):
+            event.connect(self._refresh_recipe)
         state.selection_changed.connect(self._refresh)  # sent for every change of corpus too
 
     def _take_zoom(self) -> None:
@@ -32,3 +38,20 @@ class StatusBar(QStatusBar):
     def _refresh(self) -> None:
         self._corpus.setText(corpus_line(self._state.corpus))
         self._selection.setText(selection_line(self._state))
+
+    def _refresh_recipe(self) -> None:
+        state, view = self._state, self._state.view
+        is_card_shown = view.page == "Corpus" and view.filled in ("", "recipe")
+        self._recipe.setText(_recipe_line(state))
+        self._recipe.setVisible(not state.recipe.is_empty and not is_card_shown)
+
+
+def _recipe_line(state: State) -> str:
+    runner, outcome, count = state.recipe_runner, state.outcome, state.corpus.document_count
+    if runner.problem:
+        return "The recipe is not followed: see why"
+    if runner.is_behind:
+        return "Following the recipe…"
+    if outcome and outcome.kept_count < count:
+        return f"Recipe: {outcome.kept_count:,} of {count:,} documents kept"
+    return "A recipe is in effect"

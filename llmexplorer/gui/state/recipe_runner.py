@@ -33,6 +33,10 @@ class RecipeRunner(QObject):
     def is_behind(self) -> bool:
         return self._asked is not None
 
+    @property
+    def was_cancelled(self) -> bool:
+        return self.problem is _STOPPED
+
     def follow(self, corpus: Corpus, recipe: Recipe, spec: SamplingSpec) -> None:
         recipe = recipe.in_effect()
         if corpus is not self.findings.corpus:

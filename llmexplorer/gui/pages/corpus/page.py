@@ -3,9 +3,12 @@
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QWidget
 
+from llmexplorer.gui.pages.corpus.recipe.card import RecipePanel
+from llmexplorer.gui.pages.corpus.recipe.values_card import ValuesPanel
 from llmexplorer.gui.pages.corpus.fate_panel import FatePanel
 from llmexplorer.gui.pages.page import Page
 from llmexplorer.gui.state.state import State
+from llmexplorer.gui.widgets.card_stack import CardStack
 from llmexplorer.gui.widgets.cards import splitter
 from llmexplorer.gui.widgets.controls import column
 
@@ -14,9 +17,18 @@ class CorpusPage(Page):
     def __init__(self, state: State) -> None:
         super().__init__(state, "Corpus", "corpus_tabs")
         rows = splitter(Qt.Orientation.Vertical, self.editor_place, self.tabs_card, self.text_card)
-        self.splitters = {"corpus_rows": rows}
-        self.usual_sizes = {"corpus_rows": [1100, 5200, 2500]}
-        self.setLayout(column(rows))
+        recipe, values = RecipePanel(state), ValuesPanel(state)
+        self.side_panels = {"Recipe": recipe, "Values": values}
+        right = CardStack({"recipe": recipe, "values": values})
+        columns = splitter(Qt.Orientation.Horizontal, rows, right)
+        columns.setStretchFactor(0, 1)
+        self.splitters = {"corpus_columns": columns, "corpus_rows": rows, "corpus_right": right}
+        self.usual_sizes = {
+            "corpus_columns": [1040, 380],
+            "corpus_rows": [1100, 5200, 2500],
+            "corpus_right": [5200, 2600],
+        }
+        self.setLayout(column(columns))
 
     def around_text(self, state: State) -> QWidget:
         return FatePanel(state, self.text_place)

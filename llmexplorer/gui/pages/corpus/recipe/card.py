@@ -1,0 +1,252 @@
+"""The Recipe card: the steps that choose documents, and how the kept ones are split and mixed."""
+
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+from itertools import pairwise
+from typing import TypeVar
+
+from PySide6.QtCore import QPoint, Qt, QTimer
+from PySide6.QtGui import QShowEvent
+from PySide6.QtWidgets import (
+    QCheckBox,
+    QFileDialog,
+    QLayout,
+    QMenu,
+    QScrollArea,
+    QVBoxLayout,
+    QWidget,
+)
+
+from llmexplorer.core.base.units import counted
+from llmexplorer.core.recipe.settings import DEDUPES, Step
+from llmexplorer.gui.pages.corpus.recipe import changes
+from llmexplorer.gui.pages.corpus.recipe.rows import RULE_SETTINGS, StepRow, WeightRow
+from llmexplorer.gui.pages.corpus.recipe.rule_editor import RuleEditor
+from llmexplorer.gui.pages.corpus.recipe.validation import ValidationRow, corpus_folder
+from llmexplorer.gui.pages.corpus.recipe.verdict import Verdict, token_count
+from llmexplorer.gui.state.state import State
+from llmexplorer.gui.text.fill_button import FillButton
+from llmexplorer.gui.widgets.controls import (
+    STRETCH,
+    button,
+    column,
+    holder,
+    label,
+    named,
+    row,
+    rule,
+    set_margins,
+    yielding_label,
+)
+from llmexplorer.gui.widgets.picture import Key, Picture
+
+K = TypeVar("K")
+W = TypeVar("W", bound=QWidget)
+_PURPOSE = "A recipe drops, splits and mixes documents for the export. Your files never change."
+_FIRST_WEIGHT = 2.0
+
+
+class RecipePanel(QWidget):
+    def __init__(self, state: State) -> None:
+        super().__init__()
+        self._state = state
+        self._undo = button("Undo", state.undo_recipe, "link")
+        named(self._undo, "undo_recipe", "Undo", "Undo the recipe's last change (Ctrl+Z)")
+        self._add = named(button("Add a step ▾", self._offer_steps, "link"), "add_step", "")
+        self._menu = self._menu_of_steps()
+        self._size = named(yielding_label(), "recipe_size", "")
+        self._units = label("tokens", "muted")
+        self._purpose = label(_PURPOSE, "muted", wrap=True)
+        self._steps: dict[Step, StepRow] = {}
+        self._weights: dict[str, WeightRow] = {}
+        self._step_list, self._weight_list = holder(column()), holder(column(spacing=4))
+        self._step_list.hide()
+        self._weight_list.hide()
+        self._editor = RuleEditor(state)
+        self._editor.closed.connect(self._add.setFocus)
+        self._validation = ValidationRow(state)
+        meaning = "Order the training documents by the seed"
+        self._shuffle = named(QCheckBox("Shuffle documents"), "shuffle_documents", "", meaning)
+        self._shuffle.clicked.connect(lambda on: state.change_recipe(shuffle_documents=on))
+        self._verdict = Verdict(state)
+
+        sizes = row(self._size, self._units)
+        set_margins(sizes, 0, 0, 22, 0)  # the heading stands over the shares
+        self._body = holder(
+            column(
+                sizes,
+                self._purpose,
+                self._step_list,
+                self._editor,
+                rule(),
+                self._validation,
+                self._weight_list,
+                self._shuffle,
+                rule(),
+                self._verdict,
+                spacing=7,
+            )
+        )
+        title, fill = label("Recipe", "heading"), FillButton(state, "recipe")
+        heading = row(title, STRETCH, self._undo, self._add, fill, spacing=2)
+        layout = column(heading, self._body, STRETCH, spacing=2)
+        set_margins(layout, 12, 4, 10, 6)
+        self.setLayout(layout)
+        state.sampling_changed.connect(self._refresh)  # sent for each change of corpus or recipe
+        state.recipe_changed.connect(self._refresh)
+
+    def picture(self) -> Picture:
+        legend = [Key("tokens that a step removes", lambda colours: colours.target)]
+        return Picture(self._body, legend=legend if self._steps else ())
+
+    def showEvent(self, event: QShowEvent) -> None:
+        self._refresh()
+
+    def _menu_of_steps(self) -> QMenu:
+        menu = named(QMenu(self), "steps_menu", "Steps")
+        offers: list[tuple[str, Callable[[], object]]] = [
+            ("&Drop if…", partial(self._edit_rule, "drop_if")),
+            ("&Keep if…", partial(self._edit_rule, "keep_if")),
+            ("Drop &overlap with a test set…", self._choose_test_set),
+            ("Drop &exact copies", partial(self._take, "dedupe", None, "exact")),
+            ("Drop exact and &near copies", partial(self._take, "dedupe", None, "near")),
+            ("&Weight…", self._edit_weight),
+        ]
+        for text, act in offers:
+            menu.addAction(text).triggered.connect(lambda checked=False, act=act: act())
+        return menu
+
+    def _offer_steps(self) -> None:
+        corner = QPoint(self._add.width() - self._menu.sizeHint().width(), self._add.height())
+        self._menu.popup(self._add.mapToGlobal(corner))
+
+    def _take(self, setting: str, old: Step | None, value: str) -> None:
+        self._state.set_recipe(changes.with_step(self._state.recipe, Step(setting, value), old))
+
+    def _edit(self, step: Step) -> None:
+        if step.setting in RULE_SETTINGS:
+            self._edit_rule(step.setting, step)
+        elif step.setting == "decontaminate":
+            self._choose_test_set(step)
+        else:
+            self._offer_dedupes(step)
+
+    def _offer_dedupes(self, step: Step) -> None:
+        menu, place = QMenu(self), self._steps[step]
+        for way in DEDUPES:
+            item = menu.addAction(str(Step("dedupe", way)).capitalize())
+            item.setCheckable(True)
+            item.setChecked(way == step.value)
+            item.triggered.connect(lambda checked=False, way=way: self._take("dedupe", None, way))
+        menu.aboutToHide.connect(menu.deleteLater)
+        menu.popup(place.mapToGlobal(place.rect().bottomLeft()))
+
+    def _edit_rule(self, setting: str, old: Step | None = None) -> None:
+        title = "Drop a document if" if setting == "drop_if" else "Keep a document only if"
+        self._open_editor(title, old.value if old else "", partial(self._take, setting, old))
+
+    def _edit_weight(self, old: str = "") -> None:
+        def take(text: str) -> None:
+            recipe = self._state.recipe
+            weight = dict(recipe.weight).get(old, _FIRST_WEIGHT)
+            self._state.set_recipe(changes.with_weight(recipe, text, weight, old))
+
+        self._open_editor("Use a document more or less often if", old, take)
+
+    def _open_editor(self, title: str, text: str, take: Callable[[str], object]) -> None:
+        self._editor.edit(title, text, take)
+        QTimer.singleShot(0, self, self._reveal_editor)  # once it has its place
+
+    def _reveal_editor(self) -> None:
+        for area in self.window().findChildren(QScrollArea):
+            if area.widget() is self:
+                area.ensureWidgetVisible(self._editor, 0, 0)
+
+    def _choose_test_set(self, old: Step | None = None) -> None:
+        start = old.value if old else corpus_folder(self._state)
+        if path := QFileDialog.getOpenFileName(self, "Choose a test set", start)[0]:
+            self._take("decontaminate", old, path)
+
+    def _refresh(self) -> None:
+        if not self.isVisible():
+            return
+        state, corpus, recipe = self._state, self._state.corpus, self._state.recipe
+        documents = counted(corpus.document_count, "document")
+        self._size.setText(f"{documents}, {token_count(len(corpus))}")
+        self._undo.setEnabled(state.can_undo_recipe)
+        self._list_rows()
+        self._show_removals()
+        for text, weight in reversed(recipe.weight):  # of two alike, the first counts
+            self._weights[text].show_weight(weight)
+        self._units.setVisible(bool(self._steps))
+        self._purpose.setVisible(not self._steps)
+        self._shuffle.setChecked(recipe.shuffle_documents)
+        self._validation.refresh()
+        self._verdict.refresh()
+
+    def _list_rows(self) -> None:
+        state = self._state
+        steps = list(dict.fromkeys(state.recipe.steps()))
+        rules = list(dict(state.recipe.weight))
+        if (steps, rules) == (list(self._steps), list(self._weights)):
+            return
+        self._steps = self._relisted(
+            self._step_list,
+            self._steps,
+            steps,
+            lambda step: StepRow(state, step, partial(self._edit, step)),
+        )
+        self._weights = self._relisted(
+            self._weight_list,
+            self._weights,
+            rules,
+            lambda text: WeightRow(state, text, partial(self._edit_weight, text)),
+        )
+        # New rows would come last for Tab.
+        controls = list(_controls_in(self.layout()))
+        for before, after in pairwise(controls):
+            self.setTabOrder(before, after)
+
+    def _relisted(
+        self, place: QWidget, rows: dict[K, W], keys: Sequence[K], make: Callable[[K], W]
+    ) -> dict[K, W]:
+        """Returns a row for each key, laid out in that order. Rows that stay keep the focus."""
+        layout = place.layout()
+        assert isinstance(layout, QVBoxLayout)
+        for key, each in rows.items():
+            layout.removeWidget(each)
+            if key not in keys:
+                if each.isAncestorOf(self.window().focusWidget()):
+                    self._add.setFocus()
+                each.hide()
+                each.deleteLater()
+        listed = {key: rows.get(key) or make(key) for key in keys}
+        for each in listed.values():
+            layout.addWidget(each)
+            each.show()
+        place.setVisible(bool(listed))
+        return listed
+
+    def _show_removals(self) -> None:
+        state, runner, total = self._state, self._state.recipe_runner, len(self._state.corpus)
+        removals = state.outcome.sifted.removals if state.outcome else []
+        if runner.is_behind:  # only the counts before the first change still hold
+            pairs = zip(removals, state.recipe.in_effect().steps(), strict=False)
+            same = [removal.step == step for removal, step in pairs]
+            removals = removals[: [*same, False].index(False)]
+        by_step, left = {removal.step: removal for removal in reversed(removals)}, total
+        for step, each in self._steps.items():
+            removal = by_step.get(step)
+            each.show_removal(step not in state.recipe.switched_off, removal, left, total)
+            left -= removal.tokens if removal else 0
+
+
+def _controls_in(layout: QLayout | None) -> Iterator[QWidget]:
+    """Yields the widgets that Tab reaches, in the order in which they are laid out."""
+    for item in map(layout.itemAt, range(layout.count())) if layout else ():
+        assert item is not None
+        widget = item.widget()
+        if widget and widget.focusPolicy() & Qt.FocusPolicy.TabFocus:
+            yield widget
+        else:
+            yield from _controls_in(widget.layout() if widget else item.layout())

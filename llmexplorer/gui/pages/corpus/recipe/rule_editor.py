@@ -1,0 +1,152 @@
+"""Write a rule from the corpus's names, and hear what is wrong with it before it is taken."""
+
+from collections.abc import Callable
+from functools import partial
+
+from PySide6.QtCore import Qt, QTimer, Signal
+from PySide6.QtGui import QKeyEvent
+from PySide6.QtWidgets import QComboBox, QFrame, QLineEdit, QSizePolicy
+
+from llmexplorer.core.base.arrays import Flags
+from llmexplorer.core.base.errors import ExplorerError
+from llmexplorer.core.base.units import counted
+from llmexplorer.core.corpus.patterns import compile_pattern
+from llmexplorer.core.recipe.rule_syntax import Rule, parse_rule
+from llmexplorer.core.recipe.rules import BUILT_IN, field_named, holds, names_of
+from llmexplorer.gui.state.jobs import Job
+from llmexplorer.gui.state.requests import Notice
+from llmexplorer.gui.state.state import State
+from llmexplorer.gui.widgets.controls import (
+    button,
+    column,
+    label,
+    named,
+    row,
+    with_role,
+    with_width,
+    yielding_label,
+)
+from llmexplorer.gui.widgets.messages import Banner
+
+_OPERATORS = {
+    "<": "is less than",
+    "<=": "is at most",
+    ">": "is more than",
+    ">=": "is at least",
+    "=": "is",
+    "!=": "is not",
+    "~": "contains a match of this regular expression",
+}
+
+
+class RuleEditor(QFrame):
+    closed = Signal()
+
+    def __init__(self, state: State) -> None:
+        super().__init__()
+        self._state = state
+        self._take: Callable[[str], object] = str
+        self._title = label(role="heading")
+        self._name = named(QComboBox(editable=True), "rule_name", "Name")
+        self._name.setInsertPolicy(QComboBox.InsertPolicy.NoInsert)
+        self._operator = with_width(named(QComboBox(), "rule_operator", "Operator"), 58)
+        for place, (operator, meaning) in enumerate(_OPERATORS.items()):
+            self._operator.addItem(operator)
+            self._operator.setItemData(place, meaning, Qt.ItemDataRole.ToolTipRole)
+        self._value = named(QLineEdit(placeholderText="value"), "rule_value", "Value")
+        for field in (self._name, self._value):
+            field.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
+        self._problem = named(Banner(), "rule_problem", "What is wrong with the rule")
+        self._count = named(yielding_label(), "rule_count", "")
+        cancel = named(button("Cancel", self.dismiss, "small"), "cancel_rule", "Cancel the rule")
+        apply = named(button("Apply", self._apply, "small"), "apply_rule", "Apply the rule")
+        fields = row(self._name, self._operator, self._value, spacing=4)
+        ending = row(self._count, cancel, apply)
+        self.setLayout(column(self._title, fields, self._problem, ending, margin=8))
+        with_role(self, "tools").hide()
+
+        self._job = Job(self)
+        self._job.failed.connect(self._show_error)
+        self._pause = QTimer(self, singleShot=True, interval=300)
+        self._pause.timeout.connect(self._preview)
+        self._name.currentTextChanged.connect(self._note_an_edit)
+        self._operator.currentTextChanged.connect(self._note_an_edit)
+        self._value.textChanged.connect(self._note_an_edit)
+        state.corpus_replaced.connect(self.dismiss)
+
+    def edit(self, title: str, text: str, take: Callable[[str], object]) -> None:
+        """Opens on a rule, or on a blank one, and calls `take` with the rule once it is sound."""
+        rule = parse_rule(text) if text else Rule("tokens", "<", "")
+        self._take = take
+        self._title.setText(title)
+        self._name.clear()
+        self._name.addItems(names_of(self._state.corpus))
+        self._name.setCurrentIndex(self._name.findText(rule.name))
+        self._name.setCurrentText(rule.name)
+        self._operator.setCurrentText(rule.operator)
+        self._value.setText(_as_typed(rule) if text else "")
+        self.show()
+        field = self._value if text else self._name
+        field.setFocus(Qt.FocusReason.TabFocusReason)
+
+    def dismiss(self) -> None:
+        self._pause.stop()
+        self._job.cancel()
+        if not self.isHidden():
+            self.closed.emit()
+            self.hide()
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        if event.key() in (Qt.Key.Key_Return, Qt.Key.Key_Enter):
+            self._apply()
+        elif event.key() == Qt.Key.Key_Escape:
+            self.dismiss()
+        else:
+            super().keyPressEvent(event)
+
+    def _note_an_edit(self) -> None:
+        self._job.cancel()
+        self._problem.show_notice(None)
+        self._count.clear()
+        self._pause.start()
+
+    def _preview(self) -> None:
+        if self._value.text().strip():
+            self._check(then_take=False)
+
+    def _apply(self) -> None:
+        self._pause.stop()
+        self._check(then_take=True)
+
+    def _check(self, then_take: bool) -> None:
+        parts = self._name.currentText(), self._operator.currentText(), self._value.text()
+        try:
+            rule = parse_rule(" ".join(parts).strip())
+            if rule.name not in BUILT_IN:
+                field_named(self._state.corpus, rule.name)  # raises for an unknown one
+            if rule.operator == "~":
+                compile_pattern(rule.value)
+        except ExplorerError as error:
+            self._show_error(error)
+            return
+        is_number = rule.name in ("tokens", "bytes_per_token")
+        if is_number or (rule.name != "text" and rule.operator != "~"):
+            work = holds(self._state.recipe_runner.findings, str(rule))
+            self._job.start(work, partial(self._finish, rule) if then_take else self._show_count)
+        elif then_take:  # this may take long, so it is left to the recipe, which can be cancelled
+            self._finish(rule)
+
+    def _show_count(self, flags: Flags) -> None:
+        self._count.setText(f"Holds for {counted(int(flags.sum()), 'document')}")
+
+    def _show_error(self, error: ExplorerError) -> None:
+        self._problem.show_notice(Notice(error.problem.message))
+
+    def _finish(self, rule: Rule, flags: Flags | None = None) -> None:
+        self.dismiss()
+        self._take(str(rule))
+
+
+def _as_typed(rule: Rule) -> str:
+    """Returns the value with the quotes that it needs."""
+    return str(Rule("name", "=", rule.value)).removeprefix("name = ")

@@ -1,0 +1,80 @@
+"""The commonest values of a field. One without its tick has a rule that drops it."""
+
+from typing import Any
+
+import numpy as np
+from PySide6.QtCore import Qt
+from PySide6.QtGui import QKeyEvent
+
+from llmexplorer.core.recipe.distributions import Tally
+from llmexplorer.core.base.arrays import Indices
+from llmexplorer.core.base.visible import visible
+from llmexplorer.core.recipe.rule_syntax import Rule, parse_rule
+from llmexplorer.core.recipe.settings import Step
+from llmexplorer.gui.pages.corpus.recipe import changes
+from llmexplorer.gui.state.state import State
+from llmexplorer.gui.widgets.table_model import DISPLAY_ROLE, Index, RowsModel
+from llmexplorer.gui.widgets.tables import Table
+
+_CHECK_ROLE = int(Qt.ItemDataRole.CheckStateRole)
+
+
+class ValuesModel(RowsModel):
+    headings = ("Value", "Documents", "Kept")
+    right_aligned = (1, 2)
+
+    def __init__(self, state: State) -> None:
+        super().__init__()
+        self._state = state
+        self._tally: Tally | None = None
+        self._dropped: Indices = np.zeros(0, np.int64)
+        self._drop_rules: dict[Rule, str] = {}
+
+    def show_tally(self, tally: Tally | None, dropped: Indices) -> None:
+        if tally is self._tally:
+            self._dropped = dropped
+        else:
+            with self.resetting(len(tally.values) if tally else 0):
+                self._tally, self._dropped = tally, dropped
+        self.follow_recipe()
+
+    def follow_recipe(self) -> None:
+        self._drop_rules = {
+            parse_rule(text): text for text in self._state.recipe.in_effect().drop_if
+        }
+        if self.rowCount():
+            self.dataChanged.emit(self.index(0, 0), self.index(self.rowCount() - 1, 2))
+
+    def cell(self, row: int, column: int) -> str | int:
+        assert self._tally is not None
+        if column == 0:
+            return visible(self._tally.values[row], " ") or '""'
+        return int(self._tally.counts[row] - (self._dropped[row] if column == 2 else 0))
+
+    def flags(self, index: Index) -> Qt.ItemFlag:
+        flags = super().flags(index)
+        return flags | Qt.ItemFlag.ItemIsUserCheckable if index.column() == 0 else flags
+
+    def data(self, index: Index, role: int = DISPLAY_ROLE) -> Any:
+        if role == _CHECK_ROLE and index.column() == 0 and self._tally:
+            is_dropped = self._tally.rule(index.row()) in self._drop_rules
+            return Qt.CheckState.Unchecked if is_dropped else Qt.CheckState.Checked
+        return super().data(index, role)
+
+    def setData(self, index: Index, value: Any, role: int = _CHECK_ROLE) -> bool:
+        if role != _CHECK_ROLE or self._tally is None:
+            return False
+        rule, recipe = self._tally.rule(index.row()), self._state.recipe
+        step = Step("drop_if", self._drop_rules.get(rule, str(rule)))
+        is_ticked = Qt.CheckState(value) == Qt.CheckState.Checked
+        self._state.set_recipe(
+            recipe.without_step(step) if is_ticked else changes.with_step(recipe, step)
+        )
+        return True
+
+
+class ValuesTable(Table):
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        if event.key() == Qt.Key.Key_Space:  # ticks the row, whichever column is current
+            self.setCurrentIndex(self.currentIndex().siblingAtColumn(0))
+        super().keyPressEvent(event)

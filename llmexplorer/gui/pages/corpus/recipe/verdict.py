@@ -1,0 +1,117 @@
+"""What comes of the recipe: its progress, then what it keeps, and what is wrong with that."""
+
+from functools import partial
+
+from PySide6.QtCore import QTimer
+from PySide6.QtWidgets import QSizePolicy, QWidget
+
+from llmexplorer.core.base.problems import Kind, Problem
+from llmexplorer.core.base.units import counted
+from llmexplorer.core.plan.recipe_checks import recipe_problems
+from llmexplorer.core.recipe.document_groups import LEAKED
+from llmexplorer.core.recipe.outcome import Fate
+from llmexplorer.gui.state.requests import Notice
+from llmexplorer.gui.state.state import State
+from llmexplorer.gui.widgets.controls import column, holder, label, named, row
+from llmexplorer.gui.widgets.messages import Banner, JobProgress
+
+_PATIENCE = 150  # milliseconds; quicker work shows no progress, so that nothing flickers
+
+
+def token_count(count: int) -> str:
+    """`token_count(35_669_252)` is "35.7 M tokens"."""
+    if count < 1_000_000:
+        return counted(count, "token")
+    return f"{count / 1e6:,.1f} M tokens" if count < 999_950_000 else f"{count / 1e9:,.2f} B tokens"
+
+
+class Verdict(QWidget):
+    def __init__(self, state: State) -> None:
+        super().__init__()
+        self._state, self._runner = state, state.recipe_runner
+        progress = JobProgress(self._runner.job)
+        progress.text.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
+        progress.text.setMinimumWidth(progress.cancel.sizeHint().width() * 3)
+        named(progress.cancel, "cancel_recipe", "Cancel following the recipe")
+        self._progress = holder(row(progress))
+        progress.setVisible(self._runner.job.running)
+        self._failure = named(Banner(stacked=True), "recipe_failure", "Why the recipe failed")
+        self._kept = named(label(role="heading", wrap=True), "recipe_kept", "")
+        self._sides = named(label(role="muted", wrap=True), "recipe_sides", "")
+        self._warnings: list[Banner] = []
+        self._layout = column(self._progress, self._failure, self._kept, self._sides, spacing=5)
+        self.setLayout(self._layout)
+        self._patience = QTimer(self, singleShot=True, interval=_PATIENCE)
+        self._patience.timeout.connect(self.refresh)
+        self._runner.job.started.connect(self._patience.start)
+        self._runner.job.ended.connect(self._patience.stop)
+
+    def refresh(self) -> None:
+        state, runner = self._state, self._runner
+        if runner.job.running and self._patience.isActive():
+            return
+        self._progress.setVisible(runner.job.running)
+        self._failure.show_notice(self._failure_notice())
+        is_known = not runner.is_behind
+        self._kept.setText(self._kept_line())
+        self._kept.setVisible(is_known and not state.recipe.is_empty)
+        self._sides.setText(self._sides_line())
+        self._sides.setVisible(bool(self._sides.text()))
+        problems = recipe_problems(state.plan, state.corpus) if is_known else []
+        while len(self._warnings) < len(problems):
+            self._warnings.append(named(Banner(stacked=True), "recipe_warning", "A warning"))
+            self._layout.addWidget(self._warnings[-1])
+        for place, banner in enumerate(self._warnings):
+            banner.show_notice(self._warning(problems[place]) if place < len(problems) else None)
+
+    def _kept_line(self) -> str:
+        corpus, outcome = self._state.corpus, self._state.outcome
+        removals = outcome.sifted.removals if outcome else []
+        documents = corpus.document_count - sum(each.documents for each in removals)
+        tokens = len(corpus) - sum(each.tokens for each in removals)
+        return f"{counted(documents, 'document')} kept, {token_count(tokens)}"
+
+    def _sides_line(self) -> str:
+        outcome = self._state.outcome
+        if self._runner.is_behind:
+            is_waiting = not self._state.corpus.complete and not self._state.recipe.is_empty
+            return "The recipe is followed once the corpus is read." if is_waiting else ""
+        if outcome is None:
+            return ""
+        lines = []
+        if outcome.cut is not None:
+            held_out = token_count(len(outcome.stream) - outcome.cut)
+            lines.append(f"{token_count(outcome.cut)} to train on, {held_out} to validate.")
+            if not len(outcome.leaked) and self._state.corpus.document_count > 1:
+                lines.append("No validation document is also in training.")
+        elif outcome.recipe.weight:
+            lines.append(f"With the weights, {token_count(len(outcome.stream))} to train on.")
+        return "\n".join(lines)
+
+    def _failure_notice(self) -> Notice | None:
+        state, problem = self._state, self._runner.problem
+        if problem is None:
+            return None
+        undo = state.undo_recipe if state.can_undo_recipe else None
+        kind = "note" if self._runner.was_cancelled else "error"
+        return Notice(problem.message, kind, "Undo", undo, "Try again", self._runner.start_again)
+
+    def _warning(self, problem: Problem) -> Notice:
+        state, fix, wanted = self._state, problem.fix, _documents_behind(problem)
+        return Notice(
+            problem.message,
+            "error" if problem.blocks_export else "warning",
+            fix.label if fix else "",
+            partial(state.apply_fix, fix) if fix and fix.changes else None,
+            "Show",
+            None if wanted is None else partial(state.requests.show_documents.emit, wanted),
+        )
+
+
+def _documents_behind(problem: Problem) -> Fate | str | None:
+    """Returns what the Documents tab should list to show the problem."""
+    if problem.kind == Kind.LEAKED_DOCUMENTS:
+        return LEAKED
+    if problem.kind == Kind.FEW_FILES:
+        return Fate.TRAIN if problem.facts["side"] == "training" else Fate.VALIDATION
+    return None

@@ -138,7 +138,7 @@ def test_a_leak_is_mended_and_weights_and_a_test_set_are_added(page, tmp_path, m
 
 def test_a_runaway_pattern_is_cancelled_and_mended(page):
     page.menu("Drop if…")
-    write_rule(page, "text", "~", r"(?:.|..|...)+\1(?:.*)*(#)")
+    write_rule(page, "text", "~", r"^(.|..|\w|\s)+\1{9}$")
     page.wait(page["cancel_recipe"].isVisible)
     press(page, "cancel_recipe")
     assert "cancelled" in page["recipe_failure"].text.text()

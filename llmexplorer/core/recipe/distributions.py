@@ -118,7 +118,8 @@ def _log_edges(low: float, least_positive: float, high: float, is_whole: bool) -
 
 def _even_edges(low: float, high: float, is_whole: bool) -> list[float]:
     # Steps far below the numbers' own size would give edges that a float cannot tell apart.
-    least = max(high / (MOST_BARS - 2) - low / (MOST_BARS - 2), abs(high) * 1e-14, is_whole) or 0.1
+    spread = high / (MOST_BARS - 2) - low / (MOST_BARS - 2) or abs(high) / 100
+    least = max(spread, abs(high) * 1e-14, is_whole)
     power = Decimal(10) ** math.floor(math.log10(least))
     step = next(power * digit for digit in (1, 2, 5, 10) if power * digit >= least)
     first, last = (math.floor(Decimal(end) / step) for end in (low, high))

@@ -33,7 +33,7 @@ def opened(tmp_path):
         for _ in range(200)
     ]
     (tmp_path / "a.jsonl").write_text("\n".join(map(json.dumps, records)))
-    return records, Findings(open_corpus(tmp_path / "a.jsonl")._corpus)
+    return records, Findings(open_corpus(tmp_path / "a.jsonl"))
 
 
 def test_each_edge_counts_what_its_rule_drops(opened):

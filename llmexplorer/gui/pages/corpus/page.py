@@ -3,14 +3,17 @@
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QWidget
 
+from llmexplorer.gui.pages.corpus.fate_panel import FatePanel
 from llmexplorer.gui.pages.corpus.recipe.card import RecipePanel
 from llmexplorer.gui.pages.corpus.recipe.values_card import ValuesPanel
-from llmexplorer.gui.pages.corpus.fate_panel import FatePanel
 from llmexplorer.gui.pages.page import Page
 from llmexplorer.gui.state.state import State
 from llmexplorer.gui.widgets.card_stack import CardStack
-from llmexplorer.gui.widgets.cards import splitter
+from llmexplorer.gui.widgets.cards import Card, splitter
 from llmexplorer.gui.widgets.controls import column
+from llmexplorer.gui.widgets.zoom import follow_zoom, px
+
+_MOST_KEPT_HEIGHT = 250  # so that the app fits a small screen at any zoom
 
 
 class CorpusPage(Page):
@@ -20,13 +23,15 @@ class CorpusPage(Page):
         recipe, values = RecipePanel(state), ValuesPanel(state)
         self.side_panels = {"Recipe": recipe, "Values": values}
         right = CardStack({"recipe": recipe, "values": values})
+        lower = right.findChildren(Card)[-1]  # a chart that scrolls is of no use
+        follow_zoom(lower, lambda: lower.setMinimumHeight(min(px(160), _MOST_KEPT_HEIGHT)))
         columns = splitter(Qt.Orientation.Horizontal, rows, right)
         columns.setStretchFactor(0, 1)
         self.splitters = {"corpus_columns": columns, "corpus_rows": rows, "corpus_right": right}
         self.usual_sizes = {
             "corpus_columns": [1040, 380],
             "corpus_rows": [1100, 5200, 2500],
-            "corpus_right": [5200, 2600],
+            "corpus_right": [5000, 2800],
         }
         self.setLayout(column(columns))
 

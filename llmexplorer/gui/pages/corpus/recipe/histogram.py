@@ -8,9 +8,9 @@ from PySide6.QtCore import QEvent, QPointF, QRectF, QSize, Qt, Signal
 from PySide6.QtGui import QColor, QFocusEvent, QKeyEvent, QMouseEvent, QPainter, QPaintEvent, QPen
 from PySide6.QtWidgets import QApplication, QSizePolicy, QWidget
 
-from llmexplorer.core.recipe.distributions import Histogram
 from llmexplorer.core.base.arrays import Indices
 from llmexplorer.core.base.units import counted
+from llmexplorer.core.recipe.distributions import Histogram
 from llmexplorer.gui.widgets import theme
 from llmexplorer.gui.widgets.controls import named
 from llmexplorer.gui.widgets.zoom import follow_zoom, px

@@ -3,12 +3,12 @@
 from typing import Any
 
 import numpy as np
-from PySide6.QtCore import Qt
+from PySide6.QtCore import QSize, Qt
 from PySide6.QtGui import QKeyEvent
 
-from llmexplorer.core.recipe.distributions import Tally
 from llmexplorer.core.base.arrays import Indices
 from llmexplorer.core.base.visible import visible
+from llmexplorer.core.recipe.distributions import Tally
 from llmexplorer.core.recipe.rule_syntax import Rule, parse_rule
 from llmexplorer.core.recipe.settings import Step
 from llmexplorer.gui.pages.corpus.recipe import changes
@@ -74,6 +74,9 @@ class ValuesModel(RowsModel):
 
 
 class ValuesTable(Table):
+    def sizeHint(self) -> QSize:
+        return self.minimumSize()  # more would make its card scroll too
+
     def keyPressEvent(self, event: QKeyEvent) -> None:
         if event.key() == Qt.Key.Key_Space:  # ticks the row, whichever column is current
             self.setCurrentIndex(self.currentIndex().siblingAtColumn(0))

@@ -2,8 +2,13 @@
 
 import numpy as np
 from PySide6.QtGui import QShowEvent
-from PySide6.QtWidgets import QComboBox, QSizePolicy, QWidget
+from PySide6.QtWidgets import QComboBox, QWidget
 
+from llmexplorer.core.base.arrays import Indices
+from llmexplorer.core.base.errors import ExplorerError
+from llmexplorer.core.base.units import counted
+from llmexplorer.core.base.visible import visible
+from llmexplorer.core.base.work import Progress, Work
 from llmexplorer.core.recipe.distributions import (
     MOST_VALUES,
     Distribution,
@@ -12,11 +17,6 @@ from llmexplorer.core.recipe.distributions import (
     distribution_of,
     dropped_counts,
 )
-from llmexplorer.core.base.arrays import Indices
-from llmexplorer.core.base.errors import ExplorerError
-from llmexplorer.core.base.units import counted
-from llmexplorer.core.base.visible import visible
-from llmexplorer.core.base.work import Progress, Work
 from llmexplorer.core.recipe.findings import Findings
 from llmexplorer.core.recipe.outcome import Outcome
 from llmexplorer.core.recipe.rules import names_of
@@ -27,9 +27,7 @@ from llmexplorer.gui.state.jobs import Job
 from llmexplorer.gui.state.state import State
 from llmexplorer.gui.text.fill_button import FillButton
 from llmexplorer.gui.widgets.controls import (
-    STRETCH,
     column,
-    label,
     named,
     row,
     set_margins,
@@ -38,7 +36,7 @@ from llmexplorer.gui.widgets.controls import (
     yielding_label,
 )
 from llmexplorer.gui.widgets.picture import Key, Picture
-from llmexplorer.gui.widgets.tables import Table
+from llmexplorer.gui.widgets.table_model import RIGHT
 from llmexplorer.gui.widgets.zoom import follow_zoom, px
 
 _NO_COUNTS = np.zeros(0, np.int64)
@@ -57,9 +55,10 @@ class ValuesPanel(QWidget):
         self._state = state
         self._shown: Distribution | None = None
         self._is_stale = True
-        self._names = with_width(named(QComboBox(), "values_of", "Show the values of"), 150)
+        self._names = with_width(named(QComboBox(), "values_of", "Show the values of"), 140)
         self._names.currentIndexChanged.connect(self._choose)
-        self._hint = named(label(role="muted"), "values_hint", "")
+        self._hint = named(yielding_label(), "values_hint", "")
+        self._hint.setAlignment(RIGHT)
         self._line = named(yielding_label(), "values_line", "")
         self._histogram = HistogramView()
         self._histogram.described.connect(self._describe)
@@ -68,11 +67,10 @@ class ValuesPanel(QWidget):
         )
         self._model = ValuesModel(state)
         self._table = ValuesTable(self._model, "field_values", "Values, and whether each is kept")
-        self._table.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Ignored)
         self._table.set_widths([0, 84, 72])
-        follow_zoom(self, lambda: self._table.setMinimumHeight(px(100)))
+        follow_zoom(self, lambda: self._table.setMinimumHeight(px(76)))
         self._table.hide()
-        heading = row(self._names, STRETCH, self._hint, FillButton(state, "values"), spacing=4)
+        heading = row(self._names, self._hint, FillButton(state, "values"), spacing=4)
         layout = column(heading, self._histogram, self._table, self._line, spacing=3)
         set_margins(layout, 12, 6, 10, 4)
         self.setLayout(layout)

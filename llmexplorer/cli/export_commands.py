@@ -39,7 +39,7 @@ def export(arguments: Namespace) -> None:
         show(overlap_line(wanted.plan.training))
         show(f"Wrote {counted(done.windows, 'window')} in {counted(done.batches, 'batch')}:")
     else:
-        show(f"Wrote {counted(len(opened.corpus), 'token')}:")
+        show(f"Wrote {counted(len(wanted.plan.stream), 'token')}:")
     for file in done.files:
         show(f"  {file}")
 

@@ -61,6 +61,8 @@ class Kind(StrEnum):
     WIDE_IDS = auto()
     LARGE_EXPORT = auto()
     LARGE_SHARDS = auto()
+    FILE_ORDER = auto()
+    NOT_AS_READ = auto()
 
 
 @dataclass(frozen=True)

@@ -104,6 +104,11 @@ class Transaction:
                 self._flush.result()
             self._flush = self._flusher.submit(os.fsync, file.fileno())
 
+    @property
+    def scratch(self) -> Path:
+        """A folder on the same disk, for files that are not part of the result."""
+        return self._new.parent
+
     def staged(self, name: str) -> Path:
         return self._new / name
 

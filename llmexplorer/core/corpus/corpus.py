@@ -70,6 +70,7 @@ class Facts:
     made_with: dict[str, Any] | None = None
     tokenizer: str = ""
     vocab_hash: str = ""
+    stored_cut: int | None = None  # where an export's validation side starts
 
     @classmethod
     def from_plain(cls, values: dict[str, Any]) -> "Facts":

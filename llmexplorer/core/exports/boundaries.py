@@ -12,16 +12,17 @@ import numpy as np
 from llmexplorer.core.base.arrays import Indices
 from llmexplorer.core.corpus.corpus import Corpus
 from llmexplorer.core.exports.meta import Meta
+from llmexplorer.core.sampling.stream import Stream
 from llmexplorer.core.sampling.windows import Windows
 
 KEY = "document_lengths"
 
 
-def describe_side(corpus: Corpus, side: Windows) -> Meta:
-    """Returns a side's place in its corpus and, where they are needed, its documents' lengths."""
+def describe_side(corpus: Corpus, stream: Stream, side: Windows) -> Meta:
+    """Returns a side's place in its stream and, where they are needed, its documents' lengths."""
     description: Meta = {"first_token": side.first_token, "token_count": side.token_count}
     if corpus.facts.is_templated:
-        ends = corpus.tables.document_ends
+        ends = stream.document_ends
         first, stop = ends.searchsorted([side.first_token, side.end_token], "right")
         lengths = np.diff(ends[first:stop], prepend=side.first_token).astype("<i8")
         description[KEY] = base64.b64encode(zlib.compress(lengths.tobytes())).decode()

@@ -1,10 +1,10 @@
 """Export a corpus: check everything that can be checked first, then write all or nothing."""
 
 from contextlib import closing
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
-from llmexplorer.core.base.errors import ExplorerError
+from llmexplorer.core.base.errors import ExplorerError, explained
 from llmexplorer.core.base.export_marks import MANIFEST
 from llmexplorer.core.base.problems import Problem
 from llmexplorer.core.base.safe_writing import Transaction
@@ -17,7 +17,9 @@ from llmexplorer.core.exports.destination import earlier_files
 from llmexplorer.core.exports.file_names import TRAIN
 from llmexplorer.core.exports.format import Export, ExportSettings, PlannedFile
 from llmexplorer.core.exports.meta import describe
-from llmexplorer.core.plan.plan import plan_with
+from llmexplorer.core.exports.recipe_record import recipe_record
+from llmexplorer.core.exports.stream_tokens import TOKENS_PER_LOOKUP, lay_out_stream
+from llmexplorer.core.plan.plan import Plan, plan_with
 from llmexplorer.core.recipe.settings import Recipe
 from llmexplorer.core.sampling.spec import SamplingSpec
 
@@ -34,7 +36,30 @@ class Exported:
 def export_of(
     corpus: Corpus, recipe: Recipe, spec: SamplingSpec, settings: ExportSettings
 ) -> Work[Export]:
-    return Export(corpus, (yield from plan_with(corpus, recipe, spec)), settings)
+    work = _plan_for_documents if settings.format.holds_documents else plan_with
+    return Export(corpus, (yield from work(corpus, recipe, spec)), settings)
+
+
+def _plan_for_documents(corpus: Corpus, recipe: Recipe, spec: SamplingSpec) -> Work[Plan]:
+    """Moves a cut by tokens between two documents, or in a lone one, between two characters."""
+    if not spec.validation or recipe.split_by != "tokens" or recipe.validation_from:
+        return (yield from plan_with(corpus, recipe, spec))
+    spec = replace(spec, split_at_document=True)
+    plan = yield from plan_with(corpus, recipe, spec)
+    if not (plan.validation and plan.validation.token_count):
+        return plan
+    cut = whole = plan.stream.token_index(plan.validation.first_token)
+    start, pieces = (
+        corpus.document(corpus.document_of(cut)).start,
+        corpus.tokenizer.vocabulary.pieces,
+    )
+    while whole > start and b"\x80" <= pieces[corpus.tokens[whole]][:1] < b"\xc0":
+        whole -= 1  # this token goes on with a character
+    if whole == cut:
+        return plan
+    share = 1 - (whole - start + 0.5) / (cut - start + plan.validation.token_count)
+    moved = yield from plan_with(corpus, recipe, replace(spec, validation=share))
+    return Plan.of(spec, moved.stream, moved.training.token_count, moved.outcome)
 
 
 def problems_of(export: Export) -> list[Problem]:
@@ -65,8 +90,15 @@ def write_export(export: Export) -> Work[Exported]:
         earlier_files(corpus, settings, names, transaction)
     with transaction:
         way_out = "Free some, or raise the stride, or use a more compact format."
-        transaction.require_space(estimated_size(export), way_out)
+        stream = export.plan.stream
+        is_worth_a_copy = settings.format.scattered_rows(export) * TOKENS_PER_LOOKUP > len(stream)
+        copy_size = len(stream) * corpus.tokens.itemsize * (is_worth_a_copy and not stream.is_whole)
+        transaction.require_space(estimated_size(export) + copy_size, way_out)
         yield from _require_intact(corpus)
+        if copy_size:
+            with explained("write", settings.out):
+                laid_out = yield from lay_out_stream(stream, transaction.scratch)
+            export = replace(export, laid_out=laid_out)
         yield from _write_files(export, planned, transaction)
         with transaction.alone():  # ask again: something may have taken the place while we wrote
             transaction.commit(earlier_files(corpus, settings, names, transaction))
@@ -88,7 +120,8 @@ def _require_intact(corpus: Corpus) -> Work[None]:
 def _write_files(export: Export, files: list[PlannedFile], transaction: Transaction) -> Work[None]:
     settings, batches = export.settings, export.batches(TRAIN)
     layout = [batches.start, batches.stop, settings.shard_size]
-    meta = describe(export.corpus, export.plan.spec, settings.format.name, layout)
+    added = (yield from recipe_record(export)) | settings.format.own_meta(export)
+    meta = describe(export.corpus, export.plan, settings.format.name, layout, added)
     writers = {}
     for split in export.sides:
         writers[split] = yield from settings.format.prepare(export, split, meta)

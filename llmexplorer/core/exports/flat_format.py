@@ -7,7 +7,7 @@ from typing import IO
 
 import numpy as np
 
-from llmexplorer.core.base.arrays import BLOCK_VALUES, Ids, token_blocks
+from llmexplorer.core.base.arrays import BLOCK_VALUES, Ids
 from llmexplorer.core.base.errors import explained
 from llmexplorer.core.base.files import open_regular
 from llmexplorer.core.base.problems import Fix, Kind, Problem
@@ -17,14 +17,14 @@ from llmexplorer.core.exports.boundaries import describe_side, stored_document_e
 from llmexplorer.core.exports.format import (
     Contents,
     Export,
-    Format,
     PlannedFile,
     SideWriter,
     TokenFileReader,
+    TokenFormat,
 )
 from llmexplorer.core.exports.id_range import first_id_fault
 from llmexplorer.core.exports.manifest import Manifest
-from llmexplorer.core.exports.meta import Meta, spec_of
+from llmexplorer.core.exports.meta import CUT, Meta, spec_of
 from llmexplorer.core.plan.checks import find_problems_without_windows
 from llmexplorer.core.tokenizers.base import Tokenizer
 from llmexplorer.core.tokenizers.registry import get_tokenizer
@@ -32,7 +32,7 @@ from llmexplorer.core.tokenizers.registry import get_tokenizer
 _LARGE_CORPUS_TOKENS = 10**8  # a tenth of more than this would be wasted on validation
 
 
-class FlatFormat(Format, TokenFileReader):
+class FlatFormat(TokenFormat, TokenFileReader):
     has_windows = False
     trainer: str  # the program that reads it
 
@@ -70,6 +70,13 @@ class FlatFormat(Format, TokenFileReader):
             switch = None if corpus.is_from_token_files else Fix("Use gpt2", {"tokenizer": "gpt2"})
             facts = {"vocab_size": corpus.tokenizer.n_vocab}
             problems.append(Problem(Kind.OTHER_VOCABULARY, trouble, switch, facts))
+        if _is_in_file_order(export):
+            message = (
+                f"The documents are still in file order, and {self.trainer} takes the tokens as "
+                f"they stand, so neighbours in a file are trained on together."
+            )
+            fix = Fix("Shuffle the documents", {"shuffle_documents": True})
+            problems.append(Problem(Kind.FILE_ORDER, message, fix))
         return problems
 
     def prepare(self, export: Export, split: str, meta: Meta) -> Work[SideWriter]:
@@ -77,11 +84,12 @@ class FlatFormat(Format, TokenFileReader):
 
         def write(file: IO[bytes], planned: PlannedFile) -> Generator[int, None, None]:
             yield file.write(self.header(len(planned.span), dtype))
-            for block in token_blocks(export.corpus.tokens, planned.span):
-                yield file.write(block.astype(np.dtype(dtype).newbyteorder("<")).data)
+            for block in export.tokens.blocks(planned.span):
+                yield file.write(block.astype(np.dtype(dtype).newbyteorder("<"), copy=False).data)
 
         yield from ()
-        return SideWriter({**describe_side(export.corpus, side), "unused_ids": None}, write)
+        description = describe_side(export.corpus, export.plan.stream, side)
+        return SideWriter({**description, "unused_ids": None}, write)
 
     def first_fault(self, path: Path, listed: Manifest) -> Work[str | None]:
         blocks = self.read_file(path, None).blocks
@@ -89,9 +97,8 @@ class FlatFormat(Format, TokenFileReader):
 
     def read_folder(self, listed: Manifest) -> Contents:
         streams = [self.read_file(path, None) for path in listed.paths()]
-        return Contents(
-            streams, spec_of(listed.meta), [], stored_document_ends(listed.meta["splits"].values())
-        )
+        ends = stored_document_ends(listed.meta["splits"].values())
+        return Contents(streams, spec_of(listed.meta), [], ends, listed.meta.get(CUT))
 
     def loading_code(self, export: Export, files: list[Path]) -> str:
         dtype = self.dtype(export.corpus)
@@ -103,6 +110,16 @@ class FlatFormat(Format, TokenFileReader):
         names = zip(("tokens", "validation_tokens"), firsts.values(), strict=False)
         lines = [f"{name} = np.memmap({str(path)!r}, {layout})\n" for name, path in names]
         return "import numpy as np\n\n" + "".join(lines)
+
+
+def _is_in_file_order(export: Export) -> bool:
+    """Tells whether several training documents stand as they were read. Token files do not say."""
+    plan = export.plan
+    if export.corpus.is_from_token_files or (
+        plan.outcome and plan.outcome.recipe.shuffle_documents
+    ):
+        return False
+    return bool((plan.stream.document_ends[:1] < plan.training.end_token).any())
 
 
 def read_blocks(path: Path, dtype: str, offset: int = 0) -> Iterator[Ids]:

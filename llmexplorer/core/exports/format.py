@@ -15,6 +15,7 @@ from llmexplorer.core.corpus.corpus import Corpus
 from llmexplorer.core.exports.file_names import TRAIN, VALIDATION
 from llmexplorer.core.exports.manifest import Manifest
 from llmexplorer.core.exports.meta import Meta
+from llmexplorer.core.exports.stream_tokens import StreamTokens
 from llmexplorer.core.plan.plan import Plan
 from llmexplorer.core.sampling.spec import SamplingSpec
 from llmexplorer.core.sampling.windows import Windows
@@ -58,6 +59,11 @@ class Export:
     corpus: Corpus
     plan: Plan
     settings: ExportSettings
+    laid_out: Ids | None = field(default=None, compare=False)  # the stream, while it is written
+
+    @property
+    def tokens(self) -> StreamTokens:
+        return StreamTokens(self.plan.stream, self.laid_out)
 
     @property
     def sides(self) -> dict[str, Windows]:
@@ -98,6 +104,7 @@ class Contents:
     spec: SamplingSpec | None = None
     warnings: list[Problem] = field(default_factory=list)
     document_ends: Indices | None = None  # None: after each end-of-text token
+    cut: int | None = None  # where validation starts, if the share does not tell
 
 
 class Format(ABC):
@@ -105,6 +112,19 @@ class Format(ABC):
     summary: str
     ending: str  # of its files
     has_windows: bool  # else the trainer cuts its own, and the export is always a folder
+    holds_documents = False  # as text, so the validation cut falls between two of them
+
+    def own_meta(self, export: Export) -> Meta:
+        """Returns the keys of `meta` that only this format has."""
+        return {}
+
+    def stores_positions(self, export: Export) -> bool:
+        """Tells whether rows need their place in the stream beside that in the corpus."""
+        return False
+
+    def scattered_rows(self, export: Export) -> int:
+        """Returns how many rows are looked up in the stream one by one."""
+        return 0
 
     @abstractmethod
     def lay_out(self, export: Export) -> list[PlannedFile]:
@@ -123,12 +143,16 @@ class Format(ABC):
         """Checks one file of a folder for a fault that can be pointed at. Its hash comes later."""
 
     @abstractmethod
-    def read_folder(self, listed: Manifest) -> Contents:
-        """Returns the text of a folder that has been verified."""
-
-    @abstractmethod
     def loading_code(self, export: Export, files: list[Path]) -> str:
         """Returns Python that loads both sides."""
+
+
+class TokenFormat(Format):
+    """A format that holds token IDs."""
+
+    @abstractmethod
+    def read_folder(self, listed: Manifest) -> Contents:
+        """Returns the text of a folder that has been verified."""
 
 
 class TokenFileReader(ABC):

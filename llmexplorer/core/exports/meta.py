@@ -8,28 +8,32 @@ from typing import Any
 from llmexplorer.core.base.errors import ExplorerError, SettingError
 from llmexplorer.core.corpus.corpus import Corpus
 from llmexplorer.core.exports import separators
+from llmexplorer.core.plan.plan import Plan
 from llmexplorer.core.sampling.spec import STORED_SAMPLING, SamplingSpec
 from llmexplorer.core.sources.options import STORED_READING
 
 FORMAT_VERSION = 1
+RECIPE_VERSION = 2  # with positions or a stored cut, which a reader of version 1 would pass over
+CUT = "validation_cut"
 _REQUIRED = {"format": str, "tokenizer": str, "vocab_size": int, "export_id": str, "sources": list}
 Meta = dict[str, Any]
 
 
-def describe(corpus: Corpus, spec: SamplingSpec, format_name: str, layout: object) -> Meta:
+def describe(corpus: Corpus, plan: Plan, format_name: str, layout: object, added: Meta) -> Meta:
     """Returns what the files of one export share. `layout` is whatever else decides their bytes."""
     meta = {
         "format": format_name,
         "format_version": FORMAT_VERSION,
-        **STORED_SAMPLING.write(spec),
+        **STORED_SAMPLING.write(plan.spec),
         "tokenizer": corpus.tokenizer.name,
         "vocab_size": corpus.tokenizer.n_vocab,
         "vocab_hash": corpus.tokenizer.fingerprint,
         "reading": STORED_READING.write(corpus.reading),
         "sources": corpus.facts.sources,
+        **added,
     }
     meta["export_id"] = _hash([meta, layout, len(corpus), corpus.facts.tokens_crc])[:16]
-    return meta | separators.to_store(corpus)
+    return meta | separators.to_store(corpus, plan.stream)
 
 
 def sealed(meta: Meta, checksum: str) -> Meta:
@@ -50,10 +54,10 @@ def checked(meta: object, path: Path) -> Meta:
     """Returns `meta` if it is ours, of a version that we know, and has sensible settings."""
     if not isinstance(meta, dict) or not isinstance(meta.get("format_version"), int):
         raise ExplorerError(f"{path} is not an llmexplorer export: it has no meta of ours.")
-    if meta["format_version"] > FORMAT_VERSION:
+    if meta["format_version"] > RECIPE_VERSION:
         raise ExplorerError(
             f"{path} has format version {meta['format_version']}, from a newer llmexplorer. "
-            f"This one reads up to version {FORMAT_VERSION}: upgrade it."
+            f"This one reads up to version {RECIPE_VERSION}: upgrade it."
         )
     lacking = [key for key, kind in _REQUIRED.items() if not isinstance(meta.get(key), kind)]
     lacking += [key for key in STORED_SAMPLING.original if key not in meta]
@@ -68,6 +72,10 @@ def checked(meta: object, path: Path) -> Meta:
 
 def spec_of(meta: Meta) -> SamplingSpec:
     return STORED_SAMPLING.read(meta)
+
+
+def has_validation(meta: Meta) -> bool:
+    return bool(meta["validation"]) or CUT in meta
 
 
 def mixed_up(one: Path, other: Path) -> str:

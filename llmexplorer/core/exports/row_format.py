@@ -9,19 +9,20 @@ from functools import partial
 from pathlib import Path
 from typing import IO, Any
 
-from llmexplorer.core.base.arrays import Ids, blocks, pieces_of
+from llmexplorer.core.base.arrays import blocks, pieces_of
 from llmexplorer.core.base.errors import ExplorerError
 from llmexplorer.core.base.problems import Kind, Problem
 from llmexplorer.core.base.units import counted, format_size
 from llmexplorer.core.base.work import Work
 from llmexplorer.core.exports import boundaries
 from llmexplorer.core.exports.file_names import TRAIN, name_in_folder, validation_sibling
-from llmexplorer.core.exports.format import Contents, Export, Format, PlannedFile, SideWriter
+from llmexplorer.core.exports.format import Contents, Export, PlannedFile, SideWriter, TokenFormat
 from llmexplorer.core.exports.manifest import Manifest
 from llmexplorer.core.exports.meta import Meta, checked, mixed_up, sealed
 from llmexplorer.core.exports.pt_file import StreamedTensor, read_pt, write_pt
 from llmexplorer.core.exports.rows_to_text import join_sides, text_of_side, unused_ids
 from llmexplorer.core.exports.stored_rows import StoredRows, StoredSide
+from llmexplorer.core.exports.stream_tokens import is_rearranged
 from llmexplorer.core.plan.checks import find_problems
 from llmexplorer.core.sampling.batches import Batches
 from llmexplorer.core.sampling.shuffle import order_batches
@@ -44,10 +45,6 @@ class Rows:
     span: range
 
     @property
-    def tokens(self) -> Ids:
-        return self.export.corpus.tokens
-
-    @property
     def max_length(self) -> int:
         return self.export.plan.spec.max_length
 
@@ -55,7 +52,7 @@ class Rows:
         return map(self.batches.spans, blocks(self.span, values_each))
 
 
-class RowFormat(Format):
+class RowFormat(TokenFormat):
     ending = ".pt"
     has_windows = True
 
@@ -72,6 +69,12 @@ class RowFormat(Format):
     def holds_whole_sides(self, export: Export) -> bool:
         """Tells whether a file has all of its side's tokens, so that none need go into its meta."""
         return False
+
+    def stores_positions(self, export: Export) -> bool:
+        return bool(self.scattered_rows(export)) and is_rearranged(export.plan.stream)
+
+    def scattered_rows(self, export: Export) -> int:
+        return sum(len(side.rows_of(export.batches(name))) for name, side in export.sides.items())
 
     def total_data_size(self, export: Export) -> int:
         return sum(
@@ -99,7 +102,7 @@ class RowFormat(Format):
 
     def _shards(self, export: Export, split: str) -> Iterator[PlannedFile]:
         side, batches = export.sides[split], export.batches(split)
-        source_bytes = len(json.dumps(_sources_in_shards(export)))
+        source_bytes = len(json.dumps(_sources_in_shards(export))) + _recipe_bytes(export)
         fixed = self.data_size(export, side, 0) + _MOST_CONTAINER_BYTES + 2 * source_bytes
         row_size = self.data_size(export, side, 1) - self.data_size(export, side, 0)
         rows_each = min(((export.settings.shard_size or 0) - fixed) // row_size, MOST_SORTED_ROWS)
@@ -134,8 +137,8 @@ class RowFormat(Format):
         is_whole = len(export.batches(split)) == side.batch_count
         needs_unused = is_whole and not self.holds_whole_sides(export)
         description = {
-            **boundaries.describe_side(export.corpus, side),
-            "unused_ids": unused_ids(export.corpus.tokens, batches) if needs_unused else None,
+            **boundaries.describe_side(export.corpus, export.plan.stream, side),
+            "unused_ids": unused_ids(export.tokens, batches) if needs_unused else None,
         }
         meta = {**meta, **STORED_SAMPLING.write(side.spec), "split": split, **description}
         return SideWriter(description, partial(self._write, export, batches, meta))
@@ -184,6 +187,15 @@ class RowFormat(Format):
             code += f'validation = load_batches({path}, "validation")  # in {home}\n'
         loop = f"for inputs, targets in load_batches({path}):\n"
         return f"{code}{loop}    print(inputs.shape, targets.shape)\n"
+
+
+def _recipe_bytes(export: Export) -> int:
+    """Returns about what a recipe adds to each shard: its record, and a tensor's container."""
+    outcome = export.plan.outcome
+    if outcome is None or outcome.recipe.is_empty:
+        return 0
+    file_count = len(outcome.recipe.decontaminate) + len(outcome.recipe.validation_from)
+    return 200 + len(repr(outcome.recipe)) + 135 * file_count
 
 
 def _sources_in_shards(export: Export) -> list[dict[str, Any]]:

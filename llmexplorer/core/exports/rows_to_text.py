@@ -11,14 +11,15 @@ from llmexplorer.core.base.problems import Kind, Problem
 from llmexplorer.core.exports.boundaries import stored_document_ends
 from llmexplorer.core.exports.file_names import VALIDATION
 from llmexplorer.core.exports.format import Contents, TokenStream
-from llmexplorer.core.exports.meta import Meta, spec_of
+from llmexplorer.core.exports.meta import CUT, Meta, has_validation, spec_of
 from llmexplorer.core.exports.stored_rows import StoredSide
+from llmexplorer.core.exports.stream_tokens import StreamTokens
 from llmexplorer.core.sampling.batches import Batches
 
 MOST_UNUSED_IDS = 65_536
 
 
-def unused_ids(tokens: Ids, batches: Batches) -> list[int] | None:
+def unused_ids(tokens: StreamTokens, batches: Batches) -> list[int] | None:
     """Returns the IDs that are in no row, such as the tail, or None if they are many.
 
     An export stores them, so that its rows can be opened again as its whole text.
@@ -32,7 +33,9 @@ def unused_ids(tokens: Ids, batches: Batches) -> list[int] | None:
     if (gap_stops - gap_starts).sum() > MOST_UNUSED_IDS:
         return None
     gaps = zip(gap_starts.tolist(), gap_stops.tolist(), strict=True)
-    return [token_id for start, stop in gaps for token_id in tokens[start:stop].tolist()]
+    return [
+        token_id for start, stop in gaps for token_id in tokens.read(range(start, stop)).tolist()
+    ]
 
 
 def join_sides(meta: Meta, sides: list[Contents]) -> Contents:
@@ -44,8 +47,10 @@ def join_sides(meta: Meta, sides: list[Contents]) -> Contents:
             ends = np.append(
                 training.document_ends, validation.document_ends + training.streams[0].count
             )
-        return Contents(training.streams + validation.streams, spec_of(meta), [], ends)
-    if meta["validation"] and meta.get("split") != VALIDATION:
+        return Contents(
+            training.streams + validation.streams, spec_of(meta), [], ends, meta.get(CUT)
+        )
+    if has_validation(meta) and meta.get("split") != VALIDATION:
         sides[0].warnings.append(Problem(Kind.PARTIAL_EXPORT, "Only the training side is shown."))
     return sides[0]
 
@@ -64,7 +69,7 @@ def text_of_side(path: Path, rows: StoredSide, side: Meta) -> Contents:
         return Contents([whole], spec, [], stored_document_ends([side]))
     length = spec.max_length + 1
     if not spec.shuffle and spec.stride <= length:
-        span = range(int(file.corpus_starts[0]), int(rows.files[-1].corpus_starts[-1]) + length)
+        span = range(int(file.positions[0]), int(rows.files[-1].positions[-1]) + length)
         stream = _in_text_order(rows, span, [])
         warning = f"This export holds only the tokens {span[0]:,} to {span[-1]:,} of its corpus."
     else:  # the same batches, from a text that is just their rows
@@ -93,7 +98,7 @@ def _whole_rows(rows: StoredSide, indices: Ids) -> Ids:
 
 def _in_text_order(rows: StoredSide, span: range, unused: list[int]) -> Iterator[Ids]:
     """Lays the rows back where they stood, and fills what they leave open from `unused`."""
-    starts = np.concatenate([file.corpus_starts for file in rows.files])
+    starts = np.concatenate([file.positions for file in rows.files])
     order, length = np.argsort(starts), rows.meta["max_length"] + 1
     done, used = span.start, 0
     for block in blocks(range(len(order)), length):

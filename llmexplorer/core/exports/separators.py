@@ -7,15 +7,18 @@ its own and anything else only added ones; an export stores the number where tha
 from typing import Any
 
 from llmexplorer.core.corpus.corpus import TYPED_NAME, Corpus
+from llmexplorer.core.sampling.stream import Stream
 from llmexplorer.core.tokenizers.base import Tokenizer
 
 _KEY = "separator_bytes"
 
 
-def to_store(corpus: Corpus) -> dict[str, int]:
+def to_store(corpus: Corpus, stream: Stream) -> dict[str, int]:
     facts = corpus.facts
     added = max(0, facts.totals[1] - facts.text_bytes)
     markers = len(corpus.tables.document_ends)
+    if not stream.is_whole:
+        return {_KEY: added * len(stream.document_ends) // max(1, markers)}
     if facts.is_templated or added != added_bytes(
         {"sources": facts.sources}, corpus.tokenizer, markers
     ):

@@ -7,7 +7,7 @@ from llmexplorer.core.base.errors import ExplorerError, SettingError
 from llmexplorer.core.exports import manifest
 from llmexplorer.core.exports.file_names import TRAIN, VALIDATION, validation_sibling
 from llmexplorer.core.exports.formats import format_of
-from llmexplorer.core.exports.meta import Meta, checked, mixed_up
+from llmexplorer.core.exports.meta import Meta, checked, has_validation, mixed_up
 from llmexplorer.core.exports.pt_file import read_pt
 from llmexplorer.core.exports.row_format import RowFormat
 from llmexplorer.core.exports.stored_rows import StoredRows, StoredSide
@@ -31,7 +31,7 @@ def open_side(path: Path, split: str = TRAIN) -> StoredSide:
     file = read_rows_file(path)
     if split in (TRAIN, file.meta.get("split")):
         return StoredSide([file])
-    if not file.meta["validation"]:
+    if not has_validation(file.meta):
         raise _no_validation(path)
     sibling = read_rows_file(validation_sibling(path))
     if sibling.meta["export_id"] != file.meta["export_id"]:

@@ -16,6 +16,8 @@ from llmexplorer.core.base.errors import ExplorerError
 from llmexplorer.core.base.work import Progress, Work
 from llmexplorer.core.exports.meta import Meta, is_as_sealed
 
+POSITIONS = "stream_starts"
+
 
 class StoredRows(ABC):
     """One `.pt` file of an export, memory-mapped."""
@@ -33,7 +35,18 @@ class StoredRows(ABC):
         return len(self.starts)
 
     @property
-    def corpus_starts(self) -> Indices:
+    def positions(self) -> Indices:
+        """Each row's position in the documents that were exported, laid end to end."""
+        return next(iter(self._stored_positions), self._corpus_starts)
+
+    @property
+    def _stored_positions(self) -> list[Indices]:
+        """The tensor of positions, which is there only where a recipe has moved the tokens."""
+        is_there = POSITIONS in self._content
+        return [self._array(POSITIONS, ["int64"], (len(self),))] if is_there else []
+
+    @property
+    def _corpus_starts(self) -> Indices:
         """Each row's token index in the corpus."""
         return self.starts
 

@@ -17,8 +17,11 @@ from llmexplorer.core.corpus.corpus import Corpus, Facts, Request
 from llmexplorer.core.corpus.indexing import Indexer
 from llmexplorer.core.corpus.loading import CachedCorpus
 from llmexplorer.core.corpus.tables import Sizes, TableWriter
-from llmexplorer.core.exports import separators
+from llmexplorer.core.exports import manifest, separators
+from llmexplorer.core.exports.document_corpus import load_documents
+from llmexplorer.core.exports.formats import format_of
 from llmexplorer.core.exports.id_range import first_outside
+from llmexplorer.core.exports.meta import Meta
 from llmexplorer.core.exports.token_files import Found, open_questions, read_token_files
 from llmexplorer.core.sampling.spec import STORED_SAMPLING
 from llmexplorer.core.sources.listing import list_sources
@@ -34,6 +37,11 @@ _NAME_THE_TOKENIZER = Fix("Name the tokenizer", asks=("tokenizer",))
 def load_token_files(paths: list[Path], request: Request, interactive: bool) -> Work[Corpus]:
     """The counterpart of `load_texts`. With `interactive` it asks where it would else assume."""
     refuse_lfs_pointers(paths)
+    if paths[0].is_dir():
+        listed = manifest.read(paths[0])
+        if format_of(listed.meta, paths[0]).holds_documents:
+            chosen = yield from _tokenizer_for_text(listed.meta, paths[0], request)
+            return (yield from load_documents(listed, request, chosen, interactive))
     if interactive:
         _require_answers(paths[0], request)
     tokenizer = None
@@ -67,6 +75,7 @@ def _copy_tokens(paths: list[Path], request: Request, lease: Lease) -> Work[tupl
         made_with=STORED_SAMPLING.write(contents.spec) if contents.spec else None,
         tokenizer=tokenizer.source,
         vocab_hash=tokenizer.fingerprint,
+        stored_cut=contents.cut,
     )
     total = sum(stream.count for stream in contents.streams)
     writer = TableWriter(lease)
@@ -123,6 +132,16 @@ def _tokenizer_for(found: Found, path: Path, request: Request) -> Work[Tokenizer
     message = f"{path} was made with the tokenizer {name}{other}."
     facts = {"tokenizer": name}
     raise ExplorerError(Problem(Kind.WRONG_TOKENIZER, message, _NAME_THE_TOKENIZER, facts))
+
+
+def _tokenizer_for_text(meta: Meta, path: Path, request: Request) -> Work[Tokenizer]:
+    """Any tokenizer can read text, so the one that an export names is only the first choice."""
+    name = meta["tokenizer"]
+    named = name if is_a_name(name) else _file_beside(path, name)
+    if choice := request.tokenizer or named:
+        return (yield from load_tokenizer(choice))
+    message = f"{path} was made with the tokenizer {name}, which is not beside it."
+    raise ExplorerError(Problem(Kind.WRONG_TOKENIZER, message, _NAME_THE_TOKENIZER))
 
 
 def _file_beside(path: Path, name: str) -> Path | None:

@@ -12,7 +12,7 @@ from llmexplorer.core.base.problems import Fix, Kind, Problem
 from llmexplorer.core.base.work import Work
 from llmexplorer.core.exports import manifest
 from llmexplorer.core.exports.file_names import TRAIN, VALIDATION, validation_sibling
-from llmexplorer.core.exports.format import Contents
+from llmexplorer.core.exports.format import Contents, TokenFormat
 from llmexplorer.core.exports.formats import READERS, format_of, reader_of
 from llmexplorer.core.exports.meta import Meta, mixed_up, spec_of
 from llmexplorer.core.exports.pt_file import is_pt_file, read_pt
@@ -76,8 +76,9 @@ def read_token_files(paths: list[Path], dtype: str | None) -> Work[Found]:
     if paths[0].is_dir():
         listed = manifest.read(paths[0])
         _require_none((yield from verify_folder(listed)))
-        contents = format_of(listed.meta, paths[0]).read_folder(listed)
-        return Found(contents, listed.meta["sources"], listed.meta)
+        chosen = format_of(listed.meta, paths[0])
+        assert isinstance(chosen, TokenFormat)
+        return Found(chosen.read_folder(listed), listed.meta["sources"], listed.meta)
     if any(is_pt_file(path) and isinstance(read_pt(path), dict) for path in paths):
         return (yield from _read_export(paths))
     return (yield from _read_single_files(paths, dtype))

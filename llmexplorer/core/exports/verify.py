@@ -9,7 +9,7 @@ from llmexplorer.core.base.work import Work
 from llmexplorer.core.exports import manifest
 from llmexplorer.core.exports.file_names import TRAIN, VALIDATION, validation_sibling
 from llmexplorer.core.exports.formats import format_of, is_named_as_ours, reader_of
-from llmexplorer.core.exports.meta import mixed_up
+from llmexplorer.core.exports.meta import has_validation, mixed_up
 from llmexplorer.core.exports.pt_file import is_pt_file
 from llmexplorer.core.exports.stored_export import read_rows_file
 from llmexplorer.core.exports.stored_rows import StoredRows
@@ -20,6 +20,8 @@ def verify(path: Path) -> Work[list[str]]:
     try:
         if path.is_dir():
             return (yield from verify_folder(manifest.read(path)))
+        if is_named_as_ours(path.name) and not is_pt_file(path) and is_export_folder(path.parent):
+            return (yield from verify_folder(manifest.read(path.parent), only=path.name))
         reader = reader_of(path)
         if reader is None or is_pt_file(path):
             return (yield from _verify_pair(read_rows_file(path)))
@@ -45,7 +47,7 @@ def _verify_pair(file: StoredRows) -> Work[list[str]]:
 
 
 def _faults_of_sibling(training: StoredRows, path: Path) -> Work[list[str | None]]:
-    if not training.meta["validation"] and split_of(path) != VALIDATION:
+    if not has_validation(training.meta) and split_of(path) != VALIDATION:
         return []
     if not path.exists():
         return [f"{path}, the validation side of {training.path}, is missing."]

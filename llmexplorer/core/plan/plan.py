@@ -11,6 +11,7 @@ from llmexplorer.core.corpus.corpus import Corpus
 from llmexplorer.core.recipe.findings import Findings
 from llmexplorer.core.recipe.outcome import Outcome, follow
 from llmexplorer.core.recipe.settings import Recipe
+from llmexplorer.core.recipe.splitting import stored_cut
 from llmexplorer.core.sampling.sliding import SlidingWindows
 from llmexplorer.core.sampling.spec import SamplingSpec
 from llmexplorer.core.sampling.stream import Stream
@@ -56,6 +57,8 @@ def plan_for(corpus: Corpus, spec: SamplingSpec, outcome: Outcome | None = None)
 
 
 def _plain_cut(corpus: Corpus, spec: SamplingSpec) -> int | None:
+    if corpus.facts.held_out_token is None and (cut := stored_cut(corpus, spec)) is not None:
+        return cut
     if corpus.facts.held_out_token is not None or not spec.validation:
         return corpus.facts.held_out_token
     wanted = int(len(corpus) * (1 - spec.validation))

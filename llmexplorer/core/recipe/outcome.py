@@ -23,8 +23,10 @@ from llmexplorer.core.recipe.splitting import (
     FileCounts,
     Pieces,
     count_files,
+    cut_at_token,
     cut_by_tokens,
     cut_inside,
+    stored_cut,
 )
 from llmexplorer.core.sampling.spec import SamplingSpec
 from llmexplorer.core.sampling.stream import Stream
@@ -155,6 +157,8 @@ def _pieces(findings: Findings, documents: Indices, is_changed: bool) -> Pieces:
 def _sides(
     findings: Findings, kept: Indices, is_changed: bool, split: str | None, spec: SamplingSpec
 ) -> Work[tuple[Pieces, Pieces | None]]:
+    if split in (None, "tokens") and (cut := stored_cut(findings.corpus, spec)) is not None:
+        return cut_at_token(_pieces(findings, kept, is_changed), cut)
     if split == "files":
         is_held = kept >= first_held_out(findings.corpus)
     elif split == "hash":

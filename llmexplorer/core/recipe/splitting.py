@@ -9,6 +9,7 @@ from llmexplorer.core.base.arrays import Flags, Indices
 from llmexplorer.core.corpus.corpus import Corpus
 from llmexplorer.core.corpus.documents import text_indices
 from llmexplorer.core.recipe.findings import Findings
+from llmexplorer.core.sampling.spec import SamplingSpec
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,7 +47,29 @@ def cut_by_tokens(kept: Pieces, share: float, at_document: bool) -> tuple[Pieces
         first_held = middle + 1 if is_nearer_its_end else middle
         first_held = max(1, min(first_held, len(kept) - 1))
         return kept.take(slice(first_held)), kept.take(slice(first_held, None))
-    if before in (0, lengths[middle]):
+    return _cut_in(kept, middle, before)
+
+
+def stored_cut(corpus: Corpus, spec: SamplingSpec) -> int | None:
+    """Returns where a reopened export's validation starts, unless another cut is asked for."""
+    cut, made_with = corpus.facts.stored_cut, corpus.facts.made_with
+    if cut is None or made_with is None or spec.validation != made_with["validation"]:
+        return None
+    is_inside = corpus.document_count > 1 and corpus.document(corpus.document_of(cut)).start < cut
+    return None if is_inside and spec.split_at_document > made_with["split_at_document"] else cut
+
+
+def cut_at_token(kept: Pieces, token_index: int) -> tuple[Pieces, Pieces]:
+    """Holds out what is kept from this token on."""
+    middle = int(kept.stops.searchsorted(token_index, "right"))
+    if middle == len(kept):
+        return kept, kept.take(slice(0))
+    return _cut_in(kept, middle, max(0, token_index - int(kept.starts[middle])))
+
+
+def _cut_in(kept: Pieces, middle: int, before: int) -> tuple[Pieces, Pieces]:
+    """Cuts after `before` tokens of the piece `middle`."""
+    if before in (0, kept.lengths[middle]):
         first_held = middle + 1 if before else middle
         return kept.take(slice(first_held)), kept.take(slice(first_held, None))
     return cut_inside(kept, middle, int(kept.starts[middle]) + before)

@@ -13,11 +13,20 @@ from llmexplorer.core.base.errors import ExplorerError
 from llmexplorer.core.base.problems import Fix, Kind, Problem
 from llmexplorer.core.base.processes import in_process
 from llmexplorer.core.base.units import counted, format_size
+from llmexplorer.core.base.work import Work
 from llmexplorer.core.exports import snippets
-from llmexplorer.core.exports.export import Exported, estimated_size, problems_of, write_export
+from llmexplorer.core.exports.document_rows import document_count
+from llmexplorer.core.exports.export import (
+    Exported,
+    estimated_size,
+    export_of,
+    problems_of,
+    write_export,
+)
 from llmexplorer.core.exports.file_names import TRAIN
 from llmexplorer.core.exports.format import Export
 from llmexplorer.core.exports.verify import verify
+from llmexplorer.core.recipe.settings import Recipe
 from llmexplorer.gui.shell.export_form import ExportForm
 from llmexplorer.gui.state.jobs import Job
 from llmexplorer.gui.state.requests import Notice
@@ -49,7 +58,8 @@ class ExportDialog(QDialog):
         super().__init__(parent)
         self.setWindowTitle("Export")
         self._state = state
-        self._is_waiting = False  # for the corpus to finish loading
+        self._is_waiting = False  # for the corpus to be read, or the recipe to be followed
+        self._may_replace = False  # once the wait is over
         self._job = Job(self)
         self._form = ExportForm(state)
         self._size = named(label(role="heading", wrap=True), "export_size", "")
@@ -87,6 +97,7 @@ class ExportDialog(QDialog):
         self._job.ended.connect(self._refresh)
         self._form.changed.connect(self._take_change)
         state.window_changed.connect(self._refresh)
+        state.recipe_changed.connect(self._refresh)
         state.corpus_replaced.connect(self._stop_waiting)
         self._refresh()
 
@@ -111,7 +122,6 @@ class ExportDialog(QDialog):
             self._tell(None)
 
     def _refresh(self) -> None:
-        state = self._state
         self._form.setEnabled(not self._job.running)
         self._start.setEnabled(not self._job.running)
         if self._job.running:
@@ -121,25 +131,50 @@ class ExportDialog(QDialog):
             self._describe(self._export())
         except ExplorerError as error:
             self._size.setText(error.problem.message)
-        if self._is_waiting and state.corpus.complete:
-            self._begin()
+        if self._is_waiting and (self._recipe_problem or not self._wait_needed):
+            self._begin(self._may_replace)
+
+    @property
+    def _is_behind(self) -> bool:
+        """Tells whether the plan is still that of an earlier recipe."""
+        return self._state.recipe_runner.is_behind and not self._state.recipe.is_empty
+
+    @property
+    def _recipe_problem(self) -> Problem | None:
+        return self._state.recipe_runner.problem if self._is_behind else None
+
+    @property
+    def _wait_needed(self) -> str | None:
+        if not self._state.corpus.complete:
+            return "The export will start when the whole corpus is read."
+        return "The export will start when the recipe is followed." if self._is_behind else None
 
     def _export(self, force: bool = False) -> Export:
         settings = replace(self._form.settings(), force=force)
         return Export(self._state.corpus, self._state.plan, settings)
 
     def _describe(self, export: Export) -> None:
+        if self._is_behind and export.corpus.complete:
+            problem = self._recipe_problem
+            self._size.setText(problem.message if problem else "Following the recipe…")
+            for hint in self._hints:
+                hint.show_notice(None)
+            return
         spec = export.plan.spec
         what = counted(export.plan.training.token_count, "token")
         if export.settings.format.has_windows:
             batches = counted(len(export.batches(TRAIN)), "batch")
             what = f"{batches} of ({spec.batch_size}, {spec.max_length})"
-        if export.plan.validation:
+        if export.settings.format.holds_documents:
+            stream = export.plan.stream
+            what = counted(document_count(stream), "document") + " as text"
+        elif export.plan.validation:
             what += " and the validation side"
         size = format_size(estimated_size(export))
+        about = "about " if export.settings.format.holds_documents else ""
         so_far = "" if export.corpus.complete else " so far"
         beside = ", with metadata" if export.settings.format.has_windows else ""
-        self._size.setText(f"{what} · {size} on disk{so_far}{beside}")
+        self._size.setText(f"{what} · {about}{size} on disk{so_far}{beside}")
         warnings = [problem for problem in problems_of(export) if not problem.blocks_export]
         for hint, warning in zip_longest(self._hints, warnings[:_MOST_HINTS]):
             hint.show_notice(self._notice(warning, "warning") if warning else None)
@@ -147,17 +182,20 @@ class ExportDialog(QDialog):
 
     def _begin(self, force: bool = False) -> None:
         self._result.hide()
-        self._is_waiting = not self._state.corpus.complete
+        self._is_waiting, self._may_replace = False, force
         try:
+            if self._recipe_problem:
+                raise ExplorerError(self._recipe_problem)
             export = self._export(force)
         except ExplorerError as error:
             self._fail(error)
             return
-        if self._is_waiting:
-            self._tell(Notice("The export will start when the whole corpus is read.", "note"))
+        if self._wait_needed:
+            self._is_waiting = True
+            self._tell(Notice(self._wait_needed, "note"))
         else:
             self._tell(None)
-            self._job.start(write_export(export), partial(self._succeed, export))
+            self._job.start(_written(export, self._state.recipe), self._succeed)
             self._refresh()
 
     def _fail(self, error: ExplorerError) -> None:
@@ -165,7 +203,7 @@ class ExportDialog(QDialog):
         self._tell(self._notice(error.problem, "warning" if is_question else "error"))
 
     def _notice(self, problem: Problem, kind: str) -> Notice:
-        if problem.fix is None:
+        if problem.fix is None or problem.fix.asks:
             return Notice(problem.message, kind)
         return Notice(problem.message, kind, problem.fix.label, partial(self._mend, problem.fix))
 
@@ -174,13 +212,12 @@ class ExportDialog(QDialog):
         changes = dict(fix.changes)
         if "format" in changes:
             self._form.choose_format(changes.pop("format"))
-        if "tokenizer" in changes:
-            self._state.requests.switch_tokenizer.emit(changes.pop("tokenizer"))
         if changes.pop("force", False):
             self._begin(force=True)
-        self._state.change_spec(**changes)
+        self._state.apply_fix(replace(fix, changes=changes))
 
-    def _succeed(self, export: Export, done: Exported) -> None:
+    def _succeed(self, written: tuple[Export, Exported]) -> None:
+        export, done = written
         out = export.settings.out
 
         def check() -> None:
@@ -226,6 +263,8 @@ class ExportDialog(QDialog):
 
     def _copy(self, write: Callable[[Export], str]) -> None:
         try:
+            if self._is_behind:
+                raise ExplorerError(self._recipe_problem or "The recipe is still being followed.")
             self._to_clipboard(write(self._export()))
         except ExplorerError as error:
             notice = Notice(error.problem.message)
@@ -248,3 +287,9 @@ class ExportDialog(QDialog):
         self._tell(None)
         self._result.hide()
         super().reject()
+
+
+def _written(export: Export, recipe: Recipe) -> Work[tuple[Export, Exported]]:
+    if export.settings.format.holds_documents and export.plan.validation:  # its cut may move
+        export = yield from export_of(export.corpus, recipe, export.plan.spec, export.settings)
+    return export, (yield from write_export(export))

@@ -21,6 +21,7 @@ from llmexplorer.core.base.units import format_size, parse_size
 from llmexplorer.core.exports.export import estimated_size
 from llmexplorer.core.exports.format import Export, ExportSettings, Format
 from llmexplorer.core.exports.formats import FORMATS
+from llmexplorer.core.exports.recipe_record import recipe_line
 from llmexplorer.gui.state.state import State
 from llmexplorer.gui.widgets.controls import (
     FIELD_WIDTH,
@@ -32,6 +33,7 @@ from llmexplorer.gui.widgets.controls import (
     named,
     row,
     with_width,
+    yielding_label,
 )
 
 
@@ -68,7 +70,9 @@ class ExportForm(QWidget):
         self._at_document.clicked.connect(lambda on: state.change_spec(split_at_document=on))
         self._path = named(QLineEdit(), "export_path", "Where to save")
         self._path.textEdited.connect(self.changed)
-        self.setLayout(self._lay_out())
+        self._recipe = named(yielding_label(), "export_recipe", "Recipe")
+        self._rows = self._lay_out()
+        self.setLayout(self._rows)
 
     def _radio_buttons(self, texts: dict[str, str]) -> dict[str, QRadioButton]:
         group = QButtonGroup(self)
@@ -95,6 +99,7 @@ class ExportForm(QWidget):
         form.addRow("Batches", row(self._all, self._current, *bounds, STRETCH, spacing=10))
         form.addRow("Shards", row(self._sharded, self._shard_size, STRETCH))
         form.addRow("Validation", row(self._validation, self._at_document, STRETCH, spacing=10))
+        form.addRow("Recipe", self._recipe)
         form.addRow("Save as", row(self._path, button("Browse…", self._browse)))
         return form
 
@@ -145,8 +150,11 @@ class ExportForm(QWidget):
             bound.show_number(bound.number(), max(0, training.batch_count - 1))
             bound.setEnabled(has_batches and self._some.isChecked())
         self._validation.show_share(state.spec.validation)
-        self._at_document.setChecked(state.spec.split_at_document)
-        self._at_document.setEnabled(bool(state.spec.validation))
+        is_between = self._format.holds_documents
+        self._at_document.setChecked(state.spec.split_at_document or is_between)
+        self._at_document.setEnabled(bool(state.spec.validation) and not is_between)
+        self._recipe.setText(recipe_line(state.recipe))
+        self._rows.setRowVisible(self._recipe, not state.recipe.is_empty)
         for name, size in self._sizes.items():
             batches = self._batches() if FORMATS[name].has_windows else slice(None)
             settings = ExportSettings(Path("x"), FORMATS[name], batches)

@@ -6,13 +6,17 @@ from llmexplorer.core.base.errors import ExplorerError, SettingError
 from llmexplorer.core.base.export_marks import NAME_IN_FOLDER
 from llmexplorer.core.exports.format import Format, TokenFileReader
 from llmexplorer.core.exports.formats.batches import BATCHES
+from llmexplorer.core.exports.formats.jsonl import JSONL
 from llmexplorer.core.exports.formats.llmc import LLMC
 from llmexplorer.core.exports.formats.nanogpt import NANOGPT
+from llmexplorer.core.exports.formats.parquet import PARQUET
 from llmexplorer.core.exports.formats.plain_tensor import PLAIN_TENSOR
 from llmexplorer.core.exports.formats.tokens import TOKENS
 from llmexplorer.core.exports.meta import Meta
 
-FORMATS: dict[str, Format] = {each.name: each for each in (BATCHES, TOKENS, NANOGPT, LLMC)}
+FORMATS: dict[str, Format] = {
+    each.name: each for each in (BATCHES, TOKENS, NANOGPT, LLMC, JSONL, PARQUET)
+}
 DEFAULT_FORMAT: Format = BATCHES
 # For other people's files. The first that claims a file reads it.
 READERS: tuple[TokenFileReader, ...] = (PLAIN_TENSOR, LLMC, NANOGPT)

@@ -1,5 +1,6 @@
 """`batches`: every input and target row, written out as int64."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -7,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from llmexplorer.core.base.arrays import Ids, Indices, blocks
+from llmexplorer.core.base.arrays import Indices, blocks
 from llmexplorer.core.base.problems import Fix, Kind, Problem
 from llmexplorer.core.base.units import format_size
 from llmexplorer.core.base.work import Progress, Work
@@ -17,8 +18,8 @@ from llmexplorer.core.exports.id_range import first_outside, out_of_range
 from llmexplorer.core.exports.meta import Meta
 from llmexplorer.core.exports.pt_file import StreamedTensor
 from llmexplorer.core.exports.row_format import RowFormat, Rows
-from llmexplorer.core.exports.stored_rows import StoredRows
-from llmexplorer.core.sampling.batches import IGNORED, fill_rows, row_bytes
+from llmexplorer.core.exports.stored_rows import POSITIONS, StoredRows
+from llmexplorer.core.sampling.batches import IGNORED, row_bytes
 from llmexplorer.core.sampling.windows import Windows
 
 _LARGE_BYTES = 2_000_000_000
@@ -32,7 +33,7 @@ class StoredBatches(StoredRows):
 
     @property
     def arrays(self) -> list[NDArray[Any]]:
-        return [self.inputs, self.targets, self.starts]
+        return [self.inputs, self.targets, self.starts, *self._stored_positions]
 
     def pairs(self, rows: Indices) -> tuple[Indices, Indices]:
         return self.inputs[rows], self.targets[rows]
@@ -62,21 +63,29 @@ class BatchesFormat(RowFormat):
     summary = "every input and target, written out"
 
     def data_size(self, export: Export, side: Windows, row_count: int) -> int:
-        return row_count * row_bytes(side.spec.max_length)
+        return row_count * row_bytes(side.spec.max_length) + 8 * row_count * self.stores_positions(
+            export
+        )
 
     def tensors(self, rows: Rows) -> dict[str, StreamedTensor]:
-        length = rows.max_length
+        length, tokens = rows.max_length, rows.export.tokens
 
-        def filled(tokens: Ids, padding: int) -> StreamedTensor:
-            cells = (fill_rows(tokens, each, length, padding) for each in rows.span_blocks(length))
+        def filled(shift: int, padding: int) -> StreamedTensor:
+            cells = (tokens.rows(each, length, padding, shift) for each in rows.span_blocks(length))
             return StreamedTensor("int64", (len(rows.span), length), cells)
 
-        starts = (spans.first_starts for spans in rows.span_blocks())
-        return {
-            "inputs": filled(rows.tokens, rows.export.corpus.tokenizer.end_of_text or 0),
-            "targets": filled(rows.tokens[1:], IGNORED),
+        def positions() -> Iterator[Indices]:
+            return (spans.first_starts for spans in rows.span_blocks())
+
+        starts = map(tokens.stream.token_indices, positions())
+        tensors = {
+            "inputs": filled(0, rows.export.corpus.tokenizer.end_of_text or 0),
+            "targets": filled(1, IGNORED),
             "starts": StreamedTensor("int64", (len(rows.span),), starts),
         }
+        if self.stores_positions(rows.export):
+            tensors[POSITIONS] = StreamedTensor("int64", (len(rows.span),), positions())
+        return tensors
 
     def stored(self, path: Path, content: dict[str, Any], meta: Meta) -> StoredRows:
         return StoredBatches(path, content, meta)

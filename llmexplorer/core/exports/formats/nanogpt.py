@@ -4,7 +4,6 @@ from pathlib import Path
 
 import numpy as np
 
-from llmexplorer.core.base.arrays import token_blocks
 from llmexplorer.core.base.errors import ExplorerError
 from llmexplorer.core.base.problems import Fix, Kind, Problem
 from llmexplorer.core.base.work import Progress, Work
@@ -45,7 +44,7 @@ class NanoGpt(FlatFormat):
     def prepare(self, export: Export, split: str, meta: Meta) -> Work[SideWriter]:
         corpus, side = export.corpus, export.sides[split]
         if corpus.tokens.dtype != _DTYPE:  # a larger vocabulary, whose high IDs may not occur
-            for block in token_blocks(corpus.tokens, range(side.first_token, side.end_token)):
+            for block in export.tokens.blocks(range(side.first_token, side.end_token)):
                 if (at := first_outside(block, 1 << 16)) is not None:
                     raise ExplorerError(self._too_wide(int(block[at]), corpus.tokenizer))
                 yield Progress("Checking the IDs")

@@ -11,15 +11,16 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from llmexplorer.core.base.arrays import Ids, Indices, blocks, token_blocks
+from llmexplorer.core.base.arrays import Ids, Indices, blocks
 from llmexplorer.core.base.errors import ExplorerError
 from llmexplorer.core.base.work import Work
+from llmexplorer.core.exports.file_names import TRAIN
 from llmexplorer.core.exports.format import Export
 from llmexplorer.core.exports.id_range import first_id_fault
 from llmexplorer.core.exports.meta import Meta, spec_of
 from llmexplorer.core.exports.pt_file import StreamedTensor
 from llmexplorer.core.exports.row_format import MOST_SORTED_ROWS, RowFormat, Rows
-from llmexplorer.core.exports.stored_rows import StoredRows, flat_blocks
+from llmexplorer.core.exports.stored_rows import POSITIONS, StoredRows, flat_blocks
 from llmexplorer.core.sampling.batches import gather
 from llmexplorer.core.sampling.sliding import SlidingWindows
 from llmexplorer.core.sampling.windows import Windows
@@ -36,7 +37,7 @@ class StoredTokens(StoredRows):
             raise ExplorerError(f"{path} is damaged: row {row} starts outside its tokens.")
 
     @property
-    def corpus_starts(self) -> Indices:
+    def _corpus_starts(self) -> Indices:
         if self._is_excerpt:
             return self._array("corpus_starts", ["int64"], (len(self),))
         return self.starts + int(self.meta["first_token"])
@@ -49,7 +50,7 @@ class StoredTokens(StoredRows):
     @property
     def arrays(self) -> list[NDArray[Any]]:
         if self._is_excerpt:
-            return [self.tokens, self.starts, self.corpus_starts]
+            return [self.tokens, self.starts, self._corpus_starts, *self._stored_positions]
         return [self.tokens, self.starts]
 
     def pairs(self, rows: Indices) -> tuple[Indices, Indices]:
@@ -67,6 +68,11 @@ class TokensFormat(RowFormat):
     def holds_whole_sides(self, export: Export) -> bool:
         return not export.settings.shard_size
 
+    def scattered_rows(self, export: Export) -> int:
+        side = export.plan.training
+        row_count = len(side.rows_of(export.batches(TRAIN)))
+        return super().scattered_rows(export) if _is_excerpt(export, side, row_count) else 0
+
     def data_size(self, export: Export, side: Windows, row_count: int) -> int:
         token_size, length = export.corpus.tokens.itemsize, side.spec.max_length
         if not _is_excerpt(export, side, row_count):
@@ -76,13 +82,15 @@ class TokensFormat(RowFormat):
         token_count = length + row_count * new_tokens
         if not export.settings.shard_size:
             token_count = min(token_count, side.token_count)
-        return token_count * token_size + 16 * row_count
+        return token_count * token_size + (16 + 8 * self.stores_positions(export)) * row_count
 
     def tensors(self, rows: Rows) -> dict[str, StreamedTensor]:
-        side, dtype = rows.batches.windows, "uint16" if rows.tokens.itemsize == 2 else "int32"
+        side, dtype = rows.batches.windows, "int32"
+        if rows.export.corpus.tokens.itemsize == 2:
+            dtype = "uint16"
         if _is_excerpt(rows.export, side, len(rows.span)):
-            return _excerpt(rows, dtype)
-        stream = token_blocks(rows.tokens, range(side.first_token, side.end_token))
+            return _excerpt(rows, dtype, self.stores_positions(rows.export))
+        stream = rows.export.tokens.blocks(range(side.first_token, side.end_token))
         starts = (spans.first_starts - side.first_token for spans in rows.span_blocks())
         return {
             "tokens": StreamedTensor(dtype, (side.token_count,), stream),
@@ -98,24 +106,30 @@ def _is_excerpt(export: Export, side: Windows, row_count: int) -> bool:
     return bool(export.settings.shard_size) or is_short_range
 
 
-def _excerpt(rows: Rows, dtype: str) -> dict[str, StreamedTensor]:
-    corpus_starts, length = rows.batches.spans(rows.span).first_starts, rows.max_length + 1
-    order = np.argsort(corpus_starts)
-    ascending = corpus_starts[order]
+def _excerpt(rows: Rows, dtype: str, with_positions: bool) -> dict[str, StreamedTensor]:
+    tokens = rows.export.tokens
+    positions, length = rows.batches.spans(rows.span).first_starts, rows.max_length + 1
+    order = np.argsort(positions)
+    ascending = positions[order]
     kept = np.append(np.minimum(np.diff(ascending), length), length)  # up to the next row's start
-    starts = np.empty_like(corpus_starts)
+    starts = np.empty_like(positions)
     starts[order] = np.cumsum(kept) - kept
 
     def stream() -> Iterator[Ids]:
         for block in blocks(range(len(kept)), length):
             some = slice(block.start, block.stop)
-            yield gather(rows.tokens, ascending[some], length)[np.arange(length) < kept[some, None]]
+            yield tokens.gather(ascending[some], length)[np.arange(length) < kept[some, None]]
 
-    return {
+    tensors = {
         "tokens": StreamedTensor(dtype, (int(kept.sum()),), stream()),
         "starts": StreamedTensor("int64", starts.shape, [starts]),
-        "corpus_starts": StreamedTensor("int64", starts.shape, [corpus_starts]),
+        "corpus_starts": StreamedTensor(
+            "int64", starts.shape, [tokens.stream.token_indices(positions)]
+        ),
     }
+    if with_positions:
+        tensors[POSITIONS] = StreamedTensor("int64", starts.shape, [positions])
+    return tensors
 
 
 TOKENS = TokensFormat()

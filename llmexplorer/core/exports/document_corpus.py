@@ -1,0 +1,87 @@
+"""Open an exported folder of documents as the corpus that it was, with its two sides."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import partial
+
+from llmexplorer.core.base.errors import ExplorerError
+from llmexplorer.core.base.leases import Lease
+from llmexplorer.core.base.processes import in_process
+from llmexplorer.core.base.work import Progress, Work
+from llmexplorer.core.corpus import cache
+from llmexplorer.core.corpus.building import Builder
+from llmexplorer.core.corpus.corpus import Corpus, Facts, Request
+from llmexplorer.core.corpus.loading import CachedCorpus, load_texts
+from llmexplorer.core.corpus.tables import Sizes, TableWriter
+from llmexplorer.core.exports.document_format import DocumentFormat
+from llmexplorer.core.exports.file_names import TRAIN, VALIDATION
+from llmexplorer.core.exports.formats import format_of
+from llmexplorer.core.exports.manifest import Manifest
+from llmexplorer.core.exports.meta import spec_of
+from llmexplorer.core.exports.verify import verify_folder
+from llmexplorer.core.sampling.spec import STORED_SAMPLING
+from llmexplorer.core.sources.listing import list_sources
+from llmexplorer.core.sources.options import ReadingOptions
+from llmexplorer.core.sources.report import Report
+from llmexplorer.core.sources.texts import Records
+from llmexplorer.core.tokenizers.base import Tokenizer
+
+
+def load_documents(
+    listed: Manifest, request: Request, tokenizer: Tokenizer, interactive: bool
+) -> Work[Corpus]:
+    """With a field, a template or globs, the shards are read as anyone's records would be."""
+    reading = request.reading
+    if reading.field or reading.template or reading.include or reading.exclude:
+        reading = replace(reading, exclude=(*reading.exclude, listed.path.name))
+        as_records = replace(request, tokenizer=tokenizer, reading=reading)
+        return (yield from load_texts(as_records, interactive))
+    listing = list_sources(request.paths, ReadingOptions())
+    key = cache.key_of(listing.stamp, reading, tokenizer)
+    cached = CachedCorpus(request, listing, key, tokenizer, interactive)
+    if corpus := cached.find():
+        return corpus
+    special_as_text = reading.special_as_text or listed.meta["reading"]["special_as_text"]
+    fill = partial(_tokenize, listed, tokenizer, special_as_text)
+    return (yield from cached.fill(partial(in_process, fill) if interactive else fill))
+
+
+def _tokenize(
+    listed: Manifest, tokenizer: Tokenizer, special_as_text: bool, lease: Lease
+) -> Work[tuple[Sizes, Facts]]:
+    for fault in (yield from verify_folder(listed)):
+        raise ExplorerError(fault)
+    writer, report, meta = TableWriter(lease), Report(), listed.meta
+    builder = Builder(tokenizer, writer, special_as_text, report)
+    total = sum(side["token_count"] for side in meta["splits"].values())
+    cut = None
+    for split in (TRAIN, VALIDATION):
+        if split == VALIDATION and split in meta["splits"]:
+            cut = builder.facts().totals[0]
+        for _ in builder.add_all(_records(listed, split, tokenizer), 4 * total):
+            facts = builder.facts()
+            done = min(facts.totals[0], total)
+            yield Progress("Tokenizing", done, total, (writer.flush(), facts))
+    return writer.flush(), replace(
+        builder.facts(),
+        sources=[{"name": e.name, "bytes": e.bytes, "sha256": e.sha256} for e in listed.files],
+        report=report,
+        made_with=STORED_SAMPLING.write(spec_of(meta)),
+        stored_cut=cut,
+    )
+
+
+def _records(listed: Manifest, split: str, tokenizer: Tokenizer) -> Iterator[Records]:
+    meta, chosen = listed.meta, format_of(listed.meta, listed.path)
+    assert isinstance(chosen, DocumentFormat)
+    is_separated = meta["is_separated"] and tokenizer.end_of_text is not None
+    # A record that lists its answers, even none, is one document whatever markers it holds.
+    is_kept_whole = meta["is_templated"] or not is_separated
+    for path in listed.paths(split):
+        first = 1
+        for rows in chosen.read_rows(path, meta):
+            numbers = range(first, first + len(rows.texts))
+            fields = {meta["fields"][name]: values for name, values in rows.fields.items()}
+            answers = [()] * len(numbers) if is_kept_whole else None
+            yield Records(path.name, rows.texts, numbers, numbers, fields, answers, is_separated)
+            first = numbers.stop

@@ -1,0 +1,71 @@
+"""Read a plan's stream for writing: in order, or a window here and a window there."""
+
+import tempfile
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from weakref import WeakKeyDictionary
+
+import numpy as np
+
+from llmexplorer.core.base.arrays import Ids, Indices, blocks
+from llmexplorer.core.base.work import Progress, Work
+from llmexplorer.core.sampling.batches import fill_rows, gather
+from llmexplorer.core.sampling.stream import Stream
+from llmexplorer.core.sampling.windows import Spans
+
+TOKENS_PER_LOOKUP = 4000  # about as many are copied in the time that finding one span takes
+_rearranged: WeakKeyDictionary[Stream, bool] = WeakKeyDictionary()
+
+
+@dataclass(frozen=True, eq=False)
+class StreamTokens:
+    stream: Stream
+    laid_out: Ids | None = None  # a copy of the stream in one piece
+
+    @property
+    def _flat(self) -> Ids | None:
+        return self.stream.corpus_tokens if self.stream.is_whole else self.laid_out
+
+    def read(self, positions: range) -> Ids:
+        if self._flat is None:
+            return self.stream.read(positions)
+        return self._flat[positions.start : positions.stop]
+
+    def blocks(self, positions: range) -> Iterator[Ids]:
+        return map(self.read, blocks(positions))
+
+    def rows(self, spans: Spans, max_length: int, padding: int, shift: int = 0) -> Indices:
+        """Returns the windows' inputs, or with a shift of 1, their targets."""
+        if self._flat is not None:
+            return fill_rows(self._flat[shift:], spans, max_length, padding)
+        joined = self._joined(spans.starts + shift, spans.lengths)
+        in_joined = spans._replace(starts=np.cumsum(spans.lengths) - spans.lengths)
+        return fill_rows(joined, in_joined, max_length, padding)
+
+    def gather(self, starts: Indices, length: int) -> Ids:
+        """Returns a row of `length` tokens from each start."""
+        if self._flat is not None:
+            return gather(self._flat, starts, length)
+        return self._joined(starts, np.full(len(starts), length)).reshape(-1, length)
+
+    def _joined(self, starts: Indices, lengths: Indices) -> Ids:
+        spans = map(range, starts.tolist(), (starts + lengths).tolist())
+        return np.concatenate(list(map(self.stream.read, spans)))
+
+
+def is_rearranged(stream: Stream) -> bool:
+    """Tells whether some token's position is not its index in the corpus."""
+    if stream not in _rearranged:  # sizes ask often, and must be instant
+        _rearranged[stream] = not np.array_equal(stream.starts, stream.offsets[:-1])
+    return _rearranged[stream]
+
+
+def lay_out_stream(stream: Stream, folder: Path) -> Work[Ids]:
+    """Copies the stream into a file without a name, which lasts as long as the array."""
+    with tempfile.TemporaryFile(dir=folder) as file:
+        for block in blocks(range(len(stream))):
+            file.write(stream.read(block).data)
+            yield Progress("Gathering the documents", block.stop, len(stream))
+        file.flush()
+        return np.memmap(file, stream.corpus_tokens.dtype, "r")

@@ -90,7 +90,10 @@ def token_lines(vocabulary: Vocabulary, token_id: int) -> str:
 
 
 def _why_absent(state: State, document: int) -> str:
-    return f"in no window ({_reason(state, document) or 'the split tokenizes this part anew'})"
+    if is_dropped(state, state.corpus.document(document).start):
+        return f"in no window ({_reason(state, document)})"
+    reason = _reason(state, document)
+    return reason or "the split falls here, so this text is tokenized anew"
 
 
 def token_details(state: State, token_index: int) -> str:

@@ -1,7 +1,8 @@
 """Stream every string of some files, whatever its field: a test set has no one text."""
 
-from collections.abc import Iterable, Iterator, Sequence
-from itertools import chain
+import re
+from collections.abc import Iterable, Iterator
+from itertools import chain, islice
 from typing import Any
 
 from llmexplorer.core.base.errors import ExplorerError
@@ -9,8 +10,8 @@ from llmexplorer.core.sources.compression import Expansion
 from llmexplorer.core.sources.containers import Member
 from llmexplorer.core.sources.decoding import decode
 from llmexplorer.core.sources.reader import Reader
-from llmexplorer.core.sources.records.choice import Choice, Chooser, Dataset
-from llmexplorer.core.sources.records.csv_file import open_csv
+from llmexplorer.core.sources.records.choice import Chooser, Dataset
+from llmexplorer.core.sources.records.csv_file import every_row
 from llmexplorer.core.sources.records.cursor import Cursor
 from llmexplorer.core.sources.records.json_file import starts_as_json_lines
 from llmexplorer.core.sources.records.json_values import array_items
@@ -18,14 +19,12 @@ from llmexplorer.core.sources.records.rows import BROKEN, Row, Rows, gathered
 from llmexplorer.core.sources.texts import Records
 
 _JSON_LINES = (".jsonl", ".ndjson", ".jsonlines")
-_SHORTEST_HEADER_SENTENCE = 8  # words
+_SHORTEST_SENTENCE = 8  # words
+_WORD = re.compile(r"[A-Za-z0-9]+|[^\x00-\x7f]")  # it errs towards more words
 
 
 class _EveryField(Chooser):
-    """Takes any header, and chooses no text, so that no column is left unread."""
-
-    def choose(self, sample: Sequence[Any], takes_only_string: bool) -> Choice:
-        return Choice()
+    """Chooses no text, so that no column is left unread."""
 
     def dataset(self, batches: Iterator[Rows], takes_only_string: bool = True) -> Dataset:
         return Dataset(batches, None, (), ())
@@ -53,9 +52,8 @@ class StringReader(Reader):
         first = next(blocks, "")
         text = chain([first], blocks)
         if ending.endswith((".csv", ".tsv")):
-            chooser = _EveryField(name, self._options, None)
-            rows = open_csv(text, chooser, ending.endswith(".tsv")).batches
-            yield from _strings_of(_with_header(rows), name, "CSV")
+            rows = _without_header(every_row(text, name, ending.endswith(".tsv")))
+            yield from _strings_of(gathered(rows), name, "CSV")
         elif ending.endswith((".json", *_JSON_LINES)) or starts_as_json_lines(iter([first]), name):
             values = _json_values(Cursor(text, name), ending.endswith(_JSON_LINES))
             yield from _strings_of(gathered(values), name, "JSON")
@@ -73,14 +71,13 @@ def _json_values(cursor: Cursor, is_lines: bool) -> Iterator[Row]:
             return
 
 
-def _with_header(batches: Iterator[Rows]) -> Iterator[Rows]:
-    """Many test sets have no header, so a sentence among the columns' names is a string too."""
-    for rows in batches:
-        names = rows.values[0] if isinstance(rows.values[0], dict) else ()
-        if sentences := [name for name in names if len(name.split()) >= _SHORTEST_HEADER_SENTENCE]:
-            yield Rows([sentences], [1], 0)
-        yield rows
-        yield from batches
+def _without_header(rows: Iterator[Row]) -> Iterator[Row]:
+    """Many test sets have no header: their first row holds a sentence, and stays."""
+    for row in islice(rows, 1):
+        lengths = (len(_WORD.findall(cell)) for cell in _strings_in(row.value))
+        if row.value is BROKEN or max(lengths, default=0) >= _SHORTEST_SENTENCE:
+            yield row
+    yield from rows
 
 
 def _strings_of(batches: Iterable[Rows], name: str, syntax: str) -> Iterator[Records]:

@@ -209,7 +209,9 @@ TEST_SETS = {
     "object.json": (json.dumps({"rows": ROWS[:1], "note": "x " * 900 + LEAK}).encode(), " : 1"),
     "q.parquet": (parquet_of(ROWS), " : 2"),
     "q.csv": (f'id,question\n1,a\n2,"{LEAK}"\n'.encode(), " : 2"),
-    "no-header.csv": (f"{LEAK},A\nwhy,B\n".encode(), " : 1"),
+    "no-header.csv": (f"{LEAK},A\n".encode(), " : 1"),
+    "one-column.csv": (f"question\nWho, why; when?\n{LEAK}, then\n".encode(), " : 2"),
+    "q.tsv": (f'id\tq\n1\t"a" b\n2\t{LEAK}\n'.encode(), " : 2"),
     "q.txt": (LEAK.replace(" ", "\n").encode("utf-16"), ""),
 }
 

@@ -60,6 +60,25 @@ def open_csv(blocks: Iterator[str], chooser: Chooser, is_tsv: bool) -> Dataset:
     return replace(dataset, syntax="CSV")
 
 
+def every_row(blocks: Iterator[str], name: str, is_tsv: bool) -> Iterator[Row]:
+    """Yields the cells of each row that is not blank, the first too: it may be no header."""
+    csv.field_size_limit(max(csv.field_size_limit(), texts.LARGEST_RECORD))
+    lines = _lines(blocks, name)
+    head = _head_of(lines)
+    delimiters = "\t" if is_tsv else _DELIMITERS
+    if head and (match := _SEP_LINE.fullmatch(head[0])):
+        delimiters, head[0] = match[1], "\n"
+    firsts = [header for each in delimiters for header in islice(_possible_headers(head, each), 1)]
+    if not firsts:
+        return
+    first = max(firsts, key=lambda header: len(header.names))
+    delimiter = first.delimiter if len(first.names) > 1 or is_tsv else _NO_DELIMITER
+    has_quoting = delimiter != "\t" or not _has_bare_quotes(head)
+    names = [f"column {number}" for number in range(len(first.names))]
+    header = _Header(names, delimiter, 0, first.is_spaced)
+    yield from _rows(chain(head, lines), header, has_quoting, name)
+
+
 def _lines(blocks: Iterator[str], name: str) -> Iterator[str]:
     """Yields the lines with their ends."""
     unfinished: list[str] = []

@@ -4,6 +4,7 @@ import statistics
 
 from benchmarks.harness import Bench, require
 from benchmarks.peers import checksum_of_batches
+from benchmarks.recipes import recipes, recipes_tenfold
 from llmexplorer.core.base.resources import resource
 from llmexplorer.core.tokenizers.byte_level import GPT2_ALPHABET, tokenizer_json
 
@@ -168,5 +169,17 @@ def huge(bench: Bench):
     _memory(bench, bench.copies(100), "7.5 GB", 4096)
 
 
-USUAL = [info, export, tokenizing, launch, frames, stalls, memory, training, searching, tabs]
-ALL = {group.__name__: group for group in [*USUAL, huge]}
+USUAL = [
+    info,
+    export,
+    tokenizing,
+    launch,
+    frames,
+    stalls,
+    memory,
+    training,
+    searching,
+    tabs,
+    recipes,
+]
+ALL = {group.__name__: group for group in [*USUAL, huge, recipes_tenfold]}

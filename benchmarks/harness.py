@@ -10,7 +10,10 @@ import threading
 import time
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
+
+SHARED = Path(__file__).parents[2] / "shared"
 
 
 @dataclass
@@ -25,13 +28,34 @@ class Run:
 
 
 class Bench:
-    def __init__(self, corpus: Path, scratch: Path, repeats: int):
-        self.medium, self.scratch, self.repeats = corpus, scratch, repeats
+    def __init__(self, corpus: Path | None, dataset: Path | None, scratch: Path, repeats: int):
+        self._corpus, self._dataset, self.scratch, self.repeats = corpus, dataset, scratch, repeats
         self.rows = []
         os.environ["LLMEXPLORER_CACHE_DIR"] = str(scratch / "cache")
         os.environ["LLMEXPLORER_CONFIG_DIR"] = str(scratch / "config")
-        self.small = self.excerpt("20kB.txt", 20_000)
-        self.large = self.copies(10)
+
+    @cached_property
+    def medium(self):
+        return self._corpus or self._make("corpus")
+
+    @cached_property
+    def small(self):
+        return self.excerpt("20kB.txt", 20_000)
+
+    @cached_property
+    def large(self):
+        return self.copies(10)
+
+    @cached_property
+    def dataset(self):
+        return self._dataset or self._make("dataset", self.medium)
+
+    def _make(self, name, *sources):
+        script, path = SHARED / f"make-{name}", self.scratch / name
+        if not script.exists():
+            sys.exit(f"../shared/make-{name} is absent: give --{name}")
+        subprocess.run([sys.executable, script, *sources, path], check=True)
+        return path
 
     def excerpt(self, name, size):
         with self.medium.open("rb") as file:

@@ -1,4 +1,4 @@
-"""Plain scripts that do what a recipe's steps do. Each prints one JSON object."""
+"""A plain script that finds near copies, as people do today. It prints one JSON object."""
 
 import io
 import json
@@ -18,7 +18,9 @@ def records_of(folder):
         if path.suffix == ".parquet":
             records = pyarrow.parquet.read_table(path).to_pylist()
         else:
-            data = zstandard.ZstdDecompressor().stream_reader(path.read_bytes()).read()
+            data = path.read_bytes()
+            if path.suffix == ".zst":
+                data = zstandard.ZstdDecompressor().stream_reader(data).read()
             records = map(json.loads, io.BytesIO(data))
         yield from (record for record in records if record["text"])
 

@@ -161,9 +161,19 @@ def test_flags_win_over_a_workspace(cli_json):
     assert fates() == "tdddtvv"
     assert fates("--dedupe", "none", "--drop-if", off.value) == "ttttdvv"
     assert fates("--validation", "0.4") == "tttdddv"
+    export_corpus(open_corpus("saved.llmx"), "out", format="nanogpt", drop_if=[])
+    assert np.fromfile("out/train.bin", "<u2").tolist() == ids_of([*TRAIN[:2], TRAIN[4]])
     save(Recipe(split_by="hash"), validation=0.5)
     assert fates("--validation-from", "data/dev.jsonl") == "tttttvv"
     assert fates("--validation", "0") == "ttttttt"
+
+
+def test_an_export_never_replaces_its_test_set(cli):
+    flags = ["export", "data", "--format", "jsonl", "-o", "out", "--force"]
+    assert cli(*flags).status == 0
+    before = contents(Path("out"))
+    assert "test set" in cli(*flags, "--decontaminate", "out/train_000000.jsonl").err
+    assert contents(Path("out")) == before
 
 
 def test_copied_code_makes_the_same_bytes(cli, tmp_path, monkeypatch):

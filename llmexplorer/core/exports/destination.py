@@ -8,18 +8,16 @@ from pathlib import Path
 from llmexplorer.core.base.errors import ExplorerError, already_exists, explained
 from llmexplorer.core.base.export_marks import MANIFEST, is_export_folder, split_of
 from llmexplorer.core.base.safe_writing import Transaction
-from llmexplorer.core.corpus.corpus import Corpus, refuse_sources
+from llmexplorer.core.corpus.corpus import refuse_sources
 from llmexplorer.core.exports import manifest
 from llmexplorer.core.exports.file_names import VALIDATION, validation_sibling
-from llmexplorer.core.exports.format import ExportSettings
+from llmexplorer.core.exports.format import Export
 from llmexplorer.core.exports.formats import is_named_as_ours
 
 
-def earlier_files(
-    corpus: Corpus, settings: ExportSettings, names: Sequence[str], transaction: Transaction
-) -> list[str]:
+def earlier_files(export: Export, names: Sequence[str], transaction: Transaction) -> list[str]:
     """Returns the earlier export's files, which a new one of these names replaces or removes."""
-    folder = transaction.folder
+    settings, outcome, folder = export.settings, export.plan.outcome, transaction.folder
     with explained("read", settings.out):
         if settings.is_folder:
             earlier = _earlier_in_folder(settings.out, transaction.unfinished_names())
@@ -28,7 +26,9 @@ def earlier_files(
             sibling = validation_sibling(folder / (names[0] or "x"))
             if split_of(sibling) == VALIDATION:
                 earlier.append(sibling.name)
-    refuse_sources(corpus, *(folder / name for name in [*names, *earlier]))
+    touched = [folder / name for name in [*names, *earlier]]
+    test_sets = outcome.recipe.decontaminate if outcome else ()
+    refuse_sources(export.corpus, *touched, test_sets=test_sets)
     for name in set(names).difference(earlier):
         if os.path.lexists(folder / name):
             raise _not_an_export(folder / name)

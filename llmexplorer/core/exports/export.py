@@ -20,6 +20,7 @@ from llmexplorer.core.exports.meta import describe
 from llmexplorer.core.exports.recipe_record import recipe_record
 from llmexplorer.core.exports.stream_tokens import TOKENS_PER_LOOKUP, lay_out_stream
 from llmexplorer.core.plan.plan import Plan, plan_with
+from llmexplorer.core.recipe.overriding import without_idle_settings
 from llmexplorer.core.recipe.settings import Recipe
 from llmexplorer.core.sampling.spec import SamplingSpec
 
@@ -36,6 +37,7 @@ class Exported:
 def export_of(
     corpus: Corpus, recipe: Recipe, spec: SamplingSpec, settings: ExportSettings
 ) -> Work[Export]:
+    recipe, spec = without_idle_settings(recipe, spec)
     work = _plan_for_documents if settings.format.holds_documents else plan_with
     return Export(corpus, (yield from work(corpus, recipe, spec)), settings)
 
@@ -87,7 +89,7 @@ def write_export(export: Export) -> Work[Exported]:
         names.append(MANIFEST)
     transaction = Transaction(settings.out, settings.is_folder)
     with transaction.alone():
-        earlier_files(corpus, settings, names, transaction)
+        earlier_files(export, names, transaction)
     with transaction:
         way_out = "Free some, or raise the stride, or use a more compact format."
         stream = export.plan.stream
@@ -101,7 +103,7 @@ def write_export(export: Export) -> Work[Exported]:
             export = replace(export, laid_out=laid_out)
         yield from _write_files(export, planned, transaction)
         with transaction.alone():  # ask again: something may have taken the place while we wrote
-            transaction.commit(earlier_files(corpus, settings, names, transaction))
+            transaction.commit(earlier_files(export, names, transaction))
     if settings.is_folder:
         files = [settings.out / name for name in names]
     else:

@@ -26,6 +26,7 @@ from llmexplorer.core.exports.export import (
 from llmexplorer.core.exports.file_names import TRAIN
 from llmexplorer.core.exports.format import Export
 from llmexplorer.core.exports.verify import verify
+from llmexplorer.core.recipe.overriding import without_idle_settings
 from llmexplorer.core.recipe.settings import Recipe
 from llmexplorer.gui.shell.export_form import ExportForm
 from llmexplorer.gui.state.jobs import Job
@@ -290,6 +291,11 @@ class ExportDialog(QDialog):
 
 
 def _written(export: Export, recipe: Recipe) -> Work[tuple[Export, Exported]]:
-    if export.settings.format.holds_documents and export.plan.validation:  # its cut may move
+    cut_may_move = export.settings.format.holds_documents and export.plan.validation
+    has_idle_settings = without_idle_settings(recipe, export.plan.spec) != (
+        recipe,
+        export.plan.spec,
+    )
+    if cut_may_move or has_idle_settings:  # a command would store no idle one
         export = yield from export_of(export.corpus, recipe, export.plan.spec, export.settings)
     return export, (yield from write_export(export))

@@ -32,6 +32,9 @@ def load_documents(
 ) -> Work[Corpus]:
     """With a field, a template or globs, the shards are read as anyone's records would be."""
     reading = request.reading
+    if listed.meta["reading"]["special_as_text"]:  # else a marker in a text would cut it in two
+        reading = replace(reading, special_as_text=True)
+        request = replace(request, reading=reading)
     if reading.field or reading.template or reading.include or reading.exclude:
         reading = replace(reading, exclude=(*reading.exclude, listed.path.name))
         as_records = replace(request, tokenizer=tokenizer, reading=reading)
@@ -41,8 +44,7 @@ def load_documents(
     cached = CachedCorpus(request, listing, key, tokenizer, interactive)
     if corpus := cached.find():
         return corpus
-    special_as_text = reading.special_as_text or listed.meta["reading"]["special_as_text"]
-    fill = partial(_tokenize, listed, tokenizer, special_as_text)
+    fill = partial(_tokenize, listed, tokenizer, reading.special_as_text)
     return (yield from cached.fill(partial(in_process, fill) if interactive else fill))
 
 

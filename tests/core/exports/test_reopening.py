@@ -110,7 +110,7 @@ class Trap:
         (lambda p: p.write_bytes(p.read_bytes()[:3000]), "damaged or cut off"),
         (lambda p: p.write_bytes(b"some text"), "not a PyTorch file"),
         (lambda p: p.write_bytes(b""), "not a PyTorch file"),
-        (lambda p: edit(p, lambda d: d["meta"].update(format_version=2)), "newer llmexplorer"),
+        (lambda p: edit(p, lambda d: d["meta"].update(format_version=99)), "newer llmexplorer"),
         (lambda p: edit(p, lambda d: d["meta"].update(stride=0)), "damaged.*stride"),
         (lambda p: edit(p, lambda d: d.pop("targets")), "no tensor 'targets'"),
         (lambda p: edit(p, lambda d: d.update(targets=d["targets"][:, 1:])), "shape"),

@@ -180,6 +180,14 @@ class TestDocuments:
         again = reopened(tmp_path / "out")[0]
         assert (again.document_count, again.tokens.tolist()) == (3, corpus.tokens.tolist())
 
+    def test_a_marker_read_as_text_stays_text(self, tmp_path, name):
+        path = saved(tmp_path / "a.jsonl", [{"text": "One<|endoftext|>two"}])
+        corpus = open_corpus(path, special_as_text=True)
+        for out in (tmp_path / "first", tmp_path / "second"):
+            written(corpus, Recipe(), SPEC, out, name)
+            corpus = reopened(out)[0]
+            assert corpus.document_count == 1
+
     def test_damage_is_found(self, corpus, tmp_path, name):
         written(corpus, Recipe(), SPEC, tmp_path / "out", name)
         shard = tmp_path / "out" / f"train_000000.{name}"

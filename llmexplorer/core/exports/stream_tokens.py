@@ -14,7 +14,7 @@ from llmexplorer.core.sampling.batches import fill_rows, gather
 from llmexplorer.core.sampling.stream import Stream
 from llmexplorer.core.sampling.windows import Spans
 
-TOKENS_PER_LOOKUP = 4000  # about as many are copied in the time that finding one span takes
+TOKENS_PER_LOOKUP = 12_000  # about as many are copied in the time that finding one row takes
 _rearranged: WeakKeyDictionary[Stream, bool] = WeakKeyDictionary()
 
 

@@ -11,7 +11,12 @@ TRAINED = ROOT / "tests/formats/v1/tokenizer.json"
 
 @pytest.fixture
 def export(cli_json, tmp_path):
-    return lambda *flags: cli_json("export", SAMPLE, "-o", tmp_path / "x", "--format", *flags)
+    def exported(*flags):
+        """The sample has several documents. What is said of their order is tested elsewhere."""
+        result = cli_json("export", SAMPLE, "-o", tmp_path / "x", "--format", *flags)
+        return {"warnings": [each for each in result["warnings"] if "file order" not in each]}
+
+    return exported
 
 
 @pytest.mark.parametrize("name", FLAT)

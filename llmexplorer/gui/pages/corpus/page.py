@@ -9,7 +9,7 @@ from llmexplorer.gui.pages.corpus.recipe.values_card import ValuesPanel
 from llmexplorer.gui.pages.page import Page
 from llmexplorer.gui.state.state import State
 from llmexplorer.gui.widgets.card_stack import CardStack
-from llmexplorer.gui.widgets.cards import Card, splitter
+from llmexplorer.gui.widgets.cards import splitter
 from llmexplorer.gui.widgets.controls import column
 from llmexplorer.gui.widgets.zoom import follow_zoom, px
 
@@ -23,7 +23,8 @@ class CorpusPage(Page):
         recipe, values = RecipePanel(state), ValuesPanel(state)
         self.side_panels = {"Recipe": recipe, "Values": values}
         right = CardStack({"recipe": recipe, "values": values})
-        lower = right.findChildren(Card)[-1]  # a chart that scrolls is of no use
+        lower = right.widget(1)  # a chart that scrolls is of no use
+        assert lower is not None
         follow_zoom(lower, lambda: lower.setMinimumHeight(min(px(160), _MOST_KEPT_HEIGHT)))
         columns = splitter(Qt.Orientation.Horizontal, rows, right)
         columns.setStretchFactor(0, 1)

@@ -27,7 +27,9 @@ from llmexplorer.gui.state.jobs import Job
 from llmexplorer.gui.state.state import State
 from llmexplorer.gui.text.fill_button import FillButton
 from llmexplorer.gui.widgets.controls import (
+    STRETCH,
     column,
+    label,
     named,
     row,
     set_margins,
@@ -36,7 +38,6 @@ from llmexplorer.gui.widgets.controls import (
     yielding_label,
 )
 from llmexplorer.gui.widgets.picture import Key, Picture
-from llmexplorer.gui.widgets.table_model import RIGHT
 from llmexplorer.gui.widgets.zoom import follow_zoom, px
 
 _NO_COUNTS = np.zeros(0, np.int64)
@@ -57,8 +58,7 @@ class ValuesPanel(QWidget):
         self._is_stale = True
         self._names = with_width(named(QComboBox(), "values_of", "Show the values of"), 140)
         self._names.currentIndexChanged.connect(self._choose)
-        self._hint = named(yielding_label(), "values_hint", "")
-        self._hint.setAlignment(RIGHT)
+        self._hint = named(label(role="muted"), "values_hint", "")
         self._line = named(yielding_label(), "values_line", "")
         self._histogram = HistogramView()
         self._histogram.described.connect(self._describe)
@@ -70,7 +70,7 @@ class ValuesPanel(QWidget):
         self._table.set_widths([0, 84, 72])
         follow_zoom(self, lambda: self._table.setMinimumHeight(px(76)))
         self._table.hide()
-        heading = row(self._names, self._hint, FillButton(state, "values"), spacing=4)
+        heading = row(self._names, STRETCH, self._hint, FillButton(state, "values"), spacing=4)
         layout = column(heading, self._histogram, self._table, self._line, spacing=3)
         set_margins(layout, 12, 6, 10, 4)
         self.setLayout(layout)

@@ -12,11 +12,16 @@ from llmexplorer.core.analysis.search import Hits
 from llmexplorer.core.analysis.statistics import stretch_length
 from llmexplorer.core.base.errors import ExplorerError
 from llmexplorer.core.corpus.corpus import Corpus
+from llmexplorer.core.corpus.documents import text_lengths
 from llmexplorer.core.corpus.patterns import compile_pattern
 from llmexplorer.core.corpus.places import source_of
 from llmexplorer.core.recipe.rule_syntax import Rule
 
 LONGEST_TEXT = 10_000  # characters: a rule must still fit into a command
+_LONGEST_OUTLINED = 200_000  # characters
+_END_LENGTH = 100  # characters that an outline quotes from each end
+_MOST_COMPARED = 5_000  # documents
+_TOO_LONG = "This text is too long for a rule. Search for a part, and drop the hits."
 _MOST_TOKENS_MEASURED = 1 << 21
 _DIP = 0.8  # of the corpus's bytes per token
 _SECONDS_TO_PROBE = 0.02
@@ -76,13 +81,43 @@ def rule_for_text(corpus: Corpus, document: int, length: int) -> str:
     """Names all documents with the text of this one, which has `length` tokens."""
     start = corpus.document(document).start
     _refuse_held_out(corpus, start)
-    ids = corpus.ids(start, start + min(length, 4 * LONGEST_TEXT + 1))
-    text = corpus.tokenizer.vocabulary.bytes_of(ids).decode("utf-8", "surrogateescape")
-    if len(ids) < length or len(text) > LONGEST_TEXT:
-        raise NoRule("This text is too long for a rule. Search for a part, and drop the hits.")
+    if length > _LONGEST_OUTLINED:
+        raise NoRule(_TOO_LONG)
+    text = _text_of(corpus, document, length)
+    if len(text) > LONGEST_TEXT:
+        return str(Rule("text", "~", _outline(corpus, document, text)))
     if text.isprintable():
         return str(Rule("text", "=", text))
     return str(Rule("text", "~", rf"\A{escaped(text)}\Z"))
+
+
+def _text_of(corpus: Corpus, document: int, length: int) -> str:
+    start = corpus.document(document).start
+    ids = corpus.ids(start, start + length)
+    return corpus.tokenizer.vocabulary.bytes_of(ids).decode("utf-8", "surrogateescape")
+
+
+def _outline(corpus: Corpus, document: int, text: str) -> str:
+    """Returns a pattern for the two ends and the length of a text that is too long to quote.
+
+    It is refused if it fits another text that has the same first tokens and a similar token count.
+    """
+    lengths = text_lengths(corpus)
+    length = int(lengths[document])
+    similar = np.flatnonzero((lengths >= length * 0.8) & (lengths <= length * 1.25))
+    if len(text) > _LONGEST_OUTLINED or len(similar) > _MOST_COMPARED:
+        raise NoRule(_TOO_LONG)
+    opening, ending = text[:_END_LENGTH], text[-_END_LENGTH:]
+    start = corpus.document(document).start
+    ours = corpus.tokens[start : start + length]
+    for other in similar.tolist():
+        start = corpus.document(other).start
+        theirs = corpus.tokens[start : start + int(lengths[other])]
+        if np.array_equal(ours[:8], theirs[:8]) and not np.array_equal(ours, theirs):
+            rival = _text_of(corpus, other, len(theirs))
+            if len(rival) == len(text) and rival.startswith(opening) and rival.endswith(ending):
+                raise NoRule("Another text differs only in its middle. Search for that part.")
+    return rf"\A{escaped(opening)}(?s:.{{{len(text) - 2 * _END_LENGTH}}}){escaped(ending)}\Z"
 
 
 def rule_for_dip(corpus: Corpus, start: int) -> str:

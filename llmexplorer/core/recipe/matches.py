@@ -28,7 +28,7 @@ class Match:
     other_document: int | None  # None for a string of a test set
     # For copies, the Jaccard similarity; for overlap, how much of the string is shared.
     similarity: float
-    summary: str  # "94% alike"
+    summary: str  # "94 % alike"
     # In characters, in order: the words that differ, or for overlap the shared runs.
     marks: tuple[range, ...] = ()
     other_marks: tuple[range, ...] = ()
@@ -93,7 +93,7 @@ def _near_match(text: str, other_text: str, label: str, other: int) -> Work[Matc
     either = max(1, len(runs) + len(other_runs) - len(shared))
     yield Progress(_STAGE)
     differing, other_differing = _differences(ours, theirs, shared)
-    summary = "the same words" if ours == theirs else f"{100 * len(shared) // either}% alike"
+    summary = "the same words" if ours == theirs else f"{100 * len(shared) // either} % alike"
     marks = _marks(words, differing), _marks(other_words, other_differing)
     return Match("near", text, other_text, label, other, len(shared) / either, summary, *marks)
 

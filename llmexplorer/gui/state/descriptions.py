@@ -1,5 +1,7 @@
 """The state in words, for tooltips, the status bar and the summary."""
 
+import re
+
 from llmexplorer.core.base.units import counted, format_size
 from llmexplorer.core.base.visible import escaped_bytes, visible, visible_bytes
 from llmexplorer.core.corpus.corpus import Corpus
@@ -35,8 +37,9 @@ def side_prefix(state: State) -> str:
 
 
 def document_opening(corpus: Corpus, document: range) -> str:
+    """Returns the first words, without the runs of spaces that would push them out of a cell."""
     opening = document[:_OPENING_TOKENS]
-    return visible(corpus.text(opening.start, opening.stop), " ")
+    return visible(re.sub(" +", " ", corpus.text(opening.start, opening.stop)).lstrip(" "), " ")
 
 
 def corpus_line(corpus: Corpus) -> str:

@@ -63,3 +63,18 @@ def test_a_dip_names_the_documents_that_are_as_low(write):
     assert named_by(corpus, rule_for_dip(corpus, dip)) == [5, 7]
     with pytest.raises(NoRule, match="much lower"):
         rule_for_dip(corpus, 0)
+
+
+def test_a_long_text_is_named_by_its_ends_and_its_length(write):
+    half = "The tide (é😀) came in.\n" * 300
+    text = f"{half}one{half}"
+    corpus = corpus_of(write, [text, f"{half}three{half}", text, f"{text}.", f"{text[:-1]}."])
+    rule = rule_for_text(corpus, 0, int(text_lengths(corpus)[0]))
+    assert named_by(corpus, rule) == [0, 2] and len(rule) < 400
+
+
+def test_a_long_text_gets_no_rule_that_would_take_its_twin(write):
+    half = "The tide came in.\n" * 300
+    corpus = corpus_of(write, [f"{half}one{half}", f"{half}two{half}"])
+    with pytest.raises(NoRule, match="only in its middle"):
+        rule_for_text(corpus, 0, int(text_lengths(corpus)[0]))

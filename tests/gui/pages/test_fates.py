@@ -144,3 +144,16 @@ def test_marks_stand_on_their_characters_far_into_a_long_text(qtbot):
     ]
     assert red == [(0, 6)]
     assert "of 84,006" in side.findChild(QLabel).text()
+
+
+def test_an_indented_near_copy_shows_its_words_and_how_alike_it_is(app, write):
+    text = " " * 40 + "Tea    at " + " ".join(f"w{at}" for at in range(20))
+    lines = [json.dumps({"text": each}) + "\n" for each in (text, f"{text} more")]
+    app.open(write("".join(lines), "near.jsonl"))
+    app.state.change_recipe(dedupe="near")
+    app.tab("Documents")
+    app.state.select_token(app.state.corpus.document(1).start)
+    app.settle()
+    assert app.cells("documents")[1][1].startswith("Tea at w0")
+    # 18 of the 19 runs of five words are shared.
+    assert any("94 % alike" in each.text() for each in app.window.findChildren(QLabel))

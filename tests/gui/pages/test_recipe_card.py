@@ -148,3 +148,24 @@ def test_a_runaway_pattern_is_cancelled_and_mended(page):
     assert "keeps no document" in page["recipe_failure"].text.text()
     press(page, "remove_step")
     assert not page["recipe_failure"].isVisible()
+
+
+def test_the_editor_suggests_an_operator_and_takes_a_whole_rule(page):
+    page.menu("Drop if…")
+    page["rule_name"].setCurrentText("text")
+    assert page["rule_operator"].currentText() == "~"
+    write_rule(page, "score >= 9", "<", "")
+    page.settle()
+    assert page.state.recipe.drop_if == ("score >= 9",)
+
+
+def test_the_stage_stands_clear_of_its_bar(page):
+    page.state.change_recipe(dedupe="near")
+    cancel = page["cancel_recipe"]
+    progress = cancel.parentWidget()
+    progress.text.setText("Looking for near copies: 40 %, 12 s left")
+    for each in (progress.parentWidget(), progress):
+        each.show()
+        each.layout().activate()
+    stage = progress.text.mapToGlobal(progress.text.rect().bottomLeft())
+    assert stage.y() <= progress.mapToGlobal(QPoint()).y()

@@ -37,6 +37,7 @@ _OPERATORS = {
     "!=": "is not",
     "~": "contains a match of this regular expression",
 }
+_USUAL_OPERATORS = {"text": "~", "file": "=", "tokens": "<", "bytes_per_token": "<"}
 
 
 class RuleEditor(QFrame):
@@ -70,6 +71,7 @@ class RuleEditor(QFrame):
         self._pause = QTimer(self, singleShot=True, interval=300)
         self._pause.timeout.connect(self._preview)
         self._name.currentTextChanged.connect(self._note_an_edit)
+        self._name.currentTextChanged.connect(self._suggest_an_operator)
         self._operator.currentTextChanged.connect(self._note_an_edit)
         self._value.textChanged.connect(self._note_an_edit)
         state.corpus_replaced.connect(self.dismiss)
@@ -110,6 +112,17 @@ class RuleEditor(QFrame):
         self._count.clear()
         self._pause.start()
 
+    def _suggest_an_operator(self, name: str) -> None:
+        if name in _USUAL_OPERATORS and not self._value.text():
+            self._operator.setCurrentText(_USUAL_OPERATORS[name])
+
+    def _written(self) -> str:
+        """Returns the rule, which may also have been typed or pasted whole into the first field."""
+        name, value = self._name.currentText(), self._value.text()
+        if not value and any(operator in name for operator in _OPERATORS):
+            return name
+        return f"{name} {self._operator.currentText()} {value}".strip()
+
     def _preview(self) -> None:
         if self._value.text().strip():
             self._check(then_take=False)
@@ -119,9 +132,8 @@ class RuleEditor(QFrame):
         self._check(then_take=True)
 
     def _check(self, then_take: bool) -> None:
-        parts = self._name.currentText(), self._operator.currentText(), self._value.text()
         try:
-            rule = parse_rule(" ".join(parts).strip())
+            rule = parse_rule(self._written())
             if rule.name not in BUILT_IN:
                 field_named(self._state.corpus, rule.name)  # raises for an unknown one
             if rule.operator == "~":

@@ -12,7 +12,7 @@ from llmexplorer.core.recipe.document_groups import LEAKED
 from llmexplorer.core.recipe.outcome import Fate
 from llmexplorer.gui.state.requests import Notice
 from llmexplorer.gui.state.state import State
-from llmexplorer.gui.widgets.controls import column, holder, label, named, row
+from llmexplorer.gui.widgets.controls import column, holder, label, named
 from llmexplorer.gui.widgets.messages import Banner, JobProgress
 
 _PATIENCE = 150  # milliseconds; quicker work shows no progress, so that nothing flickers
@@ -31,9 +31,10 @@ class Verdict(QWidget):
         self._state, self._runner = state, state.recipe_runner
         progress = JobProgress(self._runner.job)
         progress.text.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
-        progress.text.setMinimumWidth(progress.cancel.sizeHint().width() * 3)
         named(progress.cancel, "cancel_recipe", "Cancel following the recipe")
-        self._progress = holder(row(progress))
+        # The card is too narrow for the stage beside the bar.
+        self._progress = holder(column(progress.text, progress, spacing=0))
+        self._runner.job.ended.connect(progress.text.clear)
         progress.setVisible(self._runner.job.running)
         self._failure = named(Banner(stacked=True), "recipe_failure", "Why the recipe failed")
         self._kept = named(label(role="heading", wrap=True), "recipe_kept", "")

@@ -61,6 +61,14 @@ def overlaps_with(findings: Findings, path: str) -> Work[Overlaps]:
     return Overlaps(found["strings"][0], dict(notes["labels"]), warnings, listing.stamp)
 
 
+def has_changed(path: str, stamp: str) -> bool:
+    """Tells whether a test set is no longer as it was read."""
+    try:
+        return _listing_of(path).stamp != stamp
+    except ExplorerError:
+        return True
+
+
 def string_of(path: str, stamp: str, number: int) -> Work[str]:
     """Reads one string of a test set again."""
     listing = _listing_of(path)

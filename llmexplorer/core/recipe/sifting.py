@@ -50,6 +50,13 @@ class Sifted:
             return None
         return self.overlaps[step].labels[int(self.matched[document])]
 
+    def has_a_test_set_changed(self) -> bool:
+        if not self.overlaps:
+            return False
+        from llmexplorer.core.recipe.overlap import has_changed
+
+        return any(has_changed(step.value, each.stamp) for step, each in self.overlaps.items())
+
 
 def first_held_out(corpus: Corpus) -> int:
     """Returns the first document of the files that were named as validation, or the count."""
@@ -100,13 +107,16 @@ def sift(findings: Findings, recipe: Recipe) -> Work[Sifted]:
 def _originals(findings: Findings, is_left: Flags, held_out: int) -> Work[Indices]:
     """Returns for each copy the document that stays in its place, and else NO_MATCH."""
     groups = yield from findings.find(first_copies)
+    originals = np.full(len(groups), NO_MATCH, np.int64)
     left = np.flatnonzero(is_left)
-    in_order_of_right = np.concatenate([left[left >= held_out], left[left < held_out]])
-    keepers = np.full(len(groups), NO_MATCH, np.int64)
-    _, firsts = np.unique(groups[in_order_of_right], return_index=True)
-    keepers[groups[in_order_of_right[firsts]]] = in_order_of_right[firsts]
-    originals = keepers[groups]
-    return np.where(originals == np.arange(len(groups)), NO_MATCH, originals)
+    left = np.roll(left, -left.searchsorted(held_out))  # validation has the first right to stay
+    groups_left = groups.take(left)
+    firsts = np.full(len(groups), len(left))
+    np.minimum.at(firsts, groups_left, np.arange(len(left)))
+    keepers = left.take(firsts.take(groups_left))
+    copies = np.flatnonzero(keepers != left)
+    originals[left[copies]] = keepers[copies]
+    return originals
 
 
 def _near_originals(findings: Findings, is_left: Flags, held_out: int) -> Work[Indices]:

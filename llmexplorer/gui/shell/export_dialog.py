@@ -184,6 +184,7 @@ class ExportDialog(QDialog):
     def _begin(self, force: bool = False) -> None:
         self._result.hide()
         self._is_waiting, self._may_replace = False, force
+        self._state.follow_changed_test_sets()
         try:
             if self._recipe_problem:
                 raise ExplorerError(self._recipe_problem)

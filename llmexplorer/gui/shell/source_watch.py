@@ -1,4 +1,7 @@
-"""Notice when the open sources change on disk, and offer to reload them."""
+"""Notice when the open sources change on disk, and offer to reload them.
+
+A test set that changes needs no question: the recipe is followed again.
+"""
 
 from collections.abc import Callable
 
@@ -23,6 +26,10 @@ class SourceWatch(QObject):
         self._timer = QTimer(self, singleShot=True)
         self._timer.timeout.connect(self._look)
         state.corpus_changed.connect(self._wait)
+        self._test_set_job = Job(self)
+        self._test_set_timer = QTimer(self, singleShot=True)
+        self._test_set_timer.timeout.connect(self._look_at_test_sets)
+        state.recipe_changed.connect(self._wait_for_test_sets)
 
     def _wait(self) -> None:
         corpus = self._state.corpus
@@ -42,3 +49,18 @@ class SourceWatch(QObject):
             self._state.requests.notice.emit(Notice(text, "warning", "Reload", self._reload))
         else:
             self._wait()
+
+    def _wait_for_test_sets(self) -> None:
+        outcome = self._state.outcome
+        if outcome and outcome.sifted.overlaps:
+            self._test_set_timer.start(_INTERVAL_MS)
+
+    def _look_at_test_sets(self) -> None:
+        if outcome := self._state.outcome:
+            work = one_step("Looking", outcome.sifted.has_a_test_set_changed)
+            self._test_set_job.start(work, self._follow_test_sets)
+
+    def _follow_test_sets(self, changed: bool) -> None:
+        if changed:
+            self._state.follow_changed_test_sets()
+        self._wait_for_test_sets()

@@ -201,6 +201,12 @@ class State(Presentation):
         if self._earlier_recipes:
             self._follow_recipe(self._earlier_recipes.pop())
 
+    def follow_changed_test_sets(self) -> None:
+        """Follows the recipe again if a test set has changed on disk since it was read."""
+        if self.outcome and self.outcome.sifted.has_a_test_set_changed():
+            self._runner.outcome = None
+            self._take_outcome()
+
     def _follow_recipe(self, recipe: Recipe) -> None:
         if recipe == self._recipe:
             self.recipe_changed.emit()

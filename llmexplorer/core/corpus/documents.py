@@ -1,6 +1,7 @@
 """Questions about all the documents at once."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import partial
 
 import numpy as np
 
@@ -41,20 +42,26 @@ def text_indices(corpus: Corpus) -> Indices:
 
 def texts_in_blocks(corpus: Corpus) -> Iterator[tuple[range, list[bytes]]]:
     """Yields some documents at a time: their numbers, and their texts without end-of-text."""
+    for documents, read in text_readers(corpus):
+        yield documents, read()
+
+
+def text_readers(corpus: Corpus) -> Iterator[tuple[range, Callable[[], list[bytes]]]]:
+    """Like `texts_in_blocks`, but leaves the decoding to a call, which any thread may make."""
     vocabulary, tokens = corpus.tokenizer.vocabulary, np.asarray(corpus.tokens)
     starts = document_starts(corpus)
     stops = starts + text_lengths(corpus)
+
+    def read(first: int, stop: int) -> list[bytes]:
+        begin, end = int(starts[first]), int(stops[stop - 1])
+        if end - begin > _TOKENS_AT_ONCE:  # one long document
+            return [b"".join(map(vocabulary.bytes_of, token_blocks(tokens, range(begin, end))))]
+        data, offsets = vocabulary.bytes_and_offsets(tokens[begin:end])
+        begins, ends = (offsets[each[first:stop] - begin].tolist() for each in (starts, stops))
+        return [data[start:end] for start, end in zip(begins, ends, strict=True)]
+
     first = 0
     while first < len(starts):
-        begin = int(starts[first])
-        stop = int(stops.searchsorted(begin + _TOKENS_AT_ONCE, "right"))
-        if stop <= first:  # one long document
-            stop = first + 1
-            pieces = token_blocks(tokens, range(begin, int(stops[first])))
-            texts = [b"".join(map(vocabulary.bytes_of, pieces))]
-        else:
-            data, offsets = vocabulary.bytes_and_offsets(tokens[begin : stops[stop - 1]])
-            begins, ends = (offsets[each[first:stop] - begin].tolist() for each in (starts, stops))
-            texts = [data[start:end] for start, end in zip(begins, ends, strict=True)]
-        yield range(first, stop), texts
+        stop = max(first + 1, int(stops.searchsorted(starts[first] + _TOKENS_AT_ONCE, "right")))
+        yield range(first, stop), partial(read, first, stop)
         first = stop

@@ -1,7 +1,8 @@
 """Hold out documents by a hash of their text, which no tokenizer and no other document changes."""
 
 import hashlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,11 +11,12 @@ from llmexplorer.core.base.arrays import Flags
 from llmexplorer.core.base.errors import ExplorerError
 from llmexplorer.core.base.work import Progress, Work
 from llmexplorer.core.corpus.corpus import Corpus
-from llmexplorer.core.corpus.documents import texts_in_blocks
+from llmexplorer.core.corpus.documents import text_readers
 from llmexplorer.core.recipe.source_texts import needs_sources, source_texts
 
 Hashes = NDArray[np.uint64]
 _STAGE = "Hashing the documents"
+_THREADS = 2  # one decodes in NumPy while the other hashes; more would wait for the interpreter
 
 
 def is_held_out(hashes: Hashes, share: float) -> Flags:
@@ -26,10 +28,18 @@ def text_hashes(corpus: Corpus) -> Work[Hashes]:
     if needs_sources(corpus):
         return (yield from _hashes_of_sources(corpus))
     hashes = np.zeros(corpus.document_count, np.uint64)
-    for documents, texts in texts_in_blocks(corpus):
-        digests = b"".join([hashlib.sha256(text).digest() for text in texts])
+
+    def fill(documents: range, read: Callable[[], list[bytes]]) -> int:
+        digests = b"".join([hashlib.sha256(text).digest() for text in read()])
         hashes[documents.start : documents.stop] = np.frombuffer(digests, ">u8")[::4]
-        yield Progress(_STAGE, documents.stop, len(hashes))
+        return documents.stop
+
+    threads = ThreadPoolExecutor(_THREADS)
+    try:
+        for block in [threads.submit(fill, *each) for each in text_readers(corpus)]:
+            yield Progress(_STAGE, block.result(), len(hashes))
+    finally:
+        threads.shutdown(cancel_futures=True)
     return hashes
 
 

@@ -96,9 +96,17 @@ def _is_number(types: Any) -> Any:
 
 def _for_documents(findings: Findings, of_texts: NDArray[Any], lacking: object) -> NDArray[Any]:
     """Turns a value for each row of a field into one for each document."""
-    padded = np.full(len(findings.corpus.tables.texts), lacking, of_texts.dtype)
+    corpus = findings.corpus
+    if len(of_texts) == corpus.document_count and findings.remember(_is_one_to_one):
+        return of_texts
+    padded = np.full(len(corpus.tables.texts), lacking, of_texts.dtype)
     padded[: len(of_texts)] = of_texts[: len(padded)]
     return padded.take(findings.remember(text_indices))
+
+
+def _is_one_to_one(corpus: Corpus) -> Flags:
+    """Tells whether each file or record is exactly one document."""
+    return np.array(np.array_equal(text_indices(corpus), np.arange(corpus.document_count)))
 
 
 def _as_number(value: str) -> float | None:

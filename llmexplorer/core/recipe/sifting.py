@@ -66,7 +66,7 @@ def first_held_out(corpus: Corpus) -> int:
 
 def sift(findings: Findings, recipe: Recipe) -> Work[Sifted]:
     corpus = findings.corpus
-    lengths, held_out = document_lengths(corpus), first_held_out(corpus)
+    lengths, held_out = findings.remember(document_lengths), first_held_out(corpus)
     dropped_by = np.full(len(lengths), KEPT, np.int16)
     matched = np.full(len(lengths), NO_MATCH, np.int64)
     removals: list[Removal] = []
@@ -95,10 +95,10 @@ def sift(findings: Findings, recipe: Recipe) -> Work[Sifted]:
                 drops = ~drops
         drops = drops & is_left
         drops[held_out:] = False
-        dropped_by[drops] = len(removals)
+        dropped_by += drops * np.int16(len(removals) - KEPT)  # quicker than through a mask
         if matches is not None:
             matched[drops] = matches[drops]
-        removals.append(Removal(step, int(drops.sum()), int(lengths @ drops)))
+        removals.append(Removal(step, int(np.count_nonzero(drops)), int(lengths @ drops)))
         yield Progress("Following the recipe")
     warnings = [warning for each in overlaps.values() for warning in each.warnings]
     return Sifted(removals, dropped_by, matched, warnings, overlaps)

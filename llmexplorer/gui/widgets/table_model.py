@@ -16,7 +16,7 @@ ROOT = QModelIndex()
 DISPLAY_ROLE = int(Qt.ItemDataRole.DisplayRole)
 ALIGNMENT_ROLE = int(Qt.ItemDataRole.TextAlignmentRole)
 USER_ROLE = int(Qt.ItemDataRole.UserRole)
-CHIPS_ROLE = USER_ROLE + 1
+CELL_ROLE = USER_ROLE + 1  # text, a number or chips, as `cell` returns it
 LEFT = Qt.AlignmentFlag.AlignLeft | Qt.AlignmentFlag.AlignVCenter
 RIGHT = Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter
 MOST_ROWS = 2_000_000  # a Qt table slows with its rows, and hangs past 2^31 pixels
@@ -34,6 +34,10 @@ class Chips:
 
     def __str__(self) -> str:
         return visible_bytes(self.vocabulary.bytes_of(self.ids), " ")
+
+
+def cell_text(cell: str | int | Chips) -> str:
+    return f"{cell:,}" if isinstance(cell, int) else str(cell)
 
 
 class RowsModel(QAbstractTableModel):
@@ -62,12 +66,10 @@ class RowsModel(QAbstractTableModel):
     def data(self, index: Index, role: int = DISPLAY_ROLE) -> Any:
         if role == ALIGNMENT_ROLE:
             return RIGHT if index.column() in self.right_aligned else LEFT
-        if role not in (DISPLAY_ROLE, CHIPS_ROLE) or not index.isValid():
+        if role not in (DISPLAY_ROLE, CELL_ROLE) or not index.isValid():
             return None
         cell = self.cell(index.row(), index.column())
-        if role == CHIPS_ROLE:
-            return cell if isinstance(cell, Chips) else None
-        return f"{cell:,}" if isinstance(cell, int) else str(cell)
+        return cell if role == CELL_ROLE else cell_text(cell)
 
     def headerData(
         self, section: int, orientation: Qt.Orientation, role: int = DISPLAY_ROLE

@@ -4,20 +4,46 @@ from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from PySide6.QtCore import QAbstractItemModel, QModelIndex, QSize, Qt, Signal
-from PySide6.QtGui import QColor, QKeyEvent, QMouseEvent, QPainter, QPaintEvent, QShowEvent
-from PySide6.QtWidgets import QHeaderView, QStyledItemDelegate, QStyleOptionViewItem, QTableView
+from PySide6.QtGui import (
+    QColor,
+    QFont,
+    QKeyEvent,
+    QMouseEvent,
+    QPainter,
+    QPaintEvent,
+    QPalette,
+    QShowEvent,
+)
+from PySide6.QtWidgets import (
+    QHeaderView,
+    QStyle,
+    QStyledItemDelegate,
+    QStyleOptionViewItem,
+    QTableView,
+)
 
 from llmexplorer.gui.widgets import theme
 from llmexplorer.gui.widgets.chips import paint_row
 from llmexplorer.gui.widgets.controls import named
 from llmexplorer.gui.widgets.flow import Metrics, cells_of, metrics_for, one_row
-from llmexplorer.gui.widgets.table_model import CHIPS_ROLE, Chips, Index
+from llmexplorer.gui.widgets.table_model import (
+    ALIGNMENT_ROLE,
+    CELL_ROLE,
+    LEFT,
+    Chips,
+    Index,
+    cell_text,
+)
 from llmexplorer.gui.widgets.zoom import follow_zoom, px
 
 _ARROW_KEYS = {Qt.Key.Key_Up, Qt.Key.Key_Down, Qt.Key.Key_Left, Qt.Key.Key_Right}
 _JUMP_KEYS = {Qt.Key.Key_PageUp, Qt.Key.Key_PageDown, Qt.Key.Key_Home, Qt.Key.Key_End}
 _CHOOSING_KEYS = _ARROW_KEYS | _JUMP_KEYS | {Qt.Key.Key_Return, Qt.Key.Key_Enter}
 _ELLIPSIS_WIDTH = 14
+_MOST_CELLS_REMEMBERED = 4000
+_ITEM = QStyle.ControlElement.CE_ItemViewItem
+_TEXT = QStyleOptionViewItem.ViewItemFeature.HasDisplay
+_TEXT_AND_TICK = _TEXT | QStyleOptionViewItem.ViewItemFeature.HasCheckIndicator
 
 
 class Sorting(NamedTuple):
@@ -25,26 +51,72 @@ class Sorting(NamedTuple):
     descending: bool
 
 
+class _Look(NamedTuple):
+    """What a model says about one cell."""
+
+    text: str
+    chips: Chips | None
+    alignment: Qt.AlignmentFlag
+    colour: QColor | None
+    font: QFont | None
+    tick: Qt.CheckState | None
+
+
+def _look_of(index: Index) -> _Look:
+    data = index.model().data  # from Python to Python: a way through Qt costs several times more
+    cell = data(index, CELL_ROLE)
+    chips = cell if isinstance(cell, Chips) else None
+    return _Look(
+        "" if chips or cell is None else cell_text(cell),
+        chips,
+        data(index, ALIGNMENT_ROLE) or LEFT,
+        data(index, Qt.ItemDataRole.ForegroundRole),
+        data(index, Qt.ItemDataRole.FontRole),
+        data(index, Qt.ItemDataRole.CheckStateRole),
+    )
+
+
 class ChipDelegate(QStyledItemDelegate):
+    """Asks about a cell once, and again only after the model has announced a change."""
+
     metrics: Metrics
     cut_at_the_start: Sequence[int] = ()
 
-    def initStyleOption(self, option: QStyleOptionViewItem, index: Index) -> None:
-        super().initStyleOption(option, index)
-        if index.column() in self.cut_at_the_start:
-            option.textElideMode = Qt.TextElideMode.ElideLeft
+    def __init__(self, table: QTableView, model: QAbstractItemModel) -> None:
+        super().__init__(table)
+        self._looks: dict[tuple[int, int], _Look] = {}
+        for change in (model.modelReset, model.dataChanged, model.layoutChanged):
+            change.connect(self.forget)
+
+    def forget(self) -> None:
+        self._looks.clear()
+
+    def _look(self, index: Index) -> _Look:
+        place = index.row(), index.column()
+        if place not in self._looks:
+            if len(self._looks) > _MOST_CELLS_REMEMBERED:
+                self.forget()
+            self._looks[place] = _look_of(index)
+        return self._looks[place]
 
     def paint(self, painter: QPainter, option: QStyleOptionViewItem, index: Index) -> None:
-        chips: Chips | None = index.data(CHIPS_ROLE)
-        if chips is None:
-            super().paint(painter, option, index)
-            return
-        blank = QStyleOptionViewItem(option)
-        self.initStyleOption(blank, index)
-        blank.text = ""
-        style = option.widget.style()
-        style.drawControl(style.ControlElement.CE_ItemViewItem, blank, painter, option.widget)
+        look, cell = self._look(index), QStyleOptionViewItem(option)
+        cell.text, cell.displayAlignment = look.text, look.alignment
+        cell.features = _TEXT if look.tick is None else _TEXT_AND_TICK
+        if look.tick is not None:
+            cell.checkState = look.tick
+        if look.font is not None:
+            cell.font = look.font.resolve(option.font)
+        if look.colour is not None:
+            cell.palette.setColor(QPalette.ColorRole.Text, look.colour)
+        if index.column() in self.cut_at_the_start:
+            cell.textElideMode = Qt.TextElideMode.ElideLeft
+        table = option.widget
+        table.style().drawControl(_ITEM, cell, painter, table)
+        if look.chips:
+            self._paint_chips(painter, option, look.chips)
 
+    def _paint_chips(self, painter: QPainter, option: QStyleOptionViewItem, chips: Chips) -> None:
         room, metrics = option.rect.width() - 2 * px(6), self.metrics
         cells = cells_of(chips.ids, chips.vocabulary, metrics, chips.first)
         used, is_cut = sum(cell.width for cell in cells), chips.is_cut
@@ -84,7 +156,8 @@ class Table(QTableView):
         super().__init__()
         named(self, name, accessible_name)
         self.empty_hint: Callable[[], str] = str
-        self._delegate = ChipDelegate(self)
+        self._delegate = ChipDelegate(self, model)
+        self._painted_in: theme.Theme | None = None
         self.setItemDelegate(self._delegate)
         self.setHorizontalHeader(_Header(Qt.Orientation.Horizontal))
         self.setVerticalHeader(_Header(Qt.Orientation.Vertical))
@@ -113,6 +186,11 @@ class Table(QTableView):
     def set_metrics(self, metrics: Metrics) -> None:
         self._delegate.metrics = metrics
         self.verticalHeader().setDefaultSectionSize(metrics.height + px(6))
+        self.viewport().update()
+
+    def refresh_cells(self) -> None:
+        """Shows a change that the model has not announced."""
+        self._delegate.forget()
         self.viewport().update()
 
     def cut_at_the_start(self, *columns: int) -> None:
@@ -174,6 +252,9 @@ class Table(QTableView):
         """Does nothing, since Qt's search would read every row."""
 
     def paintEvent(self, event: QPaintEvent) -> None:
+        if self._painted_in is not theme.current():  # the models take their colours from it
+            self._painted_in = theme.current()
+            self._delegate.forget()
         super().paintEvent(event)
         if not self.model().rowCount():
             with QPainter(self.viewport()) as painter:

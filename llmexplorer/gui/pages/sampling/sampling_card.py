@@ -5,6 +5,7 @@ from functools import partial
 from itertools import pairwise, zip_longest
 
 from PySide6.QtCore import QSignalBlocker
+from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QCheckBox, QGridLayout, QPushButton, QSpinBox, QWidget
 
 from llmexplorer.core.base.problems import Problem
@@ -105,7 +106,7 @@ class SamplingPanel(QWidget):
         self.setLayout(layout)
         for earlier, later in pairwise([*self._spins.values(), *self._strides.values()]):
             self.setTabOrder(earlier, later)  # so that the three numbers can be typed in one go
-        state.sampling_changed.connect(self._refresh)
+        state.sampling_changed.connect(self._follow)
         self._refresh()
 
     def _grid(self) -> QGridLayout:
@@ -156,7 +157,20 @@ class SamplingPanel(QWidget):
         if side and side.token_count:
             self._state.select_position(side.first_token)
 
+    def showEvent(self, event: QShowEvent) -> None:
+        if self._is_stale:
+            self._refresh()
+
+    def _follow(self) -> None:
+        if self.isVisible():
+            self._refresh()
+        else:  # counting for a card that nobody sees would slow the page in sight
+            self._is_stale = True
+            self._counting.cancel()
+            self._show_spec()
+
     def _refresh(self) -> None:
+        self._is_stale = False
         self._show_spec()
         self._show_summary()
         self._show_recipe()

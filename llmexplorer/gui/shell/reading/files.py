@@ -134,7 +134,7 @@ class FilesPane(QWidget):
 
     def show_files(self, files: Sequence[FoundFile], reasons: Sequence[Skip | None]) -> None:
         self.model.show(files, reasons)
-        self.table.viewport().update()
+        self.table.refresh_cells()
         skipped = len(files) - reasons.count(None)
         if self.model.binary:
             pairs = zip(files, reasons, strict=True)

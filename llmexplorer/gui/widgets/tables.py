@@ -163,6 +163,7 @@ class Table(QTableView):
         self.setVerticalHeader(_Header(Qt.Orientation.Vertical))
         model.setParent(self)
         self.setModel(model)
+        model.modelReset.connect(self._lay_out_now, Qt.ConnectionType.QueuedConnection)
         # Selecting a million rows of a Python model would freeze the app.
         self.setSelectionMode(QTableView.SelectionMode.SingleSelection)
         self.setSelectionBehavior(QTableView.SelectionBehavior.SelectRows)
@@ -178,6 +179,11 @@ class Table(QTableView):
             header.setSectionsClickable(False)
         self._widths: Sequence[int] = ()
         follow_zoom(self, self._take_zoom)
+
+    def _lay_out_now(self) -> None:
+        """Lays out before the next painting. Qt would do it during that, and then paint again."""
+        if self.isVisible():
+            self.executeDelayedItemsLayout()
 
     def _take_zoom(self) -> None:
         self.set_metrics(metrics_for(px(13), ids=False))

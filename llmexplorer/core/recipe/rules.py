@@ -198,6 +198,7 @@ def _test_of(rule: Rule) -> Callable[[bytes], bool]:
 
 def _on_texts(corpus: Corpus, rule: Rule) -> Work[Flags]:
     test, result = _test_of(rule), np.zeros(corpus.document_count, np.bool_)
+    yield Progress(f"Trying {rule}")  # a runaway pattern never gets further
     for documents, texts in texts_in_blocks(corpus):
         result[documents.start : documents.stop] = list(map(test, texts))
         yield Progress(f"Trying {rule}", documents.stop, len(result))

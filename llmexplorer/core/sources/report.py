@@ -143,7 +143,8 @@ class Report:
         for reason, wording in _SKIP_WARNINGS.items():
             if names := self.skipped.get(reason):
                 message = wording.format(count=counted(names.count, reason), names=names)
-                warnings.append(Problem(Kind.SKIPPED_FILES, message, facts={"count": names.count}))
+                facts = {"count": names.count, "reason": reason}
+                warnings.append(Problem(Kind.SKIPPED_FILES, message, facts=facts))
         if self.empty_texts:
             message = f"Left out {counted(self.empty_texts, 'empty text')}."
             warnings.append(Problem(Kind.EMPTY_TEXTS, message, facts={"count": self.empty_texts}))

@@ -18,7 +18,7 @@ from llmexplorer.core.corpus import cache
 from llmexplorer.core.corpus.corpus import Request
 from llmexplorer.core.opening import Opened, Wanted
 from llmexplorer.core.sources.options import STORED_READING, ReadingOptions
-from llmexplorer.core.sources.report import Report
+from llmexplorer.core.sources.report import Report, Skip
 from llmexplorer.core.workspace import ENDING
 from llmexplorer.gui.state.jobs import Job
 from llmexplorer.gui.state.opener import Opener
@@ -83,7 +83,11 @@ class FileActions(QObject):
             lines.append(f"And {len(warnings) - _WARNINGS_SHOWN} more.")
         mendable = next((each for each in warnings[:_WARNINGS_SHOWN] if each.fix), warnings[0])
         report = self._state.corpus.facts.report
-        self._tell(Notice("\n".join(lines), "warning"), wanted, mendable, report)
+        # That a dataset's card is left out is worth a word, and needs no answer.
+        is_routine = all(each.facts.get("reason") == Skip.SIDE_FILE for each in warnings)
+        self._tell(
+            Notice("\n".join(lines), "note" if is_routine else "warning"), wanted, mendable, report
+        )
 
     def _explain_refusal(self, wanted: Wanted, problem: Problem) -> None:
         if problem.kind in _QUESTIONS:

@@ -4,7 +4,8 @@ import html
 from collections.abc import Callable
 from typing import TypeVar
 
-from PySide6.QtCore import QSignalBlocker, Qt, Signal
+from PySide6.QtCore import QEvent, QSignalBlocker, Qt, Signal
+from PySide6.QtGui import QHelpEvent, QPainter, QPaintEvent
 from PySide6.QtWidgets import (
     QBoxLayout,
     QDoubleSpinBox,
@@ -16,6 +17,7 @@ from PySide6.QtWidgets import (
     QScrollArea,
     QSizePolicy,
     QToolButton,
+    QToolTip,
     QVBoxLayout,
     QWidget,
 )
@@ -56,9 +58,29 @@ def label(text: str = "", role: str = "", wrap: bool = False) -> QLabel:
     return with_role(result, role)
 
 
+class _ElidingLabel(QLabel):
+    """Ends in an ellipsis where its text does not fit, and then gives it whole as a tooltip."""
+
+    def _shown(self) -> str:
+        return self.fontMetrics().elidedText(self.text(), Qt.TextElideMode.ElideRight, self.width())
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        if "\n" in self.text() or self._shown() == self.text():
+            super().paintEvent(event)
+            return
+        with QPainter(self) as painter:
+            painter.drawText(self.rect(), self.alignment(), self._shown())
+
+    def event(self, event: QEvent) -> bool:
+        if isinstance(event, QHelpEvent) and self._shown() != self.text():
+            QToolTip.showText(event.globalPos(), plain_tooltip(self.text(), wrap=True), self)
+            return True
+        return super().event(event)
+
+
 def yielding_label(role: str = "muted") -> QLabel:
     """Returns a label that takes the room that is left, and never widens the app."""
-    result = label(role=role)
+    result = with_role(_ElidingLabel(textFormat=Qt.TextFormat.PlainText), role)
     result.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
     return result
 

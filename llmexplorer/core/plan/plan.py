@@ -6,16 +6,20 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from llmexplorer.core.base.arrays import blocks
-from llmexplorer.core.base.work import Progress, Work
+from llmexplorer.core.base.work import Progress, Work, finish
 from llmexplorer.core.corpus.corpus import Corpus
 from llmexplorer.core.recipe.findings import Findings
 from llmexplorer.core.recipe.outcome import Outcome, follow
 from llmexplorer.core.recipe.settings import Recipe
 from llmexplorer.core.recipe.splitting import stored_cut
+from llmexplorer.core.sampling.document import DocumentWindows
+from llmexplorer.core.sampling.pack import PackedWindows
 from llmexplorer.core.sampling.sliding import SlidingWindows
 from llmexplorer.core.sampling.spec import SamplingSpec
 from llmexplorer.core.sampling.stream import Stream
 from llmexplorer.core.sampling.windows import Windows
+
+_OF_BATCHES = ("batch_size", "shuffle", "seed", "drop_last", "loss")  # these move no window
 
 
 @dataclass(frozen=True)
@@ -32,11 +36,27 @@ class Plan:
     def of(
         cls, spec: SamplingSpec, stream: Stream, cut: int | None, outcome: Outcome | None = None
     ) -> "Plan":
+        return finish(cls.making(spec, stream, cut, outcome))
+
+    @classmethod
+    def making(
+        cls, spec: SamplingSpec, stream: Stream, cut: int | None, outcome: Outcome | None = None
+    ) -> Work["Plan"]:
+        training = yield from _windows(spec, stream, range(len(stream) if cut is None else cut))
         if cut is None:
-            return cls(spec, SlidingWindows(spec, 0, len(stream)), None, stream, outcome)
-        in_order_and_whole = replace(spec, shuffle=False, drop_last=False)
-        validation = SlidingWindows(in_order_and_whole, cut, len(stream))
-        return cls(spec, SlidingWindows(spec, 0, cut), validation, stream, outcome)
+            return cls(spec, training, None, stream, outcome)
+        validation = yield from _windows(_for_validation(spec), stream, range(cut, len(stream)))
+        return cls(spec, training, validation, stream, outcome)
+
+    def with_spec(self, spec: SamplingSpec) -> "Plan | None":
+        """Returns the same windows in other batches, or None if `spec` cuts other windows."""
+        unused = ["stride"] if spec.method == "pack" else []
+        free = {name: getattr(spec, name) for name in (*_OF_BATCHES, *unused)}
+        if replace(self.spec, **free) != spec:
+            return None
+        validation = self.validation and replace(self.validation, spec=_for_validation(spec))
+        training = replace(self.training, spec=spec)
+        return replace(self, spec=spec, training=training, validation=validation)
 
     @property
     def sides(self) -> list[Windows]:
@@ -48,12 +68,29 @@ class Plan:
         return self.training
 
 
-def plan_for(corpus: Corpus, spec: SamplingSpec, outcome: Outcome | None = None) -> Plan:
-    """Returns the windows over a recipe's outcome, or else over the whole corpus. It is instant."""
+def _for_validation(spec: SamplingSpec) -> SamplingSpec:
+    return replace(spec, shuffle=False, drop_last=False)
+
+
+def _windows(spec: SamplingSpec, stream: Stream, side: range) -> Work[Windows]:
+    if spec.method == "pack":
+        return (yield from PackedWindows.over(spec, stream.document_edges(side)))
+    if spec.method == "document":
+        return DocumentWindows.over(spec, stream.document_edges(side))
+    return SlidingWindows(spec, side.start, side.stop)
+
+
+def planning(corpus: Corpus, spec: SamplingSpec, outcome: Outcome | None = None) -> Work[Plan]:
+    """Returns the windows over a recipe's outcome, or else over the whole corpus."""
     if outcome:
-        return Plan.of(spec, outcome.stream, outcome.cut, outcome)
+        return Plan.making(spec, outcome.stream, outcome.cut, outcome)
     stream = Stream.whole(corpus.tokens, corpus.tables.document_ends)
-    return Plan.of(spec, stream, _plain_cut(corpus, spec))
+    return Plan.making(spec, stream, _plain_cut(corpus, spec))
+
+
+def plan_for(corpus: Corpus, spec: SamplingSpec, outcome: Outcome | None = None) -> Plan:
+    """Plans at once. That is instant for sliding windows, and else takes a step a document."""
+    return finish(planning(corpus, spec, outcome))
 
 
 def _plain_cut(corpus: Corpus, spec: SamplingSpec) -> int | None:
@@ -62,7 +99,7 @@ def _plain_cut(corpus: Corpus, spec: SamplingSpec) -> int | None:
     if corpus.facts.held_out_token is not None or not spec.validation:
         return corpus.facts.held_out_token
     wanted = int(len(corpus) * (1 - spec.validation))
-    if not spec.split_at_document or corpus.document_count < 2:
+    if not spec.cuts_at_document or corpus.document_count < 2:
         return wanted
     document = corpus.document(corpus.document_of(wanted))
     boundaries = [cut for cut in (document.start, document.stop) if 0 < cut < len(corpus)]
@@ -71,13 +108,17 @@ def _plain_cut(corpus: Corpus, spec: SamplingSpec) -> int | None:
 
 def plan_with(corpus: Corpus, recipe: Recipe, spec: SamplingSpec) -> Work[Plan]:
     """Follows the recipe, and returns the windows over what it keeps."""
-    if recipe.is_empty and _plain_cut(corpus, spec) is None:
+    is_plain = recipe.is_empty and not spec.by_document and not spec.bos
+    if is_plain and _plain_cut(corpus, spec) is None:
         return plan_for(corpus, spec)
-    return plan_for(corpus, spec, (yield from follow(Findings(corpus), recipe, spec)))
+    outcome = yield from follow(Findings(corpus), recipe, spec)
+    return (yield from planning(corpus, spec, outcome))
 
 
 def count_crossing_windows(stream: Stream, windows: Windows) -> Work[int]:
     """Counts the windows that reach into a second document: those with its end as an input."""
+    if windows.spec.by_document:
+        return 0
     ends = stream.document_ends
     first, last = bisect_left(ends, windows.first_token + 1), bisect_left(ends, windows.end_token)
     count = counted_up_to = 0

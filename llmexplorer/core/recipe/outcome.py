@@ -69,7 +69,8 @@ def is_same_task(
 
 def _what_counts(recipe: Recipe, spec: SamplingSpec) -> tuple[object, ...]:
     uses_chance = recipe.weight or recipe.shuffle_documents
-    return spec.validation, spec.split_at_document, spec.seed if uses_chance else None
+    seed = spec.seed if uses_chance else None
+    return spec.validation, spec.cuts_at_document, spec.by_document, spec.bos, seed
 
 
 def follow(findings: Findings, recipe: Recipe, spec: SamplingSpec) -> Work[Outcome]:
@@ -80,6 +81,8 @@ def follow(findings: Findings, recipe: Recipe, spec: SamplingSpec) -> Work[Outco
     sifted = yield from sift(findings, recipe)
     is_moved = bool(recipe.weight) or recipe.shuffle_documents
     is_changed = is_moved or split == "hash" or any(each.documents for each in sifted.removals)
+    if spec.by_document and split != "characters":  # each document must have its end-of-text
+        is_changed = is_changed or len(corpus.tables.document_ends) < corpus.document_count
     kept = _kept_documents(corpus, sifted)
     stream, cut = Stream.whole(corpus.tokens, corpus.tables.document_ends), None
     validation: Pieces | None
@@ -103,9 +106,11 @@ def follow(findings: Findings, recipe: Recipe, spec: SamplingSpec) -> Work[Outco
     yield Progress("Following the recipe")
     if is_changed:
         stream = _stream_of(corpus, training, validation)
-        _ = stream.in_corpus_order  # now, so that no view has to wait for it
     if cut is None and validation is not None:
         cut = len(stream) - int(validation.lengths.sum())
+    if spec.bos and len(stream):
+        stream, cut = _with_bos(corpus, stream, cut, spec.by_document)
+    _ = stream.in_corpus_order  # now, so that no view has to wait for it
     can_leak = len(held_out) and not recipe.dedupe and (split != "hash" or needs_sources(corpus))
     return Outcome(
         recipe,
@@ -165,7 +170,7 @@ def _sides(
         is_held = is_held_out((yield from findings.find(text_hashes)), spec.validation).take(kept)
     elif split == "tokens":
         pieces = _pieces(findings, kept, is_changed)
-        return cut_by_tokens(pieces, spec.validation, spec.split_at_document)
+        return cut_by_tokens(pieces, spec.validation, spec.cuts_at_document)
     else:
         return _pieces(findings, kept, is_changed), None
     training, validation = kept.compress(~is_held), kept.compress(is_held)
@@ -208,6 +213,19 @@ def _stream_of(corpus: Corpus, training: Pieces, validation: Pieces | None) -> S
         if runs_on:
             document_ends = np.delete(document_ends, len(training) - 1)
     return Stream(corpus.tokens, starts, offsets, document_ends, added, added_at)
+
+
+def _with_bos(
+    corpus: Corpus, stream: Stream, cut: int | None, each_its_own: bool
+) -> tuple[Stream, int | None]:
+    """Puts end-of-text before every document. In one stream, that of the one before may serve."""
+    end_of_text = corpus.tokenizer.required_end_of_text()
+    starts = stream.document_edges(range(len(stream)))[1:-1]
+    if not each_its_own:
+        starts = starts[stream.take(starts - 1) != end_of_text]
+    starts = np.union1d(starts, [0] if cut in (None, len(stream)) else [0, cut or 0])
+    moved_cut = None if cut is None else cut + int(starts.searchsorted(cut))
+    return stream.with_token_before(starts, end_of_text), moved_cut
 
 
 def _leaked(findings: Findings, training: Pieces, held_out: Indices) -> Work[Indices]:

@@ -56,7 +56,7 @@ def stored_cut(corpus: Corpus, spec: SamplingSpec) -> int | None:
     if cut is None or made_with is None or spec.validation != made_with["validation"]:
         return None
     is_inside = corpus.document_count > 1 and corpus.document(corpus.document_of(cut)).start < cut
-    return None if is_inside and spec.split_at_document > made_with["split_at_document"] else cut
+    return None if is_inside and spec.cuts_at_document > made_with["split_at_document"] else cut
 
 
 def cut_at_token(kept: Pieces, token_index: int) -> tuple[Pieces, Pieces]:

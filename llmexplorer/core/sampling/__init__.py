@@ -17,6 +17,9 @@ the rest of this package gives the same windows without storing any. Read on in 
 
     sliding   the same loop, as arithmetic
     windows   the three questions that any way of cutting windows answers
+    document  windows that stay inside one document, and are padded
+    pack      several short documents in a window; `best_fit` chooses which
+    stream    the tokens that they run over, once a recipe has chosen documents
     shuffle   the order in which they are trained on
     batches   `batch_size` windows in a row, and what drop_last leaves out
 """

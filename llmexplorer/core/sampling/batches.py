@@ -89,9 +89,26 @@ def fill_rows(tokens: Ids, spans: Spans, max_length: int, padding: int) -> Indic
     """
     if (spans.lengths == max_length).all():
         return gather(tokens, spans.starts, max_length)
+    positions = cell_positions(spans, max_length)
+    rows: Indices = np.where(positions < 0, padding, np.asarray(tokens)[positions].astype(np.int64))
+    return rows
+
+
+def cell_positions(spans: Spans, max_length: int) -> Indices:
+    """Returns the position of each input of these windows, and -1 for padding."""
     used = np.bincount(spans.rows, spans.lengths).astype(np.int64)
     cells_before = np.cumsum(spans.lengths) - spans.lengths
-    token_indices = np.arange(used.sum()) + np.repeat(spans.starts - cells_before, spans.lengths)
-    rows = np.full((len(used), max_length), padding, np.int64)
-    rows[np.arange(max_length) < used[:, None]] = tokens[token_indices]
+    positions = np.arange(used.sum()) + np.repeat(spans.starts - cells_before, spans.lengths)
+    rows = np.full((len(used), max_length), -1, np.int64)
+    rows[np.arange(max_length) < used[:, None]] = positions
     return rows
+
+
+def position_ids(spans: Spans, max_length: int) -> Indices:
+    """Returns a row for each window that counts from 0 in each span, and in the padding."""
+    used = np.bincount(spans.rows, spans.lengths).astype(np.int64)
+    after_each_row = np.cumsum(np.bincount(spans.rows))
+    lengths = np.insert(spans.lengths, after_each_row, max_length - used)
+    firsts = np.repeat(np.cumsum(lengths) - lengths, lengths)
+    counted: Indices = (np.arange(len(firsts)) - firsts).reshape(-1, max_length)
+    return counted

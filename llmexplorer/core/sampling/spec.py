@@ -9,6 +9,8 @@ from llmexplorer.core.base.errors import SettingError
 from llmexplorer.core.base.stored_settings import Schema
 
 LARGEST_SETTING = 2**31 - 1
+METHODS = ("sliding", "document", "pack")
+LOSSES = ("all", "answers")
 
 
 @dataclass(frozen=True)
@@ -23,14 +25,22 @@ class SamplingSpec:
     drop_last: bool = True
     validation: float = 0.0  # the share of the tokens that is held out, at the end
     split_at_document: bool = False
+    method: str = "sliding"
+    truncate: bool = False  # only a document's first span; sliding windows have no use for it
+    bos: bool = False  # an end-of-text token stands before every document
+    loss: str = "all"  # with "answers", the other targets are left out of the loss
 
     def __post_init__(self) -> None:
         for name in ("max_length", "stride", "batch_size"):
             self._require_whole_number(name, 1, LARGEST_SETTING)
         self._require_whole_number("seed", -(2**63), 2**64 - 1)  # what torch accepts
-        for name in ("shuffle", "drop_last", "split_at_document"):
+        for name in ("shuffle", "drop_last", "split_at_document", "truncate", "bos"):
             if not isinstance(getattr(self, name), bool):
                 raise SettingError(f"{name} must be true or false, not {getattr(self, name)!r}.")
+        for name, choices in [("method", METHODS), ("loss", LOSSES)]:
+            if getattr(self, name) not in choices:
+                listed = " or ".join(choices)
+                raise SettingError(f"{name} must be {listed}, not {getattr(self, name)!r}.")
         if not isinstance(self.validation, int | float) or not 0 <= self.validation < 1:
             raise SettingError(
                 f"validation must be a share from 0 to below 1, such as 0.1, "
@@ -48,8 +58,20 @@ class SamplingSpec:
         object.__setattr__(self, name, operator.index(value))  # NumPy's would overflow
 
     @property
+    def by_document(self) -> bool:
+        """Whether no span reaches from one document into the next."""
+        return self.method != "sliding"
+
+    @property
+    def cuts_at_document(self) -> bool:
+        """Whether a validation cut by tokens moves to the nearest boundary between documents."""
+        return self.split_at_document or self.by_document
+
+    @property
     def overlap(self) -> float:
         """The share of a window's input that the next window repeats."""
+        if self.method == "pack" or (self.by_document and self.truncate):
+            return 0.0
         return max(0, self.max_length - self.stride) / self.max_length
 
 
@@ -65,4 +87,5 @@ STORED_SAMPLING = Schema(
         "validation": 0.0,
         "split_at_document": False,
     },
+    added={"method": "sliding", "truncate": False, "bos": False, "loss": "all"},
 )

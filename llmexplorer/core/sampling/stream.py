@@ -69,12 +69,44 @@ class Stream:
         starts, stops = starts[np.append(True, is_break)], stops[np.append(is_break, True)]
         return list(zip(starts.tolist(), stops.tolist(), strict=True))
 
+    def _sources(self, positions: Indices) -> Indices:
+        """Returns an index for each position that counts through the corpus and then `added`."""
+        stretches = self.offsets.searchsorted(positions, "right") - 1
+        sources: Indices = self.starts[stretches] + positions - self.offsets[stretches]
+        return sources
+
+    def take(self, positions: Indices) -> Indices:
+        """Returns the IDs at scattered positions."""
+        sources, count = self._sources(positions), len(self.corpus_tokens)
+        ids: Indices = np.asarray(self.corpus_tokens).take(sources, mode="clip").astype(np.int64)
+        ids[sources >= count] = self.added[sources[sources >= count] - count]
+        return ids
+
+    def document_edges(self, side: range) -> Indices:
+        """Returns where each document of a side starts, and where the last one ends."""
+        first, stop = self.document_ends.searchsorted([side.start + 1, side.stop]).tolist()
+        ends = [self.document_ends[first:stop], [side.stop]] if side else []
+        return np.concatenate([[side.start], *ends])
+
+    def with_token_before(self, positions: Indices, token_id: int) -> "Stream":
+        """Returns the stream with one more token before each of these positions, in order."""
+        edges = np.union1d(self.offsets, positions)
+        places = edges.searchsorted(positions)
+        new = len(self.corpus_tokens) + len(self.added) + np.arange(len(positions))
+        return Stream(
+            self.corpus_tokens,
+            np.insert(self._sources(edges[:-1]), places, new),
+            np.append(0, np.cumsum(np.insert(np.diff(edges), places, 1))),
+            self.document_ends + positions.searchsorted(self.document_ends),
+            np.append(self.added, np.full(len(positions), token_id)),
+            np.append(self.added_at, self.token_indices(positions)),
+        )
+
     def token_indices(self, positions: Indices) -> Indices:
         """Returns where in the corpus the tokens at these positions stand."""
         if self.is_whole:
             return positions
-        stretches = self.offsets.searchsorted(positions, "right") - 1
-        indices: Indices = self.starts[stretches] + positions - self.offsets[stretches]
+        indices = self._sources(positions)
         is_added = indices >= len(self.corpus_tokens)
         indices[is_added] = self.added_at[indices[is_added] - len(self.corpus_tokens)]
         return indices

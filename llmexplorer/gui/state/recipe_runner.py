@@ -43,13 +43,14 @@ class RecipeRunner(QObject):
             self.findings, self.outcome = Findings(corpus, interactive=True), None
             self._stop()
         has_sides = spec.validation or corpus.facts.held_out_token is not None
-        if recipe.is_empty and not (has_sides and corpus.document_count > 1):
+        is_plain = recipe.is_empty and not spec.by_document and not spec.bos
+        if is_plain and not (has_sides and corpus.document_count > 1):
             self.outcome = None
             self._stop()
         elif self.outcome and is_same_task(self.outcome.recipe, self.outcome.spec, recipe, spec):
             self._stop()
         elif not (self._asked and is_same_task(*self._asked, recipe, spec)):
-            if recipe.is_empty:  # then the plan needs none, and is right at once
+            if is_plain:  # then the plan needs none, and is right at once
                 self.outcome = None
             self._asked = recipe, spec
             self.start_again()

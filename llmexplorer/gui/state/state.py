@@ -11,13 +11,14 @@ from llmexplorer.core.base.errors import ExplorerError
 from llmexplorer.core.base.problems import Fix
 from llmexplorer.core.corpus.corpus import Corpus
 from llmexplorer.core.corpus.words import whole_word_at
-from llmexplorer.core.plan.plan import Plan, plan_for
+from llmexplorer.core.plan.plan import Plan
 from llmexplorer.core.recipe.outcome import Outcome
 from llmexplorer.core.recipe.settings import Recipe
 from llmexplorer.core.sampling.batches import Batches
 from llmexplorer.core.sampling.spec import SamplingSpec
 from llmexplorer.core.sampling.windows import Windows
 from llmexplorer.core.workspace import Position
+from llmexplorer.gui.state.planner import Planner
 from llmexplorer.gui.state.presentation import Presentation
 from llmexplorer.gui.state.recipe_runner import RecipeRunner
 from llmexplorer.gui.state.requests import Notice, Requests
@@ -49,7 +50,8 @@ class State(Presentation):
         self._requests = Requests(self)
         self._corpus = corpus
         self._spec = SAMPLE_SPEC
-        self._plan = plan_for(corpus, self._spec)
+        self._planner = Planner(self, corpus, self._spec)
+        self._planner.arrived.connect(self._take_plan)
         self._recipe = Recipe()
         self._earlier_recipes: list[Recipe] = []
         self._runner = RecipeRunner(self, corpus)
@@ -59,7 +61,7 @@ class State(Presentation):
         self._hits: Hits | None = None
         self._search_stage: SearchStage = "done"
         self._hit_index: int | None = None
-        self._cursor = WindowCursor(self, self._plan)
+        self._cursor = WindowCursor(self, self.plan)
         self._cursor.order.arrived.connect(self._announce_sampling)
         self._cursor.moved.connect(self.window_changed)
         self._cursor.went_to.connect(self._requests.reveal)
@@ -78,7 +80,12 @@ class State(Presentation):
 
     @property
     def plan(self) -> Plan:
-        return self._plan
+        return self._planner.plan
+
+    @property
+    def is_planning(self) -> bool:
+        """Returns whether the plan still follows older settings. Views draw by `plan.spec`."""
+        return self._planner.job.running
 
     @property
     def recipe(self) -> Recipe:
@@ -87,7 +94,7 @@ class State(Presentation):
     @property
     def outcome(self) -> Outcome | None:
         """Returns what the plan follows. Without one, nothing is dropped, as far as is known."""
-        return self._plan.outcome
+        return self.plan.outcome
 
     @property
     def recipe_runner(self) -> RecipeRunner:
@@ -107,7 +114,7 @@ class State(Presentation):
         """Returns where the first selected token stands in the stream."""
         if self._cursor.picked is not None:
             return [self._cursor.picked]
-        return self._plan.stream.positions_of(self._selection[0]) if self._selection else []
+        return self.plan.stream.positions_of(self._selection[0]) if self._selection else []
 
     @property
     def visible(self) -> range:
@@ -221,8 +228,17 @@ class State(Presentation):
 
     def _replan(self) -> None:
         self._runner.follow(self._corpus, self._recipe, self._spec)
-        self._plan = plan_for(self._corpus, self._spec, self._runner.outcome)
-        self._cursor.follow(self._plan, self._corpus.complete, self._runner.is_behind)
+        self._planner.follow(self._corpus, self._spec, self._runner.outcome)
+        self._move_cursor_along()
+
+    def _take_plan(self) -> None:
+        self._move_cursor_along()
+        self.recipe_changed.emit()
+        self._announce_sampling()
+
+    def _move_cursor_along(self) -> None:
+        is_behind = self._runner.is_behind or self.is_planning
+        self._cursor.follow(self.plan, self._corpus.complete, is_behind)
 
     def _announce_sampling(self) -> None:
         self.sampling_changed.emit()
@@ -252,7 +268,7 @@ class State(Presentation):
         self._selection, self._cursor.picked = range(start, stop), None
         anchor, is_ahead = max(0, position.window_start), self._runner.is_behind
         if anchor:
-            self._cursor.move(anchor if is_ahead else min(anchor, len(self._plan.stream)), is_ahead)
+            self._cursor.move(anchor if is_ahead else min(anchor, len(self.plan.stream)), is_ahead)
         self.set_word(position.word)
         self.selection_changed.emit()
         self._requests.scroll.emit(top)
@@ -261,7 +277,7 @@ class State(Presentation):
         """Brings a token to the top, with its window, and selects nothing."""
         self._selection, self._cursor.picked = range(0), None
         if token_index:
-            self._cursor.move(self._plan.stream.position_near(token_index))
+            self._cursor.move(self.plan.stream.position_near(token_index))
         self.selection_changed.emit()
         self._requests.scroll.emit(token_index)
 
@@ -275,7 +291,7 @@ class State(Presentation):
 
     def select_position(self, position: int, window_index: int | None = None) -> None:
         """Selects the token at a position of the stream, as a part of that window if given."""
-        self._cursor.picked, token_index = position, self._plan.stream.token_index(position)
+        self._cursor.picked, token_index = position, self.plan.stream.token_index(position)
         self._select(range(token_index, token_index + 1), window_index, reveal=True)
 
     def _select(self, tokens: range, window_index: int | None, reveal: bool) -> None:

@@ -1,0 +1,81 @@
+"""Windows that slide inside each document, and are padded where it ends.
+
+A document of n tokens has n - 1 targets. With max_length 4 and stride 4, and "." for padding:
+
+    document           0  1  2  3  4  5  6
+    window 0  input   [0  1  2  3]
+              target  [1  2  3  4]
+    window 1  input               [4  5  .  .]
+              target              [5  6  .  .]
+
+No window sees two documents, and short documents waste most of theirs. `truncate` keeps only each
+document's first window, as the book's chapter 7 does.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from llmexplorer.core.base.arrays import Indices
+from llmexplorer.core.sampling.spec import SamplingSpec
+from llmexplorer.core.sampling.windows import Span, Spans, Windows
+
+
+def spans_in(token_count: int, max_length: int, stride: int) -> list[Span]:
+    """Returns one document's spans. This loop is the whole idea.
+
+    >>> spans_in(7, max_length=4, stride=4)
+    [Span(start=0, length=4), Span(start=4, length=2)]
+    """
+    target_count, spans = token_count - 1, []
+    for start in range(0, target_count, stride):
+        spans.append(Span(start, min(max_length, target_count - start)))
+        if start + max_length >= target_count:
+            break
+    return spans
+
+
+@dataclass(frozen=True, eq=False)
+class DocumentWindows(Windows):
+    """The same spans for all documents, from one number for each."""
+
+    edges: Indices  # where each document starts, and where the last one ends
+    first_windows: Indices  # of each document, and last the count
+
+    @classmethod
+    def over(cls, spec: SamplingSpec, edges: Indices) -> "DocumentWindows":
+        target_counts = np.diff(edges) - 1
+        starting_inside = _divide_up(target_counts, spec.stride)
+        reaching_the_end = _divide_up((target_counts - spec.max_length).clip(0), spec.stride) + 1
+        counts = np.minimum(starting_inside, 1 if spec.truncate else reaching_the_end)
+        return cls(spec, int(edges[0]), int(edges[-1]), edges, np.append(0, np.cumsum(counts)))
+
+    @property
+    def count(self) -> int:
+        return int(self.first_windows[-1])
+
+    def spans(self, window_index: int) -> list[Span]:
+        found = self.spans_of(np.array([window_index]))
+        return [Span(int(found.starts[0]), int(found.lengths[0]))]
+
+    def holding(self, token_index: int) -> range:
+        if not self.first_token <= token_index < self.end_token:
+            return range(0) if token_index < self.first_token else range(self.count, self.count)
+        document = int(self.edges.searchsorted(token_index, "right")) - 1
+        own = range(*self.first_windows[document : document + 2].tolist())
+        if token_index == self.edges[document + 1] - 1:  # its last token is only ever a target
+            return range(own.stop, own.stop)
+        offset = token_index - int(self.edges[document])
+        first = max(0, (offset - self.spec.max_length) // self.spec.stride + 1)
+        return own[first : offset // self.spec.stride + 1]
+
+    def spans_of(self, window_indices: Indices) -> Spans:
+        documents = self.first_windows.searchsorted(window_indices, "right") - 1
+        steps = window_indices - self.first_windows[documents]
+        starts = self.edges[documents] + steps * self.spec.stride
+        lengths = np.minimum(self.spec.max_length, self.edges[documents + 1] - 1 - starts)
+        return Spans(np.arange(len(starts)), starts, lengths)
+
+
+def _divide_up(counts: Indices, divisor: int) -> Indices:
+    return (counts + divisor - 1) // divisor

@@ -1,0 +1,104 @@
+"""Windows that hold several short documents side by side, so that little is padding.
+
+Each document's inputs are cut into spans of max_length. A full span is a window by itself, and
+those come first. What is left over of each document is packed by `best_fit`. With max_length 6,
+documents a, b and c of 4, 9 and 3 tokens, and "." for padding:
+
+    window 0  input   [b0 b1 b2 b3 b4 b5]
+    window 1  input   [a0 a1 a2 b6 b7  .]
+    window 2  input   [c0 c1  .  .  .  .]
+
+Positions start again in each span, which tells a model where one document ends.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from llmexplorer.core.base.arrays import Indices
+from llmexplorer.core.base.work import Progress, Work
+from llmexplorer.core.sampling.best_fit import place
+from llmexplorer.core.sampling.spec import SamplingSpec
+from llmexplorer.core.sampling.windows import Span, Spans, Windows
+
+_NO_WINDOW = -1
+
+
+@dataclass(frozen=True, eq=False)
+class PackedWindows(Windows):
+    edges: Indices  # where each document starts, and where the last one ends
+    first_full: Indices  # each document's first full window, and last how many there are
+    # The windows after those are counted from 0 here. Each holds the rests of some documents.
+    documents: NDArray[np.int32]  # window by window, and from left to right
+    first_documents: Indices  # each window's place in `documents`, and last their number
+    window_of_rest: NDArray[np.int32]  # for each document
+
+    @classmethod
+    def over(cls, spec: SamplingSpec, edges: Indices) -> Work["PackedWindows"]:
+        rests = _input_counts(spec, np.diff(edges))
+        first_full = np.append(0, np.cumsum(rests // spec.max_length))
+        rests %= spec.max_length
+        rooms = (spec.max_length - rests).astype(np.min_scalar_type(spec.max_length))
+        yield Progress("Packing")
+        longest_first = np.argsort(rooms, kind="stable")[: np.count_nonzero(rests)].astype(np.int32)
+        del rests
+        windows = yield from place(spec.max_length - rooms[longest_first], spec.max_length)
+        window_of_rest = np.full(len(rooms), _NO_WINDOW, np.int32)
+        window_of_rest[longest_first] = windows
+        documents = longest_first[np.argsort(windows, kind="stable")]
+        first_documents = np.append(0, np.cumsum(np.bincount(windows)))
+        first, end = int(edges[0]), int(edges[-1])
+        return cls(spec, first, end, edges, first_full, documents, first_documents, window_of_rest)
+
+    @property
+    def _full_count(self) -> int:
+        return int(self.first_full[-1])
+
+    @property
+    def count(self) -> int:
+        return self._full_count + len(self.first_documents) - 1
+
+    def spans(self, window_index: int) -> list[Span]:
+        found = self.spans_of(np.array([window_index]))
+        return list(map(Span, found.starts.tolist(), found.lengths.tolist()))
+
+    def holding(self, token_index: int) -> range:
+        if not self.first_token <= token_index < self.end_token:
+            return range(0) if token_index < self.first_token else range(self.count, self.count)
+        document = int(self.edges.searchsorted(token_index, "right")) - 1
+        offset = token_index - int(self.edges[document])
+        input_count = int(_input_counts(self.spec, np.diff(self.edges[document : document + 2]))[0])
+        if not input_count:
+            return range(0)
+        window = (
+            int(self.first_full[document]) + min(offset, input_count - 1) // self.spec.max_length
+        )
+        if window == self.first_full[document + 1]:
+            window = self._full_count + int(self.window_of_rest[document])
+        return range(window if offset < input_count else window + 1, window + 1)
+
+    def spans_of(self, window_indices: Indices) -> Spans:
+        length, is_full = self.spec.max_length, window_indices < self._full_count
+        packed = window_indices[~is_full] - self._full_count
+        firsts = self.first_documents[packed]
+        counts = np.ones(len(window_indices), np.int64)
+        counts[~is_full] = sizes = self.first_documents[packed + 1] - firsts
+        rows = np.repeat(np.arange(len(counts)), counts)
+        starts, lengths = np.empty_like(rows), np.full_like(rows, length)
+
+        documents = self.first_full.searchsorted(window_indices[is_full], "right") - 1
+        steps = window_indices[is_full] - self.first_full[documents]
+        starts[is_full[rows]] = self.edges[documents] + steps * length
+
+        places = np.arange(sizes.sum()) + np.repeat(firsts - (np.cumsum(sizes) - sizes), sizes)
+        documents = self.documents[places].astype(np.int64)
+        inputs = _input_counts(self.spec, self.edges[documents + 1] - self.edges[documents])
+        lengths[~is_full[rows]] = rests = inputs % length
+        starts[~is_full[rows]] = self.edges[documents] + inputs - rests
+        return Spans(rows, starts, lengths)
+
+
+def _input_counts(spec: SamplingSpec, token_counts: Indices) -> Indices:
+    """Returns how many tokens of each document are inputs: all but its last, unless truncated."""
+    return (token_counts - 1).clip(0, spec.max_length if spec.truncate else None)

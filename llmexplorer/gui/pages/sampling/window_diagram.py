@@ -80,7 +80,7 @@ class WindowDiagram(QWidget):
         return max(_LOWEST_LANE, min(int(self._room_for_lanes / len(axis.lanes)), highest))
 
     def axis(self) -> Axis | None:
-        if self._state.window_index is None:
+        if self._state.window_index is None or self._state.plan.spec.by_document:
             return None
         most = _MOST_LANES if self._fills_the_app else _USUAL_LANES
         lanes = max(_FEWEST_LANES, min(most, int(self._room_for_lanes // LANE)))

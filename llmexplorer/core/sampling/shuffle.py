@@ -3,13 +3,17 @@
 It is computed with NumPy, because importing torch takes longer than most exports and
 `torch.randperm` cannot be cancelled. Both libraries use the same Mersenne Twister, and the tests
 hold this module to a real `DataLoader`. No global random state is touched.
+
+The order of an export's later epochs is here too, and depends on no library's generator.
 """
+
+import hashlib
 
 import numpy as np
 from numpy.typing import NDArray
 
 from llmexplorer.core.base.arrays import Indices
-from llmexplorer.core.base.errors import ExplorerError
+from llmexplorer.core.base.errors import ExplorerError, SettingError
 from llmexplorer.core.base.problems import Fix, Kind, Problem
 from llmexplorer.core.base.work import Progress, Work
 from llmexplorer.core.sampling.batches import Batches
@@ -18,6 +22,7 @@ from llmexplorer.core.sampling.windows import Windows
 # 400 MB of order. Past 2^32 / 20, torch also changes its algorithm.
 MOST_SHUFFLED_WINDOWS = 100_000_000
 _MOST_SWAPS_AT_ONCE = 1 << 16
+_ROUNDS = 8
 
 
 def too_many_to_shuffle(window_count: int) -> Problem:
@@ -80,3 +85,46 @@ def _swap_in_turn(order: NDArray[np.int32], positions: Indices, partners: Indice
     cells = order.data
     for a, b in zip(positions[entangled].tolist(), partners[entangled].tolist(), strict=True):
         cells[a], cells[b] = cells[b], cells[a]
+
+
+def epoch_order(row_count: int, seed: int, epoch: int, places: range | None = None) -> Indices:
+    """Returns the stored row that stands at each place of an epoch, or only at `places`.
+
+    Epoch 0 is the stored order. A later one is a Feistel network over the rows' numbers, so any
+    batch is found without the others. Users resume training by this order: it must never change.
+    """
+    if epoch < 0:
+        raise SettingError(f"Epochs count from 0, so there is no epoch {epoch}.")
+    places = range(row_count) if places is None else places
+    rows = np.arange(places.start, places.stop, dtype=np.int64)
+    if not epoch:
+        return rows
+    keys = np.frombuffer(hashlib.shake_128(f"{seed} {epoch}".encode()).digest(8 * _ROUNDS), "<u8")
+    half_bits = max(2, ((row_count - 1).bit_length() + 1) // 2)
+    pending = np.arange(len(rows))
+    while len(pending):  # a number past the last row goes through again, until it is a row
+        rows[pending] = _feistel(rows[pending].astype(np.uint64), keys, half_bits)
+        pending = pending[rows[pending] >= row_count]
+    return rows
+
+
+def epoch_batch(row_count: int, batch_size: int, seed: int, epoch: int, batch: int) -> Indices:
+    """Returns the stored rows that make one batch of an epoch."""
+    batch_count = len(range(0, row_count, batch_size))
+    if not 0 <= batch < batch_count:
+        known = f"they go from 0 to {batch_count - 1:,}" if batch_count else "this side has none"
+        raise ExplorerError(f"There is no batch {batch:,}: {known}.")
+    return epoch_order(row_count, seed, epoch, range(row_count)[batch * batch_size :][:batch_size])
+
+
+def _feistel(
+    numbers: NDArray[np.uint64], keys: NDArray[np.uint64], half_bits: int
+) -> NDArray[np.uint64]:
+    """Permutes the numbers of twice `half_bits` bits. Each round mixes as SplitMix64 does."""
+    left, right = numbers >> half_bits, numbers & ((1 << half_bits) - 1)
+    for key in keys:
+        mixed = right + key
+        mixed = (mixed ^ (mixed >> 30)) * 0xBF58476D1CE4E5B9
+        mixed = (mixed ^ (mixed >> 27)) * 0x94D049BB133111EB
+        left, right = right, left ^ (mixed >> (64 - half_bits))
+    return np.asarray((left << half_bits) | right, np.uint64)

@@ -44,7 +44,7 @@ def test_the_window_works_while_loading_and_export_waits(app, write, gate, tmp_p
     top = app.state.visible.start
     assert app.painted_ids() == gpt2_ids(LONG_TEXT)[top : app.state.visible.stop]
     assert "tokens so far" in app.labels()
-    assert app["summary"].text().endswith("so far")
+    assert app["summary"].text().endswith("so\xa0far")
     app.shortcut(Qt.Key.Key_E)
     app.type_into("export_path", tmp_path / "x.pt")
     app.click("export_start")
@@ -52,7 +52,7 @@ def test_the_window_works_while_loading_and_export_waits(app, write, gate, tmp_p
     gate.set()
     app.settle()
     assert app.state.visible.start == top > 0
-    assert "so far" not in app.labels()
+    assert "so far" not in app.labels().replace("\xa0", " ")
     assert len(load_batches(tmp_path / "x.pt")) == (len(gpt2_ids(LONG_TEXT)) - 1) // 16 // 4
 
 

@@ -24,18 +24,16 @@ def fate_text(outcome: Outcome, document: int) -> str:
 
 
 class PillDelegate(QStyledItemDelegate):
-    def initStyleOption(self, option: QStyleOptionViewItem, index: Index) -> None:
-        super().initStyleOption(option, index)
-        option.text = ""
-
     def paint(self, painter: QPainter, option: QStyleOptionViewItem, index: Index) -> None:
-        super().paint(painter, option, index)
+        # Only the row's ground. Qt's own painting would ask the model for eight roles.
+        style, data = option.widget.style(), index.model().data
+        style.drawControl(style.ControlElement.CE_ItemViewItem, option, painter, option.widget)
         colours = theme.current()
-        colour = [colours.link, colours.validation, colours.muted][index.data(FATE_ROLE)]
+        colour = [colours.link, colours.validation, colours.muted][data(index, FATE_ROLE)]
         painter.save()
         painter.setFont(theme.label_font(px(12)))
         measure, room = painter.fontMetrics(), option.rect.width() - px(28)
-        text = measure.elidedText(index.data(), Qt.TextElideMode.ElideRight, room)
+        text = measure.elidedText(data(index), Qt.TextElideMode.ElideRight, room)
         pill = QRectF(0, 0, measure.horizontalAdvance(text) + px(16), px(18))
         pill.moveCenter(QRectF(option.rect).center())
         pill.moveLeft(option.rect.left() + px(6))

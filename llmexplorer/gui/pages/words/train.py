@@ -115,7 +115,8 @@ class TrainPanel(QWidget):
         self._follow_view()
 
     def _follow_zoom(self) -> None:
-        self._invitation.setStyleSheet(f"font-size: {px(16)}px; padding: 0 {px(40)}px")
+        self._invitation.setStyleSheet(f"QLabel {{ font-size: {px(16)}px; }}")
+        self._invitation.setContentsMargins(px(40), 0, px(40), 0)
         # As wide as it gets, or the slider would shift under the mouse.
         self._position.setMinimumWidth(px(66 + 16 * len(f"{self._slider.maximum():,}")))
 

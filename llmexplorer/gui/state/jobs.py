@@ -14,6 +14,7 @@ from llmexplorer.core.base.work import Progress, Work, finish
 
 T = TypeVar("T")
 _FEW_TOKENS = 50_000  # analysed sooner than a process starts
+_RESTING_STEPS, _RESTING_STEP_SECONDS = 6, 0.025
 
 
 def in_process_if_large(function: Callable[..., Work[T]], corpus: Sized, *rest: object) -> Work[T]:
@@ -21,6 +22,14 @@ def in_process_if_large(function: Callable[..., Work[T]], corpus: Sized, *rest: 
     if len(corpus) <= _FEW_TOKENS:
         return function(corpus, *rest)
     return in_process(function, corpus, *rest)
+
+
+def after_a_rest(work: Work[T]) -> Work[T]:
+    """Waits before it starts, so that a job replaced at each step of a spin box does nothing."""
+    for _ in range(_RESTING_STEPS):
+        time.sleep(_RESTING_STEP_SECONDS)
+        yield Progress("Starting")
+    return (yield from work)
 
 
 class _Stopped(Exception):

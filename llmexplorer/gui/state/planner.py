@@ -8,7 +8,7 @@ from llmexplorer.core.corpus.corpus import Corpus
 from llmexplorer.core.plan.plan import Plan, plan_for, planning
 from llmexplorer.core.recipe.outcome import Outcome
 from llmexplorer.core.sampling.spec import SamplingSpec
-from llmexplorer.gui.state.jobs import Job
+from llmexplorer.gui.state.jobs import Job, after_a_rest
 
 _PLANNED_AT_ONCE = 300  # documents: a few milliseconds to pack
 
@@ -35,7 +35,7 @@ class Planner(QObject):
         else:
             if not is_same_corpus:
                 self.plan = plan_for(corpus, replace(spec, method="sliding"))
-            self.job.start(planning(corpus, spec, outcome), self._take)
+            self.job.start(after_a_rest(planning(corpus, spec, outcome)), self._take)
 
     def _take_at_once(self, plan: Plan) -> None:
         self.plan = plan

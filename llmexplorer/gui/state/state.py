@@ -52,6 +52,7 @@ class State(Presentation):
         self._spec = SAMPLE_SPEC
         self._planner = Planner(self, corpus, self._spec)
         self._planner.arrived.connect(self._take_plan)
+        self._planner.job.failed.connect(self.report)
         self._recipe = Recipe()
         self._earlier_recipes: list[Recipe] = []
         self._runner = RecipeRunner(self, corpus)
@@ -86,6 +87,11 @@ class State(Presentation):
     def is_planning(self) -> bool:
         """Returns whether the plan still follows older settings. Views draw by `plan.spec`."""
         return self._planner.job.running
+
+    @property
+    def is_behind(self) -> bool:
+        """Returns whether the plan has yet to follow the recipe or the settings."""
+        return self._runner.is_behind or self.is_planning
 
     @property
     def recipe(self) -> Recipe:
@@ -237,8 +243,7 @@ class State(Presentation):
         self._announce_sampling()
 
     def _move_cursor_along(self) -> None:
-        is_behind = self._runner.is_behind or self.is_planning
-        self._cursor.follow(self.plan, self._corpus.complete, is_behind)
+        self._cursor.follow(self.plan, self._corpus.complete, self.is_behind)
 
     def _announce_sampling(self) -> None:
         self.sampling_changed.emit()
@@ -266,7 +271,7 @@ class State(Presentation):
         indices = position.top, position.selection_start, position.selection_stop
         top, start, stop = (max(0, min(each, len(self._corpus))) for each in indices)
         self._selection, self._cursor.picked = range(start, stop), None
-        anchor, is_ahead = max(0, position.window_start), self._runner.is_behind
+        anchor, is_ahead = max(0, position.window_start), self.is_behind
         if anchor:
             self._cursor.move(anchor if is_ahead else min(anchor, len(self.plan.stream)), is_ahead)
         self.set_word(position.word)

@@ -2,17 +2,23 @@
 
 from PySide6.QtGui import QGuiApplication
 
-from llmexplorer.core.sampling.batches import IGNORED, fill_rows
+from llmexplorer.core.plan.rows import rows_of
 from llmexplorer.core.sampling.literal import tensor_literal
-from llmexplorer.core.sampling.placing import gathered
+from llmexplorer.gui.pages.sampling.wording import listed
 from llmexplorer.gui.state.requests import Notice
 from llmexplorer.gui.state.state import State
 
 MOST_COPIED_IDS = 65_536  # in a tensor; more would stall the app
 
 
+def copy_whole_batch(state: State) -> None:
+    """Copies the tensors that an export has for this method."""
+    positions = ["position_ids"] if state.plan.spec.by_document else []
+    copy_batch(state, "inputs", "targets", *positions)
+
+
 def copy_batch(state: State, *names: str) -> None:
-    """Copies "inputs" or "targets" as a bare literal, or both as two assignments."""
+    """Copies one tensor of `Rows` as a bare literal, or several as assignments."""
     side, batch_index = state.side, state.batch_index
     batches = state.batches_of(side)
     if batches is None or batch_index is None:
@@ -25,18 +31,14 @@ def copy_batch(state: State, *names: str) -> None:
         )
         state.requests.notice.emit(Notice(text, "warning"))
         return
-    tokens, spans = gathered(state.plan.stream, batches.spans(rows))
-    padding = state.corpus.tokenizer.end_of_text or 0
-    literals = {
-        "inputs": tensor_literal(fill_rows(tokens, spans, length, padding)),
-        "targets": tensor_literal(fill_rows(tokens[1:], spans, length, IGNORED)),
-    }
+    tensors = rows_of(state.corpus, state.plan, batches.spans(rows))
+    literals = {name: tensor_literal(getattr(tensors, name)) for name in names}
     if len(names) == 1:
         text = literals[names[0]]
     else:
         text = "\n".join(_assignment(name, literals[name]) for name in names)
     QGuiApplication.clipboard().setText(text)
-    said = f"Copied the {' and '.join(names)} of batch {batch_index:,}."
+    said = f"Copied the {listed(names)} of batch {batch_index:,}."
     state.requests.notice.emit(Notice(said, "note"))
 
 

@@ -7,29 +7,36 @@ from PySide6.QtCore import QAbstractTableModel, Qt
 
 from llmexplorer.core.base.arrays import Indices
 from llmexplorer.core.base.visible import visible, visible_bytes
-from llmexplorer.core.corpus.places import Place, place_of
+from llmexplorer.core.sampling.batches import IGNORED
 from llmexplorer.core.sampling.placing import id_at
+from llmexplorer.gui.pages.sampling.row_cells import MOST_NAMED, RowCells
 from llmexplorer.gui.state.descriptions import position_details
 from llmexplorer.gui.state.state import State
 from llmexplorer.gui.widgets.controls import plain_tooltip
 from llmexplorer.gui.widgets.table_model import DISPLAY_ROLE, MOST_ROWS, ROOT, USER_ROLE, Index
 
 TOOLTIP_ROLE = int(Qt.ItemDataRole.ToolTipRole)
+_PADDING_TIPS = (
+    "Padding fills the window up. Its input is the end-of-text token.",
+    f"Padding has the target {IGNORED}, which the loss leaves out.",
+)
+MASKED_TIP = f"Masked: it is no part of an answer, so its target is {IGNORED}."
 
 
 class BatchModel(QAbstractTableModel):
-    """One side of the current batch. `Qt.UserRole` gives token IDs."""
+    """One side of the current batch. `Qt.UserRole` gives the values that are exported."""
 
     def __init__(self, state: State, shift: int) -> None:
         """Makes the model of the inputs if `shift` is 0, or of the targets if it is 1."""
         super().__init__()
         self._state, self.shift = state, shift
-        self.corpus, self.stream, self.side = state.corpus, state.plan.stream, state.side
+        self.corpus, self.plan, self.side = state.corpus, state.plan, state.side
         self._windows: Indices = np.empty(0, np.int64)
         self._columns = 0
         self._current: int | None = None
-        self._places: dict[int, Place] = {}
+        self._rows: dict[int, RowCells] = {}
         self.shows_pieces = self.shows_ids = True
+        self.shows_positions = False  # in place of the IDs
         self.refresh()
 
     def refresh(self) -> None:
@@ -44,17 +51,29 @@ class BatchModel(QAbstractTableModel):
         if reshaped:
             self.beginResetModel()
         self.corpus, self.side, self._current = state.corpus, side, state.window_index
-        self.stream = state.plan.stream
-        self._windows, self._columns, self._places = windows, columns, {}
+        self.plan = state.plan
+        self._windows, self._columns, self._rows = windows, columns, {}
         if reshaped:
             self.endResetModel()
         elif columns:  # so the view keeps its scroll position and its current cell
             self.dataChanged.emit(self.index(0, 0), self.index(len(windows) - 1, columns - 1))
             self.headerDataChanged.emit(Qt.Orientation.Vertical, 0, len(windows) - 1)
 
+    def cells(self, row: int) -> RowCells:
+        if row not in self._rows:
+            spans = self.side.spans(self.window_index(row))
+            self._rows[row] = RowCells(self.corpus, self.plan, spans)
+        return self._rows[row]
+
+    def is_padding(self, index: Index) -> bool:
+        return index.column() >= self.cells(index.row()).used
+
+    def is_masked(self, index: Index) -> bool:
+        return bool(self.shift) and self.cells(index.row()).is_masked(index.column())
+
     def position(self, row: int, column: int) -> int | None:
         """Returns where a cell's token stands in the stream, or None for padding."""
-        position = self.side.token_at(self.window_index(row), column)
+        position = self.cells(row).position(column)
         return None if position is None else position + self.shift
 
     def window_index(self, row: int) -> int:
@@ -66,13 +85,6 @@ class BatchModel(QAbstractTableModel):
     def current_row(self) -> int | None:
         rows = np.flatnonzero(self._windows == self._current)
         return int(rows[0]) if len(rows) else None
-
-    def place(self, row: int) -> Place:
-        """Returns where a row starts in its source."""
-        if row not in self._places:
-            start = self.side.start(self.window_index(row))
-            self._places[row] = place_of(self.corpus, self.stream.token_index(start))
-        return self._places[row]
 
     def index_of(self, positions: list[int]) -> Index:
         """Returns the cell of the first of these that the current window's row has, if any."""
@@ -92,18 +104,37 @@ class BatchModel(QAbstractTableModel):
     def data(self, index: Index, role: int = DISPLAY_ROLE) -> Any:
         if role not in (DISPLAY_ROLE, USER_ROLE, TOOLTIP_ROLE) or not index.isValid():
             return None
+        if role == TOOLTIP_ROLE:
+            return plain_tooltip(self._details(index))
+        cells, column = self.cells(index.row()), index.column()
+        value = cells.target_id(column) if self.shift else cells.input_id(column)
+        if role == USER_ROLE:
+            return value
+        if not self.shows_pieces:
+            return str(value)
+        number = cells.position_id(column) if self.shows_positions else value
+        piece = self._piece(index, value)
+        return f"{piece}\n{number}" if self.shows_ids else piece
+
+    def _piece(self, index: Index, value: int) -> str:
         position = self.position(index.row(), index.column())
         if position is None:
-            return None
-        if role == TOOLTIP_ROLE:
-            return plain_tooltip(position_details(self._state, position))
-        token_id = id_at(self.stream, position)
-        if role == USER_ROLE:
-            return token_id
-        if not self.shows_pieces:
-            return str(token_id)
-        piece = visible_bytes(self.corpus.tokenizer.vocabulary.pieces[token_id])
-        return f"{piece}\n{token_id}" if self.shows_ids else piece
+            return "pad"
+        token_id = id_at(self.plan.stream, position) if value == IGNORED else value
+        return visible_bytes(self.corpus.tokenizer.vocabulary.pieces[token_id])
+
+    def _details(self, index: Index) -> str:
+        position = self.position(index.row(), index.column())
+        lines = [
+            _PADDING_TIPS[self.shift]
+            if position is None
+            else position_details(self._state, position)
+        ]
+        if self.plan.spec.by_document:
+            lines.append(f"position {self.cells(index.row()).position_id(index.column()):,}")
+        if self.is_masked(index):
+            lines.append(MASKED_TIP)
+        return "\n".join(lines)
 
     def headerData(
         self, section: int, orientation: Qt.Orientation, role: int = DISPLAY_ROLE
@@ -111,5 +142,8 @@ class BatchModel(QAbstractTableModel):
         if orientation == Qt.Orientation.Horizontal:
             return str(section) if role == DISPLAY_ROLE else None
         if role == TOOLTIP_ROLE:
-            return plain_tooltip(visible(str(self.place(section)), " "))
+            lines = [visible(str(place), " ") for place in self.cells(section).places]
+            if len(lines) > MOST_NAMED:
+                lines[-1] = "and more"
+            return plain_tooltip("\n".join(lines))
         return f"window {self.window_index(section):,}" if role == DISPLAY_ROLE else None

@@ -4,10 +4,19 @@ from collections.abc import Callable
 from functools import lru_cache
 
 from PySide6.QtCore import QAbstractItemModel, QEvent, QPoint, QRect, QSize, Qt
-from PySide6.QtGui import QFontMetrics, QKeyEvent, QKeySequence, QPaintEngine, QPainter, QPixmap
+from PySide6.QtGui import (
+    QBrush,
+    QFontMetrics,
+    QKeyEvent,
+    QKeySequence,
+    QPaintEngine,
+    QPainter,
+    QPixmap,
+)
 from PySide6.QtWidgets import QHeaderView, QStyle, QStyledItemDelegate, QStyleOptionViewItem
 
 from llmexplorer.core.base.visible import visible
+from llmexplorer.core.corpus.places import Place
 from llmexplorer.gui.pages.sampling.batch_model import BatchModel
 from llmexplorer.gui.widgets import theme
 from llmexplorer.gui.widgets.chips import colour
@@ -21,7 +30,7 @@ _CENTRE = Qt.AlignmentFlag.AlignCenter
 
 
 class _SourceHeader(QHeaderView):
-    """Names each row's window, and under it the file with the record or line where it starts."""
+    """Names each row's window, and under it the files, records or lines that it holds."""
 
     def __init__(self, batch: BatchModel) -> None:
         super().__init__(Qt.Orientation.Vertical)
@@ -39,17 +48,30 @@ class _SourceHeader(QHeaderView):
         painter.setFont(theme.label_font(px(12), bold=batch.is_current(row)))
         painter.setPen(colour(colours.text))
         painter.drawText(rect.topLeft() + QPoint(0, px(14)), f"window {batch.window_index(row):,}")
-        place = batch.place(row)
-        where = f"record {place.record:,}" if place.record else f"line {place.line:,}"
         painter.setFont(theme.label_font(px(10)))
         painter.setPen(colour(colours.muted))
-        measure = painter.fontMetrics()
-        room = rect.width() - measure.horizontalAdvance(f", {where} ")
-        name = visible(place.source.rpartition("/")[2], " ")
-        if measure.horizontalAdvance(name) > room:  # keep the digits that tell shards apart
-            name = measure.elidedText(name.split(".")[0] or name, Qt.TextElideMode.ElideLeft, room)
-        source = f"{name}, {where}" if len(name) > 1 else where
-        painter.drawText(rect.topLeft() + QPoint(0, px(27)), source)
+        measure, places = painter.fontMetrics(), batch.cells(row).places
+        lines = [_sources(places, measure, rect.width() - px(4))]
+        if len(places) > 1 and rect.height() >= px(27 + 13 * len(places)):
+            lines = [_sources([place], measure, rect.width() - px(4)) for place in places]
+        for number, line in enumerate(lines):
+            painter.drawText(rect.topLeft() + QPoint(0, px(27 + 13 * number)), line)
+
+
+def _sources(places: list[Place], measure: QFontMetrics, width: int) -> str:
+    """Returns as much of a row's sources as fits a line. Its tooltip has them whole."""
+    first = places[0]
+    names = [visible(place.source.rpartition("/")[2], " ") for place in places]
+    if any(place.source != first.source for place in places):
+        return measure.elidedText(", ".join(names), Qt.TextElideMode.ElideRight, width)
+    unit = ("record" if first.record else "line") + "s" * (len(places) > 1)
+    where = f"{unit} {', '.join(f'{place.record or place.line:,}' for place in places)}"
+    name, room = names[0], width - measure.horizontalAdvance(f", {where}")
+    if measure.horizontalAdvance(name) > room:  # keep the digits that tell shards apart
+        name = measure.elidedText(name.split(".")[0] or name, Qt.TextElideMode.ElideLeft, room)
+    if len(name) > 1 and (len(places) == 1 or "…" not in name):
+        return f"{name}, {where}"
+    return measure.elidedText(where, Qt.TextElideMode.ElideRight, width)
 
 
 class BatchTable(Table):
@@ -104,7 +126,7 @@ class BatchTable(Table):
 
 
 class TokenCells(QStyledItemDelegate):
-    """Paints a piece, an ID, or a piece over its ID."""
+    """Paints a piece, an ID, or a piece over its ID, and a line where positions start again."""
 
     def __init__(self, table: BatchTable) -> None:
         super().__init__(table)
@@ -118,6 +140,14 @@ class TokenCells(QStyledItemDelegate):
             ink = id_ink = "white"
         else:
             table.shade_row(painter, box, index.row())
+            if table.batch.is_padding(index):
+                painter.fillRect(box, QBrush(colour(colours.border), Qt.BrushStyle.BDiagPattern))
+                ink = colours.muted
+            elif table.batch.is_masked(index):
+                painter.fillRect(box, theme.translucent(colours.faint, 0.16))
+                ink = colours.faint
+        if index.column() and not table.batch.cells(index.row()).position_id(index.column()):
+            painter.fillRect(box.x(), box.y(), px(2), box.height(), colour(colours.faint))
         content = table.batch.data(index) or "", ink, id_ink
         if painter.paintEngine().type() == QPaintEngine.Type.Raster:
             size = box.width(), box.height(), painter.deviceTransform().m11(), zoom()

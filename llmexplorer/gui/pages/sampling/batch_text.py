@@ -5,7 +5,7 @@ from PySide6.QtGui import QPainter, QResizeEvent, QTextLayout, QTextLine, QTextO
 from PySide6.QtWidgets import QStyledItemDelegate, QStyleOptionViewItem
 
 from llmexplorer.core.base.visible import visible_bytes
-from llmexplorer.core.sampling.placing import id_at
+from llmexplorer.core.sampling.batches import IGNORED
 from llmexplorer.core.sampling.windows import Span
 from llmexplorer.gui.pages.sampling.batch_model import BatchModel
 from llmexplorer.gui.pages.sampling.batch_table import BatchTable
@@ -18,6 +18,7 @@ from llmexplorer.gui.widgets.zoom import px
 _NARROW_TOKEN = 16  # pixels; only as many tokens are decoded as could fit at this width
 _SPOKEN_TOKENS = 256  # of a row, for assistive tools
 _LINE, _INSET = 17, 4
+_BETWEEN_SPANS = " ┃ "
 
 
 def _metrics() -> Metrics:
@@ -37,23 +38,37 @@ class _TextModel(RowsModel):
                 pass
 
     def spans(self, row: int) -> list[Span]:
-        return self._batch.side.spans(self._batch.window_index(row))
+        return self._batch.cells(row).spans
 
     def opening(self, row: int, most_tokens: int) -> str:
-        ids: list[int] = []
+        parts = []
         for span in self.spans(row):
-            ids += self._batch.stream.read(span.inputs[: most_tokens - len(ids)]).tolist()
-        return self._text(ids)
+            if most_tokens > 0:
+                parts.append(self._text(span.inputs[:most_tokens]))
+                most_tokens -= span.length
+        return _BETWEEN_SPANS.join(parts)
 
     def ending(self, row: int, most_tokens: int) -> str:
-        positions = self.spans(row)[-1].inputs[-most_tokens:]
-        return self._text(self._batch.stream.read(positions).tolist())
+        return self._text(self.spans(row)[-1].inputs[-most_tokens:])
 
     def last_target(self, row: int) -> str:
-        corpus, target = self._batch.corpus, self.spans(row)[-1].targets[-1]
-        return visible_bytes(corpus.tokenizer.vocabulary.pieces[id_at(self._batch.stream, target)])
+        batch, cells = self._batch, self._batch.cells(row)
+        token_id = cells.target_id(cells.used - 1)
+        if token_id == IGNORED:
+            return str(IGNORED)
+        return visible_bytes(batch.corpus.tokenizer.vocabulary.pieces[token_id])
 
-    def _text(self, ids: list[int]) -> str:
+    def left_out(self, row: int) -> str:
+        """Returns how many of a row's cells are masked or padding, if any are."""
+        cells = self._batch.cells(row)
+        counts = {
+            "masked": cells.masked_count,
+            "pad": self._batch.plan.spec.max_length - cells.used,
+        }
+        return "".join(f" · {count:,} {name}" for name, count in counts.items() if count)
+
+    def _text(self, positions: range) -> str:
+        ids = self._batch.plan.stream.read(positions).tolist()
         return visible_bytes(self._batch.corpus.tokenizer.vocabulary.bytes_of(ids), " ")
 
     def cell(self, row: int, column: int) -> str:
@@ -99,9 +114,12 @@ class _WrappedText(QStyledItemDelegate):
         target = f" → {table.rows.last_target(row)}"[:24]
         painter.setFont(_metrics().font)
         painter.setPen(colour(colours.text))
-        end = self._paint_inputs(painter, box, row, painter.fontMetrics().horizontalAdvance(target))
+        left_out, width_of = table.rows.left_out(row), painter.fontMetrics().horizontalAdvance
+        end = self._paint_inputs(painter, box, row, width_of(target + left_out))
         painter.setPen(colour(colours.target))
         painter.drawText(end, target)
+        painter.setPen(colour(colours.muted))
+        painter.drawText(end + QPointF(width_of(target), 0), left_out)
 
     def _paint_inputs(self, painter: QPainter, box: QRect, row: int, spare: int) -> QPointF:
         """Paints as much as fits with `spare` pixels after it, and returns where it ends."""

@@ -6,7 +6,7 @@ from PySide6.QtCore import QItemSelectionModel, QModelIndex, QSignalBlocker
 from PySide6.QtGui import QResizeEvent, QShowEvent
 from PySide6.QtWidgets import QComboBox, QHeaderView, QSizePolicy, QWidget
 
-from llmexplorer.gui.pages.sampling.batch_copying import copy_batch
+from llmexplorer.gui.pages.sampling.batch_copying import copy_batch, copy_whole_batch
 from llmexplorer.gui.pages.sampling.batch_model import BatchModel
 from llmexplorer.gui.pages.sampling.batch_table import ROW_HEIGHT, BatchTable, TokenCells
 from llmexplorer.gui.pages.sampling.batch_text import BatchText
@@ -28,6 +28,7 @@ from llmexplorer.gui.widgets.picture import Key, Picture
 from llmexplorer.gui.widgets.zoom import px
 
 _FORMS = _BOTH, _PIECES, _IDS, _TEXT = "Pieces and IDs", "Pieces", "IDs", "Text"
+_POSITIONS = "Pieces and positions"  # only where they can start again
 _NARROWEST_CELL, _WIDEST_CELL = 52, 110
 _SOURCE_WIDTH, _NARROW_SOURCE_WIDTH = 136, 96
 _ROOMY_WIDTH, _ROOMY_HEIGHT = 700, 200
@@ -44,10 +45,11 @@ class BatchesPanel(QWidget):
         self._facts = FittingLabel()
         self._forms = named(QComboBox(), "batch_cells", "How the batch is shown")
         self._forms.addItems(_FORMS)
+        self._forms.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToContents)
         self._forms.currentTextChanged.connect(self._choose_form)
-        copy_both = partial(copy_batch, state, "inputs", "targets")
-        self._copy = button("Copy", copy_both, "small")
-        meaning = "Copy inputs and targets as tensors. Ctrl+A, Ctrl+C in a table copies that one."
+        copy_all = partial(copy_whole_batch, state)
+        self._copy = button("Copy", copy_all, "small")
+        meaning = "Copy the batch as tensors. Ctrl+A, Ctrl+C in a table copies that one."
         named(self._copy, "copy_batch", "Copy as tensors", meaning)
         self._inputs, self._targets = self._grids = (
             self._grid("inputs", 0),
@@ -58,7 +60,7 @@ class BatchesPanel(QWidget):
             one.verticalScrollBar().valueChanged.connect(other.verticalScrollBar().setValue)
             one.horizontalScrollBar().valueChanged.connect(other.horizontalScrollBar().setValue)
         self._text = BatchText(self._inputs.batch)
-        self._text.copy_all, self._text.empty_hint = copy_both, self._why_empty
+        self._text.copy_all, self._text.empty_hint = copy_all, self._why_empty
         self._text.chosen.connect(self._lead_to_window)
         self._inputs_heading = label("inputs", "heading")
         self._targets_heading = label("targets", "heading")
@@ -105,7 +107,9 @@ class BatchesPanel(QWidget):
 
     @property
     def _form(self) -> str:
-        return self._form_for[is_long(self._state.spec)]
+        spec = self._state.plan.spec
+        form = self._form_for[is_long(spec)]
+        return _BOTH if form == _POSITIONS and not spec.by_document else form
 
     def picture(self) -> Picture:
         state = self._state
@@ -113,7 +117,11 @@ class BatchesPanel(QWidget):
             f"{side_prefix(state)}batch {state.batch_index or 0:,}",
             *self._shape_and_order(),
         ]
-        settings.append(f"stride {state.spec.stride}")
+        spec = state.plan.spec
+        if spec.by_document:
+            settings.append(f"method {spec.method}")
+        if spec.method != "pack":
+            settings.append(f"stride {spec.stride}")
         inputs = Key("inputs of the current window", lambda colours: _shade(colours.accent))
         if self._form == _TEXT:
             last = Key("the last target", lambda colours: colours.target, "bar")
@@ -141,7 +149,7 @@ class BatchesPanel(QWidget):
         self._state.go_to_window(self._inputs.batch.window_index(index.row()))
 
     def _choose_form(self, form: str) -> None:
-        self._form_for[is_long(self._state.spec)] = form
+        self._form_for[is_long(self._state.plan.spec)] = form
         self._refresh()
 
     @property
@@ -159,10 +167,15 @@ class BatchesPanel(QWidget):
         state, form = self._state, self._form
         for grid in self._grids:  # programs read these models whether or not they are shown
             grid.batch.shows_pieces, grid.batch.shows_ids = form != _IDS, form != _PIECES
+            grid.batch.shows_positions = form == _POSITIONS and grid is self._inputs
             grid.batch.refresh()
         if not self.isVisible():
             return
         with QSignalBlocker(self._forms):
+            if not state.plan.spec.by_document:
+                self._forms.removeItem(len(_FORMS))
+            elif self._forms.count() == len(_FORMS):
+                self._forms.addItem(_POSITIONS)
             self._forms.setCurrentText(form)
         self._cells.setVisible(form != _TEXT)
         self._text.setVisible(form == _TEXT)
@@ -186,7 +199,7 @@ class BatchesPanel(QWidget):
         is_wide = self.width() >= px(_ROOMY_WIDTH)
         source = px(_SOURCE_WIDTH if is_wide else _NARROW_SOURCE_WIDTH)
         half = max(1, (self.width() - source - px(28)) // 2)
-        cell = (half - px(12)) // self._state.spec.max_length
+        cell = (half - px(12)) // self._state.plan.spec.max_length
         cell = max(px(_NARROWEST_CELL), min(cell, px(_WIDEST_CELL)))
         self._sides.setStretch(0, half + source)
         self._sides.setStretch(1, half)

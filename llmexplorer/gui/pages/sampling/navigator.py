@@ -7,6 +7,8 @@ from PySide6.QtGui import QPainter, QPaintEvent, QResizeEvent
 from PySide6.QtWidgets import QWidget
 
 from llmexplorer.gui.pages.sampling.fitting_label import FittingLabel
+from llmexplorer.gui.pages.sampling.row_cells import RowCells
+from llmexplorer.gui.pages.sampling.wording import listed
 from llmexplorer.gui.state.descriptions import side_prefix, window_place
 from llmexplorer.gui.state.state import State
 from llmexplorer.gui.text.overlays import paint_input_bar, paint_target_bar
@@ -26,6 +28,7 @@ from llmexplorer.gui.widgets.zoom import follow_zoom, px
 
 _PLAY_INTERVAL_MS = 650
 _ROOM_FOR_KEY, _ROOM_FOR_CAPTION = 520, 290
+_MOST_LISTED = 5  # documents
 
 
 class _Swatch(QWidget):
@@ -109,6 +112,14 @@ class Navigator(QWidget):
         if window_index is None:
             self._place.show_facts("no window fits")
             return
-        start, place = side.start(window_index), window_place(state.batches_of(side), window_index)
-        start = state.plan.stream.token_index(start)
-        self._place.show_facts(f"of 0–{side.count - 1:,}", place, f"from token {start:,}")
+        cells = RowCells(state.corpus, state.plan, side.spans(window_index))
+        facts = [f"of 0–{side.count - 1:,}", window_place(state.batches_of(side), window_index)]
+        origin = [f"from token {cells.openings[0]:,}"] if len(cells.spans) == 1 else []
+        if state.corpus.document_count > 1 and (side.spec.by_document or len(cells.openings) > 1):
+            origin.insert(0 if side.spec.by_document else 1, self._documents(cells.openings))
+        self._place.show_facts(*facts, *origin)
+
+    def _documents(self, openings: list[int]) -> str:
+        numbers = [f"{self._state.corpus.document_of(each):,}" for each in openings[:_MOST_LISTED]]
+        more = ["more"] if len(openings) > _MOST_LISTED else []
+        return f"document{'s' * (len(numbers) > 1)} {listed(numbers + more)}"

@@ -1,75 +1,84 @@
 """The current window as its next-token tasks."""
 
-from PySide6.QtCore import QModelIndex
+from typing import Any
+
+from PySide6.QtCore import QModelIndex, Qt
 from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QWidget
 
+from llmexplorer.core.base.visible import visible_bytes
+from llmexplorer.core.sampling.batches import IGNORED
 from llmexplorer.core.sampling.placing import id_at
-from llmexplorer.core.sampling.windows import Span
+from llmexplorer.gui.pages.sampling.batch_model import MASKED_TIP, TOOLTIP_ROLE
+from llmexplorer.gui.pages.sampling.row_cells import RowCells
 from llmexplorer.gui.state.descriptions import window_settings
 from llmexplorer.gui.state.state import State
-from llmexplorer.gui.widgets.chips import TOKEN_KEY
+from llmexplorer.gui.widgets import theme
+from llmexplorer.gui.widgets.chips import TOKEN_KEY, colour
 from llmexplorer.gui.widgets.controls import column
 from llmexplorer.gui.widgets.flow import metrics_for
 from llmexplorer.gui.widgets.picture import Picture
-from llmexplorer.gui.widgets.table_model import Chips, RowsModel
+from llmexplorer.gui.widgets.table_model import DISPLAY_ROLE, USER_ROLE, Chips, Index, RowsModel
 from llmexplorer.gui.widgets.tables import Table
 from llmexplorer.gui.widgets.zoom import px
 
 _CONTEXT_SHOWN = 48  # more than fit a row
+_INK_ROLE = int(Qt.ItemDataRole.ForegroundRole)
 
 
 class PredictionsModel(RowsModel):
-    """A row for each target of the current window: row i has i + 1 tokens of context."""
+    """A row for each target of the current window, which is given its own span up to there."""
 
     headings = ("Task", "Given", "", "predict")
     right_aligned = (0, 1)
 
     def __init__(self, state: State) -> None:
         super().__init__()
-        self._state, self._corpus, self._stream = state, state.corpus, state.plan.stream
+        self._state, self._corpus, self._plan = state, state.corpus, state.plan
         self._side, self._window_index = state.side, 0
-        self._spans: list[Span] = []
+        self._cells = RowCells(state.corpus, state.plan, [])
 
     def refresh(self) -> None:
-        state = self._state
+        state, plan = self._state, self._state.plan
         self._side, self._window_index = state.side, state.window_index or 0
         spans = [] if state.window_index is None else state.side.spans(state.window_index)
-        stream = state.plan.stream
-        is_same_stream = stream is self._stream or (stream.is_whole and self._stream.is_whole)
-        if (spans, state.corpus) != (self._spans, self._corpus) or not is_same_stream:
-            with self.resetting(sum(span.length for span in spans)):
-                self._spans, self._corpus, self._stream = spans, state.corpus, stream
+        stream, before = plan.stream, self._plan.stream
+        is_same_stream = stream is before or (stream.is_whole and before.is_whole)
+        shown = self._cells.spans, self._corpus, self._plan.spec.loss
+        if (spans, state.corpus, plan.spec.loss) != shown or not is_same_stream:
+            cells = RowCells(state.corpus, plan, spans)
+            with self.resetting(cells.used):
+                self._cells, self._corpus, self._plan = cells, state.corpus, plan
 
     def target(self, row: int) -> int:
-        position = self._side.token_at(self._window_index, row)
+        position = self._cells.position(row)
         assert position is not None  # padding has no row
         return position + 1
 
     def row_of(self, target: int) -> int | None:
-        return self._side.column_of(self._window_index, target - 1) if self._spans else None
-
-    def _context(self, row: int) -> list[range]:
-        """Returns the positions of the last of the tokens that a row is given."""
-        context: list[range] = []
-        wanted, skipped = row + 1, max(0, row + 1 - _CONTEXT_SHOWN)
-        for span in self._spans:
-            given = span.inputs[:wanted]
-            context += filter(None, [given[skipped:]])
-            wanted, skipped = wanted - len(given), max(0, skipped - len(given))
-        return context
+        return self._side.column_of(self._window_index, target - 1) if self._cells.spans else None
 
     def cell(self, row: int, column: int) -> str | int | Chips:
-        stream, vocabulary = self._stream, self._corpus.tokenizer.vocabulary
+        stream, vocabulary = self._plan.stream, self._corpus.tokenizer.vocabulary
+        target = self.target(row)
         if column == 1:
-            context = self._context(row)
-            ids = [token_id for part in context for token_id in stream.read(part).tolist()]
-            first = stream.token_index(context[0].start)
-            return Chips(ids, vocabulary, first, keep_end=True, is_cut=row >= _CONTEXT_SHOWN)
+            given = self._cells.position_id(row) + 1
+            context = range(target - min(given, _CONTEXT_SHOWN), target)
+            ids, first = stream.read(context).tolist(), stream.token_index(context.start)
+            return Chips(ids, vocabulary, first, keep_end=True, is_cut=given > _CONTEXT_SHOWN)
         if column == 3:
-            target = self.target(row)
-            return Chips([id_at(stream, target)], vocabulary, stream.token_index(target))
+            token_id = id_at(stream, target)
+            if self._cells.is_masked(row):
+                return f"masked ({IGNORED}): {visible_bytes(vocabulary.pieces[token_id])}"
+            return Chips([token_id], vocabulary, stream.token_index(target))
         return "→" if column else row + 1
+
+    def data(self, index: Index, role: int = DISPLAY_ROLE) -> Any:
+        if role == USER_ROLE and index.column() == 3:
+            return self._cells.target_id(index.row())
+        if role in (TOOLTIP_ROLE, _INK_ROLE) and self._cells.is_masked(index.row()):
+            return MASKED_TIP if role == TOOLTIP_ROLE else colour(theme.current().faint)
+        return super().data(index, role)
 
 
 class PredictionsPanel(QWidget):

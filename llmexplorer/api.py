@@ -88,8 +88,8 @@ def export_corpus(
     """`export_corpus(open_corpus("a.txt"), "a.pt", max_length=4, stride=4)` returns the files.
 
     `corpus` may be a string of text, and only then takes a `tokenizer`. The sampling keywords are
-    max_length, stride, batch_size, shuffle, seed, drop_last, validation and split_at_document.
-    They and the recipe's keywords win over what a workspace brings.
+    max_length, stride, batch_size, shuffle, seed, drop_last, validation, split_at_document,
+    method, truncate, bos and loss. They and the recipe's keywords win over what a workspace brings.
     """
     if unknown := sampling.keys() - SAMPLING_SETTINGS:
         raise TypeError(f"export_corpus() got an unexpected keyword argument {min(unknown)!r}")

@@ -17,7 +17,7 @@ from llmexplorer.core.exports.format import parse_batch_range
 from llmexplorer.core.exports.formats import DEFAULT_FORMAT, FORMATS
 from llmexplorer.core.opening import OVERRIDABLE, Wanted
 from llmexplorer.core.recipe.overriding import RECIPE_SETTINGS, SAMPLING_SETTINGS
-from llmexplorer.core.sampling.spec import SamplingSpec
+from llmexplorer.core.sampling.spec import LOSSES, METHODS, SamplingSpec
 from llmexplorer.core.sources.options import CHOICES, DTYPES
 
 # Each command's module in this package, and its summary. The function there has its name.
@@ -177,6 +177,12 @@ def _recipe(parser: _Parser) -> None:
 
 def _sampling(parser: _Parser) -> None:
     group, defaults = parser.add_argument_group("sampling"), SamplingSpec()
+    group.add_argument(
+        "--method",
+        choices=METHODS,
+        help="sliding: across documents (the default); document: inside each, padded, and stride "
+        "defaults to max_length; pack: several documents side by side",
+    )
     for name, meaning in {
         "max_length": "tokens in a window",
         "stride": "tokens from one window's start to the next",
@@ -189,6 +195,10 @@ def _sampling(parser: _Parser) -> None:
             metavar="N",
             help=f"{meaning} (default: {getattr(defaults, name)})",
         )
+    _switch(group, "truncate", "with document or pack, keep only each document's first span")
+    _switch(group, "bos", "put an end-of-text token before every document")
+    masks = "with answers, the other targets of templated records are -100 (default: all)"
+    group.add_argument("--loss", choices=LOSSES, help=masks)
     share = "the share to hold out at the end, such as 0.1 (default: 0)"
     group.add_argument("--validation", type=float, metavar="SHARE", help=share)
     _switch(group, "split_at_document", "move that cut to the nearest document boundary")

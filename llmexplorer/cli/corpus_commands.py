@@ -11,8 +11,10 @@ from llmexplorer.core.base.folders import cache_folder
 from llmexplorer.core.base.units import counted, format_size
 from llmexplorer.core.corpus import cache as token_cache
 from llmexplorer.core.corpus.places import place_of
+from llmexplorer.core.plan.audit import audit
 from llmexplorer.core.plan.checks import find_problems
-from llmexplorer.core.plan.plan import count_crossing_windows, plan_with
+from llmexplorer.core.plan.costs import costs_of
+from llmexplorer.core.plan.plan import plan_with
 from llmexplorer.core.plan.summary import overlap_line, settings_line
 
 
@@ -21,7 +23,8 @@ def info(arguments: Namespace) -> None:
     corpus, spec = opened.corpus, opened.spec
     plan = run(plan_with(corpus, opened.recipe, spec))
     outcome = plan.outcome
-    problems = [problem.for_commands() for problem in find_problems(plan, corpus)]
+    found = [*find_problems(plan, corpus), *run(audit(corpus, plan))]
+    problems, costs = [problem.for_commands() for problem in found], run(costs_of(corpus, plan))
     warn(problems)
     result = {
         "tokens": len(corpus),
@@ -32,7 +35,9 @@ def info(arguments: Namespace) -> None:
         "tokenizer": corpus.tokenizer.name,
         "windows": plan.training.count,
         "batches": plan.training.batch_count,
-        "windows_crossing_documents": run(count_crossing_windows(plan.stream, plan.training)),
+        "windows_crossing_documents": costs.crossing,
+        "targets": costs.targets,
+        "padding": costs.padding,
     }
     if plan.validation:
         result["validation_tokens"] = plan.validation.token_count

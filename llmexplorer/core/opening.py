@@ -10,7 +10,11 @@ from llmexplorer.core.base.errors import SettingError, explained
 from llmexplorer.core.base.work import Progress, Work, relabel
 from llmexplorer.core.corpus.building import corpus_of_text
 from llmexplorer.core.corpus.corpus import TYPED_NAME, Corpus, Request
-from llmexplorer.core.recipe.overriding import RECIPE_SETTINGS, overridden, with_settings
+from llmexplorer.core.recipe.overriding import (
+    RECIPE_SETTINGS,
+    overridden,
+    with_settings,
+)
 from llmexplorer.core.recipe.settings import STORED_RECIPE, Recipe
 from llmexplorer.core.sampling.spec import SamplingSpec
 from llmexplorer.core.sources.options import STORED_READING, ReadingOptions, displaced_by
@@ -81,7 +85,8 @@ def open_anything(wanted: Wanted, interactive: bool = False) -> Work[Opened]:
     yield Progress("Opening")
     if workspace.is_workspace(wanted.paths):
         return (yield from _open_workspace(wanted, interactive))
-    if wanted.overrides.keys() & RECIPE_SETTINGS and not _are_token_files(wanted.paths):
+    may_contradict = wanted.overrides.keys() & {*RECIPE_SETTINGS, "method", "truncate"}
+    if may_contradict and not _are_token_files(wanted.paths):
         overridden(Recipe(), SamplingSpec(), wanted.overrides)  # an export may bring a share
     corpus = yield from _load(wanted, interactive)
     recipe, spec = overridden(Recipe(), corpus.brought_sampling or SamplingSpec(), wanted.overrides)

@@ -109,6 +109,7 @@ def encode(workspace: Workspace, path: Path) -> bytes:
     request, folder = workspace.request, path.resolve().parent
     tokenizer = str(request.tokenizer)
     uses_new_settings = STORED_READING.uses_added_keys(request.reading)
+    uses_new_settings |= STORED_SAMPLING.uses_added_keys(workspace.spec)
     version = FORMAT_VERSION if uses_new_settings or not workspace.recipe.is_empty else 1
     document: dict[str, Any] = {"format": _FORMAT, "format_version": version}
     if request.paths:

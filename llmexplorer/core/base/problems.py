@@ -48,6 +48,12 @@ class Kind(StrEnum):
     DROPPED_WINDOWS = auto()
     LONE_DOCUMENT = auto()
     BEYOND_CONTEXT = auto()
+    NO_ANSWERS = auto()
+    NO_END_OF_TEXT = auto()
+    # The audit of masks
+    NO_TARGET = auto()
+    CUT_ANSWER = auto()
+    DOUBLED_START = auto()
     # Validation
     EMPTY_SIDE = auto()
     LEAKED_DOCUMENTS = auto()

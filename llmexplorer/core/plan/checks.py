@@ -1,6 +1,7 @@
 """What is wrong with a plan, each problem with the change of settings that mends it."""
 
 from collections.abc import Iterator
+from typing import Any
 
 from llmexplorer.core.base.problems import Fix, Kind, Problem
 from llmexplorer.core.base.units import counted
@@ -17,9 +18,11 @@ GPT2_CONTEXT = 1024
 def find_problems(plan: Plan, corpus: Corpus | None = None) -> list[Problem]:
     """Returns the gravest first. With the corpus, also those of its tokenizer and documents."""
     of_recipe = recipe_problems(plan, corpus) if corpus is not None else []
+    lacking = [*_no_end_of_text(plan, corpus), *_no_answers(plan, corpus)] if corpus else []
     if of_recipe and side_left_empty(plan):
-        return [*of_recipe, *_questionable_windows(plan, corpus)]
+        return [*lacking, *of_recipe, *_questionable_windows(plan, corpus)]
     return [
+        *lacking,
         *_too_short(plan, corpus),
         *_questionable_windows(plan, corpus),
         *_lone_document(plan, corpus),
@@ -35,7 +38,35 @@ def find_problems_without_windows(plan: Plan, corpus: Corpus) -> list[Problem]:
         message = f"The {name} side has no token."
         fix = _holding_nothing_out(plan, corpus) if plan.validation else None
         problems.insert(0, Problem(Kind.SHORT_SIDE, message, fix, {"tokens": 0}, True))
-    return problems
+    return [*_no_end_of_text(plan, corpus), *problems]
+
+
+def _no_end_of_text(plan: Plan, corpus: Corpus) -> Iterator[Problem]:
+    spec, tokenizer = plan.spec, corpus.tokenizer
+    if tokenizer.end_of_text is not None or not (spec.by_document or spec.bos):
+        return
+    changes: dict[str, Any] = {"method": "sliding"} if spec.by_document else {}
+    if spec.by_document and spec.truncate:
+        changes["truncate"] = False
+    if spec.bos:
+        changes["bos"] = False
+    use = "end documents and pad windows with" if spec.by_document else "put before each document"
+    message = (
+        f"{tokenizer.name} has no end-of-text token to {use}. Choose another tokenizer, or do "
+        f"without."
+    )
+    fix = Fix("Use sliding windows" if spec.by_document else "Put nothing in front", changes)
+    yield Problem(Kind.NO_END_OF_TEXT, message, fix, {}, True)
+
+
+def _no_answers(plan: Plan, corpus: Corpus) -> Iterator[Problem]:
+    if plan.spec.loss != "answers" or len(corpus.tables.answers):
+        return
+    advice = "Open records with a template, such as alpaca or chatml"
+    if corpus.is_from_token_files:
+        advice = "Token files do not say where they are: open the records with their template"
+    message = f"A loss on answers needs answers, and this text has none. {advice}, or learn all."
+    yield Problem(Kind.NO_ANSWERS, message, Fix("Learn from all tokens", {"loss": "all"}), {}, True)
 
 
 def _recipe_of(plan: Plan) -> Recipe:
@@ -56,7 +87,9 @@ def _holding_nothing_out(plan: Plan, corpus: Corpus | None) -> Fix | None:
 
 def _too_short(plan: Plan, corpus: Corpus | None) -> Iterator[Problem]:
     spec, training = plan.spec, plan.training
-    if plan.validation and not (training.count and plan.validation.count):
+    if spec.by_document and not all(side.count for side in plan.sides):
+        yield _nothing_to_predict(plan, corpus)
+    elif plan.validation and not (training.count and plan.validation.count):
         yield _short_side(plan, plan.validation, corpus)
     elif not training.count:
         facts = {"tokens": training.token_count, "needed": spec.max_length + 1}
@@ -73,6 +106,23 @@ def _too_short(plan: Plan, corpus: Corpus | None) -> Iterator[Problem]:
         )
         fix = Fix("Keep the last batch", {"drop_last": False})
         yield Problem(Kind.NO_FULL_BATCH, message, fix, {"windows": training.count}, True)
+
+
+def _nothing_to_predict(plan: Plan, corpus: Corpus | None) -> Problem:
+    """Says why a method that pads has no window. No max_length would help."""
+    side = next(side for side in plan.sides if not side.count)
+    name = "training" if side is plan.training else "validation"
+    subject = f"The {name} side" if plan.validation else "The text"
+    cause = "each of its documents has only one token" if side.token_count else "it has no token"
+    message = f"{subject} gives no window: {cause}, and an input with its target takes two."
+    facts = {"tokens": side.token_count, "needed": 2}
+    if any(other.count for other in plan.sides):
+        fix = _holding_nothing_out(plan, corpus)
+        return Problem(Kind.SHORT_SIDE, message, fix, {"side": name, **facts}, True)
+    if side.token_count > plan.spec.max_length:
+        changes = {"method": "sliding"} | ({"truncate": False} if plan.spec.truncate else {})
+        return Problem(Kind.NO_WINDOW, message, Fix("Use sliding windows", changes), facts, True)
+    return Problem(Kind.NO_WINDOW, f"{message} Add more text.", None, facts, True)
 
 
 def _lack(side: Windows) -> str:
@@ -108,6 +158,8 @@ def _short_side(plan: Plan, validation: Windows, corpus: Corpus | None) -> Probl
     if recipe.split_by == "tokens" and not recipe.weight and not _has_named_validation(corpus):
         if plan.outcome and recipe.shuffle_documents:
             total -= 1  # the end-of-text after the cut, which no share divides
+        if spec.bos:
+            total -= 2  # nor the one at each side's start
         share = _nearest_working_share(spec.validation, total, spec.max_length + 1)
     if share is not None and spec.split_at_document:
         message += f" A share of {share} works if the cut need not fall between documents."
@@ -132,7 +184,7 @@ def _questionable_windows(plan: Plan, corpus: Corpus | None) -> Iterator[Problem
     if spec.shuffle and plan.training.count > MOST_SHUFFLED_WINDOWS:
         yield too_many_to_shuffle(plan.training.count)
     skipped = spec.stride - spec.max_length
-    if skipped > 0:
+    if skipped > 0 and spec.uses_stride:
         yield Problem(
             Kind.SKIPPED_TOKENS,
             f"The stride skips {counted(skipped, 'token')} after each window: never an input.",
@@ -149,10 +201,10 @@ def _questionable_windows(plan: Plan, corpus: Corpus | None) -> Iterator[Problem
 
 
 def _lone_document(plan: Plan, corpus: Corpus | None) -> Iterator[Problem]:
-    if not (plan.validation and plan.spec.split_at_document and corpus):
+    if not (plan.validation and plan.spec.cuts_at_document and corpus):
         return
     count = plan.outcome.kept_count if plan.outcome else corpus.document_count
-    if count == 1 and _recipe_of(plan).split_by == "tokens":
+    if count == 1 and _recipe_of(plan).split_by == "tokens" and not _has_named_validation(corpus):
         message = "There is only one document, so the validation cut falls inside it."
         yield Problem(Kind.LONE_DOCUMENT, message)
 

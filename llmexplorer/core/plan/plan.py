@@ -50,7 +50,7 @@ class Plan:
 
     def with_spec(self, spec: SamplingSpec) -> "Plan | None":
         """Returns the same windows in other batches, or None if `spec` cuts other windows."""
-        unused = ["stride"] if spec.method == "pack" else []
+        unused = [] if spec.uses_stride else ["stride"]
         free = {name: getattr(spec, name) for name in (*_OF_BATCHES, *unused)}
         if replace(self.spec, **free) != spec:
             return None

@@ -83,6 +83,8 @@ def _end_only_in_validation(plan: Plan, corpus: Corpus) -> Iterator[Problem]:
     stream, end_of_text = plan.stream, corpus.tokenizer.end_of_text
     if not (plan.validation and plan.training.token_count and len(stream.document_ends)):
         return
+    if plan.spec.bos:  # then training starts with one
+        return
     first_end, cut = int(stream.document_ends[0]), plan.validation.first_token
     if first_end <= cut or stream.read(range(first_end - 1, first_end))[0] != end_of_text:
         return

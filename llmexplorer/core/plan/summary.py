@@ -6,7 +6,16 @@ from llmexplorer.core.sampling.windows import Windows
 
 def settings_line(spec: SamplingSpec) -> str:
     order = f"shuffled with seed {spec.seed}" if spec.shuffle else "in text order"
-    parts = [f"max_length {spec.max_length}", f"stride {spec.stride}"]
+    parts = [f"method {spec.method}"] if spec.by_document else []
+    parts.append(f"max_length {spec.max_length}")
+    if spec.uses_stride:
+        parts.append(f"stride {spec.stride}")
+    if spec.by_document and spec.truncate:
+        parts.append("truncated")
+    if spec.bos:
+        parts.append("bos")
+    if spec.loss != "all":
+        parts.append(f"loss on {spec.loss}")
     parts += [f"batch_size {spec.batch_size}", order]
     parts.append("drop_last" if spec.drop_last else "last batch kept")
     if spec.validation:
@@ -20,6 +29,8 @@ def overlap_line(windows: Windows) -> str:
     if not spec.overlap:
         return "No overlap"
     share = f"{min(spec.overlap * 100, 99.9):.3g} % overlap"
+    if spec.by_document:  # how often a token is seen depends on its document's length
+        return f"{share} within documents longer than a window"
     if windows.count * spec.stride < 3 * spec.max_length:  # most tokens are near an end
         most = min(windows.count, -(-spec.max_length // spec.stride))
         return f"{share} · tokens seen up to {most:,}×" if most > 1 else share

@@ -40,6 +40,7 @@ class Fate(IntEnum):
 
 @dataclass(frozen=True, eq=False)
 class Outcome:
+    findings: Findings  # with which another outcome is quick to make
     recipe: Recipe  # as in effect
     spec: SamplingSpec
     sifted: Sifted
@@ -108,11 +109,12 @@ def follow(findings: Findings, recipe: Recipe, spec: SamplingSpec) -> Work[Outco
         stream = _stream_of(corpus, training, validation)
     if cut is None and validation is not None:
         cut = len(stream) - int(validation.lengths.sum())
-    if spec.bos and len(stream):
+    if spec.bos and len(stream) and corpus.tokenizer.end_of_text is not None:  # else a check tells
         stream, cut = _with_bos(corpus, stream, cut, spec.by_document)
     _ = stream.in_corpus_order  # now, so that no view has to wait for it
     can_leak = len(held_out) and not recipe.dedupe and (split != "hash" or needs_sources(corpus))
     return Outcome(
+        findings,
         recipe,
         spec,
         sifted,

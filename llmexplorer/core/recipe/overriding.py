@@ -4,6 +4,8 @@ from collections.abc import Mapping
 from dataclasses import fields, replace
 from typing import Any
 
+from llmexplorer.core.base.errors import SettingError
+from llmexplorer.core.base.problems import Fix, Kind, Problem
 from llmexplorer.core.recipe.settings import Recipe, refuse_contradictions
 from llmexplorer.core.sampling.spec import SamplingSpec
 
@@ -25,7 +27,7 @@ def overridden(
     if given.get("split_at_document") or not given.get("validation", spec.validation):
         recipe = replace(recipe, split_by="tokens")
     recipe = with_settings(recipe, given)
-    spec = replace(spec, **{name: given[name] for name in SAMPLING_SETTINGS if name in given})
+    spec = _with_sampling(spec, given)
     if given.keys() & RECIPE_SETTINGS:
         refuse_contradictions(recipe.in_effect(), spec)
     return recipe, spec
@@ -39,11 +41,46 @@ def with_settings(recipe: Recipe, given: Mapping[str, Any]) -> Recipe:
 
 
 def without_idle_settings(recipe: Recipe, spec: SamplingSpec) -> tuple[Recipe, SamplingSpec]:
-    """Resets the ways to split that have no effect: the app allows them, and a command does not."""
+    """Resets the settings that have no effect: the app allows them, and a command does not."""
     if recipe.validation_from:
         spec = replace(spec, validation=0.0, split_at_document=False)
     if not spec.validation:
         recipe = replace(recipe, split_by="tokens")
     if recipe.split_by != "tokens":
         spec = replace(spec, split_at_document=False)
-    return recipe, spec
+    return recipe, _without_idle_sampling(spec)
+
+
+def idle_sampling(spec: SamplingSpec) -> list[str]:
+    """Returns the settings for which this method has no use, and which a command refuses."""
+    if not spec.by_document:
+        return ["truncate"]
+    return [] if spec.uses_stride else ["stride"]
+
+
+def with_method(spec: SamplingSpec, method: str) -> SamplingSpec:
+    """Returns the settings after a change of method: `document` starts without overlap."""
+    if method == "document" and spec.method != method:
+        return replace(spec, method=method, stride=spec.max_length)
+    return replace(spec, method=method)
+
+
+def _with_sampling(brought: SamplingSpec, given: Mapping[str, Any]) -> SamplingSpec:
+    spec = replace(brought, **{name: given[name] for name in SAMPLING_SETTINGS if name in given})
+    if given.get("truncate") and not spec.by_document:
+        message = "truncate keeps each document's first span, and sliding windows ignore documents."
+        fix = Fix("Cut by document", {"method": "document"})
+        raise SettingError(Problem(Kind.BAD_INPUT, message, fix))
+    if "stride" in given and not spec.uses_stride:
+        cause = "the method pack" if spec.method == "pack" else "truncate"
+        raise SettingError(f"stride has no effect with {cause}. Leave one of the two out.")
+    brings_stride = brought.method == "document" and brought.uses_stride
+    if spec.method == "document" and not brings_stride and "stride" not in given:
+        spec = replace(spec, stride=spec.max_length)
+    return _without_idle_sampling(spec)
+
+
+def _without_idle_sampling(spec: SamplingSpec) -> SamplingSpec:
+    if not spec.by_document:
+        return replace(spec, truncate=False)
+    return spec if spec.uses_stride else replace(spec, stride=spec.max_length)

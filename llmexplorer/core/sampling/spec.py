@@ -68,9 +68,13 @@ class SamplingSpec:
         return self.split_at_document or self.by_document
 
     @property
+    def uses_stride(self) -> bool:
+        return self.method == "sliding" or (self.method == "document" and not self.truncate)
+
+    @property
     def overlap(self) -> float:
         """The share of a window's input that the next window repeats."""
-        if self.method == "pack" or (self.by_document and self.truncate):
+        if not self.uses_stride:
             return 0.0
         return max(0, self.max_length - self.stride) / self.max_length
 

@@ -1,0 +1,81 @@
+"""What a way of cutting windows yields and wastes, and the three ways side by side."""
+
+from dataclasses import dataclass
+
+from llmexplorer.core.base.work import Progress, Work
+from llmexplorer.core.corpus.corpus import Corpus
+from llmexplorer.core.plan.answers import answers_on
+from llmexplorer.core.plan.plan import Plan, count_crossing_windows, planning
+from llmexplorer.core.recipe.findings import Findings
+from llmexplorer.core.recipe.outcome import Outcome, follow, is_same_task
+from llmexplorer.core.recipe.overriding import with_method
+from llmexplorer.core.recipe.settings import Recipe
+from llmexplorer.core.sampling.spec import METHODS, SamplingSpec
+from llmexplorer.core.sampling.tracks import all_tracks, tracks_at
+
+
+@dataclass(frozen=True)
+class Costs:
+    """Counts over the training windows, before drop_last."""
+
+    windows: int
+    targets: int  # cells that count in the loss
+    padding: int  # cells
+    crossing: int  # windows in which a span runs from one document into the next
+    # Tokens that are neither an input nor a target: those cut off, in a stride's gaps, or in the
+    # tail. A document of one token has nothing to predict, so it is no loss.
+    lost: int
+    cells: int  # windows times max_length
+    tokens: int  # on the training side
+
+    @property
+    def padding_share(self) -> float:
+        return self.padding / self.cells if self.cells else 0.0
+
+    @property
+    def crossing_share(self) -> float:
+        return self.crossing / self.windows if self.windows else 0.0
+
+    @property
+    def lost_share(self) -> float:
+        return self.lost / self.tokens if self.tokens else 0.0
+
+
+def costs_of(corpus: Corpus, plan: Plan) -> Work[Costs]:
+    """Counts exactly, at one step for each document or answer, however many windows there are."""
+    side, used, lost = plan.training, 0, 0
+    for tracks in all_tracks(side):
+        used += int(tracks.cells.sum())
+        lost += int((tracks.limits + 1 - tracks.tokens_held)[tracks.limits > 0].sum())
+        yield Progress("Counting windows")
+    targets = used if plan.spec.loss == "all" else (yield from _answer_targets(corpus, plan))
+    crossing = yield from count_crossing_windows(plan.stream, side)
+    cells = side.count * plan.spec.max_length
+    return Costs(side.count, targets, cells - used, crossing, lost, cells, side.token_count)
+
+
+def _answer_targets(corpus: Corpus, plan: Plan) -> Work[int]:
+    count = 0
+    for starts, stops in answers_on(corpus, plan.stream, plan.training):
+        tracks = tracks_at(plan.training, starts)
+        count += int((tracks.cells_before(stops - 1) - tracks.cells_before(starts - 1)).sum())
+        yield Progress("Counting targets")
+    return count
+
+
+def compare_methods(
+    corpus: Corpus, outcome: Outcome | None, spec: SamplingSpec
+) -> Work[dict[str, Costs]]:
+    """Returns each method's costs, with the settings that `with_method` gives it."""
+    findings = outcome.findings if outcome else Findings(corpus)
+    recipe, costs = outcome.recipe if outcome else Recipe(), {}
+    for method in METHODS:
+        own = with_method(spec, method)
+        if outcome:
+            is_ready = is_same_task(recipe, outcome.spec, recipe, own)
+        else:
+            is_ready = not (own.by_document or own.bos)
+        if not is_ready:  # the validation cut and the added tokens depend on the method
+            outcome = yield from follow(findings, recipe, own)
+        costs[method] = yield from costs_of(corpus, (yield from planning(corpus, own, outcome)))
+    return costs

@@ -11,7 +11,7 @@ from llmexplorer.core.base.problems import flags_for
 from llmexplorer.core.base.resources import SAMPLE_NAME, resource
 from llmexplorer.core.corpus.corpus import Corpus
 from llmexplorer.core.exports.format import Export
-from llmexplorer.core.recipe.overriding import without_idle_settings
+from llmexplorer.core.recipe.overriding import idle_sampling, without_idle_settings
 from llmexplorer.core.recipe.settings import STORED_RECIPE, Recipe
 from llmexplorer.core.sampling.spec import STORED_SAMPLING
 from llmexplorer.core.sources.options import STORED_READING
@@ -45,6 +45,7 @@ def _exporting(export: Export) -> dict[str, Any]:
     recipe, spec = without_idle_settings(outcome.recipe if outcome else Recipe(), export.plan.spec)
     names = [*_ALWAYS_SHOWN, *STORED_SAMPLING.changed(spec)]
     names += export.corpus.facts.made_with or []
+    names = [name for name in names if name not in idle_sampling(spec)]
     chosen = _steps(recipe) | {name: getattr(spec, name) for name in names}
     chosen["format"] = settings.format.name
     if settings.batches != slice(None):

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from llmexplorer.core.base.arrays import Indices, blocks
+from llmexplorer.core.base.arrays import blocks
 from llmexplorer.core.corpus.corpus import Corpus
 from llmexplorer.core.plan.rows import is_answer
 from llmexplorer.core.sampling.stream import Stream
@@ -25,20 +25,11 @@ def answers_on(corpus: Corpus, stream: Stream, side: Windows) -> Iterator[Ranges
         starts, stops = offsets[:-1], offsets[1:]
         firsts = edges.searchsorted(starts - shifts, "right") // 2
         ends = (edges.searchsorted(stops - shifts) + 1) // 2
-        for stretches, answers in _members(Ranges(firsts, ends)):
+        for stretches, answers in Ranges(firsts, ends).members():
             low, high, shift = starts[stretches], stops[stretches], shifts[stretches]
             found = [(edges[2 * answers + end] + shift).clip(low, high) for end in (0, 1)]
             yield Ranges(*(each[found[0] < found[1]] for each in found))
         is_added = starts - shifts >= len(corpus)
-        for _, added in _members(Ranges(starts[is_added], stops[is_added])):
+        for _, added in Ranges(starts[is_added], stops[is_added]).members():
             added = added[is_answer(corpus, stream.token_indices(added))]
             yield Ranges(added, added + 1)
-
-
-def _members(ranges: Ranges) -> Iterator[tuple[Indices, Indices]]:
-    """Yields, a block at a time, which range each number is from, and the numbers."""
-    totals = np.append(0, np.cumsum(ranges.stops - ranges.starts))
-    for block in blocks(range(int(totals[-1])), 4):
-        places = np.arange(block.start, block.stop)
-        owners = totals.searchsorted(places, "right") - 1
-        yield owners, ranges.starts[owners] + places - totals[owners]

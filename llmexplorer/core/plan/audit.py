@@ -44,11 +44,10 @@ def _without_targets(corpus: Corpus, plan: Plan, side: Windows) -> Work[Problem 
     for starts, stops in answers_on(corpus, plan.stream, side):
         runs.append(windows_holding(side, tracks_at(side, starts), Ranges(starts - 1, stops - 1)))
         yield Progress(_STAGE)
-    taught = _joined(runs)
-    count = side.count - int((taught.stops - taught.starts).sum())
+    taught = Ranges.union(runs)
+    count = side.count - taught.size
     if not count:
         return None
-    gaps = Ranges(np.append(0, taught.stops), np.append(taught.starts, side.count))
     message = (
         f"{_counted_on(plan, side, count, 'window')} {'has' if count == 1 else 'have'} no "
         f"target: every label is -100, and a batch of such windows has a loss of NaN."
@@ -56,7 +55,7 @@ def _without_targets(corpus: Corpus, plan: Plan, side: Windows) -> Work[Problem 
     fix = Fix("Learn from all tokens", {"loss": "all"})
     if _has_an_answer_in_each_document(corpus, plan):
         fix = _whole_documents(corpus, plan)
-    return _finding(Kind.NO_TARGET, message, fix, plan, side, count, gaps)
+    return _finding(Kind.NO_TARGET, message, fix, plan, side, count, taught.gaps(side.count))
 
 
 def _cut_answers(corpus: Corpus, plan: Plan, side: Windows) -> Work[Problem | None]:
@@ -83,7 +82,7 @@ def _cut_answers(corpus: Corpus, plan: Plan, side: Windows) -> Work[Problem | No
     else:
         message += f"before {its} end by a window's edge, so the rest loses the prompt's start."
     fix = _whole_documents(corpus, plan)
-    return _finding(Kind.CUT_ANSWER, message, fix, plan, side, count, _joined(runs))
+    return _finding(Kind.CUT_ANSWER, message, fix, plan, side, count, Ranges.union(runs))
 
 
 def _doubled_starts(corpus: Corpus, plan: Plan, side: Windows) -> Work[Problem | None]:
@@ -109,7 +108,7 @@ def _doubled_starts(corpus: Corpus, plan: Plan, side: Windows) -> Work[Problem |
     fix = Fix("Add no end-of-text in front", {"bos": False})
     if is_in_the_text:
         fix = Fix("Write only one", asks=("template",))
-    return _finding(Kind.DOUBLED_START, message, fix, plan, side, count, _joined(runs))
+    return _finding(Kind.DOUBLED_START, message, fix, plan, side, count, Ranges.union(runs))
 
 
 def _start_markers(corpus: Corpus) -> list[int]:
@@ -144,15 +143,10 @@ def _whole_documents(corpus: Corpus, plan: Plan) -> Fix:
         return Fix("Keep documents apart", changes or {"loss": "all"})
     are_few = np.count_nonzero(lengths > most_tokens) * 2 < len(lengths)
     if needed > GPT2_CONTEXT and are_few and recipe.split_by != "characters":
-        changes["drop_if"] = (*recipe.drop_if, f"tokens > {most_tokens}")
+        changes["drop_if"] = (*recipe.drop_if, f"tokens > {most_tokens - 1}")  # less end-of-text
         return Fix("Drop the longer documents", changes)
     label = f"Use max_length {needed}" + (", by document" if changes else "")
     return Fix(label, changes | {"max_length": needed})
-
-
-def _joined(runs: list[Ranges]) -> Ranges:
-    none = np.empty(0, np.int64)
-    return Ranges(*(np.concatenate([none, *(run[end] for run in runs)]) for end in (0, 1))).merged()
 
 
 def _counted_on(plan: Plan, side: Windows, count: int, noun: str) -> str:

@@ -18,7 +18,7 @@ import numpy as np
 
 from llmexplorer.core.base.arrays import Indices
 from llmexplorer.core.sampling.spec import SamplingSpec
-from llmexplorer.core.sampling.windows import Span, Spans, Windows
+from llmexplorer.core.sampling.windows import Ranges, Span, Spans, Windows
 
 
 def spans_in(token_count: int, max_length: int, stride: int) -> list[Span]:
@@ -41,6 +41,7 @@ class DocumentWindows(Windows):
 
     edges: Indices  # where each document starts, and where the last one ends
     first_windows: Indices  # of each document, and last the count
+    input_count: int  # of different tokens
 
     @classmethod
     def over(cls, spec: SamplingSpec, edges: Indices) -> "DocumentWindows":
@@ -48,7 +49,12 @@ class DocumentWindows(Windows):
         starting_inside = _divide_up(target_counts, spec.stride)
         reaching_the_end = _divide_up((target_counts - spec.max_length).clip(0), spec.stride) + 1
         counts = np.minimum(starting_inside, 1 if spec.truncate else reaching_the_end)
-        return cls(spec, int(edges[0]), int(edges[-1]), edges, np.append(0, np.cumsum(counts)))
+        del starting_inside, reaching_the_end
+        earlier = (counts - 1).clip(0)
+        in_the_last = (target_counts - earlier * spec.stride).clip(0, spec.max_length)
+        inputs = int(earlier.sum()) * min(spec.stride, spec.max_length) + int(in_the_last.sum())
+        first_windows = np.append(0, np.cumsum(counts))
+        return cls(spec, int(edges[0]), int(edges[-1]), edges, first_windows, inputs)
 
     @property
     def count(self) -> int:
@@ -75,6 +81,39 @@ class DocumentWindows(Windows):
         starts = self.edges[documents] + steps * self.spec.stride
         lengths = np.minimum(self.spec.max_length, self.edges[documents + 1] - 1 - starts)
         return Spans(np.arange(len(starts)), starts, lengths)
+
+    def holding_each(self, token_indices: Indices) -> Ranges:
+        if not self.count:
+            return Ranges(np.zeros_like(token_indices), np.zeros_like(token_indices))
+        documents = self.edges[:-1].searchsorted(token_indices, "right").clip(1) - 1
+        before, after = self.first_windows[documents], self.first_windows[documents + 1]
+        offsets = token_indices - self.edges[documents]
+        firsts = before + (offsets - self.spec.max_length) // self.spec.stride + 1
+        stops = before + offsets // self.spec.stride + 1
+        is_past = token_indices >= self.edges[documents + 1] - 1
+        return Ranges(*(np.where(is_past, after, at.clip(before, after)) for at in (firsts, stops)))
+
+    def count_inputs(self, runs: Ranges) -> int:
+        if not len(runs.starts):
+            return 0
+        # Each window adds its inputs before the next one's start. A run's last may add more.
+        lasts = self.spans_of(runs.stops - 1)
+        next_starts = np.append(self.spans_of(runs.starts[1:]).starts, self.end_token)
+        more = np.minimum(lasts.lengths, next_starts - lasts.starts) - self._added(runs.stops - 1)
+        return self._sum_over(runs, self._added, self.input_count) + int(more.sum())
+
+    def _added(self, window_indices: Indices) -> Indices:
+        own = self.spans_of(window_indices)
+        following = self.spans_of(np.minimum(window_indices + 1, self.count - 1)).starts
+        steps = np.where(following > own.starts, following - own.starts, own.lengths)
+        added: Indices = np.minimum(own.lengths, steps)
+        return added
+
+    def covered_by(self, runs: Ranges, with_targets: bool = False) -> Ranges:
+        if self.spec.stride > self.spec.max_length + with_targets:
+            return super().covered_by(runs, with_targets)
+        parts = runs.cut_at(self.first_windows)
+        return Ranges.union([self._covered_without_gaps(part, with_targets) for part in parts])
 
 
 def _divide_up(counts: Indices, divisor: int) -> Indices:

@@ -20,7 +20,7 @@ from llmexplorer.core.base.arrays import Indices
 from llmexplorer.core.base.work import Progress, Work
 from llmexplorer.core.sampling.best_fit import place
 from llmexplorer.core.sampling.spec import SamplingSpec
-from llmexplorer.core.sampling.windows import Span, Spans, Windows
+from llmexplorer.core.sampling.windows import Ranges, Span, Spans, Windows
 
 _NO_WINDOW = -1
 
@@ -33,10 +33,12 @@ class PackedWindows(Windows):
     documents: NDArray[np.int32]  # window by window, and from left to right
     first_documents: Indices  # each window's place in `documents`, and last their number
     window_of_rest: NDArray[np.int32]  # for each document
+    input_count: int
 
     @classmethod
     def over(cls, spec: SamplingSpec, edges: Indices) -> Work["PackedWindows"]:
         rests = _input_counts(spec, np.diff(edges))
+        input_count = int(rests.sum())
         first_full = np.append(0, np.cumsum(rests // spec.max_length))
         rests %= spec.max_length
         rooms = (spec.max_length - rests).astype(np.min_scalar_type(spec.max_length))
@@ -48,8 +50,8 @@ class PackedWindows(Windows):
         window_of_rest[longest_first] = windows
         documents = longest_first[np.argsort(windows, kind="stable")]
         first_documents = np.append(0, np.cumsum(np.bincount(windows)))
-        first, end = int(edges[0]), int(edges[-1])
-        return cls(spec, first, end, edges, first_full, documents, first_documents, window_of_rest)
+        tables = edges, first_full, documents, first_documents, window_of_rest
+        return cls(spec, int(edges[0]), int(edges[-1]), *tables, input_count)
 
     @property
     def _full_count(self) -> int:
@@ -97,6 +99,29 @@ class PackedWindows(Windows):
         lengths[~is_full[rows]] = rests = inputs % length
         starts[~is_full[rows]] = self.edges[documents] + inputs - rests
         return Spans(rows, starts, lengths)
+
+    def holding_each(self, token_indices: Indices) -> Ranges:
+        if not self.count:
+            return Ranges(np.zeros_like(token_indices), np.zeros_like(token_indices))
+        documents = self.edges[:-1].searchsorted(token_indices, "right").clip(1) - 1
+        offsets = token_indices - self.edges[documents]
+        inputs = _input_counts(self.spec, self.edges[documents + 1] - self.edges[documents])
+        steps = np.minimum(offsets, inputs - 1) // self.spec.max_length
+        windows = self.first_full[documents] + steps
+        rests = self._full_count + self.window_of_rest[documents].astype(np.int64)
+        stops = np.where(windows == self.first_full[documents + 1], rests, windows) + 1
+        stops[(inputs == 0) | (offsets < 0)] = 0
+        stops[token_indices >= self.end_token] = self.count
+        return Ranges(stops - ((offsets >= 0) & (offsets < inputs)), stops)
+
+    def count_inputs(self, runs: Ranges) -> int:
+        return self._sum_over(runs, lambda some: self.spans_of(some).lengths, self.input_count)
+
+    def covered_by(self, runs: Ranges, with_targets: bool = False) -> Ranges:
+        of_rests = Ranges(*(edge.clip(self._full_count) for edge in runs))
+        parts = runs.cut_at(self.first_full)
+        full = [self._covered_without_gaps(part, with_targets) for part in parts]
+        return Ranges.union([*full, super().covered_by(of_rests, with_targets)])
 
 
 def _input_counts(spec: SamplingSpec, token_counts: Indices) -> Indices:

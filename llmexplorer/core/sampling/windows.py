@@ -6,6 +6,7 @@ and which windows hold a token. Views, counts and writers need to know nothing e
 """
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -48,6 +49,37 @@ class Ranges(NamedTuple):
 
     starts: Indices
     stops: Indices
+
+    @classmethod
+    def union(cls, parts: Sequence["Ranges"]) -> "Ranges":
+        none = np.empty(0, np.int64)
+        starts, stops = (np.concatenate([none, *(part[end] for part in parts)]) for end in (0, 1))
+        return cls(starts, stops).merged()
+
+    @property
+    def size(self) -> int:
+        return int((self.stops - self.starts).sum())
+
+    def gaps(self, count: int) -> "Ranges":
+        """Returns the rest of `range(count)`, for ranges that are in order. Some may be empty."""
+        return Ranges(np.append(0, self.stops), np.append(self.starts, count))
+
+    def members(self) -> Iterator[tuple[Indices, Indices]]:
+        """Yields, a block at a time, which range each number is from, and the numbers."""
+        totals = np.append(0, np.cumsum(self.stops - self.starts))
+        for block in blocks(range(int(totals[-1])), 4):
+            places = np.arange(block.start, block.stop)
+            owners = totals.searchsorted(places, "right") - 1
+            yield owners, self.starts[owners] + places - totals[owners]
+
+    def cut_at(self, edges: Indices) -> Iterator["Ranges"]:
+        """Yields, a block at a time, the parts of these that lie between two neighbouring edges."""
+        firsts = edges.searchsorted(self.starts, "right") - 1
+        ends = edges.searchsorted(self.stops).clip(firsts, len(edges) - 1)
+        for owners, parts in Ranges(firsts, ends).members():
+            starts = np.maximum(self.starts[owners], edges[parts])
+            stops = np.minimum(self.stops[owners], edges[parts + 1])
+            yield Ranges(starts[starts < stops], stops[starts < stops])
 
     def merged(self) -> "Ranges":
         """Returns what these cover, in order, joined wherever they touch or overlap."""
@@ -99,20 +131,28 @@ class Windows(ABC):
 
     def count_inputs(self, runs: Ranges) -> int:
         """Returns how many different tokens are inputs in these runs of windows."""
-        covered = self.covered_by(runs)
-        return int((covered.stops - covered.starts).sum())
+        return self.covered_by(runs).size
 
     def covered_by(self, runs: Ranges, with_targets: bool = False) -> Ranges:
         """Returns the stretches of tokens that these runs of windows hold."""
-        starts, stops = [np.empty(0, np.int64)], [np.empty(0, np.int64)]
-        for run in map(range, runs.starts.tolist(), runs.stops.tolist()):
-            for block in blocks(run):
-                spans = self.spans_of(np.arange(block.start, block.stop))
-                ends = spans.starts + spans.lengths + (1 if with_targets else 0)
-                covered = Ranges(spans.starts, ends).merged()
-                starts.append(covered.starts)
-                stops.append(covered.stops)
-        return Ranges(np.concatenate(starts), np.concatenate(stops)).merged()
+        covered = []
+        for _, window_indices in runs.members():
+            spans = self.spans_of(window_indices)
+            covered.append(Ranges(spans.starts, spans.starts + spans.lengths + with_targets))
+            covered[-1] = covered[-1].merged()
+        return Ranges.union(covered)
+
+    def _covered_without_gaps(self, runs: Ranges, with_targets: bool) -> Ranges:
+        """Returns the same for runs in which each window's one span reaches the next one's."""
+        firsts, lasts = self.spans_of(runs.starts), self.spans_of(runs.stops - 1)
+        return Ranges(firsts.starts, lasts.starts + lasts.lengths + with_targets).merged()
+
+    def _sum_over(self, runs: Ranges, values: Callable[[Indices], Indices], total: int) -> int:
+        """Sums a value of each window in the runs. Where the others are fewer, it visits those."""
+        is_most = 2 * runs.size > self.count
+        visited = runs.gaps(self.count) if is_most else runs
+        found = sum(int(values(window_indices).sum()) for _, window_indices in visited.members())
+        return total - found if is_most else found
 
     def start(self, window_index: int) -> int:
         """Returns the index of a window's first token."""

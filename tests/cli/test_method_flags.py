@@ -1,0 +1,48 @@
+"""The flags that choose a method, alone and over a workspace."""
+
+import json
+
+import pytest
+
+from llmexplorer import open_corpus
+from llmexplorer.core import workspace
+from llmexplorer.core.sampling.spec import SamplingSpec
+
+TEXT = "a b c d e f<|endoftext|>g h"
+
+
+def test_info_counts_targets_and_padding(write, cli, cli_json):
+    flags = "info", write(TEXT), "--max-length", 4, "--method"
+    for method, expected in [("sliding", [1, 4, 0]), ("document", [3, 8, 4]), ("pack", [2, 8, 0])]:
+        found = cli_json(*flags, method)
+        assert [found[key] for key in ("windows", "targets", "padding")] == expected
+    assert "method document, max_length 4, stride 4," in cli(*flags, "document").out
+    assert (
+        "method pack, max_length 4, truncated, bos,"
+        in cli(*flags, "pack", "--truncate", "--bos").out
+    )
+
+
+@pytest.mark.parametrize(
+    "flags",
+    ["--truncate", "--method pack --stride 2", "--method document --truncate --stride 2"],
+)
+def test_a_flag_without_effect_is_wrong_usage(write, cli, flags):
+    assert cli("info", write(TEXT), *flags.split()).status == 2
+
+
+def test_flags_over_a_workspace(write, tmp_path, cli_json):
+    corpus, path = open_corpus(write(TEXT)), tmp_path / "a.llmx"
+
+    def opened(spec, *flags):
+        saved = workspace.Workspace.of(corpus, spec, workspace.Position())
+        path.write_bytes(workspace.encode(saved, path))
+        assert json.loads(path.read_text())["format_version"] == 2
+        return SamplingSpec(**cli_json("info", path, *flags)["sampling"])
+
+    by_document = SamplingSpec(4, 2, method="document", bos=True)
+    assert opened(by_document) == opened(by_document, "--method", "document") == by_document
+    assert opened(by_document, "--method", "sliding", "--no-bos") == SamplingSpec(4, 2)
+    idle = SamplingSpec(4, 2, truncate=True)
+    assert opened(idle, "--method", "document") == SamplingSpec(4, 4, method="document")
+    assert opened(SamplingSpec(4, 2, method="pack")).stride == 4

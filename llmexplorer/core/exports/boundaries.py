@@ -1,4 +1,4 @@
-"""Where documents end, for an export whose end-of-text tokens do not tell.
+"""What an export's tokens do not tell: where documents end, answers lie and `bos` added a token.
 
 A templated record is one document, however many such tokens it holds, and even if it has none.
 """
@@ -10,12 +10,32 @@ from collections.abc import Iterable
 import numpy as np
 
 from llmexplorer.core.base.arrays import Indices
+from llmexplorer.core.base.errors import ExplorerError
 from llmexplorer.core.corpus.corpus import Corpus
 from llmexplorer.core.exports.meta import Meta
 from llmexplorer.core.sampling.stream import Stream
 from llmexplorer.core.sampling.windows import Windows
 
 KEY = "document_lengths"
+# These count from the side's first token.
+ANSWERS = "answer_edges"  # each answer's start and stop
+BOS = "bos_positions"
+CUT_OFF = "cut_off_edges"  # the start and stop of each text that truncation left out
+LISTS = (KEY, ANSWERS, BOS, CUT_OFF)
+
+
+def packed(ascending: Indices) -> str:
+    steps = np.diff(ascending, prepend=0).astype("<i8")
+    return base64.b64encode(zlib.compress(steps.tobytes())).decode()
+
+
+def unpacked(side: Meta, key: str) -> Indices | None:
+    if key not in side:
+        return None
+    try:
+        return np.cumsum(np.frombuffer(zlib.decompress(base64.b64decode(side[key])), "<i8"))
+    except (zlib.error, ValueError, TypeError):
+        raise ExplorerError(f"The export is damaged: its {key} cannot be read.") from None
 
 
 def describe_side(corpus: Corpus, stream: Stream, side: Windows) -> Meta:
@@ -24,8 +44,11 @@ def describe_side(corpus: Corpus, stream: Stream, side: Windows) -> Meta:
     if corpus.facts.is_templated:
         ends = stream.document_ends
         first, stop = ends.searchsorted([side.first_token, side.end_token], "right")
-        lengths = np.diff(ends[first:stop], prepend=side.first_token).astype("<i8")
-        description[KEY] = base64.b64encode(zlib.compress(lengths.tobytes())).decode()
+        description[KEY] = packed(ends[first:stop] - side.first_token)
+    if side.spec.bos:
+        starts = stream.document_edges(range(side.first_token, side.end_token))[:-1]
+        added = stream.offsets[:-1][stream.starts >= len(corpus)]
+        description[BOS] = packed(np.intersect1d(starts, added) - side.first_token)
     return description
 
 
@@ -33,9 +56,8 @@ def stored_document_ends(sides: Iterable[Meta]) -> Indices | None:
     """Returns the ends of the documents of these sides laid end to end, if they were stored."""
     ends, before = [], 0
     for side in sides:
-        if KEY not in side:
+        if (own := unpacked(side, KEY)) is None:
             return None
-        lengths = np.frombuffer(zlib.decompress(base64.b64decode(side[KEY])), "<i8")
-        ends.append(before + np.cumsum(lengths))
+        ends.append(before + own)
         before += side["token_count"]
     return np.concatenate(ends)

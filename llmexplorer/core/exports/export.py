@@ -18,8 +18,8 @@ from llmexplorer.core.exports.file_names import TRAIN
 from llmexplorer.core.exports.format import Export, ExportSettings, PlannedFile
 from llmexplorer.core.exports.meta import describe
 from llmexplorer.core.exports.recipe_record import recipe_record
+from llmexplorer.core.exports.side_record import record_size
 from llmexplorer.core.exports.stream_tokens import TOKENS_PER_LOOKUP, lay_out_stream
-from llmexplorer.core.plan.plan import Plan, plan_with
 from llmexplorer.core.recipe.overriding import without_idle_settings
 from llmexplorer.core.recipe.settings import Recipe
 from llmexplorer.core.sampling.spec import SamplingSpec
@@ -38,30 +38,9 @@ def export_of(
     corpus: Corpus, recipe: Recipe, spec: SamplingSpec, settings: ExportSettings
 ) -> Work[Export]:
     recipe, spec = without_idle_settings(recipe, spec)
-    work = _plan_for_documents if settings.format.holds_documents else plan_with
-    return Export(corpus, (yield from work(corpus, recipe, spec)), settings)
-
-
-def _plan_for_documents(corpus: Corpus, recipe: Recipe, spec: SamplingSpec) -> Work[Plan]:
-    """Moves a cut by tokens between two documents, or in a lone one, between two characters."""
-    if not spec.validation or recipe.split_by != "tokens" or recipe.validation_from:
-        return (yield from plan_with(corpus, recipe, spec))
-    spec = replace(spec, split_at_document=True)
-    plan = yield from plan_with(corpus, recipe, spec)
-    if not (plan.validation and plan.validation.token_count):
-        return plan
-    cut = whole = plan.stream.token_index(plan.validation.first_token)
-    start, pieces = (
-        corpus.document(corpus.document_of(cut)).start,
-        corpus.tokenizer.vocabulary.pieces,
-    )
-    while whole > start and b"\x80" <= pieces[corpus.tokens[whole]][:1] < b"\xc0":
-        whole -= 1  # this token goes on with a character
-    if whole == cut:
-        return plan
-    share = 1 - (whole - start + 0.5) / (cut - start + plan.validation.token_count)
-    moved = yield from plan_with(corpus, recipe, replace(spec, validation=share))
-    return Plan.of(spec, moved.stream, moved.training.token_count, moved.outcome)
+    if refusal := settings.format.refusal(spec):
+        raise ExplorerError(refusal)
+    return Export(corpus, (yield from settings.format.plan(corpus, recipe, spec)), settings)
 
 
 def problems_of(export: Export) -> list[Problem]:
@@ -74,7 +53,7 @@ def estimated_size(export: Export) -> int:
     size = sum(file.size for file in files)
     if export.settings.is_folder:
         listed = _BYTES_PER_ENTRY * len(files) + export.corpus.facts.bytes_of_source_list
-        size += _MANIFEST_BYTES + listed
+        size += _MANIFEST_BYTES + listed + sum(record_size(export, each) for each in export.sides)
     return size
 
 

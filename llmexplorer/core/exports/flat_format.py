@@ -13,6 +13,7 @@ from llmexplorer.core.base.files import open_regular
 from llmexplorer.core.base.problems import Fix, Kind, Problem
 from llmexplorer.core.base.work import Work
 from llmexplorer.core.corpus.corpus import Corpus
+from llmexplorer.core.exports.added_bos import without_added_bos
 from llmexplorer.core.exports.boundaries import describe_side, stored_document_ends
 from llmexplorer.core.exports.format import (
     Contents,
@@ -98,7 +99,8 @@ class FlatFormat(TokenFormat, TokenFileReader):
     def read_folder(self, listed: Manifest) -> Contents:
         streams = [self.read_file(path, None) for path in listed.paths()]
         ends = stored_document_ends(listed.meta["splits"].values())
-        return Contents(streams, spec_of(listed.meta), [], ends, listed.meta.get(CUT))
+        contents = Contents(streams, spec_of(listed.meta), [], ends, listed.meta.get(CUT))
+        return without_added_bos(contents, listed.meta["splits"].values())
 
     def loading_code(self, export: Export, files: list[Path]) -> str:
         dtype = self.dtype(export.corpus)

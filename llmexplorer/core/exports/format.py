@@ -4,19 +4,23 @@ import re
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Generator, Iterable
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 from typing import IO
 
 from llmexplorer.core.base.arrays import Ids, Indices
 from llmexplorer.core.base.errors import SettingError
-from llmexplorer.core.base.problems import Problem
+from llmexplorer.core.base.problems import Fix, Kind, Problem
 from llmexplorer.core.base.work import Work
 from llmexplorer.core.corpus.corpus import Corpus
+from llmexplorer.core.exports.answer_edges import edges_in_stream
+from llmexplorer.core.exports.between_documents import plan_between_documents
 from llmexplorer.core.exports.file_names import TRAIN, VALIDATION
 from llmexplorer.core.exports.manifest import Manifest
 from llmexplorer.core.exports.meta import Meta
 from llmexplorer.core.exports.stream_tokens import StreamTokens
-from llmexplorer.core.plan.plan import Plan
+from llmexplorer.core.plan.plan import Plan, plan_with
+from llmexplorer.core.recipe.settings import Recipe
 from llmexplorer.core.sampling.spec import SamplingSpec
 from llmexplorer.core.sampling.windows import Windows
 
@@ -65,6 +69,11 @@ class Export:
     def tokens(self) -> StreamTokens:
         return StreamTokens(self.plan.stream, self.laid_out)
 
+    @cached_property
+    def answer_edges(self) -> Indices:
+        """Where each answer starts and stops in the stream."""
+        return edges_in_stream(self.corpus, self.plan.stream)
+
     @property
     def sides(self) -> dict[str, Windows]:
         return dict(zip((TRAIN, VALIDATION), self.plan.sides, strict=False))
@@ -105,6 +114,7 @@ class Contents:
     warnings: list[Problem] = field(default_factory=list)
     document_ends: Indices | None = None  # None: after each end-of-text token
     cut: int | None = None  # where validation starts, if the share does not tell
+    answer_edges: Indices | None = None  # each answer's start and stop
 
 
 class Format(ABC):
@@ -113,6 +123,29 @@ class Format(ABC):
     ending: str  # of its files
     has_windows: bool  # else the trainer cuts its own, and the export is always a folder
     holds_documents = False  # as text, so the validation cut falls between two of them
+
+    def plan(self, corpus: Corpus, recipe: Recipe, spec: SamplingSpec) -> Work[Plan]:
+        """Returns the plan whose stream and sides are written."""
+        work = plan_between_documents if self.holds_documents else plan_with
+        return work(corpus, recipe, spec)
+
+    def refusal(self, spec: SamplingSpec) -> Problem | None:
+        """Says what of these settings it cannot hold. That needs no plan, so nobody waits."""
+        if self.holds_documents and spec.bos and not spec.by_document and spec.loss == "all":
+            message = f"{self.name} holds text, so it cannot put a token before each document."
+            fix = Fix("Leave that token out", {"bos": False})
+        elif not self.has_windows and (spec.by_document or spec.loss != "all"):
+            lacking = [f"the method {spec.method}"] * spec.by_document
+            lacking += ["a loss on answers only"] * (spec.loss != "all")
+            message = (
+                f"{self.name} holds no windows, so it cannot hold {' or '.join(lacking)}: its "
+                f"trainer cuts its own. Use sliding windows with the loss on all targets, or the "
+                f"format tokens or batches."
+            )
+            fix = Fix("Use the format tokens", {"format": "tokens"})
+        else:
+            return None
+        return Problem(Kind.BAD_INPUT, message, fix, blocks_export=True)
 
     def own_meta(self, export: Export) -> Meta:
         """Returns the keys of `meta` that only this format has."""

@@ -14,6 +14,7 @@ from llmexplorer.core.sources.options import STORED_READING
 
 FORMAT_VERSION = 1
 RECIPE_VERSION = 2  # with positions or a stored cut, which a reader of version 1 would pass over
+SPANS_VERSION = 3  # with padding or masks, which an earlier reader would take for sliding windows
 CUT = "validation_cut"
 _REQUIRED = {"format": str, "tokenizer": str, "vocab_size": int, "export_id": str, "sources": list}
 Meta = dict[str, Any]
@@ -54,10 +55,10 @@ def checked(meta: object, path: Path) -> Meta:
     """Returns `meta` if it is ours, of a version that we know, and has sensible settings."""
     if not isinstance(meta, dict) or not isinstance(meta.get("format_version"), int):
         raise ExplorerError(f"{path} is not an llmexplorer export: it has no meta of ours.")
-    if meta["format_version"] > RECIPE_VERSION:
+    if meta["format_version"] > SPANS_VERSION:
         raise ExplorerError(
             f"{path} has format version {meta['format_version']}, from a newer llmexplorer. "
-            f"This one reads up to version {RECIPE_VERSION}: upgrade it."
+            f"This one reads up to version {SPANS_VERSION}: upgrade it."
         )
     lacking = [key for key, kind in _REQUIRED.items() if not isinstance(meta.get(key), kind)]
     lacking += [key for key in STORED_SAMPLING.original if key not in meta]

@@ -7,7 +7,7 @@ import numpy as np
 from llmexplorer.core.base.work import Work
 from llmexplorer.core.exports.format import Export
 from llmexplorer.core.exports.manifest import hash_file
-from llmexplorer.core.exports.meta import CUT, RECIPE_VERSION, Meta
+from llmexplorer.core.exports.meta import CUT, RECIPE_VERSION, SPANS_VERSION, Meta
 from llmexplorer.core.plan.plan import Plan
 from llmexplorer.core.recipe.settings import STORED_RECIPE, Recipe
 from llmexplorer.core.sources.listing import list_sources
@@ -28,6 +28,8 @@ def recipe_record(export: Export) -> Work[Meta]:
         record[CUT] = plan.training.token_count
     if has_own_cut or export.settings.format.stores_positions(export):
         record["format_version"] = RECIPE_VERSION
+    if export.settings.format.has_windows and (plan.spec.by_document or plan.spec.loss != "all"):
+        record["format_version"] = SPANS_VERSION
     return record
 
 
@@ -58,6 +60,8 @@ def _named_and_hashed(paths: list[str]) -> Work[list[Meta]]:
 def _share_gives_the_cut(plan: Plan) -> bool:
     """Tells whether a reader that knows only the tokens and the share finds the same cut."""
     spec, total, ends = plan.spec, len(plan.stream), plan.stream.document_ends
+    if spec.by_document or spec.bos:  # then tokens are added before or after the cut is made
+        return False
     cut = int(total * (1 - spec.validation))
     if spec.split_at_document:
         after = int(np.searchsorted(ends, cut, "right"))

@@ -5,7 +5,7 @@ import os
 from abc import abstractmethod
 from collections.abc import Generator, Iterator
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 from pathlib import Path
 from typing import IO, Any
 
@@ -20,8 +20,10 @@ from llmexplorer.core.exports.format import Contents, Export, PlannedFile, SideW
 from llmexplorer.core.exports.manifest import Manifest
 from llmexplorer.core.exports.meta import Meta, checked, mixed_up, sealed
 from llmexplorer.core.exports.pt_file import StreamedTensor, read_pt, write_pt
-from llmexplorer.core.exports.rows_to_text import join_sides, text_of_side, unused_ids
+from llmexplorer.core.exports.rows_to_text import join_sides, text_of_side
+from llmexplorer.core.exports.side_record import record_size, side_record
 from llmexplorer.core.exports.stored_rows import StoredRows, StoredSide
+from llmexplorer.core.exports.stored_spans import span_tensors
 from llmexplorer.core.exports.stream_tokens import is_rearranged
 from llmexplorer.core.plan.checks import find_problems
 from llmexplorer.core.sampling.batches import Batches
@@ -29,6 +31,7 @@ from llmexplorer.core.sampling.shuffle import order_batches
 from llmexplorer.core.sampling.spec import STORED_SAMPLING
 from llmexplorer.core.sampling.windows import Spans, Windows
 
+PADDING = "padding_id"
 MOST_SHARDS = 20_000
 MOST_SORTED_ROWS = 8_000_000  # whose starts are sorted in memory, as a shard's may be
 _MOST_SOURCES_IN_A_SHARD = 8  # more are listed once, in the manifest
@@ -51,6 +54,19 @@ class Rows:
     def span_blocks(self, values_each: int = 1) -> Iterator[Spans]:
         return map(self.batches.spans, blocks(self.span, values_each))
 
+    @cached_property
+    def span_count(self) -> int:
+        if self.export.plan.spec.method != "pack":
+            return len(self.span)
+        return sum(len(spans.rows) for spans in self.span_blocks(self.max_length))
+
+    def span_tensors(self) -> dict[str, StreamedTensor]:
+        """Returns none for sliding windows, whose starts say it all."""
+        if not self.export.plan.spec.by_document:
+            return {}
+        span_blocks = partial(self.span_blocks, self.max_length)
+        return span_tensors(span_blocks, len(self.span), self.span_count)
+
 
 class RowFormat(TokenFormat):
     ending = ".pt"
@@ -65,6 +81,10 @@ class RowFormat(TokenFormat):
 
     @abstractmethod
     def stored(self, path: Path, content: dict[str, Any], meta: Meta) -> StoredRows: ...
+
+    def own_meta(self, export: Export) -> Meta:
+        padding = export.corpus.tokenizer.end_of_text or 0
+        return {PADDING: padding} if export.plan.spec.by_document else {}
 
     def holds_whole_sides(self, export: Export) -> bool:
         """Tells whether a file has all of its side's tokens, so that none need go into its meta."""
@@ -88,8 +108,11 @@ class RowFormat(TokenFormat):
         out = Path(os.path.realpath(export.settings.out))
         names = [out.name, validation_sibling(out).name if out.name else ""]
         overhead = _USUAL_CONTAINER_BYTES + export.corpus.facts.bytes_of_source_list
+        overhead += _bytes_for_spans(export)
         return [
-            self._planned(export, name, split, export.batches(split), overhead)
+            self._planned(
+                export, name, split, export.batches(split), overhead + record_size(export, split)
+            )
             for name, split in zip(names, export.sides, strict=False)
         ]
 
@@ -103,6 +126,7 @@ class RowFormat(TokenFormat):
     def _shards(self, export: Export, split: str) -> Iterator[PlannedFile]:
         side, batches = export.sides[split], export.batches(split)
         source_bytes = len(json.dumps(_sources_in_shards(export))) + _recipe_bytes(export)
+        source_bytes += _bytes_for_spans(export)
         fixed = self.data_size(export, side, 0) + _MOST_CONTAINER_BYTES + 2 * source_bytes
         row_size = self.data_size(export, side, 1) - self.data_size(export, side, 0)
         rows_each = min(((export.settings.shard_size or 0) - fixed) // row_size, MOST_SORTED_ROWS)
@@ -134,12 +158,7 @@ class RowFormat(TokenFormat):
     def prepare(self, export: Export, split: str, meta: Meta) -> Work[SideWriter]:
         side = export.sides[split]
         batches = yield from order_batches(side)
-        is_whole = len(export.batches(split)) == side.batch_count
-        needs_unused = is_whole and not self.holds_whole_sides(export)
-        description = {
-            **boundaries.describe_side(export.corpus, export.plan.stream, side),
-            "unused_ids": unused_ids(export.tokens, batches) if needs_unused else None,
-        }
+        description = side_record(export, split, batches, self.holds_whole_sides(export))
         meta = {**meta, **STORED_SAMPLING.write(side.spec), "split": split, **description}
         return SideWriter(description, partial(self._write, export, batches, meta))
 
@@ -150,7 +169,7 @@ class RowFormat(TokenFormat):
         meta = {**meta, "first_batch": planned.span.start, "rows": len(rows.span)}
         if export.settings.shard_size:  # the manifest has these once
             meta |= {"unused_ids": None, "sources": _sources_in_shards(export), "is_shard": True}
-            meta.pop(boundaries.KEY, None)
+            meta = {key: each for key, each in meta.items() if key not in boundaries.LISTS}
         return write_pt(file, self.tensors(rows), planned.split, partial(sealed, meta))
 
     def _read_shard(self, path: Path, listed: Manifest) -> StoredRows:
@@ -186,6 +205,9 @@ class RowFormat(TokenFormat):
             home = "val_*.pt" if export.settings.is_folder else ascii(files[1].name)
             code += f'validation = load_batches({path}, "validation")  # in {home}\n'
         loop = f"for inputs, targets in load_batches({path}):\n"
+        if export.plan.spec.method == "pack":
+            code += "# A row holds several documents. The positions start at 0 in each.\n"
+            loop = f"for inputs, targets, positions in load_batches({path}, with_positions=True):\n"
         return f"{code}{loop}    print(inputs.shape, targets.shape)\n"
 
 
@@ -196,6 +218,12 @@ def _recipe_bytes(export: Export) -> int:
         return 0
     file_count = len(outcome.recipe.decontaminate) + len(outcome.recipe.validation_from)
     return 200 + len(repr(outcome.recipe)) + 135 * file_count
+
+
+def _bytes_for_spans(export: Export) -> int:
+    """Returns about what the containers of the tensors for spans and masks take."""
+    spec = export.plan.spec
+    return 1100 * spec.by_document + 300 * (spec.loss != "all") + 300 * spec.bos
 
 
 def _sources_in_shards(export: Export) -> list[dict[str, Any]]:

@@ -1,114 +1,181 @@
 """Get the text back from an export's rows, with the settings that give those rows again."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
-from llmexplorer.core.base.arrays import Ids, blocks, token_blocks
+from llmexplorer.core.base.arrays import Ids, Indices, blocks, token_blocks
 from llmexplorer.core.base.problems import Kind, Problem
-from llmexplorer.core.exports.boundaries import stored_document_ends
+from llmexplorer.core.base.units import counted
+from llmexplorer.core.exports import boundaries
+from llmexplorer.core.exports.added_bos import without_tokens
+from llmexplorer.core.exports.answer_edges import counting, edges_of_flags, edges_within
 from llmexplorer.core.exports.file_names import VALIDATION
 from llmexplorer.core.exports.format import Contents, TokenStream
 from llmexplorer.core.exports.meta import CUT, Meta, has_validation, spec_of
 from llmexplorer.core.exports.stored_rows import StoredSide
-from llmexplorer.core.exports.stream_tokens import StreamTokens
-from llmexplorer.core.sampling.batches import Batches
-
-MOST_UNUSED_IDS = 65_536
-
-
-def unused_ids(tokens: StreamTokens, batches: Batches) -> list[int] | None:
-    """Returns the IDs that are in no row, such as the tail, or None if they are many.
-
-    An export stores them, so that its rows can be opened again as its whole text.
-    """
-    side = batches.windows
-    if side.token_count - side.row_count * (side.spec.max_length + 1) > MOST_UNUSED_IDS:
-        return None
-    used = side.covered_by(batches.kept_runs(), with_targets=True)
-    gap_starts = np.append(side.first_token, used.stops)
-    gap_stops = np.append(used.starts, side.end_token)
-    if (gap_stops - gap_starts).sum() > MOST_UNUSED_IDS:
-        return None
-    gaps = zip(gap_starts.tolist(), gap_stops.tolist(), strict=True)
-    return [
-        token_id for start, stop in gaps for token_id in tokens.read(range(start, stop)).tolist()
-    ]
+from llmexplorer.core.sampling.batches import IGNORED, cell_positions
+from llmexplorer.core.sampling.spec import SamplingSpec
 
 
 def join_sides(meta: Meta, sides: list[Contents]) -> Contents:
-    """Joins training and validation into the corpus that they were, if both are whole."""
-    if len(sides) == 2 and not any(side.warnings for side in sides):
+    """Joins training and validation into the corpus that they were, if both have all rows."""
+    warnings = [warning for side in sides for warning in side.warnings]
+    if len(sides) == 2 and not any("rows" in warning.facts for warning in warnings):
         training, validation = sides
-        ends = None
-        if training.document_ends is not None and validation.document_ends is not None:
-            ends = np.append(
-                training.document_ends, validation.document_ends + training.streams[0].count
-            )
+        count, lost = training.streams[0].count, sum(each.facts["tokens"] for each in warnings)
+
+        def joined(first: Indices | None, second: Indices | None) -> Indices | None:
+            return None if first is None or second is None else np.append(first, second + count)
+
         return Contents(
-            training.streams + validation.streams, spec_of(meta), [], ends, meta.get(CUT)
+            training.streams + validation.streams,
+            spec_of(meta),
+            [_truncated(lost)] if lost else [],
+            joined(training.document_ends, validation.document_ends),
+            count if CUT in meta else None,
+            joined(training.answer_edges, validation.answer_edges),
         )
     if has_validation(meta) and meta.get("split") != VALIDATION:
         sides[0].warnings.append(Problem(Kind.PARTIAL_EXPORT, "Only the training side is shown."))
     return sides[0]
 
 
+def _truncated(token_count: int) -> Problem:
+    message = (
+        f"This export holds only the start of each long document: truncation left out "
+        f"{counted(token_count, 'token')}. Its batches are the same."
+    )
+    return Problem(Kind.PARTIAL_EXPORT, message, facts={"tokens": token_count})
+
+
 def text_of_side(path: Path, rows: StoredSide, side: Meta) -> Contents:
-    """Returns one side's text. `side` has its first token, its count and its unused IDs."""
-    spec, file = replace(spec_of(rows.meta), validation=0, split_at_document=False), rows.files[0]
-    if file.whole_side is not None:
-        span = range(len(file.whole_side))
-        whole = TokenStream(path, token_blocks(file.whole_side, span), len(span))
-        return Contents([whole], spec, [], stored_document_ends([side]))
-    if side.get("unused_ids") is not None:
-        span = range(side["first_token"], side["first_token"] + side["token_count"])
-        stream = _in_text_order(rows, span, side["unused_ids"])
-        whole = TokenStream(path, stream, len(span))
-        return Contents([whole], spec, [], stored_document_ends([side]))
-    length = spec.max_length + 1
-    if not spec.shuffle and spec.stride <= length:
-        span = range(int(file.positions[0]), int(rows.files[-1].positions[-1]) + length)
-        stream = _in_text_order(rows, span, [])
-        warning = f"This export holds only the tokens {span[0]:,} to {span[-1]:,} of its corpus."
-    else:  # the same batches, from a text that is just their rows
-        order = f"seed {spec.seed}" if spec.shuffle else "unshuffled"
-        span = range(len(rows) * length)
-        stream = _end_to_end(rows, length)
+    """Returns one side's text. `side` is what `side_record` stored."""
+    spec = replace(spec_of(rows.meta), validation=0, split_at_document=False)
+    if rows.files[0].whole_side is not None or side.get("unused_ids") is not None:
+        return _whole_side(path, rows, side, spec)
+    spec, length, spans = replace(spec, bos=False), spec.max_length + 1, _StoredSpans(rows)
+    if spec.by_document or spec.loss != "all" or spec.shuffle or spec.stride > length:
+        return _scattered(path, spans, spec)
+    span = range(int(spans.starts[0]), int(spans.starts[-1]) + length)
+    stream = TokenStream(path, spans.in_text_order(spans.starts, span, []), len(span))
+    warning = f"This export holds only the tokens {span[0]:,} to {span[-1]:,} of its corpus."
+    partial = Problem(Kind.PARTIAL_EXPORT, warning, facts={"rows": len(rows)})
+    return Contents([stream], spec, [partial])
+
+
+def _whole_side(path: Path, rows: StoredSide, side: Meta, spec: SamplingSpec) -> Contents:
+    closed_up = _closing_up(boundaries.unpacked(side, boundaries.CUT_OFF))
+    span = range(int(closed_up(np.array([side["token_count"]]))[0]))
+    if (tokens := rows.files[0].whole_side) is not None:
+        stream = token_blocks(tokens, span)
+    else:
+        spans = _StoredSpans(rows)
+        starts = closed_up(spans.starts - side["first_token"])
+        stream = spans.in_text_order(starts, span, side["unused_ids"])
+    ends, answers, bos = (
+        None if (stored := boundaries.unpacked(side, key)) is None else closed_up(stored)
+        for key in (boundaries.KEY, boundaries.ANSWERS, boundaries.BOS)
+    )
+    lost = side["token_count"] - len(span)
+    warnings = [_truncated(lost)] if lost else []
+    contents = Contents([TokenStream(path, stream, len(span))], spec, warnings, ends, None, answers)
+    return contents if bos is None else without_tokens(contents, bos)
+
+
+def _closing_up(cut_off: Indices | None) -> Callable[[Indices], Indices]:
+    """Returns what gives each position its place once these stretches are gone."""
+    if cut_off is None:
+        return lambda positions: positions
+    starts, stops = np.append([0, 0], cut_off).reshape(-1, 2).T
+    gone = np.cumsum(stops - starts)
+
+    def closed_up(positions: Indices) -> Indices:
+        last = starts.searchsorted(positions, "right") - 1
+        moved: Indices = np.maximum(positions, stops[last]) - gone[last]
+        return moved
+
+    return closed_up
+
+
+def _scattered(path: Path, spans: "_StoredSpans", spec: SamplingSpec) -> Contents:
+    """Returns a text that is just the spans, with settings that make the same rows of it."""
+    length, order = spec.max_length + 1, np.arange(len(spans.starts))
+    if spec.method == "pack":  # best fit fills some of its windows as it filled them among all
+        order = np.argsort(spans.starts)
+    if spec.by_document:
+        warning = "This export holds only some windows, so each of their spans is a document here."
+        if spec.method == "pack" and spec.shuffle:
+            warning += " The rows are the same, but in the order of packing."
+        spec = replace(spec, stride=spec.max_length, shuffle=False)
+    else:
+        chance = f"seed {spec.seed}" if spec.shuffle else "unshuffled"
         warning = (
-            f"This export holds only scattered windows (stride {spec.stride:,}, {order}), "
+            f"This export holds only scattered windows (stride {spec.stride:,}, {chance}), "
             f"so its rows stand one after another here, at stride {length:,}."
         )
         spec = replace(spec, stride=length, shuffle=False)
-    partial = Problem(Kind.PARTIAL_EXPORT, warning, facts={"rows": len(rows)})
-    return Contents([TokenStream(path, stream, len(span))], spec, [partial])
+    partial = Problem(Kind.PARTIAL_EXPORT, warning, facts={"rows": len(spans.rows)})
+    stream = TokenStream(path, spans.end_to_end(order), int(spans.sizes.sum()))
+    contents = Contents([stream], spec, [partial])
+    if spec.by_document or spec.loss != "all":
+        contents.document_ends = np.cumsum(spans.sizes[order])
+    if spec.loss != "all":
+        contents.answer_edges = spans.answer_edges(order)
+    return contents
 
 
-def _end_to_end(rows: StoredSide, length: int) -> Iterator[Ids]:
-    for block in blocks(range(len(rows)), length):
-        yield _whole_rows(rows, np.array(block)).reshape(-1)
+class _StoredSpans:
+    """All the spans of a side, numbered as they are stored, each with the token after it."""
 
+    def __init__(self, rows: StoredSide) -> None:
+        self.rows, self._most_tokens = rows, rows.meta["max_length"] + 1
+        each = [file.spans(np.arange(len(file))) for file in rows.files]
+        self.starts = np.concatenate([spans.starts for spans in each])
+        self.sizes = np.concatenate([spans.lengths for spans in each]) + 1
+        self._firsts = np.cumsum([0, *(file.span_count for file in rows.files)])
 
-def _whole_rows(rows: StoredSide, indices: Ids) -> Ids:
-    """Returns each input with the last token of its target."""
-    inputs, targets = rows.pairs(indices.astype(np.int64))
-    return np.column_stack([inputs, targets[:, -1]])
+    def _ids(self, numbers: Indices) -> Indices:
+        sizes, homes = self.sizes[numbers], self._firsts.searchsorted(numbers, "right") - 1
+        ids, places = np.empty(sizes.sum(), np.int64), np.cumsum(sizes) - sizes
+        for home in np.unique(homes):
+            own = homes == home
+            found = self.rows.files[home].span_ids(numbers[own] - self._firsts[home])
+            ids[counting(places[own], sizes[own])] = found
+        return ids
 
+    def _in_blocks(self, order: Indices) -> Iterator[Indices]:
+        return (
+            order[each.start : each.stop] for each in blocks(range(len(order)), self._most_tokens)
+        )
 
-def _in_text_order(rows: StoredSide, span: range, unused: list[int]) -> Iterator[Ids]:
-    """Lays the rows back where they stood, and fills what they leave open from `unused`."""
-    starts = np.concatenate([file.positions for file in rows.files])
-    order, length = np.argsort(starts), rows.meta["max_length"] + 1
-    done, used = span.start, 0
-    for block in blocks(range(len(order)), length):
-        indices = order[block.start : block.stop]
-        first = min(done, int(starts[indices[0]]))
-        stretch = np.full(int(starts[indices[-1]]) + length - first, -1, np.int64)
-        stretch[(starts[indices] - first)[:, None] + np.arange(length)] = _whole_rows(rows, indices)
-        stretch = stretch[done - first :]
-        gaps = np.flatnonzero(stretch < 0)
-        stretch[gaps] = unused[used : used + len(gaps)]
-        done, used = done + len(stretch), used + len(gaps)
-        yield stretch
-    yield np.array(unused[used:], np.int64)
+    def end_to_end(self, order: Indices) -> Iterator[Ids]:
+        return map(self._ids, self._in_blocks(order))
+
+    def answer_edges(self, order: Indices) -> Indices:
+        """Returns the edges of what the targets do not mask, with the spans in this order."""
+        edges, before = [], 0
+        for rows in self._in_blocks(np.arange(len(self.rows))):
+            spans, (_, targets) = self.rows.spans(rows), self.rows.pairs(rows)
+            counts = targets[cell_positions(spans, targets.shape[1]) >= 0] != IGNORED
+            flags = np.insert(counts, np.cumsum(spans.lengths) - spans.lengths, False)
+            edges.append(before + edges_of_flags(flags))
+            before += len(flags)
+        places = np.cumsum(self.sizes) - self.sizes
+        return edges_within(np.concatenate(edges), places[order], self.sizes[order])
+
+    def in_text_order(self, starts: Indices, span: range, unused: list[int]) -> Iterator[Ids]:
+        """Lays the spans at `starts`, and fills what they leave open from `unused`."""
+        done, used = span.start, 0
+        for numbers in self._in_blocks(np.argsort(starts)):
+            first, last = min(done, int(starts[numbers[0]])), numbers[-1]
+            stretch = np.full(starts[last] + self.sizes[last] - first, -1, np.int64)
+            stretch[counting(starts[numbers] - first, self.sizes[numbers])] = self._ids(numbers)
+            stretch = stretch[done - first :]
+            gaps = np.flatnonzero(stretch < 0)
+            stretch[gaps] = unused[used : used + len(gaps)]
+            done, used = done + len(stretch), used + len(gaps)
+            yield stretch
+        yield np.array(unused[used:], np.int64)

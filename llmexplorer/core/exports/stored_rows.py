@@ -4,6 +4,7 @@ import hashlib
 from abc import ABC, abstractmethod
 from bisect import bisect_right
 from collections.abc import Iterator
+from functools import cached_property
 from itertools import accumulate
 from pathlib import Path
 from typing import Any
@@ -14,7 +15,11 @@ from numpy.typing import NDArray
 from llmexplorer.core.base.arrays import Ids, Indices, blocks
 from llmexplorer.core.base.errors import ExplorerError
 from llmexplorer.core.base.work import Progress, Work
-from llmexplorer.core.exports.meta import Meta, is_as_sealed
+from llmexplorer.core.exports.answer_edges import counting
+from llmexplorer.core.exports.meta import Meta, is_as_sealed, spec_of
+from llmexplorer.core.exports.stored_spans import FIRST_SPANS, SPANS, misshapen_row
+from llmexplorer.core.sampling.batches import position_ids
+from llmexplorer.core.sampling.windows import Spans
 
 POSITIONS = "stream_starts"
 
@@ -30,11 +35,42 @@ class StoredRows(ABC):
         self.max_length: int = meta["max_length"]
         self._content = content
         self.starts: Indices = self._array("starts", ["int64"], (None,))
+        self.spec = spec_of(meta)
+        self._span_tensors: list[Indices] = []
+        if self.spec.by_document:
+            lines = self._array(SPANS, ["int64"], (None, 2))
+            firsts = self._array(FIRST_SPANS, ["int64"], (len(self) + 1,))
+            if (row := misshapen_row(lines, firsts, self.max_length)) is not None:
+                raise ExplorerError(f"{path} is damaged: the spans of row {row} make no window.")
+            self._span_tensors = [lines, firsts]
 
     def __len__(self) -> int:
         return len(self.starts)
 
+    def spans(self, rows: Indices) -> Spans:
+        """Returns the spans of these rows, in positions of the exported stream."""
+        if not self._span_tensors:
+            lengths = np.full(len(rows), self.max_length)
+            return Spans(np.arange(len(rows)), self.positions[rows], lengths)
+        lines, firsts = self._span_tensors
+        homes = np.repeat(np.arange(len(rows)), firsts[rows + 1] - firsts[rows])
+        return Spans(homes, *lines[self._span_numbers(rows)].T)
+
+    def _span_numbers(self, rows: Indices) -> Indices:
+        if not self._span_tensors:
+            return rows
+        firsts = self._span_tensors[1]
+        return counting(firsts[rows], firsts[rows + 1] - firsts[rows])
+
     @property
+    def span_count(self) -> int:
+        return len(self._span_tensors[0]) if self._span_tensors else len(self)
+
+    def position_ids(self, rows: Indices) -> Indices:
+        """Returns fresh int64 rows that count from 0 in each span, and in the padding."""
+        return position_ids(self.spans(rows), self.max_length)
+
+    @cached_property
     def positions(self) -> Indices:
         """Each row's position in the documents that were exported, laid end to end."""
         return next(iter(self._stored_positions), self._corpus_starts)
@@ -65,6 +101,23 @@ class StoredRows(ABC):
         """Returns fresh int64 copies of the inputs and the targets."""
 
     @abstractmethod
+    def span_ids(self, numbers: Indices) -> Indices:
+        """Returns the file's spans of these numbers end to end, each with the token after it."""
+
+    def _first_fault_in_spans(self) -> Work[str | None]:
+        first = self.meta["first_token"]
+        for rows in blocks(range(len(self) if self._span_tensors else 0), self.max_length):
+            spans = self.spans(np.arange(rows.start, rows.stop))
+            ends = spans.starts + spans.lengths
+            is_wrong = spans.first_starts != self.positions[rows.start : rows.stop]
+            is_outside = (spans.starts < first) | (ends >= first + self.meta["token_count"])
+            is_wrong[spans.rows[is_outside]] = True
+            if is_wrong.any():
+                return f"{self.path}: a span of row {rows[np.argmax(is_wrong)]} has moved."
+            yield Progress("Checking the spans", rows.stop, len(self))
+        return None
+
+    @abstractmethod
     def _first_fault_in_ids(self) -> Work[str | None]: ...
 
     def first_fault(self) -> Work[str | None]:
@@ -74,6 +127,8 @@ class StoredRows(ABC):
             return (
                 f"{path} has the wrong shape: {len(self):,} rows, where {written:,} were written."
             )
+        if fault := (yield from self._first_fault_in_spans()):
+            return fault
         if fault := (yield from self._first_fault_in_ids()):
             return fault
         digest, done, total = hashlib.sha256(), 0, sum(array.size for array in self.arrays)
@@ -122,13 +177,35 @@ class StoredSide:
     def __len__(self) -> int:
         return self._ends[-1]
 
+    def _by_file(self, rows: Indices) -> Iterator[tuple[StoredRows, Indices, Indices]]:
+        """Yields each file with some of these rows, their places in `rows`, and those in it."""
+        homes = np.searchsorted(self._ends, rows, "right")
+        for home in np.unique(homes):
+            file, places = self.files[home], np.flatnonzero(homes == home)
+            yield file, places, rows[places] - (self._ends[home] - len(file))
+
+    def spans(self, rows: Indices) -> Spans:
+        """Returns the spans of these rows, in positions of the exported stream."""
+        parts = [np.empty((3, 0), np.int64)]
+        for file, places, own_rows in self._by_file(rows):
+            spans = file.spans(own_rows)
+            parts.append(np.array([places[spans.rows], spans.starts, spans.lengths]))
+        joined = np.concatenate(parts, axis=1)
+        return Spans(*joined[:, np.argsort(joined[0], kind="stable")])
+
+    def position_ids(self, rows: Indices) -> Indices:
+        """Returns fresh int64 rows that count from 0 in each span, and in the padding."""
+        found = np.empty((len(rows), self.meta["max_length"]), np.int64)
+        for file, places, own_rows in self._by_file(rows):
+            found[places] = file.position_ids(own_rows)
+        return found
+
     def pairs(self, rows: Indices) -> tuple[Indices, Indices]:
         """Returns the inputs and targets of these rows, as fresh int64 copies."""
         first = bisect_right(self._ends, rows.min())
         if rows.max() < self._ends[first]:
             return self.files[first].pairs(rows - (self._ends[first] - len(self.files[first])))
         inputs, targets = np.empty((2, len(rows), self.meta["max_length"]), np.int64)
-        homes = np.searchsorted(self._ends, rows, "right")
-        for home in np.unique(homes):
-            inputs[homes == home], targets[homes == home] = self.pairs(rows[homes == home])
+        for file, places, own_rows in self._by_file(rows):
+            inputs[places], targets[places] = file.pairs(own_rows)
         return inputs, targets

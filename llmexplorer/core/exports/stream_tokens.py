@@ -10,7 +10,8 @@ import numpy as np
 
 from llmexplorer.core.base.arrays import Ids, Indices, blocks
 from llmexplorer.core.base.work import Progress, Work
-from llmexplorer.core.sampling.batches import fill_rows, gather
+from llmexplorer.core.exports.answer_edges import counting
+from llmexplorer.core.sampling.batches import fill_rows
 from llmexplorer.core.sampling.stream import Stream
 from llmexplorer.core.sampling.windows import Spans
 
@@ -39,19 +40,16 @@ class StreamTokens:
         """Returns the windows' inputs, or with a shift of 1, their targets."""
         if self._flat is not None:
             return fill_rows(self._flat[shift:], spans, max_length, padding)
-        joined = self._joined(spans.starts + shift, spans.lengths)
+        joined = self.joined(spans.starts + shift, spans.lengths)
         in_joined = spans._replace(starts=np.cumsum(spans.lengths) - spans.lengths)
         return fill_rows(joined, in_joined, max_length, padding)
 
-    def gather(self, starts: Indices, length: int) -> Ids:
-        """Returns a row of `length` tokens from each start."""
-        if self._flat is not None:
-            return gather(self._flat, starts, length)
-        return self._joined(starts, np.full(len(starts), length)).reshape(-1, length)
-
-    def _joined(self, starts: Indices, lengths: Indices) -> Ids:
+    def joined(self, starts: Indices, lengths: Indices) -> Ids:
+        """Returns these stretches end to end."""
+        if self._flat is not None and len(starts) > 1:
+            return np.asarray(self._flat)[counting(starts, lengths)]
         spans = map(range, starts.tolist(), (starts + lengths).tolist())
-        return np.concatenate(list(map(self.stream.read, spans)))
+        return np.concatenate(list(map(self.read, spans)))
 
 
 def is_rearranged(stream: Stream) -> bool:

@@ -79,6 +79,9 @@ def _copy_tokens(paths: list[Path], request: Request, lease: Lease) -> Work[tupl
     )
     total = sum(stream.count for stream in contents.streams)
     writer = TableWriter(lease)
+    if contents.answer_edges is not None:
+        answers = contents.answer_edges.reshape(-1, 2)
+        writer.append("answers", answers[answers[:, 0] < answers[:, 1]].astype("<i8").ravel())
     indexer, markers = Indexer(tokenizer, writer), 0
     for stream in contents.streams:
         if stream.count:

@@ -112,7 +112,7 @@ def _read_single_files(paths: list[Path], dtype: str | None) -> Work[Found]:
         if listed:
             _require_none((yield from verify_folder(listed, only=path.name)))
             meta = listed.meta
-            contents.spec = replace(spec_of(meta), validation=0, split_at_document=False)
+            contents.spec = replace(spec_of(meta), validation=0, split_at_document=False, bos=False)
         stream = reader.read_file(path, None if listed else dtype)
         if not (listed or dtype or reader.names_its_type(path)):
             message = f"{path.name} does not give its type. Assumed uint16."

@@ -1,28 +1,44 @@
 """`batches`: every input and target row, written out as int64."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from llmexplorer.core.base.arrays import Indices, blocks
+from llmexplorer.core.base.arrays import Flags, Indices, blocks
 from llmexplorer.core.base.problems import Fix, Kind, Problem
 from llmexplorer.core.base.units import format_size
 from llmexplorer.core.base.work import Progress, Work
+from llmexplorer.core.exports import boundaries
+from llmexplorer.core.exports.answer_edges import counting, flags_within
 from llmexplorer.core.exports.format import Export
 from llmexplorer.core.exports.formats.tokens import TOKENS
 from llmexplorer.core.exports.id_range import first_outside, out_of_range
 from llmexplorer.core.exports.meta import Meta
 from llmexplorer.core.exports.pt_file import StreamedTensor
-from llmexplorer.core.exports.row_format import RowFormat, Rows
+from llmexplorer.core.exports.row_format import PADDING, RowFormat, Rows
 from llmexplorer.core.exports.stored_rows import POSITIONS, StoredRows
-from llmexplorer.core.sampling.batches import IGNORED, row_bytes
-from llmexplorer.core.sampling.windows import Windows
+from llmexplorer.core.exports.stored_spans import most_spans, span_bytes
+from llmexplorer.core.sampling.batches import IGNORED, position_ids, row_bytes
+from llmexplorer.core.sampling.spec import SamplingSpec
+from llmexplorer.core.sampling.windows import Spans, Windows
 
 _LARGE_BYTES = 2_000_000_000
+_POSITION_IDS = "position_ids"
+_LAST_IDS = "last_ids"  # the token after each span, which a mask may hide among the targets
+
+
+def _has_ignored_targets(spec: SamplingSpec) -> bool:
+    return spec.by_document or spec.loss != "all"
+
+
+def _used_cells(spans: Spans, max_length: int) -> Flags:
+    used: Flags = np.arange(max_length) < np.bincount(spans.rows, spans.lengths)[:, None]
+    return used
 
 
 class StoredBatches(StoredRows):
@@ -30,31 +46,88 @@ class StoredBatches(StoredRows):
         super().__init__(path, content, meta)
         self.inputs = self._array("inputs", ["int64"], (len(self), self.max_length))
         self.targets = self._array("targets", ["int64"], (len(self), self.max_length))
+        self._added: dict[str, Indices] = {}
+        if self.spec.by_document:
+            self._added[_POSITION_IDS] = self._array(_POSITION_IDS, ["int64"], self.inputs.shape)
+        if _has_ignored_targets(self.spec):
+            self._added[_LAST_IDS] = self._array(_LAST_IDS, ["int64"], (self.span_count,))
 
     @property
     def arrays(self) -> list[NDArray[Any]]:
-        return [self.inputs, self.targets, self.starts, *self._stored_positions]
+        added = [*self._added.values(), *self._span_tensors]
+        return [self.inputs, self.targets, self.starts, *self._stored_positions, *added]
+
+    @property
+    def _last_ids(self) -> Indices:
+        return self._added.get(_LAST_IDS, self.targets[:, -1])
+
+    def span_ids(self, numbers: Indices) -> Indices:
+        cells, lengths = numbers * self.max_length, np.full(len(numbers), self.max_length)
+        if self._span_tensors:
+            rows = self._span_tensors[1].searchsorted(numbers, "right") - 1
+            lengths, firsts = self._span_tensors[0][numbers, 1], self._span_tensors[1][rows]
+            columns = self._cells_before[numbers] - self._cells_before[firsts]
+            cells = rows * self.max_length + columns
+        inputs = self.inputs.reshape(-1)[counting(cells, lengths)]
+        return np.insert(inputs, np.cumsum(lengths), self._last_ids[numbers])
+
+    @cached_property
+    def _cells_before(self) -> Indices:
+        lengths = self._span_tensors[0][:, 1]
+        return np.cumsum(lengths) - lengths
 
     def pairs(self, rows: Indices) -> tuple[Indices, Indices]:
         return self.inputs[rows], self.targets[rows]
 
     def _first_fault_in_ids(self) -> Work[str | None]:
-        vocab_size = self.meta["vocab_size"]
+        answers = boundaries.unpacked(self.meta, boundaries.ANSWERS)
         for rows in blocks(range(len(self)), self.max_length):
-            some = slice(rows.start, rows.stop)
-            inputs, targets = self.inputs[some], self.targets[some]
-            for name, ids in [("inputs", inputs), ("targets", targets)]:
-                if (at := first_outside(ids, vocab_size)) is not None:
-                    row, column = divmod(at, self.max_length)
-                    where = f"{name} row {rows[row]}, column {column}"
-                    return out_of_range(self.path, where, ids[row, column], vocab_size)
-            if not np.array_equal(inputs[:, 1:], targets[:, :-1]):
-                row, column = np.argwhere(inputs[:, 1:] != targets[:, :-1])[0]
-                return (
-                    f"{self.path}: in row {rows[row]}, the target is not the input shifted by one: "
-                    f"column {column} has {targets[row, column]}, not {inputs[row, column + 1]}."
-                )
+            if fault := self._id_out_of_range(rows) or self._cell_out_of_place(rows, answers):
+                return fault
             yield Progress("Checking the rows", rows.stop, len(self))
+        return None
+
+    def _id_out_of_range(self, rows: range) -> str | None:
+        vocab_size, targets = self.meta["vocab_size"], self.targets[rows.start : rows.stop]
+        if _has_ignored_targets(self.spec):
+            targets = np.where(targets == IGNORED, 0, targets)
+        for name, ids in [("inputs", self.inputs[rows.start : rows.stop]), ("targets", targets)]:
+            if (at := first_outside(ids, vocab_size)) is not None:
+                row, column = divmod(at, self.max_length)
+                where = f"{name} row {rows[row]}, column {column}"
+                return out_of_range(self.path, where, ids[row, column], vocab_size)
+        return None
+
+    def _cell_out_of_place(self, rows: range, answers: Indices | None) -> str | None:
+        some, indices = slice(rows.start, rows.stop), np.arange(rows.start, rows.stop)
+        inputs, targets, spans = self.inputs[some], self.targets[some], self.spans(indices)
+        is_used = _used_cells(spans, self.max_length)
+        following = np.roll(inputs[is_used], -1)
+        following[np.cumsum(spans.lengths) - 1] = self._last_ids[self._span_numbers(indices)]
+        if self.spec.loss != "all" and answers is None:  # a shard does not list the answers
+            following[targets[is_used] == IGNORED] = IGNORED
+        elif self.spec.loss != "all" and answers is not None:
+            starts = spans.starts + 1 - self.meta["first_token"]
+            following[~flags_within(answers, starts, spans.lengths)] = IGNORED
+        shifted = np.full_like(targets, IGNORED)
+        shifted[is_used] = following
+        checks = [("the target is not the input shifted by one", targets, shifted)]
+        if self.spec.by_document:
+            counted = position_ids(spans, self.max_length)
+            padded = np.where(is_used, inputs, self.meta.get(PADDING, 0))
+            checks[:0] = [
+                ("position_ids do not follow the spans", self._added[_POSITION_IDS][some], counted),
+                ("the padding has changed", inputs, padded),
+            ]
+        for fault, found, expected in checks:
+            if not np.array_equal(found, expected):
+                row, column = np.argwhere(found != expected)[0]
+                if IGNORED in (found[row, column], expected[row, column]):
+                    fault = "the mask has changed"
+                return (
+                    f"{self.path}: in row {rows[row]}, {fault}: "
+                    f"column {column} has {found[row, column]}, not {expected[row, column]}."
+                )
         return None
 
 
@@ -63,29 +136,48 @@ class BatchesFormat(RowFormat):
     summary = "every input and target, written out"
 
     def data_size(self, export: Export, side: Windows, row_count: int) -> int:
-        return row_count * row_bytes(side.spec.max_length) + 8 * row_count * self.stores_positions(
-            export
-        )
+        spec = side.spec
+        added_cells = self.stores_positions(export) + spec.max_length * spec.by_document
+        last_ids = most_spans(side, row_count) * _has_ignored_targets(spec)
+        cells = row_count * (row_bytes(spec.max_length) + 8 * added_cells)
+        return cells + 8 * last_ids + span_bytes(side, row_count)
 
     def tensors(self, rows: Rows) -> dict[str, StreamedTensor]:
         length, tokens = rows.max_length, rows.export.tokens
 
-        def filled(shift: int, padding: int) -> StreamedTensor:
-            cells = (tokens.rows(each, length, padding, shift) for each in rows.span_blocks(length))
+        spec, padding = rows.export.plan.spec, rows.export.corpus.tokenizer.end_of_text or 0
+
+        def filled(fill: Callable[[Spans], Indices]) -> StreamedTensor:
+            cells = map(fill, rows.span_blocks(length))
             return StreamedTensor("int64", (len(rows.span), length), cells)
+
+        def targets(spans: Spans) -> Indices:
+            cells = tokens.rows(spans, length, IGNORED, shift=1)
+            if spec.loss != "all":
+                counts = _used_cells(spans, length)
+                answers = rows.export.answer_edges
+                counts[counts.copy()] = flags_within(answers, spans.starts + 1, spans.lengths)
+                cells = np.where(counts, cells, IGNORED)
+            return cells
 
         def positions() -> Iterator[Indices]:
             return (spans.first_starts for spans in rows.span_blocks())
 
         starts = map(tokens.stream.token_indices, positions())
         tensors = {
-            "inputs": filled(0, rows.export.corpus.tokenizer.end_of_text or 0),
-            "targets": filled(1, IGNORED),
+            "inputs": filled(lambda spans: tokens.rows(spans, length, padding)),
+            "targets": filled(targets),
             "starts": StreamedTensor("int64", (len(rows.span),), starts),
         }
         if self.stores_positions(rows.export):
             tensors[POSITIONS] = StreamedTensor("int64", (len(rows.span),), positions())
-        return tensors
+        if spec.by_document:
+            tensors[_POSITION_IDS] = filled(lambda spans: position_ids(spans, length))
+        if _has_ignored_targets(spec):
+            ends = (spans.starts + spans.lengths for spans in rows.span_blocks(length))
+            last_ids = map(tokens.stream.take, ends)
+            tensors[_LAST_IDS] = StreamedTensor("int64", (rows.span_count,), last_ids)
+        return tensors | rows.span_tensors()
 
     def stored(self, path: Path, content: dict[str, Any], meta: Meta) -> StoredRows:
         return StoredBatches(path, content, meta)
@@ -108,6 +200,8 @@ class BatchesFormat(RowFormat):
             f"{name} = torch.load({str(path.absolute())!r}, mmap=True)\n"
             for name, path in zip(("data", "validation"), files, strict=False)
         ]
+        if export.plan.spec.method == "pack":
+            loads.append('positions = data["position_ids"]  # from 0 in each document of a row\n')
         return (
             f"import torch\n\n{''.join(loads)}"
             'size = data["meta"]["batch_size"]\n'

@@ -4,12 +4,15 @@ import os
 import random
 from pathlib import Path
 
+import numpy as np
 import pytest
 from PySide6.QtCore import Qt
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QAbstractButton
 
 from llmexplorer import export_corpus, load_batches
+from llmexplorer.core.plan.presets import PRESETS
+from llmexplorer.core.plan.rows import rows_of
 from llmexplorer.core.recipe.settings import Recipe, Step
 from llmexplorer.gui.pages.contents import PAGE_OF_TAB
 from tests.gui.driver import CTRL, NONE, SHIFT
@@ -34,6 +37,7 @@ class Monkey:
             folder / "missing.txt",
             export_corpus(SAMPLE_TEXT, folder / "flat", format="llmc", max_length=9)[0].parent,
             ROOT / "tests/formats/v1/lesson.llmx",
+            ROOT / "resources/lessons/6-what-a-mask-hides.llmx",
         ]
 
     def act_open(self):
@@ -48,6 +52,10 @@ class Monkey:
         name = self.chance.choice(["max_length", "stride", "batch_size", "validation"])
         self.app[name].setValue(self.chance.choice([0, 1, 2, 3, 5, 8, 13, 40, 90, 2000]))
 
+    def act_method(self):
+        names = ["method_sliding", "method_document", "method_pack", "truncate", "bos"]
+        self.app[self.chance.choice([*names, "loss_all", "loss_answers", "more_sampling"])].click()
+
     def act_recipe(self):
         state, pick = self.app.state, self.chance.choice
         rule = pick(["tokens > 3", "tokens < 4", "tokens > 0", "nonesuch = 1"])
@@ -59,7 +67,7 @@ class Monkey:
                 lambda: state.change_recipe(split_by=pick(["tokens", "hash", "characters"])),
                 lambda: state.change_recipe(weight=[(rule, pick([0, 0.5, 3]))]),
                 lambda: state.change_recipe(shuffle_documents=pick([True, False])),
-                self.app[pick(["chapter_5", "book_defaults"])].click,
+                self.app[pick([preset.key for preset in PRESETS])].click,
                 state.undo_recipe,
             ]
         )()
@@ -140,13 +148,18 @@ class Monkey:
                 stream.read(range(position, position + 1))
                 == state.corpus.tokens[state.selection[0]]
             )
-        model, length = app["batch_inputs"].model(), state.spec.max_length
+        model, length = app["batch_inputs"].model(), state.plan.spec.max_length
         if model.rowCount():
             start = state.side.start(model.window_index(0))
             first_rows = [
                 app.cells(name, Qt.ItemDataRole.UserRole, 1)[0]
                 for name in ("batch_inputs", "batch_targets")
             ]
+            spans = state.side.spans_of(np.array([model.window_index(0)]))
+            rows = rows_of(state.corpus, state.plan, spans)
+            assert first_rows == [rows.inputs[0].tolist(), rows.targets[0].tolist()]
+            if state.plan.spec.by_document or state.plan.spec.loss != "all":
+                return
             assert [tuple(first_rows)] == plain_windows(
                 state.plan.stream.read(range(start, start + length + 1)).tolist(), length, 1
             )
@@ -159,7 +172,14 @@ def test_random_actions(launch, write, tmp_path, seed):
     actions = [getattr(monkey, name) for name in dir(monkey) if name.startswith("act_")]
     for _ in range(120):
         chance.choice(
-            [*actions, monkey.act_recipe, monkey.act_turn, monkey.act_press, monkey.act_tab]
+            [
+                *actions,
+                monkey.act_method,
+                monkey.act_recipe,
+                monkey.act_turn,
+                monkey.act_press,
+                monkey.act_tab,
+            ]
         )()
         app.qtbot.wait(chance.choice([1, 1, 30]))
         monkey.check()

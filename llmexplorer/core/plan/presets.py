@@ -22,8 +22,12 @@ class Preset(NamedTuple):
     @property
     def description(self) -> str:
         spec = self.spec
-        sizes = [f"{name} {getattr(spec, name)}" for name in ("max_length", "stride", "batch_size")]
-        switches = [name for name in ("shuffle", "drop_last") if getattr(spec, name)]
+        unused = "" if spec.uses_stride else "stride"
+        names = (name for name in ("max_length", "stride", "batch_size") if name != unused)
+        sizes = [f"{name} {getattr(spec, name)}" for name in names]
+        if spec.by_document:
+            sizes.insert(0, spec.method)
+        switches = [name for name in ("truncate", "shuffle", "drop_last") if getattr(spec, name)]
         held_out = f"validation {spec.validation * 100:g} %" if spec.validation else "no validation"
         if self.split_by:
             held_out += f" by {self.split_by}"
@@ -33,4 +37,6 @@ class Preset(NamedTuple):
 PRESETS = (
     Preset("book_defaults", "Chapter 2", SamplingSpec()),
     Preset("chapter_5", "Chapter 5", SamplingSpec(256, 256, 2, validation=0.1), "characters"),
+    Preset("chapter_7", "Chapter 7", SamplingSpec(1024, 1024, 8, method="document", truncate=True)),
+    Preset("packed_pretraining", "Packed pretraining", SamplingSpec(1024, 1024, 8, method="pack")),
 )

@@ -17,6 +17,7 @@ from PySide6.QtWidgets import (
 )
 
 from llmexplorer.core.base.errors import SettingError
+from llmexplorer.core.base.resources import is_shipped
 from llmexplorer.core.base.units import format_size, parse_size
 from llmexplorer.core.exports.export import estimated_size
 from llmexplorer.core.exports.format import Export, ExportSettings, Format
@@ -165,6 +166,8 @@ class ExportForm(QWidget):
         """Suggests a name beside the source, until the user chooses another place."""
         request = self._state.corpus.request
         source = Path(os.path.abspath(request.paths[0])) if request else Path.home() / "text"
+        if request and is_shipped(source):
+            source = Path.home() / source.name
         ending = "" if is_folder else self._format.ending
         name = f"{source.name.split('.')[0]}-{self._format.name}{ending}"
         if self._path.text() == self._suggested != str(source.parent / name):

@@ -38,6 +38,7 @@ class FileActions(QObject):
         self._window, self._state, self._opener = window, state, opener
         self._clearing, self._previewing = Job(self), Job(self)
         opener.refused.connect(self._explain_refusal)
+        state.requests.show_reading.connect(self.show_how_it_was_read)
 
     def open_paths(self, paths: Iterable[str | os.PathLike[str]]) -> None:
         self.open(Wanted(tuple(map(Path, paths))))

@@ -8,6 +8,7 @@ from PySide6.QtWidgets import QFileDialog, QMessageBox, QWidget
 
 from llmexplorer.core import workspace
 from llmexplorer.core.base.errors import ExplorerError
+from llmexplorer.core.base.resources import is_shipped
 from llmexplorer.core.base.safe_writing import write_whole
 from llmexplorer.core.corpus.corpus import TYPED_NAME
 from llmexplorer.gui.state.requests import Notice
@@ -63,7 +64,9 @@ class Saving(QObject):
 
         filters = {f"{kind} (*{ending})": ending for kind, ending in endings.items()}
         request, usual = self._state.corpus.request, next(iter(endings.values()))
-        suggested = (request.paths[0].parent if request else Path()) / f"{name}{usual}"
+        suggested = (
+            request.paths[0].parent if request and not is_shipped(request.paths[0]) else Path()
+        ) / f"{name}{usual}"
         chosen, kind = QFileDialog.getSaveFileName(
             self._window, title, str(suggested), ";;".join(filters)
         )

@@ -32,6 +32,10 @@ def after_a_rest(work: Work[T]) -> Work[T]:
     return (yield from work)
 
 
+def after_a_rest_if_large(work: Work[T], corpus: Sized) -> Work[T]:
+    return work if len(corpus) <= _FEW_TOKENS else after_a_rest(work)
+
+
 class _Stopped(Exception):
     pass
 

@@ -25,5 +25,6 @@ class Requests(QObject):
     show_tab = Signal(str)  # its title; the tab's page comes with it
     # The Documents tab, showing only those of a Step, of a Fate, or for which a rule (text) holds.
     show_documents = Signal(object)
+    show_reading = Signal()  # the dialog "How it was read"
     switch_tokenizer = Signal(str)  # its name or path
     notice = Signal(object)  # a Notice to show, or None to withdraw it

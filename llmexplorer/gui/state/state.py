@@ -1,7 +1,7 @@
 """The one owner of the corpus, the sampling and the selection. Every view reads them from here."""
 
 from collections.abc import Mapping
-from dataclasses import fields, replace
+from dataclasses import asdict, fields, replace
 from typing import Any, Literal
 
 from PySide6.QtCore import QObject, Signal
@@ -13,6 +13,7 @@ from llmexplorer.core.corpus.corpus import Corpus
 from llmexplorer.core.corpus.words import whole_word_at
 from llmexplorer.core.plan.plan import Plan
 from llmexplorer.core.recipe.outcome import Outcome
+from llmexplorer.core.recipe.overriding import with_method
 from llmexplorer.core.recipe.settings import Recipe
 from llmexplorer.core.sampling.batches import Batches
 from llmexplorer.core.sampling.spec import SamplingSpec
@@ -184,6 +185,11 @@ class State(Presentation):
             if self.outcome is not outcome:
                 self.recipe_changed.emit()
             self._announce_sampling()
+
+    def choose_method(self, method: str) -> None:
+        """Takes a method as the table of methods counts it. Sliding windows cannot truncate."""
+        spec = with_method(self._spec, method)
+        self.change_spec(**asdict(replace(spec, truncate=spec.truncate and spec.by_document)))
 
     def apply_fix(self, fix: Fix) -> None:
         self.change_settings(fix.changes)

@@ -28,7 +28,7 @@ from llmexplorer.gui.widgets.zoom import follow_zoom, px
 class Banner(QFrame):
     """A message in place, with its fix as a button. It never blocks anything."""
 
-    def __init__(self, closable: bool = False, stacked: bool = False) -> None:
+    def __init__(self, closable: bool = False, stacked: bool = False, padding: int = 6) -> None:
         super().__init__()
         self.notice: Notice | None = None
         self.text = label(wrap=True)
@@ -36,7 +36,7 @@ class Banner(QFrame):
         self.action = button("", self._act, "link")
         self._details = button("", self._show_details, "link")
         layout = column(spacing=2) if stacked else row(spacing=2)
-        set_margins(layout, 10, 6, 6, 6)
+        set_margins(layout, 10, padding, 6, padding)
         layout.addWidget(self.text, 1)
         buttons = self.action, self._details
         layout.addLayout(row(STRETCH, *buttons) if stacked else row(*buttons))

@@ -40,10 +40,11 @@ def test_every_lesson_is_whole_on_a_projector(app):
     app.settle()
     app.window.setGeometry(0, 0, 1280, 720)
     lessons = bundled_lessons()
-    assert len(lessons) >= 4
+    assert len(lessons) >= 6
     for number, lesson in enumerate(lessons, 1):
         open_lesson(app, number)
-        assert (app.state.corpus.name, app.state.display.zoom) == (lesson.title, 1.6)
+        assert app.state.display.zoom == 1.6
+        assert app.state.corpus.name in (lesson.title, "questions.jsonl")
         assert app["lesson_note"].isVisible()
         assert app["lesson_note"].text() == lesson.note
         assert app.window.size().toTuple() == (1280, 720), lesson.title

@@ -120,7 +120,7 @@ class BatchesPanel(QWidget):
         spec = state.plan.spec
         if spec.by_document:
             settings.append(f"method {spec.method}")
-        if spec.method != "pack":
+        if spec.uses_stride:
             settings.append(f"stride {spec.stride}")
         inputs = Key("inputs of the current window", lambda colours: _shade(colours.accent))
         if self._form == _TEXT:

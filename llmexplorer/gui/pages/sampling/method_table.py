@@ -1,0 +1,203 @@
+"""The methods side by side: what each would make of this corpus with these settings."""
+
+from dataclasses import replace
+from typing import Any
+
+from PySide6.QtCore import QModelIndex, QRectF, Qt
+from PySide6.QtGui import QBrush, QPainter
+from PySide6.QtWidgets import QStyledItemDelegate, QStyleOptionViewItem
+
+from llmexplorer.core.plan.costs import Costs, compare_methods
+from llmexplorer.core.sampling.spec import METHODS
+from llmexplorer.gui.pages.sampling.batch_model import TOOLTIP_ROLE
+from llmexplorer.gui.pages.sampling.sampling_form import METHOD_MEANINGS
+from llmexplorer.gui.state.jobs import Job, after_a_rest_if_large
+from llmexplorer.gui.state.state import State
+from llmexplorer.gui.widgets import theme
+from llmexplorer.gui.widgets.chips import colour
+from llmexplorer.gui.widgets.controls import plain_tooltip
+from llmexplorer.gui.widgets.table_model import (
+    DISPLAY_ROLE,
+    LEFT,
+    RIGHT,
+    USER_ROLE,
+    Index,
+    RowsModel,
+)
+from llmexplorer.gui.widgets.tables import Table
+from llmexplorer.gui.widgets.zoom import follow_zoom, px
+
+_FEW_DOCUMENTS = 3  # in one text: the book's case, in which there is little to choose
+_PADDING_COLUMN = 2
+_ROW_HEIGHT, _BAR_HEIGHT, _SHARE_WIDTH = 23, 7, 38
+_COUNTED = (
+    "training windows, before drop_last",
+    "cells are padding",
+    "windows run from one document into the next",
+    "tokens are in no window",
+)
+
+
+def _brief(count: int) -> str:
+    """Returns a count in at most six characters."""
+    if count < 100_000:
+        return f"{count:,}"
+    size, unit = next(
+        (count / 1000**power, unit)
+        for power, unit in enumerate("kMGTPE", 1)
+        if count < 999.5 * 1000**power or unit == "E"
+    )
+    return f"{size:.3g} {unit}"
+
+
+def _percent(share: float) -> str:
+    if 0 < share < 0.01:
+        return "<1 %"
+    return f"{min(share * 100, 99):.0f} %"  # every window has an input
+
+
+class _CostsModel(RowsModel):
+    """`Qt.UserRole` gives the exact counts."""
+
+    headings = ("", "windows", "padding", "crossing", "lost")
+    right_aligned = (1, 2, 3, 4)
+    _row_count = len(METHODS)
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._costs: dict[str, Costs] = {}
+
+    def show_costs(self, costs: dict[str, Costs]) -> None:
+        self._costs = costs
+        self.dataChanged.emit(self.index(0, 0), self.index(len(METHODS) - 1, len(_COUNTED)))
+
+    def _count(self, row: int, column: int) -> int | None:
+        costs = self._costs.get(METHODS[row])
+        if costs is None or not column:
+            return None
+        return (costs.windows, costs.padding, costs.crossing, costs.lost)[column - 1]
+
+    def padding_share(self, row: int) -> float | None:
+        costs = self._costs.get(METHODS[row])
+        return costs.padding_share if costs and costs.windows else None
+
+    def cell(self, row: int, column: int) -> str:
+        if not column:
+            return METHODS[row]
+        count, share = self._count(row, column), self.padding_share(row)
+        if count is None:
+            return "–" if self._costs else "…"
+        if column == _PADDING_COLUMN:
+            return "–" if share is None else _percent(share)
+        return _brief(count)
+
+    def data(self, index: Index, role: int = DISPLAY_ROLE) -> Any:
+        if role not in (USER_ROLE, TOOLTIP_ROLE):
+            return super().data(index, role)
+        count = self._count(index.row(), index.column())
+        if role == USER_ROLE:
+            return count
+        if count is None:
+            return plain_tooltip(METHOD_MEANINGS[METHODS[index.row()]], wrap=True)
+        return plain_tooltip(f"{count:,} {_COUNTED[index.column() - 1]}")
+
+
+class MethodTable(Table):
+    """A row chooses its method. Older numbers stay, faintly, until the new ones are there."""
+
+    def __init__(self, state: State) -> None:
+        self.costs = _CostsModel()
+        super().__init__(self.costs, "methods", "The methods side by side")
+        self.shown_method, self.is_current = state.spec.method, False
+        self._state = state
+        self._asked: object = None
+        self._comparing = Job(self)
+        self._comparing.failed.connect(state.report)
+        self.setItemDelegate(_CostCells(self))
+        self.setSelectionMode(Table.SelectionMode.NoSelection)
+        self.setVerticalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+        self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+        self.viewport().setCursor(Qt.CursorShape.PointingHandCursor)
+        self.set_widths([66, 62, 0, 60, 48])
+        self.chosen.connect(self._choose)
+        state.corpus_replaced.connect(self._forget)
+        follow_zoom(self, self._fit)
+
+    def _fit(self) -> None:
+        self.verticalHeader().setMinimumSectionSize(1)
+        self.verticalHeader().setDefaultSectionSize(px(_ROW_HEIGHT))
+        self.horizontalHeader().setStyleSheet(f"font-size: {px(12)}px")
+        self.horizontalHeader().setFixedHeight(px(_ROW_HEIGHT))
+        self.setFixedHeight((len(METHODS) + 1) * px(_ROW_HEIGHT))
+
+    def _choose(self, index: QModelIndex) -> None:
+        self._state.choose_method(METHODS[index.row()])
+
+    def _forget(self) -> None:
+        self.pause()
+        self.costs.show_costs({})
+
+    def pause(self) -> None:
+        self._comparing.cancel()
+        self._asked, self.is_current = None, False
+
+    def refresh(self) -> None:
+        state, corpus, spec = self._state, self._state.corpus, self._state.spec
+        is_lone_text = len(corpus.tables.texts) <= 1 and corpus.document_count <= _FEW_DOCUMENTS
+        self.setVisible(spec.by_document or not is_lone_text)
+        if self.isHidden():
+            self._forget()
+            return
+        self.shown_method = spec.method
+        self.setCurrentIndex(self.costs.index(METHODS.index(spec.method), 0))
+        asked = corpus, state.outcome, replace(spec, batch_size=1, shuffle=False, drop_last=False)
+        if not corpus.complete or state.is_behind:
+            self.pause()
+        elif asked != self._asked:
+            self._asked, self.is_current = asked, False
+            work = compare_methods(corpus, state.outcome, spec)
+            self._comparing.start(after_a_rest_if_large(work, corpus), self._take)
+        self.viewport().update()
+
+    def _take(self, costs: dict[str, Costs]) -> None:
+        self.is_current = True
+        self.costs.show_costs(costs)
+
+
+class _CostCells(QStyledItemDelegate):
+    def __init__(self, table: MethodTable) -> None:
+        super().__init__(table)
+        self._table = table
+
+    def paint(self, painter: QPainter, option: QStyleOptionViewItem, index: Index) -> None:
+        table, colours, row, column = self._table, theme.current(), index.row(), index.column()
+        if METHODS[row] == table.shown_method:
+            painter.fillRect(option.rect, colour(colours.accent_soft))
+        box = option.rect.adjusted(0 if column else px(4), 0, -px(4) if column else 0, 0)
+        painter.setFont(theme.label_font(px(12)))
+        painter.setPen(colour(colours.text if table.is_current or not column else colours.faint))
+        painter.drawText(box, RIGHT if column else LEFT, table.costs.cell(row, column))
+        if column == _PADDING_COLUMN and (share := table.costs.padding_share(row)) is not None:
+            top = box.center().y() + 1 - px(_BAR_HEIGHT) / 2
+            width = box.width() - px(_SHARE_WIDTH) - px(6)
+            _paint_bar(painter, QRectF(box.x() + px(6), top, width, px(_BAR_HEIGHT)), share)
+
+
+def _paint_bar(painter: QPainter, bar: QRectF, padding: float) -> None:
+    """Paints the windows' cells: solid for tokens, and hatched for padding."""
+    colours, radius = theme.current(), bar.height() / 2
+    painter.save()
+    painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+    painter.setPen(Qt.PenStyle.NoPen)
+    for brush in (
+        colour(colours.border),
+        QBrush(colour(colours.faint), Qt.BrushStyle.BDiagPattern),
+    ):
+        painter.setBrush(brush)
+        painter.drawRoundedRect(bar, radius, radius)
+    painter.setClipRect(
+        bar.adjusted(0, 0, -bar.width() * padding, 0), Qt.ClipOperation.IntersectClip
+    )
+    painter.setBrush(colour(colours.accent))
+    painter.drawRoundedRect(bar, radius, radius)
+    painter.restore()

@@ -1,0 +1,88 @@
+from dataclasses import replace
+from pathlib import Path
+
+from PySide6.QtWidgets import QApplication, QFileDialog, QScrollArea, QTabWidget
+
+from llmexplorer.core.base.resources import is_shipped
+from llmexplorer.core.sampling.spec import SamplingSpec
+from tests.gui.pages.test_padded_batches import VALUES, records
+from tests.gui.shell.test_help import open_lesson
+
+
+def costs(app):
+    app.settle()
+    return [row[1:] for row in app.cells("methods", VALUES)]
+
+
+def test_the_first_screen_stays_plain_and_whole(app):
+    app.window.setGeometry(0, 0, 1280, 720)
+    app.settle()
+    assert not [name for name in ("methods", "truncate", "bos", "loss") if app[name].isVisible()]
+    areas = [each for each in app.window.findChildren(QScrollArea) if each.isVisible()]
+    assert {area.verticalScrollBar().maximum() for area in areas} == {0}
+    assert app.window.bench.page.word.findChild(QTabWidget).isVisible()  # the merge tree
+    app.state.change_spec(bos=True)
+    assert app["bos"].isVisible()
+
+
+def test_the_methods_stand_side_by_side_and_a_row_chooses_one(app, write):
+    app.open(records(write, ["a b c d e f", "a b", "a", "a b c"]))  # 16 tokens with their ends
+    app.set(max_length=4, stride=2)
+    assert costs(app)[1:] == [[5, 8, 0, 0], [3, 0, 0, 0]]
+    assert costs(app)[0][:2] == [app.state.plan.training.count, 0]
+    app.click_cell("methods", 1, 2)
+    assert (app["method"].value, app["stride"].value()) == ("document", 4)
+    app.click("more_sampling")
+    app.click("truncate")
+    assert costs(app)[1:] == [[4, 6, 0, 2], [3, 2, 0, 2]]
+    assert app.cells("methods")[1] == ["document", "4", "38 %", "0", "2"]
+    app.click("method_pack")
+    assert not app["stride"].isEnabled()
+    assert "not used in packing" in app.labels()
+
+    app.click("loss_answers")
+    assert "this text has none" in app.labels()
+    app.click("How it was read…")
+    app.settle()
+    (dialog,) = (w for w in QApplication.topLevelWidgets() if w.windowTitle() == "How it was read")
+    dialog.reject()
+
+    app["chapter_5"].click()
+    app["chapter_7"].click()
+    chapter_7 = SamplingSpec(1024, 1024, 8, method="document", truncate=True)
+    assert (app.state.spec, app.state.recipe.split_by) == (chapter_7, "tokens")
+    app["packed_pretraining"].click()
+    assert app.state.spec == replace(chapter_7, method="pack", truncate=False)
+    app["book_defaults"].click()
+    assert app.state.spec == SamplingSpec()
+
+
+def test_the_lessons_on_packing_and_masks_do_what_they_say(app, monkeypatch):
+    open_lesson(app, 5)
+    _, document, pack = costs(app)
+    assert (document[0], pack[0]) == (app.state.corpus.document_count, 4)
+    open_lesson(app, 6)
+    assert not app["sampling_problems"].isVisible()
+    assert app.batch()[1][0][:3] == [-100] * 3
+    app.set(max_length=4)
+    app.settle()
+    assert "cut before" in app.labels()
+    visited = set()
+    for _ in range(4):
+        app.click("Next window")
+        visited.add(app.state.window_index)
+    assert len(visited) > 1
+    app.click("Use max_length 7")
+    app.settle()
+    assert not app["sampling_problems"].isVisible()
+
+    suggested = []
+    monkeypatch.setattr(
+        QFileDialog, "getSaveFileName", lambda *given: suggested.append(given[2]) or ("", "")
+    )
+    app.menu("Save workspace…")
+    app.click("Export…")
+    suggested.append(app["export_path"].text())
+    app.window.dialogs.export().reject()
+    assert is_shipped(app.state.corpus.request.paths[0])
+    assert [is_shipped(Path(path)) for path in suggested] == [False, False]

@@ -2,13 +2,18 @@
 
 import re
 
+import numpy as np
+
 from llmexplorer.core.base.units import counted, format_size
 from llmexplorer.core.base.visible import escaped_bytes, visible, visible_bytes
 from llmexplorer.core.corpus.corpus import Corpus
 from llmexplorer.core.corpus.places import place_of
 from llmexplorer.core.recipe.outcome import Fate
 from llmexplorer.core.recipe.reasons import reason_of
-from llmexplorer.core.sampling.batches import Batches
+from llmexplorer.core.sampling.batches import IGNORED, Batches
+from llmexplorer.core.sampling.windows import Span
+from llmexplorer.core.plan.rows import is_in_loss
+from llmexplorer.core.plan.token_uses import is_cut_off
 from llmexplorer.core.sampling.placing import id_at, is_added
 from llmexplorer.core.sampling.spec import SamplingSpec
 from llmexplorer.core.tokenizers.vocabulary import Vocabulary
@@ -26,7 +31,16 @@ def is_long(spec: SamplingSpec) -> bool:
 
 def window_settings(state: State) -> str:
     """Returns the current window and the settings that cut it, for a caption."""
-    settings = f"max_length {state.spec.max_length}, stride {state.spec.stride}"
+    spec = state.plan.spec
+    choices = {
+        f"method {spec.method}": spec.by_document,
+        f"max_length {spec.max_length}": True,
+        f"stride {spec.stride}": spec.method != "pack",
+        "truncate": spec.by_document and spec.truncate,
+        "bos": spec.bos,
+        f"loss {spec.loss}": spec.loss != "all",
+    }
+    settings = ", ".join(words for words, counts in choices.items() if counts)
     if state.window_index is None:
         return settings
     return f"{side_prefix(state)}window {state.window_index:,} · {settings}"
@@ -40,6 +54,15 @@ def document_opening(corpus: Corpus, document: range) -> str:
     """Returns the first words, without the runs of spaces that would push them out of a cell."""
     opening = document[:_OPENING_TOKENS]
     return visible(re.sub(" +", " ", corpus.text(opening.start, opening.stop)).lstrip(" "), " ")
+
+
+def span_opening(state: State, span: Span) -> str:
+    """Returns a span's first words, after an ellipsis if its document starts earlier."""
+    corpus, found = state.corpus, state.plan.stream.token_ranges(span.inputs[:_OPENING_TOKENS])
+    if not found:
+        return ""
+    is_first = corpus.document(corpus.document_of(found[0].start)).start == found[0].start
+    return ("" if is_first else "… ") + document_opening(corpus, found[0])
 
 
 def corpus_line(corpus: Corpus) -> str:
@@ -119,17 +142,41 @@ def position_details(state: State, position: int) -> str:
     if not is_added(stream, position):
         return token_details(state, stream.token_index(position))
     token = token_lines(state.corpus.tokenizer.vocabulary, id_at(stream, position))
-    origin = f"added by the recipe, at token {stream.token_index(position):,}"
-    return "\n".join([token, origin, *_uses(state, [position])])
+    token_index = stream.token_index(position)
+    lines = [token, f"added {_why_added(state, position)}, at token {token_index:,}"]
+    if state.plan.spec.by_document:
+        place = place_of(state.corpus, token_index)
+        lines.append(f"document {place.document:,} · {visible(str(place), ' ')}")
+    return "\n".join(lines + _uses(state, [position]))
+
+
+def _why_added(state: State, position: int) -> str:
+    plan = state.plan
+    if plan.spec.bos and position + 1 in plan.stream.positions_of(plan.stream.token_index(position)):
+        return "by bos"
+    is_plain = plan.outcome is None or plan.outcome.recipe.is_empty
+    return "to end the document" if plan.spec.by_document and is_plain else "by the recipe"
 
 
 def _uses(state: State, positions: list[int]) -> list[str]:
-    side = state.plan.side_of(positions[0])
+    plan, first = state.plan, np.array(positions[:1])
+    if is_cut_off(plan, first)[0]:
+        return ["cut off by truncate: in no window"]
+    side = plan.side_of(positions[0])
     kind = "window" if side is state.plan.training else "validation window"
-    return [
+    lines = [
         f"{role} of {_window_list([side.holding(each - shift) for each in positions], kind)}"
         for shift, role in enumerate(("input", "target"))
     ]
+    if plan.spec.by_document and (holding := side.holding(positions[0])):
+        is_current = side is state.side and (state.window_index or 0) in holding
+        window = (state.window_index or 0) if is_current else holding[-1]
+        start = next(each.start for each in side.spans(window) if positions[0] in each.inputs)
+        column = side.column_of(window, positions[0])
+        lines.append(f"position {positions[0] - start:,}, in column {column:,} of {kind} {window:,}")
+    if not is_in_loss(state.corpus, plan, first)[0]:
+        lines.append(f"masked: it is in no answer, so as a target it is {IGNORED}")
+    return lines
 
 
 def _window_list(runs: list[range], kind: str) -> str:

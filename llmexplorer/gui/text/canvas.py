@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from PySide6.QtCore import QRectF, Qt
+from PySide6.QtCore import QRect, QRectF, Qt
 from PySide6.QtGui import QColor, QPainter, QPen
 
 from llmexplorer.core.sampling.placing import Placing, placings
@@ -40,6 +40,14 @@ class Canvas:
         veil = translucent(self.theme.surface, strength)
         for x, width in row.spans(tokens, self.metrics):
             self.painter.fillRect(QRectF(x, 0, width, self.metrics.height), veil)
+
+    def strike(self, row: Row, tokens: range, ink: str) -> None:
+        """Draws a line through those of `tokens` that are in this row."""
+        metrics = self.metrics
+        y = round(metrics.baseline - metrics.font_metrics.xHeight() / 2) - 1
+        for x, width in row.spans(tokens, metrics):
+            line = QRect(round(x), y, round(width), max(1, round(metrics.scale)))
+            self.painter.fillRect(line, QColor(ink))
 
 
 class Overlay:

@@ -56,11 +56,11 @@ class FateStrip(QObject):
         height = max(1, min(_PARTS, round(box.height() * painter.deviceTransform().m22())))
         key, look = (fate, least), (height, ink, least)
         if key not in self._pictures or self._pictures[key][0] != look:
-            self._pictures[key] = look, _picture(self._shares[fate], *look)
+            self._pictures[key] = look, strip_picture(self._shares[fate], *look)
         painter.drawImage(box, self._pictures[key][1])
 
 
-def _picture(shares: NDArray[np.float64], height: int, ink: str, least: float) -> QImage:
+def strip_picture(shares: NDArray[np.float64], height: int, ink: str, least: float) -> QImage:
     lines = np.arange(len(shares)) * height // len(shares)
     means = np.bincount(lines, shares) / np.bincount(lines)
     opacity = np.where(means > 0, least + (1 - least) * means, 0)

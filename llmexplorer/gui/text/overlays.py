@@ -13,57 +13,11 @@ from llmexplorer.core.sampling.placing import Placing, placings
 from llmexplorer.gui.state.descriptions import is_dropped, is_long
 from llmexplorer.gui.state.state import State
 from llmexplorer.gui.text.canvas import Canvas, Overlay, room_for_marks
+from llmexplorer.gui.text.window_marks import CurrentWindow, CutOffText, MaskedText, UnusedTokens
 from llmexplorer.gui.widgets.chips import colour
 from llmexplorer.gui.widgets.flow import Metrics, Row
 from llmexplorer.gui.widgets.picture import Key
 from llmexplorer.gui.widgets.theme import Theme, label_font, translucent
-
-INPUT_KEY = Key("input", lambda theme: theme.accent, "bar")
-TARGET_KEY = Key("target", lambda theme: theme.target, "bar")
-_END_TOKENS = 3  # underlined at either end of a long window
-
-
-def shows_windows(state: State) -> bool:
-    """Returns whether the text bears the marks of windows, which the other pages do without."""
-    return state.view.page == "Sampling"
-
-
-class UnusedTokens(Overlay):
-    """Fades the tokens that are the input of no window."""
-
-    is_smooth = False
-
-    def is_on(self) -> bool:
-        return shows_windows(self._state)
-
-    def paint(self, canvas: Canvas, row: Row) -> None:
-        # Without a batch nothing is used, and the text should stay readable.
-        if not self._state.plan.training.batch_count or self.is_dropped(row):
-            return
-        tokens, places = range(row.first, row.end), self.placings(row)
-        if any(each.tokens == tokens and self._one_window_holds(each.positions) for each in places):
-            return
-        for is_used, group in groupby(tokens, partial(self._is_used, places)):
-            if not is_used:
-                unused = list(group)
-                canvas.fade(row, range(unused[0], unused[-1] + 1))
-
-    def _is_used(self, places: list[Placing], token_index: int) -> bool:
-        for position in (token_index + each.shift for each in places if token_index in each.tokens):
-            batches = self._state.batches_of(self._state.plan.side_of(position))
-            if batches is None or batches.times_seen(position):
-                return True
-        return False
-
-    def _one_window_holds(self, positions: range) -> bool:
-        """Returns whether a kept window holds them all: the usual case, found quickly."""
-        side = self._state.plan.side_of(positions[0])
-        holding_all = range(side.holding(positions[-1]).start, side.holding(positions[0]).stop)
-        if not holding_all or positions.stop > side.end_token:
-            return False
-        batches = self._state.batches_of(side)
-        return batches is None or batches.place_of(holding_all[0]) is not None
-
 
 class DroppedText(Overlay):
     """Dims and strikes out the documents that the recipe drops."""
@@ -81,61 +35,9 @@ class DroppedText(Overlay):
     def paint(self, canvas: Canvas, row: Row) -> None:
         if not self.is_dropped(row):
             return
-        tokens, metrics = range(row.first, row.end), canvas.metrics
+        tokens = range(row.first, row.end)
         canvas.fade(row, tokens, 0.5)
-        y = round(metrics.baseline - metrics.font_metrics.xHeight() / 2) - 1
-        for x, width in row.spans(tokens, metrics):
-            line = QRect(round(x), y, round(width), max(1, round(metrics.scale)))
-            canvas.painter.fillRect(line, colour(canvas.theme.unknown))
-
-
-class CurrentWindow(Overlay):
-    """Underlines the inputs of the current window, and its targets below them.
-
-    A long window is shaded instead, and underlined only at its ends, where the two differ.
-    """
-
-    is_smooth = False
-
-    def is_on(self) -> bool:
-        return shows_windows(self._state) and self._state.window_index is not None
-
-    def legend(self) -> list[Key]:
-        shade = Key("the window", lambda theme: theme.accent_soft)
-        return [INPUT_KEY, TARGET_KEY, *([shade] if is_long(self._state.spec) else [])]
-
-    def paint(self, canvas: Canvas, row: Row) -> None:
-        spans = self._state.side.spans(self._state.window_index or 0)
-        for place, span in product(self.placings(row), spans):
-            inputs, targets = span.inputs, span.targets
-            if not place.tokens_at(range(inputs.start, targets.stop)):
-                continue
-            underlined = [(inputs, targets)]
-            if is_long(self._state.spec):
-                self._shade(canvas, row, place.tokens_at(inputs))
-                underlined = [
-                    (inputs[:_END_TOKENS], targets[: _END_TOKENS - 1]),
-                    (inputs[1 - _END_TOKENS :], targets[-_END_TOKENS:]),
-                ]
-            for upper, lower in underlined:
-                self._underline(canvas, row, place.tokens_at(upper), place.tokens_at(lower))
-
-    def _underline(self, canvas: Canvas, row: Row, inputs: range, targets: range) -> None:
-        upper, lower = (1, 4) if canvas.metrics.plain else (3, 7)
-        for bar in _bars(canvas.metrics, row, inputs, upper):
-            paint_input_bar(canvas.painter, bar, canvas.theme)
-        for bar in _bars(canvas.metrics, row, targets, lower):
-            paint_target_bar(canvas.painter, bar, canvas.theme)
-
-    def _shade(self, canvas: Canvas, row: Row, tokens: range) -> None:
-        metrics, gap = canvas.metrics, room_for_marks(canvas.metrics)
-        top, height = -(gap // 3), metrics.height + gap
-        spans = row.spans(tokens, metrics)
-        for x, width in spans:
-            shade = translucent(canvas.theme.accent, 0.11)
-            canvas.painter.fillRect(round(x), top, round(width), height, shade)
-        if spans:
-            canvas.painter.fillRect(-4, top, 2, height, colour(canvas.theme.accent))
+        canvas.strike(row, tokens, canvas.theme.unknown)
 
 
 class DocumentEnds(Overlay):
@@ -240,6 +142,8 @@ class Selection(Overlay):
 # From the bottom to the top.
 OVERLAYS: list[type[Overlay]] = [
     UnusedTokens,
+    MaskedText,
+    CutOffText,
     DroppedText,
     CurrentWindow,
     DocumentEnds,
@@ -250,30 +154,3 @@ OVERLAYS: list[type[Overlay]] = [
 ]
 
 
-def paint_input_bar(painter: QPainter, bar: QRect, theme: Theme) -> None:
-    painter.fillRect(bar, colour(theme.accent))
-
-
-def paint_target_bar(painter: QPainter, bar: QRect, theme: Theme) -> None:
-    """Paints the bar dashed, so that colour is not all that tells it from an input's."""
-    painter.setPen(Qt.PenStyle.NoPen)
-    painter.setBrush(colour(theme.target))
-    painter.drawRects(_dashes(bar.x(), bar.x() + bar.width(), bar.y(), bar.height()))
-
-
-@lru_cache(256)
-def _dashes(left: int, right: int, top: int, thickness: int) -> list[QRect]:
-    """Returns the dashes as boxes, which are several times quicker to paint than a dashed pen."""
-    starts = range(left, right, 4 * thickness)
-    return [QRect(start, top, min(3 * thickness, right - start), thickness) for start in starts]
-
-
-def _bars(metrics: Metrics, row: Row, tokens: range, depth: int) -> list[QRect]:
-    """Returns the bars that underline `tokens` in this row, `depth` unzoomed pixels below it."""
-    thickness = round((2 if metrics.plain else 3) * metrics.scale)
-    middle = metrics.height + round(depth * metrics.scale) + 0.5
-    top = round(middle - thickness / 2)
-    return [
-        QRect(round(x), top, round(x + width) - 1 - round(x), thickness)
-        for x, width in row.spans(tokens, metrics)
-    ]

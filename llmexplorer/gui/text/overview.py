@@ -10,8 +10,9 @@ from llmexplorer.core.sampling.batches import Batches
 from llmexplorer.core.sampling.placing import token_bands
 from llmexplorer.core.sampling.windows import Ranges, Windows
 from llmexplorer.gui.state.state import State
+from llmexplorer.gui.text.coverage_strip import CoverageStrip
 from llmexplorer.gui.text.fate_strip import FateStrip
-from llmexplorer.gui.text.overlays import shows_windows
+from llmexplorer.gui.text.window_marks import shows_windows
 from llmexplorer.gui.text.token_view import TokenView
 from llmexplorer.gui.widgets import theme
 from llmexplorer.gui.widgets.controls import named
@@ -34,6 +35,7 @@ class Overview(QWidget):
         self._state, self._view = state, view
         self._grip = 0.0  # where in the thumb it is held
         follow_zoom(self, lambda: self.setFixedWidth(10 + px(14)))
+        self._coverage = CoverageStrip(state)
         self._fates = FateStrip(self, state)
         self._fates.changed.connect(self.update)
         state.view_changed.connect(self.update)
@@ -90,7 +92,13 @@ class Overview(QWidget):
         state, stream = self._state, self._state.plan.stream
         if state.window_index is None:
             return
-        for span in state.side.spans(state.window_index):
+        spans = state.side.spans(state.window_index)
+        if len(spans) > 1:  # packed spans may be hundreds, and each is a part of one document
+            starts = stream.token_indices(np.array([span.start for span in spans])).tolist()
+            for start, span in zip(starts, spans, strict=True):
+                painter.fillRect(self._band(start, start + span.length, 2), QColor(colours.accent))
+            return
+        for span in spans:
             if stream.is_whole or span.length <= _LONGEST_TRACED:
                 stretches = stream.token_ranges(span.inputs)
             else:
@@ -100,6 +108,9 @@ class Overview(QWidget):
                 painter.fillRect(self._band(tokens.start, tokens.stop, 3), QColor(colours.accent))
 
     def _paint_coverage(self, painter: QPainter, side: Windows, fate: Fate, shade: str) -> None:
+        if side.spec.by_document:
+            self._coverage.paint(painter, self._track(), side, shade)
+            return
         stream = self._state.plan.stream
         runs = (self._state.batches_of(side) or Batches(side)).kept_runs()
         if len(stream.starts) > _MOST_BANDS:  # too many stretches to tell apart

@@ -7,7 +7,7 @@ from PySide6.QtWidgets import QWidget
 from llmexplorer.gui.state.descriptions import window_settings
 from llmexplorer.gui.state.state import State
 from llmexplorer.gui.text.fill_button import FillButton
-from llmexplorer.gui.text.overlays import shows_windows
+from llmexplorer.gui.text.window_marks import shows_windows
 from llmexplorer.gui.text.overview import Overview
 from llmexplorer.gui.text.token_input import TokenInput
 from llmexplorer.gui.text.token_view import TokenView

@@ -1,8 +1,8 @@
-"""The current window and its neighbours, over their tokens: sizing, mouse and keys."""
+"""The current window and its neighbours, as lanes if they slide and else as a grid: size and input."""
 
 from typing import NamedTuple
 
-from PySide6.QtCore import QEvent, QPointF, QSize, Qt
+from PySide6.QtCore import QEvent, QPointF, QRectF, QSize, Qt
 from PySide6.QtGui import (
     QColor,
     QFontMetricsF,
@@ -16,10 +16,14 @@ from PySide6.QtGui import (
 from PySide6.QtWidgets import QToolTip, QWidget
 
 from llmexplorer.gui.pages.sampling.window_axis import Axis, lay_out
-from llmexplorer.gui.pages.sampling.window_drawing import FOOTER, HEADER, LANE, MARGIN, Drawing
+from llmexplorer.gui.pages.sampling.window_drawing import FOOTER, HEADER, LANE, Drawing
 from llmexplorer.gui.state.descriptions import position_details, window_place, window_settings
+from llmexplorer.gui.pages.sampling.window_chips import MARGIN
+from llmexplorer.gui.pages.sampling.window_grid import Grid, lay_out_grid
+from llmexplorer.gui.pages.sampling.window_grid_drawing import GridDrawing, grid_legend
+from llmexplorer.gui.pages.sampling.window_grid_input import choose, spot_details, step_selection
+from llmexplorer.gui.text.window_marks import INPUT_KEY, MASKED_TARGET_KEY, TARGET_KEY
 from llmexplorer.gui.state.state import State
-from llmexplorer.gui.text.overlays import INPUT_KEY, TARGET_KEY
 from llmexplorer.gui.widgets import theme
 from llmexplorer.gui.widgets.controls import named, plain_tooltip
 from llmexplorer.gui.widgets.picture import Key, Picture
@@ -42,7 +46,7 @@ class _Drag(NamedTuple):
 class WindowDiagram(QWidget):
     def __init__(self, state: State) -> None:
         super().__init__()
-        named(self, "window_diagram", "Diagram of the sliding windows")
+        named(self, "window_diagram", "Diagram of the windows")
         self._state = state
         self._drag: _Drag | None = None
         self._dragged = False
@@ -87,6 +91,16 @@ class WindowDiagram(QWidget):
         width = max(100, self.width() / self._scale - self._left - MARGIN)
         return lay_out(self._state.side, self._state.window_index, lanes, width, _COLUMN)
 
+    def grid(self) -> Grid | None:
+        """Returns the layout of windows that are cut by document. Sliding ones have an axis."""
+        side, current, left = self._state.side, self._state.window_index, self._left
+        if current is None or not side.spec.by_document:
+            return None
+        width = max(100, self.width() / self._scale - left - MARGIN)
+        room = QRectF(left, 0, width, self.height() / self._scale)
+        is_packed = side.spec.method == "pack"
+        return lay_out_grid(side.count, current, side.spec.max_length, is_packed, room)
+
     def lane_centre(self, window_index: int) -> QPointF:
         """Returns a point on that window's bars, in pixels."""
         axis = self.axis()
@@ -101,13 +115,19 @@ class WindowDiagram(QWidget):
             self.draw(painter, on_screen=True)
 
     def picture(self) -> Picture:
+        if self.grid():
+            return Picture(self, window_settings(self._state), grid_legend(self._state))
         legend = [INPUT_KEY, TARGET_KEY]
+        if self._state.plan.spec.loss == "answers":
+            legend.append(MASKED_TARGET_KEY)
         axis = self.axis()
         if axis and any(len(column) > 1 for column in axis.columns):
             legend.append(Key("tokens left out of the drawing", lambda colours: colours.border))
         return Picture(self, window_settings(self._state), legend)
 
     def picture_size(self) -> QSize:
+        if grid := self.grid():
+            return QSize(self.width(), round(grid.height * self._scale))
         axis = self.axis()
         if axis is None:
             return self.size()
@@ -115,6 +135,10 @@ class WindowDiagram(QWidget):
         return QSize(self.width(), round(height * self._scale))
 
     def draw(self, painter: QPainter, on_screen: bool = False) -> None:
+        if grid := self.grid():
+            painter.scale(self._scale, self._scale)
+            GridDrawing(painter, self._state, grid, on_screen).draw()
+            return
         colours, axis = theme.current(), self.axis()
         if axis is None:
             painter.setPen(QColor(colours.muted))
@@ -139,7 +163,10 @@ class WindowDiagram(QWidget):
         return None, column.start if column and len(column) == 1 else None
 
     def mousePressEvent(self, event: QMouseEvent) -> None:
-        if self._state.window_index is not None:
+        if grid := self.grid():
+            if spot := grid.spot_at(event.position() / self._scale):
+                choose(self._state, spot)
+        elif self._state.window_index is not None:
             self._drag, self._dragged = _Drag(event.position().x(), self._state.window_index), False
 
     def mouseMoveEvent(self, event: QMouseEvent) -> None:
@@ -167,7 +194,11 @@ class WindowDiagram(QWidget):
         keys, count = Qt.Key, self._state.side.count
         steps = {keys.Key_Left: -1, keys.Key_Up: -1, keys.Key_Right: 1, keys.Key_Down: 1}
         steps |= {keys.Key_Home: -count, keys.Key_End: count}
-        if event.key() in steps:
+        if grid := self.grid():
+            steps |= {keys.Key_PageUp: -len(grid.windows), keys.Key_PageDown: len(grid.windows)}
+        if grid and event.key() in (keys.Key_Left, keys.Key_Right):
+            step_selection(self._state, grid, steps[keys(event.key())])
+        elif event.key() in steps:
             self._state.step_window(steps[keys(event.key())])
         else:
             super().keyPressEvent(event)
@@ -177,12 +208,15 @@ class WindowDiagram(QWidget):
             return super().event(event)
         state, text = self._state, ""
         window_index, position = self._at(QPointF(event.pos()))
-        if window_index is not None:
+        if grid := self.grid():
+            spot = grid.spot_at(QPointF(event.pos()) / self._scale)
+            text = spot_details(state, grid, spot) if spot else ""
+        elif window_index is not None:
             place = window_place(state.batches_of(state.side), window_index)
             text = f"window {window_index:,}: {place}\nClick it, or drag sideways to slide."
         elif position is not None:
             text = position_details(state, position)
         else:
             text = "A grey column stands for that many tokens."
-        QToolTip.showText(event.globalPos(), plain_tooltip(text), self)
+        QToolTip.showText(event.globalPos(), plain_tooltip(text) if text else "", self)
         return True

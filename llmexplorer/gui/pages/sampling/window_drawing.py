@@ -1,25 +1,29 @@
-"""Draw the window diagram, in its own units. The origin is the top of the first token column."""
+"""Draw the diagram of sliding windows. The origin is the top of the first token column."""
 
 from functools import lru_cache
 
+import numpy as np
 from PySide6.QtCore import QPointF, QRectF, Qt
 from PySide6.QtGui import QBrush, QColor, QFontMetricsF, QPainter, QPen, QPixmap
 
 from llmexplorer.core.base.visible import visible, visible_bytes
-from llmexplorer.core.sampling.batches import Batches
+from llmexplorer.core.sampling.batches import IGNORED, Batches
 from llmexplorer.core.sampling.placing import id_at, is_added, times_seen
 from llmexplorer.core.sampling.stream import Stream
 from llmexplorer.core.tokenizers.clusters import clusters_of
 from llmexplorer.core.tokenizers.vocabulary import Vocabulary
 from llmexplorer.gui.pages.sampling.window_axis import Axis
+from llmexplorer.core.plan.rows import is_in_loss
+from llmexplorer.core.plan.token_uses import stretches
+from llmexplorer.gui.pages.sampling.window_chips import CENTRE, LEFT, MARGIN, Chips, piece_label
 from llmexplorer.gui.state.state import State
 from llmexplorer.gui.widgets import theme
 from llmexplorer.gui.widgets.chips import colour, tint
 
-MARGIN, HEADER, LANE, FOOTER = 12, 48, 32, 26
+HEADER, LANE, FOOTER = 48, 32, 26
 _CHIP = 22
-_CENTRE = Qt.AlignmentFlag.AlignCenter
-_LEFT = Qt.AlignmentFlag.AlignLeft | Qt.AlignmentFlag.AlignVCenter
+_SAMPLES = 32  # of a column, to see which of it is masked
+_NAME_WIDTH = 64  # at the left of a bar
 
 
 class Drawing:
@@ -30,8 +34,8 @@ class Drawing:
         self._lane_height, self._bar = lane, max(10, round(lane * 3 / 8))
         self._painter, self._state, self._axis, self._left = painter, state, axis, left
         self._stream = state.plan.stream
-        self._colours, self._pixels_per_unit = theme.current(), painter.deviceTransform().m11()
-        self._copies_chips = on_screen and self._pixels_per_unit.is_integer()  # else they blur
+        self._colours, self._chips = theme.current(), Chips(painter, on_screen)
+        self._masked = self._masked_stretches()
 
     def draw(self) -> None:
         self._painter.setRenderHint(QPainter.RenderHint.Antialiasing)
@@ -44,13 +48,6 @@ class Drawing:
     def _box(self, place: int, top: float, height: float) -> QRectF:
         width = self._axis.column_width
         return QRectF(round(place * width) + 1, top, int(width) - 2, height)
-
-    def _chip(self, box: QRectF, text: str, fill: QColor, ink: str) -> None:
-        if self._copies_chips:  # most chips are the same from frame to frame
-            size = box.width(), box.height(), self._pixels_per_unit
-            self._painter.drawPixmap(box.topLeft(), _chip_picture(*size, text, fill.rgba(), ink))
-        else:
-            _paint_chip(self._painter, box, text, fill, ink)
 
     def _positions(self) -> None:
         painter, axis = self._painter, self._axis
@@ -78,13 +75,13 @@ class Drawing:
                 painter.fillRect(band, theme.translucent(colours.border, 0.45))
                 painter.setPen(colour(colours.muted))
                 painter.setFont(theme.label_font(10))
-                painter.drawText(box.adjusted(-9, 0, 9, 0), _CENTRE, f"+{len(column):,}")
+                painter.drawText(box.adjusted(-9, 0, 9, 0), CENTRE, f"+{len(column):,}")
                 continue
             token_index = stream.token_index(column.start)
             fill, ink = tint(colours, token_index), colours.text
             if id_at(stream, column.start) in vocabulary.special_ids:
                 fill, ink = colours.special, colours.on_special
-            self._chip(box, _piece(stream, vocabulary, column.start), colour(fill), ink)
+            self._chips.paint(box, piece_label(stream, vocabulary, column.start), colour(fill), ink)
             if self._is_selected(column.start, token_index):
                 painter.setPen(QPen(colour(colours.text), 1.4))
                 painter.setBrush(Qt.BrushStyle.NoBrush)
@@ -97,7 +94,7 @@ class Drawing:
 
     def _name(self, text: str, top: float, height: float, ink: str) -> None:
         self._painter.setPen(colour(ink))
-        self._painter.drawText(QRectF(MARGIN - self._left, top, self._left, height), _LEFT, text)
+        self._painter.drawText(QRectF(MARGIN - self._left, top, self._left, height), LEFT, text)
 
     def _lane(self, window_index: int) -> None:
         painter, colours, axis, side = self._painter, self._colours, self._axis, self._state.side
@@ -126,15 +123,45 @@ class Drawing:
             painter.setPen(Qt.PenStyle.NoPen)
             painter.setBrush(theme.translucent(ink, opacity))
             painter.drawRoundedRect(bar, radius, radius)
+            masked = self._masked_parts(bar) if name == "target" else []
             if is_current:
                 painter.setFont(theme.label_font(max(10, 0.55 * self._bar), bold=True))
-                painter.setPen(colour(colours.on_bar))
+                self._mask(masked, radius, labelled_from=bar.left() + _NAME_WIDTH)
+                starts_masked = any(part.left() <= bar.left() + 5 for part in masked)
+                painter.setPen(colour(colours.text if starts_masked else colours.on_bar))
                 note = ", left out by drop_last" if dropped and bar.width() > 190 else ""
-                painter.drawText(bar.adjusted(5, -3, 0, 2), _LEFT, name + note)
+                painter.drawText(bar.adjusted(5, -3, 0, 2), LEFT, name + note)
             elif name == "target":
                 hatching = QBrush(theme.translucent(ink, 0.35), Qt.BrushStyle.BDiagPattern)
                 painter.fillRect(bar.adjusted(3, 0, -3, 0).toRect(), hatching)
+                self._mask(masked, radius, labelled_from=bar.right())
             top += self._bar + 2
+
+    def _masked_stretches(self) -> list[tuple[float, float]]:
+        """Returns the left and right end of each stretch of the axis that is out of the loss."""
+        state, columns = self._state, self._axis.columns
+        if state.plan.spec.loss == "all":
+            return []
+        steps = np.arange(_SAMPLES)
+        positions = np.concatenate([each.start + steps * len(each) // _SAMPLES for each in columns])
+        masked = stretches(~is_in_loss(state.corpus, state.plan, positions))
+        step = self._axis.column_width / _SAMPLES
+        return [(each.start * step, each.stop * step) for each in masked]
+
+    def _masked_parts(self, bar: QRectF) -> list[QRectF]:
+        boxes = (QRectF(x, bar.top(), end - x, bar.height()) & bar for x, end in self._masked)
+        return [box for box in boxes if not box.isEmpty()]
+
+    def _mask(self, parts: list[QRectF], radius: float, labelled_from: float) -> None:
+        for part in parts:
+            self._painter.fillRect(part.adjusted(0, -1, 0, 1), colour(self._colours.surface))
+            self._painter.setPen(Qt.PenStyle.NoPen)
+            self._painter.setBrush(colour(self._colours.border))
+            self._painter.drawRoundedRect(part, radius, radius)
+            room = part.adjusted(max(0, labelled_from - part.left()), -3, 0, 2)
+            if room.width() >= self._painter.fontMetrics().horizontalAdvance(str(IGNORED)):
+                self._painter.setPen(colour(self._colours.muted))
+                self._painter.drawText(room, CENTRE, str(IGNORED))
 
     def _times_seen(self) -> None:
         colours, columns, side = self._colours, self._axis.columns, self._state.side
@@ -148,7 +175,7 @@ class Drawing:
             shade = theme.translucent(colours.accent, 0.06 + 0.3 * count / most)
             is_even = len(column) == 1 or self._is_seen_evenly(column)
             text = str(count) if is_even else "…"
-            self._chip(
+            self._chips.paint(
                 self._box(place, top, 20),
                 text,
                 shade if count else colour(colours.warning),
@@ -160,42 +187,3 @@ class Drawing:
         side, outcome = self._state.side, self._state.outcome
         is_weighted = outcome and outcome.recipe.weight and side is self._state.plan.training
         return not is_weighted and side.holding(column[0]) == side.holding(column[-1])
-
-
-def _piece(stream: Stream, vocabulary: Vocabulary, position: int) -> str:
-    """Returns a token's label. A part of one character shows that character, and which part."""
-    first = max(0, position - 4)
-    piece = vocabulary.pieces[id_at(stream, position)]
-    if piece.decode(errors="ignore").encode() != piece:
-        ids = stream.read(range(first, position + 5)).tolist()
-        for cluster in clusters_of(ids, vocabulary, first):
-            part = position - cluster.first + 1
-            if 1 <= part <= len(cluster.ids) and len(cluster.text.lstrip()) == 1:
-                return f"{visible(cluster.text.lstrip())}{part}/{len(cluster.ids)}"
-    return visible_bytes(piece)
-
-
-def _paint_chip(painter: QPainter, box: QRectF, text: str, fill: QColor, ink: str) -> None:
-    painter.setPen(Qt.PenStyle.NoPen)
-    painter.setBrush(fill)
-    painter.drawRoundedRect(box, 3, 3)
-    font = theme.text_font(11)
-    if QFontMetricsF(font).horizontalAdvance(text) > box.width():
-        font = theme.label_font(10)  # more of the word fits so
-    painter.setFont(font)
-    painter.setPen(colour(ink))
-    fitting = QFontMetricsF(font).elidedText(text, Qt.TextElideMode.ElideRight, box.width())
-    painter.drawText(box, _CENTRE, fitting)
-
-
-@lru_cache(512)
-def _chip_picture(
-    width: float, height: float, ratio: float, text: str, fill: int, ink: str
-) -> QPixmap:
-    picture = QPixmap(round(width * ratio), round(height * ratio))
-    picture.setDevicePixelRatio(ratio)
-    picture.fill(Qt.GlobalColor.transparent)
-    with QPainter(picture) as painter:
-        painter.setRenderHint(QPainter.RenderHint.Antialiasing)
-        _paint_chip(painter, QRectF(0, 0, width, height), text, QColor.fromRgba(fill), ink)
-    return picture

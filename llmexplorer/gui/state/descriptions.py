@@ -8,14 +8,14 @@ from llmexplorer.core.base.units import counted, format_size
 from llmexplorer.core.base.visible import escaped_bytes, visible, visible_bytes
 from llmexplorer.core.corpus.corpus import Corpus
 from llmexplorer.core.corpus.places import place_of
+from llmexplorer.core.plan.rows import is_in_loss
+from llmexplorer.core.plan.token_uses import is_cut_off
 from llmexplorer.core.recipe.outcome import Fate
 from llmexplorer.core.recipe.reasons import reason_of
 from llmexplorer.core.sampling.batches import IGNORED, Batches
-from llmexplorer.core.sampling.windows import Span
-from llmexplorer.core.plan.rows import is_in_loss
-from llmexplorer.core.plan.token_uses import is_cut_off
 from llmexplorer.core.sampling.placing import id_at, is_added
 from llmexplorer.core.sampling.spec import SamplingSpec
+from llmexplorer.core.sampling.windows import Span
 from llmexplorer.core.tokenizers.vocabulary import Vocabulary
 from llmexplorer.gui.state.state import State
 
@@ -152,7 +152,9 @@ def position_details(state: State, position: int) -> str:
 
 def _why_added(state: State, position: int) -> str:
     plan = state.plan
-    if plan.spec.bos and position + 1 in plan.stream.positions_of(plan.stream.token_index(position)):
+    if plan.spec.bos and position + 1 in plan.stream.positions_of(
+        plan.stream.token_index(position)
+    ):
         return "by bos"
     is_plain = plan.outcome is None or plan.outcome.recipe.is_empty
     return "to end the document" if plan.spec.by_document and is_plain else "by the recipe"
@@ -173,7 +175,9 @@ def _uses(state: State, positions: list[int]) -> list[str]:
         window = (state.window_index or 0) if is_current else holding[-1]
         start = next(each.start for each in side.spans(window) if positions[0] in each.inputs)
         column = side.column_of(window, positions[0])
-        lines.append(f"position {positions[0] - start:,}, in column {column:,} of {kind} {window:,}")
+        lines.append(
+            f"position {positions[0] - start:,}, in column {column:,} of {kind} {window:,}"
+        )
     if not is_in_loss(state.corpus, plan, first)[0]:
         lines.append(f"masked: it is in no answer, so as a target it is {IGNORED}")
     return lines

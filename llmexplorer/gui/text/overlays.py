@@ -1,23 +1,21 @@
 """The marks over the tokens. Each is one `Overlay`, and the token view paints all of `OVERLAYS`."""
 
 from bisect import bisect_left, bisect_right
-from functools import lru_cache, partial
-from itertools import groupby, product
 from weakref import WeakKeyDictionary
 
-from PySide6.QtCore import QPointF, QRect, QRectF, Qt
-from PySide6.QtGui import QColor, QPainter, QPen
+from PySide6.QtCore import QPointF, QRectF, Qt
+from PySide6.QtGui import QColor, QPen
 
 from llmexplorer.core.corpus.words import word_spans
-from llmexplorer.core.sampling.placing import Placing, placings
-from llmexplorer.gui.state.descriptions import is_dropped, is_long
+from llmexplorer.core.sampling.placing import placings
+from llmexplorer.gui.state.descriptions import is_dropped
 from llmexplorer.gui.state.state import State
 from llmexplorer.gui.text.canvas import Canvas, Overlay, room_for_marks
 from llmexplorer.gui.text.window_marks import CurrentWindow, CutOffText, MaskedText, UnusedTokens
-from llmexplorer.gui.widgets.chips import colour
-from llmexplorer.gui.widgets.flow import Metrics, Row
+from llmexplorer.gui.widgets.flow import Row
 from llmexplorer.gui.widgets.picture import Key
-from llmexplorer.gui.widgets.theme import Theme, label_font, translucent
+from llmexplorer.gui.widgets.theme import label_font
+
 
 class DroppedText(Overlay):
     """Dims and strikes out the documents that the recipe drops."""
@@ -152,5 +150,3 @@ OVERLAYS: list[type[Overlay]] = [
     SearchHits,
     Selection,
 ]
-
-

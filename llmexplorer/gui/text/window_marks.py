@@ -1,8 +1,5 @@
 """The marks of the windows in the text: the current one, and what is unused, cut off or masked."""
 
-from functools import partial
-from itertools import groupby
-
 import numpy as np
 from PySide6.QtCore import QRectF
 
@@ -94,8 +91,6 @@ class UnusedTokens(Overlay):
             return False
         batches = self._state.batches_of(side)
         return batches is None or batches.place_of(holding_all[0]) is not None
-
-
 
 
 class MaskedText(Overlay):
@@ -198,6 +193,3 @@ class CurrentWindow(Overlay):
             canvas.painter.fillRect(round(x), top, round(width), height, shade)
         if spans:
             canvas.painter.fillRect(-4, top, 2, height, colour(canvas.theme.accent))
-
-
-

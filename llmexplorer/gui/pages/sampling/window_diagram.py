@@ -16,14 +16,14 @@ from PySide6.QtGui import (
 from PySide6.QtWidgets import QToolTip, QWidget
 
 from llmexplorer.gui.pages.sampling.window_axis import Axis, lay_out
-from llmexplorer.gui.pages.sampling.window_drawing import FOOTER, HEADER, LANE, Drawing
-from llmexplorer.gui.state.descriptions import position_details, window_place, window_settings
 from llmexplorer.gui.pages.sampling.window_chips import MARGIN
+from llmexplorer.gui.pages.sampling.window_drawing import FOOTER, HEADER, LANE, Drawing
 from llmexplorer.gui.pages.sampling.window_grid import Grid, lay_out_grid
 from llmexplorer.gui.pages.sampling.window_grid_drawing import GridDrawing, grid_legend
 from llmexplorer.gui.pages.sampling.window_grid_input import choose, spot_details, step_selection
-from llmexplorer.gui.text.window_marks import INPUT_KEY, MASKED_TARGET_KEY, TARGET_KEY
+from llmexplorer.gui.state.descriptions import position_details, window_place, window_settings
 from llmexplorer.gui.state.state import State
+from llmexplorer.gui.text.window_marks import INPUT_KEY, MASKED_TARGET_KEY, TARGET_KEY
 from llmexplorer.gui.widgets import theme
 from llmexplorer.gui.widgets.controls import named, plain_tooltip
 from llmexplorer.gui.widgets.picture import Key, Picture

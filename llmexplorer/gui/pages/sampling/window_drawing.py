@@ -1,20 +1,14 @@
 """Draw the diagram of sliding windows. The origin is the top of the first token column."""
 
-from functools import lru_cache
-
 import numpy as np
 from PySide6.QtCore import QPointF, QRectF, Qt
-from PySide6.QtGui import QBrush, QColor, QFontMetricsF, QPainter, QPen, QPixmap
+from PySide6.QtGui import QBrush, QFontMetricsF, QPainter, QPen
 
-from llmexplorer.core.base.visible import visible, visible_bytes
-from llmexplorer.core.sampling.batches import IGNORED, Batches
-from llmexplorer.core.sampling.placing import id_at, is_added, times_seen
-from llmexplorer.core.sampling.stream import Stream
-from llmexplorer.core.tokenizers.clusters import clusters_of
-from llmexplorer.core.tokenizers.vocabulary import Vocabulary
-from llmexplorer.gui.pages.sampling.window_axis import Axis
 from llmexplorer.core.plan.rows import is_in_loss
 from llmexplorer.core.plan.token_uses import stretches
+from llmexplorer.core.sampling.batches import IGNORED, Batches
+from llmexplorer.core.sampling.placing import id_at, is_added, times_seen
+from llmexplorer.gui.pages.sampling.window_axis import Axis
 from llmexplorer.gui.pages.sampling.window_chips import CENTRE, LEFT, MARGIN, Chips, piece_label
 from llmexplorer.gui.state.state import State
 from llmexplorer.gui.widgets import theme

@@ -226,4 +226,6 @@ class BarRow(_Row):
             if box.width() >= 2 * _NARROWEST_LABELLED:
                 room = box.adjusted(2, 3, -3, 0)
                 taken = self._write(room, [f"{len(columns) - 1:,}"], self._colours.text, RIGHT)
-                self._write(room.adjusted(0, 0, -taken - _INSET, 0), ["0"], self._colours.text, LEFT)
+                self._write(
+                    room.adjusted(0, 0, -taken - _INSET, 0), ["0"], self._colours.text, LEFT
+                )

@@ -20,6 +20,7 @@ from llmexplorer.core.tokenizers.vocabulary import Vocabulary
 from llmexplorer.gui.state.state import State
 
 _OPENING_TOKENS = 64
+_CHAT_MARKS = re.compile(r"<\|im_start\|>\w*|<\|im_end\|>")  # every conversation opens alike
 _MOST_LISTED = 4  # runs of windows in a tooltip
 _LONGEST_SHORT_WINDOW = 32  # about two rows of pieces
 
@@ -62,7 +63,8 @@ def span_opening(state: State, span: Span) -> str:
     if not found:
         return ""
     is_first = corpus.document(corpus.document_of(found[0].start)).start == found[0].start
-    return ("" if is_first else "… ") + document_opening(corpus, found[0])
+    text = _CHAT_MARKS.sub(" ", corpus.text(found[0].start, found[0].stop))
+    return ("" if is_first else "… ") + visible(" ".join(text.split()), " ")
 
 
 def corpus_line(corpus: Corpus) -> str:
@@ -151,10 +153,8 @@ def position_details(state: State, position: int) -> str:
 
 
 def _why_added(state: State, position: int) -> str:
-    plan = state.plan
-    if plan.spec.bos and position + 1 in plan.stream.positions_of(
-        plan.stream.token_index(position)
-    ):
+    plan, token_index = state.plan, state.plan.stream.token_index(position)
+    if plan.spec.bos and position + 1 in plan.stream.positions_of(token_index):
         return "by bos"
     is_plain = plan.outcome is None or plan.outcome.recipe.is_empty
     return "to end the document" if plan.spec.by_document and is_plain else "by the recipe"
@@ -174,10 +174,8 @@ def _uses(state: State, positions: list[int]) -> list[str]:
         is_current = side is state.side and (state.window_index or 0) in holding
         window = (state.window_index or 0) if is_current else holding[-1]
         start = next(each.start for each in side.spans(window) if positions[0] in each.inputs)
-        column = side.column_of(window, positions[0])
-        lines.append(
-            f"position {positions[0] - start:,}, in column {column:,} of {kind} {window:,}"
-        )
+        number, column = positions[0] - start, side.column_of(window, positions[0])
+        lines.append(f"position {number:,}, in column {column:,} of {kind} {window:,}")
     if not is_in_loss(state.corpus, plan, first)[0]:
         lines.append(f"masked: it is in no answer, so as a target it is {IGNORED}")
     return lines

@@ -1,4 +1,4 @@
-"""The current window and its neighbours, as lanes if they slide and else as a grid: size and input."""
+"""The current window and its neighbours, as lanes if they slide and else as a grid."""
 
 from typing import NamedTuple
 

@@ -11,7 +11,7 @@ HEADER, FRAME = 22, 5  # above the rows, and around the current window
 _PITCH, _LOWEST_PITCH, _HIGHEST_PITCH, _GAP = 27, 22, 36, 3
 _NARROWEST_CELL, _WIDEST_CELL = 28, 120
 _LINES: tuple[Line, ...] = ("input", "target", "position")
-_TALLY = 92  # right of packed bars, for the number of documents
+_TALLY = 104  # right of packed bars, for their number and the size of the padding
 
 
 class Spot(NamedTuple):

@@ -4,7 +4,7 @@ from functools import cache
 from itertools import count
 
 from PySide6.QtCore import QPointF, QRectF, Qt
-from PySide6.QtGui import QColor, QFontMetricsF, QPainter, QPen
+from PySide6.QtGui import QColor, QPainter, QPen
 
 from llmexplorer.core.base.units import counted
 from llmexplorer.core.plan.token_uses import Part, columns_in_loss, parts_of
@@ -66,7 +66,7 @@ class GridDrawing:
         parts = parts_of(state.corpus, state.plan, state.side, window_index)
         is_current, batches = window_index == grid.current, state.batches_of(state.side)
         is_dropped = batches is not None and batches.place_of(window_index) is None
-        self._names(window_index, is_dropped, len(parts))
+        self._names(window_index, is_dropped, parts)
         in_loss = columns_in_loss(state.corpus, state.plan, parts)
         contents = Contents(window_index, parts, self._fills(parts, is_current), in_loss)
         painter.setOpacity(0.55 if is_dropped and not is_current else 1)
@@ -74,7 +74,7 @@ class GridDrawing:
         row(painter, state, grid, contents, self._on_screen).draw()
         painter.setOpacity(1)
 
-    def _names(self, window_index: int, is_dropped: bool, document_count: int) -> None:
+    def _names(self, window_index: int, is_dropped: bool, parts: list[Part]) -> None:
         painter, grid, colours = self._painter, self._grid, self._colours
         for line in grid.lines_of(window_index):
             is_bold = line == "input" and window_index == grid.current
@@ -86,12 +86,10 @@ class GridDrawing:
             box.setLeft(MARGIN)
             painter.drawText(box, LEFT, f"window {window_index:,}" if line == "input" else line)
         if self._state.side.spec.method == "pack" and not grid.shows_pieces:
-            font, tally = theme.label_font(11), counted(document_count, "document")
+            tally = f"{counted(len(parts), 'doc')} · {grid.length - parts[-1].columns.stop:,} pad"
             box = grid.box(window_index, "input", range(grid.length))
-            box = QRectF(grid.right + 2 * FRAME, box.top(), 90, box.height())
-            if QFontMetricsF(font).horizontalAdvance(tally) > box.width():
-                tally = counted(document_count, "doc")
-            painter.setFont(font)
+            box = QRectF(grid.right + 2 * FRAME, box.top(), grid.right, box.height())
+            painter.setFont(theme.label_font(10))
             painter.setPen(colour(colours.muted))
             painter.drawText(box, LEFT, tally)
 

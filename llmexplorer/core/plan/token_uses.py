@@ -93,7 +93,8 @@ def is_in_a_window(plan: Plan, batches: Batches, token_indices: Indices) -> Flag
     if side.count <= _MOST_TRACED:
         covered = side.covered_by(batches.kept_runs(), with_targets=True)
         begun, ended = (edges.searchsorted(positions, "right") for edges in covered)
-        return is_held & (begun > ended)
+        is_held &= begun > ended
+        return is_held
     if spec.method == "document":
         is_held &= _offsets_in_documents(plan, positions) % spec.stride <= spec.max_length
     return is_held & ~is_cut_off(plan, positions)

@@ -31,5 +31,8 @@ class CoverageStrip:
             count = height * _SAMPLES
             tokens = np.arange(count) * len(state.corpus) // count
             is_held = is_in_a_window(state.plan, state.batches_of(side) or Batches(side), tokens)
-            self._pictures[key] = look, strip_picture(is_held * _OPACITY, height, ink, 0)
+            self._pictures[key] = (
+                look,
+                strip_picture(np.where(is_held, _OPACITY, 0), height, ink, 0),
+            )
         painter.drawImage(box, self._pictures[key][1])

@@ -166,7 +166,7 @@ def _reading(parser: _Parser) -> None:
     )
     group.add_argument("--read-as", choices=CHOICES["read_as"], help="in place of a file's ending")
     group.add_argument("--jobs", type=int, metavar="N", help="files to work on at once")
-    group.add_argument("--dtype", choices=DTYPES, help="of a .bin file that does not say")
+    group.add_argument("--dtype", choices=DTYPES, help="of a token file that does not say")
     _switch(group, "strict", "refuse bad bytes and broken records")
     _switch(group, "keep_newlines", "leave CR and CRLF as they are")
 

@@ -15,6 +15,7 @@ from llmexplorer.core.base.problems import Problem
 from llmexplorer.core.base.work import Progress, Work
 from llmexplorer.core.exports.formats import reader_of
 from llmexplorer.core.exports.id_range import first_outside
+from llmexplorer.core.exports.pt_file import is_pt_file
 from llmexplorer.core.exports.token_files import open_questions
 from llmexplorer.core.opening import Wanted, named_by
 from llmexplorer.core.sources.listing import SourceFile, list_sources
@@ -271,9 +272,9 @@ def likely_dtype(path: Path) -> str:
 
 
 def preview_tokens(path: Path, dtype: str | None, tokenizer: Tokenizer) -> Preview:
-    """Returns the text that a bare token file starts with: nonsense shows a wrong choice."""
+    """Returns the text that a token file starts with: nonsense shows a wrong choice."""
     reader = reader_of(path)
-    if reader is None or "dtype" not in open_questions(path):
+    if reader is None or is_pt_file(path) or not open_questions(path):
         return Preview(why_empty="These token files are read whole, so they have no preview.")
     with explained("read", path):
         ids = next(iter(reader.read_file(path, dtype).blocks), None)
@@ -285,4 +286,6 @@ def preview_tokens(path: Path, dtype: str | None, tokenizer: Tokenizer) -> Previ
             f"Choose another tokenizer or type."
         )
     text = tokenizer.vocabulary.bytes_of(ids[:_TOKENS_SHOWN]).decode("utf-8", "replace")
-    return Preview([Document(path.name, text + ("…" if len(ids) > _TOKENS_SHOWN else ""))])
+    start = Document(path.name, text + ("…" if len(ids) > _TOKENS_SHOWN else ""))
+    warnings = reader.warnings(path)
+    return Preview([start], Report(notes=warnings, note_count=len(warnings)))

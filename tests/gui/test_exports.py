@@ -32,7 +32,8 @@ def test_the_validation_side_is_shown_and_has_its_own_batches(app):
 
 
 @pytest.mark.parametrize(
-    ("name", "sharded"), [("batches", True), ("tokens", False), ("nanogpt", False), ("llmc", False)]
+    ("name", "sharded"),
+    [("batches", True), ("tokens", False), ("nanogpt", False), ("llmc", False), ("npy", False)],
 )
 def test_every_format_from_the_dialog(app, tmp_path, name, sharded):
     app.shortcut(Qt.Key.Key_E)

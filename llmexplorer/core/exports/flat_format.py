@@ -1,19 +1,17 @@
 """What formats share that hold token IDs in a row, for a trainer that cuts its own windows."""
 
 from abc import abstractmethod
-from collections.abc import Generator, Iterator
+from collections.abc import Generator
 from pathlib import Path
 from typing import IO
 
 import numpy as np
 
-from llmexplorer.core.base.arrays import BLOCK_VALUES, Ids
-from llmexplorer.core.base.errors import explained
-from llmexplorer.core.base.files import open_regular
 from llmexplorer.core.base.problems import Fix, Kind, Problem
 from llmexplorer.core.base.work import Work
 from llmexplorer.core.corpus.corpus import Corpus
 from llmexplorer.core.exports.added_bos import without_added_bos
+from llmexplorer.core.exports.bare_ids import with_indexed_documents
 from llmexplorer.core.exports.boundaries import describe_side, stored_document_ends
 from llmexplorer.core.exports.format import (
     Contents,
@@ -30,6 +28,7 @@ from llmexplorer.core.plan.checks import find_problems_without_windows
 from llmexplorer.core.tokenizers.base import Tokenizer
 from llmexplorer.core.tokenizers.registry import get_tokenizer
 
+_ASSUMED_ENTRIES = 50_304  # GPT-2's vocabulary, rounded up
 _LARGE_CORPUS_TOKENS = 10**8  # a tenth of more than this would be wasted on validation
 
 
@@ -38,7 +37,7 @@ class FlatFormat(TokenFormat, TokenFileReader):
     trainer: str  # the program that reads it
 
     @abstractmethod
-    def files_of(self, split: str, tokens: range, corpus: Corpus) -> list[PlannedFile]:
+    def files_of(self, split: str, tokens: range, export: Export) -> list[PlannedFile]:
         """Returns the files for the tokens of one side."""
 
     @abstractmethod
@@ -46,8 +45,13 @@ class FlatFormat(TokenFormat, TokenFileReader):
         """Returns the type in which the IDs are stored."""
 
     @abstractmethod
-    def vocabulary_trouble(self, tokenizer: Tokenizer) -> str:
-        """Says what the trainer does with a vocabulary other than GPT-2's."""
+    def trainer_problems(self, export: Export) -> list[Problem]:
+        """Returns what the trainer would stumble over."""
+
+    def opening_code(self, path: Path, dtype: str) -> str:
+        """Returns an expression that maps one file."""
+        offset = len(self.header(0, dtype))
+        return f'np.memmap({str(path)!r}, np.{dtype}, "r"{f", offset={offset}" if offset else ""})'
 
     def header(self, token_count: int, dtype: str) -> bytes:
         return b""
@@ -55,30 +59,12 @@ class FlatFormat(TokenFormat, TokenFileReader):
     def lay_out(self, export: Export) -> list[PlannedFile]:
         files = []
         for split, side in export.sides.items():
-            files += self.files_of(split, range(side.first_token, side.end_token), export.corpus)
+            files += self.files_of(split, range(side.first_token, side.end_token), export)
         return files
 
     def problems(self, export: Export) -> list[Problem]:
-        corpus = export.corpus
-        problems = find_problems_without_windows(export.plan, corpus)
-        if not export.plan.validation:
-            share = 0.1 if len(corpus) < _LARGE_CORPUS_TOKENS else 0.005
-            fix = Fix(f"Hold out {share * 100:g} %", {"validation": share})
-            message = f"{self.trainer} fails without a validation file, and none is written."
-            problems.append(Problem(Kind.NO_VALIDATION, message, fix))
-        if corpus.tokenizer.vocabulary.pieces != get_tokenizer().vocabulary.pieces:
-            trouble = self.vocabulary_trouble(corpus.tokenizer)
-            switch = None if corpus.is_from_token_files else Fix("Use gpt2", {"tokenizer": "gpt2"})
-            facts = {"vocab_size": corpus.tokenizer.n_vocab}
-            problems.append(Problem(Kind.OTHER_VOCABULARY, trouble, switch, facts))
-        if _is_in_file_order(export):
-            message = (
-                f"The documents are still in file order, and {self.trainer} takes the tokens as "
-                f"they stand, so neighbours in a file are trained on together."
-            )
-            fix = Fix("Shuffle the documents", {"shuffle_documents": True})
-            problems.append(Problem(Kind.FILE_ORDER, message, fix))
-        return problems
+        problems = find_problems_without_windows(export.plan, export.corpus)
+        return [*problems, *self.trainer_problems(export)]
 
     def prepare(self, export: Export, split: str, meta: Meta) -> Work[SideWriter]:
         side, dtype = export.sides[split], self.dtype(export.corpus)
@@ -97,21 +83,60 @@ class FlatFormat(TokenFormat, TokenFileReader):
         return (yield from first_id_fault(path, blocks, listed.meta["vocab_size"]))
 
     def read_folder(self, listed: Manifest) -> Contents:
-        streams = [self.read_file(path, None) for path in listed.paths()]
+        paths = [path for path in listed.paths() if path.suffix == self.ending]
+        streams = [self.read_file(path, None) for path in paths]
         ends = stored_document_ends(listed.meta["splits"].values())
         contents = Contents(streams, spec_of(listed.meta), [], ends, listed.meta.get(CUT))
+        if ends is None:
+            contents = with_indexed_documents(contents)
         return without_added_bos(contents, listed.meta["splits"].values())
 
     def loading_code(self, export: Export, files: list[Path]) -> str:
         dtype = self.dtype(export.corpus)
-        offset = len(self.header(0, dtype))
-        layout = f'np.{dtype}, "r"' + (f", offset={offset}" if offset else "")
         firsts: dict[str, Path] = {}
         for planned, path in zip(self.lay_out(export), files, strict=False):
             firsts.setdefault(planned.split, path.absolute())
         names = zip(("tokens", "validation_tokens"), firsts.values(), strict=False)
-        lines = [f"{name} = np.memmap({str(path)!r}, {layout})\n" for name, path in names]
+        lines = [f"{name} = {self.opening_code(path, dtype)}\n" for name, path in names]
         return "import numpy as np\n\n" + "".join(lines)
+
+
+class Gpt2Format(FlatFormat):
+    """For a trainer of GPT-2 that needs a validation file and takes the tokens as they stand."""
+
+    def vocabulary_trouble(self, tokenizer: Tokenizer) -> str:
+        """Says what the trainer does with a vocabulary other than GPT-2's."""
+        if tokenizer.n_vocab > _ASSUMED_ENTRIES:
+            return (
+                f"{self.trainer} assumes {_ASSUMED_ENTRIES:,} entries and fails on a higher ID, "
+                f"but {tokenizer.name} has {tokenizer.n_vocab:,}. Set its vocab_size to that, and "
+                f"let its sampler use {tokenizer.name}."
+            )
+        return f"{self.trainer}'s sampler assumes GPT-2's vocabulary. Let it use {tokenizer.name}."
+
+    def trainer_problems(self, export: Export) -> list[Problem]:
+        corpus, problems = export.corpus, []
+        if not export.plan.validation:
+            message = f"{self.trainer} fails without a validation file, and none is written."
+            problems.append(Problem(Kind.NO_VALIDATION, message, holding_out(corpus)))
+        if corpus.tokenizer.vocabulary.pieces != get_tokenizer().vocabulary.pieces:
+            trouble = self.vocabulary_trouble(corpus.tokenizer)
+            switch = None if corpus.is_from_token_files else Fix("Use gpt2", {"tokenizer": "gpt2"})
+            facts = {"vocab_size": corpus.tokenizer.n_vocab}
+            problems.append(Problem(Kind.OTHER_VOCABULARY, trouble, switch, facts))
+        if _is_in_file_order(export):
+            message = (
+                f"The documents are still in file order, and {self.trainer} takes the tokens as "
+                f"they stand, so neighbours in a file are trained on together."
+            )
+            fix = Fix("Shuffle the documents", {"shuffle_documents": True})
+            problems.append(Problem(Kind.FILE_ORDER, message, fix))
+        return problems
+
+
+def holding_out(corpus: Corpus) -> Fix:
+    share = 0.1 if len(corpus) < _LARGE_CORPUS_TOKENS else 0.005
+    return Fix(f"Hold out {share * 100:g} %", {"validation": share})
 
 
 def _is_in_file_order(export: Export) -> bool:
@@ -122,12 +147,3 @@ def _is_in_file_order(export: Export) -> bool:
     ):
         return False
     return bool((plan.stream.document_ends[:1] < plan.training.end_token).any())
-
-
-def read_blocks(path: Path, dtype: str, offset: int = 0) -> Iterator[Ids]:
-    """Yields a file's IDs. It is not mapped: if someone cut it short, that would kill us."""
-    stored = np.dtype(dtype).newbyteorder("<")
-    with explained("read", path), open_regular(path) as file:
-        file.seek(offset)
-        while data := file.read(BLOCK_VALUES * stored.itemsize):
-            yield np.frombuffer(data, stored, len(data) // stored.itemsize)

@@ -103,6 +103,7 @@ class TokenStream:
     path: Path
     blocks: Iterable[Ids]
     count: int
+    document_ends: Indices | None = None  # from its index, if it has one
 
 
 @dataclass
@@ -115,12 +116,14 @@ class Contents:
     document_ends: Indices | None = None  # None: after each end-of-text token
     cut: int | None = None  # where validation starts, if the share does not tell
     answer_edges: Indices | None = None  # each answer's start and stop
+    is_indexed: bool = False  # the ends are an index's, and may well be at end-of-text tokens
 
 
 class Format(ABC):
     name: str
     summary: str
     ending: str  # of its files
+    other_endings: tuple[str, ...] = ()  # of the files that go with each of those
     has_windows: bool  # else the trainer cuts its own, and the export is always a folder
     holds_documents = False  # as text, so the validation cut falls between two of them
 
@@ -203,6 +206,20 @@ class TokenFileReader(ABC):
 
     def names_its_type(self, path: Path) -> bool:
         return True
+
+    def named_tokenizer(self, path: Path) -> str | None:
+        return None
+
+    def companions(self, path: Path) -> list[Path]:
+        """Returns the files beside this one that decide how it is read."""
+        return []
+
+    def described_by(self, path: Path) -> Path | None:
+        """Returns the token file, if `path` is its index or the like."""
+        return None
+
+    def warnings(self, path: Path) -> list[Problem]:
+        return []
 
     def is_prepared_folder(self, token_files: list[Path]) -> bool:
         """Tells whether a folder with these files is a trainer's data, and not one of texts."""

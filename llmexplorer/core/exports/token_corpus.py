@@ -69,7 +69,7 @@ def _copy_tokens(paths: list[Path], request: Request, lease: Lease) -> Work[tupl
     tokenizer = yield from _tokenizer_for(found, paths[0], request)
     contents = found.contents
     facts = Facts(
-        is_templated=contents.document_ends is not None,
+        is_templated=contents.document_ends is not None and not contents.is_indexed,
         sources=found.sources,
         report=Report(notes=contents.warnings, note_count=len(contents.warnings)),
         made_with=STORED_SAMPLING.write(contents.spec) if contents.spec else None,
@@ -89,8 +89,12 @@ def _copy_tokens(paths: list[Path], request: Request, lease: Lease) -> Work[tupl
         for block in stream.blocks:
             if (at := first_outside(block, tokenizer.n_vocab)) is not None:
                 raise _foreign_id(stream.path, int(block[at]), tokenizer)
-            markers += len(indexer.ends_after_markers(block))
-            indexer.add_tokens(block, _document_ends(block, indexer, contents.document_ends))
+            marked = indexer.ends_after_markers(block)
+            ends = _document_ends(block, indexer, contents.document_ends)
+            if not np.array_equal(ends, marked):
+                facts = replace(facts, is_templated=True)
+            markers += len(marked)
+            indexer.add_tokens(block, ends)
             facts = replace(facts, text_bytes=indexer.byte_count, tokens_crc=indexer.tokens_crc)
             so_far = writer.flush(), replace(facts, sources=[])
             yield Progress("Reading tokens", indexer.token_count, total, so_far)
@@ -118,6 +122,11 @@ def _foreign_id(path: Path, token_id: int, tokenizer: Tokenizer) -> ExplorerErro
 
 
 def _tokenizer_for(found: Found, path: Path, request: Request) -> Work[Tokenizer]:
+    if found.tokenizers and request.tokenizer is None:
+        if len(found.tokenizers) == 1 and is_a_name(found.tokenizers[0]):
+            return (yield from load_tokenizer(found.tokenizers[0]))
+        message = f"{request.title} was made with the tokenizer {' and '.join(found.tokenizers)}."
+        raise ExplorerError(Problem(Kind.WRONG_TOKENIZER, message, _NAME_THE_TOKENIZER))
     if found.meta is None:
         if request.tokenizer is None:
             message = f"{path.name} does not name its tokenizer. Assumed gpt2."

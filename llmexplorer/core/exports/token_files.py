@@ -11,15 +11,17 @@ from llmexplorer.core.base.export_marks import is_export_folder, split_of
 from llmexplorer.core.base.problems import Fix, Kind, Problem
 from llmexplorer.core.base.work import Work
 from llmexplorer.core.exports import manifest
+from llmexplorer.core.exports.bare_ids import USUAL_DTYPE, with_indexed_documents
 from llmexplorer.core.exports.file_names import TRAIN, VALIDATION, validation_sibling
-from llmexplorer.core.exports.format import Contents, TokenFormat
-from llmexplorer.core.exports.formats import READERS, format_of, reader_of
+from llmexplorer.core.exports.format import Contents, TokenFileReader, TokenFormat
+from llmexplorer.core.exports.formats import READERS, format_of, reader_of, token_file_of
 from llmexplorer.core.exports.meta import Meta, mixed_up, spec_of
 from llmexplorer.core.exports.pt_file import is_pt_file, read_pt
 from llmexplorer.core.exports.rows_to_text import join_sides, text_of_side
 from llmexplorer.core.exports.stored_export import read_rows_file
 from llmexplorer.core.exports.stored_rows import StoredSide
 from llmexplorer.core.exports.verify import verify_folder
+from llmexplorer.core.tokenizers.registry import is_a_name
 
 
 @dataclass(frozen=True)
@@ -27,12 +29,34 @@ class Found:
     contents: Contents
     sources: list[dict[str, Any]]
     meta: Meta | None  # where the files say how they were made
+    tokenizers: tuple[str, ...] = ()  # that other people's files name
 
 
 def token_paths(paths: Sequence[Path]) -> list[Path] | None:
     """Returns what to read if these are token files, a sibling included; None for text."""
     if len(paths) == 1 and os.path.isdir(paths[0]):
-        return [paths[0]] if is_export_folder(paths[0]) else _prepared_files(paths[0])
+        if is_export_folder(paths[0]):
+            return [paths[0]]
+        files = _prepared_files(paths[0])
+    else:
+        files = _named_files(paths)
+    return files and [*files, *_companions(files)]
+
+
+def _companions(paths: Sequence[Path]) -> list[Path]:
+    """Returns the indexes and the like. They are listed too, so that a change is noticed."""
+    readers = [(path, reader_of(path)) for path in paths]
+    found = (each for path, reader in readers if reader for each in reader.companions(path))
+    return list(dict.fromkeys(found))
+
+
+def _named_files(named: Sequence[Path]) -> list[Path] | None:
+    paths, seen = [], set(named)
+    for path in named:  # an index stands for its token file, unless that is named too
+        tokens = token_file_of(path)
+        if tokens == path or tokens not in seen:
+            paths.append(tokens)
+            seen.add(tokens)
     kinds = {reader_of(path) is not None for path in paths}
     if len(kinds) > 1 or (len(paths) > 1 and any(map(is_export_folder, paths))):
         raise ExplorerError(
@@ -52,7 +76,11 @@ def _prepared_files(folder: Path) -> list[Path] | None:
         named = [folder / name for name in names if name.lower().endswith(reader.ending)]
         files = [path for path in named if path.is_file()]
         if reader.is_prepared_folder(files):
+            for name in names:
+                token_file_of(folder / name)  # an index without its tokens is an error
             return files
+    if len(names) == 1:
+        token_file_of(folder / names[0])
     return None
 
 
@@ -61,7 +89,8 @@ def open_questions(path: Path) -> set[str]:
     reader = reader_of(path)
     if reader is None or split_of(path) or _listing_manifest(path):
         return set()
-    return {"tokenizer"} if reader.names_its_type(path) else {"tokenizer", "dtype"}
+    questions = set() if is_a_name(reader.named_tokenizer(path) or "") else {"tokenizer"}
+    return questions if reader.names_its_type(path) else questions | {"dtype"}
 
 
 def _listing_manifest(path: Path) -> manifest.Manifest | None:
@@ -104,21 +133,32 @@ def _read_export(paths: list[Path]) -> Work[Found]:
 
 
 def _read_single_files(paths: list[Path], dtype: str | None) -> Work[Found]:
-    contents, sources, meta = Contents(), [], None
-    for path in paths:
+    contents, sources, meta, tokenizers = Contents(), [], None, []
+    companions = set(_companions(paths))
+    for path in (each for each in paths if each not in companions):
         reader, listed = reader_of(path), _listing_manifest(path)
         if reader is None:
             raise ExplorerError(f"{path} changed while it was being read. Open it again.")
         if listed:
-            _require_none((yield from verify_folder(listed, only=path.name)))
+            for entry in listed.files:
+                if Path(entry.name).stem == path.stem:  # the file, and any index
+                    _require_none((yield from verify_folder(listed, only=entry.name)))
             meta = listed.meta
             contents.spec = replace(spec_of(meta), validation=0, split_at_document=False, bos=False)
-        stream = reader.read_file(path, None if listed else dtype)
-        if not (listed or dtype or reader.names_its_type(path)):
-            message = f"{path.name} does not give its type. Assumed uint16."
-            fix = Fix("Name its type", asks=("dtype",))
-            contents.warnings.append(Problem(Kind.ASSUMED_TOKENS, message, fix))
-        contents.streams.append(stream)
+        else:
+            notes = _reading_notes(reader, path, dtype)
+            contents.warnings += [note for note in notes if note not in contents.warnings]
+        contents.streams.append(reader.read_file(path, None if listed else dtype))
+        tokenizers.append(reader.named_tokenizer(path))
         sha256 = yield from manifest.hash_file(path)
         sources.append({"name": path.name, "bytes": path.stat().st_size, "sha256": sha256})
-    return Found(contents, sources, meta)
+    named = tuple(dict.fromkeys(filter(None, tokenizers)))
+    return Found(with_indexed_documents(contents), sources, meta, named)
+
+
+def _reading_notes(reader: TokenFileReader, path: Path, dtype: str | None) -> list[Problem]:
+    if dtype or reader.names_its_type(path):
+        return reader.warnings(path)
+    message = f"{path.name} does not give its type. Assumed {USUAL_DTYPE}."
+    assumed = Problem(Kind.ASSUMED_TOKENS, message, Fix("Name its type", asks=("dtype",)))
+    return [*reader.warnings(path), assumed]

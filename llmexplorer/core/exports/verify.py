@@ -8,7 +8,7 @@ from llmexplorer.core.base.export_marks import MANIFEST, is_export_folder, split
 from llmexplorer.core.base.work import Work
 from llmexplorer.core.exports import manifest
 from llmexplorer.core.exports.file_names import TRAIN, VALIDATION, validation_sibling
-from llmexplorer.core.exports.formats import format_of, is_named_as_ours, reader_of
+from llmexplorer.core.exports.formats import format_of, is_named_as_ours, reader_of, token_file_of
 from llmexplorer.core.exports.meta import has_validation, mixed_up
 from llmexplorer.core.exports.pt_file import is_pt_file
 from llmexplorer.core.exports.stored_export import read_rows_file
@@ -22,6 +22,7 @@ def verify(path: Path) -> Work[list[str]]:
             return (yield from verify_folder(manifest.read(path)))
         if is_named_as_ours(path.name) and not is_pt_file(path) and is_export_folder(path.parent):
             return (yield from verify_folder(manifest.read(path.parent), only=path.name))
+        path = token_file_of(path)
         reader = reader_of(path)
         if reader is None or is_pt_file(path):
             return (yield from _verify_pair(read_rows_file(path)))

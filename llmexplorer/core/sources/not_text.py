@@ -31,6 +31,7 @@ _BY_START = [
     (_TAR, "a tar archive", _UNPACK),
     (rb"7z\xbc\xaf", "a 7-Zip archive", _UNPACK),
     (rb"Rar!\x1a", "a RAR archive", _UNPACK),
+    (rb"\x93NUMPY", "a NumPy array", "If it holds token IDs, open it by itself."),
     (rb"SQLite format 3\0", "an SQLite database", "Export its text as JSON Lines."),
 ]
 

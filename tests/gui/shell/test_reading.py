@@ -222,6 +222,17 @@ def test_a_bare_token_file_is_previewed(app, write):
     assert opened_text(app) == "Some plain words"
 
 
+def test_a_typed_token_file_is_previewed_and_a_vocabulary_pointed_out(app, write, tmp_path):
+    ids = np.array(gpt2_ids("Some plain words"), "<u2")
+    np.save(tmp_path / "shard.npy", ids.astype("<i4"))
+    write(b"", "chars/meta.pkl")
+    for path in (tmp_path / "shard.npy", write(ids.tobytes(), "chars/train.bin").parent):
+        app.open(path)
+        assert "Some plain words" in previewed(app)
+        assert opened_text(app) == "Some plain words"
+    assert "own vocabulary" in app.labels()
+
+
 def test_the_dialog_fits_a_small_screen(app, hub, write):
     write("Καλημέρα".encode("cp1253"), "hub/greek.txt"), write(lines(CHAT), "hub/chat.jsonl")
     app.open(hub)

@@ -6,20 +6,23 @@ from llmexplorer.core.base.errors import ExplorerError, SettingError
 from llmexplorer.core.base.export_marks import NAME_IN_FOLDER
 from llmexplorer.core.exports.format import Format, TokenFileReader
 from llmexplorer.core.exports.formats.batches import BATCHES
+from llmexplorer.core.exports.formats.datatrove import DATATROVE
 from llmexplorer.core.exports.formats.jsonl import JSONL
 from llmexplorer.core.exports.formats.llmc import LLMC
+from llmexplorer.core.exports.formats.megatron import MEGATRON
 from llmexplorer.core.exports.formats.nanogpt import NANOGPT
+from llmexplorer.core.exports.formats.npy import NPY
 from llmexplorer.core.exports.formats.parquet import PARQUET
 from llmexplorer.core.exports.formats.plain_tensor import PLAIN_TENSOR
 from llmexplorer.core.exports.formats.tokens import TOKENS
 from llmexplorer.core.exports.meta import Meta
 
 FORMATS: dict[str, Format] = {
-    each.name: each for each in (BATCHES, TOKENS, NANOGPT, LLMC, JSONL, PARQUET)
+    each.name: each for each in (BATCHES, TOKENS, NANOGPT, LLMC, NPY, MEGATRON, JSONL, PARQUET)
 }
 DEFAULT_FORMAT: Format = BATCHES
 # For other people's files. The first that claims a file reads it.
-READERS: tuple[TokenFileReader, ...] = (PLAIN_TENSOR, LLMC, NANOGPT)
+READERS: tuple[TokenFileReader, ...] = (PLAIN_TENSOR, LLMC, MEGATRON, DATATROVE, NPY, NANOGPT)
 
 
 def format_named(name: str) -> Format:
@@ -43,7 +46,17 @@ def reader_of(path: Path) -> TokenFileReader | None:
     return next((reader for reader in READERS if reader.claims(path)), None)
 
 
+def token_file_of(path: Path) -> Path:
+    """Returns the token file that `path` is the index of, or else `path` itself."""
+    if not path.is_file():
+        return path
+    tokens = next(filter(None, (reader.described_by(path) for reader in READERS)), path)
+    if not tokens.is_file():
+        raise ExplorerError(f"{tokens}, which holds the tokens of {path.name}, is missing.")
+    return tokens
+
+
 def is_named_as_ours(name: str) -> bool:
     """Tells whether some format would give this name to a file in its folder."""
-    endings = tuple(each.ending for each in FORMATS.values())
+    endings = tuple(end for each in FORMATS.values() for end in (each.ending, *each.other_endings))
     return bool(NAME_IN_FOLDER.fullmatch(name)) and name.endswith(endings)

@@ -9,9 +9,10 @@ from llmexplorer.core.base.arrays import pieces_of
 from llmexplorer.core.base.errors import ExplorerError, explained
 from llmexplorer.core.base.files import open_regular
 from llmexplorer.core.corpus.corpus import Corpus
+from llmexplorer.core.exports.bare_ids import read_blocks
 from llmexplorer.core.exports.file_names import name_in_folder
-from llmexplorer.core.exports.flat_format import FlatFormat, read_blocks
-from llmexplorer.core.exports.format import PlannedFile, TokenStream
+from llmexplorer.core.exports.flat_format import Gpt2Format
+from llmexplorer.core.exports.format import Export, PlannedFile, TokenStream
 from llmexplorer.core.tokenizers.base import Tokenizer
 
 SHARD_TOKENS = 10**8
@@ -27,7 +28,7 @@ _SIGNATURES = {"uint16": _Signature(20240520, 1), "uint32": _Signature(20240801,
 
 
 def shards_of(tokens: range) -> list[range]:
-    """Cuts a side into shards. llm.c needs a batch from each, so a tiny last one is evened out."""
+    """Cuts a side into shards. Each must give a batch, so a tiny last one is evened out."""
     shards = list(pieces_of(tokens, SHARD_TOKENS))
     if len(shards) > 1 and len(shards[-1]) < SHARD_TOKENS // 50:
         both = range(shards[-2].start, tokens.stop)
@@ -41,19 +42,19 @@ def _declared_dtype(path: Path) -> str | None:
     return next((dtype for dtype, each in _SIGNATURES.items() if each.magic == magic), None)
 
 
-class LlmC(FlatFormat):
+class LlmC(Gpt2Format):
     name = "llmc"
     summary = "shards with headers, for llm.c"
     ending = ".bin"
     trainer = "llm.c"
 
-    def files_of(self, split: str, tokens: range, corpus: Corpus) -> list[PlannedFile]:
+    def files_of(self, split: str, tokens: range, export: Export) -> list[PlannedFile]:
         return [
             PlannedFile(
                 name_in_folder(split, self.ending, number),
                 split,
                 shard,
-                _HEADER_BYTES + corpus.tokens.itemsize * len(shard),
+                _HEADER_BYTES + export.corpus.tokens.itemsize * len(shard),
             )
             for number, shard in enumerate(shards_of(tokens))
         ]

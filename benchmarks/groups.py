@@ -3,6 +3,7 @@
 import statistics
 
 from benchmarks.harness import Bench, require
+from benchmarks.packing import packing
 from benchmarks.peers import checksum_of_batches
 from benchmarks.recipes import recipes, recipes_tenfold
 from llmexplorer.core.base.resources import resource
@@ -181,5 +182,6 @@ USUAL = [
     searching,
     tabs,
     recipes,
+    packing,
 ]
 ALL = {group.__name__: group for group in [*USUAL, huge, recipes_tenfold]}

@@ -1,0 +1,76 @@
+"""Packing, timed inside a process. Each probe prints one JSON object."""
+
+import json
+import statistics
+import sys
+import time
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+
+from llmexplorer import get_tokenizer, open_corpus
+from llmexplorer.core.base.work import finish
+from llmexplorer.core.corpus.corpus import Corpus, Facts
+from llmexplorer.core.corpus.tables import Tables
+from llmexplorer.core.plan.costs import costs_of
+from llmexplorer.core.plan.plan import plan_with
+from llmexplorer.core.recipe.settings import Recipe
+from llmexplorer.core.sampling.spec import SamplingSpec
+
+LENGTH = 1024
+
+
+def _pack(corpus, **settings):
+    return finish(plan_with(corpus, Recipe(), SamplingSpec(LENGTH, method="pack", **settings)))
+
+
+def _timed(work, repeats):
+    times = []
+    for _ in range(repeats):
+        start = time.process_time()
+        result = work()
+        times.append(time.process_time() - start)
+    return statistics.median(times), result
+
+
+def against_trl(folder, repeats):
+    """TRL gets each document's inputs, in one batch: its default of 1,000 makes more rows."""
+    import datasets
+    import pyarrow
+    from trl import pack_dataset
+
+    datasets.disable_progress_bars()
+    corpus = open_corpus(folder)
+    seconds, plan = _timed(lambda: _pack(corpus), int(repeats))
+    edges = plan.training.edges
+    inputs = np.delete(plan.stream.read(range(len(plan.stream))), edges[1:] - 1).astype(np.int32)
+    lists = pyarrow.ListArray.from_arrays(edges - np.arange(len(edges)), inputs)
+    dataset = datasets.Dataset(pyarrow.table({"input_ids": lists}))
+    whole = {"batch_size": None}
+    peer, packed = _timed(lambda: pack_dataset(dataset, LENGTH, "bfd_split", whole), int(repeats))
+    return {
+        "seconds": seconds,
+        "rows": plan.training.count,
+        "inputs": finish(costs_of(corpus, plan)).targets,
+        "peer": peer,
+        "peer_rows": len(packed),
+        "peer_inputs": sum(map(sum, packed.to_dict()["seq_lengths"])),
+    }
+
+
+def synthetic(count):
+    """Plans in a thread, as the app does, and sees how long this one has to wait."""
+    ends = np.cumsum(np.random.default_rng(0).lognormal(5, 1.2, int(count)).astype(np.int64) + 2)
+    tables = Tables(np.broadcast_to(np.uint16(0), ends[-1]), ends[:0], ends, ends[:0], ends[:0])
+    corpus, stall = Corpus(get_tokenizer("gpt2"), tables, Facts()), 0
+    with ThreadPoolExecutor(1) as pool:
+        planning = pool.submit(_timed, lambda: _pack(corpus), 1)
+        while not planning.done():
+            start = time.monotonic()
+            time.sleep(0.002)
+            stall = max(stall, time.monotonic() - start - 0.002)
+    return {"seconds": planning.result()[0], "stall": stall}
+
+
+if __name__ == "__main__":
+    print(json.dumps(globals()[sys.argv[1]](*sys.argv[2:])))

@@ -30,10 +30,10 @@ def _ten_million(bench):
     once = bench.median(lambda: bench.run(PROBES, "synthetic", 10**6).json["seconds"])
     run = bench.run(PROBES, "synthetic", 10**7, watch_memory=True)
     # A quarter over, for sorting and for tables that outgrow the processor's cache.
-    bench.within("packing ten million documents, against a million", run.json["seconds"], once, 12.5)
+    bench.within("packing 10M documents, against 1M", run.json["seconds"], once, 12.5)
     peak, stall = run.peak_bytes, run.json["stall"]
     bench.report("peak memory meanwhile", f"{peak / 1e6:.0f} MB", "1 GB", peak < 1e9)
-    bench.report("longest wait of another thread", f"{stall * 1000:.0f} ms", "16 ms", stall <= 0.016)
+    bench.report("another thread's longest wait", f"{stall * 1000:.0f} ms", "16 ms", stall <= 0.016)
 
 
 def _export(bench, folder):

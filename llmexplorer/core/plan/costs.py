@@ -69,7 +69,7 @@ def compare_methods(
     """Returns each method's costs, with the settings that `with_method` gives it."""
     findings = outcome.findings if outcome else Findings(corpus)
     recipe, costs = outcome.recipe if outcome else Recipe(), {}
-    for method in METHODS:
+    for method in sorted(METHODS, reverse=spec.by_document, key=METHODS.index):  # its own first
         own = with_method(spec, method)
         if outcome:
             is_ready = is_same_task(recipe, outcome.spec, recipe, own)
@@ -78,4 +78,4 @@ def compare_methods(
         if not is_ready:  # the validation cut and the added tokens depend on the method
             outcome = yield from follow(findings, recipe, own)
         costs[method] = yield from costs_of(corpus, (yield from planning(corpus, own, outcome)))
-    return costs
+    return {method: costs[method] for method in METHODS}

@@ -10,7 +10,6 @@ from llmexplorer.core.base.arrays import Indices
 from llmexplorer.core.base.errors import ExplorerError
 from llmexplorer.core.base.work import Progress, Work
 from llmexplorer.core.corpus.corpus import Corpus
-from llmexplorer.core.corpus.documents import document_lengths
 from llmexplorer.core.corpus.duplicates import first_copies
 from llmexplorer.core.recipe import mixing
 from llmexplorer.core.recipe.character_split import split_by_characters
@@ -82,8 +81,8 @@ def follow(findings: Findings, recipe: Recipe, spec: SamplingSpec) -> Work[Outco
     sifted = yield from sift(findings, recipe)
     is_moved = bool(recipe.weight) or recipe.shuffle_documents
     is_changed = is_moved or split == "hash" or any(each.documents for each in sifted.removals)
-    if spec.by_document and split != "characters":  # each document must have its end-of-text
-        is_changed = is_changed or len(corpus.tables.document_ends) < corpus.document_count
+    lacks_end = len(corpus.tables.document_ends) < corpus.document_count
+    gains_end = is_changed or (spec.by_document and lacks_end and split != "characters")
     kept = _kept_documents(corpus, sifted)
     stream, cut = Stream.whole(corpus.tokens, corpus.tables.document_ends), None
     validation: Pieces | None
@@ -92,7 +91,7 @@ def follow(findings: Findings, recipe: Recipe, spec: SamplingSpec) -> Work[Outco
         middle = min(corpus.document_of(token_index), len(kept) - 1)
         training, validation = cut_inside(_pieces(findings, kept, False), middle, token_index)
     else:
-        training, validation = yield from _sides(findings, kept, is_changed, split, spec)
+        training, validation = yield from _sides(findings, kept, gains_end, split, spec)
 
     fates = (sifted.dropped_by != KEPT) * np.uint8(Fate.DROPPED)
     held_out, files = kept[:0], None
@@ -107,6 +106,8 @@ def follow(findings: Findings, recipe: Recipe, spec: SamplingSpec) -> Work[Outco
     yield Progress("Following the recipe")
     if is_changed:
         stream = _stream_of(corpus, training, validation)
+    elif gains_end and corpus.tokenizer.end_of_text is not None:
+        stream = _whole_with_end(corpus, corpus.tokenizer.end_of_text)
     if cut is None and validation is not None:
         cut = len(stream) - int(validation.lengths.sum())
     if spec.bos and len(stream) and corpus.tokenizer.end_of_text is not None:  # else a check tells
@@ -150,33 +151,36 @@ def _kept_documents(corpus: Corpus, sifted: Sifted) -> Indices:
 
 
 def _edges(corpus: Corpus) -> Indices:
-    return np.append(0, np.cumsum(document_lengths(corpus)))
+    edges = np.concatenate([[0], corpus.tables.document_ends, [len(corpus)]])
+    return edges[: corpus.document_count + 1]
 
 
-def _pieces(findings: Findings, documents: Indices, is_changed: bool) -> Pieces:
+def _pieces(findings: Findings, documents: Indices, gains_end: bool) -> Pieces:
     corpus, edges = findings.corpus, findings.remember(_edges)
     gets_end = np.zeros(len(documents), np.bool_)
-    if is_changed and corpus.tokenizer.end_of_text is not None:
+    if gains_end and corpus.tokenizer.end_of_text is not None:
         gets_end[-1:] = documents[-1:] >= len(corpus.tables.document_ends)
+    if len(documents) == len(edges) - 1:  # all of them, so nothing need be copied
+        return Pieces(documents, edges[:-1], edges[1:], gets_end)
     return Pieces(documents, edges.take(documents), edges[1:].take(documents), gets_end)
 
 
 def _sides(
-    findings: Findings, kept: Indices, is_changed: bool, split: str | None, spec: SamplingSpec
+    findings: Findings, kept: Indices, gains_end: bool, split: str | None, spec: SamplingSpec
 ) -> Work[tuple[Pieces, Pieces | None]]:
     if split in (None, "tokens") and (cut := stored_cut(findings.corpus, spec)) is not None:
-        return cut_at_token(_pieces(findings, kept, is_changed), cut)
+        return cut_at_token(_pieces(findings, kept, gains_end), cut)
     if split == "files":
         is_held = kept >= first_held_out(findings.corpus)
     elif split == "hash":
         is_held = is_held_out((yield from findings.find(text_hashes)), spec.validation).take(kept)
     elif split == "tokens":
-        pieces = _pieces(findings, kept, is_changed)
+        pieces = _pieces(findings, kept, gains_end)
         return cut_by_tokens(pieces, spec.validation, spec.cuts_at_document)
     else:
-        return _pieces(findings, kept, is_changed), None
+        return _pieces(findings, kept, gains_end), None
     training, validation = kept.compress(~is_held), kept.compress(is_held)
-    return _pieces(findings, training, is_changed), _pieces(findings, validation, is_changed)
+    return _pieces(findings, training, gains_end), _pieces(findings, validation, gains_end)
 
 
 def _mixed(findings: Findings, training: Pieces, recipe: Recipe, seed: int) -> Work[Pieces]:
@@ -217,15 +221,24 @@ def _stream_of(corpus: Corpus, training: Pieces, validation: Pieces | None) -> S
     return Stream(corpus.tokens, starts, offsets, document_ends, added, added_at)
 
 
+def _whole_with_end(corpus: Corpus, end_of_text: int) -> Stream:
+    count = len(corpus)
+    starts, offsets = np.array([0, count]), np.array([0, count, count + 1])
+    ends = np.append(corpus.tables.document_ends, count + 1)
+    added = np.array([end_of_text], corpus.tokens.dtype)
+    return Stream(corpus.tokens, starts, offsets, ends, added, np.array([count - 1]))
+
+
 def _with_bos(
     corpus: Corpus, stream: Stream, cut: int | None, each_its_own: bool
 ) -> tuple[Stream, int | None]:
     """Puts end-of-text before every document. In one stream, that of the one before may serve."""
     end_of_text = corpus.tokenizer.required_end_of_text()
-    starts = stream.document_edges(range(len(stream)))[1:-1]
+    starts = stream.document_edges(range(len(stream)))[:-1]
     if not each_its_own:
-        starts = starts[stream.take(starts - 1) != end_of_text]
-    starts = np.union1d(starts, [0] if cut in (None, len(stream)) else [0, cut or 0])
+        starts = np.append(0, starts[1:][stream.take(starts[1:] - 1) != end_of_text])
+    if cut is not None and cut < len(stream) and cut not in starts:
+        starts = np.insert(starts, starts.searchsorted(cut), cut)
     moved_cut = None if cut is None else cut + int(starts.searchsorted(cut))
     return stream.with_token_before(starts, end_of_text), moved_cut
 

@@ -66,6 +66,9 @@ def first_held_out(corpus: Corpus) -> int:
 
 def sift(findings: Findings, recipe: Recipe) -> Work[Sifted]:
     corpus = findings.corpus
+    if not list(recipe.in_effect().steps()):  # then one value serves for all documents
+        count = corpus.document_count
+        return Sifted([], np.broadcast_to(np.int16(KEPT), count), np.broadcast_to(NO_MATCH, count))
     lengths, held_out = findings.remember(document_lengths), first_held_out(corpus)
     dropped_by = np.full(len(lengths), KEPT, np.int16)
     matched = np.full(len(lengths), NO_MATCH, np.int64)

@@ -16,7 +16,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from llmexplorer.core.base.arrays import Indices
+from llmexplorer.core.base.arrays import Indices, blocks
 from llmexplorer.core.sampling.spec import SamplingSpec
 from llmexplorer.core.sampling.windows import Ranges, Span, Spans, Windows
 
@@ -45,15 +45,18 @@ class DocumentWindows(Windows):
 
     @classmethod
     def over(cls, spec: SamplingSpec, edges: Indices) -> "DocumentWindows":
-        target_counts = np.diff(edges) - 1
-        starting_inside = _divide_up(target_counts, spec.stride)
-        reaching_the_end = _divide_up((target_counts - spec.max_length).clip(0), spec.stride) + 1
-        counts = np.minimum(starting_inside, 1 if spec.truncate else reaching_the_end)
-        del starting_inside, reaching_the_end
-        earlier = (counts - 1).clip(0)
-        in_the_last = (target_counts - earlier * spec.stride).clip(0, spec.max_length)
-        inputs = int(earlier.sum()) * min(spec.stride, spec.max_length) + int(in_the_last.sum())
-        first_windows = np.append(0, np.cumsum(counts))
+        length, stride, inputs = spec.max_length, spec.stride, 0
+        first_windows = np.zeros(len(edges), np.int64)
+        for block in blocks(range(len(edges) - 1), 4):
+            target_counts = np.diff(edges[block.start : block.stop + 1]) - 1
+            starting_inside = _divide_up(target_counts, stride)
+            reaching_the_end = _divide_up((target_counts - length).clip(0), stride) + 1
+            counts = np.minimum(starting_inside, 1 if spec.truncate else reaching_the_end)
+            first_windows[block.start + 1 : block.stop + 1] = counts
+            earlier = (counts - 1).clip(0)
+            in_the_last = (target_counts - earlier * stride).clip(0, length)
+            inputs += int(earlier.sum()) * min(stride, length) + int(in_the_last.sum())
+        np.cumsum(first_windows, out=first_windows)
         return cls(spec, int(edges[0]), int(edges[-1]), edges, first_windows, inputs)
 
     @property

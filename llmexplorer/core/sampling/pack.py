@@ -16,7 +16,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from llmexplorer.core.base.arrays import Indices
+from llmexplorer.core.base.arrays import Indices, blocks
 from llmexplorer.core.base.work import Progress, Work
 from llmexplorer.core.sampling.best_fit import place
 from llmexplorer.core.sampling.spec import SamplingSpec
@@ -37,19 +37,25 @@ class PackedWindows(Windows):
 
     @classmethod
     def over(cls, spec: SamplingSpec, edges: Indices) -> Work["PackedWindows"]:
-        rests = _input_counts(spec, np.diff(edges))
-        input_count = int(rests.sum())
-        first_full = np.append(0, np.cumsum(rests // spec.max_length))
-        rests %= spec.max_length
-        rooms = (spec.max_length - rests).astype(np.min_scalar_type(spec.max_length))
-        yield Progress("Packing")
-        longest_first = np.argsort(rooms, kind="stable")[: np.count_nonzero(rests)].astype(np.int32)
-        del rests
-        windows = yield from place(spec.max_length - rooms[longest_first], spec.max_length)
+        length, input_count = spec.max_length, 0
+        first_full = np.zeros(len(edges), np.int64)
+        rooms = np.empty(len(edges) - 1, np.min_scalar_type(length))  # 16 bits sort in linear time
+        for block in blocks(range(len(rooms)), 4):
+            inputs = _input_counts(spec, np.diff(edges[block.start : block.stop + 1]))
+            input_count += int(inputs.sum())
+            first_full[block.start + 1 : block.stop + 1], rests = np.divmod(inputs, length)
+            rooms[block.start : block.stop] = length - rests
+            yield Progress("Packing")
+        np.cumsum(first_full, out=first_full)
+        rest_count = np.count_nonzero(rooms < length)
+        longest_first = np.argsort(rooms, kind="stable")[:rest_count].astype(np.int32)
+        windows = yield from place(length - rooms[longest_first], length)
         window_of_rest = np.full(len(rooms), _NO_WINDOW, np.int32)
         window_of_rest[longest_first] = windows
         documents = longest_first[np.argsort(windows, kind="stable")]
-        first_documents = np.append(0, np.cumsum(np.bincount(windows)))
+        windows.sort()
+        window_count = int(windows[-1]) + 1 if rest_count else 0
+        first_documents = windows.searchsorted(np.arange(window_count + 1, dtype=np.int32))
         tables = edges, first_full, documents, first_documents, window_of_rest
         return cls(spec, int(edges[0]), int(edges[-1]), *tables, input_count)
 

@@ -10,7 +10,7 @@ from functools import cached_property
 
 import numpy as np
 
-from llmexplorer.core.base.arrays import Ids, Indices
+from llmexplorer.core.base.arrays import Ids, Indices, blocks
 
 
 def _none() -> Indices:
@@ -90,17 +90,30 @@ class Stream:
 
     def with_token_before(self, positions: Indices, token_id: int) -> "Stream":
         """Returns the stream with one more token before each of these positions, in order."""
-        edges = np.union1d(self.offsets, positions)
-        places = edges.searchsorted(positions)
-        new = len(self.corpus_tokens) + len(self.added) + np.arange(len(positions))
-        return Stream(
-            self.corpus_tokens,
-            np.insert(self._sources(edges[:-1]), places, new),
-            np.append(0, np.cumsum(np.insert(np.diff(edges), places, 1))),
-            self.document_ends + positions.searchsorted(self.document_ends),
-            np.append(self.added, np.full(len(positions), token_id)),
-            np.append(self.added_at, self.token_indices(positions)),
-        )
+        # Two stretches may start at each position: the new token, and the rest of one that it cuts.
+        following = self.offsets.searchsorted(positions)
+        cuts = self.offsets[following] != positions
+        places = following + np.cumsum(cuts) - cuts + np.arange(len(positions))
+        is_old = np.ones(len(self.offsets) + len(positions) + np.count_nonzero(cuts), np.bool_)
+        is_old[places] = is_old[places[cuts] + 1] = False
+        del following
+        starts, offsets = np.empty(len(is_old) - 1, np.int64), np.empty(len(is_old), np.int64)
+        starts[is_old[:-1]] = self.starts
+        offsets[is_old] = self.offsets + positions.searchsorted(self.offsets, "right")
+        added_at = np.append(self.added_at, positions)
+        for block in blocks(range(len(positions)), 4):
+            own, numbers = slice(block.start, block.stop), np.arange(block.start, block.stop)
+            starts[places[own]] = len(self.corpus_tokens) + len(self.added) + numbers
+            starts[places[own] + 1] = self._sources(positions[own])
+            offsets[places[own]] = positions[own] + numbers
+            offsets[places[own] + 1] = positions[own] + numbers + 1
+            added_at[len(self.added) + numbers] = self.token_indices(positions[own])
+        del places, is_old
+        ends = positions.searchsorted(self.document_ends)
+        ends += self.document_ends
+        added = np.empty(len(added_at), self.corpus_tokens.dtype)
+        added[: len(self.added)], added[len(self.added) :] = self.added, token_id
+        return Stream(self.corpus_tokens, starts, offsets, ends, added, added_at)
 
     def token_indices(self, positions: Indices) -> Indices:
         """Returns where in the corpus the tokens at these positions stand."""

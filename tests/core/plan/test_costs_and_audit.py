@@ -200,6 +200,20 @@ def test_what_each_side_holds(write, method, bos):
         assert sides == [first + second, third]
 
 
+def test_tokens_put_in_front_are_those_of_a_plain_insert(corpora):
+    chance = random.Random(3)
+    for _, _, plan in random_plans(corpora, 30):
+        stream = plan.stream
+        at = np.array(sorted(chance.sample(range(len(stream)), 20)))
+        longer, indices = (
+            stream.with_token_before(at, 7),
+            stream.token_indices(np.arange(len(stream))),
+        )
+        everything = np.arange(len(longer))
+        assert (longer.take(everything) == np.insert(stream.read(range(len(stream))), at, 7)).all()
+        assert (longer.token_indices(everything) == np.insert(indices, at, indices[at])).all()
+
+
 def kinds(corpus, **settings):
     plan = planned(corpus, SamplingSpec(drop_last=False, **settings))
     return [problem.kind for problem in find_problems(plan, corpus)]

@@ -171,6 +171,8 @@ class Opener(QObject):
         if opened.corpus.validation_paths:
             self._state.change_spec(validation=0.0, split_at_document=False)
         given = attempt.wanted.overrides.keys() & SAMPLING_SETTINGS
+        if "method" in given:  # it decides these too, as in a command
+            given |= {"stride", "truncate"}
         self._state.change_spec(**{name: getattr(opened.spec, name) for name in given})
         if opened.position:
             self._state.change_spec(**asdict(opened.spec))

@@ -6,7 +6,12 @@ from dataclasses import asdict
 from llmexplorer.cli.opening import open_with_spec
 from llmexplorer.cli.terminal import run, show, show_json, warn
 from llmexplorer.core.base.units import counted
-from llmexplorer.core.exports.export import export_of, problems_of, write_export
+from llmexplorer.core.exports.export import (
+    export_of,
+    problems_of,
+    refuse_before_reading,
+    write_export,
+)
 from llmexplorer.core.exports.format import ExportSettings
 from llmexplorer.core.exports.formats import format_named
 from llmexplorer.core.exports.verify import verify as find_faults
@@ -18,6 +23,7 @@ def export(arguments: Namespace) -> None:
     settings = ExportSettings(
         arguments.output, chosen, arguments.batches, arguments.shard_size, arguments.force
     )
+    refuse_before_reading(chosen, vars(arguments))
     opened = open_with_spec(arguments)
     wanted, spec = run(export_of(opened.corpus, opened.recipe, opened.spec, settings)), opened.spec
     warnings = [each.for_commands() for each in problems_of(wanted) if not each.blocks_export]

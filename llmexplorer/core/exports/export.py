@@ -1,8 +1,10 @@
 """Export a corpus: check everything that can be checked first, then write all or nothing."""
 
+from collections.abc import Mapping
 from contextlib import closing
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 from llmexplorer.core.base.errors import ExplorerError, explained
 from llmexplorer.core.base.export_marks import MANIFEST
@@ -15,11 +17,12 @@ from llmexplorer.core.corpus.unknown import unknown_problems
 from llmexplorer.core.exports import manifest
 from llmexplorer.core.exports.destination import earlier_files
 from llmexplorer.core.exports.file_names import TRAIN
-from llmexplorer.core.exports.format import Export, ExportSettings, PlannedFile
+from llmexplorer.core.exports.format import Export, ExportSettings, Format, PlannedFile
 from llmexplorer.core.exports.meta import describe
 from llmexplorer.core.exports.recipe_record import recipe_record
 from llmexplorer.core.exports.side_record import record_size
 from llmexplorer.core.exports.stream_tokens import TOKENS_PER_LOOKUP, lay_out_stream
+from llmexplorer.core.plan.audit import audit
 from llmexplorer.core.recipe.overriding import without_idle_settings
 from llmexplorer.core.recipe.settings import Recipe
 from llmexplorer.core.sampling.spec import SamplingSpec
@@ -40,11 +43,22 @@ def export_of(
     recipe, spec = without_idle_settings(recipe, spec)
     if refusal := settings.format.refusal(spec):
         raise ExplorerError(refusal)
-    return Export(corpus, (yield from settings.format.plan(corpus, recipe, spec)), settings)
+    export = Export(corpus, (yield from settings.format.plan(corpus, recipe, spec)), settings)
+    if not settings.format.has_windows:
+        return export
+    return replace(export, findings=tuple((yield from audit(corpus, export.plan))))
+
+
+def refuse_before_reading(chosen: Format, given: Mapping[str, Any]) -> None:
+    """Refuses flags or keywords that the format cannot hold, since reading may take minutes."""
+    asked = {name: given[name] for name in ("method", "bos", "loss") if given.get(name)}
+    if refusal := chosen.refusal(SamplingSpec(**asked)):
+        raise ExplorerError(refusal)
 
 
 def problems_of(export: Export) -> list[Problem]:
-    return [*unknown_problems(export.corpus), *export.settings.format.problems(export)]
+    of_format = export.settings.format.problems(export)
+    return [*unknown_problems(export.corpus), *export.findings, *of_format]
 
 
 def estimated_size(export: Export) -> int:

@@ -64,6 +64,7 @@ class Export:
     plan: Plan
     settings: ExportSettings
     laid_out: Ids | None = field(default=None, compare=False)  # the stream, while it is written
+    findings: tuple[Problem, ...] = field(default=(), compare=False)  # of the audit
 
     @property
     def tokens(self) -> StreamTokens:

@@ -46,7 +46,8 @@ def _exporting(export: Export) -> dict[str, Any]:
     names = [*_ALWAYS_SHOWN, *STORED_SAMPLING.changed(spec)]
     names += export.corpus.facts.made_with or []
     names = [name for name in names if name not in idle_sampling(spec)]
-    chosen = _steps(recipe) | {name: getattr(spec, name) for name in names}
+    idle = idle_sampling(spec)
+    chosen = _steps(recipe) | {name: getattr(spec, name) for name in names if name not in idle}
     chosen["format"] = settings.format.name
     if settings.batches != slice(None):
         chosen["batches"] = settings.batches

@@ -26,6 +26,8 @@ from llmexplorer.core.exports.export import (
 from llmexplorer.core.exports.file_names import TRAIN
 from llmexplorer.core.exports.format import Export
 from llmexplorer.core.exports.verify import verify
+from llmexplorer.core.plan.audit import audit
+from llmexplorer.core.plan.plan import Plan
 from llmexplorer.core.recipe.overriding import without_idle_settings
 from llmexplorer.core.recipe.settings import Recipe
 from llmexplorer.gui.shell.export_form import ExportForm
@@ -59,9 +61,12 @@ class ExportDialog(QDialog):
         super().__init__(parent)
         self.setWindowTitle("Export")
         self._state = state
-        self._is_waiting = False  # for the corpus to be read, or the recipe to be followed
+        self._is_waiting = False  # for the corpus to be read, or the plan to be made
         self._may_replace = False  # once the wait is over
         self._job = Job(self)
+        self._audit = Job(self)
+        self._audited: Plan | None = None
+        self._findings: tuple[Problem, ...] = ()
         self._form = ExportForm(state)
         self._size = named(label(role="heading", wrap=True), "export_size", "")
         self._hints, self._banner = [Banner() for _ in range(_MOST_HINTS)], Banner()
@@ -110,6 +115,7 @@ class ExportDialog(QDialog):
 
     def showEvent(self, event: QShowEvent) -> None:
         super().showEvent(event)
+        self._refresh()
         self._fit_height()
 
     def _take_change(self) -> None:
@@ -131,7 +137,9 @@ class ExportDialog(QDialog):
         try:
             self._describe(self._export())
         except ExplorerError as error:
-            self._size.setText(error.problem.message)
+            has_button = error.problem.fix is not None
+            self._size.setText("This format does not fit." if has_button else error.problem.message)
+            self._show_hints([error.problem] if has_button else [])
         if self._is_waiting and (self._recipe_problem or not self._wait_needed):
             self._begin(self._may_replace)
 
@@ -148,18 +156,46 @@ class ExportDialog(QDialog):
     def _wait_needed(self) -> str | None:
         if not self._state.corpus.complete:
             return "The export will start when the whole corpus is read."
-        return "The export will start when the recipe is followed." if self._is_behind else None
+        if self._is_behind:
+            return "The export will start when the recipe is followed."
+        return "The export will start when the windows are cut." if self._is_planning else None
+
+    @property
+    def _is_planning(self) -> bool:
+        """Tells whether the plan is still that of earlier settings."""
+        state = self._state
+        return state.is_planning or (state.is_behind and not state.recipe_runner.problem)
 
     def _export(self, force: bool = False) -> Export:
         settings = replace(self._form.settings(), force=force)
+        if refusal := settings.format.refusal(self._state.spec):
+            raise ExplorerError(refusal)
         return Export(self._state.corpus, self._state.plan, settings)
 
+    def _findings_of(self, export: Export) -> tuple[Problem, ...]:
+        """Returns what the audit has found in this plan. If need be, it starts the audit."""
+        if not (export.settings.format.has_windows and export.corpus.complete and self.isVisible()):
+            return ()
+        if self._audited is not export.plan:
+            self._audited, self._findings = export.plan, ()
+            self._audit.start(audit(export.corpus, export.plan), self._take_findings)
+        return self._findings
+
+    def _take_findings(self, findings: list[Problem]) -> None:
+        self._findings = tuple(findings)
+        self._refresh()
+
+    def _show_hints(self, problems: list[Problem]) -> None:
+        for hint, problem in zip_longest(self._hints, problems[:_MOST_HINTS]):
+            hint.show_notice(self._notice(problem, "warning") if problem else None)
+        self._fit_height()
+
     def _describe(self, export: Export) -> None:
-        if self._is_behind and export.corpus.complete:
+        if (self._is_behind or self._is_planning) and export.corpus.complete:
             problem = self._recipe_problem
-            self._size.setText(problem.message if problem else "Following the recipe…")
-            for hint in self._hints:
-                hint.show_notice(None)
+            waiting = "Following the recipe…" if self._is_behind else "Cutting the windows…"
+            self._size.setText(problem.message if problem else waiting)
+            self._show_hints([])
             return
         spec = export.plan.spec
         what = counted(export.plan.training.token_count, "token")
@@ -176,10 +212,8 @@ class ExportDialog(QDialog):
         so_far = "" if export.corpus.complete else " so far"
         beside = ", with metadata" if export.settings.format.has_windows else ""
         self._size.setText(f"{what} · {about}{size} on disk{so_far}{beside}")
-        warnings = [problem for problem in problems_of(export) if not problem.blocks_export]
-        for hint, warning in zip_longest(self._hints, warnings[:_MOST_HINTS]):
-            hint.show_notice(self._notice(warning, "warning") if warning else None)
-        self._fit_height()
+        problems = problems_of(replace(export, findings=self._findings_of(export)))
+        self._show_hints([problem for problem in problems if not problem.blocks_export])
 
     def _begin(self, force: bool = False) -> None:
         self._result.hide()
@@ -267,6 +301,8 @@ class ExportDialog(QDialog):
         try:
             if self._is_behind:
                 raise ExplorerError(self._recipe_problem or "The recipe is still being followed.")
+            if self._is_planning:
+                raise ExplorerError("The windows are still being cut. Copy again in a moment.")
             self._to_clipboard(write(self._export()))
         except ExplorerError as error:
             notice = Notice(error.problem.message)
@@ -292,11 +328,9 @@ class ExportDialog(QDialog):
 
 
 def _written(export: Export, recipe: Recipe) -> Work[tuple[Export, Exported]]:
-    cut_may_move = export.settings.format.holds_documents and export.plan.validation
-    has_idle_settings = without_idle_settings(recipe, export.plan.spec) != (
-        recipe,
-        export.plan.spec,
-    )
-    if cut_may_move or has_idle_settings:  # a command would store no idle one
+    spec = export.plan.spec
+    has_idle_settings = without_idle_settings(recipe, spec) != (recipe, spec)
+    # A command would store no idle setting, and a format without windows may move the cut.
+    if has_idle_settings or not export.settings.format.has_windows:
         export = yield from export_of(export.corpus, recipe, export.plan.spec, export.settings)
     return export, (yield from write_export(export))

@@ -151,7 +151,7 @@ class ExportForm(QWidget):
             bound.show_number(bound.number(), max(0, training.batch_count - 1))
             bound.setEnabled(has_batches and self._some.isChecked())
         self._validation.show_share(state.spec.validation)
-        is_between = self._format.holds_documents
+        is_between = self._format.holds_documents or state.spec.by_document
         self._at_document.setChecked(state.spec.split_at_document or is_between)
         self._at_document.setEnabled(bool(state.spec.validation) and not is_between)
         self._recipe.setText(recipe_line(state.recipe))
@@ -159,7 +159,8 @@ class ExportForm(QWidget):
         for name, size in self._sizes.items():
             batches = self._batches() if FORMATS[name].has_windows else slice(None)
             settings = ExportSettings(Path("x"), FORMATS[name], batches)
-            size.setText(format_size(estimated_size(Export(state.corpus, state.plan, settings))))
+            estimate = estimated_size(Export(state.corpus, state.plan, settings))
+            size.setText("—" if FORMATS[name].refusal(state.spec) else format_size(estimate))
         self._suggest_name(is_folder=not has_batches or self._sharded.isChecked())
 
     def _suggest_name(self, is_folder: bool) -> None:

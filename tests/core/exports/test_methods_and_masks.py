@@ -2,6 +2,7 @@
 
 import json
 import random
+import shlex
 from dataclasses import replace
 
 import numpy as np
@@ -10,10 +11,12 @@ import torch
 
 from llmexplorer import open_corpus
 from llmexplorer.core.base.errors import ExplorerError
+from llmexplorer.core.base.problems import Kind
 from llmexplorer.core.base.work import finish
-from llmexplorer.core.exports.export import estimated_size, export_of, write_export
+from llmexplorer.core.exports.export import estimated_size, export_of, problems_of, write_export
 from llmexplorer.core.exports.format import ExportSettings
 from llmexplorer.core.exports.formats import FORMATS
+from llmexplorer.core.exports.snippets import as_command
 from llmexplorer.core.exports.stored_export import open_side
 from llmexplorer.core.exports.verify import verify
 from llmexplorer.core.plan.plan import plan_with
@@ -32,7 +35,7 @@ SETTINGS = [
     {"loss": "answers", "bos": True, "validation": 0.2},
     {"bos": True, "shuffle": False},
 ]
-LAYOUTS = {"whole": {}, "shards": {"shard_size": 9000}, "range": {"batches": slice(1, 5)}}
+LAYOUTS = {"whole": {}, "shards": {"shard_size": 14000}, "range": {"batches": slice(1, 5)}}
 
 
 @pytest.fixture
@@ -75,7 +78,7 @@ def test_rows_equal_the_plans_and_come_back_on_reopening(corpus, tmp_path, name,
         assert finish(verify(out)) == []
         sizes = [file.stat().st_size for file in done.files]
         assert 0.8 < estimated_size(wanted) / sum(sizes) < 1.4, settings
-        assert layout != "shards" or max(sizes[:-1]) <= 9000
+        assert layout != "shards" or max(sizes[:-1]) <= 14000
         again, plan = reopened(out)
         for split, side, twin in zip(wanted.sides, wanted.plan.sides, plan.sides, strict=False):
             batches = wanted.settings.batches if split == "train" else slice(None)
@@ -148,3 +151,15 @@ def test_what_a_format_cannot_hold_is_refused_with_the_way_out(corpus, tmp_path,
     with pytest.raises(ExplorerError, match=f"{name} holds .* cannot") as refused:
         export(corpus, replace(BASE, **settings), tmp_path / "out", name)
     assert refused.value.problem.fix.changes
+
+
+def test_a_copied_command_undoes_what_an_opened_export_brings(corpus, tmp_path, cli_json):
+    spec = replace(BASE, method="pack", truncate=True, bos=True, loss="answers")
+    wanted, _ = export(corpus, spec, tmp_path / "a.pt", "tokens")
+    assert Kind.CUT_ANSWER in [problem.kind for problem in problems_of(wanted)]
+    out = tmp_path / "b.pt"
+    wanted, _ = export(open_corpus(tmp_path / "a.pt"), BASE, out, "tokens")
+    written = out.read_bytes()
+    out.unlink()
+    cli_json(*shlex.split(as_command(wanted))[1:])
+    assert out.read_bytes() == written

@@ -1,0 +1,36 @@
+import json
+import shlex
+
+from PySide6.QtCore import Qt
+from PySide6.QtGui import QGuiApplication
+
+from llmexplorer import open_corpus
+
+
+def test_the_dialog_exports_the_method_of_the_moment_and_so_do_its_copies(app, tmp_path, cli_json):
+    source, out = tmp_path / "a.jsonl", tmp_path / "out.pt"
+    records = [{"text": f"Story {n} goes on" + " and on" * n} for n in range(20)]
+    source.write_text("".join(json.dumps(record) + "\n" for record in records))
+    app.open(source)
+    app.shortcut(Qt.Key.Key_E)
+    app.click("format_nanogpt")
+    app.state.change_spec(method="document", max_length=16)
+    app.click("Use the format tokens")
+    assert app["format_tokens"].isChecked()
+
+    app.type_into("export_path", str(out))
+    app.state.change_spec(method="pack", bos=True, truncate=True)
+    app["export_start"].click()  # at once, while the plan is the old one
+    app.wait(app["export_code"].isVisible)
+    assert "with_positions=True" in app["export_code"].toPlainText()
+    written = out.read_bytes()
+
+    out.unlink()
+    app.click("Copy as Python")
+    exec(QGuiApplication.clipboard().text(), {})
+    assert out.read_bytes() == written
+    out.unlink()
+    app.click("Copy as command")
+    cli_json(*shlex.split(QGuiApplication.clipboard().text())[1:])
+    assert out.read_bytes() == written
+    assert open_corpus(out).facts.made_with["method"] == "pack"

@@ -15,7 +15,7 @@ def test_the_dialog_exports_the_method_of_the_moment_and_so_do_its_copies(app, t
     app.shortcut(Qt.Key.Key_E)
     app.click("format_nanogpt")
     app.state.change_spec(method="document", max_length=16)
-    app.click("Use the format tokens")
+    app.click("Use tokens")
     assert app["format_tokens"].isChecked()
 
     app.type_into("export_path", str(out))

@@ -146,7 +146,7 @@ class Format(ABC):
                 f"trainer cuts its own. Use sliding windows with the loss on all targets, or the "
                 f"format tokens or batches."
             )
-            fix = Fix("Use the format tokens", {"format": "tokens"})
+            fix = Fix("Use tokens", {"format": "tokens"})
         else:
             return None
         return Problem(Kind.BAD_INPUT, message, fix, blocks_export=True)

@@ -189,6 +189,7 @@ class ExportDialog(QDialog):
         for hint, problem in zip_longest(self._hints, problems[:_MOST_HINTS]):
             hint.show_notice(self._notice(problem, "warning") if problem else None)
         self._fit_height()
+        QTimer.singleShot(0, self, self._fit_height)  # a new button leaves the text less width
 
     def _describe(self, export: Export) -> None:
         if (self._is_behind or self._is_planning) and export.corpus.complete:

@@ -5,6 +5,7 @@ import operator
 import os
 import warnings
 from collections.abc import Sequence
+from numbers import Integral
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +13,7 @@ import numpy as np
 import torch
 from torch.utils.data import DataLoader, Dataset
 
-from llmexplorer.core.base.arrays import Ids
+from llmexplorer.core.base.arrays import Ids, Indices
 from llmexplorer.core.base.errors import ExplorerError, SettingError
 from llmexplorer.core.base.work import finish
 from llmexplorer.core.corpus.building import corpus_of_text
@@ -20,6 +21,7 @@ from llmexplorer.core.corpus.corpus import Corpus
 from llmexplorer.core.exports.stored_export import open_side
 from llmexplorer.core.plan.checks import find_problems
 from llmexplorer.core.plan.plan import Plan
+from llmexplorer.core.sampling.shuffle import epoch_order
 from llmexplorer.core.sampling.sliding import SlidingWindows
 from llmexplorer.core.sampling.spec import SamplingSpec
 from llmexplorer.core.sampling.stream import Stream
@@ -29,6 +31,8 @@ from llmexplorer.core.tokenizers.byte_level import END_OF_TEXT
 from llmexplorer.core.tokenizers.registry import get_tokenizer
 
 Pair = tuple[torch.Tensor, torch.Tensor]
+Tensors = tuple[torch.Tensor, ...]  # inputs, targets and, if asked for, position_ids
+_ORDERED_AT_ONCE = 4096  # rows; finding these costs little more than finding one
 
 
 class _Spans(Sequence[torch.Tensor]):
@@ -116,13 +120,16 @@ def create_dataloader_v1(
     )
 
 
-class ExportDataset(Dataset[Pair]):
+class ExportDataset(Dataset[Tensors]):
     """The rows of a `batches` or `tokens` export, or of its shards, in the order written.
 
     The files are memory-mapped, and each `DataLoader` worker maps them for itself.
     """
 
-    def __init__(self, path: str | os.PathLike[str], split: str = "train") -> None:
+    def __init__(
+        self, path: str | os.PathLike[str], split: str = "train", *, with_positions: bool = False
+    ) -> None:
+        self._with_positions = with_positions
         self._path, self._split = Path(path).absolute(), split
         self._rows = open_side(self._path, split)
         self.meta: dict[str, Any] = self._rows.meta
@@ -130,14 +137,13 @@ class ExportDataset(Dataset[Pair]):
     def __len__(self) -> int:
         return len(self._rows)
 
-    def __getitem__(self, index: int) -> Pair:
+    def __getitem__(self, index: int) -> Tensors:
         row = range(len(self))[index]
-        inputs, targets = self._pairs(range(row, row + 1))
-        return inputs[0], targets[0]
+        return tuple(tensor[0] for tensor in self._tensors(np.array([row])))
 
-    def _pairs(self, rows: range) -> Pair:
-        inputs, targets = self._rows.pairs(np.arange(rows.start, rows.stop))
-        return torch.from_numpy(inputs), torch.from_numpy(targets)
+    def _tensors(self, rows: Indices) -> Tensors:
+        positions = [self._rows.position_ids(rows)] if self._with_positions else []
+        return tuple(map(torch.from_numpy, [*self._rows.pairs(rows), *positions]))
 
     def __getstate__(self) -> dict[str, Any]:
         return {
@@ -147,29 +153,46 @@ class ExportDataset(Dataset[Pair]):
     def __setstate__(self, state: dict[str, Any]) -> None:
         export_id = state.pop("export_id")
         vars(self).update(state)
-        ExportDataset.__init__(self, self._path, self._split)
+        ExportDataset.__init__(self, self._path, self._split, with_positions=self._with_positions)
         if self.meta["export_id"] != export_id:
             raise ExplorerError(f"{self._path} was replaced while in use. Open it again.")
 
 
-class _ExportedBatches(Sequence[Pair]):
-    def __init__(self, dataset: ExportDataset) -> None:
-        self._dataset = dataset
-        self._firsts = range(0, len(dataset), dataset.meta["batch_size"])
+class _ExportedBatches(Sequence[Tensors]):
+    def __init__(self, dataset: ExportDataset, epoch: int, firsts: range) -> None:
+        self._dataset, self._epoch, self._firsts = dataset, epoch, firsts
+        self._known = range(0), np.empty(0, np.int64)  # some places of the epoch, and their rows
 
     def __len__(self) -> int:
         return len(self._firsts)
 
     def __getitem__(self, index: Any) -> Any:
         if isinstance(index, slice):
-            return [self[each] for each in range(len(self))[index]]
-        first = self._firsts[index]
-        return self._dataset._pairs(range(len(self._dataset))[first : first + self._firsts.step])
+            return _ExportedBatches(self._dataset, self._epoch, self._firsts[index])
+        first, meta, count = self._firsts[index], self._dataset.meta, len(self._dataset)
+        size, (places, rows) = meta["batch_size"], self._known
+        if first not in places:
+            at_once = size * max(1, _ORDERED_AT_ONCE // size)
+            places = range(count)[first - first % at_once :][:at_once]
+            rows = epoch_order(count, meta["seed"], self._epoch, places)
+            self._known = places, rows
+        return self._dataset._tensors(rows[first - places.start :][:size])
 
 
-def load_batches(path: str | os.PathLike[str], split: str = "train") -> Sequence[Pair]:
+def load_batches(
+    path: str | os.PathLike[str],
+    split: str = "train",
+    *,
+    epoch: int = 0,
+    with_positions: bool = False,
+) -> Sequence[Tensors]:
     """`for inputs, targets in load_batches("out.pt")`: int64, read from disk as they are used.
 
-    The result has a length, takes an index, and can be iterated once for each epoch.
+    The result has a length and takes an index, or a slice, which reads nothing either. Epoch 0 is
+    the stored order, and each later one has the same rows in an order of its own.
+    `with_positions` adds a third tensor, which counts from 0 in each document of a packed row.
     """
-    return _ExportedBatches(ExportDataset(path, split))
+    if isinstance(epoch, bool) or not isinstance(epoch, Integral) or epoch < 0:
+        raise SettingError(f"epoch must be a whole number from 0, not {epoch!r}.")
+    dataset = ExportDataset(path, split, with_positions=with_positions)
+    return _ExportedBatches(dataset, int(epoch), range(0, len(dataset), dataset.meta["batch_size"]))

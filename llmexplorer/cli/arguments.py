@@ -26,6 +26,7 @@ COMMANDS = {
     "info": ("corpus_commands", "count tokens, documents, windows and batches"),
     "export": ("export_commands", "write batches or tokens for training"),
     "documents": ("documents_command", "list the documents, each with its fate and the reason"),
+    "locate": ("locate_command", "show the files, records and text in each row of a batch"),
     "inspect": ("bpe_commands", "show how a word splits into tokens, merge by merge"),
     "words": ("bpe_commands", "list the words that take more than one token"),
     "train": ("bpe_commands", "learn a BPE vocabulary and save it as a tokenizer.json"),
@@ -231,6 +232,16 @@ def _output(parser: _Parser, meaning: str) -> None:
     parser.add_argument("--force", action="store_true", help="replace an earlier result")
 
 
+def _locate(parser: _Parser) -> None:
+    parser.add_argument("--batch", type=int, required=True, metavar="N", help="counted from 0")
+    parser.add_argument(
+        "--epoch", type=int, default=0, metavar="K", help="as in load_batches (default: 0)"
+    )
+    parser.add_argument(
+        "--split", choices=("train", "validation"), default="train", help="(default: train)"
+    )
+
+
 def _inspect(parser: _Parser) -> None:
     parser.add_argument("word", metavar="WORD", help="a word, or any short text")
     parser.add_argument("--ids", action="store_true", help="WORD is a list of token IDs to decode")
@@ -279,6 +290,7 @@ _FLAGS: dict[str, list[Callable[[_Parser], None]]] = {
     "info": [_paths, _recipe, _sampling, _reading],
     "export": [_paths, _export, _recipe, _sampling, _reading],
     "documents": [_paths, lambda parser: _limit(parser, "documents"), _recipe, _sampling, _reading],
+    "locate": [_paths, _locate, _recipe, _sampling, _reading],
     "inspect": [_inspect, _tokenizing],
     "words": [_paths, _words, _reading],
     "train": [_paths, _train, _reading],

@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from llmexplorer.core.base.arrays import Indices
+from llmexplorer.core.base.arrays import Indices, Records
 from llmexplorer.core.corpus.corpus import Corpus
 
 _Unit = Literal["bytes", "newlines"]
@@ -58,12 +58,27 @@ def token_at_line(corpus: Corpus, line: int, near: int = 0) -> int:
     """Returns the first token on a line of the file that holds the token `near`, or its last."""
     texts = corpus.tables.texts
     text = texts[corpus.text_of(near)]
+    if corpus.facts.made_with:  # an export, whose documents may stand in any order
+        return _token_at_scattered_line(corpus, line, int(text["name_start"]))
     first = bisect_left(texts["name_start"], text["name_start"])
     end = bisect_right(texts["name_start"], text["name_start"])
     if text["record"]:
         return int(texts["token"][bisect_left(texts["line"], line, first, end - 1)])
     text_index = max(first, bisect_right(texts["line"], line, first, end) - 1)
     return _token_in_text(corpus, text_index, line - int(texts["line"][text_index]), "newlines")
+
+
+def _token_at_scattered_line(corpus: Corpus, line: int, name_start: int) -> int:
+    texts = corpus.tables.texts
+    own = np.flatnonzero((texts["name_start"] == name_start) & (texts["token"] < len(corpus)))
+    lines = texts["line"][own]
+    nearest = int(lines[np.where(lines <= line, lines, -lines).argmax()])
+    own = own[lines == nearest]
+    if nearest >= line or texts["record"][own[0]]:
+        return int(texts["token"][own[0]])
+    stops = np.where(own + 1 < len(texts), texts["token"][(own + 1) % len(texts)], len(corpus))
+    furthest = own[lines_of(corpus, stops.clip(max=len(corpus)) - 1, texts[own]).argmax()]
+    return _token_in_text(corpus, int(furthest), line - nearest, "newlines")
 
 
 def bookmark(corpus: Corpus, token_index: int) -> Bookmark:
@@ -120,3 +135,20 @@ def _token_in_text(corpus: Corpus, text_index: int, amount: int, unit: _Unit) ->
         if unit == "bytes" or piece.endswith(b"\n"):  # the point is at the token's end
             reached += 1
     return max(0, min(max(first, start + reached), end - 1))
+
+
+def lines_of(corpus: Corpus, token_indices: Indices, texts: Records) -> Indices:
+    """Returns the line of many tokens at once. `texts` has each one's row of `tables.texts`."""
+    lines: Indices = texts["line"].copy()
+    inside = np.flatnonzero((texts["record"] == 0) & (token_indices > texts["token"]))
+    if len(inside):
+        wanted = np.append(texts["token"][inside], token_indices[inside])
+        ordered, ranks = np.unique(wanted, return_inverse=True)
+        counts, done = np.empty_like(ordered), 0
+        while done < len(ordered):  # each turn serves the tokens between two marks
+            mark_index = bisect_right(corpus.tables.marks["token"], ordered[done]) - 1
+            start, totals = _running_totals(corpus, mark_index, "newlines")
+            stop = int(ordered.searchsorted(start + len(totals) - 1))
+            counts[done:stop], done = totals[ordered[done:stop] - start], stop
+        lines[inside] += counts[ranks[len(inside) :]] - counts[ranks[: len(inside)]]
+    return lines

@@ -18,6 +18,7 @@ from llmexplorer.core.exports.file_names import TRAIN, VALIDATION
 from llmexplorer.core.exports.formats import format_of
 from llmexplorer.core.exports.manifest import Manifest
 from llmexplorer.core.exports.meta import spec_of
+from llmexplorer.core.exports.original_texts import OriginalPlaces, has_several
 from llmexplorer.core.exports.verify import verify_folder
 from llmexplorer.core.sampling.spec import STORED_SAMPLING
 from llmexplorer.core.sources.listing import list_sources
@@ -53,7 +54,8 @@ def _tokenize(
 ) -> Work[tuple[Sizes, Facts]]:
     for fault in (yield from verify_folder(listed)):
         raise ExplorerError(fault)
-    writer, report, meta = TableWriter(lease), Report(), listed.meta
+    origins, report, meta = list(listed.origins.values()), Report(), listed.meta
+    writer = OriginalPlaces(lease, origins) if has_several(origins) else TableWriter(lease)
     builder = Builder(tokenizer, writer, special_as_text, report)
     total = sum(side["token_count"] for side in meta["splits"].values())
     cut = None

@@ -14,7 +14,7 @@ from llmexplorer.core.base.work import Progress, Work, relabel
 from llmexplorer.core.corpus import cache
 from llmexplorer.core.corpus.corpus import Corpus
 from llmexplorer.core.corpus.unknown import unknown_problems
-from llmexplorer.core.exports import manifest
+from llmexplorer.core.exports import manifest, origin_table
 from llmexplorer.core.exports.destination import earlier_files
 from llmexplorer.core.exports.file_names import TRAIN
 from llmexplorer.core.exports.format import Export, ExportSettings, Format, PlannedFile
@@ -64,7 +64,7 @@ def problems_of(export: Export) -> list[Problem]:
 def estimated_size(export: Export) -> int:
     """Returns the bytes on disk, with all overhead. For shuffled excerpts it is a ceiling."""
     files = export.settings.format.lay_out(export)
-    size = sum(file.size for file in files)
+    size = sum(file.size for file in files) + origin_table.estimated_bytes(export)
     if export.settings.is_folder:
         listed = _BYTES_PER_ENTRY * len(files) + export.corpus.facts.bytes_of_source_list
         size += _MANIFEST_BYTES + listed + sum(record_size(export, each) for each in export.sides)
@@ -135,8 +135,12 @@ def _write_files(export: Export, files: list[PlannedFile], transaction: Transact
             entries.append((yield from _entry(planned, transaction.staged(planned.name), so_far)))
     if settings.is_folder:
         sides = {split: writer.description for split, writer in writers.items()}
+        origins = {}
+        for split, side in export.sides.items():
+            stored = writers[split].origins
+            origins[split] = stored or (yield from origin_table.of_documents(export, side))
         with transaction.create(MANIFEST) as file:
-            file.write(manifest.encode({**meta, "splits": sides}, entries))
+            file.write(manifest.encode({**meta, "splits": sides}, entries, origins))
 
 
 def _entry(planned: PlannedFile, staged: Path, so_far: Progress) -> Work[manifest.Entry]:

@@ -97,6 +97,7 @@ class PlannedFile:
 class SideWriter:
     description: Meta  # for the manifest
     write: Callable[[IO[bytes], PlannedFile], Generator[int, None, None]]  # yields bytes written
+    origins: Meta | None = None  # for the manifest, where they are not those of the whole side
 
 
 @dataclass(frozen=True)
@@ -118,6 +119,7 @@ class Contents:
     cut: int | None = None  # where validation starts, if the share does not tell
     answer_edges: Indices | None = None  # each answer's start and stop
     is_indexed: bool = False  # the ends are an index's, and may well be at end-of-text tokens
+    span_order: Indices | None = None  # where the text is just some stored spans, end to end
 
 
 class Format(ABC):

@@ -26,6 +26,7 @@ class Manifest:
     path: Path
     meta: Meta
     files: list[Entry]
+    origins: Meta  # each side's table of where its documents came from; older exports have none
 
     def paths(self, split: str | None = None) -> list[Path]:
         """Returns the files of one side, or of both, in order."""
@@ -36,9 +37,10 @@ class Manifest:
         return any(entry.name == name for entry in self.files)
 
 
-def encode(meta: Meta, files: list[Entry]) -> bytes:
+def encode(meta: Meta, files: list[Entry], origins: Meta) -> bytes:
     meta, listed = sealed(meta, _checksum_of(files)), list(map(asdict, files))
-    return json.dumps({"made_by": "llmexplorer", "meta": meta, "files": listed}, indent=1).encode()
+    document = {"made_by": "llmexplorer", "meta": meta, "files": listed}
+    return json.dumps(document | {"origins": sealed(origins, meta["checksum"])}, indent=1).encode()
 
 
 def _checksum_of(files: list[Entry]) -> str:
@@ -59,13 +61,18 @@ def read(folder: Path) -> Manifest:
             for each in document["files"]
         ]
         is_as_written = meta["checksum"] == _checksum_of(files) and _is_in_order(files)
+        origins = document.get("origins", sealed({}, meta["checksum"]))
+        has_its_origins = is_as_sealed(origins) and origins["checksum"] == meta["checksum"]
     except (ValueError, KeyError, TypeError, AttributeError, RecursionError):
         raise ExplorerError(f"{path} is damaged, or not llmexplorer's. Export anew.") from None
     if not is_as_sealed(meta):
         raise ExplorerError(f"{path}: its meta has changed since it was written. Export anew.")
     if not is_as_written:
         raise ExplorerError(f"{path}: its list of files has changed since it was written.")
-    return Manifest(path, meta, files)
+    if not has_its_origins:
+        raise ExplorerError(f"{path}: its origins have changed since it was written. Export anew.")
+    sides = {split: origins[split] for split in (TRAIN, VALIDATION) if split in origins}
+    return Manifest(path, meta, files, sides)
 
 
 def _is_in_order(files: list[Entry]) -> bool:

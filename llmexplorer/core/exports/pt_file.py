@@ -28,7 +28,7 @@ from llmexplorer.core.base.files import open_regular
 _FOLDER = "export/"
 _ALIGNMENT = 64  # torch maps tensors at this alignment
 _ZIP64_FIELD_BYTES = 20
-_STORAGES = {"int64": b"LongStorage", "int32": b"IntStorage"}
+_STORAGES = {"int64": b"LongStorage", "int32": b"IntStorage", "uint8": b"ByteStorage"}
 
 
 @dataclass(frozen=True)
@@ -47,9 +47,14 @@ def write_pt(
     tensors: dict[str, StreamedTensor],
     split: str,
     meta_for_checksum: Callable[[str], dict[str, Any]],
+    self_checked: dict[str, StreamedTensor] | None = None,
 ) -> Generator[int, None, None]:
-    """Yields the size of each block written. The checksum is the SHA-256 of the tensors' bytes."""
-    digest = hashlib.sha256()
+    """Yields the size of each block written. The checksum is the SHA-256 of the tensors' bytes.
+
+    It leaves out those that are `self_checked`, so a reader that does not know them still agrees.
+    """
+    digest, checked_count = hashlib.sha256(), len(tensors)
+    tensors = tensors | (self_checked or {})
     with zipfile.ZipFile(file, "w") as archive, ThreadPoolExecutor(1) as hasher:
         archive.writestr(_record(PT_SIGNATURE), f"{split}\n")
         for key, tensor in enumerate(tensors.values()):
@@ -57,7 +62,7 @@ def write_pt(
             with archive.open(record, "w", force_zip64=True) as storage:
                 for block in tensor.blocks:
                     data = np.ascontiguousarray(block, tensor.dtype).reshape(-1).view(np.uint8).data
-                    hashing = hasher.submit(digest.update, data)
+                    hashing = hasher.submit(digest.update, data if key < checked_count else b"")
                     storage.write(data)
                     hashing.result()
                     yield len(data)

@@ -14,7 +14,7 @@ from llmexplorer.core.base.errors import ExplorerError
 from llmexplorer.core.base.problems import Kind, Problem
 from llmexplorer.core.base.units import counted, format_size
 from llmexplorer.core.base.work import Work
-from llmexplorer.core.exports import boundaries
+from llmexplorer.core.exports import boundaries, origin_table
 from llmexplorer.core.exports.file_names import TRAIN, name_in_folder, validation_sibling
 from llmexplorer.core.exports.format import Contents, Export, PlannedFile, SideWriter, TokenFormat
 from llmexplorer.core.exports.manifest import Manifest
@@ -160,17 +160,30 @@ class RowFormat(TokenFormat):
         batches = yield from order_batches(side)
         description = side_record(export, split, batches, self.holds_whole_sides(export))
         meta = {**meta, **STORED_SAMPLING.write(side.spec), "split": split, **description}
-        return SideWriter(description, partial(self._write, export, batches, meta))
+        if self.holds_whole_sides(export) or description["unused_ids"] is not None:
+            origins = yield from origin_table.of_documents(export, side)
+        else:
+            rows = side.rows_of(export.batches(split))
+            origins = yield from origin_table.of_rows(export, batches, rows)
+        beside = {} if export.settings.is_folder else origin_table.as_tensors(origins, meta)
+        write = partial(self._write, export, batches, meta, beside)
+        return SideWriter(description, write, origins)
 
     def _write(
-        self, export: Export, batches: Batches, meta: Meta, file: IO[bytes], planned: PlannedFile
+        self,
+        export: Export,
+        batches: Batches,
+        meta: Meta,
+        beside: dict[str, StreamedTensor],
+        file: IO[bytes],
+        planned: PlannedFile,
     ) -> Generator[int, None, None]:
         rows = Rows(export, batches, batches.windows.rows_of(planned.span))
         meta = {**meta, "first_batch": planned.span.start, "rows": len(rows.span)}
         if export.settings.shard_size:  # the manifest has these once
             meta |= {"unused_ids": None, "sources": _sources_in_shards(export), "is_shard": True}
             meta = {key: each for key, each in meta.items() if key not in boundaries.LISTS}
-        return write_pt(file, self.tensors(rows), planned.split, partial(sealed, meta))
+        return write_pt(file, self.tensors(rows), planned.split, partial(sealed, meta), beside)
 
     def _read_shard(self, path: Path, listed: Manifest) -> StoredRows:
         content = read_pt(path)

@@ -85,6 +85,19 @@ def _whole_side(path: Path, rows: StoredSide, side: Meta, spec: SamplingSpec) ->
     return contents if bos is None else without_tokens(contents, bos)
 
 
+def index_in_text(side: Meta) -> Callable[[Indices], Indices]:
+    """Returns what gives a position of a whole side its index in the text that is got back."""
+    closed_up = _closing_up(boundaries.unpacked(side, boundaries.CUT_OFF))
+    stored = boundaries.unpacked(side, boundaries.BOS)
+    bos = np.empty(0, np.int64) if stored is None else closed_up(stored)
+
+    def index(positions: Indices) -> Indices:
+        places = closed_up(positions - side["first_token"])
+        return places - bos.searchsorted(places)
+
+    return index
+
+
 def _closing_up(cut_off: Indices | None) -> Callable[[Indices], Indices]:
     """Returns what gives each position its place once these stretches are gone."""
     if cut_off is None:
@@ -119,7 +132,7 @@ def _scattered(path: Path, spans: "_StoredSpans", spec: SamplingSpec) -> Content
         spec = replace(spec, stride=length, shuffle=False)
     partial = Problem(Kind.PARTIAL_EXPORT, warning, facts={"rows": len(spans.rows)})
     stream = TokenStream(path, spans.end_to_end(order), int(spans.sizes.sum()))
-    contents = Contents([stream], spec, [partial])
+    contents = Contents([stream], spec, [partial], span_order=order)
     if spec.by_document or spec.loss != "all":
         contents.document_ends = np.cumsum(spans.sizes[order])
     if spec.loss != "all":

@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 from llmexplorer.core.base.arrays import Ids, Indices, blocks
 from llmexplorer.core.base.errors import ExplorerError
 from llmexplorer.core.base.work import Progress, Work
+from llmexplorer.core.exports import origin_table
 from llmexplorer.core.exports.answer_edges import counting
 from llmexplorer.core.exports.meta import Meta, is_as_sealed, spec_of
 from llmexplorer.core.exports.stored_spans import FIRST_SPANS, SPANS, misshapen_row
@@ -46,6 +47,14 @@ class StoredRows(ABC):
 
     def __len__(self) -> int:
         return len(self.starts)
+
+    @cached_property
+    def origins(self) -> origin_table.Stored | None:
+        """Where its documents came from, if this file says. It raises if that is damaged."""
+        if origin_table.KEY not in self._content:
+            return None
+        data = self._array(origin_table.KEY, ["uint8"], (None,))
+        return origin_table.from_tensor(data, self.meta, self.path)
 
     def spans(self, rows: Indices) -> Spans:
         """Returns the spans of these rows, in positions of the exported stream."""
@@ -141,6 +150,10 @@ class StoredRows(ABC):
             return f"{path}: its data does not match its checksum, so it has changed since writing."
         if not is_as_sealed(self.meta):
             return f"{path}: its meta has changed since it was written."
+        try:
+            _ = self.origins
+        except ExplorerError as error:
+            return error.problem.message
         return None
 
     def _array(self, key: str, dtypes: list[str], shape: tuple[int | None, ...]) -> NDArray[Any]:

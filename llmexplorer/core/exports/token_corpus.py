@@ -22,6 +22,7 @@ from llmexplorer.core.exports.document_corpus import load_documents
 from llmexplorer.core.exports.formats import format_of
 from llmexplorer.core.exports.id_range import first_outside
 from llmexplorer.core.exports.meta import Meta
+from llmexplorer.core.exports.original_texts import has_several, texts_of_tokens
 from llmexplorer.core.exports.token_files import Found, open_questions, read_token_files
 from llmexplorer.core.sampling.spec import STORED_SAMPLING
 from llmexplorer.core.sources.listing import list_sources
@@ -83,8 +84,13 @@ def _copy_tokens(paths: list[Path], request: Request, lease: Lease) -> Work[tupl
         answers = contents.answer_edges.reshape(-1, 2)
         writer.append("answers", answers[answers[:, 0] < answers[:, 1]].astype("<i8").ravel())
     indexer, markers = Indexer(tokenizer, writer), 0
+    has_origins = has_several([table for table, _ in found.origins])
+    for texts in texts_of_tokens(found.origins, contents, writer) if has_origins else ():
+        writer.append("texts", texts)
+        writer.flush()
+        yield Progress("Reading where the documents came from")
     for stream in contents.streams:
-        if stream.count:
+        if stream.count and not has_origins:
             indexer.add_texts(np.array([indexer.token_count]), [(stream.path.name, 1)], [0], [1])
         for block in stream.blocks:
             if (at := first_outside(block, tokenizer.n_vocab)) is not None:

@@ -29,6 +29,7 @@ class Found:
     contents: Contents
     sources: list[dict[str, Any]]
     meta: Meta | None  # where the files say how they were made
+    origins: list[tuple[Meta, Meta]]  # each side's table and description, where one was stored
     tokenizers: tuple[str, ...] = ()  # that other people's files name
 
 
@@ -107,7 +108,8 @@ def read_token_files(paths: list[Path], dtype: str | None) -> Work[Found]:
         _require_none((yield from verify_folder(listed)))
         chosen = format_of(listed.meta, paths[0])
         assert isinstance(chosen, TokenFormat)
-        return Found(chosen.read_folder(listed), listed.meta["sources"], listed.meta)
+        origins = [(table, listed.meta["splits"][split]) for split, table in listed.origins.items()]
+        return Found(chosen.read_folder(listed), listed.meta["sources"], listed.meta, origins)
     if any(is_pt_file(path) and isinstance(read_pt(path), dict) for path in paths):
         return (yield from _read_export(paths))
     return (yield from _read_single_files(paths, dtype))
@@ -129,7 +131,8 @@ def _read_export(paths: list[Path]) -> Work[Found]:
     for file in files:
         _require_none([(yield from file.first_fault())])
     sides = [text_of_side(file.path, StoredSide([file]), file.meta) for file in files]
-    return Found(join_sides(meta, sides), meta["sources"], meta)
+    origins = [(file.origins, file.meta) for file in files if file.origins]
+    return Found(join_sides(meta, sides), meta["sources"], meta, origins)
 
 
 def _read_single_files(paths: list[Path], dtype: str | None) -> Work[Found]:
@@ -153,7 +156,7 @@ def _read_single_files(paths: list[Path], dtype: str | None) -> Work[Found]:
         sha256 = yield from manifest.hash_file(path)
         sources.append({"name": path.name, "bytes": path.stat().st_size, "sha256": sha256})
     named = tuple(dict.fromkeys(filter(None, tokenizers)))
-    return Found(with_indexed_documents(contents), sources, meta, named)
+    return Found(with_indexed_documents(contents), sources, meta, _origins_of_side(paths), named)
 
 
 def _reading_notes(reader: TokenFileReader, path: Path, dtype: str | None) -> list[Problem]:
@@ -162,3 +165,15 @@ def _reading_notes(reader: TokenFileReader, path: Path, dtype: str | None) -> li
     message = f"{path.name} does not give its type. Assumed {USUAL_DTYPE}."
     assumed = Problem(Kind.ASSUMED_TOKENS, message, Fix("Name its type", asks=("dtype",)))
     return [*reader.warnings(path), assumed]
+
+
+def _origins_of_side(paths: list[Path]) -> list[tuple[Meta, Meta]]:
+    """Returns the origins of a file that is opened alone, if it is a whole side of an export."""
+    listed = _listing_manifest(paths[0])
+    if listed is None:
+        return []
+    return [
+        (table, listed.meta["splits"][split])
+        for split, table in listed.origins.items()
+        if [path for path in listed.paths(split) if path.suffix == paths[0].suffix] == paths
+    ]

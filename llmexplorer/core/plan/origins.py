@@ -23,20 +23,26 @@ class Origin(NamedTuple):
     text: str  # of the inputs
 
     @property
+    def inside(self) -> str:
+        return f"record {self.record:,}" if self.record else f"line {self.line:,}"
+
+    @property
     def place(self) -> str:
-        inside = f"record {self.record:,}" if self.record else f"line {self.line:,}"
-        return f"{self.source}, {inside}"
+        return f"{self.source}, {self.inside}"
 
 
 def origins_of(corpus: Corpus, plan: Plan, side: Windows, window_index: int) -> list[Origin]:
     """Returns an origin for each document in a window, from left to right."""
-    stream, origins = plan.stream, []
-    shares = cut_at(side.spans_of(np.array([window_index])), stream.document_ends)
-    for start, length in zip(shares.starts.tolist(), shares.lengths.tolist(), strict=True):
-        place = place_of(corpus, stream.token_index(start))
-        text = text_of(corpus.tokenizer, stream.read(range(start, start + length)))
-        origins.append(Origin(place.source, place.record, place.line, text))
-    return origins
+    shares = cut_at(side.spans_of(np.array([window_index])), plan.stream.document_ends)
+    stretches = map(range, shares.starts.tolist(), (shares.starts + shares.lengths).tolist())
+    return [origin_at(corpus, plan, positions) for positions in stretches]
+
+
+def origin_at(corpus: Corpus, plan: Plan, positions: range) -> Origin:
+    """Returns the origin of some positions that lie in one document."""
+    place = place_of(corpus, plan.stream.token_index(positions.start))
+    text = text_of(corpus.tokenizer, plan.stream.read(positions))
+    return Origin(place.source, place.record, place.line, text)
 
 
 def windows_of_batch(batches: Batches, batch: int, epoch: int = 0) -> list[int]:

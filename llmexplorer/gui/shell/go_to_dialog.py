@@ -1,19 +1,29 @@
 """Jump to a token, a line, a window, a batch or a share of the corpus."""
 
-from PySide6.QtWidgets import QComboBox, QLineEdit, QWidget
+from PySide6.QtWidgets import QComboBox, QLineEdit, QSpinBox, QWidget
 
 from llmexplorer.core.base.errors import SettingError
 from llmexplorer.core.base.visible import visible
 from llmexplorer.core.corpus.places import place_of, token_at_line
+from llmexplorer.core.plan.origins import windows_of_batch
 from llmexplorer.core.sampling.windows import Windows
+from llmexplorer.gui.shell.batch_origins import MOST_LISTED_TOKENS, BatchOrigins
 from llmexplorer.gui.shell.form_dialog import FormDialog
 from llmexplorer.gui.state.descriptions import order_pending
 from llmexplorer.gui.state.state import State
 from llmexplorer.gui.widgets.controls import column, label, named, row
 from llmexplorer.gui.widgets.segments import Segments
+from llmexplorer.gui.widgets.tables import Table
+from llmexplorer.gui.widgets.zoom import px
 
 _KINDS = ("Token", "Line", "Window", "Batch", "Document", "Percent")
 _SIDES = {"training": "Training", "validation": "Validation"}
+_EPOCH_HELP = "Epoch 0 is the order shown here. Later ones are those that load_batches gives."
+_MOST_LISTED_ROWS = 1024
+
+
+def _digits(text: str) -> str:
+    return text.replace(",", "").replace(" ", "")
 
 
 class GoToDialog(FormDialog):
@@ -28,7 +38,22 @@ class GoToDialog(FormDialog):
         self._sides = Segments("go_to_side", "Side", _SIDES)
         self._sides.show_value("training" if state.side is state.plan.training else "validation")
         self._sides.chosen.connect(self._explain)
-        self.set_body(column(row(self._kind, self._value), self._sides, self._hint))
+        self._epoch = named(QSpinBox(), "go_to_epoch", "Epoch", _EPOCH_HELP)
+        self._epoch.setRange(0, 999_999)
+        self._epoch.setPrefix("Epoch ")
+        self._epoch.valueChanged.connect(self._explain)
+        self._value.textChanged.connect(self._explain)
+        self._origins = BatchOrigins()
+        self._rows = Table(self._origins, "go_to_rows", "The batch's rows")
+        self._rows.set_widths([48, 84, 160, 120, 0])
+        self._rows.cut_at_the_start(2)
+        self._rows.setMinimumSize(px(860), px(300))
+        self._rows.empty_hint = self._why_no_rows
+        self._rows.clicked.connect(self._try)
+        numbers = row(self._kind, self._value, self._epoch)
+        body = column(numbers, self._sides, self._hint, self._rows)
+        self.set_body(body)
+        state.sampling_changed.connect(self._explain)
         self._value.setFocus()
         self._explain()
 
@@ -72,8 +97,49 @@ class GoToDialog(FormDialog):
         if self._has_sides:
             text += f" on the {self._sides.value} side"
         self._sides.setVisible(self._has_sides)
-        self._hint.setText(text + ("." if state.corpus.complete else " so far."))
+        text += "." if state.corpus.complete else " so far."
+        self._hint.setText(text + self._list_rows())
         self.banner.show_notice(None)
+        is_batch = self._kind.currentText() == "Batch"
+        if is_batch == self._rows.isHidden() or not self.isVisible():
+            self._epoch.setVisible(is_batch)
+            self._rows.setVisible(is_batch)
+            self._fit()
+
+    def _fit(self) -> None:
+        """Takes the size that the contents need, in the middle of the app."""
+        parent, layout = self.parentWidget(), self.layout()
+        if parent and layout and self.isVisible():
+            layout.activate()
+            self.resize(self.sizeHint())
+            centre = parent.window().geometry().center()
+            self.move(self.pos() + centre - self.geometry().center())
+
+    def _list_rows(self) -> str:
+        """Lists the batch that has been typed, if there is one, and returns a word on the list."""
+        state, side, digits = self._state, self._side, _digits(self._value.text())
+        batches = state.batches_of(side) if self._kind.currentText() == "Batch" else None
+        is_number = digits.isdecimal() and len(digits) < 30
+        if not (batches and is_number and int(digits) < side.batch_count):
+            self._origins.clear()
+            return ""
+        windows = windows_of_batch(batches, int(digits), self._epoch.value())
+        most = max(1, min(_MOST_LISTED_ROWS, MOST_LISTED_TOKENS // side.spec.max_length))
+        self._origins.show_windows(state.corpus, state.plan, side, windows[:most])
+        cut = f" The first {most:,} rows are listed." if len(windows) > most else ""
+        return f"{cut} Click a row to go to its window."
+
+    def _why_no_rows(self) -> str:
+        if self._state.batches_of(self._side) is None:
+            return order_pending(self._state)
+        return "Type a batch's number to see where its rows come from."
+
+    def _chosen_window(self, batch: int) -> int:
+        if (chosen := self._rows.currentIndex()).isValid():
+            return self._origins.window_at(chosen.row())
+        batches = self._state.batches_of(self._side)
+        assert batches
+        return windows_of_batch(batches, batch, self._epoch.value())[0]
 
     def submit(self) -> None:
         text = self._value.text().strip()
@@ -84,7 +150,7 @@ class GoToDialog(FormDialog):
                 number: float = float(text.rstrip("%").replace(",", "."))
                 span = range(101 if len(state.corpus) else 0)
             else:
-                number = int(text.replace(",", "").replace(" ", ""))
+                number = int(_digits(text))
         except ValueError:
             raise SettingError(f"{text!r} is not a {kind.lower()} number.") from None
         if not span or not span[0] <= number <= span[-1]:
@@ -100,7 +166,7 @@ class GoToDialog(FormDialog):
             case "Batch" if state.batches_of(self._side) is None:
                 raise SettingError(order_pending(state))
             case "Batch":
-                state.go_to_batch(int(number), self._side)
+                state.go_to_window(self._chosen_window(int(number)), self._side)
             case "Document":
                 state.select_token(state.corpus.document(int(number)).start)
             case _:

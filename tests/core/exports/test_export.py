@@ -57,7 +57,7 @@ def test_rows_are_the_dataloaders(cli_json, out, shuffle, drop_last, chosen):
 def test_the_file_is_as_documented(cli_json, out):
     cli_json("export", SAMPLE, "-o", out, *SMALL)
     data, ids = torch.load(out, mmap=True), gpt2_ids(SAMPLE_TEXT)
-    assert list(data) == ["inputs", "targets", "starts", "meta"]
+    assert list(data) == ["inputs", "targets", "starts", "origins", "meta"]
     tensors = [data["inputs"], data["targets"], data["starts"]]
     assert all(each.dtype == torch.int64 and each.is_contiguous() for each in tensors)
     assert all(each.data_ptr() % 64 == 0 for each in tensors)

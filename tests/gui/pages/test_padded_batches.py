@@ -4,6 +4,7 @@ from itertools import product
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QApplication
 
+from llmexplorer.core.base.visible import visible_bytes
 from llmexplorer.core.plan.rows import rows_of
 from llmexplorer.core.sampling.literal import tensor_literal
 from tests.support import gpt2_ids
@@ -78,6 +79,10 @@ def test_the_tables_hold_the_rows_of_every_method(app, write):
             targets = [row[3] for row in app.cells("predictions", VALUES)]
             assert targets == rows.targets[0][rows.positions[0] >= 0].tolist()
             assert [row[3].startswith("masked") for row in tasks] == [t == -100 for t in targets]
+    state.go_to_batch(0, state.plan.training)
+    rows = current_rows(state)
+    piece = state.corpus.tokenizer.vocabulary.pieces[rows.inputs[0, 1]]
+    assert app.cells("batch_targets")[0][0] == f"{visible_bytes(piece)}\n-100"
     app["batch_targets"].copy_all()
     assert QApplication.clipboard().text() == tensor_literal(rows.targets)
 

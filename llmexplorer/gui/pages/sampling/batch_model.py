@@ -65,12 +65,6 @@ class BatchModel(QAbstractTableModel):
             self._rows[row] = RowCells(self.corpus, self.plan, spans)
         return self._rows[row]
 
-    def is_padding(self, index: Index) -> bool:
-        return index.column() >= self.cells(index.row()).used
-
-    def is_masked(self, index: Index) -> bool:
-        return bool(self.shift) and self.cells(index.row()).is_masked(index.column())
-
     def position(self, row: int, column: int) -> int | None:
         """Returns where a cell's token stands in the stream, or None for padding."""
         position = self.cells(row).position(column)
@@ -113,14 +107,13 @@ class BatchModel(QAbstractTableModel):
         if not self.shows_pieces:
             return str(value)
         number = cells.position_id(column) if self.shows_positions else value
-        piece = self._piece(index, value)
+        piece = self._piece(cells.position(column), value)
         return f"{piece}\n{number}" if self.shows_ids else piece
 
-    def _piece(self, index: Index, value: int) -> str:
-        position = self.position(index.row(), index.column())
+    def _piece(self, position: int | None, value: int) -> str:
         if position is None:
             return "pad"
-        token_id = id_at(self.plan.stream, position) if value == IGNORED else value
+        token_id = id_at(self.plan.stream, position + 1) if value == IGNORED else value
         return visible_bytes(self.corpus.tokenizer.vocabulary.pieces[token_id])
 
     def _details(self, index: Index) -> str:
@@ -132,7 +125,7 @@ class BatchModel(QAbstractTableModel):
         ]
         if self.plan.spec.by_document:
             lines.append(f"position {self.cells(index.row()).position_id(index.column()):,}")
-        if self.is_masked(index):
+        if self.shift and self.cells(index.row()).is_masked(index.column()):
             lines.append(MASKED_TIP)
         return "\n".join(lines)
 

@@ -134,19 +134,20 @@ class TokenCells(QStyledItemDelegate):
 
     def paint(self, painter: QPainter, option: QStyleOptionViewItem, index: Index) -> None:
         table, colours, box = self._table, theme.current(), option.rect
-        ink, id_ink = colours.text, colours.muted
+        row, column, ink, id_ink = index.row(), index.column(), colours.text, colours.muted
+        cells = table.batch.cells(row)
         if table.is_all_selected or option.state & QStyle.StateFlag.State_Selected:
             painter.fillRect(box, colour(colours.primary))
             ink = id_ink = "white"
         else:
-            table.shade_row(painter, box, index.row())
-            if table.batch.is_padding(index):
+            table.shade_row(painter, box, row)
+            if column >= cells.used:
                 painter.fillRect(box, QBrush(colour(colours.border), Qt.BrushStyle.BDiagPattern))
                 ink = colours.muted
-            elif table.batch.is_masked(index):
+            elif table.batch.shift and cells.is_masked(column):
                 painter.fillRect(box, theme.translucent(colours.faint, 0.16))
                 ink = colours.faint
-        if index.column() and not table.batch.cells(index.row()).position_id(index.column()):
+        if column and not cells.position_id(column):
             painter.fillRect(box.x(), box.y(), px(2), box.height(), colour(colours.faint))
         content = table.batch.data(index) or "", ink, id_ink
         if painter.paintEngine().type() == QPaintEngine.Type.Raster:

@@ -27,7 +27,7 @@ from llmexplorer.gui.widgets.controls import (
 from llmexplorer.gui.widgets.zoom import follow_zoom, px
 
 _PLAY_INTERVAL_MS = 650
-_ROOM_FOR_KEY, _ROOM_FOR_CAPTION = 520, 290
+_ROOM_FOR_KEY, _ROOM_FOR_DOCUMENTS, _ROOM_FOR_CAPTION = 520, 200, 290
 _MOST_LISTED = 5  # documents
 
 
@@ -83,8 +83,12 @@ class Navigator(QWidget):
         return super().minimumSizeHint() - QSize(spare, 0)
 
     def resizeEvent(self, event: QResizeEvent) -> None:
-        self._key.setVisible(self.width() >= px(_ROOM_FOR_KEY))
+        self._fit_key()
         self._caption.setVisible(self.width() >= px(_ROOM_FOR_CAPTION))
+
+    def _fit_key(self) -> None:
+        room = _ROOM_FOR_KEY + (_ROOM_FOR_DOCUMENTS if self._state.plan.spec.by_document else 0)
+        self._key.setVisible(self.width() >= px(room))
 
     def toggle_play(self) -> None:
         if self._timer.isActive():
@@ -109,6 +113,7 @@ class Navigator(QWidget):
         self._caption.setText(f"{side_prefix(state)}window")
         self._number.show_index(window_index, side.count)
         self._play.setEnabled(side.count > 1)
+        self._fit_key()
         if window_index is None:
             self._place.show_facts("no window fits")
             return

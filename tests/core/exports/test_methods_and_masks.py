@@ -93,7 +93,7 @@ def test_rows_equal_the_plans_and_come_back_on_reopening(corpus, tmp_path, name,
         is_cut = spec.truncate and (name, layout) != ("tokens", "whole")
         assert bool(again.facts.warnings) == (is_cut or layout == "range"), settings
         if layout != "range":
-            assert plan.spec == spec
+            assert plan.spec == wanted.plan.spec
         if not again.facts.warnings and recipe.is_empty:
             assert again.tokens.tolist() == corpus.tokens.tolist()
 

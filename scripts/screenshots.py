@@ -51,8 +51,12 @@ def main():
     window.lessons.open_lesson(lessons["What other languages cost"])
     take("compare", window)
 
+    window.lessons.open_lesson(next(each for each in lessons.values() if "ack" in each.title))
+    take("packing", window)
+
     window.files.open_sample()
-    state.change_spec(max_length=8, stride=4, batch_size=4, validation=0.1)
+    window.bench.show_tab("Windows")
+    state.change_spec(method="sliding", max_length=8, stride=4, batch_size=4, validation=0.1)
     window.dialogs.show_export()
     window.findChild(QWidget, "export_path").setText("sample-batches.pt")
     take("export", window, window.dialogs.export())

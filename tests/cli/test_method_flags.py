@@ -23,12 +23,14 @@ def test_info_counts_targets_and_padding(write, cli, cli_json):
     )
 
 
-@pytest.mark.parametrize(
-    "flags",
-    ["--truncate", "--method pack --stride 2", "--method document --truncate --stride 2"],
-)
-def test_a_flag_without_effect_is_wrong_usage(write, cli, flags):
-    assert cli("info", write(TEXT), *flags.split()).status == 2
+def test_truncate_with_sliding_windows_is_wrong_usage(write, cli):
+    assert cli("info", write(TEXT), "--truncate").status == 2
+
+
+@pytest.mark.parametrize("flags", ["--method pack", "--method document --truncate"])
+def test_a_script_may_keep_its_stride_where_none_is_used(write, cli_json, flags):
+    command = "info", write(TEXT), "--max-length", 4, *flags.split()
+    assert cli_json(*command, "--stride", 2) == cli_json(*command)
 
 
 def test_flags_over_a_workspace(write, tmp_path, cli_json):

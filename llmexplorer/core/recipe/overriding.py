@@ -52,7 +52,7 @@ def without_idle_settings(recipe: Recipe, spec: SamplingSpec) -> tuple[Recipe, S
 
 
 def idle_sampling(spec: SamplingSpec) -> list[str]:
-    """Returns the settings for which this method has no use, and which a command refuses."""
+    """Returns the settings for which this method has no use."""
     if not spec.by_document:
         return ["truncate"]
     return [] if spec.uses_stride else ["stride"]
@@ -71,9 +71,6 @@ def _with_sampling(brought: SamplingSpec, given: Mapping[str, Any]) -> SamplingS
         message = "truncate keeps each document's first span, and sliding windows ignore documents."
         fix = Fix("Cut by document", {"method": "document"})
         raise SettingError(Problem(Kind.BAD_INPUT, message, fix))
-    if "stride" in given and not spec.uses_stride:
-        cause = "the method pack" if spec.method == "pack" else "truncate"
-        raise SettingError(f"stride has no effect with {cause}. Leave one of the two out.")
     brings_stride = brought.method == "document" and brought.uses_stride
     if spec.method == "document" and not brings_stride and "stride" not in given:
         spec = replace(spec, stride=spec.max_length)

@@ -4,10 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from llmexplorer.core.base.arrays import Ids, Indices
 from llmexplorer.core.sampling.batches import Batches
 from llmexplorer.core.sampling.stream import Stream
-from llmexplorer.core.sampling.windows import Ranges, Spans
+from llmexplorer.core.sampling.windows import Ranges
 
 
 class Placing(NamedTuple):
@@ -71,16 +70,3 @@ def twins_of(stream: Stream, position: int) -> list[int]:
 def times_seen(stream: Stream, batches: Batches, position: int) -> int:
     """Returns in how many rows the token at this position is an input, wherever it stands."""
     return sum(map(batches.times_seen, twins_of(stream, position)))
-
-
-def gathered(stream: Stream, spans: Spans) -> tuple[Ids, Spans]:
-    """Returns just the IDs of these spans and their targets, and the spans counted through them."""
-    sizes = spans.lengths + 1
-    starts = np.cumsum(sizes) - sizes
-    positions: Indices = np.arange(sizes.sum()) + np.repeat(spans.starts - starts, sizes)
-    stretches = stream.offsets.searchsorted(positions, "right") - 1
-    sources = stream.starts[stretches] + positions - stream.offsets[stretches]
-    count = len(stream.corpus_tokens)
-    ids = np.array(stream.corpus_tokens[sources.clip(max=count - 1)])
-    ids[sources >= count] = stream.added[sources[sources >= count] - count]
-    return ids, spans._replace(starts=starts)

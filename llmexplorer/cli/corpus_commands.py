@@ -12,7 +12,7 @@ from llmexplorer.core.base.units import counted, format_size
 from llmexplorer.core.corpus import cache as token_cache
 from llmexplorer.core.corpus.places import place_of
 from llmexplorer.core.plan.audit import audit
-from llmexplorer.core.plan.checks import find_problems
+from llmexplorer.core.plan.checks import find_problems, refuse_what_the_corpus_lacks
 from llmexplorer.core.plan.costs import costs_of
 from llmexplorer.core.plan.plan import plan_with
 from llmexplorer.core.plan.summary import overlap_line, settings_line
@@ -22,6 +22,7 @@ def info(arguments: Namespace) -> None:
     opened = open_with_spec(arguments)
     corpus, spec = opened.corpus, opened.spec
     plan = run(plan_with(corpus, opened.recipe, spec))
+    refuse_what_the_corpus_lacks(plan, corpus)
     outcome = plan.outcome
     found = [*find_problems(plan, corpus), *run(audit(corpus, plan))]
     problems, costs = [problem.for_commands() for problem in found], run(costs_of(corpus, plan))

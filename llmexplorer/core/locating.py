@@ -18,6 +18,7 @@ from llmexplorer.core.exports.rows_to_text import index_in_text, text_of_side
 from llmexplorer.core.exports.stored_export import open_side
 from llmexplorer.core.exports.stored_rows import StoredSide
 from llmexplorer.core.opening import Opened
+from llmexplorer.core.plan.checks import refuse_what_the_corpus_lacks
 from llmexplorer.core.plan.origins import Origin, origins_of, text_of, windows_of_batch
 from llmexplorer.core.plan.plan import plan_with
 from llmexplorer.core.sampling.shuffle import epoch_batch, order_batches
@@ -42,6 +43,7 @@ def locate(opened: Opened, split: str, batch: int, epoch: int) -> Work[list[list
         if _is_one_whole_text(corpus, rows.meta):
             lone_name = corpus.facts.sources[0]["name"]
     plan = yield from plan_with(corpus, opened.recipe, opened.spec)
+    refuse_what_the_corpus_lacks(plan, corpus)
     windows = plan.training if split == TRAIN else plan.validation
     if windows is None:
         raise ExplorerError("There is no validation side. Hold out a share with --validation.")

@@ -33,6 +33,13 @@ def test_a_script_may_keep_its_stride_where_none_is_used(write, cli_json, flags)
     assert cli_json(*command, "--stride", 2) == cli_json(*command)
 
 
+@pytest.mark.parametrize("command", ["info", "locate --batch 0"])
+def test_a_loss_on_answers_is_refused_without_a_template(write, cli, command):
+    outcome = cli(*command.split(), write(TEXT), "--max-length", 2, "--loss", "answers")
+    assert (outcome.status, outcome.out) == (1, "")
+    assert "template" in outcome.err
+
+
 def test_flags_over_a_workspace(write, tmp_path, cli_json):
     corpus, path = open_corpus(write(TEXT)), tmp_path / "a.llmx"
 

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
+from llmexplorer.core.base.errors import ExplorerError
 from llmexplorer.core.base.problems import Fix, Kind, Problem
 from llmexplorer.core.base.units import counted
 from llmexplorer.core.corpus.corpus import Corpus
@@ -28,6 +29,12 @@ def find_problems(plan: Plan, corpus: Corpus | None = None) -> list[Problem]:
         *_lone_document(plan, corpus),
         *of_recipe,
     ]
+
+
+def refuse_what_the_corpus_lacks(plan: Plan, corpus: Corpus) -> None:
+    """Raises where counts would mean nothing: there are no answers, or no end-of-text token."""
+    for problem in [*_no_end_of_text(plan, corpus), *_no_answers(plan, corpus)]:
+        raise ExplorerError(problem)
 
 
 def find_problems_without_windows(plan: Plan, corpus: Corpus) -> list[Problem]:

@@ -139,9 +139,19 @@ class ExportDialog(QDialog):
         except ExplorerError as error:
             has_button = error.problem.fix is not None
             self._size.setText("This format does not fit." if has_button else error.problem.message)
-            self._show_hints([error.problem] if has_button else [])
+            self._show_hints([error.problem, *self._ways_to_keep_format()] if has_button else [])
         if self._is_waiting and (self._recipe_problem or not self._wait_needed):
             self._begin(self._may_replace)
+
+    def _ways_to_keep_format(self) -> list[Problem]:
+        """Offers the sampling that a format without windows can hold."""
+        chosen, spec = self._form.format, self._state.spec
+        if chosen.has_windows or not (spec.by_document or spec.loss != "all"):
+            return []
+        action = "Use sliding windows" if spec.by_document else "Learn from all tokens"
+        fix = Fix(action, {"method": "sliding", "truncate": False, "loss": "all"})
+        message = f"To keep {chosen.name}, export whole documents without masks."
+        return [Problem(Kind.BAD_INPUT, message, fix)]
 
     @property
     def _is_behind(self) -> bool:

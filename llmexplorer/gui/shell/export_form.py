@@ -105,7 +105,7 @@ class ExportForm(QWidget):
         return form
 
     @property
-    def _format(self) -> Format:
+    def format(self) -> Format:
         return next(FORMATS[name] for name, each in self._formats.items() if each.isChecked())
 
     def choose_format(self, name: str) -> None:
@@ -128,15 +128,15 @@ class ExportForm(QWidget):
     def settings(self) -> ExportSettings:
         if not self._path.text().strip():
             raise SettingError("Say where to save the export.")
-        settings = ExportSettings(Path(os.path.expanduser(self._path.text())), self._format)
-        if not self._format.has_windows:
+        settings = ExportSettings(Path(os.path.expanduser(self._path.text())), self.format)
+        if not self.format.has_windows:
             return settings
         shard_size = parse_size(self._shard_size.text()) if self._sharded.isChecked() else None
         return replace(settings, batches=self._batches(), shard_size=shard_size)
 
     def refresh(self) -> None:
         state, training = self._state, self._state.plan.training
-        has_batches = self._format.has_windows
+        has_batches = self.format.has_windows
         has_current = state.batch_index is not None and state.side is training
         if self._current.isChecked() and not has_current:
             self._all.setChecked(True)
@@ -151,7 +151,8 @@ class ExportForm(QWidget):
             bound.show_number(bound.number(), max(0, training.batch_count - 1))
             bound.setEnabled(has_batches and self._some.isChecked())
         self._validation.show_share(state.spec.validation)
-        is_between = self._format.holds_documents or state.spec.by_document
+        keeps_documents = self.format.holds_documents or self.format.name == "megatron"
+        is_between = keeps_documents or state.spec.by_document
         self._at_document.setChecked(state.spec.split_at_document or is_between)
         self._at_document.setEnabled(bool(state.spec.validation) and not is_between)
         self._recipe.setText(recipe_line(state.recipe))
@@ -169,8 +170,8 @@ class ExportForm(QWidget):
         source = Path(os.path.abspath(request.paths[0])) if request else Path.home() / "text"
         if request and is_shipped(source):
             source = Path.home() / source.name
-        ending = "" if is_folder else self._format.ending
-        name = f"{source.name.split('.')[0]}-{self._format.name}{ending}"
+        ending = "" if is_folder else self.format.ending
+        name = f"{source.name.split('.')[0]}-{self.format.name}{ending}"
         if self._path.text() == self._suggested != str(source.parent / name):
             self._path.setText(str(source.parent / name))
         self._suggested = str(source.parent / name)

@@ -20,6 +20,7 @@ from llmexplorer.core.opening import Opened, Wanted
 from llmexplorer.core.sources.options import STORED_READING, ReadingOptions
 from llmexplorer.core.sources.report import Report, Skip
 from llmexplorer.core.workspace import ENDING
+from llmexplorer.gui.state.folders import corpus_folder
 from llmexplorer.gui.state.jobs import Job
 from llmexplorer.gui.state.opener import Opener
 from llmexplorer.gui.state.requests import Notice
@@ -67,8 +68,7 @@ class FileActions(QObject):
             self.open_paths([folder])
 
     def _folder(self) -> str:
-        request = self._state.corpus.request
-        return str(request.paths[0].parent) if request else ""
+        return corpus_folder(self._state)
 
     def _announce(self, wanted: Wanted, opened: Opened) -> None:
         corpus = opened.corpus

@@ -73,7 +73,7 @@ class HelpDialog(QDialog):
         tabs.addTab(keys, "Keys")
         close = row(STRETCH, button("Close", self.reject))
         self.setLayout(column(Card("help", tabs), close, margin=12, spacing=10))
-        self.resize(QSize(px(660), px(480)).boundedTo(self.screen().availableSize() * 0.9))
+        self.resize(QSize(px(660), px(570)).boundedTo(self.screen().availableSize() * 0.9))
 
     def _lesson_list(self) -> QWidget:
         layout = column(margin=14, spacing=10)

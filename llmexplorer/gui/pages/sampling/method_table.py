@@ -30,6 +30,7 @@ from llmexplorer.gui.widgets.zoom import follow_zoom, px
 _FEW_DOCUMENTS = 3  # in one text: the book's case, in which there is little to choose
 _PADDING_COLUMN = 2
 _ROW_HEIGHT, _BAR_HEIGHT, _SHARE_WIDTH = 23, 7, 38
+_SHORTEST_BAR, _THIN_BAR_HEIGHT = 24, 3
 _COUNTED = (
     "training windows, before drop_last",
     "cells are padding",
@@ -178,9 +179,16 @@ class _CostCells(QStyledItemDelegate):
         painter.setPen(colour(colours.text if table.is_current or not column else colours.faint))
         painter.drawText(box, RIGHT if column else LEFT, table.costs.cell(row, column))
         if column == _PADDING_COLUMN and (share := table.costs.padding_share(row)) is not None:
-            top = box.center().y() + 1 - px(_BAR_HEIGHT) / 2
-            width = box.width() - px(_SHARE_WIDTH) - px(6)
-            _paint_bar(painter, QRectF(box.x() + px(6), top, width, px(_BAR_HEIGHT)), share)
+            _paint_bar(painter, _bar_in(QRectF(box).adjusted(px(6), 0, 0, 0)), share)
+
+
+def _bar_in(cell: QRectF) -> QRectF:
+    """Returns the bar's place: beside the share, or under it where it would be too short."""
+    width = cell.width() - px(_SHARE_WIDTH)
+    if width >= px(_SHORTEST_BAR):
+        return QRectF(cell.x(), cell.center().y() - px(_BAR_HEIGHT) / 2, width, px(_BAR_HEIGHT))
+    height = px(_THIN_BAR_HEIGHT)
+    return QRectF(cell.x(), cell.bottom() - height - px(1), cell.width(), height)
 
 
 def _paint_bar(painter: QPainter, bar: QRectF, padding: float) -> None:

@@ -22,8 +22,9 @@ from llmexplorer.core.recipe.settings import DEDUPES, Step
 from llmexplorer.gui.pages.corpus.recipe import changes
 from llmexplorer.gui.pages.corpus.recipe.rows import RULE_SETTINGS, StepRow, WeightRow
 from llmexplorer.gui.pages.corpus.recipe.rule_editor import RuleEditor
-from llmexplorer.gui.pages.corpus.recipe.validation import ValidationRow, corpus_folder
+from llmexplorer.gui.pages.corpus.recipe.validation import ValidationRow
 from llmexplorer.gui.pages.corpus.recipe.verdict import Verdict, token_count
+from llmexplorer.gui.state.folders import corpus_folder
 from llmexplorer.gui.state.state import State
 from llmexplorer.gui.text.fill_button import FillButton
 from llmexplorer.gui.widgets.controls import (

@@ -5,6 +5,7 @@ import os
 from PySide6.QtWidgets import QFileDialog, QWidget
 
 from llmexplorer.gui.pages.corpus.recipe.rows import Title
+from llmexplorer.gui.state.folders import corpus_folder
 from llmexplorer.gui.state.state import State
 from llmexplorer.gui.widgets.controls import (
     STRETCH,
@@ -26,12 +27,6 @@ _MEANINGS = {
     "files": "Choose files whose documents are the validation side",
 }
 _MANY_DOCUMENTS = 10_000  # of which 1 % is enough to hold out
-
-
-def corpus_folder(state: State) -> str:
-    """Returns where a file chooser starts."""
-    request = state.corpus.request
-    return str(request.paths[0].parent) if request else ""
 
 
 class ValidationRow(QWidget):

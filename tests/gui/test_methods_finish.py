@@ -51,7 +51,7 @@ def test_megatron_offers_settings_that_fit_and_shows_its_cut(app, write, tmp_pat
     assert cut.isEnabled() and not cut.isChecked()
 
 
-def test_a_narrow_table_keeps_its_bars_long_enough_to_read(app, write):
+def test_a_narrow_table_keeps_its_bars_and_heading_readable(app, write):
     app.open(write(RECORDS, "a.jsonl"))
     table = app["methods"]
     app.wait(lambda: table.is_current)
@@ -64,3 +64,10 @@ def test_a_narrow_table_keeps_its_bars_long_enough_to_read(app, write):
         for y in range(cell.height())
     )
     assert longest >= px(24)
+
+    def heading():
+        return table.model().headerData(2, Qt.Orientation.Horizontal)
+
+    assert heading() == "padding"
+    table.setFixedWidth(table.width() - px(16))
+    app.wait(lambda: heading() == "pad")

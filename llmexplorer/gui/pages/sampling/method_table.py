@@ -31,6 +31,7 @@ _FEW_DOCUMENTS = 3  # in one text: the book's case, in which there is little to 
 _PADDING_COLUMN = 2
 _ROW_HEIGHT, _BAR_HEIGHT, _SHARE_WIDTH = 23, 7, 38
 _SHORTEST_BAR, _THIN_BAR_HEIGHT = 24, 3
+_PADDING_HEADING_WIDTH = 52
 _COUNTED = (
     "training windows, before drop_last",
     "cells are padding",
@@ -60,7 +61,7 @@ def _percent(share: float) -> str:
 class _CostsModel(RowsModel):
     """`Qt.UserRole` gives the exact counts."""
 
-    headings = ("", "windows", "padding", "crossing", "lost")
+    headings: tuple[str, ...] = ("", "windows", "padding", "crossing", "lost")
     right_aligned = (1, 2, 3, 4)
     _row_count = len(METHODS)
 
@@ -71,6 +72,13 @@ class _CostsModel(RowsModel):
     def show_costs(self, costs: dict[str, Costs]) -> None:
         self._costs = costs
         self.dataChanged.emit(self.index(0, 0), self.index(len(METHODS) - 1, len(_COUNTED)))
+
+    def shorten_padding_heading(self, is_short: bool) -> None:
+        headings = list(_CostsModel.headings)
+        if is_short:
+            headings[_PADDING_COLUMN] = "pad"
+        self.headings = tuple(headings)
+        self.headerDataChanged.emit(Qt.Orientation.Horizontal, _PADDING_COLUMN, _PADDING_COLUMN)
 
     def _count(self, row: int, column: int) -> int | None:
         costs = self._costs.get(METHODS[row])
@@ -120,6 +128,7 @@ class MethodTable(Table):
         self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         self.viewport().setCursor(Qt.CursorShape.PointingHandCursor)
         self.set_widths([66, 62, 0, 60, 48])
+        self.horizontalHeader().sectionResized.connect(self._fit_heading)
         self.chosen.connect(self._choose)
         state.corpus_replaced.connect(self._forget)
         follow_zoom(self, self._fit)
@@ -130,6 +139,10 @@ class MethodTable(Table):
         self.horizontalHeader().setStyleSheet(f"font-size: {px(12)}px")
         self.horizontalHeader().setFixedHeight(px(_ROW_HEIGHT))
         self.setFixedHeight((len(METHODS) + 1) * px(_ROW_HEIGHT))
+
+    def _fit_heading(self, column: int, _old_width: int, width: int) -> None:
+        if column == _PADDING_COLUMN:
+            self.costs.shorten_padding_heading(width < px(_PADDING_HEADING_WIDTH))
 
     def _choose(self, index: QModelIndex) -> None:
         self._state.choose_method(METHODS[index.row()])

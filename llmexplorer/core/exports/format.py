@@ -129,6 +129,7 @@ class Format(ABC):
     other_endings: tuple[str, ...] = ()  # of the files that go with each of those
     has_windows: bool  # else the trainer cuts its own, and the export is always a folder
     holds_documents = False  # as text, so the validation cut falls between two of them
+    indexes_documents = False  # as tokens, with the same effect on the cut
 
     def plan(self, corpus: Corpus, recipe: Recipe, spec: SamplingSpec) -> Work[Plan]:
         """Returns the plan whose stream and sides are written."""

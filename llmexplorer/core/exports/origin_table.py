@@ -45,7 +45,7 @@ class Entries(NamedTuple):
 
 def estimated_bytes(export: Export) -> int:
     count = int(export.plan.stream.document_ends.searchsorted(len(export.plan.stream)))
-    return (600 * len(export.sides) + 2 * count) if count or export.settings.is_folder else 0
+    return (250 * len(export.sides) + 2 * count) if count or export.settings.is_folder else 0
 
 
 def of_documents(export: Export, side: Windows) -> Work[Stored]:

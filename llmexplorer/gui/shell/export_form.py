@@ -151,7 +151,7 @@ class ExportForm(QWidget):
             bound.show_number(bound.number(), max(0, training.batch_count - 1))
             bound.setEnabled(has_batches and self._some.isChecked())
         self._validation.show_share(state.spec.validation)
-        keeps_documents = self.format.holds_documents or self.format.name == "megatron"
+        keeps_documents = self.format.holds_documents or self.format.indexes_documents
         is_between = keeps_documents or state.spec.by_document
         self._at_document.setChecked(state.spec.split_at_document or is_between)
         self._at_document.setEnabled(bool(state.spec.validation) and not is_between)

@@ -47,6 +47,7 @@ def _document_count(export: Export, tokens: range) -> int:
 
 class Megatron(FlatFormat):
     name = "megatron"
+    indexes_documents = True
     summary = "a .bin and an .idx of documents, for Megatron"
     ending = ".bin"
     other_endings = (_INDEX,)

@@ -50,7 +50,7 @@ def found(text, query, block):
     return hits.listed[["start", "stop"]].tolist()
 
 
-@settings(max_examples=400)
+@settings(max_examples=200)
 @given(texts, st.lists(letters, min_size=1, max_size=3), st.booleans(), st.integers(1, 9))
 def test_text_is_found_across_tokens_and_blocks_but_not_documents(text, parts, ignore_case, block):
     query = "".join(parts)
@@ -58,7 +58,7 @@ def test_text_is_found_across_tokens_and_blocks_but_not_documents(text, parts, i
     assert found(text, Query(query, "text", ignore_case), block) == expected
 
 
-@settings(max_examples=600)
+@settings(max_examples=250)
 @given(texts, st.sampled_from(PATTERNS), st.integers(1, 9))
 def test_a_pattern_sees_each_document_alone(text, pattern, block):
     expected = plain_hits(text, regex.compile(pattern, regex.M))

@@ -4,6 +4,7 @@ from functools import partial
 
 import numpy as np
 from PySide6.QtCore import Qt
+from PySide6.QtGui import QResizeEvent
 from PySide6.QtWidgets import QGridLayout, QTabWidget, QWidget
 
 from llmexplorer.core.analysis.search import Query
@@ -27,6 +28,10 @@ from llmexplorer.gui.widgets.tables import Table
 from llmexplorer.gui.widgets.zoom import follow_zoom, px
 
 _POINTS = 400
+_WIDE_ENOUGH = 760
+# Row, column and their spans: of the table, the three small plots and the long one.
+_WIDE = [(0, 0, 2, 1), (0, 1, 1, 1), (0, 2, 1, 1), (0, 3, 1, 1), (1, 1, 1, 3)]
+_NARROW = [(3, 0, 1, 2), (2, 0, 1, 2), (0, 0, 1, 1), (0, 1, 1, 1), (1, 0, 1, 2)]
 
 
 class TokensModel(RowsModel):
@@ -56,15 +61,8 @@ class StatisticsPanel(QWidget):
         self._lengths: Indices = np.empty(0, np.int64)
         self._build_plots()
         self._tables = self._build_tables()
-        grid = QGridLayout()
-        grid.addWidget(self._tables, 0, 0, 2, 1)
-        for position, plot in enumerate([self._frequency, self._documents, self._tokens], 1):
-            grid.addWidget(plot, 0, position)
-            grid.setColumnStretch(position, 1)
-        grid.addWidget(self._along, 1, 1, 1, 3)
-        grid.setRowStretch(0, 5)
-        grid.setRowStretch(1, 4)
-        self._grid = grid
+        self._grid = grid = QGridLayout()
+        self._is_narrow: bool | None = None
         content = column(self._figures, grid, margin=10, spacing=12)
         content.setStretch(1, 1)
         self._content = holder(content)
@@ -129,10 +127,30 @@ class StatisticsPanel(QWidget):
         return tabs
 
     def _fit_zoom(self) -> None:
-        self._tables.setFixedWidth(px(280))
         self._grid.setHorizontalSpacing(px(18))
-        for position in range(2):
-            self._grid.setRowMinimumHeight(position, px(116))
+        self._is_narrow = None
+        self._arrange()
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        self._arrange()
+
+    def _arrange(self) -> None:
+        """Sets the table beside the plots, or where that is too wide, below two columns of them."""
+        is_narrow, grid = self.width() < px(_WIDE_ENOUGH), self._grid
+        if is_narrow == self._is_narrow:
+            return
+        self._is_narrow = is_narrow
+        self._figures.arrange(is_narrow)
+        parts = [self._tables, self._frequency, self._documents, self._tokens, self._along]
+        for part, place in zip(parts, _NARROW if is_narrow else _WIDE, strict=True):
+            grid.addWidget(part, *place)
+        self._tables.setMinimumWidth(px(280))
+        self._tables.setMaximumWidth(px(_WIDE_ENOUGH if is_narrow else 280))
+        for position, share in enumerate([1, 1, 0, 0] if is_narrow else [0, 1, 1, 1]):
+            grid.setColumnStretch(position, share)
+        for position, height in enumerate([140, 140, 140, 160] if is_narrow else [116, 116, 0, 0]):
+            grid.setRowMinimumHeight(position, px(height))
+            grid.setRowStretch(position, height)
 
     @property
     def _result(self) -> Statistics:

@@ -13,8 +13,6 @@ from llmexplorer.core.base.errors import SettingError
 from llmexplorer.core.base.problems import flag_name, flag_words
 from llmexplorer.core.base.units import parse_size
 from llmexplorer.core.base.visible import terminal_safe
-from llmexplorer.core.exports.format import parse_batch_range
-from llmexplorer.core.exports.formats import DEFAULT_FORMAT, FORMATS
 from llmexplorer.core.opening import OVERRIDABLE, Wanted
 from llmexplorer.core.recipe.overriding import RECIPE_SETTINGS, SAMPLING_SETTINGS
 from llmexplorer.core.sampling.spec import LOSSES, METHODS, SamplingSpec
@@ -208,6 +206,10 @@ def _sampling(parser: _Parser) -> None:
 
 
 def _export(parser: _Parser) -> None:
+    # Only here: the app and the other commands start without the formats.
+    from llmexplorer.core.exports.format import parse_batch_range
+    from llmexplorer.core.exports.formats import DEFAULT_FORMAT, FORMATS
+
     _output(parser, "the file or folder to write")
     parser.add_argument(
         "--format", choices=FORMATS, default=DEFAULT_FORMAT.name, help="(default: %(default)s)"

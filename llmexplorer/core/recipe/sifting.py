@@ -13,10 +13,8 @@ from llmexplorer.core.corpus.corpus import Corpus
 from llmexplorer.core.corpus.documents import document_lengths
 from llmexplorer.core.corpus.duplicates import first_copies
 from llmexplorer.core.recipe.findings import Findings
-from llmexplorer.core.recipe.near_copies import near_copies
 from llmexplorer.core.recipe.rules import holds
 from llmexplorer.core.recipe.settings import Recipe, Step
-from llmexplorer.core.recipe.signatures import suspects_of
 
 if TYPE_CHECKING:
     from llmexplorer.core.recipe.overlap import Overlaps
@@ -124,6 +122,9 @@ def _originals(findings: Findings, is_left: Flags, held_out: int) -> Work[Indice
 
 def _near_originals(findings: Findings, is_left: Flags, held_out: int) -> Work[Indices]:
     """Returns for each near copy the document that stays in its place, and else NO_MATCH."""
+    from llmexplorer.core.recipe.near_copies import near_copies
+    from llmexplorer.core.recipe.signatures import suspects_of
+
     suspects = yield from findings.find(suspects_of)
     suspects = suspects[is_left[suspects["document"]]]
     protected = int((suspects["document"] >= held_out).sum())

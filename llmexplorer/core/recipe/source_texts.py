@@ -6,7 +6,6 @@ from contextlib import closing
 from llmexplorer.core.base.errors import ExplorerError
 from llmexplorer.core.base.text_blocks import blocks_of
 from llmexplorer.core.corpus.corpus import Corpus
-from llmexplorer.core.corpus.parts import parts_of
 from llmexplorer.core.sources.texts import Text
 
 
@@ -16,6 +15,8 @@ def needs_sources(corpus: Corpus) -> bool:
 
 def source_texts(corpus: Corpus) -> Iterator[tuple[Iterable[str], bool]]:
     """Yields each file's or record's blocks, and whether an end-of-text token was put after it."""
+    from llmexplorer.core.corpus.parts import parts_of  # it brings the readers
+
     if corpus.listing is None:
         yield blocks_of(corpus.source_text), False
         return

@@ -32,14 +32,6 @@ class Costs:
     def padding_share(self) -> float:
         return self.padding / self.cells if self.cells else 0.0
 
-    @property
-    def crossing_share(self) -> float:
-        return self.crossing / self.windows if self.windows else 0.0
-
-    @property
-    def lost_share(self) -> float:
-        return self.lost / self.tokens if self.tokens else 0.0
-
 
 def costs_of(corpus: Corpus, plan: Plan) -> Work[Costs]:
     """Counts exactly, at one step for each document or answer, however many windows there are."""

@@ -57,15 +57,17 @@ def write_pt(
     tensors = tensors | (self_checked or {})
     with zipfile.ZipFile(file, "w") as archive, ThreadPoolExecutor(1) as hasher:
         archive.writestr(_record(PT_SIGNATURE), f"{split}\n")
+        hashing = hasher.submit(digest.update, b"")
         for key, tensor in enumerate(tensors.values()):
             record = _aligned(_record(f"{_FOLDER}data/{key}"), file.tell())
             with archive.open(record, "w", force_zip64=True) as storage:
                 for block in tensor.blocks:
                     data = np.ascontiguousarray(block, tensor.dtype).reshape(-1).view(np.uint8).data
+                    hashing.result()  # only now, so that it ran while this block was being made
                     hashing = hasher.submit(digest.update, data if key < checked_count else b"")
                     storage.write(data)
-                    hashing.result()
                     yield len(data)
+        hashing.result()
         meta = meta_for_checksum(digest.hexdigest())
         archive.writestr(_record(_FOLDER + "data.pkl"), _pickled(tensors, meta))
         archive.writestr(_record(_FOLDER + "byteorder"), b"little")

@@ -48,8 +48,8 @@ class StreamTokens:
         """Returns these stretches end to end."""
         if self._flat is not None and len(starts) > 1:
             return np.asarray(self._flat)[counting(starts, lengths)]
-        spans = map(range, starts.tolist(), (starts + lengths).tolist())
-        return np.concatenate(list(map(self.read, spans)))
+        parts = list(map(self.read, map(range, starts.tolist(), (starts + lengths).tolist())))
+        return parts[0] if len(parts) == 1 else np.concatenate(parts)
 
 
 def is_rearranged(stream: Stream) -> bool:

@@ -5,6 +5,7 @@ still nothing is copied. A *position* counts through the stream, and a *token in
 corpus. Windows and their spans are in positions; the text and the selection are in token indices.
 """
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -42,19 +43,20 @@ class Stream:
         tokens, count = self.corpus_tokens, len(self.corpus_tokens)
         if self.is_whole:
             return tokens[positions.start : positions.stop]
-        tokens = np.asarray(tokens)  # slicing a memory map costs five times as much
+        # A shuffled stream has a run for each document, and memoryviews are the cheapest to slice.
+        own, added = tokens.data, self.added.astype(tokens.dtype, copy=False).data
         parts = [
-            tokens[start:stop] if start < count else self.added[start - count : stop - count]
+            own[start:stop] if start < count else added[start - count : stop - count]
             for start, stop in self._runs(positions)
         ]
-        return np.concatenate([tokens[:0], *parts], dtype=tokens.dtype, casting="unsafe")
+        return np.frombuffer(bytearray().join(parts), tokens.dtype)
 
     def token_ranges(self, positions: range) -> list[range]:
         """Returns the corpus's tokens at these positions, in their order, without added ones."""
         count = len(self.corpus_tokens)
         return [range(start, stop) for start, stop in self._runs(positions) if start < count]
 
-    def _runs(self, positions: range) -> list[tuple[int, int]]:
+    def _runs(self, positions: range) -> Iterable[tuple[int, int]]:
         """Returns the start and stop of each stretch at these positions, joined if they meet."""
         begin, end = max(0, positions.start), min(positions.stop, len(self))
         if begin >= end:
@@ -67,7 +69,7 @@ class Stream:
         starts, stops = offsets[:-1].clip(min=begin) + shifts, offsets[1:].clip(max=end) + shifts
         is_break = (starts[1:] != stops[:-1]) | (starts[1:] == len(self.corpus_tokens))
         starts, stops = starts[np.append(True, is_break)], stops[np.append(is_break, True)]
-        return list(zip(starts.tolist(), stops.tolist(), strict=True))
+        return zip(starts.tolist(), stops.tolist(), strict=True)
 
     def _sources(self, positions: Indices) -> Indices:
         """Returns an index for each position that counts through the corpus and then `added`."""

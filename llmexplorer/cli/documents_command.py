@@ -2,6 +2,7 @@
 
 from argparse import Namespace
 from collections.abc import Sequence
+from itertools import chain
 
 from llmexplorer.cli.opening import open_with_spec
 from llmexplorer.cli.terminal import run, show, show_json_list, show_table
@@ -10,7 +11,6 @@ from llmexplorer.core.plan.plan import plan_with
 from llmexplorer.core.recipe.document_rows import DocumentRow, document_rows
 
 _LISTED_IN_TEXT = 30
-_KEYS = ("index", *DocumentRow._fields[1:])
 _WIDEST_VALUE = 40
 
 
@@ -20,12 +20,12 @@ def documents(arguments: Namespace) -> None:
     outcome = run(plan_with(corpus, opened.recipe, opened.spec)).outcome
     usual = count if arguments.json else _LISTED_IN_TEXT
     limit = usual if arguments.limit is None else arguments.limit
-    rows = document_rows(corpus, outcome, limit)
+    blocks = document_rows(corpus, outcome, limit)
     if arguments.json:
-        show_json_list("documents", (dict(zip(_KEYS, row, strict=True)) for row in rows))
+        show_json_list("documents", blocks)
         return
     headings = "index", "source", "record", "tokens", "fate", "reason", "fields"
-    show_table([headings, *map(_cells, rows)])
+    show_table([headings, *map(_cells, chain.from_iterable(blocks))])
     summary = counted(count, "document")
     if outcome and outcome.kept_count < count:
         summary += f", {count - outcome.kept_count:,} dropped"
@@ -33,8 +33,9 @@ def documents(arguments: Namespace) -> None:
 
 
 def _cells(row: DocumentRow) -> Sequence[object]:
-    fields = ", ".join(f"{name}={_shortened(str(value))}" for name, value in row.fields.items())
-    return row.number, row.source, row.record, row.tokens, row.fate, row.reason or "", fields
+    fields = ", ".join(f"{name}={_shortened(str(value))}" for name, value in row["fields"].items())
+    place = row["index"], row["source"], row["record"]
+    return *place, row["tokens"], row["fate"], row["reason"] or "", fields
 
 
 def _shortened(value: str) -> str:

@@ -29,11 +29,11 @@ def show_json(**result: object) -> None:
     print(json.dumps(result))
 
 
-def show_json_list(key: str, items: Iterable[object]) -> None:
-    """Prints an object with one list, an item at a time: the list may not fit in memory."""
+def show_json_list(key: str, blocks: Iterable[Sequence[object]]) -> None:
+    """Prints an object with one list, a block of items at a time: it may not fit in memory."""
     sys.stdout.write(f"{{{json.dumps(key)}: [")
-    for position, item in enumerate(items):
-        sys.stdout.write(f"{', ' if position else ''}{json.dumps(item)}")
+    for position, items in enumerate(filter(None, blocks)):
+        sys.stdout.write(f"{', ' if position else ''}{json.dumps(items)[1:-1]}")
     print("]}")
 
 

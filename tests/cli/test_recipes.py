@@ -203,3 +203,28 @@ def test_copied_code_makes_the_same_bytes(cli, tmp_path, monkeypatch):
     settings.out.rename(tmp_path / "second")
     exec(code, {})
     assert contents(settings.out) == expected
+
+
+def test_documents_are_listed_alike_in_blocks_of_any_size(cli, write, monkeypatch):
+    values = ["é", "", 3, -(2**53), 2**70, 2.5, 1.0, True, False, None, "last"]
+    fields = [{"mixed": value, "n": n} for n, value in enumerate(values)]
+    fields[1]["early"] = "only here"
+    records = [{"text": f"text {n % 9}", **each} for n, each in enumerate(fields)]
+    path = write("\n".join(map(json.dumps, records)), "mixed.jsonl")
+    flags = ["documents", path, "--json", "--dedupe", "exact", "--weight", "n = 4", 3]
+    expected = [
+        {
+            "index": n,
+            "source": "mixed.jsonl",
+            "record": n + 1,
+            "tokens": 2,
+            "fields": {name: value for name, value in each.items() if value is not None},
+            "fate": "train" if n < 9 else "dropped",
+            "reason": {4: "weight: used 3 times", 9: "copy of 0", 10: "copy of 1"}.get(n),
+            "duplicate_of": None if n < 9 else n - 9,
+        }
+        for n, each in enumerate(fields)
+    ]
+    for size in (1, 4, 100):
+        monkeypatch.setattr("llmexplorer.core.recipe.document_rows._ROWS_AT_ONCE", size)
+        assert cli(*flags).out == json.dumps({"documents": expected}) + "\n"

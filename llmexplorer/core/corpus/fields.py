@@ -7,7 +7,7 @@ from enum import IntEnum
 
 import numpy as np
 
-from llmexplorer.core.base.arrays import Records
+from llmexplorer.core.base.arrays import Indices, Records
 from llmexplorer.core.base.problems import Kind, Problem
 from llmexplorer.core.corpus.tables import Bytes, TableWriter
 from llmexplorer.core.sources.report import FILES, Report
@@ -25,6 +25,9 @@ class Type(IntEnum):
     LONG_WHOLE = 3  # its digits are its string
     TRUTH = 4
     TEXT = 5
+
+
+_NUMBER_TYPES: dict[int, str] = {Type.WHOLE: "int64", Type.FRACTION: "float64", Type.TRUTH: "bool"}
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,6 +54,24 @@ class Column:
             case Type.TEXT:
                 return self.text[start:end].tobytes().decode()
         return None
+
+    def values(self, text_indices: Indices) -> list[Scalar]:
+        """Returns the `value` of each of many texts. Those of one type are converted together."""
+        values = np.full(len(text_indices), None)
+        places = np.flatnonzero(text_indices < len(self.cells))
+        kinds = self.cells["type"][text_indices[places]]
+        for kind in set(kinds.tolist()) - {Type.LACKING}:
+            alike = places[kinds == kind]
+            values[alike] = self._values_of_type(kind, text_indices[alike])
+        return list(values.tolist())
+
+    def _values_of_type(self, kind: int, rows: Indices) -> Sequence[Scalar]:
+        if kind in _NUMBER_TYPES:
+            return list(self.cells["number"][rows].astype(_NUMBER_TYPES[kind]).tolist())
+        ends, text = self.cells["text_end"], self.text.data
+        spans = zip(np.where(rows, ends[rows - 1], 0).tolist(), ends[rows].tolist(), strict=True)
+        strings = [str(text[start:end], "utf-8") for start, end in spans]
+        return strings if kind == Type.TEXT else list(map(int, strings))
 
 
 def _table_names(position: int) -> tuple[str, str]:

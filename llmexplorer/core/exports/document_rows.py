@@ -53,7 +53,7 @@ def rows_in(corpus: Corpus, stream: Stream, span: range) -> Iterator[tuple[Docum
         some = edges[first : last + 1]
         ids = np.asarray(stream.read(range(int(some[0]), int(some[-1]))))
         records = record_starts.searchsorted(stream.token_indices(some[:-1]), "right") - 1
-        fields = {name: list(map(each.value, records.tolist())) for name, each in columns.items()}
+        fields = {name: each.values(records) for name, each in columns.items()}
         yield DocumentRows(_texts(corpus, ids, some - some[0]), fields), len(ids)
         first = last
 

@@ -29,7 +29,7 @@ from llmexplorer.core.tokenizers.base import Tokenizer
 _MANIFEST = "corpus.json"
 _ENTRY_NAME = re.compile(r"[0-9a-f]{32}-[0-9a-f]{8}")
 _DEFAULT_CAP = "20GB"
-_LAYOUT = 4  # raise it whenever the same sources would give other tables: old entries then age out
+_LAYOUT = 5  # raise it whenever the same sources would give other tables: old entries then age out
 
 
 class Entry(NamedTuple):

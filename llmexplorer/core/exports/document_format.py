@@ -24,6 +24,7 @@ from llmexplorer.core.exports.format import Export, Format, PlannedFile, SideWri
 from llmexplorer.core.exports.manifest import Manifest
 from llmexplorer.core.exports.meta import Meta
 from llmexplorer.core.plan.checks import find_problems_without_windows
+from llmexplorer.core.sources.report import MOST_KEYS_NAMED
 
 SHARD_TOKENS = 50_000_000  # a shard ends with the document that reaches this many
 MOST_DOCUMENT_TOKENS = 25_000_000  # a row is held in memory, several times over
@@ -151,6 +152,13 @@ def _losses(corpus: Corpus) -> Iterator[str]:
         yield (
             "Each text is written as its template spells it. The fields that went into it, and "
             "which parts of it are answers, are not stored."
+        )
+    if keys := corpus.facts.report.unkept_keys:
+        named = ", ".join(map(repr, keys[:MOST_KEYS_NAMED]))
+        more = " and more" if len(keys) > MOST_KEYS_NAMED else ""
+        yield (
+            f"The export leaves out values of {named}{more}: a field holds one string, finite "
+            f"number or truth value, and no list or binary data."
         )
     for warning in corpus.facts.warnings:
         if warning.kind is Kind.FIELD_LIMIT:

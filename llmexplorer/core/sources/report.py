@@ -16,6 +16,8 @@ NAME_THE_ENCODING = Fix("Name the encoding", asks=("encoding",))
 BE_LENIENT = Fix("Read it anyway", {"strict": False})
 FILES = "\0"  # in a remark's message: where the names of its files go
 
+MOST_KEYS_NAMED = 20
+
 _EXAMPLES = 3
 _MOST_NOTES = 8
 _MOST_SKIPPED_NAMES = 2000  # for each reason; all are counted
@@ -80,6 +82,8 @@ class Report:
     note_count: int = 0
     skipped: dict[str, Names] = field(default_factory=dict)  # by `Skip`
     validation_paths: list[str] = field(default_factory=list)  # of the files named for that split
+    # Keys of records with values that no field holds. Only an export of records misses them.
+    unkept_keys: list[str] = field(default_factory=list)
 
     def note(self, problem: Problem) -> None:
         """Adds a warning about one file."""
@@ -106,6 +110,8 @@ class Report:
         self.encodings += [each for each in other.encodings if each not in self.encodings]
         self.splits += [each for each in other.splits if each not in self.splits]
         self.empty_texts += other.empty_texts
+        keys = dict.fromkeys([*self.unkept_keys, *other.unkept_keys])
+        self.unkept_keys = list(keys)[: MOST_KEYS_NAMED + 1]  # one more tells that there are more
         for message, remark in other.remarks.items():
             known = self.remarks.setdefault(message, Remark(remark.problem, Names()))
             known.files.add(remark.files, _EXAMPLES)

@@ -58,6 +58,7 @@ class Dataset:
     strings: Sequence[str]  # of those that hold strings, the likeliest text first
     has_objects: bool = True
     is_one_object: bool = False
+    unread: Sequence[str] = ()  # a table's columns that hold neither the text nor fields
     syntax: str = "JSON"  # or "CSV", or "table"
 
 

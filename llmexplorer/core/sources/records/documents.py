@@ -55,6 +55,7 @@ class Documents:
                 yield from self._records(batch)
                 batch, size, limit = _Batch(), 0, BATCH_CHARACTERS
         yield from self._records(batch)
+        report.merge(Report(unkept_keys=[*self._dataset.unread, *self.columns.unkept]))
         if self._broken_count:
             report.note(self._broken_warning())
 

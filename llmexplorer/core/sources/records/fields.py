@@ -11,6 +11,7 @@ from llmexplorer.core.sources.texts import MOST_FIELDS, Scalar
 
 _MOST_NAMES = 4 * MOST_FIELDS  # more than are stored, so that whoever stores them sees the excess
 _KEPT_AS_THEY_ARE = {str, int, bool, type(None)}
+_NEVER_LOST = {*_KEPT_AS_THEY_ARE, float, dict}  # but for infinity
 _JSON_NUMBER = re.compile(r"-?(?:0|[1-9][0-9]{0,300})(\.[0-9]+)?([eE][-+]?[0-9]+)?")
 _NOTHING: dict[str, Any] = {}
 
@@ -19,29 +20,38 @@ class Columns:
     """Takes the fields out of one file's records. Names past a limit are passed over."""
 
     def __init__(self, used: Collection[str], are_cells: bool) -> None:
+        self._spellings = set(used)
         self._used = set(map(folded, used))  # for the text
         self._are_cells = are_cells
         self._names: set[str] = set()
         self.strings: dict[str, None] = {}
+        self.unkept: dict[str, None] = {}  # keys with a value that is neither text nor field
 
     def of(self, records: list[dict[str, Any]], prefix: str = "") -> dict[str, list[Scalar]]:
         columns: dict[str, list[Scalar]] = {}
         for key in dict.fromkeys(chain.from_iterable(records)):
             name = prefix + key
-            if folded(name) in self._used or not self._admits(name):
+            if folded(name) in self._used:
+                if name not in self._spellings and _has_twin(key, records):
+                    self._leave_out(name)
+                continue
+            if not self._admits(name):
+                self._leave_out(name)
                 continue
             values: list[Any] = list(map(dict.get, records, repeat(key)))
             kinds = set(map(type, values))
             if dict in kinds:
                 inner = [value if type(value) is dict else _NOTHING for value in values]
                 for inner_name, column in self.of(inner, f"{name}.").items():
-                    _add(columns, inner_name, column)
+                    self._add(columns, inner_name, column)
             if self._are_cells:
                 values = list(map(_cell_value, values))
             elif not kinds <= _KEPT_AS_THEY_ARE:
+                if not kinds <= _NEVER_LOST or math.inf in values or -math.inf in values:
+                    self._leave_out(name)
                 values = list(map(_scalar, values))
             if values.count(None) < len(values):
-                _add(columns, name, values)
+                self._add(columns, name, values)
                 if str in kinds:
                     self.strings[name] = None
         return columns
@@ -51,14 +61,25 @@ class Columns:
             self._names.add(name)
         return name in self._names
 
+    def _add(self, columns: dict[str, list[Scalar]], name: str, values: list[Scalar]) -> None:
+        """Adds a column. One record may have the key "a.b" where another has "b" inside "a"."""
+        if name in columns:
+            pairs = list(zip(columns[name], values, strict=True))
+            if any(None not in pair for pair in pairs):
+                self._leave_out(name)
+            values = [new if old is None else old for old, new in pairs]
+        columns[name] = values
 
-def _add(columns: dict[str, list[Scalar]], name: str, values: list[Scalar]) -> None:
-    """Adds a column. One record may have the key "a.b" where another has "b" inside "a"."""
-    if name in columns:
-        values = [
-            new if old is None else old for old, new in zip(columns[name], values, strict=True)
-        ]
-    columns[name] = values
+    def _leave_out(self, name: str) -> None:
+        if len(self.unkept) < _MOST_NAMES:
+            self.unkept[name] = None
+
+
+def _has_twin(key: str, records: list[dict[str, Any]]) -> bool:
+    """Tells whether a record has this key beside one that is compared alike: Text and text."""
+    keys = set(chain.from_iterable(records)) - {key}
+    twins = [other for other in keys if folded(other) == folded(key)]
+    return any(key in record and twin in record for twin in twins for record in records)
 
 
 def _scalar(value: Any) -> Scalar:

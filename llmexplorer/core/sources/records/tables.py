@@ -63,7 +63,8 @@ class _Table:
         if dataset.choice:
             used = list(map(folded, dataset.choice.used_fields))
             self.wanted = [name for name in self.wanted if self._is_needed(name, used)]
-        return replace(dataset, syntax="table")
+        unread = [name for name in self.kinds if name not in self.wanted]
+        return replace(dataset, syntax="table", unread=unread)
 
     def _is_needed(self, name: str, used: list[str]) -> bool:
         """Tells whether a column holds the text or fields. Lists, such as embeddings, do not."""

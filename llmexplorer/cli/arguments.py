@@ -9,6 +9,7 @@ from typing import Any, NoReturn
 
 from llmexplorer import __version__
 from llmexplorer.cli.recipe_flags import FREE_VALUES, add_recipe_flags
+from llmexplorer.cli.resetting import add_reset_flag, defaults_for
 from llmexplorer.core.base.errors import SettingError
 from llmexplorer.core.base.problems import flag_name, flag_words
 from llmexplorer.core.base.units import parse_size
@@ -81,7 +82,7 @@ def _parse_for_window(argv: Sequence[str]) -> argparse.Namespace:
         hint = f" Did you mean '{meant[0]}'?" if meant else ""
         parser.error(f"{argv[0]!r} is neither a command nor a file.{hint}")
     arguments = parser.parse_args(_shielded(argv))
-    for name in (*RECIPE_SETTINGS, *SAMPLING_SETTINGS):
+    for name in (*RECIPE_SETTINGS, *SAMPLING_SETTINGS, "reset"):
         if not arguments.paths and getattr(arguments, name) is not None:
             parser.error(f"{flag_name(name)} needs a PATH to work on.")
     return arguments
@@ -168,6 +169,7 @@ def _reading(parser: _Parser) -> None:
     group.add_argument("--dtype", choices=DTYPES, help="of a token file that does not say")
     _switch(group, "strict", "refuse bad bytes and broken records")
     _switch(group, "keep_newlines", "leave CR and CRLF as they are")
+    add_reset_flag(group)
 
 
 def _recipe(parser: _Parser) -> None:
@@ -307,4 +309,5 @@ def wanted_by(arguments: argparse.Namespace) -> Wanted:
     """Returns what to open. Only the flags that were given override anything."""
     values = {name: getattr(arguments, name, None) for name in OVERRIDABLE}
     given = {name: value for name, value in values.items() if value not in (None, "")}
-    return Wanted(tuple(arguments.paths), given, getattr(arguments, "text", None))
+    defaults = defaults_for(getattr(arguments, "reset", None) or ())
+    return Wanted(tuple(arguments.paths), defaults | given, getattr(arguments, "text", None))

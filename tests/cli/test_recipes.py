@@ -2,12 +2,14 @@
 
 import json
 import shlex
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import pytest
 
 from llmexplorer import ExplorerError, export_corpus, open_corpus
+from llmexplorer.cli.arguments import parse, wanted_by
 from llmexplorer.core import workspace
 from llmexplorer.core.base.work import finish
 from llmexplorer.core.corpus.corpus import refuse_sources
@@ -228,3 +230,35 @@ def test_documents_are_listed_alike_in_blocks_of_any_size(cli, write, monkeypatc
     for size in (1, 4, 100):
         monkeypatch.setattr("llmexplorer.core.recipe.document_rows._ROWS_AT_ONCE", size)
         assert cli(*flags).out == json.dumps({"documents": expected}) + "\n"
+
+
+def test_a_stored_list_can_be_emptied(cli_json, write):
+    write("this test set has a string of nine words", "quiz.txt")
+    lists = {
+        "keep_if": ["tokens > 0"],
+        "drop_if": ["-n = 1"],
+        "decontaminate": ["quiz.txt"],
+        "validation_from": ["data/dev.jsonl"],
+        "weight": [("-n = 0", 2)],
+    }
+    save(Recipe(**lists, dedupe="exact"))
+
+    def recipe_with(*flags):
+        return finish(open_anything(wanted_by(parse(["info", "saved.llmx", *flags])))).recipe
+
+    stored = recipe_with()
+    for name in lists:
+        assert getattr(stored, name)
+        assert recipe_with("--reset", name.replace("_", "-")) == replace(stored, **{name: ()})
+    assert recipe_with("--dedupe", "near", "--reset", "recipe") == Recipe(dedupe="near")
+    assert cli_json("documents", "saved.llmx", "--reset", "recipe") == cli_json("documents", "data")
+
+
+def test_stored_reading_options_can_be_forgotten(cli_json):
+    corpus = open_corpus("data", include="train*", exclude="dev*", template="{text}!")
+    saved = workspace.Workspace.of(corpus, SamplingSpec(), workspace.Position(), None, Recipe())
+    Path("saved.llmx").write_bytes(workspace.encode(saved, Path("saved.llmx")))
+    flags = ["saved.llmx", "--reset", "include"]
+    assert cli_json("info", *flags)["documents"] == len(TRAIN)
+    flags += ["--reset", "exclude", "--reset", "template"]
+    assert cli_json("tokenize", *flags)["ids"] == ids_of(HELD_OUT + TRAIN)

@@ -4,14 +4,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from llmexplorer.core.base.arrays import Ids, Indices, blocks
+from llmexplorer.core.base.span_hashes import Hashes, Spans, joined
 from llmexplorer.core.base.work import Progress, Work
 from llmexplorer.core.corpus.corpus import Corpus
 from llmexplorer.core.corpus.documents import document_starts, text_lengths
 
-_BASE = 0x9E3779B97F4A7C15  # odd, so that it has an inverse modulo 2^64
-_MODULUS = 1 << 64
 _STAGE = "Looking for duplicates"
-_Hashes = NDArray[np.uint64]
 
 
 def first_copies(corpus: Corpus) -> Work[Indices]:
@@ -38,36 +36,19 @@ def first_copies(corpus: Corpus) -> Work[Indices]:
     return firsts
 
 
-def _hashes(tokens: Ids, starts: Indices, stops: Indices) -> Work[_Hashes]:
-    """Returns the sum of `(id + 1) * base ** position` over each span, modulo 2^64.
-
-    One running sum over the corpus serves all spans: a span's part of it is divided by the
-    power at its start.
-    """
-    inverse = pow(_BASE, -1, _MODULUS)
-    hashes, divisors = np.zeros(len(starts), np.uint64), np.ones(len(starts), np.uint64)
-    pieces = list(blocks(range(len(tokens)), values_each=4))  # these stay in the processor's cache
-    size = len(pieces[0]) if pieces else 0
-    powers, inverse_powers = _powers(_BASE, size), _powers(inverse, size)
-    sums = np.zeros(size + 1, np.uint64)
-    for block in pieces:
-        terms = tokens[block.start : block.stop].astype(np.uint64) + np.uint64(1)
-        terms *= powers[: len(block)]
-        np.cumsum(terms, out=sums[1 : len(block) + 1])
+def _hashes(tokens: Ids, starts: Indices, stops: Indices) -> Work[Hashes]:
+    """Returns the hash of each span's IDs, each plus 1 so that an ID of 0 counts."""
+    hashes = np.zeros(len(starts), np.uint64)
+    for block in blocks(range(len(tokens)), values_each=4):  # these stay in the processor's cache
+        spans = Spans(tokens[block.start : block.stop].astype(np.uint64) + np.uint64(1))
         touched = slice(stops.searchsorted(block.start, "right"), starts.searchsorted(block.stop))
         begins, ends = starts[touched] - block.start, stops[touched] - block.start
-        parts = sums[ends.clip(max=len(block))] - sums[begins.clip(min=0)]
-        hashes[touched] += parts * np.uint64(pow(_BASE, block.start, _MODULUS))
-        here = inverse_powers[begins.clip(min=0)] * np.uint64(pow(inverse, block.start, _MODULUS))
-        divisors[touched] = np.where(begins >= 0, here, divisors[touched])
+        parts = spans.between(begins.clip(min=0), ends.clip(max=len(block)))
+        if len(begins) and begins[0] < 0:  # the first began in an earlier block
+            parts[0] = joined(int(hashes[touched.start]), -int(begins[0]), int(parts[0]))
+        hashes[touched] = parts
         yield Progress(_STAGE, block.start, len(tokens))
-    return hashes * divisors
-
-
-def _powers(base: int, count: int) -> _Hashes:
-    factors = np.full(count, base, np.uint64)
-    factors[:1] = 1
-    return np.cumprod(factors)
+    return hashes
 
 
 def _differ(

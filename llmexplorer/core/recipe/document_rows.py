@@ -74,7 +74,9 @@ def _add_verdicts(rows: list[DocumentRow], outcome: Outcome, block: range) -> No
     is_unusual = fates != Fate.TRAIN
     if outcome.uses is not None:
         is_unusual |= outcome.uses[block.start : block.stop] != 1
-    for at, fate in zip(np.flatnonzero(is_unusual).tolist(), fates[is_unusual].tolist(), strict=True):
+    for at, fate in zip(
+        np.flatnonzero(is_unusual).tolist(), fates[is_unusual].tolist(), strict=True
+    ):
         row, document = rows[at], block[at]
         row["fate"], row["reason"] = _FATE_NAMES[fate], reason_of(outcome, document)
         if fate == Fate.DROPPED:

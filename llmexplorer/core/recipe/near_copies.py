@@ -8,10 +8,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from llmexplorer.core.base.arrays import Indices, Records, records
+from llmexplorer.core.base.span_hashes import Hashes
 from llmexplorer.core.base.work import Progress, Work
 from llmexplorer.core.corpus.corpus import Corpus
 from llmexplorer.core.recipe.signatures import BANDS, bands_of, shingles_of, sorted_band
-from llmexplorer.core.recipe.word_hashes import DocumentWords, Hashes, groups_of
+from llmexplorer.core.recipe.word_hashes import DocumentWords, groups_of
 
 LEAST_SIMILARITY = Fraction(4, 5)
 # These three bound the work for one document, so that pages from one template take linear time.

@@ -16,6 +16,7 @@ import numpy as np
 from llmexplorer.core.base.arrays import Indices, Records
 from llmexplorer.core.base.errors import ExplorerError
 from llmexplorer.core.base.problems import Kind, Problem
+from llmexplorer.core.base.span_hashes import Hashes
 from llmexplorer.core.base.units import counted
 from llmexplorer.core.base.work import Progress, Work
 from llmexplorer.core.corpus.corpus import Corpus
@@ -23,7 +24,6 @@ from llmexplorer.core.recipe.findings import Findings
 from llmexplorer.core.recipe.word_hashes import (
     LONGEST_RUN,
     DocumentWords,
-    Hashes,
     WordBlock,
     blocks_of_texts,
 )

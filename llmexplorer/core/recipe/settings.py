@@ -11,6 +11,7 @@ from llmexplorer.core.base.problems import Fix, Kind, Problem
 from llmexplorer.core.base.stored_settings import Schema
 from llmexplorer.core.recipe.rule_syntax import parse_rule
 from llmexplorer.core.sampling.spec import SamplingSpec
+from llmexplorer.core.sources.options import as_strings
 
 DEDUPES = ("exact", "near")
 SPLITS = ("tokens", "characters", "hash")
@@ -45,7 +46,7 @@ class Recipe:
 
     def __post_init__(self) -> None:
         for name in ("keep_if", "drop_if", "decontaminate", "validation_from"):
-            object.__setattr__(self, name, _as_strings(name, getattr(self, name)))
+            object.__setattr__(self, name, as_strings(name, getattr(self, name)))
         object.__setattr__(self, "weight", _as_weights(self.weight))
         if self.dedupe == "none":  # to undo what a workspace brings
             object.__setattr__(self, "dedupe", None)
@@ -136,16 +137,6 @@ def refuse_steps_beside_characters(recipe: Recipe) -> None:
         )
         fix = Fix("Split by tokens", {"split_by": "tokens"})
         raise SettingError(Problem(Kind.BAD_INPUT, message, fix))
-
-
-def _as_strings(setting: str, value: object) -> tuple[str, ...]:
-    """Returns a setting that may repeat as a tuple, whether it was given once or as a list."""
-    values = [] if value is None else [value] if isinstance(value, str | os.PathLike) else value
-    if not isinstance(values, list | tuple) or not all(
-        isinstance(each, str | os.PathLike) for each in values
-    ):
-        raise SettingError(f"{setting} must be a string or a list of strings, not {value!r}.")
-    return tuple(map(os.fspath, values))
 
 
 def _as_weights(value: Any) -> tuple[tuple[str, float], ...]:

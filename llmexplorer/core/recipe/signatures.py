@@ -12,9 +12,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from llmexplorer.core.base.arrays import Flags, Indices, Records
+from llmexplorer.core.base.span_hashes import Hashes
 from llmexplorer.core.base.work import Progress, Work
 from llmexplorer.core.corpus.corpus import Corpus
-from llmexplorer.core.recipe.word_hashes import DocumentWords, Hashes, WordBlock, mixed
+from llmexplorer.core.recipe.word_hashes import DocumentWords, WordBlock, mixed
 from llmexplorer.core.recipe.words import SHINGLE_WORDS
 
 VALUES, BANDS = 64, 16

@@ -1,6 +1,6 @@
 """A 64-bit hash for each word of many texts at once. `words` defines what a word is.
 
-All arithmetic is modulo 2^64. A sequence's hash is the sum of `value * BASE ** position`. A
+All arithmetic is modulo 2^64. `span_hashes` defines a sequence's hash. A
 character's value is `mixed(code point)`, and a word's is `mixed` of its characters' hash.
 Changing any of this changes which near copies are proposed.
 """
@@ -8,21 +8,18 @@ Changing any of this changes which near copies are proposed.
 import codecs
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import cache, cached_property
+from functools import cached_property
 from itertools import pairwise
 
 import numpy as np
-from numpy.typing import NDArray
 
 from llmexplorer.core.base.arrays import Indices, pieces_of
+from llmexplorer.core.base.span_hashes import BASE, Hashes, Spans, joined
 from llmexplorer.core.corpus.corpus import Corpus
 from llmexplorer.core.corpus.documents import document_starts, text_lengths
 from llmexplorer.core.recipe.words import Role, role_of
 
-Hashes = NDArray[np.uint64]
-BASE = 0x9E3779B97F4A7C15  # odd, so that it has an inverse
 LONGEST_RUN = 13  # words
-_MODULUS = 1 << 64
 _TOKENS_AT_ONCE = 1 << 16
 _CHARACTERS_AT_ONCE = 1 << 18
 
@@ -39,29 +36,6 @@ def mixed(values: Hashes) -> Hashes:
     values *= np.uint64(0x94D049BB133111EB)
     values ^= values >> np.uint64(31)
     return values
-
-
-@cache
-def _powers(bits: int) -> tuple[Hashes, Hashes]:
-    """Returns the first 2^bits powers of the base, and of its inverse."""
-    factors = np.empty((2, 1 << bits), np.uint64)
-    factors[0], factors[1], factors[:, 0] = BASE, pow(BASE, -1, _MODULUS), 1
-    powers = np.cumprod(factors, axis=1)
-    return powers[0], powers[1]
-
-
-class Spans:
-    """Hashes any span of a sequence in constant time, from one running sum."""
-
-    def __init__(self, values: Hashes) -> None:
-        powers, self._inverses = _powers(len(values).bit_length())
-        self._sums = np.zeros(len(values) + 1, np.uint64)
-        np.multiply(values, powers[: len(values)], out=self._sums[1:])
-        np.cumsum(self._sums, out=self._sums)
-
-    def between(self, starts: Indices, stops: Indices) -> Hashes:
-        hashes: Hashes = self._sums.take(stops) - self._sums.take(starts)
-        return hashes * self._inverses.take(starts)
 
 
 @dataclass(frozen=True, eq=False)
@@ -157,7 +131,7 @@ def _whole_words(pieces: Iterable[str]) -> Iterator[Hashes]:
     for piece in map(str.casefold, filter(None, pieces)):
         hashes, starts, stops = _words_in(piece)
         if begun_length and role_of(piece[0]) is Role.PART:
-            hashes[0] = (begun + int(hashes[0]) * pow(BASE, begun_length, _MODULUS)) % _MODULUS
+            hashes[0] = joined(begun, begun_length, int(hashes[0]))
             starts[0] -= begun_length
         elif begun_length:
             yield np.array([begun], np.uint64)

@@ -1,6 +1,7 @@
 """The choices that decide which text comes out of a file."""
 
 import codecs
+import os
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any
@@ -41,8 +42,8 @@ class ReadingOptions:
         if self.encoding is not None:
             object.__setattr__(self, "encoding", _python_name(self.encoding))
         for name in ("include", "exclude"):
-            object.__setattr__(self, name, _as_names(name, getattr(self, name)))
-        names = _as_names("field", self.field)
+            object.__setattr__(self, name, as_strings(name, getattr(self, name)))
+        names = as_strings("field", self.field)
         object.__setattr__(self, "field", names[0] if len(names) == 1 else names or None)
         self._refuse_contradictions()
         if self.template is not None:
@@ -50,7 +51,7 @@ class ReadingOptions:
 
     @property
     def field_names(self) -> tuple[str, ...]:
-        return _as_names("field", self.field)
+        return as_strings("field", self.field)
 
     def without_globs(self) -> "ReadingOptions":
         return replace(self, include=(), exclude=())
@@ -79,12 +80,14 @@ def displaced_by(changes: Mapping[str, Any]) -> set[str]:
     return displaced
 
 
-def _as_names(setting: str, value: object) -> tuple[str, ...]:
+def as_strings(setting: str, value: object) -> tuple[str, ...]:
     """Returns a setting that may repeat as a tuple, whether it was given once or as a list."""
-    names = () if value is None else (value,) if isinstance(value, str) else value
-    if not isinstance(names, list | tuple) or not all(isinstance(name, str) for name in names):
+    values = [] if value is None else [value] if isinstance(value, str | os.PathLike) else value
+    if not isinstance(values, list | tuple) or not all(
+        isinstance(each, str | os.PathLike) for each in values
+    ):
         raise SettingError(f"{setting} must be a string or a list of strings, not {value!r}.")
-    return tuple(names)
+    return tuple(map(os.fspath, values))
 
 
 STORED_READING = Schema(

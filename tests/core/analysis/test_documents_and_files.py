@@ -12,6 +12,7 @@ from llmexplorer.core.analysis.document_order import by_field, by_property
 from llmexplorer.core.analysis.duplicates import find_duplicates
 from llmexplorer.core.analysis.files import count_files
 from llmexplorer.core.analysis.string_ranks import string_ranks
+from llmexplorer.core.base import span_hashes
 from llmexplorer.core.base.units import format_share
 from llmexplorer.core.base.work import finish
 from llmexplorer.core.corpus import duplicates
@@ -21,14 +22,16 @@ from tests.support import gpt2_ids
 TEXTS = st.lists(st.sampled_from(["a", "b", "a b", "b a", " a b", " b a", "", "a b c d e f g"]))
 
 
-@pytest.mark.parametrize("base", [duplicates._BASE, 1])  # with 1, anagrams share a hash
+@pytest.mark.parametrize("collides", [False, True])
 @given(texts=TEXTS)
-def test_duplicates_match_a_plain_count(base, texts):
+def test_duplicates_match_a_plain_count(collides, texts):
     texts = [*texts, "a"]  # the last has no end-of-text token
     corpus = finish(corpus_of_text("<|endoftext|>".join(texts), get_tokenizer()))
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr("llmexplorer.core.base.arrays.BLOCK_VALUES", 12)
-        patch.setattr(duplicates, "_BASE", base)
+        if collides:  # with a base of 1, anagrams share a hash
+            patch.setattr(span_hashes, "BASE", 1)
+            patch.setattr(span_hashes, "_powers", span_hashes._powers.__wrapped__)
         assert finish(duplicates.first_copies(corpus)).tolist() == list(map(texts.index, texts))
         found = finish(find_duplicates(corpus))
     repeated = {text: n for text, n in Counter(filter(None, texts)).items() if n > 1}

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from itertools import chain
 
 from llmexplorer.cli.opening import open_with_spec
-from llmexplorer.cli.terminal import run, show, show_json_list, show_table
+from llmexplorer.cli.terminal import run, show, show_json_list, show_table, warn
 from llmexplorer.core.base.units import counted
 from llmexplorer.core.plan.plan import plan_with
 from llmexplorer.core.recipe.document_rows import DocumentRow, document_rows
@@ -18,6 +18,8 @@ def documents(arguments: Namespace) -> None:
     opened = open_with_spec(arguments)
     corpus, count = opened.corpus, opened.corpus.document_count
     outcome = run(plan_with(corpus, opened.recipe, opened.spec)).outcome
+    if outcome:
+        warn(warning.for_commands() for warning in outcome.sifted.warnings)
     usual = count if arguments.json else _LISTED_IN_TEXT
     limit = usual if arguments.limit is None else arguments.limit
     blocks = document_rows(corpus, outcome, limit)

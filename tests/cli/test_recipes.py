@@ -262,3 +262,23 @@ def test_stored_reading_options_can_be_forgotten(cli_json):
     assert cli_json("info", *flags)["documents"] == len(TRAIN)
     flags += ["--reset", "exclude", "--reset", "template"]
     assert cli_json("tokenize", *flags)["ids"] == ids_of(HELD_OUT + TRAIN)
+
+
+def test_documents_tells_of_test_strings_that_were_ignored(cli, write):
+    write('["too short", "this test set has a string of nine words"]', "quiz.json")
+    flags = ["data/train.jsonl", "--decontaminate", "quiz.json"]
+    (warning,) = cli("documents", *flags).err.splitlines()
+    assert warning in cli("info", *flags).err.splitlines()
+    assert "quiz.json" in warning
+
+
+@pytest.mark.parametrize(
+    ("settings", "message"),
+    [
+        ({"validation_from": ""}, "Name the file or folder of the validation side"),
+        ({"weight": [("-n = 1", "x")]}, "The weight of '-n = 1' must be a number"),
+    ],
+)
+def test_an_empty_path_and_a_weight_in_words_are_refused(settings, message):
+    with pytest.raises(ExplorerError, match=message):
+        export_corpus(open_corpus("data"), "out", format="nanogpt", **settings)

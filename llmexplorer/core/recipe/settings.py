@@ -47,6 +47,8 @@ class Recipe:
     def __post_init__(self) -> None:
         for name in ("keep_if", "drop_if", "decontaminate", "validation_from"):
             object.__setattr__(self, name, as_strings(name, getattr(self, name)))
+        if "" in self.validation_from:  # as a path, it would be the working folder
+            raise SettingError("Name the file or folder of the validation side.")
         object.__setattr__(self, "weight", _as_weights(self.weight))
         if self.dedupe == "none":  # to undo what a workspace brings
             object.__setattr__(self, "dedupe", None)
@@ -142,18 +144,28 @@ def refuse_steps_beside_characters(recipe: Recipe) -> None:
 def _as_weights(value: Any) -> tuple[tuple[str, float], ...]:
     try:
         pairs = value.items() if isinstance(value, dict) else value or ()
-        weights = tuple((str(rule), float(weight)) for rule, weight in pairs)
+        given = [(str(rule), weight) for rule, weight in pairs]
     except (TypeError, ValueError):
         raise SettingError(
             f"weight takes rules, each with a number, such as 'source = books' with 2, "
             f"not {value!r}."
         ) from None
+    weights = tuple((rule, _as_number(rule, weight)) for rule, weight in given)
     for rule, weight in weights:
         if not (math.isfinite(weight) and 0 <= weight <= HEAVIEST_WEIGHT):
             raise SettingError(
                 f"The weight of {rule!r} must be from 0 to {HEAVIEST_WEIGHT:,}, not {weight:g}."
             )
     return weights
+
+
+def _as_number(rule: str, weight: Any) -> float:
+    try:
+        return float(weight)
+    except (TypeError, ValueError):
+        raise SettingError(
+            f"The weight of {rule!r} must be a number, such as 2 or 0.5, not {weight!r}."
+        ) from None
 
 
 STORED_RECIPE = Schema(

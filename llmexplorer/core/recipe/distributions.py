@@ -75,7 +75,8 @@ def dropped_counts(distribution: Distribution, outcome: Outcome | None) -> Indic
     """Returns for each bar or value how many of its documents are dropped."""
     if outcome is None:
         return np.zeros_like(distribution.counts)
-    return _counts(distribution.groups[outcome.fates == Fate.DROPPED], len(distribution.counts))
+    dropped = distribution.groups.compress(outcome.fates == Fate.DROPPED.value)
+    return _counts(dropped, len(distribution.counts))
 
 
 def _counts(groups: NDArray[np.int16], group_count: int) -> Indices:

@@ -3,29 +3,31 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from llmexplorer.core.base.arrays import pieces_of
 from llmexplorer.core.base.work import Progress, Work
 from llmexplorer.core.corpus.corpus import Corpus
 from llmexplorer.core.recipe.outcome import Fate, Outcome
 
-_DOCUMENTS_AT_ONCE = 25_000
-
 
 def map_fates(corpus: Corpus, outcome: Outcome, parts: int) -> Work[NDArray[np.float64]]:
     """Returns a row for each `Fate`: its share of each of so many equal parts of the tokens."""
-    edges, ends = np.linspace(0, len(corpus), parts + 1), corpus.tables.document_ends
+    yield Progress("Mapping the documents")
+    if not len(outcome.fates):
+        return np.zeros((len(Fate), parts))
+    edges, documents = np.linspace(0, len(corpus), parts + 1), outcome.training
+    # The document in which each edge lies, and how far into it.
+    holding = documents.edges[1:-1].searchsorted(edges.astype(np.int64), "right")
+    inside = edges - documents.edges[holding]
+    fates_there = outcome.fates[holding]
     before = np.zeros((len(Fate), parts + 1))  # how many tokens of each fate precede each edge
-    for block in pieces_of(range(len(outcome.fates)), _DOCUMENTS_AT_ONCE):
-        start, stop = corpus.document(block[0]).start, corpus.document(block[-1]).stop
-        borders = np.concatenate([[start], ends[block.start : block.stop - 1], [stop]])
-        lengths, fates = np.diff(borders), outcome.fates[block.start : block.stop]
-        for fate in Fate:
-            running = np.append(0, np.cumsum(lengths * (fates == fate)))
-            before[fate] += np.interp(edges, borders, running)
-        yield Progress("Mapping the documents", block.stop, len(outcome.fates))
+    for fate in (Fate.VALIDATION, Fate.DROPPED):
+        chosen = np.flatnonzero(outcome.fates == fate.value)
+        running = np.append(0, documents.whole_lengths.take(chosen)).cumsum()
+        before[fate] = running[chosen.searchsorted(holding)] + inside * (fates_there == fate)
+    before[Fate.TRAIN] = edges - before.sum(axis=0)
     held_out = outcome.validation
     if held_out and outcome.fates[held_out.documents[0]] == Fate.TRAIN:  # the cut is inside it
-        tail = edges.clip(held_out.starts[0], held_out.stops[0]) - held_out.starts[0]
+        tokens = held_out.tokens(0)
+        tail = edges.clip(tokens.start, tokens.stop) - tokens.start
         before[Fate.VALIDATION] += tail
         before[Fate.TRAIN] -= tail
     shares: NDArray[np.float64] = np.diff(before) * parts / max(1, len(corpus))

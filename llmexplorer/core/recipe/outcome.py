@@ -10,11 +10,13 @@ from llmexplorer.core.base.arrays import Indices
 from llmexplorer.core.base.errors import ExplorerError
 from llmexplorer.core.base.work import Progress, Work
 from llmexplorer.core.corpus.corpus import Corpus
+from llmexplorer.core.corpus.documents import document_lengths
 from llmexplorer.core.corpus.duplicates import first_copies
 from llmexplorer.core.recipe import mixing
 from llmexplorer.core.recipe.character_split import split_by_characters
 from llmexplorer.core.recipe.findings import Findings
 from llmexplorer.core.recipe.hashing import is_held_out, text_hashes
+from llmexplorer.core.recipe.joining import stream_of, whole_with_end, with_bos
 from llmexplorer.core.recipe.settings import Recipe, refuse_steps_beside_characters
 from llmexplorer.core.recipe.sifting import KEPT, Sifted, first_held_out, sift
 from llmexplorer.core.recipe.source_texts import needs_sources
@@ -105,13 +107,13 @@ def follow(findings: Findings, recipe: Recipe, spec: SamplingSpec) -> Work[Outco
         training = yield from _mixed(findings, training, recipe, spec.seed)
     yield Progress("Following the recipe")
     if is_changed:
-        stream = _stream_of(corpus, training, validation)
+        stream = stream_of(corpus, training, validation, is_moved)
     elif gains_end and corpus.tokenizer.end_of_text is not None:
-        stream = _whole_with_end(corpus, corpus.tokenizer.end_of_text)
+        stream = whole_with_end(corpus, corpus.tokenizer.end_of_text)
     if cut is None and validation is not None:
-        cut = len(stream) - int(validation.lengths.sum())
+        cut = len(stream) - int(validation.lengths().sum())
     if spec.bos and len(stream) and corpus.tokenizer.end_of_text is not None:  # else a check tells
-        stream, cut = _with_bos(corpus, stream, cut, spec.by_document)
+        stream, cut = with_bos(corpus, stream, cut, spec.by_document)
     _ = stream.in_corpus_order  # now, so that no view has to wait for it
     can_leak = len(held_out) and not recipe.dedupe and (split != "hash" or needs_sources(corpus))
     return Outcome(
@@ -160,9 +162,7 @@ def _pieces(findings: Findings, documents: Indices, gains_end: bool) -> Pieces:
     gets_end = np.zeros(len(documents), np.bool_)
     if gains_end and corpus.tokenizer.end_of_text is not None:
         gets_end[-1:] = documents[-1:] >= len(corpus.tables.document_ends)
-    if len(documents) == len(edges) - 1:  # all of them, so nothing need be copied
-        return Pieces(documents, edges[:-1], edges[1:], gets_end)
-    return Pieces(documents, edges.take(documents), edges[1:].take(documents), gets_end)
+    return Pieces(documents, gets_end, edges, findings.remember(document_lengths))
 
 
 def _sides(
@@ -189,7 +189,7 @@ def _mixed(findings: Findings, training: Pieces, recipe: Recipe, seed: int) -> W
         # What the cut leaves of a document now has others after it.
         last = int(training.documents[-1])
         is_ended = last < len(corpus.tables.document_ends)
-        is_whole = is_ended and training.stops[-1] == corpus.document(last).stop
+        is_whole = is_ended and training.tokens(-1).stop == corpus.document(last).stop
         gets_end = np.append(training.gets_end[:-1], not is_whole)
         training = replace(training, gets_end=gets_end)
     if recipe.weight:
@@ -200,47 +200,6 @@ def _mixed(findings: Findings, training: Pieces, recipe: Recipe, seed: int) -> W
     if recipe.shuffle_documents:
         training = training.take(mixing.shuffled_places(len(training), seed))
     return training
-
-
-def _stream_of(corpus: Corpus, training: Pieces, validation: Pieces | None) -> Stream:
-    sides = [training] if validation is None else [training, validation]
-    starts = np.concatenate([side.starts for side in sides])
-    offsets = np.concatenate([np.zeros(1, np.int64), *(side.lengths for side in sides)])
-    np.cumsum(offsets, out=offsets)
-    document_ends = offsets[1:]
-    ended = np.flatnonzero(np.concatenate([side.gets_end for side in sides]))
-    added = np.full(len(ended), corpus.tokenizer.end_of_text or 0, corpus.tokens.dtype)
-    added_at = starts[ended] + offsets[ended + 1] - offsets[ended] - 2  # the token before it
-    if len(ended):
-        starts = np.insert(starts, ended + 1, len(corpus) + np.arange(len(ended)))
-        offsets = np.insert(offsets, ended + 1, offsets[ended + 1] - 1)
-    if validation and len(training):
-        runs_on = training.documents[-1] == validation.documents[0] and not training.gets_end[-1]
-        if runs_on:
-            document_ends = np.delete(document_ends, len(training) - 1)
-    return Stream(corpus.tokens, starts, offsets, document_ends, added, added_at)
-
-
-def _whole_with_end(corpus: Corpus, end_of_text: int) -> Stream:
-    count = len(corpus)
-    starts, offsets = np.array([0, count]), np.array([0, count, count + 1])
-    ends = np.append(corpus.tables.document_ends, count + 1)
-    added = np.array([end_of_text], corpus.tokens.dtype)
-    return Stream(corpus.tokens, starts, offsets, ends, added, np.array([count - 1]))
-
-
-def _with_bos(
-    corpus: Corpus, stream: Stream, cut: int | None, each_its_own: bool
-) -> tuple[Stream, int | None]:
-    """Puts end-of-text before every document. In one stream, that of the one before may serve."""
-    end_of_text = corpus.tokenizer.required_end_of_text()
-    starts = stream.document_edges(range(len(stream)))[:-1]
-    if not each_its_own:
-        starts = np.append(0, starts[1:][stream.take(starts[1:] - 1) != end_of_text])
-    if cut is not None and cut < len(stream) and cut not in starts:
-        starts = np.insert(starts, starts.searchsorted(cut), cut)
-    moved_cut = None if cut is None else cut + int(starts.searchsorted(cut))
-    return stream.with_token_before(starts, end_of_text), moved_cut
 
 
 def _leaked(findings: Findings, training: Pieces, held_out: Indices) -> Work[Indices]:

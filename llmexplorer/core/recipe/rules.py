@@ -44,10 +44,7 @@ def holds(findings: Findings, text: str) -> Work[Flags]:
     if is_pattern:
         compile_pattern(rule.value)  # fails before the long wait
     if rule.name in ("tokens", "bytes_per_token"):
-        value = _required_number(rule)
-        numbers = yield from numbers_of(findings, rule.name)
-        result: Flags = _COMPARISONS[rule.operator](numbers, value) & ~np.isnan(numbers)
-        return result
+        return (yield from _compare_numbers(findings, rule, _required_number(rule)))
     if rule.name == "text":
         return (yield from findings.find(_on_texts, rule, may_run_away=is_pattern))
     if rule.name == "file" and is_pattern:
@@ -57,8 +54,25 @@ def holds(findings: Findings, text: str) -> Work[Flags]:
     field = field_named(corpus, rule.name)
     if is_pattern:
         return (yield from findings.find(_pattern_in_field, rule, may_run_away=True))
+    number = _as_number(rule.value)
+    if number is not None and abs(number) < 2**53 and findings.remember(_has_only_numbers, field):
+        return (yield from _compare_numbers(findings, rule, number))
     of_texts = findings.remember(_compare_field, field, rule)
     return _for_documents(findings, of_texts, False)
+
+
+def _compare_numbers(findings: Findings, rule: Rule, number: float) -> Work[Flags]:
+    numbers = yield from numbers_of(findings, rule.name)
+    result: Flags = _COMPARISONS[rule.operator](numbers, number)
+    return result & ~np.isnan(numbers) if rule.operator == "!=" else result
+
+
+def _has_only_numbers(corpus: Corpus, field: str) -> Flags:
+    """Tells whether the field has numbers and no other values, so that NaN can stand for none."""
+    cells = corpus.column(field).cells
+    types = np.ascontiguousarray(cells["type"])
+    has_others = (types >= Type.TRUTH.value).any() or np.isnan(cells["number"]).any()
+    return np.array(_is_number(types).any() and not has_others)
 
 
 def field_named(corpus: Corpus, name: str) -> str:

@@ -69,7 +69,7 @@ def sift(findings: Findings, recipe: Recipe) -> Work[Sifted]:
         return Sifted([], np.broadcast_to(np.int16(KEPT), count), np.broadcast_to(NO_MATCH, count))
     lengths, held_out = findings.remember(document_lengths), first_held_out(corpus)
     dropped_by = np.full(len(lengths), KEPT, np.int16)
-    matched = np.full(len(lengths), NO_MATCH, np.int64)
+    matched: Indices = np.broadcast_to(NO_MATCH, len(lengths))  # until a step matches
     removals: list[Removal] = []
     overlaps: dict[Step, Overlaps] = {}
     for step in recipe.in_effect().steps():
@@ -98,8 +98,9 @@ def sift(findings: Findings, recipe: Recipe) -> Work[Sifted]:
         drops[held_out:] = False
         dropped_by += drops * np.int16(len(removals) - KEPT)  # quicker than through a mask
         if matches is not None:
-            matched[drops] = matches[drops]
-        removals.append(Removal(step, int(np.count_nonzero(drops)), int(lengths @ drops)))
+            matched = np.where(drops, matches, matched)
+        tokens = np.einsum("i,i", lengths, drops)  # `@` would first copy the flags into numbers
+        removals.append(Removal(step, int(np.count_nonzero(drops)), int(tokens)))
         yield Progress("Following the recipe")
     warnings = [warning for each in overlaps.values() for warning in each.warnings]
     return Sifted(removals, dropped_by, matched, warnings, overlaps)
@@ -109,15 +110,24 @@ def _originals(findings: Findings, is_left: Flags, held_out: int) -> Work[Indice
     """Returns for each copy the document that stays in its place, and else NO_MATCH."""
     groups = yield from findings.find(first_copies)
     originals = np.full(len(groups), NO_MATCH, np.int64)
-    left = np.flatnonzero(is_left)
+    repeated = _repeated(groups)
+    left = repeated.compress(is_left.take(repeated))
     left = np.roll(left, -left.searchsorted(held_out))  # validation has the first right to stay
     groups_left = groups.take(left)
-    firsts = np.full(len(groups), len(left))
+    firsts = np.empty(len(groups), np.int64)  # only these groups' places are used
+    firsts[groups_left] = len(left)
     np.minimum.at(firsts, groups_left, np.arange(len(left)))
     keepers = left.take(firsts.take(groups_left))
     copies = np.flatnonzero(keepers != left)
     originals[left[copies]] = keepers[copies]
     return originals
+
+
+def _repeated(groups: Indices) -> Indices:
+    """Returns the documents whose text occurs more than once, given each one's first copy."""
+    is_repeated = groups != np.arange(len(groups))
+    is_repeated[groups.compress(is_repeated)] = True
+    return np.flatnonzero(is_repeated)
 
 
 def _near_originals(findings: Findings, is_left: Flags, held_out: int) -> Work[Indices]:

@@ -12,32 +12,52 @@ from llmexplorer.core.recipe.findings import Findings
 from llmexplorer.core.sampling.spec import SamplingSpec
 
 
+class Part(NamedTuple):
+    """What a cut by tokens leaves a side of one document."""
+
+    document: int
+    tokens: range
+
+
 @dataclass(frozen=True, eq=False)
 class Pieces:
-    """The documents of one side, in order. A cut by tokens can leave a part of one."""
+    """The documents of one side, in order. Where they lie is looked up only when it is needed."""
 
     documents: Indices
-    starts: Indices  # token indices
-    stops: Indices
     gets_end: Flags  # an end-of-text token that it lacks is put after it
+    edges: Indices  # where each document of the corpus starts, and where the last one stops
+    whole_lengths: Indices  # of each document of the corpus
+    part: Part | None = None
 
     def __len__(self) -> int:
         return len(self.documents)
 
     def take(self, chosen: Indices | slice) -> "Pieces":
-        columns = self.documents, self.starts, self.stops, self.gets_end
-        return Pieces(*(each[chosen] for each in columns))  # type: ignore[arg-type]
+        return replace(self, documents=self.documents[chosen], gets_end=self.gets_end[chosen])
 
-    @property
+    def tokens(self, place: int) -> range:
+        document = int(self.documents[place])
+        if self.part and document == self.part.document:
+            return self.part.tokens
+        return range(*self.edges[document : document + 2].tolist())
+
+    def starts(self) -> Indices:
+        starts: Indices = self.edges.take(self.documents)
+        if self.part:
+            starts[self.documents == self.part.document] = self.part.tokens.start
+        return starts
+
     def lengths(self) -> Indices:
-        lengths = self.stops - self.starts
-        lengths += self.gets_end
+        lengths: Indices = self.whole_lengths.take(self.documents)
+        if self.part:
+            lengths[self.documents == self.part.document] = len(self.part.tokens)
+        lengths[np.flatnonzero(self.gets_end)] += 1
         return lengths
 
 
 def cut_by_tokens(kept: Pieces, share: float, at_document: bool) -> tuple[Pieces, Pieces]:
     """Holds out the last `share` of the tokens, or the nearest that whole documents allow."""
-    lengths = kept.lengths
+    lengths = kept.lengths()
     ends = np.cumsum(lengths)
     cut = int(int(ends[-1]) * (1 - share))
     middle = min(int(ends.searchsorted(cut, "right")), len(kept) - 1)  # holds the cut
@@ -61,29 +81,29 @@ def stored_cut(corpus: Corpus, spec: SamplingSpec) -> int | None:
 
 def cut_at_token(kept: Pieces, token_index: int) -> tuple[Pieces, Pieces]:
     """Holds out what is kept from this token on."""
-    middle = int(kept.stops.searchsorted(token_index, "right"))
+    holding = kept.edges[1:].searchsorted(token_index, "right")
+    middle = int(kept.documents.searchsorted(holding))
     if middle == len(kept):
         return kept, kept.take(slice(0))
-    return _cut_in(kept, middle, max(0, token_index - int(kept.starts[middle])))
+    return _cut_in(kept, middle, max(0, token_index - kept.tokens(middle).start))
 
 
 def _cut_in(kept: Pieces, middle: int, before: int) -> tuple[Pieces, Pieces]:
     """Cuts after `before` tokens of the piece `middle`."""
-    if before in (0, kept.lengths[middle]):
+    tokens = kept.tokens(middle)
+    if before in (0, len(tokens) + int(kept.gets_end[middle])):
         first_held = middle + 1 if before else middle
         return kept.take(slice(first_held)), kept.take(slice(first_held, None))
-    return cut_inside(kept, middle, int(kept.starts[middle]) + before)
+    return cut_inside(kept, middle, tokens.start + before)
 
 
 def cut_inside(kept: Pieces, middle: int, token_index: int) -> tuple[Pieces, Pieces]:
     """Gives each side its part of the piece at `middle`."""
     first, second = kept.take(slice(middle + 1)), kept.take(slice(middle, None))
-    stops, gets_end = (
-        np.append(first.stops[:-1], token_index),
-        np.append(first.gets_end[:-1], False),
-    )
-    starts = np.append(token_index, second.starts[1:])
-    return replace(first, stops=stops, gets_end=gets_end), replace(second, starts=starts)
+    document, tokens = int(kept.documents[middle]), kept.tokens(middle)
+    head, tail = range(tokens.start, token_index), range(token_index, tokens.stop)
+    first = replace(first, gets_end=np.append(first.gets_end[:-1], False))
+    return replace(first, part=Part(document, head)), replace(second, part=Part(document, tail))
 
 
 class FileCounts(NamedTuple):

@@ -15,6 +15,8 @@ from llmexplorer.core.base.work import Progress, Work, finish
 T = TypeVar("T")
 _FEW_TOKENS = 50_000  # analysed sooner than a process starts
 _RESTING_STEPS, _RESTING_STEP_SECONDS = 6, 0.025
+_QUICK_SECONDS = 0.1  # a job is polled more often for so long, since a wait would be much of it
+_FIRST_POLLS_MS, _LATER_POLLS_MS = 2, 8
 
 
 def in_process_if_large(function: Callable[..., Work[T]], corpus: Sized, *rest: object) -> Work[T]:
@@ -85,9 +87,9 @@ class Job(QObject):
         self._worker: _Worker | None = None
         self._abandoned: list[_Worker] = []
         self._on_done: Callable[[Any], object] | None = None
-        self._timer = QTimer(self, interval=8)
+        self._timer = QTimer(self)
         self._timer.timeout.connect(self._poll)
-        self._last_report = 0.0
+        self._started_at = self._last_report = 0.0
 
     @property
     def running(self) -> bool:
@@ -97,7 +99,8 @@ class Job(QObject):
         self._abandon()
         self._worker, self._on_done = _Worker(work), on_done
         self._worker.start()
-        self._timer.start()
+        self._started_at = time.monotonic()
+        self._timer.start(_FIRST_POLLS_MS)
         self.started.emit()
 
     def cancel(self) -> None:
@@ -130,6 +133,8 @@ class Job(QObject):
         if worker is None or on_done is None:
             return
         if worker.is_alive():
+            if time.monotonic() - self._started_at > _QUICK_SECONDS:
+                self._timer.setInterval(_LATER_POLLS_MS)
             self._relay(worker)
             return
         self._abandon()

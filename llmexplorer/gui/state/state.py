@@ -21,6 +21,7 @@ from llmexplorer.core.sampling.windows import Windows
 from llmexplorer.core.workspace import Position
 from llmexplorer.gui.state.planner import Planner
 from llmexplorer.gui.state.presentation import Presentation
+from llmexplorer.gui.state.recipe_history import RecipeHistory
 from llmexplorer.gui.state.recipe_runner import RecipeRunner
 from llmexplorer.gui.state.requests import Notice, Requests
 from llmexplorer.gui.state.window_cursor import WindowCursor
@@ -55,7 +56,7 @@ class State(Presentation):
         self._planner.arrived.connect(self._take_plan)
         self._planner.job.failed.connect(self.report)
         self._recipe = Recipe()
-        self._earlier_recipes: list[Recipe] = []
+        self._history = RecipeHistory()
         self._runner = RecipeRunner(self, corpus)
         self._runner.ended.connect(self._take_outcome)
         self._selection = range(0)
@@ -110,7 +111,7 @@ class State(Presentation):
 
     @property
     def can_undo_recipe(self) -> bool:
-        return bool(self._earlier_recipes)
+        return bool(self._history)
 
     @property
     def selection(self) -> range:
@@ -199,26 +200,31 @@ class State(Presentation):
         rest = dict(changes)
         tokenizer = rest.pop("tokenizer", None)
         of_recipe = {each.name: rest.pop(each.name) for each in fields(Recipe) if each.name in rest}
+        spec, recipe = replace(self._spec, **rest), replace(self._recipe, **of_recipe)
+        if recipe != self._recipe:
+            self._history.note(self._recipe, self._spec.validation, spec.validation)
         self.change_spec(**rest)
         if of_recipe:
-            self.change_recipe(**of_recipe)
+            self._follow_recipe(recipe)
         if tokenizer:
             self._requests.switch_tokenizer.emit(tokenizer)
 
     def set_recipe(self, recipe: Recipe, can_undo: bool = True) -> None:
         """Takes a recipe. Without `can_undo`, the earlier ones are forgotten."""
         if not can_undo:
-            self._earlier_recipes.clear()
+            self._history.forget()
         elif recipe != self._recipe:
-            self._earlier_recipes.append(self._recipe)
+            self._history.note(self._recipe, self._spec.validation, self._spec.validation)
         self._follow_recipe(recipe)
 
     def change_recipe(self, **changes: Any) -> None:
         self.set_recipe(replace(self._recipe, **changes))
 
     def undo_recipe(self) -> None:
-        if self._earlier_recipes:
-            self._follow_recipe(self._earlier_recipes.pop())
+        if self._history:
+            recipe, share = self._history.go_back(self._spec.validation)
+            self._follow_recipe(recipe)
+            self.change_spec(validation=share)
 
     def follow_changed_test_sets(self) -> None:
         """Follows the recipe again if a test set has changed on disk since it was read."""
@@ -229,8 +235,12 @@ class State(Presentation):
     def _follow_recipe(self, recipe: Recipe) -> None:
         if recipe == self._recipe:
             self.recipe_changed.emit()
+            return
+        self._recipe, outcome = recipe, self._runner.outcome
+        self._runner.follow(self._corpus, recipe, self._spec)
+        if self._runner.job.running and self._runner.outcome is outcome:
+            self.recipe_changed.emit()  # the plan stays as it is until the job ends
         else:
-            self._recipe = recipe
             self._take_outcome()
 
     def _take_outcome(self) -> None:

@@ -1,6 +1,7 @@
 """Table views that stay quick over millions of rows, and cells that show tokens as chips."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from itertools import product
 from typing import NamedTuple
 
 from PySide6.QtCore import QAbstractItemModel, QModelIndex, QSize, Qt, Signal
@@ -198,6 +199,16 @@ class Table(QTableView):
         """Shows a change that the model has not announced."""
         self._delegate.forget()
         self.viewport().update()
+
+    def refresh_only(self, rows: Iterable[int], columns: Sequence[int]) -> None:
+        """Like `refresh_cells`, where of the cells in sight only these have changed."""
+        self._delegate.forget()
+        for row, column in product(rows, columns):
+            self.update(self.model().index(row, column))
+
+    def rows_in_sight(self) -> range:
+        last = self.rowAt(self.viewport().height() - 1)
+        return range(max(0, self.rowAt(0)), self.model().rowCount() if last < 0 else last + 1)
 
     def cut_at_the_start(self, *columns: int) -> None:
         self._delegate.cut_at_the_start = columns

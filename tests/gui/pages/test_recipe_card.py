@@ -169,3 +169,33 @@ def test_the_stage_stands_clear_of_its_bar(page):
         each.layout().activate()
     stage = progress.text.mapToGlobal(progress.text.rect().bottomLeft())
     assert stage.y() <= progress.mapToGlobal(QPoint()).y()
+
+
+def test_undo_takes_back_the_share_that_a_step_set_and_none_chosen_since(page):
+    state = page.state
+    press(page, "split_by_hash")
+    assert state.spec.validation == 0.1
+    press(page, "Undo")
+    assert (state.recipe, state.spec.validation, state.plan.validation) == (Recipe(), 0, None)
+    press(page, "split_by_hash")
+    state.change_spec(validation=0.3)
+    press(page, "Undo")
+    assert (state.recipe, state.spec.validation) == (Recipe(), 0.3)
+
+
+def test_another_rule_changes_the_table_as_a_fresh_listing_would_and_is_announced_once(page):
+    state, table, announced = page.state, page["documents"], []
+    state.set_recipe(Recipe(drop_if="score < 2"))
+    page.settle()
+    table.verticalScrollBar().setValue(33)
+    page.settle()
+    state.sampling_changed.connect(lambda: announced.append(state.outcome.kept_count))
+    state.set_recipe(Recipe(drop_if="score > 6"))
+    page.settle(), page.settle()
+    assert announced == [84] and table.rowAt(0) == 33
+    on_screen = table.screen().grabWindow(page.window.winId()).toImage()
+    table.refresh_cells()
+    page.settle()
+    assert on_screen == table.screen().grabWindow(page.window.winId()).toImage()
+    fates = ["drop: score > 6" if each["score"] > 6 else "train" for each in RECORDS]
+    assert [row[-1] for row in page.cells("documents")] == fates

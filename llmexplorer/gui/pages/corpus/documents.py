@@ -9,6 +9,7 @@ from llmexplorer.core.analysis.document_order import Property, by_field, by_prop
 from llmexplorer.core.base.arrays import Indices
 from llmexplorer.core.base.units import counted
 from llmexplorer.core.recipe.document_groups import Group, by_fate
+from llmexplorer.core.recipe.outcome import Outcome
 from llmexplorer.core.sources.texts import MOST_FIELDS
 from llmexplorer.gui.pages.corpus.document_filter import DocumentFilter
 from llmexplorer.gui.pages.corpus.documents_model import (
@@ -101,7 +102,16 @@ class DocumentsPanel(QWidget):
             if outcome is None:
                 self._table.show_sorting(0, False)
             self._sort()
+        elif outcome and not is_narrowed and self._model.has_fates_of(self._state.corpus):
+            self._show_fates(outcome)
+            return
         self._list()
+
+    def _show_fates(self, outcome: Outcome) -> None:
+        """Keeps the rows, and paints only what differs: a whole table takes several frames."""
+        model = self._model
+        changed = model.take_fates(outcome, self._table.rows_in_sight())
+        self._table.refresh_only(changed, [TEXT_COLUMN, model.columnCount() - 1])
 
     def _count(self) -> str:
         total, listed = self._state.corpus.document_count, len(self._model.order)

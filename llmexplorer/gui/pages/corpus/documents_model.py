@@ -54,6 +54,16 @@ class DocumentsModel(CorpusRows):
             ]
             self.right_aligned = (0, LENGTH_COLUMN, *numeric)
 
+    def has_fates_of(self, corpus: Corpus) -> bool:
+        return self.outcome is not None and self._corpus is corpus
+
+    def take_fates(self, outcome: Outcome, rows: range) -> list[int]:
+        """Takes another outcome for the same rows, and returns which of `rows` it changes."""
+        column = self.columnCount() - 1
+        before = {row: self.cell(row, column) for row in rows}
+        self.outcome = outcome
+        return [row for row in rows if self.cell(row, column) != before[row]]
+
     def _value(self, row: int, column: int) -> Scalar:
         text_index = self._corpus.text_of(self.tokens(row).start)
         return self._fields[column - len(HEADINGS)].value(text_index)

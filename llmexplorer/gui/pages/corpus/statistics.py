@@ -79,7 +79,8 @@ class StatisticsPanel(QWidget):
         follow_zoom(self, self._fit_zoom)
         self._analysis.changed.connect(self._refresh)
         self._analysis.job.started.connect(self._show_figures)
-        state.sampling_changed.connect(self._show_figures)
+        self._max_length = state.spec.max_length
+        state.sampling_changed.connect(self._follow_max_length)
         self._refresh()
 
     def picture(self) -> Picture:
@@ -194,6 +195,11 @@ class StatisticsPanel(QWidget):
         if self._dip is None:
             raise NoRule("Click a dip first.")
         return Step("drop_if", rule_for_dip(self._state.corpus, self._dip))
+
+    def _follow_max_length(self) -> None:
+        if self._max_length != self._state.spec.max_length:
+            self._max_length = self._state.spec.max_length
+            self._show_figures()
 
     def _show_figures(self) -> None:
         self._hint.setText(self._analysis.hint("There is no text."))

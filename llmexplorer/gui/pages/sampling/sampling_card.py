@@ -33,12 +33,18 @@ class SamplingPanel(QWidget):
         )
         set_margins(layout, 12, 3, 10, 6)
         self.setLayout(layout)
+        self._runner = state.recipe_runner
         state.sampling_changed.connect(self._follow)
+        state.recipe_changed.connect(self._follow_a_wait)
         self._refresh()
 
     def showEvent(self, event: QShowEvent) -> None:
         if self._is_stale:
             self._refresh()
+
+    def _follow_a_wait(self) -> None:
+        if self._runner.job.running:  # else the sampling changes too
+            self._follow()
 
     def _follow(self) -> None:
         if self.isVisible():

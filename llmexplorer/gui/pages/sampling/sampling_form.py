@@ -88,6 +88,7 @@ class SamplingForm(QWidget):
         for earlier, later in pairwise([*self._spins.values(), *self._strides.values()]):
             self.setTabOrder(earlier, later)  # so that the three numbers can be typed in one go
         state.sampling_changed.connect(self._show_spec)
+        state.recipe_changed.connect(self._enable_for_recipe)
         self._show_spec()
 
     def _grid(self) -> QGridLayout:
@@ -176,9 +177,12 @@ class SamplingForm(QWidget):
             stride_for, _ = _STRIDES[text]
             shortcut.setChecked(spec.stride == stride_for(spec.max_length))
         self._seed.show_number(spec.seed)
-        recipe = self._state.recipe
-        self._seed.setEnabled(spec.shuffle or recipe.shuffle_documents or bool(recipe.weight))
         self._validation.show_share(spec.validation)
+        self._enable_for_recipe()
+
+    def _enable_for_recipe(self) -> None:
+        spec, recipe = self._state.spec, self._state.recipe
+        self._seed.setEnabled(spec.shuffle or recipe.shuffle_documents or bool(recipe.weight))
         self._checks["split_at_document"].setEnabled(
             bool(spec.validation) and recipe.split_by == "tokens"
         )

@@ -93,7 +93,8 @@ class RecipePanel(QWidget):
         layout = column(heading, self._body, STRETCH, spacing=2)
         set_margins(layout, 12, 4, 10, 6)
         self.setLayout(layout)
-        state.sampling_changed.connect(self._refresh)  # sent for each change of corpus or recipe
+        self._shown_for = state.plan, state.spec
+        state.sampling_changed.connect(self._follow_sampling)
         state.recipe_changed.connect(self._refresh)
 
     def picture(self) -> Picture:
@@ -168,10 +169,16 @@ class RecipePanel(QWidget):
         if path := QFileDialog.getOpenFileName(self, "Choose a test set", start)[0]:
             self._take("decontaminate", old, path)
 
+    def _follow_sampling(self) -> None:
+        plan, spec = self._shown_for
+        if plan is not self._state.plan or spec != self._state.spec:
+            self._refresh()
+
     def _refresh(self) -> None:
         if not self.isVisible():
             return
         state, corpus, recipe = self._state, self._state.corpus, self._state.recipe
+        self._shown_for = state.plan, state.spec
         documents = counted(corpus.document_count, "document")
         self._size.setText(f"{documents}, {token_count(len(corpus))}")
         self._undo.setEnabled(state.can_undo_recipe)

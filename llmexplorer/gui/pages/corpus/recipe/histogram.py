@@ -68,7 +68,8 @@ class HistogramView(QWidget):
         return QRectF((self.width() - width) / 2, px(4), width, self.height() - px(22))
 
     def x_of(self, edge: int) -> float:
-        return self._area().left() + self._area().width() * edge / self._bar_count
+        area = self._area()
+        return area.left() + area.width() * edge / self._bar_count
 
     def _place_at(self, x: float) -> float:
         return (x - self._area().left()) / self._area().width() * self._bar_count
@@ -155,19 +156,23 @@ class HistogramView(QWidget):
 
     def _draw_bars(self, painter: QPainter, histogram: Histogram) -> None:
         colours, area = theme.current(), self._area()
-        width, highest = area.width() / self._bar_count, histogram.counts.max()
+        width, highest = area.width() / self._bar_count, int(histogram.counts.max())
         gap = min(px(2), width / 5)
         painter.setPen(Qt.PenStyle.NoPen)
-        for bar, (count, dropped) in enumerate(zip(histogram.counts, self.dropped, strict=True)):
+        faint = theme.translucent(colours.faint, 0.35)
+        accent = theme.translucent(colours.accent, 0.5)
+        left, bottom, room, least = area.left() + gap / 2, area.bottom(), area.height(), px(2)
+        bars = zip(histogram.counts.tolist(), self.dropped.tolist(), strict=True)
+        for bar, (count, dropped) in enumerate(bars):
             if count:
-                height = max(px(2), area.height() * count / highest)  # a lone outlier shows too
-                grey, x = height * dropped / count, self.x_of(bar) + gap / 2
+                height = max(least, room * count / highest)  # a lone outlier shows too
+                grey = height * dropped / count
                 for top, length, colour in [
-                    (height, grey, theme.translucent(colours.faint, 0.35)),
-                    (height - grey, height - grey, theme.translucent(colours.accent, 0.5)),
+                    (height, grey, faint),
+                    (height - grey, height - grey, accent),
                 ]:
                     painter.setBrush(colour)
-                    part = QRectF(x, area.bottom() - top, width - gap, length)
+                    part = QRectF(left + bar * width, bottom - top, width - gap, length)
                     painter.drawRoundedRect(part, 1.5, 1.5)
 
     def _draw_axis(self, painter: QPainter, histogram: Histogram) -> None:

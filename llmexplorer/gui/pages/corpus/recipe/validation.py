@@ -60,11 +60,11 @@ class ValidationRow(QWidget):
     def _choose(self, way: str) -> None:
         state = self._state
         if way != "files":
-            state.change_recipe(split_by=way, validation_from=())
-            if not state.spec.validation:
-                is_large = state.corpus.document_count >= _MANY_DOCUMENTS
-                state.change_spec(validation=0.01 if is_large else 0.1)
+            usual = 0.01 if state.corpus.document_count >= _MANY_DOCUMENTS else 0.1
+            share = state.spec.validation or usual
+            state.change_settings({"split_by": way, "validation_from": (), "validation": share})
         elif paths := QFileDialog.getOpenFileNames(self, "Validate on", corpus_folder(state))[0]:
-            state.change_spec(validation=0.0)
-            state.change_recipe(split_by="tokens", validation_from=tuple(paths))
+            state.change_settings(
+                {"split_by": "tokens", "validation_from": tuple(paths), "validation": 0.0}
+            )
         self.refresh()

@@ -1,0 +1,78 @@
+"""Lay the sides' documents end to end, with the end-of-text tokens that they gain."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from llmexplorer.core.base.arrays import Flags, pieces_of
+from llmexplorer.core.corpus.corpus import Corpus
+from llmexplorer.core.recipe.splitting import Pieces
+from llmexplorer.core.sampling.stream import Stream
+
+_COMPARED_AT_ONCE = 100_000  # documents: their steps fit the processor's cache
+
+
+def stream_of(
+    corpus: Corpus, training: Pieces, validation: Pieces | None, is_moved: bool
+) -> Stream:
+    sides = [training] if validation is None else [training, validation]
+    document_ends = _joined([side.lengths() for side in sides])
+    np.cumsum(document_ends, out=document_ends)
+    openings = [_opens_a_stretch(side, is_moved) for side in sides]
+    starts = _joined(
+        [
+            side.take(np.flatnonzero(opens)).starts()
+            for side, opens in zip(sides, openings, strict=True)
+        ]
+    )
+    lasts = np.flatnonzero(np.roll(_joined(openings), -1))  # each stretch's last piece
+    offsets = np.append(0, document_ends.take(lasts))
+    ended = np.flatnonzero(_joined([side.gets_end for side in sides]).take(lasts))
+    added = np.full(len(ended), corpus.tokenizer.end_of_text or 0, corpus.tokens.dtype)
+    added_at = starts[ended] + offsets[ended + 1] - offsets[ended] - 2  # the token before it
+    if len(ended):
+        starts = np.insert(starts, ended + 1, len(corpus) + np.arange(len(ended)))
+        offsets = np.insert(offsets, ended + 1, offsets[ended + 1] - 1)
+    if validation and len(training):
+        runs_on = training.documents[-1] == validation.documents[0] and not training.gets_end[-1]
+        if runs_on:
+            document_ends = np.delete(document_ends, len(training) - 1)
+    return Stream(corpus.tokens, starts, offsets, document_ends, added, added_at)
+
+
+def _opens_a_stretch(side: Pieces, is_moved: bool) -> Flags:
+    """Neighbours share a stretch, unless moving documents may repeat one without the other."""
+    opens = np.ones(len(side), np.bool_)
+    if not is_moved:
+        opens[1:] = side.gets_end[:-1]
+        for block in pieces_of(range(1, len(side)), _COMPARED_AT_ONCE):
+            steps = np.diff(side.documents[block.start - 1 : block.stop])
+            opens[block.start : block.stop] |= steps != 1
+    return opens
+
+
+def _joined(arrays: list[NDArray[Any]]) -> NDArray[Any]:
+    return arrays[0] if len(arrays) == 1 else np.concatenate(arrays)
+
+
+def whole_with_end(corpus: Corpus, end_of_text: int) -> Stream:
+    count = len(corpus)
+    starts, offsets = np.array([0, count]), np.array([0, count, count + 1])
+    ends = np.append(corpus.tables.document_ends, count + 1)
+    added = np.array([end_of_text], corpus.tokens.dtype)
+    return Stream(corpus.tokens, starts, offsets, ends, added, np.array([count - 1]))
+
+
+def with_bos(
+    corpus: Corpus, stream: Stream, cut: int | None, each_its_own: bool
+) -> tuple[Stream, int | None]:
+    """Puts end-of-text before every document. In one stream, that of the one before may serve."""
+    end_of_text = corpus.tokenizer.required_end_of_text()
+    starts = stream.document_edges(range(len(stream)))[:-1]
+    if not each_its_own:
+        starts = np.append(0, starts[1:][stream.take(starts[1:] - 1) != end_of_text])
+    if cut is not None and cut < len(stream) and cut not in starts:
+        starts = np.insert(starts, starts.searchsorted(cut), cut)
+    moved_cut = None if cut is None else cut + int(starts.searchsorted(cut))
+    return stream.with_token_before(starts, end_of_text), moved_cut

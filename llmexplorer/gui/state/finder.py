@@ -74,7 +74,7 @@ class Finder(QObject):
         # A pattern can run for ever on any text, and only a process can be stopped in the middle.
         runner = in_process if self._query.kind == "regex" else in_process_if_large
         self.job.start(runner(search, self._state.corpus, self._query, skip), self._finish)
-        self._state.set_hits(Hits(), "running")
+        self._state.set_hits(Hits(query=self._query), "running")
 
     def _take_partial(self, progress: Progress) -> None:
         if progress.partial:

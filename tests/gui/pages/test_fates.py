@@ -157,3 +157,17 @@ def test_an_indented_near_copy_shows_its_words_and_how_alike_it_is(app, write):
     assert app.cells("documents")[1][1].startswith("Tea at w0")
     # 18 of the 19 runs of five words are shared.
     assert any("94 % alike" in each.text() for each in app.window.findChildren(QLabel))
+
+
+def test_a_click_on_drop_counts_though_the_search_starts_again_under_it(app, write, tmp_path):
+    open_two_files(app, write, tmp_path)
+    app.tab("Hits")
+    app.window.finder.find(Query("cookies"))
+    app.settle()
+    app.state.set_corpus(app.state.corpus, continues=True)  # as when the reading ends
+    assert app.state.search_stage == "running" and app["drop_hits"].isVisible()
+    QTest.mouseClick(app["drop_hits"], Qt.MouseButton.LeftButton)
+    assert app.state.recipe.drop_if == ("text ~ cookies",)
+    app.window.finder.find(Query("harbour"))
+    assert not app["drop_hits"].isVisible()
+    app.settle()

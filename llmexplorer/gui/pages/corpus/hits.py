@@ -2,7 +2,7 @@
 
 from PySide6.QtWidgets import QWidget
 
-from llmexplorer.core.analysis.search import Hits
+from llmexplorer.core.analysis.search import Hits, Query
 from llmexplorer.core.base.units import counted
 from llmexplorer.core.base.visible import visible
 from llmexplorer.core.recipe.drop_rules import rule_for_hits
@@ -79,6 +79,7 @@ class HitsPanel(QWidget):
         )
         offer = Offer("drop_hits", "Drop the documents with a hit", self._step)
         self._drop = DropButtons(state, self._table, [offer])
+        self._offered_for: Query | None = None
         self.setLayout(column(self._table, self._drop, margin=6, spacing=2))
         state.hits_changed.connect(self._refresh)
         self._refresh()
@@ -98,9 +99,16 @@ class HitsPanel(QWidget):
     def _size_columns(self) -> None:
         self._table.set_widths([72, 0, 150, 0, place_width(self._state.corpus)])
 
+    def _offer_to_drop(self) -> None:
+        """The button outlasts a repeat of its search, as when reading ends, so no click is lost."""
+        query, has_hits = self._model.hits.query, self._model.rowCount() > 0
+        if has_hits or self._state.search_stage != "running" or query != self._offered_for:
+            self._offered_for = query if has_hits else None
+            self._drop.offer(has_hits)
+
     def _refresh(self) -> None:
         self._model.refresh()
-        self._drop.offer(self._model.rowCount() > 0)
+        self._offer_to_drop()
         self._table.viewport().update()  # the hint may have changed
         if self._state.hit_index is not None:
             row = self._state.hit_index - self._model.hits.skipped

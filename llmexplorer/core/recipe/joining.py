@@ -21,14 +21,11 @@ def stream_of(
     np.cumsum(document_ends, out=document_ends)
     openings = [_opens_a_stretch(side, is_moved) for side in sides]
     starts = _joined(
-        [
-            side.take(np.flatnonzero(opens)).starts()
-            for side, opens in zip(sides, openings, strict=True)
-        ]
+        [side.starts(np.flatnonzero(opens)) for side, opens in zip(sides, openings, strict=True)]
     )
     lasts = np.flatnonzero(np.roll(_joined(openings), -1))  # each stretch's last piece
     offsets = np.append(0, document_ends.take(lasts))
-    ended = np.flatnonzero(_joined([side.gets_end for side in sides]).take(lasts))
+    ended = lasts.searchsorted(np.flatnonzero(_joined([side.gets_end for side in sides])))
     added = np.full(len(ended), corpus.tokenizer.end_of_text or 0, corpus.tokens.dtype)
     added_at = starts[ended] + offsets[ended + 1] - offsets[ended] - 2  # the token before it
     if len(ended):

@@ -41,10 +41,11 @@ class Pieces:
             return self.part.tokens
         return range(*self.edges[document : document + 2].tolist())
 
-    def starts(self) -> Indices:
-        starts: Indices = self.edges.take(self.documents)
+    def starts(self, places: Indices) -> Indices:
+        documents = self.documents.take(places)
+        starts: Indices = self.edges.take(documents)
         if self.part:
-            starts[self.documents == self.part.document] = self.part.tokens.start
+            starts[documents == self.part.document] = self.part.tokens.start
         return starts
 
     def lengths(self) -> Indices:

@@ -1,7 +1,6 @@
 """Table views that stay quick over millions of rows, and cells that show tokens as chips."""
 
 from collections.abc import Callable, Iterable, Sequence
-from itertools import product
 from typing import NamedTuple
 
 from PySide6.QtCore import QAbstractItemModel, QModelIndex, QSize, Qt, Signal
@@ -200,10 +199,10 @@ class Table(QTableView):
         self._delegate.forget()
         self.viewport().update()
 
-    def refresh_only(self, rows: Iterable[int], columns: Sequence[int]) -> None:
+    def refresh_only(self, cells: Iterable[tuple[int, int]]) -> None:
         """Like `refresh_cells`, where of the cells in sight only these have changed."""
         self._delegate.forget()
-        for row, column in product(rows, columns):
+        for row, column in cells:
             self.update(self.model().index(row, column))
 
     def rows_in_sight(self) -> range:

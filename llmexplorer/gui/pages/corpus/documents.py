@@ -109,9 +109,7 @@ class DocumentsPanel(QWidget):
 
     def _show_fates(self, outcome: Outcome) -> None:
         """Keeps the rows, and paints only what differs: a whole table takes several frames."""
-        model = self._model
-        changed = model.take_fates(outcome, self._table.rows_in_sight())
-        self._table.refresh_only(changed, [TEXT_COLUMN, model.columnCount() - 1])
+        self._table.refresh_only(self._model.take_fates(outcome, self._table.rows_in_sight()))
 
     def _count(self) -> str:
         total, listed = self._state.corpus.document_count, len(self._model.order)

@@ -57,12 +57,16 @@ class DocumentsModel(CorpusRows):
     def has_fates_of(self, corpus: Corpus) -> bool:
         return self.outcome is not None and self._corpus is corpus
 
-    def take_fates(self, outcome: Outcome, rows: range) -> list[int]:
-        """Takes another outcome for the same rows, and returns which of `rows` it changes."""
-        column = self.columnCount() - 1
-        before = {row: self.cell(row, column) for row in rows}
+    def take_fates(self, outcome: Outcome, rows: range) -> list[tuple[int, int]]:
+        """Takes another outcome for the same rows, and returns the cells of `rows` that change."""
+        before = self._showing_fates(rows)
         self.outcome = outcome
-        return [row for row in rows if self.cell(row, column) != before[row]]
+        return [cell for cell, shown in self._showing_fates(rows).items() if shown != before[cell]]
+
+    def _showing_fates(self, rows: range) -> dict[tuple[int, int], object]:
+        last = self.columnCount() - 1
+        struck = {(row, TEXT_COLUMN): self.is_struck_out(row, TEXT_COLUMN) for row in rows}
+        return {**struck, **{(row, last): self.cell(row, last) for row in rows}}
 
     def _value(self, row: int, column: int) -> Scalar:
         text_index = self._corpus.text_of(self.tokens(row).start)

@@ -5,6 +5,7 @@ import statistics
 import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import numpy as np
 
@@ -70,6 +71,24 @@ def synthetic(count):
             time.sleep(0.002)
             stall = max(stall, time.monotonic() - start - 0.002)
     return {"seconds": planning.result()[0], "stall": stall}
+
+
+def window(path, bos=""):
+    """Turns a spin box while the lines of a file are being packed, each as a document."""
+    from benchmarks.probes import Session
+    from llmexplorer.core.opening import Wanted
+
+    session = Session()
+    state, wanted = session.state, Wanted((Path(path),), {"document_per": "line"})
+    session.longest_stall(lambda: session.window.opener.open(wanted))
+    packing = {"method": "pack", "max_length": LENGTH, "bos": bool(bos)}
+    stall = session.longest_stall(lambda: state.change_spec(**packing))
+    # The pauses are long enough for planning to start, and too short for it to end.
+    spin = session.slow_turn("max_length", pause=lambda count: 0.4 if count % 5 == 0 else 0)
+    stall = max(stall, session.longest_stall(lambda: None))
+    documents = state.corpus.document_count
+    session.window.close()
+    return {"documents": documents, "spin": spin, "stall": stall}
 
 
 if __name__ == "__main__":

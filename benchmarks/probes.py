@@ -142,7 +142,7 @@ class Session:
     def open(self, path):
         return self.longest_stall(lambda: self.window.open_paths([path]))
 
-    def slow_frame(self, step):
+    def slow_frame(self, step, pause=lambda count: 0):
         """The 95th percentile of a step and the repainting that it causes."""
         times = []
         for count in range(200):
@@ -151,7 +151,12 @@ class Session:
             self.application.processEvents()
             self.application.processEvents()  # a new layout repaints one round later
             times.append(time.monotonic() - start)
+            time.sleep(pause(count))
         return sorted(times)[len(times) * 95 // 100]
+
+    def slow_turn(self, name, **pacing):
+        box = self.find(name)
+        return self.slow_frame(lambda count: box.stepBy(1 if count < 100 else -1), **pacing)
 
 
 def frames(path):
@@ -161,12 +166,9 @@ def frames(path):
     session.state.select_token(len(session.state.corpus) // 3)
     session.longest_stall(lambda: None)
 
-    def turn(name):
-        return session.slow_frame(lambda count: session.find(name).stepBy(1 if count < 100 else -1))
-
     result = {
         "scroll": session.slow_frame(lambda count: view.scroll_rows(3 if count % 80 < 40 else -3)),
-        "spin": max(turn("max_length"), turn("stride"), turn("batch_size")),
+        "spin": max(map(session.slow_turn, ["max_length", "stride", "batch_size"])),
     }
     session.window.close()
     return result

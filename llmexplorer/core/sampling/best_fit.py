@@ -1,13 +1,10 @@
 """Best-fit decreasing: place the longest first, each into the fullest window that has room."""
 
 from bisect import bisect_left, insort
-from collections.abc import Iterator
-from itertools import pairwise
 
 import numpy as np
 from numpy.typing import NDArray
 
-from llmexplorer.core.base.arrays import Indices
 from llmexplorer.core.base.work import Progress, Work
 
 _Numbers = NDArray[np.int32]
@@ -33,16 +30,18 @@ def place_one_by_one(lengths: list[int], max_length: int) -> list[list[int]]:
     return windows
 
 
-def place(descending: NDArray[np.integer], max_length: int) -> Work[_Numbers]:
-    """Returns each item's window, as the loop above does, for lengths that are already sorted.
+def place(runs: list[tuple[int, int]], max_length: int) -> Work[_Numbers]:
+    """Returns each item's window, as the loop above does. `runs` has each length, from the longest
+    down, with its number of items.
 
     A window that takes an item becomes the fullest with room for the next of that length, until
     it is full. So all items of one length can be dealt out at once, to windows in turn.
     """
-    windows = np.empty(len(descending), np.int32)
+    windows = np.empty(sum(count for _, count in runs), np.int32)
     shelves = _Shelves()
-    opened = 0
-    for length, items in _runs_of(descending):
+    opened, items = 0, range(0)
+    for length, count in runs:
+        items = range(items.stop, items.stop + count)
         while items:
             room = shelves.tightest_for(length) or max_length
             each = room // length
@@ -58,16 +57,8 @@ def place(descending: NDArray[np.integer], max_length: int) -> Work[_Numbers]:
             filled, in_the_last = divmod(placed, each)
             shelves.put(room % length, chosen[:filled])
             shelves.put(room - in_the_last * length, chosen[filled:])
-        yield Progress("Packing", items.stop, len(descending))
+        yield Progress("Packing", items.stop, len(windows))
     return windows
-
-
-def _runs_of(values: NDArray[np.integer]) -> Iterator[tuple[int, range]]:
-    """Yields each value with the places that it has in a row."""
-    changes: Indices = np.flatnonzero(values[1:] != values[:-1]) + 1
-    edges = [0, *changes.tolist(), len(values)] if len(values) else []
-    for start, stop in pairwise(edges):
-        yield int(values[start]), range(start, stop)
 
 
 class _Shelves:

@@ -19,10 +19,12 @@ from numpy.typing import NDArray
 from llmexplorer.core.base.arrays import Indices, blocks
 from llmexplorer.core.base.work import Progress, Work
 from llmexplorer.core.sampling.best_fit import place
+from llmexplorer.core.sampling.counting_sort import count_each, sorted_places
 from llmexplorer.core.sampling.spec import SamplingSpec
 from llmexplorer.core.sampling.windows import Ranges, Span, Spans, Windows
 
 _NO_WINDOW = -1
+_Numbers = NDArray[np.int32]
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,32 +32,25 @@ class PackedWindows(Windows):
     edges: Indices  # where each document starts, and where the last one ends
     first_full: Indices  # each document's first full window, and last how many there are
     # The windows after those are counted from 0 here. Each holds the rests of some documents.
-    documents: NDArray[np.int32]  # window by window, and from left to right
+    documents: _Numbers  # window by window, and from left to right
     first_documents: Indices  # each window's place in `documents`, and last their number
-    window_of_rest: NDArray[np.int32]  # for each document
+    window_of_rest: _Numbers  # for each document
     input_count: int
 
     @classmethod
     def over(cls, spec: SamplingSpec, edges: Indices) -> Work["PackedWindows"]:
         length, input_count = spec.max_length, 0
         first_full = np.zeros(len(edges), np.int64)
-        rooms = np.empty(len(edges) - 1, np.min_scalar_type(length))  # 16 bits sort in linear time
-        for block in blocks(range(len(rooms)), 4):
+        rests = np.empty(len(edges) - 1, np.min_scalar_type(length))  # 16 bits sort quickest
+        for block in blocks(range(len(rests)), 8):
             inputs = _input_counts(spec, np.diff(edges[block.start : block.stop + 1]))
             input_count += int(inputs.sum())
-            first_full[block.start + 1 : block.stop + 1], rests = np.divmod(inputs, length)
-            rooms[block.start : block.stop] = length - rests
+            full_counts = inputs // length
+            rests[block.start : block.stop] = inputs - full_counts * length
+            before = first_full[block.start]
+            first_full[block.start + 1 : block.stop + 1] = before + np.cumsum(full_counts)
             yield Progress("Packing")
-        np.cumsum(first_full, out=first_full)
-        rest_count = np.count_nonzero(rooms < length)
-        longest_first = np.argsort(rooms, kind="stable")[:rest_count].astype(np.int32)
-        windows = yield from place(length - rooms[longest_first], length)
-        window_of_rest = np.full(len(rooms), _NO_WINDOW, np.int32)
-        window_of_rest[longest_first] = windows
-        documents = longest_first[np.argsort(windows, kind="stable")]
-        windows.sort()
-        window_count = int(windows[-1]) + 1 if rest_count else 0
-        first_documents = windows.searchsorted(np.arange(window_count + 1, dtype=np.int32))
+        documents, first_documents, window_of_rest = yield from _pack(rests, length)
         tables = edges, first_full, documents, first_documents, window_of_rest
         return cls(spec, int(edges[0]), int(edges[-1]), *tables, input_count)
 
@@ -128,6 +123,32 @@ class PackedWindows(Windows):
         parts = runs.cut_at(self.first_full)
         full = [self._covered_without_gaps(part, with_targets) for part in parts]
         return Ranges.union([*full, super().covered_by(of_rests, with_targets)])
+
+
+def _pack(rests: NDArray[np.integer], length: int) -> Work[tuple[_Numbers, Indices, _Numbers]]:
+    """Returns the `documents`, `first_documents` and `window_of_rest` of `PackedWindows`."""
+    counts = count_each(rests)
+    descending = np.flatnonzero(counts)[::-1]
+    runs = [(rest, int(counts[rest])) for rest in descending.tolist() if rest]
+    windows = yield from place(runs, length)  # of the rests, longest first
+
+    next_places = counts
+    next_places[descending] = np.cumsum(counts[descending]) - counts[descending]
+    longest_first = np.empty(len(rests), np.int32)
+    window_of_rest = np.full(len(rests), _NO_WINDOW, np.int32)
+    for documents, places in sorted_places(rests, next_places):
+        longest_first[places] = documents
+        has_rest = places < len(windows)
+        window_of_rest[documents[has_rest]] = windows.take(places[has_rest])
+        yield Progress("Packing")
+
+    sizes = count_each(windows) if len(windows) else np.zeros(0, np.int64)
+    first_documents = np.append(0, np.cumsum(sizes))
+    by_window = np.empty(len(windows), np.int32)
+    for ranks, places in sorted_places(windows, first_documents[:-1].copy()):
+        by_window[places] = longest_first.take(ranks)
+        yield Progress("Packing")
+    return by_window, first_documents, window_of_rest
 
 
 def _input_counts(spec: SamplingSpec, token_counts: Indices) -> Indices:

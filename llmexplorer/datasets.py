@@ -24,7 +24,7 @@ from llmexplorer.core.plan.plan import Plan
 from llmexplorer.core.sampling.shuffle import epoch_order
 from llmexplorer.core.sampling.sliding import SlidingWindows
 from llmexplorer.core.sampling.spec import SamplingSpec
-from llmexplorer.core.sampling.stream import Stream
+from llmexplorer.core.sampling.stretches import Stretches
 from llmexplorer.core.sampling.windows import Windows
 from llmexplorer.core.tokenizers.base import Tokenizer
 from llmexplorer.core.tokenizers.byte_level import END_OF_TEXT
@@ -109,7 +109,7 @@ def create_dataloader_v1(
     """The book's loader, over GPT-2 tokens: `inputs, targets = next(iter(loader))`."""
     spec = SamplingSpec(max_length, stride, batch_size, drop_last=bool(drop_last))
     dataset = GPTDatasetV1(txt, get_tokenizer(), max_length, stride)
-    plan = Plan.of(spec, Stream.whole(dataset._tokens()), None)
+    plan = Plan.of(spec, Stretches.whole(dataset._tokens()), None)
     if not plan.training.batch_count:
         problem = find_problems(plan)[0]
         if shuffle and not len(dataset):  # the DataLoader would refuse too, but obscurely

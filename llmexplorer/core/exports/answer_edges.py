@@ -39,7 +39,5 @@ def edges_in_stream(corpus: Corpus, stream: Stream) -> Indices:
     edges = np.asarray(corpus.tables.answers.view(np.int64))
     if stream.is_whole:
         return edges
-    is_added = stream.starts >= len(corpus)
-    added = counting(stream.offsets[:-1][is_added], np.diff(stream.offsets)[is_added])
-    offsets = np.union1d(stream.offsets, added)
-    return edges_within(edges, stream.token_indices(offsets[:-1]), np.diff(offsets))
+    breaks = stream.breaks(range(len(stream)))
+    return edges_within(edges, stream.token_indices(breaks[:-1]), np.diff(breaks))

@@ -47,8 +47,7 @@ def describe_side(corpus: Corpus, stream: Stream, side: Windows) -> Meta:
         description[KEY] = packed(ends[first:stop] - side.first_token)
     if side.spec.bos:
         starts = stream.document_edges(range(side.first_token, side.end_token))[:-1]
-        added = stream.offsets[:-1][stream.starts >= len(corpus)]
-        description[BOS] = packed(np.intersect1d(starts, added) - side.first_token)
+        description[BOS] = packed(starts[stream.is_added(starts)] - side.first_token)
     return description
 
 

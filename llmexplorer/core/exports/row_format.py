@@ -24,7 +24,6 @@ from llmexplorer.core.exports.rows_to_text import join_sides, text_of_side
 from llmexplorer.core.exports.side_record import record_size, side_record
 from llmexplorer.core.exports.stored_rows import StoredRows, StoredSide
 from llmexplorer.core.exports.stored_spans import span_tensors
-from llmexplorer.core.exports.stream_tokens import is_rearranged
 from llmexplorer.core.plan.checks import find_problems
 from llmexplorer.core.sampling.batches import Batches
 from llmexplorer.core.sampling.shuffle import order_batches
@@ -91,7 +90,7 @@ class RowFormat(TokenFormat):
         return False
 
     def stores_positions(self, export: Export) -> bool:
-        return bool(self.scattered_rows(export)) and is_rearranged(export.plan.stream)
+        return bool(self.scattered_rows(export)) and export.plan.stream.is_rearranged
 
     def scattered_rows(self, export: Export) -> int:
         return sum(len(side.rows_of(export.batches(name))) for name, side in export.sides.items())

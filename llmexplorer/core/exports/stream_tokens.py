@@ -4,7 +4,6 @@ import tempfile
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -16,7 +15,6 @@ from llmexplorer.core.sampling.stream import Stream
 from llmexplorer.core.sampling.windows import Spans
 
 TOKENS_PER_LOOKUP = 12_000  # about as many are copied in the time that finding one row takes
-_rearranged: WeakKeyDictionary[Stream, bool] = WeakKeyDictionary()
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,13 +48,6 @@ class StreamTokens:
             return np.asarray(self._flat)[counting(starts, lengths)]
         parts = list(map(self.read, map(range, starts.tolist(), (starts + lengths).tolist())))
         return parts[0] if len(parts) == 1 else np.concatenate(parts)
-
-
-def is_rearranged(stream: Stream) -> bool:
-    """Tells whether some token's position is not its index in the corpus."""
-    if stream not in _rearranged:  # sizes ask often, and must be instant
-        _rearranged[stream] = not np.array_equal(stream.starts, stream.offsets[:-1])
-    return _rearranged[stream]
 
 
 def lay_out_stream(stream: Stream, folder: Path) -> Work[Ids]:

@@ -26,7 +26,6 @@ class Costs:
     # tail. A document of one token has nothing to predict, so it is no loss.
     lost: int
     cells: int  # windows times max_length
-    tokens: int  # on the training side
 
     @property
     def padding_share(self) -> float:
@@ -43,7 +42,7 @@ def costs_of(corpus: Corpus, plan: Plan) -> Work[Costs]:
     targets = used if plan.spec.loss == "all" else (yield from _answer_targets(corpus, plan))
     crossing = yield from count_crossing_windows(plan.stream, side)
     cells = side.count * plan.spec.max_length
-    return Costs(side.count, targets, cells - used, crossing, lost, cells, side.token_count)
+    return Costs(side.count, targets, cells - used, crossing, lost, cells)
 
 
 def _answer_targets(corpus: Corpus, plan: Plan) -> Work[int]:

@@ -17,6 +17,7 @@ from llmexplorer.core.sampling.pack import PackedWindows
 from llmexplorer.core.sampling.sliding import SlidingWindows
 from llmexplorer.core.sampling.spec import SamplingSpec
 from llmexplorer.core.sampling.stream import Stream
+from llmexplorer.core.sampling.stretches import Stretches
 from llmexplorer.core.sampling.windows import Windows
 
 _OF_BATCHES = ("batch_size", "shuffle", "seed", "drop_last", "loss")  # these move no window
@@ -84,7 +85,7 @@ def planning(corpus: Corpus, spec: SamplingSpec, outcome: Outcome | None = None)
     """Returns the windows over a recipe's outcome, or else over the whole corpus."""
     if outcome:
         return Plan.making(spec, outcome.stream, outcome.cut, outcome)
-    stream = Stream.whole(corpus.tokens, corpus.tables.document_ends)
+    stream = Stretches.whole(corpus.tokens, corpus.tables.document_ends)
     return Plan.making(spec, stream, _plain_cut(corpus, spec))
 
 

@@ -84,12 +84,8 @@ def held_alike(plan: Plan, positions: range) -> Iterator[range]:
 def is_in_a_window(plan: Plan, batches: Batches, token_indices: Indices) -> Flags:
     """Tells whether one side's windows, cut by document, have these as inputs or targets."""
     stream, side, spec = plan.stream, batches.windows, plan.spec
-    order, starts = stream.in_corpus_order
-    found = order[(starts.searchsorted(token_indices, "right") - 1).clip(0)]
-    inside = token_indices - stream.starts[found]
-    positions = stream.offsets[found] + inside
-    is_held: Flags = (inside >= 0) & (positions < stream.offsets[found + 1])
-    is_held &= (side.first_token <= positions) & (positions < side.end_token)
+    positions = stream.last_positions(token_indices)
+    is_held: Flags = (side.first_token <= positions) & (positions < side.end_token)
     if side.count <= _MOST_TRACED:
         covered = side.covered_by(batches.kept_runs(), with_targets=True)
         begun, ended = (edges.searchsorted(positions, "right") for edges in covered)

@@ -20,14 +20,14 @@ from llmexplorer.core.corpus.corpus import Corpus
 from llmexplorer.core.corpus.places import token_at_bookmark
 from llmexplorer.core.recipe.findings import Findings
 from llmexplorer.core.recipe.source_texts import needs_sources, source_texts
-from llmexplorer.core.sampling.stream import Stream
+from llmexplorer.core.sampling.stretches import Stretches
 from llmexplorer.core.tokenizers.cuts import last_space_after_text
 
 _FIRST_SPACE_AFTER_TEXT = re.compile(r"(?<=\S) ")
 _STAGE = "Cutting the text"
 
 
-def split_by_characters(findings: Findings, share: float) -> Work[tuple[Stream, int, int]]:
+def split_by_characters(findings: Findings, share: float) -> Work[tuple[Stretches, int, int]]:
     """Returns the stream, the position of its cut, and the token index nearest to that."""
     corpus = findings.corpus
     _refuse_all_but_one_plain_text(corpus)
@@ -46,7 +46,7 @@ def split_by_characters(findings: Findings, share: float) -> Work[tuple[Stream, 
     )
     added_at = np.where(np.arange(len(added)) < in_training, start, stop - 1).clip(0, end - 1)
     offsets = np.append(0, np.cumsum(lengths[lengths > 0]))
-    stream = Stream(corpus.tokens, starts[lengths > 0], offsets, document_ends, added, added_at)
+    stream = Stretches(corpus.tokens, starts[lengths > 0], offsets, document_ends, added, added_at)
     return stream, start + in_training, start
 
 

@@ -5,6 +5,7 @@ from numpy.typing import NDArray
 
 from llmexplorer.core.base.work import Progress, Work
 from llmexplorer.core.corpus.corpus import Corpus
+from llmexplorer.core.corpus.documents import document_lengths, document_starts
 from llmexplorer.core.recipe.outcome import Fate, Outcome
 
 
@@ -13,15 +14,16 @@ def map_fates(corpus: Corpus, outcome: Outcome, parts: int) -> Work[NDArray[np.f
     yield Progress("Mapping the documents")
     if not len(outcome.fates):
         return np.zeros((len(Fate), parts))
-    edges, documents = np.linspace(0, len(corpus), parts + 1), outcome.training
+    edges = np.linspace(0, len(corpus), parts + 1)
+    starts, lengths = map(outcome.findings.remember, (document_starts, document_lengths))
     # The document in which each edge lies, and how far into it.
-    holding = documents.edges[1:-1].searchsorted(edges.astype(np.int64), "right")
-    inside = edges - documents.edges[holding]
+    holding = starts[1:].searchsorted(edges.astype(np.int64), "right")
+    inside = edges - starts[holding]
     fates_there = outcome.fates[holding]
     before = np.zeros((len(Fate), parts + 1))  # how many tokens of each fate precede each edge
     for fate in (Fate.VALIDATION, Fate.DROPPED):
         chosen = np.flatnonzero(outcome.fates == fate.value)
-        running = np.append(0, documents.whole_lengths.take(chosen)).cumsum()
+        running = np.append(0, lengths.take(chosen)).cumsum()
         before[fate] = running[chosen.searchsorted(holding)] + inside * (fates_there == fate)
     before[Fate.TRAIN] = edges - before.sum(axis=0)
     held_out = outcome.validation

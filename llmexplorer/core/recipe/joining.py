@@ -9,13 +9,15 @@ from llmexplorer.core.base.arrays import Flags, pieces_of
 from llmexplorer.core.corpus.corpus import Corpus
 from llmexplorer.core.recipe.splitting import Pieces
 from llmexplorer.core.sampling.stream import Stream
+from llmexplorer.core.sampling.stream_with_bos import StreamWithBos
+from llmexplorer.core.sampling.stretches import Stretches
 
 _COMPARED_AT_ONCE = 100_000  # documents: their steps fit the processor's cache
 
 
 def stream_of(
     corpus: Corpus, training: Pieces, validation: Pieces | None, is_moved: bool
-) -> Stream:
+) -> Stretches:
     sides = [training] if validation is None else [training, validation]
     document_ends = _joined([side.lengths() for side in sides])
     np.cumsum(document_ends, out=document_ends)
@@ -35,7 +37,7 @@ def stream_of(
         runs_on = training.documents[-1] == validation.documents[0] and not training.gets_end[-1]
         if runs_on:
             document_ends = np.delete(document_ends, len(training) - 1)
-    return Stream(corpus.tokens, starts, offsets, document_ends, added, added_at)
+    return Stretches(corpus.tokens, starts, offsets, document_ends, added, added_at)
 
 
 def _opens_a_stretch(side: Pieces, is_moved: bool) -> Flags:
@@ -53,12 +55,12 @@ def _joined(arrays: list[NDArray[Any]]) -> NDArray[Any]:
     return arrays[0] if len(arrays) == 1 else np.concatenate(arrays)
 
 
-def whole_with_end(corpus: Corpus, end_of_text: int) -> Stream:
+def whole_with_end(corpus: Corpus, end_of_text: int) -> Stretches:
     count = len(corpus)
     starts, offsets = np.array([0, count]), np.array([0, count, count + 1])
     ends = np.append(corpus.tables.document_ends, count + 1)
     added = np.array([end_of_text], corpus.tokens.dtype)
-    return Stream(corpus.tokens, starts, offsets, ends, added, np.array([count - 1]))
+    return Stretches(corpus.tokens, starts, offsets, ends, added, np.array([count - 1]))
 
 
 def with_bos(
@@ -72,4 +74,4 @@ def with_bos(
     if cut is not None and cut < len(stream) and cut not in starts:
         starts = np.insert(starts, starts.searchsorted(cut), cut)
     moved_cut = None if cut is None else cut + int(starts.searchsorted(cut))
-    return stream.with_token_before(starts, end_of_text), moved_cut
+    return StreamWithBos(stream, starts, end_of_text), moved_cut

@@ -10,7 +10,6 @@ from llmexplorer.core.base.arrays import Indices
 from llmexplorer.core.base.errors import ExplorerError
 from llmexplorer.core.base.work import Progress, Work
 from llmexplorer.core.corpus.corpus import Corpus
-from llmexplorer.core.corpus.documents import document_lengths
 from llmexplorer.core.corpus.duplicates import first_copies
 from llmexplorer.core.recipe import mixing
 from llmexplorer.core.recipe.character_split import split_by_characters
@@ -31,6 +30,7 @@ from llmexplorer.core.recipe.splitting import (
 )
 from llmexplorer.core.sampling.spec import SamplingSpec
 from llmexplorer.core.sampling.stream import Stream
+from llmexplorer.core.sampling.stretches import Stretches
 
 
 class Fate(IntEnum):
@@ -86,10 +86,10 @@ def follow(findings: Findings, recipe: Recipe, spec: SamplingSpec) -> Work[Outco
     lacks_end = len(corpus.tables.document_ends) < corpus.document_count
     gains_end = is_changed or (spec.by_document and lacks_end and split != "characters")
     kept = _kept_documents(corpus, sifted)
-    stream, cut = Stream.whole(corpus.tokens, corpus.tables.document_ends), None
+    joined, cut = Stretches.whole(corpus.tokens, corpus.tables.document_ends), None
     validation: Pieces | None
     if split == "characters":
-        stream, cut, token_index = yield from split_by_characters(findings, spec.validation)
+        joined, cut, token_index = yield from split_by_characters(findings, spec.validation)
         middle = min(corpus.document_of(token_index), len(kept) - 1)
         training, validation = cut_inside(_pieces(findings, kept, False), middle, token_index)
     else:
@@ -107,14 +107,15 @@ def follow(findings: Findings, recipe: Recipe, spec: SamplingSpec) -> Work[Outco
         training = yield from _mixed(findings, training, recipe, spec.seed)
     yield Progress("Following the recipe")
     if is_changed:
-        stream = stream_of(corpus, training, validation, is_moved)
+        joined = stream_of(corpus, training, validation, is_moved)
     elif gains_end and corpus.tokenizer.end_of_text is not None:
-        stream = whole_with_end(corpus, corpus.tokenizer.end_of_text)
+        joined = whole_with_end(corpus, corpus.tokenizer.end_of_text)
     if cut is None and validation is not None:
-        cut = len(stream) - int(validation.lengths().sum())
-    if spec.bos and len(stream) and corpus.tokenizer.end_of_text is not None:  # else a check tells
-        stream, cut = with_bos(corpus, stream, cut, spec.by_document)
-    _ = stream.in_corpus_order  # now, so that no view has to wait for it
+        cut = len(joined) - int(validation.lengths().sum())
+    _ = joined.in_corpus_order  # now, so that no view has to wait for it
+    stream: Stream = joined
+    if spec.bos and len(joined) and corpus.tokenizer.end_of_text is not None:  # else a check tells
+        stream, cut = with_bos(corpus, joined, cut, spec.by_document)
     can_leak = len(held_out) and not recipe.dedupe and (split != "hash" or needs_sources(corpus))
     return Outcome(
         findings,
@@ -152,17 +153,12 @@ def _kept_documents(corpus: Corpus, sifted: Sifted) -> Indices:
     return documents
 
 
-def _edges(corpus: Corpus) -> Indices:
-    edges = np.concatenate([[0], corpus.tables.document_ends, [len(corpus)]])
-    return edges[: corpus.document_count + 1]
-
-
 def _pieces(findings: Findings, documents: Indices, gains_end: bool) -> Pieces:
-    corpus, edges = findings.corpus, findings.remember(_edges)
+    corpus = findings.corpus
     gets_end = np.zeros(len(documents), np.bool_)
     if gains_end and corpus.tokenizer.end_of_text is not None:
         gets_end[-1:] = documents[-1:] >= len(corpus.tables.document_ends)
-    return Pieces(documents, gets_end, edges, findings.remember(document_lengths))
+    return Pieces(findings, documents, gets_end)
 
 
 def _sides(

@@ -42,7 +42,10 @@ def holds(findings: Findings, text: str) -> Work[Flags]:
     corpus, rule = findings.corpus, parse_rule(text)
     is_pattern = rule.operator == "~"
     if is_pattern:
-        compile_pattern(rule.value)  # fails before the long wait
+        try:
+            compile_pattern(rule.value)  # fails before the long wait
+        except SettingError as error:
+            raise SettingError(f"The rule {text!r}: {error}") from None
     if rule.name in ("tokens", "bytes_per_token"):
         return (yield from _compare_numbers(findings, rule, _required_number(rule)))
     if rule.name == "text":

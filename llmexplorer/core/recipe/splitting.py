@@ -7,7 +7,7 @@ import numpy as np
 
 from llmexplorer.core.base.arrays import Flags, Indices
 from llmexplorer.core.corpus.corpus import Corpus
-from llmexplorer.core.corpus.documents import text_indices
+from llmexplorer.core.corpus.documents import document_lengths, document_starts, text_indices
 from llmexplorer.core.recipe.findings import Findings
 from llmexplorer.core.sampling.spec import SamplingSpec
 
@@ -23,10 +23,9 @@ class Part(NamedTuple):
 class Pieces:
     """The documents of one side, in order. Where they lie is looked up only when it is needed."""
 
+    findings: Findings
     documents: Indices
     gets_end: Flags  # an end-of-text token that it lacks is put after it
-    edges: Indices  # where each document of the corpus starts, and where the last one stops
-    whole_lengths: Indices  # of each document of the corpus
     part: Part | None = None
 
     def __len__(self) -> int:
@@ -39,17 +38,17 @@ class Pieces:
         document = int(self.documents[place])
         if self.part and document == self.part.document:
             return self.part.tokens
-        return range(*self.edges[document : document + 2].tolist())
+        return self.findings.corpus.document(document)
 
     def starts(self, places: Indices) -> Indices:
         documents = self.documents.take(places)
-        starts: Indices = self.edges.take(documents)
+        starts: Indices = self.findings.remember(document_starts).take(documents)
         if self.part:
             starts[documents == self.part.document] = self.part.tokens.start
         return starts
 
     def lengths(self) -> Indices:
-        lengths: Indices = self.whole_lengths.take(self.documents)
+        lengths: Indices = self.findings.remember(document_lengths).take(self.documents)
         if self.part:
             lengths[self.documents == self.part.document] = len(self.part.tokens)
         lengths[np.flatnonzero(self.gets_end)] += 1
@@ -82,9 +81,8 @@ def stored_cut(corpus: Corpus, spec: SamplingSpec) -> int | None:
 
 def cut_at_token(kept: Pieces, token_index: int) -> tuple[Pieces, Pieces]:
     """Holds out what is kept from this token on."""
-    holding = kept.edges[1:].searchsorted(token_index, "right")
-    middle = int(kept.documents.searchsorted(holding))
-    if middle == len(kept):
+    middle = int(kept.documents.searchsorted(kept.findings.corpus.document_of(token_index)))
+    if middle == len(kept) or token_index == len(kept.findings.corpus):
         return kept, kept.take(slice(0))
     return _cut_in(kept, middle, max(0, token_index - kept.tokens(middle).start))
 

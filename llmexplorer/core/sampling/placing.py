@@ -1,45 +1,10 @@
 """Between the text and the stream, for views: where tokens stand, and what a batch holds."""
 
-from typing import NamedTuple
-
 import numpy as np
 
 from llmexplorer.core.sampling.batches import Batches
 from llmexplorer.core.sampling.stream import Stream
 from llmexplorer.core.sampling.windows import Ranges
-
-
-class Placing(NamedTuple):
-    """Neighbouring tokens of the corpus that are neighbours in the stream too."""
-
-    tokens: range
-    shift: int  # a token's index plus this is its position
-
-    @property
-    def positions(self) -> range:
-        return range(self.tokens.start + self.shift, self.tokens.stop + self.shift)
-
-    def tokens_at(self, positions: range) -> range:
-        """Returns those of the tokens that stand at these positions."""
-        start, stop = positions.start - self.shift, positions.stop - self.shift
-        return range(max(start, self.tokens.start), min(stop, self.tokens.stop))
-
-
-def placings(stream: Stream, tokens: range) -> list[Placing]:
-    """Returns every place where some of these tokens stand: none if dropped, more if weighted."""
-    if stream.is_whole:
-        return [Placing(tokens, 0)]
-    order, starts = stream.in_corpus_order
-    first, stop = starts.searchsorted([tokens.start + 1, tokens.stop]).tolist()
-    if first:  # the stretch that reaches in from before, with its repeats
-        first = int(starts.searchsorted(starts[first - 1]))
-    found = []
-    for stretch, start in zip(order[first:stop].tolist(), starts[first:stop].tolist(), strict=True):
-        position, end = stream.offsets[stretch : stretch + 2].tolist()
-        shared = range(max(start, tokens.start), min(start + end - position, tokens.stop))
-        if shared:
-            found.append(Placing(shared, position - start))
-    return found
 
 
 def token_bands(stream: Stream, positions: Ranges) -> Ranges:
@@ -52,8 +17,7 @@ def token_bands(stream: Stream, positions: Ranges) -> Ranges:
 
 
 def is_added(stream: Stream, position: int) -> bool:
-    """Tells whether the token at this position is one that the corpus lacks."""
-    return not stream.token_ranges(range(position, position + 1))
+    return bool(stream.is_added(np.array([position]))[0])
 
 
 def id_at(stream: Stream, position: int) -> int:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from PySide6.QtCore import QRect, QRectF, Qt
 from PySide6.QtGui import QColor, QPainter, QPen
 
-from llmexplorer.core.sampling.placing import Placing, placings
+from llmexplorer.core.sampling.stream import Placing
 from llmexplorer.gui.state.descriptions import is_dropped
 from llmexplorer.gui.state.state import State
 from llmexplorer.gui.widgets.flow import Metrics, Row
@@ -70,7 +70,7 @@ class Overlay:
 
     def placings(self, row: Row) -> list[Placing]:
         """Returns where the row's tokens stand in the stream that the windows run over."""
-        return placings(self._state.plan.stream, range(row.first, row.end))
+        return self._state.plan.stream.placings(range(row.first, row.end))
 
     def is_dropped(self, row: Row) -> bool:
         return is_dropped(self._state, row.first)  # no row runs on into another document

@@ -7,7 +7,6 @@ from PySide6.QtCore import QPointF, QRectF, Qt
 from PySide6.QtGui import QColor, QPen
 
 from llmexplorer.core.corpus.words import word_spans
-from llmexplorer.core.sampling.placing import placings
 from llmexplorer.gui.state.descriptions import is_dropped
 from llmexplorer.gui.state.state import State
 from llmexplorer.gui.text.canvas import Canvas, Overlay, room_for_marks
@@ -64,7 +63,7 @@ class ValidationSide(Overlay):
     def _first_held_out(self, tokens: range) -> int | None:
         plan = self._state.plan
         side = range(plan.training.end_token, len(plan.stream))
-        held_out = (place.tokens_at(side) for place in placings(plan.stream, tokens))
+        held_out = (place.tokens_at(side) for place in plan.stream.placings(tokens))
         return min((each.start for each in held_out if each), default=None)
 
     def paint(self, canvas: Canvas, row: Row) -> None:

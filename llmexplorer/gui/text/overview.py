@@ -113,7 +113,7 @@ class Overview(QWidget):
             return
         stream = self._state.plan.stream
         runs = (self._state.batches_of(side) or Batches(side)).kept_runs()
-        if len(stream.starts) > _MOST_BANDS:  # too many stretches to tell apart
+        if stream.stretch_count > _MOST_BANDS:  # too many stretches to tell apart
             painter.setOpacity(0.08 + side.count_inputs(runs) / max(1, side.token_count) / 4)
             self._fates.paint(painter, self._track(), fate, shade)
             painter.setOpacity(1)

@@ -7,7 +7,7 @@ from llmexplorer.core.base.arrays import Flags
 from llmexplorer.core.plan.rows import is_answer
 from llmexplorer.core.plan.token_uses import held_alike, is_cut_off, stretches
 from llmexplorer.core.sampling.batches import IGNORED
-from llmexplorer.core.sampling.placing import Placing
+from llmexplorer.core.sampling.stream import Placing
 from llmexplorer.core.sampling.windows import Span, Spans
 from llmexplorer.gui.state.descriptions import is_long
 from llmexplorer.gui.state.state import State

@@ -19,6 +19,7 @@ from llmexplorer.core.plan.rows import is_answer, rows_of
 from llmexplorer.core.recipe.overriding import overridden, with_method
 from llmexplorer.core.recipe.settings import Recipe
 from llmexplorer.core.sampling.spec import METHODS, SamplingSpec
+from llmexplorer.core.sampling.stream_with_bos import StreamWithBos
 from llmexplorer.core.sampling.windows import Ranges
 from tests.support import EOT, SMOL, gpt2_ids
 
@@ -205,13 +206,28 @@ def test_tokens_put_in_front_are_those_of_a_plain_insert(corpora):
     for _, _, plan in random_plans(corpora, 30):
         stream = plan.stream
         at = np.array(sorted(chance.sample(range(len(stream)), 20)))
-        longer, indices = (
-            stream.with_token_before(at, 7),
-            stream.token_indices(np.arange(len(stream))),
-        )
+        longer, before = StreamWithBos(stream, at, 7), np.arange(len(stream))
+        ids = np.insert(stream.read(range(len(stream))), at, 7)
+        indices = np.insert(stream.token_indices(before), at, stream.token_indices(at))
+        is_added = np.insert(stream.is_added(before), at, True)
         everything = np.arange(len(longer))
-        assert (longer.take(everything) == np.insert(stream.read(range(len(stream))), at, 7)).all()
-        assert (longer.token_indices(everything) == np.insert(indices, at, indices[at])).all()
+        assert (longer.take(everything) == ids).all()
+        assert (longer.token_indices(everything) == indices).all()
+        assert (longer.is_added(everything) == is_added).all()
+        for _ in range(10):
+            start, stop = sorted(chance.sample(range(len(longer) + 1), 2))
+            span, own = range(start, stop), indices[start:stop][~is_added[start:stop]].tolist()
+            assert longer.read(span).tolist() == ids[start:stop].tolist()
+            assert [each for tokens in longer.token_ranges(span) for each in tokens] == own
+            runs = np.split(indices[start:stop], longer.breaks(span)[1:-1] - start)
+            assert all(len(run) and (np.diff(run) == 1).all() for run in runs)
+            token = chance.randrange(len(stream.corpus_tokens))
+            positions = np.flatnonzero((indices == token) & ~is_added).tolist()
+            assert longer.positions_of(token) == positions
+            assert longer.last_positions(np.array([token])).tolist() == [-1, *positions][-1:]
+            tokens = range(token, min(token + 30, len(stream.corpus_tokens)))
+            placed = sorted(at for each in longer.placings(tokens) for at in each.positions)
+            assert placed == np.flatnonzero(np.isin(indices, tokens) & ~is_added).tolist()
 
 
 def kinds(corpus, **settings):

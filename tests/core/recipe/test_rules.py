@@ -98,7 +98,7 @@ def test_a_record_gives_its_fields_to_each_of_its_documents(write):
         ("tokens < nan", "tokens is a number"),
         ("n ~ 3", "n is a number, and a pattern is not"),
         ("ok = 1", "ok is true or false"),
-        ("text ~ (", "no regular expression"),
+        ("text ~ (", "The rule 'text ~ .': That is no regular expression"),
     ],
 )
 def test_a_bad_rule_names_its_cause(rule, cause, write):

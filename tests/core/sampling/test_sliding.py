@@ -15,7 +15,7 @@ from llmexplorer.core.sampling.batches import Batches, gather
 from llmexplorer.core.sampling.shuffle import order_batches, shuffled
 from llmexplorer.core.sampling.sliding import SlidingWindows
 from llmexplorer.core.sampling.spec import SamplingSpec
-from llmexplorer.core.sampling.stream import Stream
+from llmexplorer.core.sampling.stretches import Stretches
 from tests.support import loader_batches, plain_windows
 
 specs = st.builds(
@@ -31,7 +31,7 @@ specs = st.builds(
 
 def plan_over(spec, token_count):
     cut = int(token_count * (1 - spec.validation)) if spec.validation else None
-    return Plan.of(spec, Stream.whole(np.broadcast_to(0, token_count)), cut)
+    return Plan.of(spec, Stretches.whole(np.broadcast_to(0, token_count)), cut)
 
 
 def pairs_of(windows):

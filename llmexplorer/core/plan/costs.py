@@ -7,10 +7,10 @@ from llmexplorer.core.corpus.corpus import Corpus
 from llmexplorer.core.plan.answers import answers_on
 from llmexplorer.core.plan.plan import Plan, count_crossing_windows, planning
 from llmexplorer.core.recipe.findings import Findings
-from llmexplorer.core.recipe.outcome import Outcome, follow, is_same_task
+from llmexplorer.core.recipe.outcome import follow, is_same_task
 from llmexplorer.core.recipe.overriding import with_method
 from llmexplorer.core.recipe.settings import Recipe
-from llmexplorer.core.sampling.spec import METHODS, SamplingSpec
+from llmexplorer.core.sampling.spec import METHODS
 from llmexplorer.core.sampling.tracks import all_tracks, tracks_at
 
 
@@ -54,13 +54,14 @@ def _answer_targets(corpus: Corpus, plan: Plan) -> Work[int]:
     return count
 
 
-def compare_methods(
-    corpus: Corpus, outcome: Outcome | None, spec: SamplingSpec
-) -> Work[dict[str, Costs]]:
+def compare_methods(corpus: Corpus, plan: Plan) -> Work[dict[str, Costs]]:
     """Returns each method's costs, with the settings that `with_method` gives it."""
+    spec, outcome = plan.spec, plan.outcome
     findings = outcome.findings if outcome else Findings(corpus)
-    recipe, costs = outcome.recipe if outcome else Recipe(), {}
-    for method in sorted(METHODS, reverse=spec.by_document, key=METHODS.index):  # its own first
+    recipe = outcome.recipe if outcome else Recipe()
+    costs = {spec.method: (yield from costs_of(corpus, plan))}
+    # Methods of its own kind come first, since they can share its outcome.
+    for method in sorted({*METHODS} - {spec.method}, reverse=spec.by_document, key=METHODS.index):
         own = with_method(spec, method)
         if outcome:
             is_ready = is_same_task(recipe, outcome.spec, recipe, own)

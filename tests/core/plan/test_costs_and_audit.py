@@ -99,7 +99,7 @@ def test_costs_are_those_of_the_rows(corpora):
 
 def test_the_comparison_is_what_each_method_would_give(corpora):
     for corpus, recipe, plan in random_plans(corpora, 25):
-        for method, costs in finish(compare_methods(corpus, plan.outcome, plan.spec)).items():
+        for method, costs in finish(compare_methods(corpus, plan)).items():
             own = planned(corpus, with_method(plan.spec, method), recipe)
             assert costs == finish(costs_of(corpus, own))
 

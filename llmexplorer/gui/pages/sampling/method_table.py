@@ -169,7 +169,7 @@ class MethodTable(Table):
             self.pause()
         elif asked != self._asked:
             self._asked, self.is_current = asked, False
-            work = compare_methods(corpus, state.outcome, spec)
+            work = compare_methods(corpus, state.plan)
             self._comparing.start(after_a_rest_if_large(work, corpus), self._take)
         self.viewport().update()
 

@@ -5,6 +5,8 @@ import statistics
 import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
@@ -19,6 +21,9 @@ from llmexplorer.core.recipe.settings import Recipe
 from llmexplorer.core.sampling.spec import SamplingSpec
 
 LENGTH = 1024
+_STEPS = 100
+# A held key repeats at 30 ms. A longer pause lets planning start, so that it runs beside a step.
+_PAUSES_MS = (30, 30, 30, 30, 200, 30, 30, 30, 30, 500)
 
 
 def _pack(corpus, **settings):
@@ -75,20 +80,49 @@ def synthetic(count):
 
 def window(path, bos=""):
     """Turns a spin box while the lines of a file are being packed, each as a document."""
+    from PySide6.QtCore import QEventLoop, QTimer
+
     from benchmarks.probes import Session
     from llmexplorer.core.opening import Wanted
 
     session = Session()
     state, wanted = session.state, Wanted((Path(path),), {"document_per": "line"})
     session.longest_stall(lambda: session.window.opener.open(wanted))
+    session.window.bench.show_tab("Windows")
+    session.longest_stall(lambda: None)
     packing = {"method": "pack", "max_length": LENGTH, "bos": bool(bos)}
     stall = session.longest_stall(lambda: state.change_spec(**packing))
-    # The pauses are long enough for planning to start, and too short for it to end.
-    spin = session.slow_turn("max_length", pause=lambda count: 0.4 if count % 5 == 0 else 0)
-    stall = max(stall, session.longest_stall(lambda: None))
+    steps = {"max_length": [], "batch_size": []}
+
+    def turn(name):
+        box, pause = session.find(name), QEventLoop()
+        for count in range(_STEPS):
+            start = time.monotonic()
+            box.stepBy(1 if count < _STEPS // 2 else -1)
+            session.application.processEvents()
+            session.application.processEvents()  # a new layout repaints one round later
+            steps[name].append(time.monotonic() - start)
+            QTimer.singleShot(_PAUSES_MS[count % len(_PAUSES_MS)], pause.quit)
+            pause.exec()
+
+    for name in steps:  # the first makes new plans, and the second new batches of one plan
+        stall = max(stall, _longest_gap(partial(turn, name)), session.longest_stall(lambda: None))
     documents = state.corpus.document_count
     session.window.close()
-    return {"documents": documents, "spin": spin, "stall": stall}
+    spins = {name: sorted(times)[_STEPS * 95 // 100] for name, times in steps.items()}
+    return {"documents": documents, "spin": spins, "stall": stall}
+
+
+def _longest_gap(action):
+    """The longest time between two rounds of the event loop, which `action` keeps running."""
+    from PySide6.QtCore import Qt, QTimer
+
+    ticks, timer = [time.monotonic()], QTimer(interval=2, timerType=Qt.TimerType.PreciseTimer)
+    timer.timeout.connect(lambda: ticks.append(time.monotonic()))
+    timer.start()
+    action()
+    timer.stop()
+    return max(later - earlier for earlier, later in pairwise(ticks))
 
 
 if __name__ == "__main__":

@@ -2,6 +2,8 @@
 
 from bisect import bisect_left
 from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import pairwise, starmap
 from typing import NamedTuple
 
 import numpy as np
@@ -11,7 +13,7 @@ from llmexplorer.core.corpus.corpus import Corpus
 from llmexplorer.core.plan.plan import Plan
 from llmexplorer.core.plan.rows import is_in_loss
 from llmexplorer.core.sampling.batches import Batches
-from llmexplorer.core.sampling.windows import Span, Windows
+from llmexplorer.core.sampling.windows import Ranges, Span, Windows
 
 _MOST_TRACED = 512  # windows; among more, those that drop_last discards are too few to show
 
@@ -28,25 +30,72 @@ class Part(NamedTuple):
         return range(self.column, self.column + self.span.length)
 
 
-def parts_of(corpus: Corpus, plan: Plan, side: Windows, window_index: int) -> list[Part]:
-    _, starts, lengths = side.spans_of(np.array([window_index]))
+@dataclass(frozen=True, eq=False)
+class Parts:
+    """All spans of a window, from left to right. They may be thousands, so they are arrays."""
+
+    columns: Ranges
+    starts: Indices  # in the stream
+    documents: Indices
+
+    def __len__(self) -> int:
+        return len(self.starts)
+
+    def __getitem__(self, place: int) -> Part:
+        column, stop = self.columns.starts.item(place), self.columns.stops.item(place)
+        span = Span(self.starts.item(place), stop - column)
+        return Part(column, span, self.documents.item(place))
+
+    @property
+    def used(self) -> int:
+        """How many columns hold text. Those after them are padding."""
+        return int(self.columns.stops[-1])
+
+    def places_at(self, columns: Indices) -> Indices:
+        """Returns which part each of these columns is in."""
+        return self.columns.stops.searchsorted(columns, "right")
+
+    def columns_of(self, positions: range) -> list[range]:
+        """Returns the columns that have these positions as inputs, part by part."""
+        shifts = self.columns.starts - self.starts
+        starts = np.maximum(self.columns.starts, positions.start + shifts)
+        stops = np.minimum(self.columns.stops, positions.stop + shifts)
+        return list(map(range, starts[starts < stops].tolist(), stops[starts < stops].tolist()))
+
+
+def parts_of_each(corpus: Corpus, plan: Plan, side: Windows, windows: range) -> list[Parts]:
+    rows, starts, lengths = side.spans_of(np.arange(windows.start, windows.stop))
     documents = corpus.tables.document_ends.searchsorted(plan.stream.token_indices(starts), "right")
-    spans = map(Span, starts.tolist(), lengths.tolist())
-    return list(map(Part, (np.cumsum(lengths) - lengths).tolist(), spans, documents.tolist()))
+    found = []
+    for own in starmap(slice, pairwise(rows.searchsorted(np.arange(len(windows) + 1)).tolist())):
+        stops = lengths[own].cumsum()
+        found.append(Parts(Ranges(stops - lengths[own], stops), starts[own], documents[own]))
+    return found
 
 
-def columns_in_loss(corpus: Corpus, plan: Plan, parts: list[Part]) -> list[range]:
+def parts_of(corpus: Corpus, plan: Plan, side: Windows, window_index: int) -> Parts:
+    return parts_of_each(corpus, plan, side, range(window_index, window_index + 1))[0]
+
+
+def columns_in_loss(corpus: Corpus, plan: Plan, parts: Parts) -> Ranges:
     """Returns the stretches of a window's columns whose targets count."""
     if plan.spec.loss == "all":
-        return [range(parts[-1].columns.stop)]
-    shifts = [part.span.targets.start - part.column for part in parts]
-    targets = np.repeat(shifts, [part.span.length for part in parts])
-    return stretches(is_in_loss(corpus, plan, targets + np.arange(len(targets))))
+        return Ranges(np.array([0]), np.array([parts.used]))
+    starts, stops = parts.columns
+    targets = np.repeat(parts.starts + 1 - starts, stops - starts) + np.arange(parts.used)
+    edges = _edges_of(is_in_loss(corpus, plan, targets))
+    return Ranges(edges[::2], edges[1::2])
+
+
+def _edges_of(flags: Flags) -> Indices:
+    padded = np.zeros(len(flags) + 2, np.bool_)
+    padded[1:-1] = flags
+    return (padded[1:] != padded[:-1]).nonzero()[0]
 
 
 def stretches(flags: Flags, first: int = 0) -> list[range]:
     """Returns each run of true flags, which are counted from `first`."""
-    edges = (np.flatnonzero(np.diff(flags, prepend=False, append=False)) + first).tolist()
+    edges = (_edges_of(flags) + first).tolist()
     return list(map(range, edges[::2], edges[1::2]))
 
 

@@ -102,6 +102,7 @@ class ExportDialog(QDialog):
         self._job.failed.connect(self._fail)
         self._job.ended.connect(self._refresh)
         self._form.changed.connect(self._take_change)
+        state.sampling_changed.connect(self._refresh)
         state.window_changed.connect(self._refresh)
         state.recipe_changed.connect(self._refresh)
         state.corpus_replaced.connect(self._stop_waiting)

@@ -42,7 +42,7 @@ class State(Presentation):
     corpus_replaced = Signal()  # another corpus; sent first
     sampling_changed = Signal()  # the spec, the plan or the order
     recipe_changed = Signal()  # the recipe, its outcome or its problem
-    window_changed = Signal()  # also sent with every change of the sampling
+    window_changed = Signal()  # also sent with every change of the plan or the order
     selection_changed = Signal()
     visible_changed = Signal()  # also when the same tokens are laid out anew
     hits_changed = Signal()  # the hits, or which of them is current
@@ -181,11 +181,14 @@ class State(Presentation):
     def change_spec(self, **changes: Any) -> None:
         spec = replace(self._spec, **changes)
         if spec != self._spec:
-            self._spec, outcome = spec, self.outcome
+            self._spec, plan, outcome = spec, self.plan, self.outcome
             self._replan()
             if self.outcome is not outcome:
                 self.recipe_changed.emit()
-            self._announce_sampling()
+            if self.plan is plan:  # the next is on its way, and no window has moved yet
+                self.sampling_changed.emit()
+            else:
+                self._announce_sampling()
 
     def choose_method(self, method: str) -> None:
         """Takes a method as the table of methods counts it. Sliding windows cannot truncate."""

@@ -21,12 +21,12 @@ RIGHT = Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter
 
 class Chips:
     def __init__(self, painter: QPainter, on_screen: bool) -> None:
-        self._painter, self._pixels_per_unit = painter, painter.deviceTransform().m11()
-        self._copies = on_screen and self._pixels_per_unit.is_integer()  # else they blur
+        self._painter, self.pixels_per_unit = painter, painter.deviceTransform().m11()
+        self.copies = on_screen and self.pixels_per_unit.is_integer()  # else they blur
 
     def paint(self, box: QRectF, text: str, fill: QColor, ink: str) -> None:
-        if self._copies:  # most chips are the same from frame to frame
-            size = box.width(), box.height(), self._pixels_per_unit
+        if self.copies:  # most chips are the same from frame to frame
+            size = box.width(), box.height(), self.pixels_per_unit
             self._painter.drawPixmap(box.topLeft(), _chip_picture(*size, text, fill.rgba(), ink))
         else:
             _paint_chip(self._painter, box, text, fill, ink)

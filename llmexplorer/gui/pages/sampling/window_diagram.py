@@ -19,7 +19,7 @@ from llmexplorer.gui.pages.sampling.window_axis import Axis, lay_out
 from llmexplorer.gui.pages.sampling.window_chips import MARGIN
 from llmexplorer.gui.pages.sampling.window_drawing import FOOTER, HEADER, LANE, Drawing
 from llmexplorer.gui.pages.sampling.window_grid import Grid, lay_out_grid
-from llmexplorer.gui.pages.sampling.window_grid_drawing import GridDrawing, grid_legend
+from llmexplorer.gui.pages.sampling.window_grid_drawing import GridDrawing, RowPictures, grid_legend
 from llmexplorer.gui.pages.sampling.window_grid_input import choose, spot_details, step_selection
 from llmexplorer.gui.state.descriptions import position_details, window_place, window_settings
 from llmexplorer.gui.state.state import State
@@ -50,6 +50,7 @@ class WindowDiagram(QWidget):
         self._state = state
         self._drag: _Drag | None = None
         self._dragged = False
+        self._rows = RowPictures()
         self._wheel_remainder = 0
         self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
         self.setAttribute(Qt.WidgetAttribute.WA_OpaquePaintEvent)  # spares the card beneath
@@ -137,7 +138,7 @@ class WindowDiagram(QWidget):
     def draw(self, painter: QPainter, on_screen: bool = False) -> None:
         if grid := self.grid():
             painter.scale(self._scale, self._scale)
-            GridDrawing(painter, self._state, grid, on_screen).draw()
+            GridDrawing(painter, self._state, grid, self._rows if on_screen else None).draw()
             return
         colours, axis = theme.current(), self.axis()
         if axis is None:

@@ -3,7 +3,11 @@
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
+import numpy as np
 from PySide6.QtCore import QPointF, QRectF
+
+from llmexplorer.core.base.arrays import Indices
+from llmexplorer.core.sampling.windows import Ranges
 
 Line = Literal["input", "target", "position"]
 
@@ -60,6 +64,17 @@ class Grid:
         gap = 2 if right - left > 8 else 1
         top = self.top_of(window_index, line)
         return QRectF(left, top, max(1, right - left - gap), self.pitch - _GAP)
+
+    def extents(self, columns: Ranges) -> tuple[Indices, Indices]:
+        """Returns the left edge and the width that `box` gives each of these."""
+        lefts, rights = (
+            np.rint(self.left + each * self.cell_width).astype(int) for each in columns
+        )
+        return lefts, np.maximum(1, rights - lefts - 1 - (rights - lefts > 8))
+
+    def band(self, window_index: int, line: Line) -> QRectF:
+        """Returns the box of a whole line."""
+        return self.box(window_index, line, range(self.length))
 
     def spot_at(self, point: QPointF) -> Spot | None:
         column = int((point.x() - self.left) // self.cell_width)

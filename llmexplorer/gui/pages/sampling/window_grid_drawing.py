@@ -1,16 +1,21 @@
 """Draw windows that are cut by document: a row each, and the current one in full."""
 
-from functools import cache
+from collections.abc import Callable, Hashable
+from functools import cache, partial
 from itertools import count
+from weakref import ref
 
+import numpy as np
 from PySide6.QtCore import QPointF, QRectF, Qt
-from PySide6.QtGui import QColor, QPainter, QPen
+from PySide6.QtGui import QColor, QPainter, QPen, QPixmap
 
+from llmexplorer.core.base.arrays import Indices
 from llmexplorer.core.base.units import counted
-from llmexplorer.core.plan.token_uses import Part, columns_in_loss, parts_of
+from llmexplorer.core.plan.token_uses import Parts, columns_in_loss, parts_of_each
 from llmexplorer.core.sampling.batches import IGNORED
 from llmexplorer.gui.pages.sampling.window_chips import CENTRE, LEFT, MARGIN, RIGHT
 from llmexplorer.gui.pages.sampling.window_grid import FRAME, HEADER, Grid
+from llmexplorer.gui.pages.sampling.window_grid_labels import labels_in
 from llmexplorer.gui.pages.sampling.window_grid_rows import BarRow, CellRow, Contents
 from llmexplorer.gui.state.state import State
 from llmexplorer.gui.text.window_marks import MASKED_TARGET_KEY
@@ -19,6 +24,7 @@ from llmexplorer.gui.widgets.chips import colour
 from llmexplorer.gui.widgets.picture import Key
 
 _TICK_DISTANCE = 70  # the least between the column numbers over bars
+_LONGEST_TALLY = 130
 
 
 def grid_legend(state: State) -> list[Key]:
@@ -32,16 +38,54 @@ def grid_legend(state: State) -> list[Key]:
     ]
 
 
+class RowPictures:
+    """The last frame's rows. A step, a selection or another batch size leaves most as they are."""
+
+    def __init__(self) -> None:
+        self._earlier: dict[Hashable, QPixmap] = {}
+        self._current: dict[Hashable, QPixmap] = {}
+
+    def begin_frame(self) -> None:
+        self._earlier, self._current = self._current, {}
+
+    def paint(
+        self, painter: QPainter, box: QRectF, look: Hashable, draw: Callable[[QPainter], None]
+    ) -> None:
+        ratio = painter.deviceTransform().m11()
+        key = look, ratio, box.width(), box.height()
+        picture = self._earlier.get(key)
+        if picture is None:
+            picture = QPixmap(round(box.width() * ratio), round(box.height() * ratio))
+            picture.setDevicePixelRatio(ratio)
+            picture.fill(colour(theme.current().surface))
+            with QPainter(picture) as own:
+                own.setRenderHint(QPainter.RenderHint.Antialiasing)
+                own.translate(-box.topLeft())
+                draw(own)
+        self._current[key] = picture
+        corner = QPointF(round(box.left() * ratio), round(box.top() * ratio))  # or it would blur
+        painter.drawPixmap(corner / ratio, picture)
+
+
 class GridDrawing:
-    def __init__(self, painter: QPainter, state: State, grid: Grid, on_screen: bool) -> None:
-        self._painter, self._state, self._grid, self._on_screen = painter, state, grid, on_screen
+    """With `pictures` it draws for the screen, and without them in shapes and text alone."""
+
+    def __init__(
+        self, painter: QPainter, state: State, grid: Grid, pictures: RowPictures | None
+    ) -> None:
+        self._painter, self._state, self._grid, self._pictures = painter, state, grid, pictures
         self._colours = theme.current()
 
     def draw(self) -> None:
+        state, windows = self._state, self._grid.windows
         self._painter.setRenderHint(QPainter.RenderHint.Antialiasing)
         self._column_numbers()
-        for window_index in self._grid.windows:
-            self._window(window_index)
+        if self._pictures:
+            self._pictures.begin_frame()
+        all_parts = parts_of_each(state.corpus, state.plan, state.side, windows)
+        for window_index, parts in zip(windows, all_parts, strict=True):
+            self._window(window_index, parts)
+        self._outline_the_selection(all_parts)
         self._frame()
 
     def _column_numbers(self) -> None:
@@ -61,45 +105,77 @@ class GridDrawing:
                 painter.drawText(QPointF(x + 4, HEADER - 7), f"{column:,}")
         painter.drawText(QRectF(0, 2, grid.right - 2, HEADER - 4), RIGHT, f"{grid.length - 1:,}")
 
-    def _window(self, window_index: int) -> None:
-        painter, state, grid = self._painter, self._state, self._grid
-        parts = parts_of(state.corpus, state.plan, state.side, window_index)
-        is_current, batches = window_index == grid.current, state.batches_of(state.side)
+    def _window(self, window_index: int, parts: Parts) -> None:
+        state, grid = self._state, self._grid
+        batches = state.batches_of(state.side)
         is_dropped = batches is not None and batches.place_of(window_index) is None
-        self._names(window_index, is_dropped, parts)
+        draw = partial(self._row, window_index, parts, is_dropped)
+        if not self._pictures:
+            draw(self._painter)
+            return
+        lines, spec = grid.lines_of(window_index), state.plan.spec
+        box = grid.band(window_index, lines[0]) | grid.band(window_index, lines[-1])
+        box.setLeft(0)
+        box.setRight(round(grid.right) + (2 * FRAME + _LONGEST_TALLY if self._has_tally else 2))
+        # The reference is weak, so that a hidden diagram keeps no old plan's tables in memory.
+        text = ref(state.plan.stream), parts.starts.tobytes(), parts.columns.stops.tobytes()
+        layout = grid.length, grid.left, grid.cell_width, self._colours.surface
+        look = text, layout, window_index, is_dropped, spec.loss, spec.method
+        self._pictures.paint(self._painter, box, look, draw)
+
+    def _row(self, window_index: int, parts: Parts, is_dropped: bool, painter: QPainter) -> None:
+        state, grid, is_current = self._state, self._grid, window_index == self._grid.current
+        self._names(painter, window_index, is_dropped, parts)
         in_loss = columns_in_loss(state.corpus, state.plan, parts)
         contents = Contents(window_index, parts, self._fills(parts, is_current), in_loss)
         painter.setOpacity(0.55 if is_dropped and not is_current else 1)
         row = CellRow if grid.shows_pieces else BarRow
-        row(painter, state, grid, contents, self._on_screen).draw()
+        row(painter, state, grid, contents, self._pictures is not None).draw()
         painter.setOpacity(1)
 
-    def _names(self, window_index: int, is_dropped: bool, parts: list[Part]) -> None:
-        painter, grid, colours = self._painter, self._grid, self._colours
+    @property
+    def _has_tally(self) -> bool:
+        return self._state.plan.spec.method == "pack" and not self._grid.shows_pieces
+
+    def _names(self, painter: QPainter, window_index: int, is_dropped: bool, parts: Parts) -> None:
+        grid, colours = self._grid, self._colours
         for line in grid.lines_of(window_index):
             is_bold = line == "input" and window_index == grid.current
             font = theme.label_font(12, bold=is_bold)
             font.setStrikeOut(is_dropped and line == "input")
             painter.setFont(font)
-            painter.setPen(colour(colours.text if is_bold else colours.muted))
-            box = grid.box(window_index, line, range(grid.length))
+            box = grid.band(window_index, line)
             box.setLeft(MARGIN)
-            painter.drawText(box, LEFT, f"window {window_index:,}" if line == "input" else line)
-        if self._state.side.spec.method == "pack" and not grid.shows_pieces:
-            tally = f"{counted(len(parts), 'doc')} · {grid.length - parts[-1].columns.stop:,} pad"
-            box = grid.box(window_index, "input", range(grid.length))
-            box = QRectF(grid.right + 2 * FRAME, box.top(), grid.right, box.height())
-            painter.setFont(theme.label_font(10))
-            painter.setPen(colour(colours.muted))
-            painter.drawText(box, LEFT, tally)
+            name = f"window {window_index:,}" if line == "input" else line
+            ink = colours.text if is_bold else colours.muted
+            labels_in(font).write(painter, box, name, ink, LEFT)
+        if self._has_tally:
+            tally = f"{counted(len(parts), 'doc')} · {grid.length - parts.used:,} pad"
+            box = grid.band(window_index, "input")
+            box.moveLeft(grid.right + 2 * FRAME)
+            painter.setFont(font := theme.label_font(10))
+            labels_in(font).write(painter, box, tally, colours.muted, LEFT)
 
-    def _fills(self, parts: list[Part], is_current: bool) -> list[QColor]:
-        """Returns each document's tint, or the next where its neighbour has the same."""
-        tints, places = self._colours.tints, [-1]
-        for part in parts:
-            place = part.document % len(tints)
-            places.append((place + 2) % len(tints) if place == places[-1] else place)
-        return [(_deeper if is_current else colour)(tints[place]) for place in places[1:]]
+    def _fills(self, parts: Parts, is_current: bool) -> Indices:
+        """Returns each document's tint, or another where its neighbour has the same."""
+        tints = self._colours.tints
+        places = (parts.documents % len(tints)).tolist()
+        for index in range(1, len(places)):
+            if places[index] == places[index - 1]:
+                places[index] = (places[index] + 2) % len(tints)
+        palette = np.array([(_deeper if is_current else colour)(each).rgba() for each in tints])
+        return palette.take(places)
+
+    def _outline_the_selection(self, all_parts: list[Parts]) -> None:
+        state, grid, painter = self._state, self._grid, self._painter
+        painter.setPen(QPen(colour(self._colours.text), 1.4))
+        painter.setBrush(Qt.BrushStyle.NoBrush)
+        for position in state.selected_positions:
+            for window_index, parts in zip(grid.windows, all_parts, strict=True):
+                for shift, line in enumerate(grid.lines_of(window_index)[:2]):  # input, target
+                    first = position - shift
+                    for columns in parts.columns_of(range(first, first + len(state.selection))):
+                        painter.drawRoundedRect(grid.box(window_index, line, columns), 3, 3)
 
     def _frame(self) -> None:
         grid = self._grid

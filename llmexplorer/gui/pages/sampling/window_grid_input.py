@@ -29,7 +29,7 @@ def choose(state: State, spot: Spot) -> None:
 def step_selection(state: State, grid: Grid, step: int) -> None:
     """Selects the next cell or bar of the current window, or for -1 the one before."""
     parts = parts_of(state.corpus, state.plan, state.side, grid.current)
-    stops = range(parts[-1].columns.stop) if grid.shows_pieces else [part.column for part in parts]
+    stops = range(parts.used) if grid.shows_pieces else parts.columns.starts.tolist()
     columns = (state.side.column_of(grid.current, each) for each in state.selected_positions)
     column = next((each for each in columns if each is not None), None)
     if column is None:
@@ -42,7 +42,7 @@ def step_selection(state: State, grid: Grid, step: int) -> None:
 def spot_details(state: State, grid: Grid, spot: Spot) -> str:
     window_index, position = spot.window_index, _position_at(state, spot)
     parts = parts_of(state.corpus, state.plan, state.side, window_index)
-    padding = counted(grid.length - parts[-1].columns.stop, "cell")
+    padding = counted(grid.length - parts.used, "cell")
     if spot.column is None:
         place = window_place(state.batches_of(state.side), window_index)
         documents = counted(len(parts), "document")
@@ -51,7 +51,7 @@ def spot_details(state: State, grid: Grid, spot: Spot) -> str:
         return f"{padding} of padding\nThe input is end-of-text, and the target {IGNORED}."
     if grid.shows_pieces:
         return position_details(state, position)
-    part = next(each for each in parts if spot.column in each.columns)
+    part = parts[int(parts.columns.stops.searchsorted(spot.column, "right"))]
     source = place_of(state.corpus, state.plan.stream.token_index(part.span.start))
     lines = [
         f"document {part.document:,} · {visible(str(source), ' ')}",

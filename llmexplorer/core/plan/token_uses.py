@@ -90,7 +90,7 @@ def columns_in_loss(corpus: Corpus, plan: Plan, parts: Parts) -> Ranges:
 def _edges_of(flags: Flags) -> Indices:
     padded = np.zeros(len(flags) + 2, np.bool_)
     padded[1:-1] = flags
-    return (padded[1:] != padded[:-1]).nonzero()[0]
+    return np.flatnonzero(padded[1:] != padded[:-1])
 
 
 def stretches(flags: Flags, first: int = 0) -> list[range]:

@@ -70,8 +70,10 @@ class PackedWindows(Windows):
         if not self.first_token <= token_index < self.end_token:
             return range(0) if token_index < self.first_token else range(self.count, self.count)
         document = int(self.edges.searchsorted(token_index, "right")) - 1
-        offset = token_index - int(self.edges[document])
-        input_count = int(_input_counts(self.spec, np.diff(self.edges[document : document + 2]))[0])
+        start, end = self.edges[document : document + 2].tolist()  # views ask often: plain ints
+        offset, input_count = token_index - start, end - start - 1
+        if self.spec.truncate:
+            input_count = min(input_count, self.spec.max_length)
         if not input_count:
             return range(0)
         window = (

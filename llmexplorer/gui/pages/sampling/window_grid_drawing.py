@@ -163,8 +163,9 @@ class GridDrawing:
         for index in range(1, len(places)):
             if places[index] == places[index - 1]:
                 places[index] = (places[index] + 2) % len(tints)
-        palette = np.array([(_deeper if is_current else colour)(each).rgba() for each in tints])
-        return palette.take(places)
+        palette = [(_deeper if is_current else colour)(each).rgba() for each in tints]
+        fills: Indices = np.array(palette).take(places)
+        return fills
 
     def _outline_the_selection(self, all_parts: list[Parts]) -> None:
         state, grid, painter = self._state, self._grid, self._painter

@@ -19,26 +19,38 @@ def first_copies(corpus: Corpus) -> Work[Indices]:
     """
     tokens = np.asarray(corpus.tokens)
     starts, lengths = document_starts(corpus), text_lengths(corpus)
-    hashes = yield from _hashes(tokens, starts, starts + lengths)
-    _, earliest, group = np.unique(hashes, return_index=True, return_inverse=True)
-    firsts = earliest[group].astype(np.int64)
-
-    is_unlike = lengths != lengths[firsts]
-    suspects = np.flatnonzero((firsts != np.arange(len(firsts))) & ~is_unlike)
-    is_unlike[suspects] = yield from _differ(
-        tokens, starts[suspects], starts[firsts[suspects]], lengths[suspects]
+    firsts = _first_with_the_same((yield from _hashes(tokens, starts, lengths)))
+    suspects = np.flatnonzero(firsts != np.arange(len(firsts)))
+    is_unlike = lengths[suspects] != lengths[firsts[suspects]]
+    as_long = suspects[~is_unlike]
+    is_unlike[~is_unlike] = yield from _differ(
+        tokens, starts[as_long], starts[firsts[as_long]], lengths[as_long]
     )
     # What merely shares a hash with its group's first is rare enough for a plain loop.
     seen: dict[bytes, int] = {}
-    for document in np.flatnonzero(is_unlike).tolist():
+    for document in suspects[is_unlike].tolist():
         content = tokens[starts[document] :][: lengths[document]].tobytes()
         firsts[document] = seen.setdefault(content, document)
     return firsts
 
 
-def _hashes(tokens: Ids, starts: Indices, stops: Indices) -> Work[Hashes]:
+def _first_with_the_same(hashes: Hashes) -> Indices:
+    """Like `np.unique`, in a third of its memory. It sorts the hashes in place."""
+    order = np.argsort(hashes)
+    hashes.sort()
+    is_repeat = np.append(False, hashes[1:] == hashes[:-1])[: len(hashes)]
+    shared = np.flatnonzero(is_repeat | np.roll(is_repeat, -1))
+    members, opens_a_group = order[shared], ~is_repeat[shared]
+    del order, shared
+    earliest = np.minimum.reduceat(members, np.flatnonzero(opens_a_group))
+    firsts = np.arange(len(hashes))
+    firsts[members] = earliest[np.cumsum(opens_a_group) - 1]
+    return firsts
+
+
+def _hashes(tokens: Ids, starts: Indices, lengths: Indices) -> Work[Hashes]:
     """Returns the hash of each span's IDs, each plus 1 so that an ID of 0 counts."""
-    hashes = np.zeros(len(starts), np.uint64)
+    hashes, stops = np.zeros(len(starts), np.uint64), starts + lengths
     for block in blocks(range(len(tokens)), values_each=4):  # these stay in the processor's cache
         spans = Spans(tokens[block.start : block.stop].astype(np.uint64) + np.uint64(1))
         touched = slice(stops.searchsorted(block.start, "right"), starts.searchsorted(block.stop))

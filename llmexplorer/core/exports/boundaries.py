@@ -9,7 +9,7 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from llmexplorer.core.base.arrays import Indices
+from llmexplorer.core.base.arrays import BLOCK_VALUES, Indices, blocks
 from llmexplorer.core.base.errors import ExplorerError
 from llmexplorer.core.corpus.corpus import Corpus
 from llmexplorer.core.exports.meta import Meta
@@ -25,8 +25,12 @@ LISTS = (KEY, ANSWERS, BOS, CUT_OFF)
 
 
 def packed(ascending: Indices) -> str:
-    steps = np.diff(ascending, prepend=0).astype("<i8")
-    return base64.b64encode(zlib.compress(steps.tobytes())).decode()
+    packer, data = zlib.compressobj(), []
+    for block in blocks(range(len(ascending))):
+        before = ascending[block.start - 1] if block.start else 0
+        steps = np.diff(ascending[block.start : block.stop], prepend=before)
+        data.append(packer.compress(steps.astype("<i8").tobytes()))
+    return base64.b64encode(b"".join([*data, packer.flush()])).decode()
 
 
 def unpacked(side: Meta, key: str) -> Indices | None:
@@ -47,7 +51,10 @@ def describe_side(corpus: Corpus, stream: Stream, side: Windows) -> Meta:
         description[KEY] = packed(ends[first:stop] - side.first_token)
     if side.spec.bos:
         starts = stream.document_edges(range(side.first_token, side.end_token))[:-1]
-        description[BOS] = packed(starts[stream.is_added(starts)] - side.first_token)
+        parts = np.array_split(starts, 1 + len(starts) // BLOCK_VALUES)
+        added = starts[np.concatenate([stream.is_added(part) for part in parts])]
+        added -= side.first_token
+        description[BOS] = packed(added)
     return description
 
 

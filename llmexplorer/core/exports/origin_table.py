@@ -89,7 +89,7 @@ def _table(
     """`shares` has the positions of some entries in the stream, their starts and their lengths."""
     corpus, firsts, blocks = export.corpus, [], []
     texts, names = corpus.tables.texts, corpus.tables.names
-    text_starts = np.ascontiguousarray(texts["token"])
+    text_starts = texts["token"]
     for positions, starts, lengths in shares:
         indices = export.plan.stream.token_indices(positions)
         own = texts[text_starts.searchsorted(indices, "right") - 1]

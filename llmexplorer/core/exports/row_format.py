@@ -51,13 +51,15 @@ class Rows:
         return self.export.plan.spec.max_length
 
     def span_blocks(self, values_each: int = 1) -> Iterator[Spans]:
+        if self.export.plan.spec.method == "pack":  # a row may have a span for each cell
+            values_each = self.max_length
         return map(self.batches.spans, blocks(self.span, values_each))
 
     @cached_property
     def span_count(self) -> int:
         if self.export.plan.spec.method != "pack":
             return len(self.span)
-        return sum(len(spans.rows) for spans in self.span_blocks(self.max_length))
+        return sum(len(spans.rows) for spans in self.span_blocks())
 
     def span_tensors(self) -> dict[str, StreamedTensor]:
         """Returns none for sliding windows, whose starts say it all."""

@@ -105,6 +105,8 @@ def follow(findings: Findings, recipe: Recipe, spec: SamplingSpec) -> Work[Outco
             files = count_files(findings, training, validation)
     if is_moved and len(training):
         training = yield from _mixed(findings, training, recipe, spec.seed)
+    can_leak = len(held_out) and not recipe.dedupe and (split != "hash" or needs_sources(corpus))
+    leaked = (yield from _leaked(findings, training, held_out)) if can_leak else held_out[:0]
     yield Progress("Following the recipe")
     if is_changed:
         joined = stream_of(corpus, training, validation, is_moved)
@@ -116,7 +118,6 @@ def follow(findings: Findings, recipe: Recipe, spec: SamplingSpec) -> Work[Outco
     stream: Stream = joined
     if spec.bos and len(joined) and corpus.tokenizer.end_of_text is not None:  # else a check tells
         stream, cut = with_bos(corpus, joined, cut, spec.by_document)
-    can_leak = len(held_out) and not recipe.dedupe and (split != "hash" or needs_sources(corpus))
     return Outcome(
         findings,
         recipe,
@@ -127,7 +128,7 @@ def follow(findings: Findings, recipe: Recipe, spec: SamplingSpec) -> Work[Outco
         stream,
         cut,
         fates,
-        leaked=(yield from _leaked(findings, training, held_out)) if can_leak else held_out[:0],
+        leaked=leaked,
         validation_count=len(held_out),
         files=files,
         uses=np.bincount(training.documents, minlength=len(fates)) if recipe.weight else None,

@@ -18,6 +18,10 @@ class StreamWithBos(Stream):
         self._added += before
         self.corpus_tokens = inner.corpus_tokens
         self.document_ends = self._moved_edges(inner.document_ends)
+        # As a rule all three arrays are the same numbers, of which one copy is enough.
+        self.document_ends = self._edges[1:][: len(self.document_ends)]
+        if np.array_equal(self._added, self._edges[:-1]):
+            self._added = self._edges[:-1]
 
     def _moved_edges(self, edges: Indices) -> Indices:
         """Returns the new places of edges between tokens. An added token comes after its edge."""

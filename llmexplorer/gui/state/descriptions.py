@@ -191,6 +191,17 @@ def _window_list(runs: list[range], kind: str) -> str:
     return f"{kind}{plural} {', '.join(listed[:_MOST_LISTED])}{more}"
 
 
+def windows_pending(state: State) -> str:
+    """Returns what the windows are waiting for, if anything. Until then none may be missed."""
+    if not state.corpus.complete or not state.corpus.name:  # without a name, nothing is open yet
+        return "Opening…"
+    return "Cutting the windows…" if state.is_planning else ""
+
+
+def why_no_window(state: State) -> str:
+    return windows_pending(state) or "No window fits yet. Lower max_length, or add text."
+
+
 def order_pending(state: State) -> str:
     """Returns the reason why there is no shuffled order."""
     if not state.corpus.complete:

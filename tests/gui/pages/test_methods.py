@@ -4,6 +4,8 @@ from pathlib import Path
 from PySide6.QtWidgets import QApplication, QFileDialog, QScrollArea, QTabWidget
 
 from llmexplorer.core.base.resources import is_shipped
+from llmexplorer.core.base.work import finish
+from llmexplorer.core.corpus.building import corpus_of_text
 from llmexplorer.core.sampling.spec import SamplingSpec
 from tests.gui.pages.test_padded_batches import VALUES, records
 from tests.gui.shell.test_help import open_lesson
@@ -55,6 +57,32 @@ def test_the_methods_stand_side_by_side_and_a_row_chooses_one(app, write):
     assert app.state.spec == replace(chapter_7, method="pack", truncate=False)
     app["book_defaults"].click()
     assert app.state.spec == SamplingSpec()
+
+
+def test_each_row_names_its_stride_and_counts_what_choosing_it_gives(app, write):
+    app.open(records(write, ["a b c d e f g h i j k", "a b", "a b c"]))
+    for row, stride in enumerate([2, 4]):
+        app.state.change_spec(method="pack", max_length=4, stride=2)
+        promised = costs(app)[row][0]
+        assert app["method_strides"].text() == "Stride: 2 for sliding, 4 for document"
+        app.click_cell("methods", row, 1)
+        assert (app.state.spec.stride, app.state.plan.training.count) == (stride, promised)
+    app.state.change_spec(truncate=True)
+    app.settle()
+    assert app["method_strides"].text() == "Stride: 4 for sliding"
+
+
+def test_no_window_is_missed_while_the_corpus_is_still_opening(app):
+    app.tab("Windows")
+    app.set(max_length=100_000)
+    whole = app.state.corpus
+    before_a_launch = finish(corpus_of_text("", whole.tokenizer, name=""))
+    for corpus in (before_a_launch, replace(whole, complete=False), whole):
+        app.state.set_corpus(corpus)
+        ((hint, _),) = app.painted(app["window_diagram"])
+        assert hint.startswith("No window fits" if corpus is whole else "Opening")
+        assert ("no window fits" in app["window_place"].text()) == (corpus is whole)
+        assert ("Opening" in app["batch_inputs"].empty_hint()) == (corpus is not whole)
 
 
 def test_the_lessons_on_packing_and_masks_do_what_they_say(app, monkeypatch):

@@ -3,10 +3,11 @@
 import json
 from itertools import product
 
+import numpy as np
 import pytest
 import torch
 from PySide6.QtCore import QPoint, QRectF, Qt
-from PySide6.QtGui import QHelpEvent
+from PySide6.QtGui import QColor, QHelpEvent, QImage, QPainter
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication, QToolTip
 
@@ -148,3 +149,44 @@ def test_cells_and_bars_select_and_name_their_documents(app):
     assert "document 3 · quiz.jsonl, record 4" in tooltip_at(diagram, bar)
     assert Pixels.of(diagram).inside(grid.box(0, "target", range(2))).count(LIGHT.border, 0)
     assert "masked target (-100)" in [key.label for key in diagram.picture().legend]
+
+
+def unlike_plain_shapes(diagram):
+    """Returns the share of pixels in which the screen differs from a drawing that keeps nothing."""
+    image = QImage(diagram.size(), QImage.Format.Format_RGBX8888)
+    image.fill(QColor(LIGHT.surface))
+    shot = Pixels.of(diagram).rows
+    with QPainter(image) as painter:
+        diagram.draw(painter)
+    plain = np.frombuffer(image.constBits(), np.uint8).reshape(*shot.shape[:2], 4)[:, :, :3]
+    grid = diagram.grid()
+    return (np.abs(shot - plain).max(axis=2) > 12)[:, int(grid.left) : int(grid.right)].mean()
+
+
+def test_thin_bars_and_kept_rows_look_like_plain_shapes_and_wait_for_the_plan(app, write):
+    state, diagram = app.state, app["window_diagram"]
+    records = (
+        {"question": "a" + " b" * (n % 7), "answer": "c" + " d" * (n % 5)} for n in range(900)
+    )
+    path = write("\n".join(map(json.dumps, records)), "many.jsonl")
+    app.window.files.open(Wanted((path,), {"template": "{question} = {answer}"}))
+    app.settle()
+    app.tab("Windows")
+    for settings in [
+        {"method": "pack", "max_length": 1024},
+        {"loss": "answers"},
+        {"batch_size": 3, "drop_last": True},
+        {"batch_size": 50},
+        {"max_length": 2048, "batch_size": 1},
+    ]:
+        change(app, **settings)
+        for window_index in (1, 0):
+            state.go_to_window(window_index)
+            assert unlike_plain_shapes(diagram) < 0.001, settings
+
+    moves = []
+    state.window_changed.connect(lambda: moves.append(state.plan.spec.max_length))
+    state.change_spec(max_length=2047)
+    assert (moves, app["max_length"].value()) == ([], 2047)
+    app.settle()
+    assert set(moves) == {2047}

@@ -11,7 +11,7 @@ from llmexplorer.gui.pages.sampling.batch_model import BatchModel
 from llmexplorer.gui.pages.sampling.batch_table import ROW_HEIGHT, BatchTable, TokenCells
 from llmexplorer.gui.pages.sampling.batch_text import BatchText
 from llmexplorer.gui.pages.sampling.fitting_label import FittingLabel
-from llmexplorer.gui.state.descriptions import is_long, order_pending, side_prefix
+from llmexplorer.gui.state.descriptions import is_long, order_pending, side_prefix, windows_pending
 from llmexplorer.gui.state.state import State
 from llmexplorer.gui.widgets import theme
 from llmexplorer.gui.widgets.controls import (
@@ -138,7 +138,8 @@ class BatchesPanel(QWidget):
     def _why_empty(self) -> str:
         if self._state.side.batch_count:
             return order_pending(self._state)
-        return "There is no batch with these settings. The Sampling panel says why."
+        reason = "There is no batch with these settings. The Sampling panel says why."
+        return windows_pending(self._state) or reason
 
     def _lead_to_token(self, model: BatchModel, index: QModelIndex) -> None:
         position = model.position(index.row(), index.column())

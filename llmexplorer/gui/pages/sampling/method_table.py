@@ -1,6 +1,7 @@
 """The methods side by side: what each would make of this corpus with these settings."""
 
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from PySide6.QtCore import QModelIndex, QRectF, Qt
@@ -8,14 +9,15 @@ from PySide6.QtGui import QBrush, QPainter
 from PySide6.QtWidgets import QStyledItemDelegate, QStyleOptionViewItem
 
 from llmexplorer.core.plan.costs import Costs, compare_methods
-from llmexplorer.core.sampling.spec import METHODS
+from llmexplorer.core.recipe.overriding import with_method
+from llmexplorer.core.sampling.spec import METHODS, SamplingSpec
 from llmexplorer.gui.pages.sampling.batch_model import TOOLTIP_ROLE
 from llmexplorer.gui.pages.sampling.sampling_form import METHOD_MEANINGS
 from llmexplorer.gui.state.jobs import Job, after_a_rest_if_large
 from llmexplorer.gui.state.state import State
 from llmexplorer.gui.widgets import theme
 from llmexplorer.gui.widgets.chips import colour
-from llmexplorer.gui.widgets.controls import plain_tooltip
+from llmexplorer.gui.widgets.controls import named, plain_tooltip, yielding_label
 from llmexplorer.gui.widgets.table_model import (
     DISPLAY_ROLE,
     LEFT,
@@ -56,6 +58,13 @@ def _percent(share: float) -> str:
     if 0 < share < 0.01:
         return "<1 %"
     return f"{min(share * 100, 99):.0f} %"  # every window has an input
+
+
+def _strides_line(spec: SamplingSpec) -> str:
+    """Returns the stride of each row that has one, which is the one that choosing it gives."""
+    specs = (with_method(spec, method) for method in METHODS)
+    strides = [f"{each.stride:,} for {each.method}" for each in specs if each.uses_stride]
+    return f"Stride: {', '.join(strides)}"
 
 
 class _CostsModel(RowsModel):
@@ -112,12 +121,16 @@ class _CostsModel(RowsModel):
 
 
 class MethodTable(Table):
-    """A row chooses its method. Older numbers stay, faintly, until the new ones are there."""
+    """A row chooses its method. Older numbers stay, faintly, until the new ones are there.
+
+    The card puts `strides` under it: the stride box shows only one, and may be greyed out.
+    """
 
     def __init__(self, state: State) -> None:
         self.costs = _CostsModel()
         super().__init__(self.costs, "methods", "The methods side by side")
         self.shown_method, self.is_current = state.spec.method, False
+        self.strides = named(yielding_label(), "method_strides", "")
         self._state = state
         self._asked: object = None
         self._comparing = Job(self)
@@ -150,32 +163,44 @@ class MethodTable(Table):
     def _forget(self) -> None:
         self.pause()
         self.costs.show_costs({})
+        self.strides.clear()
 
     def pause(self) -> None:
         self._comparing.cancel()
-        self._asked, self.is_current = None, False
+        self._asked = None
+        self._show_as_current(False)
 
     def refresh(self) -> None:
         state, corpus, spec = self._state, self._state.corpus, self._state.spec
         is_lone_text = len(corpus.tables.texts) <= 1 and corpus.document_count <= _FEW_DOCUMENTS
         self.setVisible(spec.by_document or not is_lone_text)
+        self.strides.setHidden(self.isHidden())
         if self.isHidden():
             self._forget()
             return
-        self.shown_method = spec.method
+        if self.shown_method != spec.method:
+            self.shown_method = spec.method
+            self.viewport().update()
         self.setCurrentIndex(self.costs.index(METHODS.index(spec.method), 0))
         asked = corpus, state.outcome, replace(spec, batch_size=1, shuffle=False, drop_last=False)
         if not corpus.complete or state.is_behind:
             self.pause()
         elif asked != self._asked:
-            self._asked, self.is_current = asked, False
+            self._asked = asked
+            self._show_as_current(False)
             work = compare_methods(corpus, state.plan)
-            self._comparing.start(after_a_rest_if_large(work, corpus), self._take)
-        self.viewport().update()
+            self._comparing.start(after_a_rest_if_large(work, corpus), partial(self._take, spec))
 
-    def _take(self, costs: dict[str, Costs]) -> None:
-        self.is_current = True
+    def _take(self, spec: SamplingSpec, costs: dict[str, Costs]) -> None:
         self.costs.show_costs(costs)
+        self.strides.setText(_strides_line(spec))
+        self._show_as_current(True)
+
+    def _show_as_current(self, is_current: bool) -> None:
+        if is_current != self.is_current:
+            self.is_current = is_current
+            self.strides.setEnabled(is_current)
+            self.viewport().update()
 
 
 class _CostCells(QStyledItemDelegate):

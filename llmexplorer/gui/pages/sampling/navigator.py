@@ -9,7 +9,7 @@ from PySide6.QtWidgets import QWidget
 from llmexplorer.gui.pages.sampling.fitting_label import FittingLabel
 from llmexplorer.gui.pages.sampling.row_cells import RowCells
 from llmexplorer.gui.pages.sampling.wording import listed
-from llmexplorer.gui.state.descriptions import side_prefix, window_place
+from llmexplorer.gui.state.descriptions import side_prefix, window_place, windows_pending
 from llmexplorer.gui.state.state import State
 from llmexplorer.gui.text.underlines import paint_input_bar, paint_target_bar
 from llmexplorer.gui.widgets import theme
@@ -115,7 +115,7 @@ class Navigator(QWidget):
         self._play.setEnabled(side.count > 1)
         self._fit_key()
         if window_index is None:
-            self._place.show_facts("no window fits")
+            self._place.show_facts(windows_pending(state).lower() or "no window fits")
             return
         cells = RowCells(state.corpus, state.plan, side.spans(window_index))
         facts = [f"of 0–{side.count - 1:,}", window_place(state.batches_of(side), window_index)]

@@ -11,7 +11,7 @@ from llmexplorer.core.sampling.batches import IGNORED
 from llmexplorer.core.sampling.placing import id_at
 from llmexplorer.gui.pages.sampling.batch_model import MASKED_TIP, TOOLTIP_ROLE
 from llmexplorer.gui.pages.sampling.row_cells import RowCells
-from llmexplorer.gui.state.descriptions import window_settings
+from llmexplorer.gui.state.descriptions import why_no_window, window_settings
 from llmexplorer.gui.state.state import State
 from llmexplorer.gui.widgets import theme
 from llmexplorer.gui.widgets.chips import TOKEN_KEY, colour
@@ -87,7 +87,7 @@ class PredictionsPanel(QWidget):
         self._state = state
         self._model = PredictionsModel(state)
         self._table = Table(self._model, "predictions", "Next-token tasks of the window")
-        self._table.empty_hint = lambda: "No window fits yet. Lower max_length, or add text."
+        self._table.empty_hint = lambda: why_no_window(state)
         self._table.chosen.connect(self._lead_to_text)
         self.setLayout(column(self._table, margin=6))
         self._table.set_widths([56, 0, 28, 170])

@@ -23,14 +23,13 @@ class SamplingPanel(QWidget):
             FillButton(state, "sampling"),
         )
         form = SamplingForm(state)
-        problems, _, summary = self._results = (
+        problems, methods, summary = self._results = (
             SamplingProblems(state),
             MethodTable(state),
             SamplingSummary(state),
         )
-        layout = column(
-            title, form, rule(), summary.headline, *self._results, problems.note, STRETCH, spacing=3
-        )
+        results = summary.headline, problems, methods, methods.strides, summary, problems.note
+        layout = column(title, form, rule(), *results, STRETCH, spacing=3)
         set_margins(layout, 12, 3, 10, 6)
         self.setLayout(layout)
         self._runner = state.recipe_runner

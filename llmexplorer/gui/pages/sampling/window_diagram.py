@@ -21,7 +21,12 @@ from llmexplorer.gui.pages.sampling.window_drawing import FOOTER, HEADER, LANE, 
 from llmexplorer.gui.pages.sampling.window_grid import Grid, lay_out_grid
 from llmexplorer.gui.pages.sampling.window_grid_drawing import GridDrawing, RowPictures, grid_legend
 from llmexplorer.gui.pages.sampling.window_grid_input import choose, spot_details, step_selection
-from llmexplorer.gui.state.descriptions import position_details, window_place, window_settings
+from llmexplorer.gui.state.descriptions import (
+    position_details,
+    why_no_window,
+    window_place,
+    window_settings,
+)
 from llmexplorer.gui.state.state import State
 from llmexplorer.gui.text.window_marks import INPUT_KEY, MASKED_TARGET_KEY, TARGET_KEY
 from llmexplorer.gui.widgets import theme
@@ -143,7 +148,7 @@ class WindowDiagram(QWidget):
         colours, axis = theme.current(), self.axis()
         if axis is None:
             painter.setPen(QColor(colours.muted))
-            hint = "No window fits yet. Lower max_length, or add text."
+            hint = why_no_window(self._state)
             painter.setFont(theme.label_font(px(13)))
             painter.drawText(self.rect(), Qt.AlignmentFlag.AlignCenter, hint)
             return

@@ -63,7 +63,7 @@ def stored_export(opened: Opened) -> Path | None:
     """Returns the export that is open, if it holds batches and no setting has changed them."""
     corpus = opened.corpus
     is_unchanged = opened.recipe.is_empty and opened.spec == corpus.brought_sampling
-    if not (corpus.request and corpus.is_from_token_files and is_unchanged):
+    if not (corpus.request and corpus.is_from_token_files and is_unchanged) or opened.is_cut_anew:
         return None
     path = corpus.request.paths[0]
     if is_export_folder(path):

@@ -74,6 +74,7 @@ class Opened:
     position: workspace.Position | None = None  # only a workspace has these two
     view: workspace.View | None = None
     recipe: Recipe = field(default_factory=Recipe)
+    is_cut_anew: bool = False  # the sides that an export brought gave way to a setting
 
 
 def open_anything(wanted: Wanted, interactive: bool = False) -> Work[Opened]:
@@ -90,7 +91,7 @@ def open_anything(wanted: Wanted, interactive: bool = False) -> Work[Opened]:
         overridden(Recipe(), SamplingSpec(), wanted.overrides)  # an export may bring a share
     corpus = yield from _load(wanted, interactive)
     recipe, spec = overridden(Recipe(), corpus.brought_sampling or SamplingSpec(), wanted.overrides)
-    return Opened(corpus, spec, recipe=recipe)
+    return _with_asked_cut(Opened(corpus, spec, recipe=recipe), wanted.overrides)
 
 
 def _open_workspace(wanted: Wanted, interactive: bool) -> Work[Opened]:
@@ -107,7 +108,8 @@ def _open_workspace(wanted: Wanted, interactive: bool) -> Work[Opened]:
         _load(named_by(saved).with_changes(changes), interactive), with_recipe
     )
     corpus = replace(corpus, brought_sampling=saved.spec, brought_recipe=brought)
-    return Opened(corpus, spec, saved.position, saved.view, recipe)
+    opened = Opened(corpus, spec, saved.position, saved.view, recipe)
+    return _with_asked_cut(opened, wanted.overrides)
 
 
 def with_overrides(corpus: Corpus, overrides: Mapping[str, Any]) -> Work[Opened]:
@@ -119,7 +121,20 @@ def with_overrides(corpus: Corpus, overrides: Mapping[str, Any]) -> Work[Opened]
         if corpus.listing and not corpus.is_from_token_files:  # the working folder may have changed
             wanted = replace(wanted, paths=corpus.listing.paths)
         corpus = yield from _load(wanted, interactive=False)
-    return Opened(corpus, spec, recipe=recipe)
+    return _with_asked_cut(Opened(corpus, spec, recipe=recipe), overrides)
+
+
+def _with_asked_cut(opened: Opened, given: Mapping[str, Any]) -> Opened:
+    """Forgets an export's own cut where a setting asks for another, yet leaves the share as it is.
+
+    A side from validation files has the share 0, and a split by hash comes back as one by tokens.
+    """
+    corpus = opened.corpus
+    asking = {"split_by"} if opened.spec.validation else {"validation", "validation_from"}
+    if corpus.facts.stored_cut is None or not asking & given.keys():
+        return opened
+    corpus = replace(corpus, facts=replace(corpus.facts, stored_cut=None))
+    return replace(opened, corpus=corpus, is_cut_anew=True)
 
 
 def _are_token_files(paths: tuple[Path, ...]) -> bool:

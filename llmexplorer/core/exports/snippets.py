@@ -45,8 +45,9 @@ def _exporting(export: Export) -> dict[str, Any]:
     recipe, spec = without_idle_settings(outcome.recipe if outcome else Recipe(), export.plan.spec)
     names = [*_ALWAYS_SHOWN, *STORED_SAMPLING.changed(spec)]
     names += export.corpus.facts.made_with or []
-    names = [name for name in names if name not in idle_sampling(spec)]
     idle = idle_sampling(spec)
+    if not spec.validation and export.plan.validation:
+        idle.append("validation")  # to name a share of 0 would give that side up
     chosen = _steps(recipe) | {name: getattr(spec, name) for name in names if name not in idle}
     chosen["format"] = settings.format.name
     if settings.batches != slice(None):

@@ -142,14 +142,18 @@ class Format(ABC):
             message = f"{self.name} holds text, so it cannot put a token before each document."
             fix = Fix("Leave that token out", {"bos": False})
         elif not self.has_windows and (spec.by_document or spec.loss != "all"):
+            # The registry imports this module.
+            from llmexplorer.core.exports.formats import FORMATS, SMALLEST_WITH_WINDOWS
+
+            able = [each.name for each in FORMATS.values() if each.has_windows]
             lacking = [f"the method {spec.method}"] * spec.by_document
             lacking += ["a loss on answers only"] * (spec.loss != "all")
             message = (
                 f"{self.name} holds no windows, so it cannot hold {' or '.join(lacking)}: its "
                 f"trainer cuts its own. Use sliding windows with the loss on all targets, or the "
-                f"format tokens or batches."
+                f"format {' or '.join(sorted(able, reverse=True))}."
             )
-            fix = Fix("Use tokens", {"format": "tokens"})
+            fix = Fix(f"Use {SMALLEST_WITH_WINDOWS.name}", {"format": SMALLEST_WITH_WINDOWS.name})
         else:
             return None
         return Problem(Kind.BAD_INPUT, message, fix, blocks_export=True)

@@ -21,6 +21,7 @@ FORMATS: dict[str, Format] = {
     each.name: each for each in (BATCHES, TOKENS, NANOGPT, LLMC, NPY, MEGATRON, JSONL, PARQUET)
 }
 DEFAULT_FORMAT: Format = BATCHES
+SMALLEST_WITH_WINDOWS: Format = TOKENS
 # For other people's files. The first that claims a file reads it.
 READERS: tuple[TokenFileReader, ...] = (PLAIN_TENSOR, LLMC, MEGATRON, DATATROVE, NPY, NANOGPT)
 

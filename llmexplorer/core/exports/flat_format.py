@@ -1,13 +1,15 @@
 """What formats share that hold token IDs in a row, for a trainer that cuts its own windows."""
 
+import math
 from abc import abstractmethod
-from collections.abc import Generator
+from collections.abc import Generator, Iterator, Mapping
 from pathlib import Path
 from typing import IO
 
 import numpy as np
 
 from llmexplorer.core.base.problems import Fix, Kind, Problem
+from llmexplorer.core.base.units import counted
 from llmexplorer.core.base.work import Work
 from llmexplorer.core.corpus.corpus import Corpus
 from llmexplorer.core.exports.added_bos import without_added_bos
@@ -24,7 +26,7 @@ from llmexplorer.core.exports.format import (
 from llmexplorer.core.exports.id_range import first_id_fault
 from llmexplorer.core.exports.manifest import Manifest
 from llmexplorer.core.exports.meta import CUT, Meta, spec_of
-from llmexplorer.core.plan.checks import find_problems_without_windows
+from llmexplorer.core.plan.checks import find_problems_without_windows, share_that_gives
 from llmexplorer.core.tokenizers.base import Tokenizer
 from llmexplorer.core.tokenizers.registry import get_tokenizer
 
@@ -104,6 +106,8 @@ class FlatFormat(TokenFormat, TokenFileReader):
 class Gpt2Format(FlatFormat):
     """For a trainer of GPT-2 that needs a validation file and takes the tokens as they stand."""
 
+    usual_read: Mapping[str, int]  # the trainer's settings whose product it reads in one piece
+
     def vocabulary_trouble(self, tokenizer: Tokenizer) -> str:
         """Says what the trainer does with a vocabulary other than GPT-2's."""
         if tokenizer.n_vocab > _ASSUMED_ENTRIES:
@@ -131,7 +135,21 @@ class Gpt2Format(FlatFormat):
             )
             fix = Fix("Shuffle the documents", {"shuffle_documents": True})
             problems.append(Problem(Kind.FILE_ORDER, message, fix))
-        return problems
+        return [*problems, *self._short_file(export)]
+
+    def _short_file(self, export: Export) -> Iterator[Problem]:
+        needed = math.prod(self.usual_read.values()) + 1  # with the last target
+        shortest = min(self.lay_out(export), key=lambda file: len(file.span), default=None)
+        if shortest and 0 < (count := len(shortest.span)) < needed:
+            values = " × ".join(f"{value:,}" for value in self.usual_read.values())
+            message = (
+                f"{shortest.name} has {counted(count, 'token')}, and {self.trainer} fails unless "
+                f"its {' × '.join(self.usual_read)} is less than that. It comes set to {values}."
+            )
+            fix = share_that_gives(export.plan, export.corpus, needed)
+            if fix is None:
+                message += " Lower it there, or add text."
+            yield Problem(Kind.SHORT_SIDE, message, fix, {"tokens": count, "needed": needed})
 
 
 def holding_out(corpus: Corpus) -> Fix:

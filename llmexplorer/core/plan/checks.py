@@ -155,19 +155,13 @@ def _giving_a_batch(fix: Fix, plan: Plan, training_tokens: int, max_length: int)
 
 
 def _short_side(plan: Plan, validation: Windows, corpus: Corpus | None) -> Problem:
-    spec, total = plan.spec, validation.end_token
+    spec = plan.spec
     shorter = min(plan.sides, key=lambda side: side.token_count)
     name = "validation" if shorter is validation else "training"
     message = f"The {name} side is too short for a window: {_lack(shorter)}"
     fix = _shorter_windows(plan, shorter)
-    recipe, share = _recipe_of(plan), None
-    # Only then does a share tell how many tokens each side gets.
-    if recipe.split_by == "tokens" and not recipe.weight and not _has_named_validation(corpus):
-        if plan.outcome and recipe.shuffle_documents:
-            total -= 1  # the end-of-text after the cut, which no share divides
-        if spec.bos:
-            total -= 2  # nor the one at each side's start
-        share = _nearest_working_share(spec.validation, total, spec.max_length + 1)
+    total = _tokens_to_share(plan, corpus)
+    share = _nearest_working_share(spec.validation, total, spec.max_length + 1)
     if share is not None and spec.split_at_document:
         message += f" A share of {share} works if the cut need not fall between documents."
     elif share is not None:
@@ -178,6 +172,26 @@ def _short_side(plan: Plan, validation: Windows, corpus: Corpus | None) -> Probl
     facts = {"side": name, "tokens": shorter.token_count, "needed": spec.max_length + 1}
     fix = fix or _holding_nothing_out(plan, corpus)
     return Problem(Kind.SHORT_SIDE, message, fix, facts, True)
+
+
+def share_that_gives(plan: Plan, corpus: Corpus, needed: int) -> Fix | None:
+    """Returns the nearest share that is sure to leave each of two sides `needed` tokens."""
+    if not plan.validation or plan.spec.cuts_at_document:
+        return None
+    share = _nearest_working_share(plan.spec.validation, _tokens_to_share(plan, corpus), needed)
+    return None if share is None else Fix(f"Hold out {share * 100:g} %", {"validation": share})
+
+
+def _tokens_to_share(plan: Plan, corpus: Corpus | None) -> int:
+    """Returns 0 where a share does not tell how many tokens each side gets."""
+    recipe, total = _recipe_of(plan), plan.sides[-1].end_token
+    if recipe.split_by != "tokens" or recipe.weight or _has_named_validation(corpus):
+        return 0
+    if recipe.shuffle_documents:
+        total -= 1  # the end-of-text after the cut, which no share divides
+    if plan.spec.bos:
+        total -= 2  # nor the one at each side's start
+    return total
 
 
 def _nearest_working_share(wanted: float, total: int, needed: int) -> float | None:

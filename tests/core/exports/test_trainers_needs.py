@@ -1,5 +1,7 @@
 """Flat formats: no window setting matters, and whatever would stop the trainer is said."""
 
+import re
+
 import pytest
 
 from llmexplorer.core.exports.formats.llmc import shards_of
@@ -12,9 +14,10 @@ TRAINED = ROOT / "tests/formats/v1/tokenizer.json"
 @pytest.fixture
 def export(cli_json, tmp_path):
     def exported(*flags):
-        """The sample has several documents. What is said of their order is tested elsewhere."""
+        """The sample has several documents. Their order and its length are tested apart."""
         result = cli_json("export", SAMPLE, "-o", tmp_path / "x", "--format", *flags)
-        return {"warnings": [each for each in result["warnings"] if "file order" not in each]}
+        apart = re.compile("file order|fails unless")
+        return {"warnings": [each for each in result["warnings"] if not apart.search(each)]}
 
     return exported
 
@@ -79,3 +82,20 @@ def test_no_tiny_last_shard(count, sizes):
     shards = shards_of(range(7, 7 + count))
     assert list(map(len, shards)) == sizes
     assert [shard.start for shard in shards] == [7, *(shard.stop for shard in shards[:-1])]
+
+
+@pytest.mark.parametrize(("name", "needed"), [("nanogpt", 1025), ("llmc", 4097), ("npy", 65537)])
+def test_a_side_too_short_for_the_trainer_comes_with_a_share_that_works(
+    cli_json, write, tmp_path, name, needed
+):
+    def warnings(tokens, share):
+        source = write(" a" * tokens, f"{tokens}.txt")
+        flags = ["--format", name, "--validation", share, "-o", tmp_path / "out", "--force"]
+        return cli_json("export", source, *flags)["warnings"]
+
+    assert warnings(2 * needed, 0.5) == []
+    (warning,) = warnings(2 * needed - 2, 0.5)
+    assert f"has {needed - 1:,} tokens" in warning
+    assert "--validation" not in warning  # no share would do
+    (warning,) = warnings(5 * needed, 0.1)
+    assert warnings(5 * needed, re.search(r"--validation[ =]([\d.]*\d)", warning)[1]) == []

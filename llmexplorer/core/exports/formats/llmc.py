@@ -1,5 +1,6 @@
 """`llmc`: shards of token IDs, each behind a header of 256 int32."""
 
+from collections.abc import Mapping
 from pathlib import Path
 from typing import NamedTuple
 
@@ -47,6 +48,7 @@ class LlmC(Gpt2Format):
     summary = "shards with headers, for llm.c"
     ending = ".bin"
     trainer = "llm.c"
+    usual_read: Mapping[str, int] = {"B": 4, "T": 1024}
 
     def files_of(self, split: str, tokens: range, export: Export) -> list[PlannedFile]:
         return [

@@ -1,5 +1,6 @@
 """`nanogpt`: train.bin and val.bin, each nothing but token IDs."""
 
+from collections.abc import Mapping
 from pathlib import Path
 
 from llmexplorer.core.base.errors import ExplorerError
@@ -24,6 +25,7 @@ class NanoGpt(Gpt2Format):
     summary = "train.bin and val.bin, for nanoGPT"
     ending = ".bin"
     trainer = "nanoGPT"
+    usual_read: Mapping[str, int] = {"block_size": 1024}  # it draws each row by itself
 
     def files_of(self, split: str, tokens: range, export: Export) -> list[PlannedFile]:
         return [PlannedFile(name_in_folder(split, self.ending), split, tokens, 2 * len(tokens))]

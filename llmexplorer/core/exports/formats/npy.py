@@ -3,6 +3,7 @@
 import io
 import os
 import re
+from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 from tokenize import TokenError
@@ -14,7 +15,6 @@ from llmexplorer.core.base.errors import ExplorerError, explained
 from llmexplorer.core.base.export_marks import NAME_IN_FOLDER
 from llmexplorer.core.base.files import open_regular
 from llmexplorer.core.base.problems import Kind, Problem
-from llmexplorer.core.base.units import counted
 from llmexplorer.core.base.work import Work
 from llmexplorer.core.corpus.corpus import Corpus
 from llmexplorer.core.exports.bare_ids import read_bare, read_blocks, starts_with
@@ -26,7 +26,6 @@ from llmexplorer.core.exports.id_range import first_id_fault
 from llmexplorer.core.exports.manifest import Manifest
 from llmexplorer.core.exports.prepared_folder import stand_alone
 
-_USUAL_BATCH_TOKENS = 64 * 1024
 _SHARD_NAME = re.compile(r"(.*_)?(train|val)_\d{6}\.npy")
 
 
@@ -35,6 +34,7 @@ class Npy(Gpt2Format):
     summary = "NumPy shards, for build-nanogpt"
     ending = ".npy"
     trainer = "build-nanogpt"
+    usual_read: Mapping[str, int] = {"B": 64, "T": 1024}
 
     def dtype(self, corpus: Corpus) -> str:
         return corpus.tokens.dtype.name
@@ -59,13 +59,6 @@ class Npy(Gpt2Format):
 
     def trainer_problems(self, export: Export) -> list[Problem]:
         problems = super().trainer_problems(export)
-        shortest = min(self.lay_out(export), key=lambda file: len(file.span), default=None)
-        if shortest and (count := len(shortest.span)) <= _USUAL_BATCH_TOKENS:
-            message = (
-                f"{shortest.name} has {counted(count, 'token')}, and {self.trainer} fails unless "
-                f"its B × T is less than that. It comes set to 64 × 1,024."
-            )
-            problems.append(Problem(Kind.SHORT_SIDE, message, facts={"tokens": count}))
         if stray := _mistaken_for_shards(export.settings.out):
             message = (
                 f"{self.trainer} takes every file with 'train' or 'val' in its name for a shard, "

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from llmexplorer.core.base.errors import ExplorerError, explained
+from llmexplorer.core.base.errors import ExplorerError, SettingError, explained
 from llmexplorer.core.base.export_marks import MANIFEST
 from llmexplorer.core.base.problems import Problem
 from llmexplorer.core.base.safe_writing import Transaction
@@ -20,6 +20,7 @@ from llmexplorer.core.exports.file_names import TRAIN
 from llmexplorer.core.exports.format import Export, ExportSettings, Format, PlannedFile
 from llmexplorer.core.exports.meta import describe
 from llmexplorer.core.exports.recipe_record import recipe_record
+from llmexplorer.core.exports.refusals import refusal_of
 from llmexplorer.core.exports.side_record import record_size
 from llmexplorer.core.exports.stream_tokens import TOKENS_PER_LOOKUP, lay_out_stream
 from llmexplorer.core.plan.audit import audit
@@ -41,7 +42,7 @@ def export_of(
     corpus: Corpus, recipe: Recipe, spec: SamplingSpec, settings: ExportSettings
 ) -> Work[Export]:
     recipe, spec = without_idle_settings(recipe, spec)
-    if refusal := settings.format.refusal(spec):
+    if refusal := refusal_of(settings.format, spec):
         raise ExplorerError(refusal)
     export = Export(corpus, (yield from settings.format.plan(corpus, recipe, spec)), settings)
     if not settings.format.has_windows:
@@ -52,8 +53,8 @@ def export_of(
 def refuse_before_reading(chosen: Format, given: Mapping[str, Any]) -> None:
     """Refuses flags or keywords that the format cannot hold, since reading may take minutes."""
     asked = {name: given[name] for name in ("method", "bos", "loss") if given.get(name)}
-    if refusal := chosen.refusal(SamplingSpec(**asked)):
-        raise ExplorerError(refusal)
+    if refusal := refusal_of(chosen, SamplingSpec(**asked)):
+        raise SettingError(refusal)
 
 
 def problems_of(export: Export) -> list[Problem]:

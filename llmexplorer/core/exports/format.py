@@ -10,7 +10,7 @@ from typing import IO
 
 from llmexplorer.core.base.arrays import Ids, Indices
 from llmexplorer.core.base.errors import SettingError
-from llmexplorer.core.base.problems import Fix, Kind, Problem
+from llmexplorer.core.base.problems import Problem
 from llmexplorer.core.base.work import Work
 from llmexplorer.core.corpus.corpus import Corpus
 from llmexplorer.core.exports.answer_edges import edges_in_stream
@@ -135,28 +135,6 @@ class Format(ABC):
         """Returns the plan whose stream and sides are written."""
         work = plan_between_documents if self.holds_documents else plan_with
         return work(corpus, recipe, spec)
-
-    def refusal(self, spec: SamplingSpec) -> Problem | None:
-        """Says what of these settings it cannot hold. That needs no plan, so nobody waits."""
-        if self.holds_documents and spec.bos and not spec.by_document and spec.loss == "all":
-            message = f"{self.name} holds text, so it cannot put a token before each document."
-            fix = Fix("Leave that token out", {"bos": False})
-        elif not self.has_windows and (spec.by_document or spec.loss != "all"):
-            # The registry imports this module.
-            from llmexplorer.core.exports.formats import FORMATS, SMALLEST_WITH_WINDOWS
-
-            able = [each.name for each in FORMATS.values() if each.has_windows]
-            lacking = [f"the method {spec.method}"] * spec.by_document
-            lacking += ["a loss on answers only"] * (spec.loss != "all")
-            message = (
-                f"{self.name} holds no windows, so it cannot hold {' or '.join(lacking)}: its "
-                f"trainer cuts its own. Use sliding windows with the loss on all targets, or the "
-                f"format {' or '.join(sorted(able, reverse=True))}."
-            )
-            fix = Fix(f"Use {SMALLEST_WITH_WINDOWS.name}", {"format": SMALLEST_WITH_WINDOWS.name})
-        else:
-            return None
-        return Problem(Kind.BAD_INPUT, message, fix, blocks_export=True)
 
     def own_meta(self, export: Export) -> Meta:
         """Returns the keys of `meta` that only this format has."""

@@ -25,6 +25,7 @@ from llmexplorer.core.exports.export import (
 )
 from llmexplorer.core.exports.file_names import TRAIN
 from llmexplorer.core.exports.format import Export
+from llmexplorer.core.exports.refusals import refusal_of
 from llmexplorer.core.exports.verify import verify
 from llmexplorer.core.plan.audit import audit
 from llmexplorer.core.plan.plan import Plan
@@ -179,7 +180,7 @@ class ExportDialog(QDialog):
 
     def _export(self, force: bool = False) -> Export:
         settings = replace(self._form.settings(), force=force)
-        if refusal := settings.format.refusal(self._state.spec):
+        if refusal := refusal_of(settings.format, self._state.spec):
             raise ExplorerError(refusal)
         return Export(self._state.corpus, self._state.plan, settings)
 

@@ -23,6 +23,7 @@ from llmexplorer.core.exports.export import estimated_size
 from llmexplorer.core.exports.format import Export, ExportSettings, Format
 from llmexplorer.core.exports.formats import FORMATS
 from llmexplorer.core.exports.recipe_record import recipe_line
+from llmexplorer.core.exports.refusals import refusal_of
 from llmexplorer.gui.state.state import State
 from llmexplorer.gui.widgets.controls import (
     FIELD_WIDTH,
@@ -161,7 +162,7 @@ class ExportForm(QWidget):
             batches = self._batches() if FORMATS[name].has_windows else slice(None)
             settings = ExportSettings(Path("x"), FORMATS[name], batches)
             estimate = estimated_size(Export(state.corpus, state.plan, settings))
-            size.setText("—" if FORMATS[name].refusal(state.spec) else format_size(estimate))
+            size.setText("—" if refusal_of(FORMATS[name], state.spec) else format_size(estimate))
         self._suggest_name(is_folder=not has_batches or self._sharded.isChecked())
 
     def _suggest_name(self, is_folder: bool) -> None:

@@ -21,7 +21,7 @@ FORMATS: dict[str, Format] = {
     each.name: each for each in (BATCHES, TOKENS, NANOGPT, LLMC, NPY, MEGATRON, JSONL, PARQUET)
 }
 DEFAULT_FORMAT: Format = BATCHES
-SMALLEST_WITH_WINDOWS: Format = TOKENS
+WITH_WINDOWS: tuple[Format, ...] = (TOKENS, BATCHES)  # the smallest first
 # For other people's files. The first that claims a file reads it.
 READERS: tuple[TokenFileReader, ...] = (PLAIN_TENSOR, LLMC, MEGATRON, DATATROVE, NPY, NANOGPT)
 

@@ -8,10 +8,12 @@ import pytest
 import torch
 
 from llmexplorer import ExplorerError, ExportDataset, get_tokenizer, load_batches, open_corpus
+from llmexplorer.core import workspace
 from llmexplorer.core.analysis.files import count_files
 from llmexplorer.core.base.work import finish
 from llmexplorer.core.corpus.places import place_of, token_at_line
 from llmexplorer.core.exports import origin_table
+from llmexplorer.core.opening import Wanted, open_anything
 from llmexplorer.core.sampling.shuffle import epoch_order
 
 END = "<|endoftext|>"
@@ -205,3 +207,28 @@ def test_loaders(run, name, monkeypatch):
     for epoch in (-1, 1.5, "1"):
         with pytest.raises(ExplorerError, match="epoch must be"):
             load_batches("out.pt", epoch=epoch)
+
+
+def test_a_workspace_locates_as_its_flags_do_and_yields_to_others(run, tmp_path, monkeypatch):
+    settings = {"method": "pack", "max_length": 8, "batch_size": 3, "drop_if": ["text ~ b3"]}
+    settings["validation_from"] = ["data/c.txt"]
+    opened = finish(open_anything(Wanted((tmp_path / "data",), settings)))
+    saved = workspace.Workspace.of(
+        opened.corpus, opened.spec, workspace.Position(), None, opened.recipe
+    )
+    path = tmp_path / f"work{workspace.ENDING}"
+    path.write_bytes(workspace.encode(saved, path))
+    flags = [
+        "--method",
+        "pack",
+        *SIZES,
+        "--drop-if",
+        "text ~ b3",
+        "--validation-from",
+        "data/c.txt",
+    ]
+    steps = [["--epoch", 0], ["--epoch", 2], ["--split", "validation"], ["--seed", 5]]
+    expected = [run("locate", "data", *flags, "--batch", 1, *step)["rows"] for step in steps]
+    assert len(set(map(str, expected))) == len(steps)
+    monkeypatch.chdir(tmp_path / "data")
+    assert [run("locate", path, "--batch", 1, *step)["rows"] for step in steps] == expected

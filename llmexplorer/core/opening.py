@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, fields, replace
+from os.path import isfile
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -17,7 +18,12 @@ from llmexplorer.core.recipe.overriding import (
 )
 from llmexplorer.core.recipe.settings import STORED_RECIPE, Recipe
 from llmexplorer.core.sampling.spec import SamplingSpec
-from llmexplorer.core.sources.options import STORED_READING, ReadingOptions, displaced_by
+from llmexplorer.core.sources.options import (
+    ONLY_FOR_TEXT_FILES,
+    STORED_READING,
+    ReadingOptions,
+    displaced_by,
+)
 from llmexplorer.core.tokenizers.registry import Choice, load_tokenizer
 
 Settings = TypeVar("Settings", ReadingOptions, SamplingSpec)
@@ -86,8 +92,10 @@ def open_anything(wanted: Wanted, interactive: bool = False) -> Work[Opened]:
     yield Progress("Opening")
     if workspace.is_workspace(wanted.paths):
         return (yield from _open_workspace(wanted, interactive))
+    if not interactive:  # the app changes one setting at a time, and allows idle ones
+        _refuse_idle_reading(wanted)
     may_contradict = wanted.overrides.keys() & {*RECIPE_SETTINGS, "method", "truncate"}
-    if may_contradict and not _are_token_files(wanted.paths):
+    if may_contradict and not _token_files(wanted):
         overridden(Recipe(), SamplingSpec(), wanted.overrides)  # an export may bring a share
     corpus = yield from _load(wanted, interactive)
     recipe, spec = overridden(Recipe(), corpus.brought_sampling or SamplingSpec(), wanted.overrides)
@@ -137,10 +145,27 @@ def _with_asked_cut(opened: Opened, given: Mapping[str, Any]) -> Opened:
     return replace(opened, corpus=corpus, is_cut_anew=True)
 
 
-def _are_token_files(paths: tuple[Path, ...]) -> bool:
+def _token_files(wanted: Wanted) -> list[Path] | None:
+    """Returns None for text. `read_as` takes the place of a named file's ending."""
+    if not wanted.paths or (wanted.overrides.get("read_as") and all(map(isfile, wanted.paths))):
+        return None
     from llmexplorer.core.exports.token_files import token_paths
 
-    return bool(paths and token_paths(paths))
+    return token_paths(wanted.paths)
+
+
+def _refuse_idle_reading(wanted: Wanted) -> None:
+    given = [name for name in ONLY_FOR_TEXT_FILES if wanted.overrides.get(name)]
+    if given and wanted.text is not None:
+        raise SettingError(
+            f"{given[0]} has no effect on a text that is given directly. Save the text, and open "
+            f"that file."
+        )
+    if given and _token_files(wanted):
+        raise SettingError(
+            f"{given[0]} has no effect on an export or on token files. Leave it out, and name the "
+            f"files that you want, or the texts that they were made from."
+        )
 
 
 def named_by(saved: workspace.Workspace) -> Wanted:
@@ -176,7 +201,7 @@ def _load_files(wanted: Wanted, reading: ReadingOptions, interactive: bool) -> W
     for path in held_out:
         if workspace.is_workspace((path,)) or token_paths((path,)):
             raise SettingError(f"Validation files must hold text or records, and {path} does not.")
-    if files := token_paths(wanted.paths):
+    if files := _token_files(wanted):
         if held_out:
             raise SettingError(
                 "Token files cannot be joined with validation files. Open the texts that they "

@@ -62,6 +62,11 @@ def _is_slow_to_start(name: str) -> bool:
     return is_named_as_archive(name) and not name.lower().endswith(".zip")
 
 
+def _has_idle_globs(listing: Listing) -> bool:
+    are_named = (file.is_named and not is_named_as_archive(file.name) for file in listing.files)
+    return bool(listing.options.include or listing.options.exclude) and all(are_named)
+
+
 def _named_for_validation(listing: Listing) -> list[str]:
     """Returns the paths of such files, or of their folder where they have it to themselves."""
     paths = [file.path for file in listing.files if split_named_by(file.name) == "validation"]
@@ -164,6 +169,9 @@ class CachedCorpus:
         report = self._whole_report(facts)
         if self._request.reading.document_per and tables.texts["record"].all():
             message = "There is no plain text to cut into documents: each record is one already."
+            report.note(Problem(Kind.UNUSED_OPTION, message))
+        if _has_idle_globs(self._listing):
+            message = "Globs choose in a folder or archive. A file that is named is always read."
             report.note(Problem(Kind.UNUSED_OPTION, message))
         if cache.is_stand_in(lease):
             message = (

@@ -14,7 +14,7 @@ from llmexplorer.core.exports.format import Export
 from llmexplorer.core.recipe.overriding import idle_sampling, without_idle_settings
 from llmexplorer.core.recipe.settings import STORED_RECIPE, Recipe
 from llmexplorer.core.sampling.spec import STORED_SAMPLING
-from llmexplorer.core.sources.options import STORED_READING
+from llmexplorer.core.sources.options import ONLY_FOR_TEXT_FILES, STORED_READING
 
 _ALWAYS_SHOWN = ("max_length", "stride", "batch_size", "shuffle", "seed", "drop_last")
 
@@ -27,7 +27,10 @@ def _paths(corpus: Corpus) -> list[str]:
 
 
 def _reading(corpus: Corpus) -> dict[str, Any]:
-    return {"tokenizer": corpus.tokenizer.source, **STORED_READING.changed(corpus.reading)}
+    options = STORED_READING.changed(corpus.reading)
+    if corpus.is_from_token_files or corpus.facts.made_with:
+        options = {name: options[name] for name in options if name not in ONLY_FOR_TEXT_FILES}
+    return {"tokenizer": corpus.tokenizer.source, **options}
 
 
 def _steps(recipe: Recipe) -> dict[str, Any]:

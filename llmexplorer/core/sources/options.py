@@ -16,6 +16,8 @@ CHOICES = {
     "document_per": ("line", "paragraph"),
     "read_as": ("text", "jsonl", "csv"),
 }
+# Typed text, exports and token files have no use for these.
+ONLY_FOR_TEXT_FILES = ("template", "document_per", "read_as", "include", "exclude")
 # Python has these as text codecs, but no file is saved in them.
 _NOT_FOR_FILES = ("idna", "punycode", "raw-unicode-escape", "undefined", "unicode-escape", "utf-7")
 

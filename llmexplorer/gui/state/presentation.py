@@ -27,7 +27,10 @@ class Presentation(QObject):
 
     @property
     def view(self) -> View:
-        return replace(self._view, look=self._display.look, zoom=self._display.zoom)
+        view, look, zoom = self._view, self._display.look, self._display.zoom
+        if (view.look, view.zoom) != (look, zoom):  # kept, since painting asks for it often
+            self._view = replace(view, look=look, zoom=zoom)
+        return self._view
 
     @property
     def word(self) -> str:

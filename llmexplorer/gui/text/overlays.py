@@ -3,8 +3,8 @@
 from bisect import bisect_left, bisect_right
 from weakref import WeakKeyDictionary
 
-from PySide6.QtCore import QPointF, QRectF, Qt
-from PySide6.QtGui import QColor, QPen
+from PySide6.QtCore import QRectF, Qt
+from PySide6.QtGui import QColor, QPainter, QPen
 
 from llmexplorer.core.corpus.words import word_spans
 from llmexplorer.gui.state.descriptions import is_dropped
@@ -13,13 +13,11 @@ from llmexplorer.gui.text.canvas import Canvas, Overlay, room_for_marks
 from llmexplorer.gui.text.window_marks import CurrentWindow, CutOffText, MaskedText, UnusedTokens
 from llmexplorer.gui.widgets.flow import Row
 from llmexplorer.gui.widgets.picture import Key
-from llmexplorer.gui.widgets.theme import label_font
+from llmexplorer.gui.widgets.sketch import Lettering
 
 
 class DroppedText(Overlay):
     """Dims and strikes out the documents that the recipe drops."""
-
-    is_smooth = False
 
     def is_on(self) -> bool:
         return not self._state.plan.stream.is_whole
@@ -45,8 +43,13 @@ class DocumentEnds(Overlay):
         position = bisect_left(ends, row.end)
         if position < len(ends) and ends[position] == row.end:
             y = canvas.metrics.height + room_for_marks(canvas.metrics) - 2.5
-            canvas.painter.setPen(QPen(QColor(canvas.theme.outline), 1, Qt.PenStyle.DashLine))
-            canvas.painter.drawLine(QPointF(0, y), QPointF(canvas.width, y))
+            canvas.add(_paint_dashed_line, (0, y, canvas.width, 0), canvas.theme.outline)
+
+
+def _paint_dashed_line(painter: QPainter, box: QRectF, ink: str) -> None:
+    painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+    painter.setPen(QPen(QColor(ink), 1, Qt.PenStyle.DashLine))
+    painter.drawLine(box.topLeft(), box.topRight())
 
 
 class ValidationSide(Overlay):
@@ -67,22 +70,20 @@ class ValidationSide(Overlay):
         return min((each.start for each in held_out if each), default=None)
 
     def paint(self, canvas: Canvas, row: Row) -> None:
-        painter, metrics = canvas.painter, canvas.metrics
+        metrics, ink = canvas.metrics, canvas.theme.validation
         first = self._first_held_out(range(row.first, row.end))
         if first is None:
             return
-        ink = QColor(canvas.theme.validation)
-        painter.fillRect(QRectF(-8, 0, 3, metrics.height + room_for_marks(metrics)), ink)
+        canvas.fill((-8, 0, 3, metrics.height + room_for_marks(metrics)), ink, is_smooth=True)
         if first and self._first_held_out(range(first - 1, first)) is not None:
             return
         for x, _ in row.spans(range(first, first + 1), metrics):
-            painter.fillRect(QRectF(x - 1.5, -11, 3, metrics.height + 11), ink)
+            canvas.fill((x - 1.5, -11, 3, metrics.height + 11), ink, is_smooth=True)
             width, height = 60 * metrics.scale, 12 * metrics.scale
-            flag = QRectF(min(x, canvas.width + 4 - width), -height, width, height)
-            painter.fillRect(flag, ink)
-            painter.setFont(label_font(10 * metrics.scale, bold=True))
-            painter.setPen(QColor(canvas.theme.on_bar))
-            painter.drawText(flag, Qt.AlignmentFlag.AlignCenter, "validation")
+            flag = min(x, canvas.width + 4 - width), -height, width, height
+            canvas.fill(flag, ink, is_smooth=True)
+            lettering, centre = Lettering(10 * metrics.scale, True), Qt.AlignmentFlag.AlignCenter
+            canvas.write(flag, centre, "validation", lettering, canvas.theme.on_bar)
 
 
 class SplitWords(Overlay):

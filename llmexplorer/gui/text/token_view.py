@@ -1,5 +1,7 @@
 """The corpus as flowing tokens. The scroll position is a token index; only rows in view exist."""
 
+from collections.abc import Callable
+
 from PySide6.QtCore import QEvent, QPointF, QRectF, QSignalBlocker, QSize, Qt
 from PySide6.QtGui import QColor, QPainter, QPaintEvent, QPixmap, QResizeEvent
 from PySide6.QtWidgets import QAbstractScrollArea, QAbstractSlider, QFrame
@@ -12,6 +14,8 @@ from llmexplorer.gui.widgets import theme
 from llmexplorer.gui.widgets.chips import paint_row
 from llmexplorer.gui.widgets.controls import named
 from llmexplorer.gui.widgets.flow import Row, metrics_of
+from llmexplorer.gui.widgets.repainter import Repainter
+from llmexplorer.gui.widgets.sketch import Mark, paint_marks
 from llmexplorer.gui.widgets.zoom import px
 
 _MARGIN = 12
@@ -21,6 +25,7 @@ _BAR_STEPS = 1 << 30  # a scroll bar has 32 bits, so it is only a scaled picture
 class TokenView(QAbstractScrollArea):
     def __init__(self, state: State) -> None:
         super().__init__()
+        self._repainter = Repainter(self.viewport(), self._marks_on_screen)
         named(self, "token_view", "Tokens of the text")
         self._state = state
         self._overlays = [overlay(state) for overlay in OVERLAYS]
@@ -41,10 +46,10 @@ class TokenView(QAbstractScrollArea):
         state.display_changed.connect(self._reflow)
         state.requests.scroll.connect(self.scroll_to)
         state.requests.reveal.connect(self.reveal)
-        state.window_changed.connect(self.viewport().update)
-        state.selection_changed.connect(self.viewport().update)
-        state.view_changed.connect(self.viewport().update)
-        state.hits_changed.connect(self.viewport().update)
+        state.window_changed.connect(self._repainter.update_changes)
+        state.selection_changed.connect(self._repainter.update_changes)
+        state.view_changed.connect(self._repainter.update_changes)
+        state.hits_changed.connect(self._repainter.update_changes)
         self._reflow()
 
     @property
@@ -94,7 +99,7 @@ class TokenView(QAbstractScrollArea):
         with QSignalBlocker(bar):
             bar.setMaximum(min(max(0, count - 1), _BAR_STEPS))
             bar.setValue(self._top * bar.maximum() // max(1, count - 1))
-        self.viewport().update()
+        self._repainter.update_all()
         self._state.set_visible(range(whole[0].first, whole[-1].end) if whole else range(0))
 
     def scroll_rows(self, count: int) -> None:
@@ -145,18 +150,23 @@ class TokenView(QAbstractScrollArea):
         return QRectF()
 
     def changeEvent(self, event: QEvent) -> None:
-        self.viewport().update()
+        self._repainter.update_all()
         super().changeEvent(event)
 
     def paintEvent(self, event: QPaintEvent) -> None:
         with QPainter(self.viewport()) as painter:
-            self.draw(painter, from_pictures=True)
+            self._paint_ground(painter)
+            self._repainter.paint(painter, event.region())
 
     def picture_size(self) -> QSize:
         rows = max(1, min(len(self.rows), self.page_rows))
         return QSize(self.viewport().width(), _MARGIN + rows * self.row_height)
 
-    def draw(self, painter: QPainter, from_pictures: bool = False) -> None:
+    def draw(self, painter: QPainter) -> None:
+        self._paint_ground(painter)
+        paint_marks(painter, self._marks(self.rows[: self.page_rows], self._paint_row))
+
+    def _paint_ground(self, painter: QPainter) -> None:
         colours, flow = theme.current(), self.flow
         painter.fillRect(self.viewport().rect(), QColor(colours.surface))
         if not self.rows and flow.corpus.name:
@@ -165,26 +175,37 @@ class TokenView(QAbstractScrollArea):
             flags = Qt.AlignmentFlag.AlignCenter | Qt.TextFlag.TextWordWrap
             painter.setFont(theme.label_font(px(13)))
             painter.drawText(self.viewport().rect(), flags, hint)
-        if from_pictures:
-            self._prepare_pictures(colours)
-        canvas, overlays = Canvas(painter, flow.metrics, colours, flow.width), self.overlays
-        painter.translate(_MARGIN, _MARGIN)
-        for row in self.rows if from_pictures else self.rows[: self.page_rows]:
-            if from_pictures:
-                painter.drawPixmap(0, 0, self._pictures[row])
-            else:
-                paint_row(painter, row, flow.corpus.tokenizer.vocabulary, flow.metrics, colours)
-            for overlay in overlays:
-                painter.setRenderHint(QPainter.RenderHint.Antialiasing, overlay.is_smooth)
-                overlay.paint(canvas, row)
-            painter.translate(0, self.row_height)
 
-    def _prepare_pictures(self, colours: theme.Theme) -> None:
-        """Paints the rows that have come into view. After that a row is only copied."""
-        look = colours, self.devicePixelRatioF()
+    def _marks_on_screen(self) -> list[Mark]:
+        look = theme.current(), self.devicePixelRatioF()
         kept = self._pictures if look == self._pictures_look else {}
-        self._pictures = {row: kept.get(row) or self._picture(row, colours) for row in self.rows}
+        self._pictures = {row: kept[row] for row in self.rows if row in kept}
         self._pictures_look = look
+        return self._marks(self.rows, self._copy_row)
+
+    def _marks(self, rows: list[Row], paint: Callable[[QPainter, QRectF, Row], None]) -> list[Mark]:
+        metrics, overlays, row_height = self.flow.metrics, self.overlays, self.row_height
+        canvas = Canvas(metrics, theme.current(), self.flow.width)
+        canvas.left = canvas.top = _MARGIN
+        for row in rows:
+            canvas.add(paint, (0, 0, canvas.width + _MARGIN, metrics.height), row)
+            for overlay in overlays:
+                overlay.paint(canvas, row)
+            canvas.top += row_height
+        return canvas.marks
+
+    def _paint_row(self, painter: QPainter, box: QRectF, row: Row) -> None:
+        flow = self.flow
+        painter.translate(box.topLeft())
+        paint_row(painter, row, flow.corpus.tokenizer.vocabulary, flow.metrics, theme.current())
+        painter.translate(-box.topLeft())
+
+    def _copy_row(self, painter: QPainter, box: QRectF, row: Row) -> None:
+        """Paints a row when it comes into view. After that it is only copied."""
+        if row not in self._pictures:
+            self._pictures[row] = self._picture(row, theme.current())
+        painter.setRenderHint(QPainter.RenderHint.Antialiasing, False)
+        painter.drawPixmap(box.topLeft(), self._pictures[row])
 
     def _picture(self, row: Row, colours: theme.Theme) -> QPixmap:
         flow, ratio = self.flow, self.devicePixelRatioF()

@@ -2,23 +2,27 @@
 
 from functools import lru_cache
 
-from PySide6.QtCore import QRect, Qt
+from PySide6.QtCore import QRect, QRectF, Qt
 from PySide6.QtGui import QPainter
 
 from llmexplorer.gui.widgets.chips import colour
 from llmexplorer.gui.widgets.flow import Metrics, Row
+from llmexplorer.gui.widgets.sketch import Box
 from llmexplorer.gui.widgets.theme import Theme
 
 
-def paint_input_bar(painter: QPainter, bar: QRect, theme: Theme) -> None:
-    painter.fillRect(bar, colour(theme.accent))
+def paint_input_bar(painter: QPainter, bar: QRectF, theme: Theme) -> None:
+    painter.setRenderHint(QPainter.RenderHint.Antialiasing, False)
+    painter.fillRect(bar.toRect(), colour(theme.accent))
 
 
-def paint_target_bar(painter: QPainter, bar: QRect, theme: Theme) -> None:
+def paint_target_bar(painter: QPainter, bar: QRectF, theme: Theme) -> None:
     """Paints the bar dashed, so that colour is not all that tells it from an input's."""
+    painter.setRenderHint(QPainter.RenderHint.Antialiasing, False)
     painter.setPen(Qt.PenStyle.NoPen)
     painter.setBrush(colour(theme.target))
-    painter.drawRects(_dashes(bar.x(), bar.x() + bar.width(), bar.y(), bar.height()))
+    box = bar.toRect()
+    painter.drawRects(_dashes(box.x(), box.x() + box.width(), box.y(), box.height()))
 
 
 @lru_cache(256)
@@ -28,12 +32,12 @@ def _dashes(left: int, right: int, top: int, thickness: int) -> list[QRect]:
     return [QRect(start, top, min(3 * thickness, right - start), thickness) for start in starts]
 
 
-def bars_under(metrics: Metrics, row: Row, tokens: range, depth: int) -> list[QRect]:
+def bars_under(metrics: Metrics, row: Row, tokens: range, depth: int) -> list[Box]:
     """Returns the bars that underline `tokens` in this row, `depth` unzoomed pixels below it."""
     thickness = round((2 if metrics.plain else 3) * metrics.scale)
     middle = metrics.height + round(depth * metrics.scale) + 0.5
     top = round(middle - thickness / 2)
     return [
-        QRect(round(x), top, round(x + width) - 1 - round(x), thickness)
+        (round(x), top, round(x + width) - 1 - round(x), thickness)
         for x, width in row.spans(tokens, metrics)
     ]

@@ -1,22 +1,21 @@
 """The marks of the windows in the text: the current one, and what is unused, cut off or masked."""
 
+from bisect import bisect_left
+
 import numpy as np
-from PySide6.QtCore import QRectF
 
 from llmexplorer.core.base.arrays import Flags
 from llmexplorer.core.plan.rows import is_answer
 from llmexplorer.core.plan.token_uses import held_alike, is_cut_off, stretches
 from llmexplorer.core.sampling.batches import IGNORED
 from llmexplorer.core.sampling.stream import Placing
-from llmexplorer.core.sampling.windows import Span, Spans
+from llmexplorer.core.sampling.windows import Span
 from llmexplorer.gui.state.descriptions import is_long
 from llmexplorer.gui.state.state import State
 from llmexplorer.gui.text.canvas import Canvas, Overlay, room_for_marks
 from llmexplorer.gui.text.underlines import bars_under, paint_input_bar, paint_target_bar
-from llmexplorer.gui.widgets.chips import colour
 from llmexplorer.gui.widgets.flow import Row
 from llmexplorer.gui.widgets.picture import Key
-from llmexplorer.gui.widgets.theme import translucent
 
 INPUT_KEY = Key("input", lambda theme: theme.accent, "bar")
 TARGET_KEY = Key("target", lambda theme: theme.target, "bar")
@@ -41,8 +40,6 @@ class UnusedTokens(Overlay):
     Windows that are cut by document never have its last token as an input, so there a target
     counts as used.
     """
-
-    is_smooth = False
 
     def is_on(self) -> bool:
         return shows_windows(self._state)
@@ -96,8 +93,6 @@ class UnusedTokens(Overlay):
 class MaskedText(Overlay):
     """Dims the text that is no answer, where only answers count in the loss."""
 
-    is_smooth = False
-
     def is_on(self) -> bool:
         return shows_windows(self._state) and self._state.plan.spec.loss == "answers"
 
@@ -107,16 +102,13 @@ class MaskedText(Overlay):
     def paint(self, canvas: Canvas, row: Row) -> None:
         if self.is_dropped(row):
             return
-        veil = translucent(canvas.theme.window, 0.58)  # grey, unlike that of unused tokens
+        veil = canvas.theme.window  # grey, unlike that of unused tokens
         for masked in stretches(_is_masked(self._state, range(row.first, row.end)), row.first):
-            for x, width in row.spans(masked, canvas.metrics):
-                canvas.painter.fillRect(QRectF(x, 0, width, canvas.metrics.height), veil)
+            canvas.fade(row, masked, 0.58, veil)
 
 
 class CutOffText(Overlay):
     """Strikes out what `truncate` cuts off, in ink: red is for what the recipe drops."""
-
-    is_smooth = False
 
     def is_on(self) -> bool:
         spec = self._state.plan.spec
@@ -138,11 +130,9 @@ class CurrentWindow(Overlay):
     A long window is shaded instead, and underlined only at its spans' ends, where the two differ.
     """
 
-    is_smooth = False
-
     def __init__(self, state: State) -> None:
         super().__init__(state)
-        self._spans: Spans | None = None
+        self._spans: list[Span] | None = None
         state.window_changed.connect(self._forget)
 
     def _forget(self) -> None:
@@ -171,25 +161,26 @@ class CurrentWindow(Overlay):
 
     def _spans_at(self, positions: range) -> list[Span]:
         if self._spans is None:
-            self._spans = self._state.side.spans_of(np.array([self._state.window_index]))
-        _, starts, lengths = self._spans
-        meet = (starts < positions.stop) & (starts + lengths >= positions.start)
-        return list(map(Span, starts[meet].tolist(), lengths[meet].tolist()))
+            self._spans = sorted(self._state.side.spans(self._state.window_index or 0))
+        spans = self._spans  # they do not overlap, so their ends are in order too
+        first = bisect_left(spans, positions.start, key=lambda span: span.start + span.length)
+        return spans[first : bisect_left(spans, positions.stop, key=lambda span: span.start)]
 
     def _underline(self, canvas: Canvas, row: Row, inputs: range, targets: range) -> None:
+        if not inputs and not targets:
+            return
         upper, lower = (1, 4) if canvas.metrics.plain else (3, 7)
         for bar in bars_under(canvas.metrics, row, inputs, upper):
-            paint_input_bar(canvas.painter, bar, canvas.theme)
+            canvas.add(paint_input_bar, bar, canvas.theme)
         for in_loss in stretches(~_is_masked(self._state, targets), targets.start):
             for bar in bars_under(canvas.metrics, row, in_loss, lower):
-                paint_target_bar(canvas.painter, bar, canvas.theme)
+                canvas.add(paint_target_bar, bar, canvas.theme)
 
     def _shade(self, canvas: Canvas, row: Row, tokens: range) -> None:
         metrics, gap = canvas.metrics, room_for_marks(canvas.metrics)
         top, height = -(gap // 3), metrics.height + gap
         spans = row.spans(tokens, metrics)
         for x, width in spans:
-            shade = translucent(canvas.theme.accent, 0.11)
-            canvas.painter.fillRect(round(x), top, round(width), height, shade)
+            canvas.fill((round(x), top, round(width), height), canvas.theme.accent, 0.11)
         if spans:
-            canvas.painter.fillRect(-4, top, 2, height, colour(canvas.theme.accent))
+            canvas.fill((-4, top, 2, height), canvas.theme.accent)

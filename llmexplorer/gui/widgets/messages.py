@@ -22,13 +22,17 @@ from llmexplorer.gui.widgets.controls import (
     set_margins,
     with_role,
 )
+from llmexplorer.gui.widgets.steady_label import SteadyLabel
 from llmexplorer.gui.widgets.zoom import follow_zoom, px
 
 
 class Banner(QFrame):
     """A message in place, with its fix as a button. It never blocks anything."""
 
-    def __init__(self, closable: bool = False, stacked: bool = False, padding: int = 6) -> None:
+    def __init__(
+        self, closable: bool = False, stacked: bool = False, padding: int = 6, steady: bool = False
+    ) -> None:
+        """A `steady` banner asks for no width, and its text can change at little cost."""
         super().__init__()
         self.notice: Notice | None = None
         self.text = label(wrap=True)
@@ -37,7 +41,7 @@ class Banner(QFrame):
         self._details = button("", self._show_details, "link")
         layout = column(spacing=2) if stacked else row(spacing=2)
         set_margins(layout, 10, padding, 6, padding)
-        layout.addWidget(self.text, 1)
+        layout.addWidget(SteadyLabel(self.text) if steady else self.text, 1)
         buttons = self.action, self._details
         layout.addLayout(row(STRETCH, *buttons) if stacked else row(*buttons))
         if closable:

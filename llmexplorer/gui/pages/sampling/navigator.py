@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from PySide6.QtCore import QRect, QSize, QTimer
+from PySide6.QtCore import QRectF, QSize, QTimer
 from PySide6.QtGui import QPainter, QPaintEvent, QResizeEvent
 from PySide6.QtWidgets import QWidget
 
@@ -24,6 +24,7 @@ from llmexplorer.gui.widgets.controls import (
     set_margins,
     with_width,
 )
+from llmexplorer.gui.widgets.steady_label import SteadyLabel
 from llmexplorer.gui.widgets.zoom import follow_zoom, px
 
 _PLAY_INTERVAL_MS = 650
@@ -32,14 +33,14 @@ _MOST_LISTED = 5  # documents
 
 
 class _Swatch(QWidget):
-    def __init__(self, paint_bar: Callable[[QPainter, QRect, theme.Theme], None]) -> None:
+    def __init__(self, paint_bar: Callable[[QPainter, QRectF, theme.Theme], None]) -> None:
         super().__init__()
         self._paint_bar = paint_bar
         follow_zoom(self, lambda: self.setFixedSize(px(24), px(12)))
 
     def paintEvent(self, event: QPaintEvent) -> None:
         with QPainter(self) as painter:
-            self._paint_bar(painter, QRect(0, px(5), self.width() - 1, px(3)), theme.current())
+            self._paint_bar(painter, QRectF(0, px(5), self.width() - 1, px(3)), theme.current())
 
 
 class Navigator(QWidget):
@@ -66,7 +67,7 @@ class Navigator(QWidget):
             self._caption,
             self._number,
             icon_button("right", "Next window", lambda: state.step_window(1)),
-            self._place,
+            SteadyLabel(self._place),
             self._key,
             spacing=4,
         )

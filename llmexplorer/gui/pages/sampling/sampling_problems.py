@@ -25,8 +25,8 @@ class SamplingProblems(QWidget):
         super().__init__()
         named(self, "sampling_problems", "Problems of the sampling")
         self._state = state
-        self._banners = [Banner(stacked=True) for _ in range(_MOST_SHOWN)]
-        self.note = Banner(padding=2)
+        self._banners = [Banner(stacked=True, steady=True) for _ in range(_MOST_SHOWN)]
+        self.note = Banner(padding=2, steady=True)
         self._problems: list[Problem] = []
         self._findings: list[Problem] = []  # the last stay while the next are on their way
         self._auditing = Job(self)
@@ -45,6 +45,8 @@ class SamplingProblems(QWidget):
             self._problems = [problem for problem in self._problems if not problem.blocks_export]
         if any(problem.blocks_export for problem in self._problems) or state.recipe_runner.problem:
             self.pause()
+        elif not state.corpus.facts.is_templated and not state.plan.spec.bos:
+            self.pause()  # there is nothing to audit, so no thread need start
         elif state.corpus.complete and not state.is_behind:
             work = after_a_rest_if_large(audit(state.corpus, state.plan), state.corpus)
             self._auditing.start(work, self._take_findings)

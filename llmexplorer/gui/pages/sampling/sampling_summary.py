@@ -11,6 +11,7 @@ from llmexplorer.core.sampling.batches import row_bytes
 from llmexplorer.gui.state.jobs import Job, after_a_rest
 from llmexplorer.gui.state.state import State
 from llmexplorer.gui.widgets.controls import STRETCH, button, column, label, named, row
+from llmexplorer.gui.widgets.steady_label import SteadyLabel
 
 _COUNTED_AT_ONCE = 50_000  # documents: under a millisecond
 
@@ -27,10 +28,11 @@ class SamplingSummary(QWidget):
         )
         self._kept = button("", lambda: state.requests.show_tab.emit("Documents"), "link")
         named(self._kept, "recipe_keeps", "Go to the recipe", "See the recipe on the Corpus page.")
-        self.headline = named(label(role="heading", wrap=True), "summary", "")
+        self._counts = named(label(role="heading", wrap=True), "summary", "")
+        self.headline = SteadyLabel(self._counts)
         self._details = named(label(role="muted", wrap=True), "summary_details", "")
         links = row(self._kept, STRETCH), row(self._held_out, STRETCH)
-        self.setLayout(column(self._details, *links, spacing=4))
+        self.setLayout(column(SteadyLabel(self._details), *links, spacing=4))
 
     def refresh(self) -> None:
         self._show_counts()
@@ -49,7 +51,7 @@ class SamplingSummary(QWidget):
     def _show_counts(self) -> None:
         state, spec, training = self._state, self._state.plan.spec, self._state.plan.training
         so_far = "" if state.corpus.complete else " so\xa0far"
-        self.headline.setText(
+        self._counts.setText(
             f"{counted(training.count, 'window')} → {counted(training.batch_count, 'batch')} "
             f"of ({spec.batch_size},\xa0{spec.max_length}){so_far}"
         )
@@ -93,7 +95,7 @@ class SamplingSummary(QWidget):
         state, runner, outcome = self._state, self._state.recipe_runner, self._state.outcome
         has_recipe = not state.recipe.is_empty
         is_stale = has_recipe and runner.is_behind
-        for counts in (self.headline, self._details, self._held_out):
+        for counts in (self._counts, self._details, self._held_out):
             counts.setEnabled(not is_stale and not state.is_planning)
         self._kept.setVisible(has_recipe)
         if is_stale or outcome is None:

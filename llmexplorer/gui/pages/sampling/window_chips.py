@@ -1,9 +1,9 @@
 """The chips of both window diagrams: a token's label in a tinted box."""
 
-from functools import lru_cache
+from functools import cache, lru_cache
 
 from PySide6.QtCore import QRectF, Qt
-from PySide6.QtGui import QColor, QFontMetricsF, QPainter, QPixmap
+from PySide6.QtGui import QColor, QFont, QFontMetricsF, QPainter, QPixmap
 
 from llmexplorer.core.base.visible import visible, visible_bytes
 from llmexplorer.core.sampling.placing import id_at
@@ -49,13 +49,23 @@ def _paint_chip(painter: QPainter, box: QRectF, text: str, fill: QColor, ink: st
     painter.setPen(Qt.PenStyle.NoPen)
     painter.setBrush(fill)
     painter.drawRoundedRect(box, 3, 3)
-    font = theme.text_font(11)
-    if QFontMetricsF(font).horizontalAdvance(text) > box.width():
-        font = theme.label_font(10)  # more of the word fits so
+    font, fitting = _fitted(text, box.width())
     painter.setFont(font)
     painter.setPen(colour(ink))
-    fitting = QFontMetricsF(font).elidedText(text, Qt.TextElideMode.ElideRight, box.width())
     painter.drawText(box, CENTRE, fitting)
+
+
+@cache
+def _fonts() -> list[tuple[QFont, QFontMetricsF]]:
+    return [(font, QFontMetricsF(font)) for font in (theme.text_font(11), theme.label_font(10))]
+
+
+@lru_cache(4096)
+def _fitted(text: str, width: float) -> tuple[QFont, str]:
+    (usual, usual_measure), (narrow, narrow_measure) = _fonts()
+    if usual_measure.horizontalAdvance(text) <= width:
+        return usual, text
+    return narrow, narrow_measure.elidedText(text, Qt.TextElideMode.ElideRight, width)
 
 
 @lru_cache(1024)

@@ -5,7 +5,6 @@ from typing import NamedTuple
 from PySide6.QtCore import QEvent, QPointF, QRectF, QSize, Qt
 from PySide6.QtGui import (
     QColor,
-    QFontMetricsF,
     QHelpEvent,
     QKeyEvent,
     QMouseEvent,
@@ -32,6 +31,8 @@ from llmexplorer.gui.text.window_marks import INPUT_KEY, MASKED_TARGET_KEY, TARG
 from llmexplorer.gui.widgets import theme
 from llmexplorer.gui.widgets.controls import named, plain_tooltip
 from llmexplorer.gui.widgets.picture import Key, Picture
+from llmexplorer.gui.widgets.repainter import Repainter
+from llmexplorer.gui.widgets.sketch import Lettering, Mark, paint_marks, width_of
 from llmexplorer.gui.widgets.zoom import follow_zoom, px, zoom
 
 _COLUMN = 37  # the narrowest, in the diagram's own units, which the zoom scales
@@ -60,9 +61,23 @@ class WindowDiagram(QWidget):
         self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
         self.setAttribute(Qt.WidgetAttribute.WA_OpaquePaintEvent)  # spares the card beneath
         follow_zoom(self, lambda: self.setMinimumHeight(px(_LEAST_HEIGHT)))
-        for signal in (state.window_changed, state.selection_changed, state.display_changed):
-            signal.connect(self.update)
-        state.view_changed.connect(self.update)
+        self._repainter = Repainter(self, self._marks_on_screen, lambda: self._scale)
+        self._shows_lanes = False
+        for signal in (state.window_changed, state.selection_changed):
+            signal.connect(self._follow)
+        for signal in (state.display_changed, state.view_changed):
+            signal.connect(self._repainter.update_all)
+
+    def _follow(self) -> None:
+        had_lanes, self._shows_lanes = self._shows_lanes, self._has_lanes
+        if had_lanes and self._shows_lanes:
+            self._repainter.update_changes()
+        else:
+            self._repainter.update_all()
+
+    @property
+    def _has_lanes(self) -> bool:
+        return bool(self._state.side.count) and not self._state.plan.spec.by_document
 
     @property
     def _fills_the_app(self) -> bool:
@@ -77,9 +92,7 @@ class WindowDiagram(QWidget):
     @property
     def _left(self) -> float:
         widest = f"window {self._state.side.count:,}".ljust(11, "0")
-        return 2 * MARGIN + round(
-            QFontMetricsF(theme.label_font(12, bold=True)).horizontalAdvance(widest)
-        )
+        return 2 * MARGIN + round(width_of(widest, Lettering(12, is_bold=True)))
 
     @property
     def _room_for_lanes(self) -> float:
@@ -118,7 +131,19 @@ class WindowDiagram(QWidget):
     def paintEvent(self, event: QPaintEvent) -> None:
         with QPainter(self) as painter:
             painter.fillRect(self.rect(), QColor(theme.current().surface))
-            self.draw(painter, on_screen=True)
+            if self._has_lanes:
+                self._repainter.paint(painter, event.region())
+            else:
+                self.draw(painter, on_screen=True)
+
+    def _marks_on_screen(self) -> list[Mark]:
+        return self._marks(on_screen=True)
+
+    def _marks(self, on_screen: bool) -> list[Mark]:
+        axis = self.axis()
+        if axis is None:
+            return []
+        return Drawing(self._state, axis, self._left, self._lane_height(axis), on_screen).draw()
 
     def picture(self) -> Picture:
         if self.grid():
@@ -145,17 +170,14 @@ class WindowDiagram(QWidget):
             painter.scale(self._scale, self._scale)
             GridDrawing(painter, self._state, grid, self._rows if on_screen else None).draw()
             return
-        colours, axis = theme.current(), self.axis()
-        if axis is None:
-            painter.setPen(QColor(colours.muted))
+        if not self._has_lanes:
+            painter.setPen(QColor(theme.current().muted))
             hint = why_no_window(self._state)
             painter.setFont(theme.label_font(px(13)))
             painter.drawText(self.rect(), Qt.AlignmentFlag.AlignCenter, hint)
             return
         painter.scale(self._scale, self._scale)
-        left = self._left
-        painter.translate(left, 0)
-        Drawing(painter, self._state, axis, left, self._lane_height(axis), on_screen).draw()
+        paint_marks(painter, self._marks(on_screen))
 
     def _at(self, point: QPointF) -> tuple[int | None, int | None]:
         """Returns the window and the position under a point. At least one of them is None."""

@@ -90,7 +90,7 @@ def window(path, bos=""):
     session.longest_stall(lambda: session.window.opener.open(wanted))
     session.window.bench.show_tab("Windows")
     session.longest_stall(lambda: None)
-    packing = {"method": "pack", "max_length": LENGTH, "bos": bool(bos)}
+    packing = {"method": "pack", "max_length": LENGTH, "bos": bool(bos), "loss": "all"}
     stall = session.longest_stall(lambda: state.change_spec(**packing))
     steps = {"max_length": [], "batch_size": []}
 

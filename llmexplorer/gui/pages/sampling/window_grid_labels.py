@@ -8,6 +8,7 @@ from PySide6.QtGui import QColor, QFont, QFontMetricsF, QPainter, QPixmap
 from llmexplorer.gui.pages.sampling.window_chips import CENTRE, LEFT, RIGHT
 from llmexplorer.gui.widgets.chips import colour
 
+_LEAST_MEAN_WIDTH = 4  # of the letters in a line
 _SPARE_BEFORE = {LEFT: 0, CENTRE: 0.5, RIGHT: 1}
 
 
@@ -26,6 +27,8 @@ class Labels:
         return next((text for text in choices if self.width(text) <= room), "")
 
     def elided(self, text: str, room: float) -> str:
+        most = int(room / _LEAST_MEAN_WIDTH)  # Qt would shape all of a text before it cuts it
+        text = text if len(text) <= most else text[:most] + "…"
         return self._measure.elidedText(text, Qt.TextElideMode.ElideRight, room)
 
     def write(

@@ -114,7 +114,7 @@ def _export(bench, folder, name, format_name):
 
     # It drops little, so that the start of the process weighs alike on both.
     flags = "--drop-if", "score < 0.1", "--dedupe", "exact", "--shuffle-documents"
-    rounds = [(*once(), *once(*flags)) for _ in range(bench.repeats)]
+    rounds = [(*once(), *once(*flags)) for _ in range(3 * bench.repeats)]  # they are short
     plain, plain_size, ours, size = (
         sorted(each)[len(each) // 2] for each in zip(*rounds, strict=True)
     )

@@ -4,14 +4,8 @@ import numpy as np
 
 from llmexplorer.core.base.arrays import Flags, Indices
 from llmexplorer.core.corpus.corpus import Corpus
+from llmexplorer.core.sampling.runs import counting
 from llmexplorer.core.sampling.stream import Stream
-
-
-def counting(starts: Indices, lengths: Indices) -> Indices:
-    """Returns the numbers of these ranges, end to end."""
-    shifts = starts - (np.cumsum(lengths) - lengths)
-    numbers: Indices = np.arange(lengths.sum()) + np.repeat(shifts, lengths)
-    return numbers
 
 
 def edges_within(edges: Indices, starts: Indices, lengths: Indices) -> Indices:

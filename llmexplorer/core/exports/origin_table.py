@@ -89,13 +89,17 @@ def _table(
     """`shares` has the positions of some entries in the stream, their starts and their lengths."""
     corpus, firsts, blocks = export.corpus, [], []
     texts, names = corpus.tables.texts, corpus.tables.names
-    text_starts = texts["token"]
+    text_starts = np.ascontiguousarray(texts["token"])
     for positions, starts, lengths in shares:
         indices = export.plan.stream.token_indices(positions)
-        own = texts[text_starts.searchsorted(indices, "right") - 1]
-        _, examples, sources = np.unique(own["name_start"], return_index=True, return_inverse=True)
-        spans = own[examples][["name_start", "name_end"]].tolist()
+        order = indices.argsort()  # in order, searching and grouping are several times as fast
+        found = texts.take(text_starts.searchsorted(indices[order], "right") - 1)
+        _, examples, files = np.unique(found["name_start"], return_index=True, return_inverse=True)
+        spans = found[examples][["name_start", "name_end"]].tolist()
         used = [names[start:end].tobytes().decode() for start, end in spans]
+        back = np.empty_like(order)
+        back[order] = np.arange(len(order))
+        own, sources = found.take(back), files.take(back)
         lines = lines_of(corpus, indices, own)
         firsts.append(int(starts[0]))
         blocks.append(_encoded(Entries(used, starts, lengths, sources, own["record"], lines)))

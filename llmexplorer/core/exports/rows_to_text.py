@@ -11,12 +11,13 @@ from llmexplorer.core.base.problems import Kind, Problem
 from llmexplorer.core.base.units import counted
 from llmexplorer.core.exports import boundaries
 from llmexplorer.core.exports.added_bos import without_tokens
-from llmexplorer.core.exports.answer_edges import counting, edges_of_flags, edges_within
+from llmexplorer.core.exports.answer_edges import edges_of_flags, edges_within
 from llmexplorer.core.exports.file_names import VALIDATION
 from llmexplorer.core.exports.format import Contents, TokenStream
 from llmexplorer.core.exports.meta import CUT, Meta, has_validation, spec_of
 from llmexplorer.core.exports.stored_rows import StoredSide
 from llmexplorer.core.sampling.batches import IGNORED, cell_positions
+from llmexplorer.core.sampling.runs import counting
 from llmexplorer.core.sampling.spec import SamplingSpec
 
 

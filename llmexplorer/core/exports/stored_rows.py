@@ -16,10 +16,10 @@ from llmexplorer.core.base.arrays import Ids, Indices, blocks
 from llmexplorer.core.base.errors import ExplorerError
 from llmexplorer.core.base.work import Progress, Work
 from llmexplorer.core.exports import origin_table
-from llmexplorer.core.exports.answer_edges import counting
 from llmexplorer.core.exports.meta import Meta, is_as_sealed, spec_of
 from llmexplorer.core.exports.stored_spans import FIRST_SPANS, SPANS, misshapen_row
 from llmexplorer.core.sampling.batches import position_ids
+from llmexplorer.core.sampling.runs import counting
 from llmexplorer.core.sampling.windows import Spans
 
 POSITIONS = "stream_starts"

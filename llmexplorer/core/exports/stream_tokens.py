@@ -9,8 +9,8 @@ import numpy as np
 
 from llmexplorer.core.base.arrays import Ids, Indices, blocks
 from llmexplorer.core.base.work import Progress, Work
-from llmexplorer.core.exports.answer_edges import counting
 from llmexplorer.core.sampling.batches import fill_rows
+from llmexplorer.core.sampling.runs import counting
 from llmexplorer.core.sampling.stream import Stream
 from llmexplorer.core.sampling.windows import Spans
 

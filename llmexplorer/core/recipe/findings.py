@@ -25,7 +25,7 @@ class Findings:
 
     def __init__(self, corpus: Corpus, interactive: bool = False) -> None:
         self.corpus = corpus
-        self._interactive = interactive
+        self.interactive = interactive
         self._known: dict[str, Array] = {}
 
     def remember(self, function: Callable[..., Array], *arguments: object) -> Array:
@@ -49,7 +49,7 @@ class Findings:
         if found is None:
             found = self._stored(key)
         if found is None:
-            if self._interactive and (may_run_away or len(self.corpus) > _FEW_TOKENS):
+            if self.interactive and (may_run_away or len(self.corpus) > _FEW_TOKENS):
                 found = yield from in_process(function, self.corpus, *arguments)
             else:
                 found = yield from function(self.corpus, *arguments)

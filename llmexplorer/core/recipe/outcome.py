@@ -114,7 +114,8 @@ def follow(findings: Findings, recipe: Recipe, spec: SamplingSpec) -> Work[Outco
         joined = whole_with_end(corpus, corpus.tokenizer.end_of_text)
     if cut is None and validation is not None:
         cut = len(joined) - int(validation.lengths().sum())
-    _ = joined.in_corpus_order  # now, so that no view has to wait for it
+    if findings.interactive:
+        _ = joined.in_corpus_order  # now, so that no view has to wait for it
     stream: Stream = joined
     if spec.bos and len(joined) and corpus.tokenizer.end_of_text is not None:  # else a check tells
         stream, cut = with_bos(corpus, joined, cut, spec.by_document)

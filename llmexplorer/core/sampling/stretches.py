@@ -1,12 +1,12 @@
 """A stream that lays stretches of a corpus end to end, with a few added tokens among them."""
 
-from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
 
 from llmexplorer.core.base.arrays import Flags, Ids, Indices
+from llmexplorer.core.sampling.runs import copy_runs
 from llmexplorer.core.sampling.stream import Placing, Stream
 
 
@@ -46,32 +46,36 @@ class Stretches(Stream):
         tokens, count = self.corpus_tokens, len(self.corpus_tokens)
         if self.is_whole:
             return tokens[positions.start : positions.stop]
-        # A shuffled stream has a run for each document, and memoryviews are the cheapest to slice.
-        own, added = tokens.data, self.added.astype(tokens.dtype, copy=False).data
-        parts = [
-            own[start:stop] if start < count else added[start - count : stop - count]
-            for start, stop in self._runs(positions)
-        ]
-        return np.frombuffer(bytearray().join(parts), tokens.dtype)
+        starts, stops = self._runs(positions)
+        if len(starts) == 1 and starts[0] < count:
+            return tokens[starts[0] : stops[0]]
+        lengths = stops - starts
+        places, joined = np.cumsum(lengths) - lengths, np.empty(lengths.sum(), tokens.dtype)
+        own, added = starts < count, starts >= count
+        copy_runs(np.asarray(tokens), starts[own], joined, places[own], lengths[own])
+        if added.any():
+            source = self.added.astype(tokens.dtype, copy=False)
+            copy_runs(source, starts[added] - count, joined, places[added], lengths[added])
+        return joined
 
     def token_ranges(self, positions: range) -> list[range]:
-        count = len(self.corpus_tokens)
-        return [range(start, stop) for start, stop in self._runs(positions) if start < count]
+        starts, stops = self._runs(positions)
+        own = starts < len(self.corpus_tokens)
+        return list(map(range, starts[own].tolist(), stops[own].tolist()))
 
-    def _runs(self, positions: range) -> Iterable[tuple[int, int]]:
+    def _runs(self, positions: range) -> tuple[Indices, Indices]:
         """Returns the start and stop of each stretch at these positions, joined if they meet."""
         begin, end = max(0, positions.start), min(positions.stop, len(self))
         if begin >= end:
-            return []
+            return _none(), _none()
         if self.is_whole:
-            return [(begin, end)]
+            return np.array([begin]), np.array([end])
         first, stop = self.offsets.searchsorted([begin + 1, end]).tolist()
         offsets = self.offsets[first - 1 : stop + 1]
         shifts = self.starts[first - 1 : stop] - offsets[:-1]
         starts, stops = offsets[:-1].clip(min=begin) + shifts, offsets[1:].clip(max=end) + shifts
         is_break = (starts[1:] != stops[:-1]) | (starts[1:] == len(self.corpus_tokens))
-        starts, stops = starts[np.append(True, is_break)], stops[np.append(is_break, True)]
-        return zip(starts.tolist(), stops.tolist(), strict=True)
+        return starts[np.append(True, is_break)], stops[np.append(is_break, True)]
 
     def _sources(self, positions: Indices) -> Indices:
         """Returns an index for each position that counts through the corpus and then `added`."""

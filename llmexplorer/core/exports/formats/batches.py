@@ -14,7 +14,7 @@ from llmexplorer.core.base.problems import Fix, Kind, Problem
 from llmexplorer.core.base.units import format_size
 from llmexplorer.core.base.work import Progress, Work
 from llmexplorer.core.exports import boundaries
-from llmexplorer.core.exports.answer_edges import counting, flags_within
+from llmexplorer.core.exports.answer_edges import flags_within
 from llmexplorer.core.exports.format import Export
 from llmexplorer.core.exports.formats.tokens import TOKENS
 from llmexplorer.core.exports.id_range import first_outside, out_of_range
@@ -24,6 +24,7 @@ from llmexplorer.core.exports.row_format import PADDING, RowFormat, Rows
 from llmexplorer.core.exports.stored_rows import POSITIONS, StoredRows
 from llmexplorer.core.exports.stored_spans import most_spans, span_bytes
 from llmexplorer.core.sampling.batches import IGNORED, position_ids, row_bytes
+from llmexplorer.core.sampling.runs import counting
 from llmexplorer.core.sampling.spec import SamplingSpec
 from llmexplorer.core.sampling.windows import Spans, Windows
 

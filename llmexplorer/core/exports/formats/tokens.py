@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 from llmexplorer.core.base.arrays import Flags, Ids, Indices, blocks
 from llmexplorer.core.base.errors import ExplorerError
 from llmexplorer.core.base.work import Work
-from llmexplorer.core.exports.answer_edges import counting, flags_within
+from llmexplorer.core.exports.answer_edges import flags_within
 from llmexplorer.core.exports.file_names import TRAIN
 from llmexplorer.core.exports.format import Export
 from llmexplorer.core.exports.id_range import first_id_fault
@@ -26,6 +26,7 @@ from llmexplorer.core.exports.row_format import MOST_SORTED_ROWS, PADDING, RowFo
 from llmexplorer.core.exports.stored_rows import POSITIONS, StoredRows, flat_blocks
 from llmexplorer.core.exports.stored_spans import most_spans, span_bytes
 from llmexplorer.core.sampling.batches import IGNORED, cell_positions, gather
+from llmexplorer.core.sampling.runs import counting
 from llmexplorer.core.sampling.sliding import SlidingWindows
 from llmexplorer.core.sampling.windows import Ranges, Windows
 

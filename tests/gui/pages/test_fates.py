@@ -111,6 +111,8 @@ def test_what_a_view_shows_is_dropped_without_typing(app, write, tmp_path):
     assert not app["drop_hits"].isEnabled() and "not token IDs" in app["drop_hits_note"].text()
 
     app.tab("Duplicates")
+    app.settle()
+    assert app["drop_text"].x() < app["drop_text_note"].x() < app["keep_one_copy"].x()
     assert dropped_by("drop_text") == [0, 2, 5]
     app.state.undo_recipe()
     assert dropped_by("keep_one_copy") == [2, 5]

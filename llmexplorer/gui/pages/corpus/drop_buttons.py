@@ -36,7 +36,7 @@ def step_text(step: Step) -> str:
 
 
 class DropButtons(QWidget):
-    """Stands under `view`. Beside the buttons it tells the first one's step, or why it has none."""
+    """Stands under `view`. Beside the first button it tells its step, or why it has none."""
 
     def __init__(self, state: State, view: QWidget, offers: Sequence[Offer]) -> None:
         super().__init__()
@@ -49,7 +49,8 @@ class DropButtons(QWidget):
             for name, label, _ in offers
         ]
         self._note = named(yielding_label(), f"{offers[0].name}_note", "")
-        self.setLayout(row(*self._buttons, self._note, margin=4, spacing=8))
+        first, *others = self._buttons
+        self.setLayout(row(first, self._note, *others, margin=4, spacing=8))
         view.setContextMenuPolicy(Qt.ContextMenuPolicy.CustomContextMenu)
         view.customContextMenuRequested.connect(self._show_menu)
         state.recipe_changed.connect(self._follow_recipe)

@@ -6,6 +6,7 @@ from PySide6.QtCore import Qt
 from PySide6.QtGui import QColor
 from PySide6.QtWidgets import QFileDialog
 
+from llmexplorer.core.recipe.settings import Recipe
 from llmexplorer.gui.widgets import theme
 from llmexplorer.gui.widgets.zoom import px
 from tests.gui.driver import NONE
@@ -49,6 +50,23 @@ def test_megatron_offers_settings_that_fit_and_shows_its_cut(app, write, tmp_pat
 
     app.click("format_nanogpt")
     assert cut.isEnabled() and not cut.isChecked()
+
+
+def test_the_panel_and_the_export_agree_on_a_cut_between_documents(app, write):
+    app.open(write(RECORDS, "a.jsonl"))
+    app.shortcut(Qt.Key.Key_E)
+
+    def ticked_and_enabled(method, split_by):
+        app.state.change_spec(method=method, validation=0.2)
+        app.state.set_recipe(Recipe(split_by=split_by))
+        app.settle()
+        boxes = app["split_at_document"], app["export_at_document"]
+        return {(box.isChecked(), box.isEnabled()) for box in boxes}
+
+    assert ticked_and_enabled("pack", "tokens") == {(True, False)}
+    assert ticked_and_enabled("sliding", "hash") == {(True, False)}
+    assert ticked_and_enabled("sliding", "characters") == {(False, False)}
+    assert ticked_and_enabled("sliding", "tokens") == {(False, True)}
 
 
 def test_a_narrow_table_keeps_its_bars_and_heading_readable(app, write):

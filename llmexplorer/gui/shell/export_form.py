@@ -37,6 +37,7 @@ from llmexplorer.gui.widgets.controls import (
     with_width,
     yielding_label,
 )
+from llmexplorer.gui.widgets.document_cut import show_document_cut
 
 
 class ExportForm(QWidget):
@@ -153,9 +154,7 @@ class ExportForm(QWidget):
             bound.setEnabled(has_batches and self._some.isChecked())
         self._validation.show_share(state.spec.validation)
         keeps_documents = self.format.holds_documents or self.format.indexes_documents
-        is_between = keeps_documents or state.spec.by_document
-        self._at_document.setChecked(state.spec.split_at_document or is_between)
-        self._at_document.setEnabled(bool(state.spec.validation) and not is_between)
+        show_document_cut(self._at_document, state.spec, state.recipe, keeps_documents)
         self._recipe.setText(recipe_line(state.recipe))
         self._rows.setRowVisible(self._recipe, not state.recipe.is_empty)
         for name, size in self._sizes.items():

@@ -22,6 +22,7 @@ from llmexplorer.gui.widgets.controls import (
     row,
     with_width,
 )
+from llmexplorer.gui.widgets.document_cut import show_document_cut
 from llmexplorer.gui.widgets.segments import Segments
 
 METHOD_MEANINGS = {
@@ -183,6 +184,4 @@ class SamplingForm(QWidget):
     def _enable_for_recipe(self) -> None:
         spec, recipe = self._state.spec, self._state.recipe
         self._seed.setEnabled(spec.shuffle or recipe.shuffle_documents or bool(recipe.weight))
-        self._checks["split_at_document"].setEnabled(
-            bool(spec.validation) and recipe.split_by == "tokens"
-        )
+        show_document_cut(self._checks["split_at_document"], spec, recipe)

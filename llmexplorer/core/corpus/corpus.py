@@ -36,6 +36,7 @@ class Request:
     reading: ReadingOptions = field(default_factory=ReadingOptions)
     jobs: int | None = None  # how many files to work on at once; None: as many as help
     validation_paths: tuple[Path, ...] = ()
+    cluster: str | None = None  # the address of a Dask scheduler, whose workers do the heavy work
 
     def __post_init__(self) -> None:
         if self.jobs is not None and not (
@@ -120,6 +121,10 @@ class Corpus:
     @property
     def validation_paths(self) -> tuple[Path, ...]:
         return self.request.validation_paths if self.request else ()
+
+    @property
+    def cluster(self) -> str | None:
+        return self.request.cluster if self.request else None
 
     @property
     def is_typed(self) -> bool:

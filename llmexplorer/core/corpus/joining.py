@@ -24,18 +24,26 @@ _COPY_BYTES = 1 << 24
 
 
 def join_on_threads(
-    parts: list[Part], tokenizer: Tokenizer, jobs: int, lease: Lease
+    parts: list[Part], tokenizer: Tokenizer, jobs: int, lease: Lease, with_tokens: bool = True
 ) -> Work[tuple[Sizes, Facts]]:
     """Threads share one engine and its memory. It frees the interpreter, as decompressors do."""
     with ThreadPoolExecutor(jobs) as executor:
-        return (yield from join_parts(parts, tokenizer, executor, jobs, lease))
+        return (yield from join_parts(parts, tokenizer, executor, jobs, lease, with_tokens))
 
 
 def join_parts(
-    parts: list[Part], tokenizer: Tokenizer, executor: Executor, jobs: int, lease: Lease
+    parts: list[Part],
+    tokenizer: Tokenizer,
+    executor: Executor,
+    jobs: int,
+    lease: Lease,
+    with_tokens: bool = True,
 ) -> Work[tuple[Sizes, Facts]]:
-    """Fills the leased folder. Each report carries the sizes and facts so far."""
-    joiner = _Joiner(TableWriter(lease))
+    """Fills the leased folder. Each report carries the sizes and facts so far.
+
+    Without `with_tokens`, the caller must copy the tokens from the facts' `part_folders`.
+    """
+    joiner = _Joiner(TableWriter(lease), with_tokens)
     with Workshop(parts, tokenizer, executor, jobs) as workshop:
         for index, part in enumerate(parts):
             stage = None
@@ -53,8 +61,8 @@ def join_parts(
 
 
 class _Joiner:
-    def __init__(self, writer: TableWriter) -> None:
-        self._writer = writer
+    def __init__(self, writer: TableWriter, with_tokens: bool) -> None:
+        self._writer, self._with_tokens = writer, with_tokens
         self._facts = Facts()  # of the finished parts
         self._limits = Report()
         self._fields = FieldWriter(writer, self._limits)
@@ -77,6 +85,8 @@ class _Joiner:
             "texts": (TEXT, [tokens, names, names, 0, 0]),
             "answers": (ANSWER, [tokens, tokens]),
         }
+        if not self._with_tokens:
+            del shifts["tokens"]
         raw = partial(map_table, stage.lease, stage.sizes)
         for name, (row, shift) in shifts.items():
             fresh = range(self._copied.get(name, 0), stage.sizes.get(name, 0))

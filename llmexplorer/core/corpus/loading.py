@@ -1,7 +1,6 @@
 """Load a corpus: from the cache if it is there, else by filling a new entry."""
 
 import os
-from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -15,10 +14,9 @@ from llmexplorer.core.base.units import counted
 from llmexplorer.core.base.work import Progress, Work, relabel
 from llmexplorer.core.corpus import cache
 from llmexplorer.core.corpus.corpus import Corpus, Facts, Request, title_of
-from llmexplorer.core.corpus.joining import join_on_threads
-from llmexplorer.core.corpus.parts import as_read_before, first_screen, parts_of, tokenize_part
+from llmexplorer.core.corpus.filling import Filler, filler_of, is_lone
+from llmexplorer.core.corpus.parts import as_read_before, first_screen, parts_of
 from llmexplorer.core.corpus.tables import Sizes, map_tables
-from llmexplorer.core.corpus.workshop import usual_jobs
 from llmexplorer.core.sampling.spec import STORED_SAMPLING
 from llmexplorer.core.sources.listing import Listing, list_sources
 from llmexplorer.core.sources.report import Report, Skip, split_named_by
@@ -28,27 +26,22 @@ from llmexplorer.core.tokenizers.registry import get_tokenizer, load_tokenizer
 
 _SMALL_BYTES = 300_000  # tokenized sooner than a process starts
 
-Filler = Callable[[Lease], Work[tuple[Sizes, Facts]]]
-
 
 def load_texts(request: Request, interactive: bool = False) -> Work[Corpus]:
     """With `interactive`, heavy work goes to a child, and reports carry the corpus so far."""
     tokenizer = yield from load_tokenizer(request.tokenizer or "gpt2")
     listing = list_sources(request.paths, request.reading, request.validation_paths)
     parts = parts_of(listing)
-    fill: Filler
     if listing.held_out_count:
         parts[0] = as_read_before(parts[0], tokenizer)
-    if (
-        len(parts) == 1 and not listing.held_out_count
-    ):  # the part is the corpus, and nothing need be copied
-        key, fill = parts[0].key(tokenizer), partial(tokenize_part, parts[0], tokenizer)
+    if is_lone(parts):
+        key = parts[0].key(tokenizer)
     else:
         key = cache.key_of(listing.stamp, request.reading, tokenizer)
-        fill = partial(join_on_threads, parts, tokenizer, request.jobs or usual_jobs())
     cached = CachedCorpus(request, listing, key, tokenizer, interactive)
     if corpus := cached.find():
         return corpus
+    fill = filler_of(parts, tokenizer, request)
     if interactive and listing.size > _SMALL_BYTES:
         fill = partial(in_process, fill)
         if tokenizer.can_be_cut and not _is_slow_to_start(listing.files[0].name):
@@ -97,6 +90,8 @@ class CachedCorpus:
         if found is None:
             return None
         lease, sizes, facts = found
+        if "tokens" not in sizes:  # an empty part, which filling anew explains
+            return None
         if self._tokenizer is None:
             try:
                 named = get_tokenizer(facts.tokenizer)

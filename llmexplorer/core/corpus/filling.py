@@ -1,0 +1,26 @@
+"""Choose how a new entry of the cache is filled."""
+
+from collections.abc import Callable
+from functools import partial
+
+from llmexplorer.core.base.leases import Lease
+from llmexplorer.core.base.work import Work
+from llmexplorer.core.corpus.corpus import Facts, Request
+from llmexplorer.core.corpus.joining import join_on_threads
+from llmexplorer.core.corpus.parts import Part, tokenize_part
+from llmexplorer.core.corpus.tables import Sizes
+from llmexplorer.core.corpus.workshop import usual_jobs
+from llmexplorer.core.tokenizers.base import Tokenizer
+
+Filler = Callable[[Lease], Work[tuple[Sizes, Facts]]]
+
+
+def is_lone(parts: list[Part]) -> bool:
+    """Tells whether one part is the whole corpus, so that nothing need be copied."""
+    return len(parts) == 1 and not parts[0].is_held_out
+
+
+def filler_of(parts: list[Part], tokenizer: Tokenizer, request: Request) -> Filler:
+    if is_lone(parts):
+        return partial(tokenize_part, parts[0], tokenizer)
+    return partial(join_on_threads, parts, tokenizer, request.jobs or usual_jobs())

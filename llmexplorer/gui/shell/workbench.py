@@ -14,6 +14,7 @@ from llmexplorer.gui.pages.sampling.page import SamplingPage
 from llmexplorer.gui.state.state import State
 from llmexplorer.gui.text.editor import Editor
 from llmexplorer.gui.text.text_panel import TextPanel
+from llmexplorer.gui.widgets.card_stack import CardStack
 
 _HIDDEN_SIZE = 110  # for a part that was saved while hidden, and so as 0
 
@@ -135,6 +136,8 @@ class Workbench(QStackedWidget):
         for name, splitter in self.page.splitters.items():
             sizes, editor = splitter.sizes(), splitter.indexOf(self.page.editor_place)
             if splitter.isVisible() and all(size or at == editor for at, size in enumerate(sizes)):
+                if isinstance(splitter, CardStack):
+                    sizes = splitter.chosen_sizes()
                 self._saved[name] = " ".join(map(str, sizes))
 
     def _size(self, page: Page) -> None:

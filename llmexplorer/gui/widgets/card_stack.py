@@ -1,6 +1,6 @@
 """Cards one above the other that make room for what they hold."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 from PySide6.QtCore import QCoreApplication, QEvent, QObject, Qt
 from PySide6.QtGui import QResizeEvent
@@ -11,7 +11,10 @@ from llmexplorer.gui.widgets.controls import scrolling
 
 
 class CardStack(QSplitter):
-    """Two cards, as wide as their pages need. A page scrolls only if both cannot be whole."""
+    """Two cards, as wide as their pages need. A page scrolls only if both cannot be whole.
+
+    The border leaves the place that was chosen for it only while a page needs the room.
+    """
 
     def __init__(
         self, pages: dict[str, QWidget], fold_lower: Callable[[int], None] | None = None
@@ -19,12 +22,27 @@ class CardStack(QSplitter):
         """`fold_lower` is told the height left for the lower page, which can then show less."""
         super().__init__(Qt.Orientation.Vertical, childrenCollapsible=False, handleWidth=8)
         self._fold_lower = fold_lower
+        self._chosen_sizes = [1, 1]
+        self.splitterMoved.connect(self._take_drag)
         self._pages = list(pages.values())
         self._areas = list(map(scrolling, self._pages))
         for (name, page), area in zip(pages.items(), self._areas, strict=True):
             self.addWidget(Card(name, area))
             page.installEventFilter(self)
             area.installEventFilter(self)
+
+    def setSizes(self, sizes: Sequence[int]) -> None:
+        self._chosen_sizes = list(sizes)
+        super().setSizes(sizes)
+        if self.isVisible():
+            self._make_room()
+
+    def chosen_sizes(self) -> list[int]:
+        """Returns the proportions that were set or dragged to, whatever the pages need now."""
+        return self._chosen_sizes
+
+    def _take_drag(self) -> None:
+        self._chosen_sizes = self.sizes()
 
     def eventFilter(self, watched: QObject, event: QEvent) -> bool:
         if event.type() in (QEvent.Type.Show, QEvent.Type.Hide):  # a card fills the app, or not
@@ -45,23 +63,23 @@ class CardStack(QSplitter):
             self._fold_lower(self._room_for_lower())
         if not all(area.isVisible() for area in self._areas):
             return
+        upper, lower = self.sizes()
         upper_spare, lower_spare = map(_spare_height, self._pages, self._areas)
-        if self._fold_lower and lower_spare < 0 and upper_spare <= 0:
-            self._move_border(lower_spare)  # what cannot be folded stays whole
-        elif upper_spare < 0 < lower_spare:
-            self._move_border(min(-upper_spare, lower_spare))
-        elif lower_spare < 0 < upper_spare:
-            self._move_border(-min(-lower_spare, upper_spare))
+        down = round((upper + lower) * self._chosen_sizes[0] / sum(self._chosen_sizes)) - upper
+        if upper_spare + lower_spare >= 0:  # both can be whole
+            down = max(-upper_spare, min(down, lower_spare))
+        elif self._fold_lower:
+            down = lower_spare  # what cannot be folded stays whole
+        else:
+            down = max(lower_spare, min(down, -upper_spare))
+        if down:
+            super().setSizes([upper + down, lower - down])
 
     def _room_for_lower(self) -> int:
         upper, lower = self._areas
         if not upper.isVisible():
             return self.height()
         return lower.height() + _spare_height(self._pages[0], upper)
-
-    def _move_border(self, down: int) -> None:
-        upper, lower = self.sizes()
-        self.setSizes([upper + down, lower - down])
 
 
 def _spare_height(page: QWidget, area: QScrollArea) -> int:

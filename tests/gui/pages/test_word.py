@@ -86,3 +86,24 @@ def test_tokenizers_are_listed_with_the_models_that_tiktoken_names(app):
             assert (
                 tiktoken.model.encoding_name_for_model(api_names.get(model, model.lower())) == name
             )
+
+
+def test_the_card_regains_its_height_after_a_squeeze(app):
+    bench = app.window.bench
+    stack = bench.sampling.splitters["right"]
+
+    def heights_after(step):
+        step()
+        app.settle()
+        app.settle()
+        return stack.sizes()
+
+    usual = heights_after(app.settle)
+    saved = bench.saved_layout()["right"]
+    assert heights_after(lambda: app.click("method_pack"))[1] < usual[1]
+    assert bench.saved_layout()["right"] == saved  # or the next start would be squeezed
+    assert heights_after(lambda: app.click("method_sliding")) == usual
+    dragged = heights_after(lambda: stack.moveSplitter(usual[0] + 40, 1))
+    assert dragged == [usual[0] + 40, usual[1] - 40]
+    assert heights_after(lambda: app.window.resize(1000, 560))[1] < dragged[1]
+    assert heights_after(lambda: app.window.resize(1440, 860)) == dragged

@@ -76,9 +76,9 @@ def test_a_narrow_table_keeps_its_bars_and_heading_readable(app, write):
     table.setFixedWidth(table.width() - table.columnWidth(2) + px(56))
     app.settle()
     cell = table.viewport().grab(table.visualRect(table.model().index(0, 2))).toImage()
-    accent = QColor(theme.current().accent)
+    track = QColor(theme.current().border)  # sliding windows have no padding to fill it
     longest = max(
-        sum(cell.pixelColor(x, y) == accent for x in range(cell.width()))
+        sum(cell.pixelColor(x, y) == track for x in range(cell.width()))
         for y in range(cell.height())
     )
     assert longest >= px(24)

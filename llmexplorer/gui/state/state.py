@@ -1,7 +1,7 @@
 """The one owner of the corpus, the sampling and the selection. Every view reads them from here."""
 
 from collections.abc import Mapping
-from dataclasses import asdict, fields, replace
+from dataclasses import fields, replace
 from typing import Any, Literal
 
 from PySide6.QtCore import QObject, Signal
@@ -52,6 +52,7 @@ class State(Presentation):
         self._requests = Requests(self)
         self._corpus = corpus
         self._spec = SAMPLE_SPEC
+        self._stride_follows = False  # max_length, until the user sets a stride
         self._planner = Planner(self, corpus, self._spec)
         self._planner.arrived.connect(self._take_plan)
         self._planner.job.failed.connect(self.report)
@@ -179,7 +180,13 @@ class State(Presentation):
         self.selection_changed.emit()
 
     def change_spec(self, **changes: Any) -> None:
+        """A stride that came with a method, and equals max_length, goes on following that."""
         spec = replace(self._spec, **changes)
+        if "stride" in changes:
+            came_with_method = "method" in changes and spec.by_document
+            self._stride_follows = came_with_method and spec.stride == spec.max_length
+        elif self._stride_follows:
+            spec = replace(spec, stride=spec.max_length)
         if spec != self._spec:
             self._spec, plan, outcome = spec, self.plan, self.outcome
             self._replan()
@@ -193,7 +200,9 @@ class State(Presentation):
     def choose_method(self, method: str) -> None:
         """Takes a method as the table of methods counts it. Sliding windows cannot truncate."""
         spec = with_method(self._spec, method)
-        self.change_spec(**asdict(replace(spec, truncate=spec.truncate and spec.by_document)))
+        brings_stride = method == "document" and self._spec.method != method
+        stride = {"stride": spec.stride} if brings_stride else {}
+        self.change_spec(method=method, truncate=spec.truncate and spec.by_document, **stride)
 
     def apply_fix(self, fix: Fix) -> None:
         self.change_settings(fix.changes)

@@ -1,13 +1,18 @@
 from dataclasses import replace
 from pathlib import Path
 
+from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QApplication, QFileDialog, QScrollArea, QTabWidget
 
 from llmexplorer.core.base.resources import is_shipped
 from llmexplorer.core.base.work import finish
 from llmexplorer.core.corpus.building import corpus_of_text
 from llmexplorer.core.sampling.spec import SamplingSpec
+from llmexplorer.gui.pages.sampling.window_grid import Spot
+from llmexplorer.gui.pages.sampling.window_grid_input import spot_details
+from llmexplorer.gui.widgets import theme
 from tests.gui.pages.test_padded_batches import VALUES, records
+from tests.gui.pixels import Pixels
 from tests.gui.shell.test_help import open_lesson
 
 
@@ -67,6 +72,8 @@ def test_each_row_names_its_stride_and_counts_what_choosing_it_gives(app, write)
         assert app["method_strides"].text() == "Stride: 2 for sliding, 4 for document"
         app.click_cell("methods", row, 1)
         assert (app.state.spec.stride, app.state.plan.training.count) == (stride, promised)
+    app.settle()
+    assert app["method_strides"].text() == "Stride: 4 for sliding and document"
     app.state.change_spec(truncate=True)
     app.settle()
     assert app["method_strides"].text() == "Stride: 4 for sliding"
@@ -114,3 +121,58 @@ def test_the_lessons_on_packing_and_masks_do_what_they_say(app, monkeypatch):
     app.window.dialogs.export().reject()
     assert is_shipped(app.state.corpus.request.paths[0])
     assert [is_shipped(Path(path)) for path in suggested] == [False, False]
+
+
+def test_a_stride_follows_max_length_until_the_user_sets_it(app):
+    def stride_at(max_length):
+        app.set(max_length=max_length)
+        assert app["stride"].value() == app.state.spec.stride
+        return app.state.spec.stride
+
+    assert stride_at(16) == 4  # the book's windows keep theirs
+    app.click("method_document")
+    assert [stride_at(64), stride_at(5)] == [64, 5]
+    app.state.change_settings({"max_length": 7})  # as a warning's button does
+    assert app.state.spec.stride == 7
+    app.click("method_pack")
+    app.click("method_sliding")
+    assert stride_at(12) == 12
+    app.click("method_document")
+    app.set(stride=8)
+    assert [stride_at(80), stride_at(8)] == [8, 8]  # typing 80 passes through 8
+    app.click("method_document")
+    assert stride_at(9) == 8
+    app["chapter_7"].click()
+    app.click("truncate")
+    assert stride_at(32) == 32
+    app["chapter_5"].click()
+    assert stride_at(32) == 256
+
+
+def test_the_bar_under_padding_is_as_full_as_the_share_of_padding(app, write):
+    app.open(records(write, ["a"] * 8))
+    app.state.change_spec(method="pack", max_length=8, stride=8)
+    app.settle()
+    assert [row[2] for row in app.cells("methods")] == ["0 %", "88 %", "0 %"]
+    table = app["methods"]
+    cells = [table.visualRect(table.model().index(row, 2)) for row in range(3)]
+    filled = [Pixels.of(table).inside(cell).count(theme.current().accent) for cell in cells]
+    assert filled[0] == filled[2] == 0 < filled[1]
+
+
+def test_pack_says_why_nothing_crosses(app, write):
+    app.open(records(write, ["a b", "c", "d e f", "g"]))
+    why = "no target crosses a boundary"
+    app.settle()
+    assert why not in app.labels()
+    assert why in app.cells("methods", Qt.ItemDataRole.ToolTipRole)[2][3]
+    app.click("method_pack")
+    assert why in app.labels()
+
+
+def test_padding_says_why_it_has_positions(app, write):
+    app.open(records(write, ["a b", "c"]))
+    app.click("method_document")
+    app.tab("Windows")
+    details = spot_details(app.state, app["window_diagram"].grid(), Spot(0, "position", 7))
+    assert details.endswith("Positions start again at 0, as in position_ids.")

@@ -5,7 +5,7 @@ from functools import partial
 from typing import Any
 
 from PySide6.QtCore import QModelIndex, QRectF, Qt
-from PySide6.QtGui import QBrush, QPainter
+from PySide6.QtGui import QPainter
 from PySide6.QtWidgets import QStyledItemDelegate, QStyleOptionViewItem
 
 from llmexplorer.core.plan.costs import Costs, compare_methods
@@ -17,7 +17,7 @@ from llmexplorer.gui.state.jobs import Job, after_a_rest_if_large
 from llmexplorer.gui.state.state import State
 from llmexplorer.gui.widgets import theme
 from llmexplorer.gui.widgets.chips import colour
-from llmexplorer.gui.widgets.controls import named, plain_tooltip, yielding_label
+from llmexplorer.gui.widgets.controls import label, named, plain_tooltip, yielding_label
 from llmexplorer.gui.widgets.table_model import (
     DISPLAY_ROLE,
     LEFT,
@@ -30,7 +30,7 @@ from llmexplorer.gui.widgets.tables import Table
 from llmexplorer.gui.widgets.zoom import follow_zoom, px
 
 _FEW_DOCUMENTS = 3  # in one text: the book's case, in which there is little to choose
-_PADDING_COLUMN = 2
+_PADDING_COLUMN, _CROSSING_COLUMN = 2, 3
 _ROW_HEIGHT, _BAR_HEIGHT, _SHARE_WIDTH = 23, 7, 38
 _SHORTEST_BAR, _THIN_BAR_HEIGHT = 24, 3
 _PADDING_HEADING_WIDTH = 52
@@ -39,6 +39,9 @@ _COUNTED = (
     "cells are padding",
     "windows run from one document into the next",
     "tokens are in no window",
+)
+_WHY_PACK_NEVER_CROSSES = (
+    "Crossing is 0: packed documents share a window, but no target crosses a boundary."
 )
 
 
@@ -63,7 +66,11 @@ def _percent(share: float) -> str:
 def _strides_line(spec: SamplingSpec) -> str:
     """Returns the stride of each row that has one, which is the one that choosing it gives."""
     specs = (with_method(spec, method) for method in METHODS)
-    strides = [f"{each.stride:,} for {each.method}" for each in specs if each.uses_stride]
+    methods_of: dict[int, list[str]] = {}
+    for each in specs:
+        if each.uses_stride:
+            methods_of.setdefault(each.stride, []).append(each.method)
+    strides = [f"{stride:,} for {' and '.join(names)}" for stride, names in methods_of.items()]
     return f"Stride: {', '.join(strides)}"
 
 
@@ -117,6 +124,8 @@ class _CostsModel(RowsModel):
             return count
         if count is None:
             return plain_tooltip(METHOD_MEANINGS[METHODS[index.row()]], wrap=True)
+        if (METHODS[index.row()], index.column()) == ("pack", _CROSSING_COLUMN):
+            return plain_tooltip(_WHY_PACK_NEVER_CROSSES, wrap=True)
         return plain_tooltip(f"{count:,} {_COUNTED[index.column() - 1]}")
 
 
@@ -124,6 +133,7 @@ class MethodTable(Table):
     """A row chooses its method. Older numbers stay, faintly, until the new ones are there.
 
     The card puts `strides` under it: the stride box shows only one, and may be greyed out.
+    `crossing_note` goes there too.
     """
 
     def __init__(self, state: State) -> None:
@@ -131,6 +141,8 @@ class MethodTable(Table):
         super().__init__(self.costs, "methods", "The methods side by side")
         self.shown_method, self.is_current = state.spec.method, False
         self.strides = named(yielding_label(), "method_strides", "")
+        note = label(_WHY_PACK_NEVER_CROSSES, "muted", wrap=True)
+        self.crossing_note = named(note, "method_crossing", "")
         self._state = state
         self._asked: object = None
         self._comparing = Job(self)
@@ -175,6 +187,7 @@ class MethodTable(Table):
         is_lone_text = len(corpus.tables.texts) <= 1 and corpus.document_count <= _FEW_DOCUMENTS
         self.setVisible(spec.by_document or not is_lone_text)
         self.strides.setHidden(self.isHidden())
+        self.crossing_note.setVisible(spec.method == "pack")
         if self.isHidden():
             self._forget()
             return
@@ -230,20 +243,17 @@ def _bar_in(cell: QRectF) -> QRectF:
 
 
 def _paint_bar(painter: QPainter, bar: QRectF, padding: float) -> None:
-    """Paints the windows' cells: solid for tokens, and hatched for padding."""
+    """Fills as much of the bar as is padding."""
     colours, radius = theme.current(), bar.height() / 2
     painter.save()
     painter.setRenderHint(QPainter.RenderHint.Antialiasing)
     painter.setPen(Qt.PenStyle.NoPen)
-    for brush in (
-        colour(colours.border),
-        QBrush(colour(colours.faint), Qt.BrushStyle.BDiagPattern),
-    ):
-        painter.setBrush(brush)
-        painter.drawRoundedRect(bar, radius, radius)
-    painter.setClipRect(
-        bar.adjusted(0, 0, -bar.width() * padding, 0), Qt.ClipOperation.IntersectClip
-    )
-    painter.setBrush(colour(colours.accent))
+    painter.setBrush(colour(colours.border))
     painter.drawRoundedRect(bar, radius, radius)
+    if padding:
+        filled = QRectF(bar)
+        filled.setWidth(max(1, bar.width() * padding))
+        painter.setClipRect(filled, Qt.ClipOperation.IntersectClip)
+        painter.setBrush(colour(colours.accent))
+        painter.drawRoundedRect(bar, radius, radius)
     painter.restore()

@@ -28,7 +28,8 @@ class SamplingPanel(QWidget):
             MethodTable(state),
             SamplingSummary(state),
         )
-        results = summary.headline, problems, methods, methods.strides, summary, problems.note
+        table = methods, methods.crossing_note, methods.strides
+        results = summary.headline, problems, *table, summary, problems.note
         layout = column(title, form, rule(), *results, STRETCH, spacing=3)
         set_margins(layout, 12, 3, 10, 6)
         self.setLayout(layout)

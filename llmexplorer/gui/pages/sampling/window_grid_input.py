@@ -48,7 +48,10 @@ def spot_details(state: State, grid: Grid, spot: Spot) -> str:
         documents = counted(len(parts), "document")
         return f"window {window_index:,}: {place}\n{documents}, and {padding} of padding"
     if position is None:
-        return f"{padding} of padding\nThe input is end-of-text, and the target {IGNORED}."
+        return (
+            f"{padding} of padding\nThe input is end-of-text, and the target {IGNORED}.\n"
+            "Positions start again at 0, as in position_ids."
+        )
     if grid.shows_pieces:
         return position_details(state, position)
     part = parts[int(parts.columns.stops.searchsorted(spot.column, "right"))]

@@ -34,3 +34,21 @@ def test_the_dialog_exports_the_method_of_the_moment_and_so_do_its_copies(app, t
     cli_json(*shlex.split(QGuiApplication.clipboard().text())[1:])
     assert out.read_bytes() == written
     assert open_corpus(out).facts.made_with["method"] == "pack"
+
+
+def test_a_format_without_a_size_says_what_it_cannot_hold(app):
+    app.shortcut(Qt.Key.Key_E)
+    usual = app["summary_jsonl"].text()
+    for changes, lacking in [
+        ({"method": "pack"}, "the method pack"),
+        ({"method": "sliding", "bos": True}, "a token before each document"),
+    ]:
+        app.state.change_spec(**changes)
+        app.settle()
+        assert app["size_jsonl"].text() == "—"
+        assert app["summary_jsonl"].text() == f"cannot hold {lacking}"
+        assert "cannot" not in app["summary_tokens"].text()
+    app.state.change_spec(bos=False)
+    app.settle()
+    assert app["summary_jsonl"].text() == usual
+    app.window.dialogs.export().reject()

@@ -5,17 +5,30 @@ from llmexplorer.core.exports.format import Format
 from llmexplorer.core.exports.formats import WITH_WINDOWS
 from llmexplorer.core.sampling.spec import SamplingSpec
 
+_BOS = "a token before each document"
+
+
+def what_it_cannot_hold(chosen: Format, spec: SamplingSpec) -> str:
+    """Returns the settings for which this format is refused, in a few words, or ""."""
+    lacking = []
+    if not chosen.has_windows and spec.by_document:
+        lacking.append(f"the method {spec.method}")
+    if not chosen.has_windows and spec.loss != "all":
+        lacking.append("a loss on answers only")
+    if not lacking and chosen.holds_documents and spec.bos:
+        return _BOS
+    return " or ".join(lacking)
+
 
 def refusal_of(chosen: Format, spec: SamplingSpec) -> Problem | None:
-    if chosen.holds_documents and spec.bos and not spec.by_document and spec.loss == "all":
-        message = f"{chosen.name} holds text, so it cannot put a token before each document."
+    lacking = what_it_cannot_hold(chosen, spec)
+    if lacking == _BOS:
+        message = f"{chosen.name} holds text, so it cannot put {lacking}."
         fix = Fix("Leave that token out", {"bos": False})
-    elif not chosen.has_windows and (spec.by_document or spec.loss != "all"):
-        lacking = [f"the method {spec.method}"] * spec.by_document
-        lacking += ["a loss on answers only"] * (spec.loss != "all")
+    elif lacking:
         able = [each.name for each in WITH_WINDOWS]
         message = (
-            f"{chosen.name} holds no windows, so it cannot hold {' or '.join(lacking)}: its "
+            f"{chosen.name} holds no windows, so it cannot hold {lacking}: its "
             f"trainer cuts its own. Use sliding windows with the loss on all targets, or the "
             f"format {' or '.join(able)}."
         )

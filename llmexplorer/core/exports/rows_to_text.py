@@ -15,6 +15,7 @@ from llmexplorer.core.exports.answer_edges import edges_of_flags, edges_within
 from llmexplorer.core.exports.file_names import VALIDATION
 from llmexplorer.core.exports.format import Contents, TokenStream
 from llmexplorer.core.exports.meta import CUT, Meta, has_validation, spec_of
+from llmexplorer.core.exports.partial_cause import why_partial
 from llmexplorer.core.exports.stored_rows import StoredSide
 from llmexplorer.core.sampling.batches import IGNORED, cell_positions
 from llmexplorer.core.sampling.runs import counting
@@ -57,12 +58,15 @@ def text_of_side(path: Path, rows: StoredSide, side: Meta) -> Contents:
     spec = replace(spec_of(rows.meta), validation=0, split_at_document=False)
     if rows.files[0].whole_side is not None or side.get("unused_ids") is not None:
         return _whole_side(path, rows, side, spec)
+    cause = why_partial(rows, side)
     spec, length, spans = replace(spec, bos=False), spec.max_length + 1, _StoredSpans(rows)
     if spec.by_document or spec.loss != "all" or spec.shuffle or spec.stride > length:
-        return _scattered(path, spans, spec)
+        return _scattered(path, spans, spec, cause)
     span = range(int(spans.starts[0]), int(spans.starts[-1]) + length)
     stream = TokenStream(path, spans.in_text_order(spans.starts, span, []), len(span))
-    warning = f"This export holds only the tokens {span[0]:,} to {span[-1]:,} of its corpus."
+    warning = (
+        f"This export holds only the tokens {span[0]:,} to {span[-1]:,} of its corpus. {cause}"
+    )
     partial = Problem(Kind.PARTIAL_EXPORT, warning, facts={"rows": len(rows)})
     return Contents([stream], spec, [partial])
 
@@ -114,7 +118,7 @@ def _closing_up(cut_off: Indices | None) -> Callable[[Indices], Indices]:
     return closed_up
 
 
-def _scattered(path: Path, spans: "_StoredSpans", spec: SamplingSpec) -> Contents:
+def _scattered(path: Path, spans: "_StoredSpans", spec: SamplingSpec, cause: str) -> Contents:
     """Returns a text that is just the spans, with settings that make the same rows of it."""
     length, order = spec.max_length + 1, np.arange(len(spans.starts))
     if spec.method == "pack":  # best fit fills some of its windows as it filled them among all
@@ -131,7 +135,7 @@ def _scattered(path: Path, spans: "_StoredSpans", spec: SamplingSpec) -> Content
             f"so its rows stand one after another here, at stride {length:,}."
         )
         spec = replace(spec, stride=length, shuffle=False)
-    partial = Problem(Kind.PARTIAL_EXPORT, warning, facts={"rows": len(spans.rows)})
+    partial = Problem(Kind.PARTIAL_EXPORT, f"{warning} {cause}", facts={"rows": len(spans.rows)})
     stream = TokenStream(path, spans.end_to_end(order), int(spans.sizes.sum()))
     contents = Contents([stream], spec, [partial], span_order=order)
     if spec.by_document or spec.loss != "all":

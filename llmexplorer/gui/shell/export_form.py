@@ -23,7 +23,7 @@ from llmexplorer.core.exports.export import estimated_size
 from llmexplorer.core.exports.format import Export, ExportSettings, Format
 from llmexplorer.core.exports.formats import FORMATS
 from llmexplorer.core.exports.recipe_record import recipe_line
-from llmexplorer.core.exports.refusals import refusal_of
+from llmexplorer.core.exports.refusals import what_it_cannot_hold
 from llmexplorer.gui.state.state import State
 from llmexplorer.gui.widgets.controls import (
     FIELD_WIDTH,
@@ -49,6 +49,9 @@ class ExportForm(QWidget):
         self._suggested = ""
         self._formats = self._radio_buttons({f"format_{name}": name for name in FORMATS})
         self._sizes = {name: named(label(), f"size_{name}", "") for name in FORMATS}
+        self._summaries = {
+            name: named(label(role="muted"), f"summary_{name}", "") for name in FORMATS
+        }
         ranges = {"export_all": "All", "export_current": "The current one", "export_range": "From"}
         self._all, self._current, self._some = self._radio_buttons(ranges).values()
         self._first = named(WideSpinBox(), "export_first", "First batch")
@@ -90,10 +93,10 @@ class ExportForm(QWidget):
         formats = QGridLayout()
         formats.setHorizontalSpacing(16)
         formats.setColumnStretch(2, 1)
-        for line, (name, each) in enumerate(FORMATS.items()):
+        for line, name in enumerate(FORMATS):
             formats.addWidget(self._formats[name], line, 0)
             formats.addWidget(self._sizes[name], line, 1)
-            formats.addWidget(label(each.summary, "muted"), line, 2)
+            formats.addWidget(self._summaries[name], line, 2)
         bounds = [self._some, self._first, label("to"), self._last]
         form = QFormLayout()
         form.setContentsMargins(0, 0, 0, 0)
@@ -161,7 +164,10 @@ class ExportForm(QWidget):
             batches = self._batches() if FORMATS[name].has_windows else slice(None)
             settings = ExportSettings(Path("x"), FORMATS[name], batches)
             estimate = estimated_size(Export(state.corpus, state.plan, settings))
-            size.setText("—" if refusal_of(FORMATS[name], state.spec) else format_size(estimate))
+            lacking = what_it_cannot_hold(FORMATS[name], state.spec)
+            size.setText("—" if lacking else format_size(estimate))
+            summary = f"cannot hold {lacking}" if lacking else FORMATS[name].summary
+            self._summaries[name].setText(summary)
         self._suggest_name(is_folder=not has_batches or self._sharded.isChecked())
 
     def _suggest_name(self, is_folder: bool) -> None:

@@ -173,3 +173,28 @@ def test_a_click_on_drop_counts_though_the_search_starts_again_under_it(app, wri
     app.window.finder.find(Query("harbour"))
     assert not app["drop_hits"].isVisible()
     app.settle()
+
+
+def test_a_selection_of_several_documents_has_no_one_fate(app, write, tmp_path):
+    open_two_files(app, write, tmp_path)
+    app.state.change_recipe(dedupe="exact")
+    app.tab("Documents")
+    app.view.setFocus()
+    app.shortcut(Qt.Key.Key_A)
+    assert app["fate_subject"].text() == "6 documents"
+    assert app["fate_sentence"].text().startswith("are in the selection")
+    app.state.select(app.state.corpus.document(0))
+    assert app["fate_subject"].text() == "Document 0"
+    assert app["fate_sentence"].text() == "is in training"
+
+
+def test_the_step_for_a_duplicate_is_told_in_words(app, write):
+    app.open(
+        write((json.dumps({"text": "Accept\ncookies."}) + "\n") * 2 + '{"text": "a"}', "a.jsonl")
+    )
+    app.tab("Duplicates")
+    words = "drop every document with exactly this text"
+    assert app["drop_text_note"].text() == f"Adds the step: {words}"
+    app.click("drop_text")
+    app.settle()
+    assert app["drop_text_note"].text() == f"In the recipe: {words}"

@@ -21,6 +21,7 @@ class Offer(NamedTuple):
     name: str  # of its button
     label: str
     step: Callable[[], Step]  # raises NoRule
+    in_words: str = ""  # said in place of a step that is not fit to be read
 
 
 def add_step(state: State, step: Step) -> None:
@@ -46,7 +47,7 @@ class DropButtons(QWidget):
         self._is_offered = False
         self._buttons = [
             named(button(label, partial(self._take, name), "small"), name, label)
-            for name, label, _ in offers
+            for name, label, *_ in offers
         ]
         self._note = named(yielding_label(), f"{offers[0].name}_note", "")
         first, *others = self._buttons
@@ -74,14 +75,14 @@ class DropButtons(QWidget):
         in_effect, notes = list(self._state.recipe.in_effect().steps()), []
         if Step("dedupe", "near") in in_effect:  # it takes the exact copies too
             in_effect.append(Step("dedupe", "exact"))
-        for each in self._buttons:
-            step = self._steps.get(each.objectName())
+        for offer, each in zip(self._offers, self._buttons, strict=True):
+            step = self._steps.get(offer.name)
             if step is None:
-                notes.append(self._refusals[each.objectName()])
+                notes.append(self._refusals[offer.name])
             elif step in in_effect:
-                notes.append(f"In the recipe: {step_text(step)}")
+                notes.append(f"In the recipe: {offer.in_words or step_text(step)}")
             else:
-                notes.append(f"Adds the step: {step_text(step)}")
+                notes.append(f"Adds the step: {offer.in_words or step_text(step)}")
             each.setEnabled(step is not None and step not in in_effect)
             each.setToolTip(plain_tooltip(notes[-1], wrap=True))
         self._note.setText(notes[0])

@@ -32,6 +32,7 @@ from llmexplorer.gui.widgets.picture import Picture
 _SORT_KEYS = ("first", "copies", "length", "cost", "cost")
 _COST_COLUMN = 3
 _NONE = "No two documents are the same."
+_DROP_TEXT = "drop every document with exactly this text"
 _EXPLANATION = "Cost counts the tokens of every copy but the first, without end-of-text tokens."
 
 
@@ -94,7 +95,7 @@ class DuplicatesPanel(QWidget):
         heading = row(self._summary, self._analysis.progress, margin=4)
         heading.setStretch(0, 1)
         offers = [
-            Offer("drop_text", "Drop this text altogether", self._step_for_the_text),
+            Offer("drop_text", "Drop this text altogether", self._step_for_the_text, _DROP_TEXT),
             Offer("keep_one_copy", "Keep one of each group", lambda: Step("dedupe", "exact")),
         ]
         self._drop = DropButtons(state, self._table, offers)

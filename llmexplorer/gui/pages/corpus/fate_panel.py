@@ -38,7 +38,7 @@ class FatePanel(QWidget):
     def __init__(self, state: State, text_place: QWidget) -> None:
         super().__init__()
         self._state, self._text_place = state, text_place
-        self._shown: tuple[Outcome | None, int | None] = None, None
+        self._shown: tuple[Outcome | None, range] = None, range(0)
         self._match: Match | None = None
         self._other: int | None = None
         self._wants_pair = True
@@ -77,16 +77,20 @@ class FatePanel(QWidget):
 
     def _refresh(self) -> None:
         state, outcome = self._state, self._state.outcome
-        document = state.corpus.document_of(state.selection[0]) if state.selection else None
-        if not self.isVisible() or (outcome, document) == self._shown:
+        documents = self._selected_documents()
+        if not self.isVisible() or (outcome, documents) == self._shown:
             return
-        self._shown, self._match, self._other = (outcome, document), None, None
+        self._shown, self._match, self._other = (outcome, documents), None, None
         self._job.cancel()
         self._line.setVisible(outcome is not None)
-        self._subject.setVisible(document is not None)
+        self._subject.setVisible(bool(documents))
         self._likeness.clear()
         sentence = "Select a document to see its fate."
-        if outcome and document is not None:
+        if len(documents) > 1:
+            self._subject.setText(f"{len(documents):,} documents")
+            sentence = "are in the selection. Select one to see its fate."
+        elif outcome and documents:
+            (document,) = documents
             self._subject.setText(f"Document {document:,}")
             sentence, self._other = fate_sentence(outcome, document)
             if outcome.sifted.matched[document] != NO_MATCH:
@@ -101,15 +105,21 @@ class FatePanel(QWidget):
         self._link.setText(f"document {self._other or 0:,}")
         self._arrange()
 
+    def _selected_documents(self) -> range:
+        corpus, tokens = self._state.corpus, self._state.selection
+        if not tokens:
+            return range(0)
+        return range(corpus.document_of(tokens[0]), corpus.document_of(tokens[-1]) + 1)
+
     def _take_match(self, match: Match | None) -> None:
         self._match = match
         self._show_match()
         self._arrange()
 
     def _show_match(self) -> None:
-        match, (outcome, document) = self._match, self._shown
+        match, (outcome, documents) = self._match, self._shown
         corpus, colours = self._state.corpus, theme.current()
-        if not match or not outcome or document is None or outcome is not self._state.outcome:
+        if not match or not outcome or not documents or outcome is not self._state.outcome:
             return
         self._likeness.setText(visible(f"· {match.summary}", " "))
         ours = theirs = theme.translucent(colours.hit, 0.4)
@@ -120,7 +130,7 @@ class FatePanel(QWidget):
                 theme.translucent(colours.validation, 0.25),
             )
             side = Fate(outcome.fates[match.other_document]).name.lower()
-        place = place_text(corpus, corpus.document(document).start)
+        place = place_text(corpus, corpus.document(documents[0]).start)
         self._ours.show_text(f"{place} · dropped", match.text, match.marks, ours)
         heading = f"{match.other_label} · {side}"
         self._theirs.show_text(heading, match.other_text, match.other_marks, theirs)

@@ -82,7 +82,11 @@ def field_named(corpus: Corpus, name: str) -> str:
     for field in (name, name.removeprefix("record.")):
         if field in corpus.facts.field_names:
             return field
-    raise SettingError(f"No document has {name!r}. The names are: {', '.join(names_of(corpus))}.")
+    cause, path = f"No document has {name!r}", name.removeprefix("record.")
+    for key in corpus.facts.report.unkept_keys:
+        if path == key or path.startswith(f"{key}."):
+            cause = f"{key!r} holds lists or binary data, and those are not fields"
+    raise SettingError(f"{cause}. The names are: {', '.join(names_of(corpus))}.")
 
 
 def numbers_of(findings: Findings, name: str) -> Work[Numbers]:

@@ -94,6 +94,10 @@ def test_a_record_gives_its_fields_to_each_of_its_documents(write):
         ("text ~= a", "unknown operator"),
         ("n >", "no value"),
         ("m = 3", "names are: text, tokens, bytes_per_token, file, n, ok"),
+        ("tag = a", "No document has 'tag'"),
+        ("tags = a", "'tags' holds lists or binary data, and those are not fields. The names"),
+        ("record.tags.0 = a", "'tags' holds lists"),
+        ("meta.ids = 1", "'meta.ids' holds lists"),
         ("n > many", "n is a number, and the text 'many' is not"),
         ("tokens < nan", "tokens is a number"),
         ("n ~ 3", "n is a number, and a pattern is not"),
@@ -102,6 +106,7 @@ def test_a_record_gives_its_fields_to_each_of_its_documents(write):
     ],
 )
 def test_a_bad_rule_names_its_cause(rule, cause, write):
-    corpus = open_corpus(write('{"text": "a", "n": 1, "ok": true}\n', "a.jsonl"))
+    record = {"text": "a", "n": 1, "ok": True, "tags": ["a"], "meta": {"ids": [1]}}
+    corpus = open_corpus(write(json.dumps(record) + "\n", "a.jsonl"))
     with pytest.raises(SettingError, match=cause):
         finish(holds(Findings(corpus), rule))

@@ -11,6 +11,7 @@ from llmexplorer.core.base.errors import SettingError, explained
 from llmexplorer.core.base.work import Progress, Work, relabel
 from llmexplorer.core.corpus.building import corpus_of_text
 from llmexplorer.core.corpus.corpus import TYPED_NAME, Corpus, Request
+from llmexplorer.core.exports.surely_text import is_surely_text
 from llmexplorer.core.recipe.overriding import (
     RECIPE_SETTINGS,
     overridden,
@@ -149,9 +150,15 @@ def _token_files(wanted: Wanted) -> list[Path] | None:
     """Returns None for text. `read_as` takes the place of a named file's ending."""
     if not wanted.paths or (wanted.overrides.get("read_as") and all(map(isfile, wanted.paths))):
         return None
+    return _token_paths(wanted.paths)
+
+
+def _token_paths(paths: tuple[Path, ...]) -> list[Path] | None:
+    if all(map(is_surely_text, paths)):
+        return None
     from llmexplorer.core.exports.token_files import token_paths
 
-    return token_paths(wanted.paths)
+    return token_paths(paths)
 
 
 def _refuse_idle_reading(wanted: Wanted) -> None:
@@ -193,15 +200,15 @@ def _load(wanted: Wanted, interactive: bool) -> Work[Corpus]:
 def _load_files(wanted: Wanted, reading: ReadingOptions, interactive: bool) -> Work[Corpus]:
     # The readers are many modules, which a start on the sample does without.
     from llmexplorer.core.corpus.loading import load_texts
-    from llmexplorer.core.exports.token_corpus import load_token_files
-    from llmexplorer.core.exports.token_files import token_paths
 
     chosen, jobs = wanted.overrides.get("tokenizer"), wanted.overrides.get("jobs")
     held_out = wanted.validation_paths
     for path in held_out:
-        if workspace.is_workspace((path,)) or token_paths((path,)):
+        if workspace.is_workspace((path,)) or _token_paths((path,)):
             raise SettingError(f"Validation files must hold text or records, and {path} does not.")
     if files := _token_files(wanted):
+        from llmexplorer.core.exports.token_corpus import load_token_files
+
         if held_out:
             raise SettingError(
                 "Token files cannot be joined with validation files. Open the texts that they "

@@ -1,8 +1,9 @@
 """Start the application, and keep it alive through whatever goes wrong."""
 
+import builtins
+import gc
 import signal
 import sys
-from importlib import import_module
 from types import TracebackType
 from typing import TYPE_CHECKING
 
@@ -17,12 +18,11 @@ _MOMENT_MS = 250
 
 
 def run(wanted: Wanted) -> int:
-    # PySide reads the source of every module that is imported after it, so these come first.
-    for name in ("analysis.search", "bpe.trace", "plan.summary"):
-        import_module(f"llmexplorer.core.{name}")
-    if wanted.paths:
-        import_module("llmexplorer.core.exports.token_corpus")  # and with it every reader
+    gc.disable()  # importing makes many objects and no garbage
+    plain_import = builtins.__import__
     require_working_qt()
+    # PySide's own reads the source of each module, to look for a `__feature__` that we never use.
+    builtins.__import__ = plain_import
     from PySide6.QtCore import QLoggingCategory, QTimer, qInstallMessageHandler
     from PySide6.QtGui import QFontDatabase
     from PySide6.QtWidgets import QApplication
@@ -30,6 +30,8 @@ def run(wanted: Wanted) -> int:
     from llmexplorer.gui.main_window import MainWindow
     from llmexplorer.gui.widgets import theme
 
+    gc.freeze()  # so that no collection looks at them later either
+    gc.enable()
     qInstallMessageHandler(exit_instead_of_aborting)
     application = QApplication(["llmexplorer"])
     qInstallMessageHandler(None)

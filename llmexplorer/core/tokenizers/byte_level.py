@@ -1,11 +1,10 @@
 """GPT-2's way of writing bytes as printable characters, in merge tables and `tokenizer.json`."""
 
+import io
 import json
 from collections.abc import Sequence
 
 import numpy as np
-
-from llmexplorer.core.tokenizers.vocabulary import split_at
 
 END_OF_TEXT = "<|endoftext|>"
 
@@ -33,8 +32,8 @@ def unspell_all(tokens: Sequence[str]) -> list[bytes]:
     """Undo `spell`, for a whole vocabulary at once, since this runs at every start."""
     byte_of_character = np.array([*range(256), *_OTHERS], np.uint8)
     characters = np.frombuffer("".join(tokens).encode("utf-16-le"), "<u2")
-    ends = np.cumsum(np.fromiter(map(len, tokens), np.int64, len(tokens)))
-    return split_at(byte_of_character[characters].tobytes(), [0, *ends.tolist()])
+    pieces = io.BytesIO(byte_of_character.take(characters).tobytes())
+    return list(map(pieces.read, map(len, tokens)))
 
 
 def tokens_of(alphabet: Sequence[str], merges: Sequence[str]) -> list[str]:

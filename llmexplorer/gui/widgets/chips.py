@@ -12,7 +12,11 @@ from llmexplorer.gui.widgets.theme import Theme
 
 _RIGHT_TO_LEFT_MARK = "\u200f"
 TOKEN_KEY = Key("one token (tints alternate)", lambda theme: theme.tints[0])
-colour = cache(QColor)
+
+
+@cache  # around a function: wrapping the class itself makes PySide work out its signatures
+def colour(name: str) -> QColor:
+    return QColor(name)
 
 
 def tint(theme: Theme, token_index: int) -> str:

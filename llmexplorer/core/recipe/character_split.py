@@ -80,7 +80,7 @@ def _seam(corpus: Corpus, share: float) -> Work[Indices]:
         yield Progress(_STAGE)
     skipped_bytes, before, after, rest = yield from _around(corpus, int(count * (1 - share)), end)
     start, stop = 0, end
-    if tokenizer.can_be_cut:
+    if tokenizer.is_safe_between_words:
         together = tokenizer.encode_array(before + after, specials)
         if tokenizer.lossless:
             start = token_at_bookmark(corpus, (0, skipped_bytes))
@@ -123,7 +123,7 @@ def _around(corpus: Corpus, cut: int, end: int) -> Work[tuple[int, str, str, Ite
 
     First comes how many bytes lie before that, and last the blocks that follow it.
     """
-    can_be_cut, blocks = corpus.tokenizer.can_be_cut, _blocks(corpus, end)
+    can_be_cut, blocks = corpus.tokenizer.is_safe_between_words, _blocks(corpus, end)
     before: list[str] = []
     skipped_bytes, left_over = 0, ""
     for block in blocks:

@@ -30,6 +30,7 @@ class Tokenizer(ABC):
     chat_settings: Mapping[str, str] | None = None  # its own chat template, and what that names
     lossless = True  # the tokens' bytes, joined, are the text
     can_be_cut = True  # else a text is encoded in one piece
+    is_safe_between_words = True  # a cut before any space after a word changes no ID
     drops_line_ends = False  # then `chunks` gives a line at a time, for the index to count
 
     @property

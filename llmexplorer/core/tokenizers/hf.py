@@ -4,7 +4,7 @@ import hashlib
 import json
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import chain
 from typing import Any
 
@@ -12,16 +12,15 @@ import numpy as np
 
 from llmexplorer.core.base.arrays import Ids, Indices
 from llmexplorer.core.base.errors import ExplorerError, SettingError
-from llmexplorer.core.base.text_blocks import BLOCK_CHARACTERS
 from llmexplorer.core.tokenizers import byte_level
 from llmexplorer.core.tokenizers.base import MergeRule, Specials, Tokenizer
-from llmexplorer.core.tokenizers.cuts import last_cut_between_words
+from llmexplorer.core.tokenizers.hf_borders import Borders
+from llmexplorer.core.tokenizers.hf_chunks import Chunker, Overlapping
 from llmexplorer.core.tokenizers.hf_definition import Definition
 from llmexplorer.core.tokenizers.hf_engine import load_engine, require_extra
 from llmexplorer.core.tokenizers.pre_tokens import PreTokenizer
 from llmexplorer.core.tokenizers.vocabulary import Vocabulary
 
-LONGEST_UNCUT = 30_000_000  # characters that are encoded in one piece
 _LINES = re.compile(r"[^\n]*\n|[^\n]+")
 
 
@@ -49,7 +48,10 @@ class HuggingFaceTokenizer(Tokenizer):
         )
         self.end_of_text = definition.end_of_text(ids, end_of_text)
         self.lossless = definition.is_lossless
-        self.can_be_cut = definition.can_be_cut
+        borders = Borders(definition, self._is_read_as_space)
+        self._chunker = Chunker(name, definition, borders)
+        self.can_be_cut = borders.are_known
+        self.is_safe_between_words = definition.is_safe_between_words
         self.drops_line_ends = definition.drops_whitespace
         self._pre_tokenizers = [PreTokenizer(pattern) for pattern in definition.patterns]
 
@@ -71,8 +73,13 @@ class HuggingFaceTokenizer(Tokenizer):
             encodings = self._engine.encode(list(texts), specials_as_text=not specials)
         except Exception as error:
             raise ExplorerError(f"{self.name} cannot encode this text: {error}") from error
+        repeated = [text.repeated_ids if isinstance(text, Overlapping) else 0 for text in texts]
         counts = np.fromiter(map(len, encodings), np.int64, len(encodings))
-        ids = chain.from_iterable(encoding.ids for encoding in encodings)
+        counts -= np.array(repeated, np.int64)
+        ids = chain.from_iterable(
+            encoding.ids[first:] if first else encoding.ids
+            for encoding, first in zip(encodings, repeated, strict=True)
+        )
         return np.fromiter(ids, np.uint32, int(counts.sum())), counts
 
     def decode(self, tokens: Iterable[int], errors: str = "replace") -> str:
@@ -81,27 +88,18 @@ class HuggingFaceTokenizer(Tokenizer):
         return self._engine.decode(self.known_ids(tokens))
 
     def chunks(self, blocks: Iterable[str], specials: Specials) -> Iterator[str]:
-        pending: list[str] = []
-        size = 0
-        for block in blocks:
-            is_due = self.can_be_cut and size >= BLOCK_CHARACTERS // 2
-            cut = last_cut_between_words(block) if is_due else 0
-            if cut:
-                yield from self._lines("".join(pending) + block[:cut])
-                pending, size, block = [], 0, block[cut:]
-            pending.append(block)
-            size += len(block)
-            if size > LONGEST_UNCUT:
-                what = "runs without a space" if self.can_be_cut else "whole documents"
-                raise ExplorerError(
-                    f"{self.name} must encode {what} in one piece, up to {LONGEST_UNCUT:,} "
-                    f"characters, and this text is longer. Split it into several files or records."
-                )
-        if size:
-            yield from self._lines("".join(pending))
+        for chunk in self._chunker.chunks(blocks, partial(self._ids_of, specials=specials)):
+            yield from _LINES.findall(chunk) if self.drops_line_ends else [chunk]
 
-    def _lines(self, text: str) -> list[str]:
-        return _LINES.findall(text) if self.drops_line_ends else [text]
+    def _ids_of(self, text: str, specials: Specials = frozenset()) -> list[int]:
+        ids: list[int] = self.encode_each([text], specials)[0].tolist()
+        return ids
+
+    def _is_read_as_space(self, character: str) -> bool:
+        try:
+            return self._ids_of(f"a{character}a") == self._ids_of("a a")
+        except ExplorerError:  # a model without an unknown token need not know "a"
+            return False
 
     def pre_tokens(self, text: str) -> list[str]:
         parts = [text]

@@ -18,8 +18,8 @@ _END_OF_TEXT_NAMES = (
     "[SEP]",
     "<sep>",
 )
-_DROP_WHITESPACE = {"BertPreTokenizer", "Whitespace", "WhitespaceSplit"}
-_WITHIN_WORDS = {"BertNormalizer", "Lowercase", "NFC", "NFD", "NFKC", "NFKD", "StripAccents"}
+DROP_WHITESPACE = {"BertPreTokenizer", "Whitespace", "WhitespaceSplit"}
+WITHIN_WORDS = {"BertNormalizer", "Lowercase", "NFC", "NFD", "NFKC", "NFKD", "StripAccents"}
 _BYTE_TOKEN = re.compile(r"<0x[0-9A-F]{2}>")
 _SPACE_LED_WORDS = r" ?[^ \n]+|[ \n]"
 
@@ -34,6 +34,18 @@ def _steps(component: Document | None) -> Iterator[Document]:
         yield component
 
 
+def pattern_of(step: Document) -> str | None:
+    """Return the regular expression by which a step splits or replaces, if it has one."""
+    if step["type"] == "ByteLevel":
+        return GPT2_PATTERN if step.get("use_regex", True) else None
+    pattern = step.get("pattern", {})
+    if "String" in pattern:
+        return re.escape(str(pattern["String"]))
+    regex = pattern.get("Regex")  # 1.x saves it in an object, with its syntax
+    source: str | None = regex["pattern"] if isinstance(regex, dict) else regex
+    return source
+
+
 class Definition:
     """A parsed `tokenizer.json`, as version 0.x or 1.x of the library saves it."""
 
@@ -42,17 +54,21 @@ class Definition:
         self._added: list[Document] = document.get("added_tokens") or []
         self._splitters = list(_steps(document.get("pre_tokenizer")))
         self._kinds = [step["type"] for step in self._splitters]
-        self._normalizers = {step["type"] for step in _steps(document.get("normalizer"))}
-        self._normalizers |= {step["type"] for step in _steps(document.get("piece_normalizer"))}
+        normalizers = [*_steps(document.get("normalizer"))]
+        normalizers += _steps(document.get("piece_normalizer"))
+        self._normalizers = {step["type"] for step in normalizers}
+        self.steps = normalizers + self._splitters  # all that a text passes on its way to the model
+        self.added_tokens = [token["content"] for token in self._added]
+        self.model_spells_bytes = bool(self._model.get("byte_level"))  # as 1.x saves it
         decoders = [step["type"] for step in _steps(document.get("decoder"))]
         kinds = {*self._kinds, *decoders}
-        self.is_byte_level = "ByteLevel" in kinds or bool(self._model.get("byte_level"))
+        self.is_byte_level = "ByteLevel" in kinds or self.model_spells_bytes
         self._has_space_marks = "Metaspace" in kinds or "ByteFallback" in kinds
 
     @property
     def is_lossless(self) -> bool:
         adds_space = any(step.get("add_prefix_space") for step in self._splitters)
-        keeps_all = not self._normalizers and not _DROP_WHITESPACE.intersection(self._kinds)
+        keeps_all = not self._normalizers and not DROP_WHITESPACE.intersection(self._kinds)
         return self.is_byte_level and keeps_all and not adds_space
 
     @property
@@ -60,13 +76,13 @@ class Definition:
         """Whether whitespace only parts words, so that the tokens say nothing of lines."""
         return (
             self._added_tokens_stay_in_words
-            and self._normalizers <= _WITHIN_WORDS
+            and self._normalizers <= WITHIN_WORDS
             and len(self._kinds) == 1
-            and self._kinds[0] in _DROP_WHITESPACE
+            and self._kinds[0] in DROP_WHITESPACE
         )
 
     @property
-    def can_be_cut(self) -> bool:
+    def is_safe_between_words(self) -> bool:
         """Whether a text may be cut after any word. Only tested kinds of tokenizer say yes."""
         like_gpt2 = (
             self._kinds in (["ByteLevel"], ["Digits", "ByteLevel"])
@@ -92,11 +108,8 @@ class Definition:
         for step in self._splitters:
             if step["type"] == "Digits":
                 patterns.append(r"\p{N}" if step.get("individual_digits") else r"\p{N}+")
-            elif step["type"] == "Split" and "Regex" in step["pattern"]:
-                regex = step["pattern"]["Regex"]  # 1.x saves it in an object, with its syntax
-                patterns.append(regex if isinstance(regex, str) else regex["pattern"])
-            elif step["type"] == "ByteLevel" and step.get("use_regex", True):
-                patterns.append(GPT2_PATTERN)
+            elif "String" not in step.get("pattern", {}) and (pattern := pattern_of(step)):
+                patterns.append(pattern)
         return patterns or [_SPACE_LED_WORDS]
 
     @property
@@ -122,7 +135,7 @@ class Definition:
 
     def pieces(self, tokens: list[str]) -> list[bytes]:
         """Return the text that each token stands for, with a space where it starts a word."""
-        added = {token["content"] for token in self._added}
+        added = set(self.added_tokens)
         if not self.is_byte_level:
             return [token.encode() if token in added else self._piece(token) for token in tokens]
         spelled = [
@@ -149,5 +162,15 @@ class Definition:
 
     @property
     def merges(self) -> list[list[str]]:
-        listed = self._model.get("merges", []) if self.is_byte_level else []
-        return [merge.split(" ") if isinstance(merge, str) else merge for merge in listed]
+        return list(self._all_merges()) if self.is_byte_level else []
+
+    def merged_pairs(self) -> set[str] | None:
+        """Return the two characters that meet in each merge, or None if the model is not BPE."""
+        if "merges" not in self._model:
+            return None
+        prefix = self._model.get("continuing_subword_prefix") or ""
+        return {left[-1:] + right.removeprefix(prefix)[:1] for left, right in self._all_merges()}
+
+    def _all_merges(self) -> Iterator[list[str]]:
+        for merge in self._model.get("merges", []):
+            yield merge.split(" ") if isinstance(merge, str) else merge

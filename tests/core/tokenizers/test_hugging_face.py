@@ -12,7 +12,7 @@ import tokenizers
 from llmexplorer import ExplorerError, get_tokenizer, open_corpus
 from llmexplorer.core.analysis.comparison import align, spell
 from llmexplorer.core.corpus import places
-from llmexplorer.core.tokenizers import hf
+from llmexplorer.core.tokenizers import hf_chunks
 from llmexplorer.core.tokenizers.byte_level import BYTE_ALPHABET
 from tests.support import AWKWARD, BERT, ROOT, SAMPLE_TEXT, SMOL, hugging_face, python
 
@@ -47,7 +47,8 @@ def test_special_tokens_are_text_only_in_the_call_that_asks(from_hub):
 @pytest.mark.parametrize("name", [SMOL, BERT])
 def test_chunked_ids_are_the_tokenizers_own_for_the_whole_text(from_hub, name, monkeypatch):
     path, tokenizer = from_hub(name), get_tokenizer(name)
-    monkeypatch.setattr(hf, "BLOCK_CHARACTERS", 2)
+    monkeypatch.setattr(hf_chunks, "CHUNK_CHARACTERS", 1)
+    monkeypatch.setattr(hf_chunks, "CONTEXT_CHARACTERS", 8)
     kinds = [*AWKWARD, "[SEP]", "<|im_end|>", "ΟΔΟΣ", "\x00", "w" * 99]
     text = SAMPLE_TEXT + "".join(random.Random(0).choices(kinds, k=40_000))
     blocks = [text[at : at + 23] for at in range(0, len(text), 23)]
@@ -87,7 +88,7 @@ def test_merges_of_a_hub_tokenizer_are_traced(from_hub, cli_json):
 
 @pytest.fixture
 def unusual(write):
-    """Adds a token at the start, pads, truncates, has no separator, and is not safe to cut."""
+    """Adds a token at the start, pads, truncates, and has no separator."""
     document = {
         "version": "1.0",
         "truncation": {
@@ -112,11 +113,8 @@ def unusual(write):
     return write(json.dumps(document), "unusual.json")
 
 
-def test_an_unproven_tokenizer_gets_whole_documents_up_to_a_limit(unusual, write, monkeypatch):
+def test_a_long_text_gets_its_prefix_once_and_no_padding(unusual, write):
     assert open_corpus(write("a " * 400_000), unusual).tokens.tolist() == [2] + [1] * 400_000
-    monkeypatch.setattr(hf, "LONGEST_UNCUT", 1000)
-    with pytest.raises(ExplorerError, match=r"whole documents.*1,000"):
-        open_corpus(write("b " * 501), unusual)
     with pytest.raises(ExplorerError, match="no end-of-text"):
         open_corpus([write("a", "1"), write("a", "2")], unusual)
 
@@ -205,5 +203,6 @@ def test_all_of_this_holds_with_version_1(request):
     version = python("-c", "import tokenizers; print(tokenizers.__version__)", env=env)
     assert version.stdout.startswith("1.")
     others = ["-k", f"not {request.node.name}", "-p", "no:cacheprovider"]
-    result = python("-m", "pytest", "-q", __file__, *others, env=env, cwd=ROOT)
+    files = [__file__, Path(__file__).with_name("test_hf_chunks.py")]
+    result = python("-m", "pytest", "-q", *files, *others, env=env, cwd=ROOT)
     assert result.returncode == 0, result.stdout

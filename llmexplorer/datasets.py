@@ -4,7 +4,8 @@ import inspect
 import operator
 import os
 import warnings
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from functools import cached_property
 from numbers import Integral
 from pathlib import Path
 from typing import Any
@@ -13,6 +14,7 @@ import numpy as np
 import torch
 from torch.utils.data import DataLoader, Dataset
 
+from llmexplorer.collating import BatchRows
 from llmexplorer.core.base.arrays import Ids, Indices
 from llmexplorer.core.base.errors import ExplorerError, SettingError
 from llmexplorer.core.base.work import finish
@@ -47,10 +49,28 @@ class _Spans(Sequence[torch.Tensor]):
     def __getitem__(self, index: Any) -> Any:
         if isinstance(index, slice):
             return [self[each] for each in range(len(self))[index]]
-        (span,) = self._windows.spans(range(len(self))[operator.index(index)])
+        return torch.from_numpy(self.rows(range(len(self))[operator.index(index)]))
+
+    def rows(self, numbers: int | Indices) -> Indices:
+        """Returns a fresh copy of one window, or of many."""
+        return np.array(self._every_window[numbers], np.int64)
+
+    @cached_property
+    def _every_window(self) -> Ids:
         tokens = self._source.tokens if isinstance(self._source, Corpus) else self._source
-        shifted = tokens[span.start + self._shift : span.inputs.stop + self._shift]
-        return torch.from_numpy(np.array(shifted, np.int64))
+        spec = self._windows.spec
+        at_every_token = np.lib.stride_tricks.sliding_window_view(tokens, spec.max_length)
+        return at_every_token[self._shift :: spec.stride]
+
+    def __getstate__(self) -> dict[str, Any]:
+        # A view would be pickled as a copy of every window.
+        return {name: value for name, value in vars(self).items() if name != "_every_window"}
+
+
+def _row_numbers(indices: Iterable[int], count: int) -> Indices:
+    """Returns the indices as a list would read them: from the end if negative, and checked."""
+    rows = range(count)
+    return np.array([rows[index] for index in indices], np.int64)
 
 
 class GPTDatasetV1(Dataset[Pair]):
@@ -75,6 +95,15 @@ class GPTDatasetV1(Dataset[Pair]):
 
     def __getitem__(self, index: int) -> Pair:
         return self.input_ids[index], self.target_ids[index]
+
+    def __getitems__(self, indices: Sequence[int]) -> list[Pair]:
+        """Returns `[self[index] for index in indices]`. A `DataLoader` gets its batches so."""
+        if type(self).__getitem__ is GPTDatasetV1.__getitem__ and len(indices):
+            inputs, targets = self.input_ids, self.target_ids
+            if type(inputs) is _Spans and type(targets) is _Spans:
+                rows = _row_numbers(indices, len(inputs))
+                return BatchRows([inputs.rows(rows), targets.rows(rows)])
+        return [self[index] for index in indices]  # as a subclass or other lists have them
 
 
 def _encode(text: str, tokenizer: Any) -> Ids:
@@ -138,12 +167,23 @@ class ExportDataset(Dataset[Tensors]):
         return len(self._rows)
 
     def __getitem__(self, index: int) -> Tensors:
-        row = range(len(self))[index]
-        return tuple(tensor[0] for tensor in self._tensors(np.array([row])))
+        chosen = range(len(self))[index]
+        if isinstance(index, slice):
+            return self._tensors(np.array(chosen))
+        return tuple(torch.from_numpy(column[0]) for column in self._columns(np.array([chosen])))
+
+    def __getitems__(self, indices: Sequence[int]) -> list[Tensors]:
+        """Returns `[self[index] for index in indices]`. A `DataLoader` gets its batches so."""
+        if type(self).__getitem__ is ExportDataset.__getitem__ and len(indices):
+            return BatchRows(self._columns(_row_numbers(indices, len(self))))
+        return [self[index] for index in indices]  # as a subclass has them
+
+    def _columns(self, rows: Indices) -> list[Indices]:
+        positions = [self._rows.position_ids(rows)] if self._with_positions else []
+        return [*self._rows.pairs(rows), *positions]
 
     def _tensors(self, rows: Indices) -> Tensors:
-        positions = [self._rows.position_ids(rows)] if self._with_positions else []
-        return tuple(map(torch.from_numpy, [*self._rows.pairs(rows), *positions]))
+        return tuple(map(torch.from_numpy, self._columns(rows)))
 
     def __getstate__(self) -> dict[str, Any]:
         return {

@@ -3,11 +3,11 @@
 import hashlib
 from abc import ABC, abstractmethod
 from bisect import bisect_right
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 from itertools import accumulate
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -23,6 +23,7 @@ from llmexplorer.core.sampling.runs import counting
 from llmexplorer.core.sampling.windows import Spans
 
 POSITIONS = "stream_starts"
+_ROWS_WORTH_A_CALL = 16  # fewer from one file are quicker to copy one by one
 
 
 class StoredRows(ABC):
@@ -79,6 +80,21 @@ class StoredRows(ABC):
         """Returns fresh int64 rows that count from 0 in each span, and in the padding."""
         return position_ids(self.spans(rows), self.max_length)
 
+    def row_position_ids(self, row: int) -> Indices:
+        """Returns one row of `position_ids`."""
+        counted, column = np.arange(self.max_length), 0
+        for length in self._span_lengths(row):
+            column += length
+            counted[column:] -= length
+        return counted
+
+    def _span_lengths(self, row: int) -> list[int]:
+        if not self._span_tensors:
+            return [self.max_length]
+        lines, firsts = self._span_tensors
+        lengths: list[int] = lines[firsts.item(row) : firsts.item(row + 1), 1].tolist()
+        return lengths
+
     @cached_property
     def positions(self) -> Indices:
         """Each row's position in the documents that were exported, laid end to end."""
@@ -108,6 +124,11 @@ class StoredRows(ABC):
     @abstractmethod
     def pairs(self, rows: Indices) -> tuple[Indices, Indices]:
         """Returns fresh int64 copies of the inputs and the targets."""
+
+    @classmethod
+    @abstractmethod
+    def scattered_pairs(cls, places: Sequence[tuple[Self, int]]) -> tuple[Indices, Indices]:
+        """Returns the `pairs` of a few rows, each given with its own file of one export."""
 
     @abstractmethod
     def span_ids(self, numbers: Indices) -> Indices:
@@ -185,17 +206,17 @@ class StoredSide:
     def __init__(self, files: list[StoredRows], meta: Meta | None = None) -> None:
         self.files = files
         self.meta = meta or files[0].meta
-        self._ends = list(accumulate(map(len, files)))
+        self._firsts = [0, *accumulate(map(len, files))]  # each file's first row, and the end
 
     def __len__(self) -> int:
-        return self._ends[-1]
+        return self._firsts[-1]
 
     def _by_file(self, rows: Indices) -> Iterator[tuple[StoredRows, Indices, Indices]]:
         """Yields each file with some of these rows, their places in `rows`, and those in it."""
-        homes = np.searchsorted(self._ends, rows, "right")
+        homes = np.searchsorted(self._firsts, rows, "right") - 1
         for home in np.unique(homes):
             file, places = self.files[home], np.flatnonzero(homes == home)
-            yield file, places, rows[places] - (self._ends[home] - len(file))
+            yield file, places, rows[places] - self._firsts[home]
 
     def spans(self, rows: Indices) -> Spans:
         """Returns the spans of these rows, in positions of the exported stream."""
@@ -206,18 +227,42 @@ class StoredSide:
         joined = np.concatenate(parts, axis=1)
         return Spans(*joined[:, np.argsort(joined[0], kind="stable")])
 
+    def _one_by_one(self, rows: Indices) -> list[tuple[StoredRows, int]]:
+        """Returns each row's file, and its number there."""
+        files, firsts, found = self.files, self._firsts, []
+        for row in rows.tolist():
+            home = bisect_right(firsts, row) - 1
+            found.append((files[home], row - firsts[home]))
+        return found
+
+    def _home_of_all(self, rows: Indices) -> int | None:
+        """Returns the number of the file that has all of these rows, if one does."""
+        if len(self.files) == 1:
+            return 0
+        listed = rows.tolist()
+        home = bisect_right(self._firsts, min(listed)) - 1
+        return home if max(listed) < self._firsts[home + 1] else None
+
+    def _are_few(self, rows: Indices, home: int | None) -> bool:
+        """Tells whether a file has only a few of them, as when a batch is drawn from all shards."""
+        return len(rows) < _ROWS_WORTH_A_CALL * (len(self.files) if home is None else 1)
+
     def position_ids(self, rows: Indices) -> Indices:
         """Returns fresh int64 rows that count from 0 in each span, and in the padding."""
+        if self._are_few(rows, self._home_of_all(rows)):
+            return np.array([file.row_position_ids(row) for file, row in self._one_by_one(rows)])
         found = np.empty((len(rows), self.meta["max_length"]), np.int64)
         for file, places, own_rows in self._by_file(rows):
             found[places] = file.position_ids(own_rows)
         return found
 
     def pairs(self, rows: Indices) -> tuple[Indices, Indices]:
-        """Returns the inputs and targets of these rows, as fresh int64 copies."""
-        first = bisect_right(self._ends, rows.min())
-        if rows.max() < self._ends[first]:
-            return self.files[first].pairs(rows - (self._ends[first] - len(self.files[first])))
+        """Returns the inputs and targets of one or more rows, as fresh int64 copies."""
+        home = self._home_of_all(rows)
+        if self._are_few(rows, home):
+            return self.files[0].scattered_pairs(self._one_by_one(rows))
+        if home is not None:
+            return self.files[home].pairs(rows - self._firsts[home])
         inputs, targets = np.empty((2, len(rows), self.meta["max_length"]), np.int64)
         for file, places, own_rows in self._by_file(rows):
             inputs[places], targets[places] = file.pairs(own_rows)

@@ -1,10 +1,10 @@
 """`batches`: every input and target row, written out as int64."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -79,6 +79,12 @@ class StoredBatches(StoredRows):
 
     def pairs(self, rows: Indices) -> tuple[Indices, Indices]:
         return self.inputs[rows], self.targets[rows]
+
+    @classmethod
+    def scattered_pairs(cls, places: Sequence[tuple[Self, int]]) -> tuple[Indices, Indices]:
+        inputs = np.concatenate([file.inputs[row] for file, row in places])
+        targets = np.concatenate([file.targets[row] for file, row in places])
+        return inputs.reshape(len(places), -1), targets.reshape(len(places), -1)
 
     def _first_fault_in_ids(self) -> Work[str | None]:
         answers = boundaries.unpacked(self.meta, boundaries.ANSWERS)

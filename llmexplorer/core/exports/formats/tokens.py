@@ -5,10 +5,10 @@ tensor says where in the corpus each row stood. With a loss on answers, a bit fo
 whether it is in one.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -25,7 +25,7 @@ from llmexplorer.core.exports.pt_file import StreamedTensor
 from llmexplorer.core.exports.row_format import MOST_SORTED_ROWS, PADDING, RowFormat, Rows
 from llmexplorer.core.exports.stored_rows import POSITIONS, StoredRows, flat_blocks
 from llmexplorer.core.exports.stored_spans import most_spans, span_bytes
-from llmexplorer.core.sampling.batches import IGNORED, cell_positions, gather
+from llmexplorer.core.sampling.batches import IGNORED, cell_positions
 from llmexplorer.core.sampling.runs import counting
 from llmexplorer.core.sampling.sliding import SlidingWindows
 from llmexplorer.core.sampling.windows import Ranges, Windows
@@ -46,6 +46,7 @@ class StoredTokens(StoredRows):
         if self.spec.loss != "all":
             shape = (_numbers_for_bits(len(self.tokens)),)
             self._added[_ANSWER_BITS] = self._array(_ANSWER_BITS, ["uint16"], shape)
+        self._has_plain_rows = not self._span_tensors and self.spec.loss == "all"
         starts, lengths = self._own_spans
         is_outside = (starts < 0) | (starts >= len(self.tokens) - lengths)
         if is_outside.any():
@@ -84,15 +85,49 @@ class StoredTokens(StoredRows):
         return [self.tokens, self.starts, *places, *self._added.values(), *self._span_tensors]
 
     def pairs(self, rows: Indices) -> tuple[Indices, Indices]:
+        if self._has_plain_rows:
+            return _inputs_and_targets(self._window_at_every_token[self.starts[rows]])
         starts, length = self._own_spans[0][self._span_numbers(rows)], self.max_length
-        if not self._span_tensors and self.spec.loss == "all":
-            return gather(self.tokens, starts, length), gather(self.tokens, starts + 1, length)
         cells = cell_positions(self.spans(rows)._replace(starts=starts), length)
         is_used, following = cells >= 0, cells + 1
         inputs = np.where(is_used, self.tokens[cells].astype(np.int64), self.meta.get(PADDING, 0))
         if self.spec.loss != "all":
             is_used &= (self._added[_ANSWER_BITS][following // 16] >> following % 16) % 2 == 1
         return inputs, np.where(is_used, self.tokens[following].astype(np.int64), IGNORED)
+
+    @cached_property
+    def _window_at_every_token(self) -> Ids:
+        return np.lib.stride_tricks.sliding_window_view(self.tokens, self.max_length + 1)
+
+    @classmethod
+    def scattered_pairs(cls, places: Sequence[tuple[Self, int]]) -> tuple[Indices, Indices]:
+        first = places[0][0]
+        if first._has_plain_rows:
+            windows = [file._window_at_every_token[file.starts.item(row)] for file, row in places]
+            return _inputs_and_targets(np.concatenate(windows).reshape(len(places), -1))
+        shape = len(places), first.max_length
+        inputs = np.full(shape, first.meta.get(PADDING, 0), np.int64)
+        targets = np.full(shape, IGNORED, np.int64)
+        for place, (file, row) in enumerate(places):
+            file._copy_spans(row, inputs[place], targets[place])
+        return inputs, targets
+
+    def _copy_spans(self, row: int, inputs: Indices, targets: Indices) -> None:
+        """Writes a row's tokens over its padding."""
+        first_span = self._span_tensors[1].item(row) if self._span_tensors else row
+        column = 0
+        for number, length in enumerate(self._span_lengths(row), first_span):
+            start, cells = self._own_spans[0].item(number), slice(column, column + length)
+            inputs[cells] = self.tokens[start : start + length]
+            targets[cells] = self.tokens[start + 1 : start + length + 1]
+            if self.spec.loss != "all":
+                targets[cells][self._answer_flags(start + 1, length) == 0] = IGNORED
+            column += length
+
+    def _answer_flags(self, start: int, count: int) -> Ids:
+        numbers = self._added[_ANSWER_BITS][start // 16 : _numbers_for_bits(start + count)]
+        bits = np.unpackbits(np.ascontiguousarray(numbers, "<u2").view(np.uint8), bitorder="little")
+        return bits[start % 16 :][:count]
 
     def span_ids(self, numbers: Indices) -> Indices:
         starts, lengths = self._own_spans
@@ -101,6 +136,10 @@ class StoredTokens(StoredRows):
 
     def _first_fault_in_ids(self) -> Work[str | None]:
         return first_id_fault(self.path, flat_blocks(self.tokens), self.meta["vocab_size"])
+
+
+def _inputs_and_targets(windows: Ids) -> tuple[Indices, Indices]:
+    return windows[:, :-1].astype(np.int64), windows[:, 1:].astype(np.int64)
 
 
 class TokensFormat(RowFormat):

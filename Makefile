@@ -18,7 +18,7 @@ lint: setup
 	$(BIN)/lint-imports
 
 bench: setup
-	@sh scripts/system-packages.sh --with-xvfb
+	@sh scripts/system-packages.sh --with-xvfb --with-ripgrep
 	$(INSTALL) --editable '.[bench]'
 	xvfb-run -a -s '-screen 0 1920x1200x24' $(BIN)/python -m benchmarks $(ARGS)
 

@@ -3,9 +3,11 @@
 import statistics
 
 from benchmarks.harness import Bench, require
+from benchmarks.loaders import loaders
 from benchmarks.packing import packing
 from benchmarks.peers import checksum_of_batches
 from benchmarks.recipes import recipes, recipes_tenfold
+from benchmarks.searching import searching
 from llmexplorer.core.base.resources import resource
 from llmexplorer.core.tokenizers.byte_level import GPT2_ALPHABET, tokenizer_json
 
@@ -138,16 +140,6 @@ def training(bench: Bench):
     bench.within("`train` of 32,768 entries on 20 MB, against rustbpe", ours, peer, 5)
 
 
-def searching(bench: Bench):
-    opening = _whole(bench, "info", bench.large)
-    for query in ("lighthouse", " the "):
-        command = "find", bench.large, "--query", query, "--json"
-        expected = bench.large.read_bytes().count(query.encode())
-        require(bench.run(OURS, *command).json["count"] == expected, "our hits and bytes.count")
-        work = f"`find` in 750 MB with {expected:,} hits, against first opening it"
-        bench.within(work, _whole(bench, *command, cold=False), opening, 2)
-
-
 def _memory(bench, corpus, size, stride):
     out = bench.scratch / "out.pt"
     run = bench.run(
@@ -180,6 +172,7 @@ USUAL = [
     memory,
     training,
     searching,
+    loaders,
     tabs,
     recipes,
     packing,

@@ -6,7 +6,12 @@ wanted="libdbus-1-3 libegl1 libfontconfig1 libgl1 libglib2.0-0 libx11-xcb1 libxc
 libxcb-icccm4 libxcb-image0 libxcb-keysyms1 libxcb-randr0 libxcb-render-util0 libxcb-shape0
 libxcb-xkb1 libxkbcommon-x11-0 fonts-dejavu-core fonts-inter fonts-jetbrains-mono fonts-noto-cjk
 fonts-noto-color-emoji fonts-noto-core"
-[ "$1" = --with-xvfb ] && wanted="$wanted xauth xdotool xvfb"
+for option in "$@"; do
+    case $option in
+        --with-xvfb) wanted="$wanted xauth xdotool xvfb" ;;
+        --with-ripgrep) wanted="$wanted ripgrep" ;;
+    esac
+done
 
 missing=""
 for package in $wanted; do
@@ -20,5 +25,5 @@ if [ "$(id -u)" = 0 ] && apt-get update -qq &&
     DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends $missing; then
     exit 0
 fi
-echo "Some libraries or fonts for the window are missing. To install them, run:" >&2
+echo "Some libraries, fonts or tools are missing. To install them, run:" >&2
 echo "    sudo apt-get install$missing" >&2

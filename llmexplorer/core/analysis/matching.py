@@ -43,11 +43,11 @@ class Matcher:
 
     def matches(self, data: bytes, end_tokens: Spans, start: int) -> Spans:
         """Returns the matches from byte `start` on, without the empty ones."""
-        if self.filler is None or (end_tokens.starts == end_tokens.stops).any():
-            edges = self._edges_by_document(data, end_tokens, start)
+        if self.filler is None:
+            edges = np.array(self._edges_by_document(data, end_tokens, start), np.int64)
         else:
-            edges = self._edges(_filled(data, end_tokens, self.filler), start)
-        starts, stops = np.array(edges, np.int64).reshape(-1, 2).T
+            edges = self._edges_in_one_pass(data, end_tokens, start, self.filler)
+        starts, stops = edges.reshape(-1, 2).T
         found = Spans(starts, stops).where(starts < stops)
         if not self.spells_end_of_text:
             return found
@@ -56,6 +56,16 @@ class Matcher:
         )
         both = Spans(np.append(found.starts, tokens.starts), np.append(found.stops, tokens.stops))
         return both.where(both.starts.argsort())
+
+    def _edges_in_one_pass(self, data: bytes, ends: Spans, start: int, filler: int) -> Indices:
+        is_bare = ends.starts == ends.stops  # an edge without a token, where a filler is put in
+        data, cuts = _filled(data, ends.where(~is_bare), filler), ends.starts[is_bare]
+        if not len(cuts):
+            return np.array(self._edges(data, start), np.int64)
+        data = np.insert(np.frombuffer(data, np.uint8), cuts, filler).tobytes()
+        edges = np.array(self._edges(data, start + int(cuts.searchsorted(start))), np.int64)
+        fillers_before: Indices = (cuts + np.arange(len(cuts))).searchsorted(edges)
+        return edges - fillers_before
 
     def _edges_by_document(self, data: bytes, end_tokens: Spans, start: int) -> list[int]:
         firsts, ends = [0, *end_tokens.stops.tolist()], [*end_tokens.starts.tolist(), len(data)]

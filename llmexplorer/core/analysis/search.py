@@ -8,7 +8,8 @@ from typing import Literal
 import numpy as np
 
 from llmexplorer.core.analysis.matching import Matcher, Spans, regex_matcher, text_matcher
-from llmexplorer.core.base.arrays import Indices, Records, records
+from llmexplorer.core.analysis.sieve import Sieve, sieve_for
+from llmexplorer.core.base.arrays import Indices, Records, pieces_of, records
 from llmexplorer.core.base.errors import SettingError
 from llmexplorer.core.base.packed import occurrences
 from llmexplorer.core.base.work import Progress, Work
@@ -20,6 +21,8 @@ from llmexplorer.core.tokenizers.id_lists import parse_ids
 MOST_LISTED = 100_000
 DENSITY_BINS = 1024
 _BLOCK_TOKENS = 1 << 18
+_SIFTED_BLOCK_TOKENS = 1 << 20
+_FEWEST_SIFTED = 1 << 20  # fewer tokens are decoded before a sieve is made
 PATTERN_REACH = 1 << 13  # tokens past a block's edge that a pattern sees before it has matched
 _MOST_SURROUNDINGS = 1 << 18
 _LONGEST_MATCH = 1 << 24  # tokens
@@ -87,11 +90,9 @@ def finder(corpus: Corpus, query: Query) -> Callable[[], Found]:
         end_of_text = tokenizer.vocabulary.spelling(tokenizer.end_of_text)
     if query.kind == "regex":
         matcher = regex_matcher(query.text, query.ignore_case, end_of_text)
-        reach = PATTERN_REACH
-    else:
-        matcher = text_matcher(query.text, query.ignore_case, end_of_text)
-        reach = 4 * (len(query.text) + 1)  # a character can take four tokens
-    return lambda: _find_text(corpus, matcher, reach)
+        return lambda: _find_text(corpus, matcher, PATTERN_REACH)
+    matcher = text_matcher(query.text, query.ignore_case, end_of_text)
+    return lambda: _find_literal(corpus, matcher, query)
 
 
 def _find_ids(corpus: Corpus, ids: list[int], whole_word: bool) -> Found:
@@ -133,13 +134,61 @@ def _word_test(corpus: Corpus, length: int) -> Callable[[int], bool]:
     return is_word
 
 
+def _find_literal(corpus: Corpus, matcher: Matcher, query: Query) -> Found:
+    reach = 4 * (len(query.text) + 1)  # a character can take four tokens
+    if len(corpus) >= _FEWEST_SIFTED and not matcher.spells_end_of_text:
+        sieve = sieve_for(query.text, query.ignore_case, corpus.tokenizer.vocabulary, corpus.tokens)
+        if sieve:
+            return _find_sifted(corpus, matcher, sieve, reach)
+    return _find_text(corpus, matcher, reach)
+
+
+def _find_sifted(corpus: Corpus, matcher: Matcher, sieve: Sieve, reach: int) -> Found:
+    """Decodes only what the sieve keeps of each block, with the stretches laid end to end."""
+    tokens, vocabulary = np.asarray(corpus.tokens), corpus.tokenizer.vocabulary
+    blocks = list(pieces_of(range(len(corpus)), _SIFTED_BLOCK_TOKENS))
+    sifted = sieve.kept_of_each(tokens[block.start : block.stop + reach] for block in blocks)
+    start, bytes_in = 0, 0  # where the next match may start
+    for block, places in zip(blocks, sifted, strict=True):
+        kept, cuts = _text_among(corpus, block.start + places[places >= start - block.start])
+        if not len(kept):
+            yield block.stop, _no_hits()
+            continue
+        data, offsets = vocabulary.bytes_and_offsets(tokens[kept])
+        edges = Spans(offsets[cuts], offsets[cuts])
+        found = matcher.matches(data, edges, bytes_in if kept[0] == start else 0)
+        found = found.where(found.starts < offsets[kept.searchsorted(block.stop)])
+        firsts = offsets.searchsorted(found.starts, "right") - 1
+        lasts = offsets.searchsorted(found.stops) - 1
+        yield block.stop, _hit_rows(kept[firsts], kept[lasts] + 1, found.starts - offsets[firsts])
+        if len(lasts):
+            start, bytes_in = int(kept[lasts[-1]]), int(found.stops[-1] - offsets[lasts[-1]])
+
+
+def _text_among(corpus: Corpus, kept: Indices) -> tuple[Indices, Indices]:
+    """Returns these token indices without the end-of-text tokens, and where their text breaks."""
+    if not len(kept):
+        return kept, kept
+    ends = np.asarray(corpus.tables.document_ends)
+    ends = ends[slice(*ends.searchsorted([kept[0], kept[-1] + 1], "right"))]
+    if corpus.facts.is_templated:
+        kept = kept[corpus.tokens[kept] != corpus.tokenizer.end_of_text]
+    else:
+        markers = kept.searchsorted(ends - 1)
+        kept = np.delete(kept, markers[kept[markers] == ends - 1])
+    is_cut = np.ones(len(kept) + 1, np.bool_)
+    is_cut[1:-1] = np.diff(kept) > 1
+    is_cut[kept.searchsorted(ends)] = True
+    return kept, np.flatnonzero(is_cut[1:-1]) + 1
+
+
 def _find_text(corpus: Corpus, matcher: Matcher, reach: int) -> Found:
     """Reads each block with a margin on both sides. A block owns the matches that start in it."""
     vocabulary = corpus.tokenizer.vocabulary
     start, bytes_in = 0, 0  # where the next match may start
     margin = reach
     while start < len(corpus):
-        first = _at_a_character(corpus, max(0, start - reach))
+        first = min(start, _at_a_character(corpus, max(0, start - reach)))
         owned = _at_a_character(corpus, start + _BLOCK_TOKENS)
         end = _at_a_character(corpus, owned + margin)
         if matcher.needs_whole_documents:

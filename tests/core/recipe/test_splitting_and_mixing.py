@@ -1,6 +1,5 @@
 """Whole recipes against a plain loop, with the hash and the seeded choices as documented."""
 
-import hashlib
 import json
 import random
 
@@ -18,20 +17,10 @@ from llmexplorer.core.recipe.outcome import follow
 from llmexplorer.core.recipe.reasons import reason_of
 from llmexplorer.core.recipe.settings import Recipe
 from llmexplorer.core.sampling.spec import SamplingSpec
+from tests.plain import draw, hash_of
 from tests.support import BERT, EOT, gpt2_ids
 
 END = "<|endoftext|>"
-
-
-def draw(seed, i):
-    x = (seed + (i + 1) * 0x9E3779B97F4A7C15) % 2**64
-    x = (x ^ x >> 30) * 0xBF58476D1CE4E5B9 % 2**64
-    x = (x ^ x >> 27) * 0x94D049BB133111EB % 2**64
-    return x ^ x >> 31
-
-
-def hash_of(text):
-    return int.from_bytes(hashlib.sha256(text.encode()).digest()[:8], "big")
 
 
 def outcome_of(corpus, spec=None, **steps):

@@ -4,6 +4,10 @@ import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from enum import IntEnum
+from itertools import repeat
+from operator import is_not
+from types import NoneType
+from typing import Any
 
 import numpy as np
 
@@ -112,7 +116,8 @@ class FieldWriter:
             self.names.append(name)
         cells_name, text_name = _table_names(self.names.index(name))
         blank_count = first_text - self._writer.size_of(cells_name) // CELL.itemsize
-        rows = np.concatenate([np.zeros(blank_count, CELL), cells])
+        rows = np.zeros(blank_count + len(cells), CELL)
+        rows[blank_count:].view(np.uint8)[:] = cells.view(np.uint8)  # quicker than field by field
         rows["text_end"] += self._writer.size_of(text_name)
         self._writer.append(cells_name, rows)
         self._writer.append(text_name, text)
@@ -123,22 +128,39 @@ class FieldWriter:
             self._report.remark(Problem(Kind.FIELD_LIMIT, message), source)
 
 
-def _encoded(values: Sequence[Scalar]) -> tuple[Records, Bytes, bool]:
+def _encoded(values: Sequence[Any]) -> tuple[Records, Bytes, bool]:
     """Returns the cells, their strings, and whether one of those was cut."""
     cells, types = np.zeros(len(values), CELL), set(map(type, values))
-    strings: list[str] = []
+    rows: slice | Indices = slice(None)
+    if NoneType in types:
+        rows = np.flatnonzero(list(map(is_not, values, repeat(None))))
+        values, types = list(map(values.__getitem__, rows.tolist())), types - {NoneType}
+    strings: Sequence[str] = ()
     if types == {str}:  # the usual columns are of one type, and need no loop
-        cells["type"], strings = Type.TEXT, list(map(str, values))
+        cells["type"][rows], strings = Type.TEXT, values
     elif types == {float}:
-        cells["number"] = values
-        cells["type"] = np.where(np.isfinite(cells["number"]), Type.FRACTION, Type.LACKING)
-    else:
-        cells["type"], cells["number"], strings = zip(*map(_cell_of, values), strict=True)  # type: ignore[assignment]
-    is_cut = max(map(len, strings), default=0) > LONGEST_FIELD
+        cells["number"][rows] = values
+        cells["type"][rows] = np.where(np.isfinite(cells["number"][rows]), Type.FRACTION, 0)
+    elif types == {int} and min(values) >= -_EXACT_WHOLE and max(values) <= _EXACT_WHOLE:
+        cells["type"][rows], cells["number"][rows] = Type.WHOLE, values
+    elif values:
+        kinds, numbers, strings = zip(*map(_cell_of, values), strict=True)
+        cells["type"][rows], cells["number"][rows] = kinds, numbers
+    text, lengths, is_cut = _end_to_end(strings)
+    if text:
+        cells["text_end"][rows] = lengths
+        cells["text_end"] = np.cumsum(cells["text_end"])
+    return cells, np.frombuffer(text, np.uint8), is_cut
+
+
+def _end_to_end(strings: Sequence[str]) -> tuple[bytes, list[int], bool]:
+    """Returns the strings in UTF-8, the bytes of each, and whether one was cut."""
+    lengths = list(map(len, strings))
+    is_cut = max(lengths, default=0) > LONGEST_FIELD
+    if not is_cut and (joined := "".join(strings)).isascii():
+        return joined.encode(), lengths, False
     encoded = [string[:LONGEST_FIELD].encode("utf-8", "replace") for string in strings]
-    if encoded:
-        cells["text_end"] = np.cumsum(list(map(len, encoded)))
-    return cells, np.frombuffer(b"".join(encoded), np.uint8), is_cut
+    return b"".join(encoded), list(map(len, encoded)), is_cut
 
 
 def _cell_of(value: Scalar) -> tuple[Type, float, str]:

@@ -39,6 +39,14 @@ class Batch:
         self.lines += lines
         self.sources.append((source, len(numbers)))
 
+    def add_whole(self, texts: Sequence[str], separated: bool) -> None:
+        """Adds texts that are one chunk each."""
+        first = len(self.chunks)
+        self.chunks += texts
+        self.first_chunks += range(first, len(self.chunks))
+        if separated:
+            self.separators += range(first + 1, len(self.chunks) + 1)
+
 
 class Batcher:
     def __init__(self, tokenizer: Tokenizer, specials: Specials, report: Report) -> None:
@@ -79,12 +87,19 @@ class Batcher:
             records = filled
         if not records.texts:
             return
-        texts = list(map(without_surrogates, records.texts))
+        texts = records.texts
+        if not all(map(str.isascii, texts)):
+            texts = list(map(without_surrogates, texts))
         self._look_for_markers(records)
         if records.answers is not None or records.fields:
             batch.records.append((len(batch.first_chunks), replace(records, texts=texts)))
         batch.begin_texts(records.source, records.numbers, records.lines)
         longest_whole = 0 if self._tokenizer.drops_line_ends else BLOCK_CHARACTERS
+        lengths = list(map(len, texts))
+        batch.size += sum(lengths) + _CHUNK_COST * len(texts)
+        if max(lengths) <= longest_whole:
+            batch.add_whole(texts, records.separated)
+            return
         for text in texts:
             batch.first_chunks.append(len(batch.chunks))
             if len(text) <= longest_whole:
@@ -93,7 +108,6 @@ class Batcher:
                 batch.chunks += self._tokenizer.chunks(blocks_of(text), self._specials)
             if records.separated:
                 batch.separators.append(len(batch.chunks))
-        batch.size += sum(map(len, texts)) + _CHUNK_COST * len(texts)
 
     def _look_for_markers(self, records: Records) -> None:
         marker_id = self._tokenizer.end_of_text

@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
+from itertools import chain
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -103,8 +104,13 @@ class Tokenizer(ABC):
         ids, counts = self.encode_each(texts, specials)
         if len(texts) == len(chunks):
             return ids, counts
-        encoded = iter(np.split(ids, np.cumsum(counts)))
-        return joined([next(encoded) if isinstance(chunk, str) else chunk for chunk in chunks])
+        # Few chunks come encoded, so the IDs are cut only where those go in.
+        ready = {at: chunk for at, chunk in enumerate(chunks) if not isinstance(chunk, str)}
+        texts_before = np.array(list(ready)) - np.arange(len(ready))
+        first, *stretches = np.split(ids, np.append(0, np.cumsum(counts))[texts_before])
+        pieces = chain([first], *zip(ready.values(), stretches, strict=True))
+        ready_counts = list(map(len, ready.values()))
+        return joined(list(pieces))[0], np.insert(counts, texts_before, ready_counts)
 
     @property
     @abstractmethod

@@ -15,12 +15,22 @@ from llmexplorer.core.corpus.tables import TableWriter
 from llmexplorer.core.sources.report import Report
 from tests.support import BERT, EOT, SMOL, gpt2_ids, reference_gpt2
 
-scalars = st.one_of(
-    st.none(),
+SCALARS = [
     st.booleans(),
     st.integers(-(10**30), 10**30),
+    st.integers(2**53 - 2, 2**53 + 2) | st.integers(-(2**53) - 2, 2 - 2**53),
     st.floats(allow_nan=False, allow_infinity=False),
     st.text(max_size=5),
+    st.text("ab", max_size=5),
+]
+# Columns of one type, with or without gaps, are stored in other ways than mixed ones.
+columns = st.one_of(
+    st.lists(values, min_size=1, max_size=5)
+    for values in [
+        *SCALARS,
+        *(each | st.none() for each in SCALARS),
+        st.one_of(st.none(), *SCALARS),
+    ]
 )
 
 
@@ -32,7 +42,7 @@ def answers_of(corpus):
     return [corpus.text(start, stop) for start, stop in corpus.tables.answers.tolist()]
 
 
-@given(st.lists(st.lists(scalars, min_size=1, max_size=5), max_size=4))
+@given(st.lists(columns, max_size=4))
 def test_values_come_back_with_their_types(batches):
     writer, expected = TableWriter(), []
     fields = FieldWriter(writer, Report())

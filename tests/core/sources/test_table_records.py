@@ -38,6 +38,27 @@ def test_the_kinds_of_text_column(table, kind):
     assert result.lines == list(range(1, 4501))
 
 
+def test_columns_that_are_unpacked_in_different_steps_stay_in_line(table):
+    records = [
+        {
+            "text": f"é{n} " * (n % 50) + ".",
+            "n": n if n % 7 else None,
+            "tag": f"t{n}" if n % 3 else None,
+            "meta": {"share": n / 8},
+        }
+        for n in range(5000)
+    ]
+    result = read(table(**{name: [each[name] for each in records] for name in records[0]}))
+    assert result.texts == [record["text"] for record in records]
+    fields = [
+        {"n": each["n"], "tag": each["tag"], "meta.share": each["meta"]["share"]}
+        for each in records
+    ]
+    assert result.fields == [
+        {name: value for name, value in each.items() if value is not None} for each in fields
+    ]
+
+
 def test_a_struct(table):
     path = table(id=list("abcd"), doc=[*({"body": text, "n": 1} for text in THREE), None])
     with pytest.raises(ExplorerError, match=r"doc\.body, id"):
@@ -99,3 +120,10 @@ def test_other_records_need_no_pyarrow(write):
     code = "import sys, llmexplorer\nllmexplorer.open_corpus(sys.argv[1])\n"
     code += "print('pyarrow' in sys.modules)"
     assert python("-c", code, write("text\na\n", "a.csv")).stdout.strip() == "False"
+
+
+@pytest.mark.parametrize("odd", [float("nan"), float("inf"), -float("inf"), None])
+def test_a_number_that_is_not_finite_is_lacking(table, odd):
+    result = read(table(text=THREE, x=[1e308, odd, 1e308], y=[1e308] * 3))
+    assert [fields.get("x") for fields in result.fields] == [1e308, None, 1e308]
+    assert [fields["y"] for fields in result.fields] == [1e308] * 3

@@ -1,4 +1,5 @@
 import hashlib
+import itertools
 import random
 import sys
 from itertools import chain
@@ -133,3 +134,15 @@ def test_clusters_cover_the_text_in_whole_characters(text):
     clusters = list(clusters_of(gpt2_ids(text), get_tokenizer().vocabulary))
     assert "".join(cluster.text for cluster in clusters) == text
     assert [token_id for cluster in clusters for token_id in cluster.ids] == gpt2_ids(text)
+
+
+@pytest.mark.parametrize("are_encoded", list(itertools.product([False, True], repeat=4)))
+def test_chunks_that_come_encoded_keep_their_places(are_encoded):
+    tokenizer, texts = get_tokenizer(), ["One, two", "", " three", "four and five."]
+    chunks = [
+        tokenizer.encode_array(text) if is_encoded else text
+        for text, is_encoded in zip(texts, are_encoded, strict=True)
+    ]
+    ids, counts = tokenizer.encode_chunks(chunks, tokenizer.all_specials)
+    assert ids.tolist() == [token for text in texts for token in gpt2_ids(text)]
+    assert counts.tolist() == [len(gpt2_ids(text)) for text in texts]

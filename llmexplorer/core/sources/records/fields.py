@@ -6,7 +6,7 @@ from collections.abc import Collection
 from itertools import chain, repeat
 from typing import Any
 
-from llmexplorer.core.sources.records.rows import folded
+from llmexplorer.core.sources.records.rows import floats_among, folded
 from llmexplorer.core.sources.texts import MOST_FIELDS, Scalar
 
 _MOST_NAMES = 4 * MOST_FIELDS  # more than are stored, so that whoever stores them sees the excess
@@ -46,7 +46,7 @@ class Columns:
                     self._add(columns, inner_name, column)
             if self._are_cells:
                 values = list(map(_cell_value, values))
-            elif not kinds <= _KEPT_AS_THEY_ARE:
+            elif not _are_scalars(values, kinds):
                 if not kinds <= _NEVER_LOST or math.inf in values or -math.inf in values:
                     self._leave_out(name)
                 values = list(map(_scalar, values))
@@ -80,6 +80,13 @@ def _has_twin(key: str, records: list[dict[str, Any]]) -> bool:
     keys = set(chain.from_iterable(records)) - {key}
     twins = [other for other in keys if folded(other) == folded(key)]
     return any(key in record and twin in record for twin in twins for record in records)
+
+
+def _are_scalars(values: list[Any], kinds: set[type]) -> bool:
+    """Tells whether every value is sure to be a field as it stands."""
+    if not kinds - {float} <= _KEPT_AS_THEY_ARE:
+        return False
+    return float not in kinds or math.isfinite(sum(floats_among(values)))
 
 
 def _scalar(value: Any) -> Scalar:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import suppress
+from itertools import compress, count
 from typing import Any
 
 import orjson
@@ -9,7 +10,7 @@ import orjson
 from llmexplorer.core.base.errors import ExplorerError
 from llmexplorer.core.sources import texts
 from llmexplorer.core.sources.records.cursor import DEEPEST_NESTING, GAP_IN_LINE, Cursor, levels_of
-from llmexplorer.core.sources.records.rows import BROKEN, Row, Rows, gathered
+from llmexplorer.core.sources.records.rows import BROKEN, Row, Rows, floats_among, gathered
 
 _RUN_CHARACTERS = 200_000  # of lines that are parsed at once
 
@@ -39,7 +40,7 @@ def _plain_lines(cursor: Cursor, end: int) -> Rows | None:
     with suppress(orjson.JSONDecodeError):
         values = list(map(orjson.loads, filter(None, lines)))
         if _are_ordinary(values):
-            numbers = [number for number, line in enumerate(lines, cursor.line) if line]
+            numbers = list(compress(count(cursor.line), lines))
             rows = Rows(values, numbers, end - cursor.at)
             cursor.at, cursor.line = end + 1, cursor.line + len(lines)
             return rows
@@ -51,7 +52,7 @@ def _are_ordinary(values: list[Any]) -> bool:
     for depth, (level, kinds) in enumerate(levels_of(values)):
         if depth > DEEPEST_NESTING:
             return False
-        if float in kinds and max(abs(each) for each in level if type(each) is float) >= 2**63:
+        if float in kinds and max(map(abs, floats_among(level))) >= 2**63:
             return False
     return True
 

@@ -10,8 +10,8 @@ from llmexplorer.core.sources import texts
 
 BROKEN = object()  # stands for what could not be parsed
 SAMPLE_RECORDS, SAMPLE_CHARACTERS = 1000, 8_000_000  # looked at to choose the text
-_ROWS_CHARACTERS = 100_000
-_ROW_COST = 16  # in characters: keeps a batch of tiny records from growing huge
+ROWS_CHARACTERS = 100_000
+ROW_COST = 16  # in characters: keeps a batch of tiny records from growing huge
 
 
 class Row(NamedTuple):
@@ -44,8 +44,8 @@ def gathered(rows: Iterable[Row]) -> Iterator[Rows]:
     for value, line, row_size in rows:
         values.append(value)
         lines.append(line)
-        size += row_size + _ROW_COST
-        if size >= _ROWS_CHARACTERS:
+        size += row_size + ROW_COST
+        if size >= ROWS_CHARACTERS:
             yield Rows(values, lines, size)
             values, lines, size = [], [], 0
     if values:
@@ -79,6 +79,10 @@ def flattened(record: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, A
             yield from flattened(value, f"{prefix}{key}.")
         else:
             yield prefix + key, value
+
+
+def floats_among(values: Iterable[Any]) -> Iterator[float]:
+    return filter(float.__instancecheck__, values)  # with no step in Python for each value
 
 
 def folded(name: str) -> str:

@@ -1,9 +1,10 @@
 """Parquet and Arrow files, a few rows at a time. Importing this module imports pyarrow."""
 
+import math
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
-from itertools import chain, count
+from itertools import repeat
 from typing import IO, Any
 
 import pyarrow
@@ -15,12 +16,33 @@ from llmexplorer.core.base.errors import ExplorerError
 from llmexplorer.core.sources.compression import Expansion, damaged
 from llmexplorer.core.sources.records.arrow_values import converter_for
 from llmexplorer.core.sources.records.choice import Chooser, Dataset
-from llmexplorer.core.sources.records.rows import Row, folded, gathered
+from llmexplorer.core.sources.records.rows import ROW_COST, ROWS_CHARACTERS, Rows, folded
 
 # Nothing in a file tells how long its longest rows are, so only a few are unpacked at once.
 _FEW_ROWS, _MANY_ROWS = 16, 4096
 _STEP_BYTES = 4_000_000
+_MOST_STEP_BYTES = 128_000_000  # if every row should repeat the longest string
 _BUFFER_BYTES = 1 << 16
+
+
+class _Column:
+    """The values of one column, unpacked a step at a time."""
+
+    def __init__(self, kind: Any, arrays: Iterable[Any], few_rows: int = _FEW_ROWS) -> None:
+        self._steps = _steps_of(kind, arrays, few_rows)
+        self._values: list[Any] = []
+        self._taken = 0
+        self.ready = 0  # how many values can be taken
+
+    def unpack(self) -> int:
+        """Makes the next values ready, if there are any, and returns their size."""
+        self._values, size = next(self._steps, ([], 0))
+        self._taken, self.ready = 0, len(self._values)
+        return size
+
+    def take(self, count: int) -> list[Any]:
+        self._taken, self.ready = self._taken + count, self.ready - count
+        return self._values[self._taken - count : self._taken]
 
 
 class _Table:
@@ -30,36 +52,32 @@ class _Table:
         self.name = name
         self.kinds = {each.name: each.type for each in schema}
         self.wanted = list(self.kinds)
-        self._bytes = 0  # unpacked since the last row
 
-    def rows(self, arrays: dict[str, Iterable[Any]], numbers: Iterator[int]) -> Iterator[Row]:
-        cells = {name: chain.from_iterable(self._lists(name, arrays[name])) for name in arrays}
-        while self.wanted:
-            names = self.wanted
-            for values in zip(*(cells[name] for name in names), strict=True):
-                size, self._bytes = self._bytes, 0
-                yield Row(dict(zip(names, values, strict=True)), next(numbers), size)
-                if self.wanted is not names:
-                    break
-            else:
-                return
+    def batches(self, stretches: Iterable[dict[str, _Column]]) -> Iterator[Rows]:
+        """Yields the records of stretches of the table, each of which has the wanted columns."""
+        records: list[dict[str, Any]] = []
+        first_row, size = 1, 0
+        with _table_errors(self.name):
+            for columns in stretches:
+                while wanted := [columns[name] for name in self.wanted]:
+                    size += sum([column.unpack() for column in wanted if not column.ready])
+                    ready = {column.ready for column in wanted}
+                    if ready == {0}:
+                        break
+                    if 0 in ready:
+                        raise damaged(self.name)
+                    count = min(*ready, max(1, math.ceil((ROWS_CHARACTERS - size) / ROW_COST)))
+                    cells = zip(*[column.take(count) for column in wanted], strict=True)
+                    records += map(dict, map(zip, repeat(self.wanted), cells))
+                    size += count * ROW_COST
+                    if size >= ROWS_CHARACTERS:
+                        yield _numbered(records, first_row, size)
+                        records, first_row, size = [], first_row + len(records), 0
+        if records:
+            yield _numbered(records, first_row, size)
 
-    def _lists(self, name: str, arrays: Iterable[Any]) -> Iterator[list[Any]]:
-        kind = self.kinds[name]
-        is_dictionary = types.is_dictionary(kind)
-        convert = converter_for(kind.value_type if is_dictionary else kind)
-        step = _MANY_ROWS if types.is_primitive(kind) else _FEW_ROWS
-        for array in arrays:
-            for start in range(0, len(array), step):
-                part = array if len(array) <= step else array.slice(start, step)
-                if is_dictionary:
-                    part = part.dictionary_decode()
-                values = convert(part)
-                self._bytes += _size_of(part, values)
-                yield values
-
-    def dataset(self, rows: Iterator[Row], chooser: Chooser) -> Dataset:
-        dataset = chooser.dataset(gathered(_explaining(rows, self.name)))
+    def dataset(self, stretches: Iterable[dict[str, _Column]], chooser: Chooser) -> Dataset:
+        dataset = chooser.dataset(self.batches(stretches))
         if dataset.choice:
             used = list(map(folded, dataset.choice.used_fields))
             self.wanted = [name for name in self.wanted if self._is_needed(name, used)]
@@ -95,13 +113,15 @@ def open_parquet(file: IO[bytes], chooser: Chooser, expansion: Expansion) -> Dat
             pre_buffer=False,
             page_checksum_verification=True,
         )
-        step = _MANY_ROWS if is_narrow else few_rows
-        for group in range(len(groups)):
-            for batch in reader.iter_batches(step, [group], [name], use_threads=False):
+        for at, group in enumerate(groups):
+            step = _MANY_ROWS if is_narrow else few_rows
+            if _is_text(kind):  # no string is larger than its whole group
+                step *= max(1, _MOST_STEP_BYTES // (few_rows * max(1, group.total_byte_size)))
+            for batch in reader.iter_batches(step, [at], [name], use_threads=False):
                 yield batch.column(batch.schema.names.index(name) if batch.num_columns > 1 else 0)
 
-    rows = table.rows({name: arrays_of(name) for name in table.kinds}, count(1))
-    return table.dataset(rows, chooser)
+    columns = {name: _Column(kind, arrays_of(name), few_rows) for name, kind in table.kinds.items()}
+    return table.dataset([columns], chooser)
 
 
 def open_arrow(file: IO[bytes], chooser: Chooser, expansion: Expansion) -> Dataset:
@@ -117,27 +137,43 @@ def open_arrow(file: IO[bytes], chooser: Chooser, expansion: Expansion) -> Datas
             batches = map(reader.get_batch, range(reader.num_record_batches))
         table = _Table(chooser.name, reader.schema)
 
-    def rows() -> Iterator[Row]:
-        numbers = count(1)
+    def stretches() -> Iterator[dict[str, _Column]]:
         for batch in batches:
             batch.validate(full=True)  # Arrow has no checksums, and trusts its offsets
             columns = dict(zip(batch.schema.names, batch.columns, strict=True))
             plain = [each for each in batch.columns if not types.is_dictionary(each.type)]
             expansion.add(sum(each.nbytes for each in plain))
-            yield from table.rows({name: [columns[name]] for name in table.wanted}, numbers)
+            yield {name: _Column(table.kinds[name], [columns[name]]) for name in table.wanted}
 
-    return table.dataset(rows(), chooser)
+    return table.dataset(stretches(), chooser)
+
+
+def _numbered(records: list[dict[str, Any]], first_row: int, size: int) -> Rows:
+    return Rows(records, list(range(first_row, first_row + len(records))), size)
+
+
+def _is_text(kind: Any) -> bool:
+    return bool(types.is_string(kind) or types.is_large_string(kind))
+
+
+def _steps_of(kind: Any, arrays: Iterable[Any], few_rows: int) -> Iterator[tuple[list[Any], int]]:
+    """Yields some values at a time, with their size."""
+    is_dictionary = types.is_dictionary(kind)
+    convert = converter_for(kind.value_type if is_dictionary else kind)
+    step = _MANY_ROWS if types.is_primitive(kind) else few_rows if _is_text(kind) else _FEW_ROWS
+    for array in arrays:
+        for start in range(0, len(array), step):
+            part = array if len(array) <= step else array.slice(start, step)
+            if is_dictionary:
+                part = part.dictionary_decode()
+            values = convert(part)
+            yield values, _size_of(part, values)
 
 
 def _size_of(array: Any, values: list[Any]) -> int:
     if isinstance(array, pyarrow.StringArray):  # quicker than asking Arrow
         return sum(map(len, filter(None, values)))
     return int(array.nbytes)
-
-
-def _explaining(rows: Iterator[Row], name: str) -> Iterator[Row]:
-    with _table_errors(name):
-        yield from rows
 
 
 @contextmanager

@@ -22,14 +22,15 @@ from llmexplorer.core.base.folders import cache_folder
 from llmexplorer.core.base.leases import Lease, remove_if_free
 from llmexplorer.core.base.units import parse_size
 from llmexplorer.core.corpus.corpus import Facts
+from llmexplorer.core.corpus.stored_sources import StoredSources
 from llmexplorer.core.corpus.tables import Sizes
 from llmexplorer.core.sources.options import ReadingOptions
 from llmexplorer.core.tokenizers.base import Tokenizer
 
-_MANIFEST = "corpus.json"
+_MANIFEST, _SOURCES = "corpus.json", "sources.json"
 _ENTRY_NAME = re.compile(r"[0-9a-f]{32}-[0-9a-f]{8}")
 _DEFAULT_CAP = "20GB"
-_LAYOUT = 5  # raise it whenever the same sources would give other tables: old entries then age out
+_LAYOUT = 6  # raise it whenever the same sources would give other tables: old entries then age out
 
 
 class Entry(NamedTuple):
@@ -91,10 +92,13 @@ def find_among(entries: list[Path]) -> Entry | None:
         try:
             lease = Lease(entry)
             manifest = json.loads((entry / _MANIFEST).read_bytes())
-            if manifest["seal"] == _seal(entry, manifest["sizes"], manifest["facts"]):
+            sizes, plain = manifest["sizes"], manifest["facts"]
+            sources = (entry / _SOURCES).read_bytes()
+            if manifest["seal"] == _seal(entry, sizes, plain, sources):
                 with suppress(OSError):
                     os.utime(entry)  # the time of last use
-                return Entry(lease, manifest["sizes"], Facts.from_plain(manifest["facts"]))
+                facts = Facts.from_plain(plain | {"sources": StoredSources(sources)})
+                return Entry(lease, sizes, facts)
             lease.release()
         except (OSError, ValueError, KeyError, TypeError):
             pass
@@ -120,16 +124,17 @@ def is_stand_in(lease: Lease) -> bool:
 
 
 def commit(lease: Lease, sizes: Sizes, facts: Facts) -> None:
-    plain = asdict(replace(facts, sources=[])) | {"sources": facts.sources}  # spares a deep copy
-    manifest = {"sizes": sizes, "facts": plain, "seal": _seal(lease.folder, sizes, plain)}
+    plain, sources = asdict(replace(facts, sources=[])), json.dumps(list(facts.sources)).encode()
+    (lease.folder / _SOURCES).write_bytes(sources)
+    manifest = {"sizes": sizes, "facts": plain, "seal": _seal(lease.folder, sizes, plain, sources)}
     draft = lease.folder / f"{_MANIFEST}.draft"
     draft.write_text(json.dumps(manifest), encoding="ascii")
     draft.replace(lease.folder / _MANIFEST)
 
 
-def _seal(entry: Path, sizes: Sizes, facts: object) -> int:
+def _seal(entry: Path, sizes: Sizes, facts: object, sources: bytes) -> int:
     """Returns a checksum that is quick at any size: of each file's size, time and 16 samples."""
-    crc = zlib.crc32(json.dumps([sizes, facts]).encode())
+    crc = zlib.crc32(json.dumps([sizes, facts]).encode(), zlib.crc32(sources))
     for name in sizes:
         with (entry / name).open("rb", buffering=0) as file:
             status = os.fstat(file.fileno())

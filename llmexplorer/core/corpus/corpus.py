@@ -3,7 +3,7 @@
 import os
 import zlib
 from bisect import bisect_right
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
@@ -64,7 +64,7 @@ class Facts:
     field_names: list[str] = field(default_factory=list)
     is_templated: bool = False  # then documents need not end at their end-of-text tokens
     held_out_token: int | None = None  # where the files that were named as validation start
-    sources: list[dict[str, Any]] = field(default_factory=list)  # name, bytes, sha256
+    sources: Sequence[dict[str, Any]] = field(default_factory=list)  # name, bytes, sha256
     report: Report = field(default_factory=Report)
     part_folders: list[str] = field(default_factory=list)  # in the cache, where it was joined
     # Only from token files: the sampling that made them, and the tokenizer that reads them.
@@ -144,7 +144,7 @@ class Corpus:
         # The list of files can be huge, and whoever needs it can make it again.
         return {
             **vars(self),
-            "listing": self.listing and replace(self.listing, files=(), skipped=()),
+            "listing": self.listing and replace(self.listing, found=(), skipped=()),
         }
 
     def ids(self, start: int, stop: int) -> list[int]:

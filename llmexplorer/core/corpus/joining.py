@@ -64,6 +64,7 @@ class _Joiner:
     def __init__(self, writer: TableWriter, with_tokens: bool) -> None:
         self._writer, self._with_tokens = writer, with_tokens
         self._facts = Facts()  # of the finished parts
+        self._sources: list[dict[str, Any]] = []
         self._limits = Report()
         self._fields = FieldWriter(writer, self._limits)
         self._begin_part()
@@ -116,7 +117,7 @@ class _Joiner:
 
     def finish_part(self, stage: Stage, is_held_out: bool) -> None:
         before, part = self._facts, stage.facts
-        before.sources.extend(part.sources)
+        self._sources += part.sources
         before.part_folders.append(str(stage.lease.folder))
         # A split that is held out is not mixed with the others, so it needs no warning.
         before.report.merge(replace(part.report, splits=[]) if is_held_out else part.report)
@@ -135,4 +136,5 @@ class _Joiner:
 
     def result(self) -> tuple[Sizes, Facts]:
         self._facts.report.merge(self._limits)
-        return self._writer.flush(), replace(self._facts, field_names=self._fields.names)
+        facts = replace(self._facts, field_names=self._fields.names, sources=self._sources)
+        return self._writer.flush(), facts

@@ -31,16 +31,17 @@ def load_texts(request: Request, interactive: bool = False) -> Work[Corpus]:
     """With `interactive`, heavy work goes to a child, and reports carry the corpus so far."""
     tokenizer = yield from load_tokenizer(request.tokenizer or "gpt2")
     listing = list_sources(request.paths, request.reading, request.validation_paths)
+    key = cache.key_of(listing.stamp, request.reading, tokenizer)
+    cached = CachedCorpus(request, listing, key, tokenizer, interactive)
+    if corpus := cached.find():  # before the parts are formed, which takes a step for each file
+        return corpus
     parts = parts_of(listing)
     if listing.held_out_count:
         parts[0] = as_read_before(parts[0], tokenizer)
-    if is_lone(parts):
-        key = parts[0].key(tokenizer)
-    else:
-        key = cache.key_of(listing.stamp, request.reading, tokenizer)
-    cached = CachedCorpus(request, listing, key, tokenizer, interactive)
-    if corpus := cached.find():
-        return corpus
+    if is_lone(parts) and parts[0].key(tokenizer) != key:
+        cached = CachedCorpus(request, listing, parts[0].key(tokenizer), tokenizer, interactive)
+        if corpus := cached.find():
+            return corpus
     fill = filler_of(parts, tokenizer, request)
     if interactive and listing.size > _SMALL_BYTES:
         fill = partial(in_process, fill)
@@ -56,8 +57,9 @@ def _is_slow_to_start(name: str) -> bool:
 
 
 def _has_idle_globs(listing: Listing) -> bool:
-    are_named = (file.is_named and not is_named_as_archive(file.name) for file in listing.files)
-    return bool(listing.options.include or listing.options.exclude) and all(are_named)
+    return bool(listing.options.include or listing.options.exclude) and all(
+        file.is_named and not is_named_as_archive(file.name) for file in listing.files
+    )
 
 
 def _named_for_validation(listing: Listing) -> list[str]:

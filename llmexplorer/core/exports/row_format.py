@@ -242,4 +242,4 @@ def _bytes_for_spans(export: Export) -> int:
 
 def _sources_in_shards(export: Export) -> list[dict[str, Any]]:
     sources = export.corpus.facts.sources
-    return sources if len(sources) <= _MOST_SOURCES_IN_A_SHARD else []
+    return list(sources) if len(sources) <= _MOST_SOURCES_IN_A_SHARD else []

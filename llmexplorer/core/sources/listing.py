@@ -1,48 +1,53 @@
-"""From the paths that a user names to the files behind them, and how to tell that they changed."""
+"""From the paths that a user names to the files behind them."""
 
-import errno
-import hashlib
-import os
 import stat
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from functools import cached_property
+from itertools import chain
+from operator import itemgetter
 from pathlib import Path
-from typing import NamedTuple
 
 from llmexplorer.core.base.errors import ExplorerError, SettingError, explained
-from llmexplorer.core.base.export_marks import is_export_folder, split_of
 from llmexplorer.core.sources.options import ReadingOptions
-from llmexplorer.core.sources.report import Skip
-from llmexplorer.core.sources.selection import is_hidden, is_our_export, reasons_to_skip
+from llmexplorer.core.sources.selection import may_skip_any, reasons_to_skip
+from llmexplorer.core.sources.source_file import (
+    Folder,
+    SourceFile,
+    Tree,
+    is_unchanged,
+    named_file,
+    stamp_of,
+)
+from llmexplorer.core.sources.walking import Skipped, Walk, identity
 
-
-@dataclass(frozen=True)
-class SourceFile:
-    path: Path
-    name: str  # as shown and exported: never an absolute path
-    size: int
-    times: tuple[int, int]  # modified, and status changed: a copy can preserve the first
-    is_named: bool  # by the user, not found in a folder: so it is never skipped
-
-
-class Skipped(NamedTuple):
-    name: str
-    reason: Skip
+__all__ = ["Listing", "SourceFile", "is_unchanged", "list_sources", "stamp_of"]
 
 
 @dataclass(frozen=True)
 class Listing:
     paths: tuple[Path, ...]  # what it was made from
     options: ReadingOptions
-    files: tuple[SourceFile, ...]
+    found: tuple[SourceFile | Tree, ...]
     skipped: tuple[Skipped, ...]
     validation_paths: tuple[Path, ...] = ()
     held_out_count: int = 0  # of the last files, which those paths lead to
 
+    @cached_property
+    def files(self) -> tuple[SourceFile, ...]:
+        lists = (each.files() if isinstance(each, Tree) else [each] for each in self.found)
+        return tuple(chain.from_iterable(lists))
+
+    @property
+    def file_count(self) -> int:
+        """Returns `len(files)` without making them."""
+        trees = [each for each in self.found if isinstance(each, Tree)]
+        in_trees = sum(len(folder.entries) for tree in trees for folder in tree.folders)
+        return len(self.found) - len(trees) + in_trees
+
     @property
     def is_one_named_file(self) -> bool:
-        return len(self.paths) == len(self.files) == 1 and self.files[0].is_named
+        return len(self.paths) == self.file_count == 1 and self.files[0].is_named
 
     def again(self) -> "Listing":
         """Returns the listing of the same paths as they are now."""
@@ -55,22 +60,8 @@ class Listing:
     @cached_property
     def stamp(self) -> str:
         """Returns a hash that changes whenever a source does."""
-        stamp = stamp_of(self.files, self.is_one_named_file)
+        stamp = stamp_of(self.found, self.is_one_named_file)
         return f"{stamp}-{self.held_out_count}" if self.held_out_count else stamp
-
-
-def stamp_of(files: Sequence[SourceFile], is_alone: bool) -> str:
-    identities = [
-        (os.fspath(file.path), file.name, file.size, file.times, file.is_named) for file in files
-    ]
-    return hashlib.sha256(ascii([identities, is_alone]).encode()).hexdigest()
-
-
-def is_unchanged(file: SourceFile) -> bool:
-    try:
-        return _source_file(file.path, file.name, file.path.stat(), file.is_named) == file
-    except OSError:
-        return False
 
 
 def list_sources(
@@ -95,9 +86,9 @@ def _with_held_out(listing: Listing, held_out: Listing) -> Listing:
         raise ExplorerError(f"{held_out.paths[0]} holds no file to use for validation.")
     training = []
     for file in listing.files:
-        identity = _identity_of(file)
-        if identity in last:  # it keeps its name, which a rule may mention
-            last[identity] = replace(last[identity], name=file.name)
+        same = _identity_of(file)
+        if same in last:  # it keeps its name, which a rule may mention
+            last[same] = replace(last[same], name=file.name)
         else:
             training.append(file)
     if listing.files and not training:
@@ -108,99 +99,45 @@ def _with_held_out(listing: Listing, held_out: Listing) -> Listing:
 
 def _identity_of(file: SourceFile) -> tuple[int, int]:
     with explained("open", file.path):
-        return _identity(file.path.stat())
+        return identity(file.path.stat())
 
 
 def _list(paths: Sequence[Path], options: ReadingOptions, names_folders: bool) -> Listing:
-    files: list[SourceFile] = []
+    found: list[SourceFile | Tree] = []
     skipped: list[Skipped] = []
     for path in paths:
         with explained("open", path):
             status = path.stat()
         if stat.S_ISDIR(status.st_mode):
             prefix = f"{path.resolve().name}/" if names_folders else ""
-            top = _Folder(path.absolute(), prefix, frozenset([_identity(status)]))
-            files += _chosen_files(top, options, skipped)
+            walk = Walk(path, status, prefix)
+            skipped += walk.skipped
+            found.append(Tree(_chosen(walk.folders, prefix, options, skipped)))
         elif stat.S_ISREG(status.st_mode):
-            files.append(_source_file(path.absolute(), path.name, status, is_named=True))
+            found.append(named_file(path, status))
         else:
             raise ExplorerError(f"{path} is a pipe or a device. Save its text to a file first.")
     absolute = tuple(path.absolute() for path in paths)
-    return Listing(absolute, options, tuple(files), tuple(sorted(skipped)))
+    return Listing(absolute, options, tuple(found), tuple(sorted(skipped)))
 
 
-@dataclass(frozen=True)
-class _Folder:
-    path: Path
-    prefix: str  # of its files' names
-    lineage: frozenset[tuple[int, int]]  # itself and the folders above it: a link may lead back up
-
-
-def _chosen_files(
-    top: _Folder, options: ReadingOptions, skipped: list[Skipped]
-) -> list[SourceFile]:
-    found = sorted(_walk(top, skipped), key=lambda file: file.name)
-    paths = [file.name.removeprefix(top.prefix) for file in found]
-    reasons = reasons_to_skip(paths, options, top.prefix.rstrip("/"))
+def _chosen(
+    folders: list[Folder], prefix: str, options: ReadingOptions, skipped: list[Skipped]
+) -> list[Folder]:
+    """Returns the folders with only the files to read, and adds the others to `skipped`."""
+    if not any(may_skip_any(map(itemgetter(0), each.entries), options) for each in folders):
+        return folders
+    names = [folder.names() for folder in folders]
+    paths = [name.removeprefix(prefix) for name in chain.from_iterable(names)]
+    reasons = iter(reasons_to_skip(paths, options, prefix.rstrip("/")))
     chosen = []
-    for file, reason in zip(found, reasons, strict=True):
-        if reason:
-            skipped.append(Skipped(file.name, reason))
-        else:
-            chosen.append(file)
-    return chosen
-
-
-def _walk(top: _Folder, skipped: list[Skipped]) -> list[SourceFile]:
-    """Returns the files at any depth of a folder, and adds the other entries to `skipped`."""
-    files, waiting = [], [top]
-    while waiting:
-        folder = waiting.pop()
-        with explained("read", folder.path):
-            paths = list(folder.path.iterdir())
-        holds_an_export = is_export_folder(folder.path)
-        is_the_export = holds_an_export and folder is top  # which the user is opening
-        for path in paths:
-            name = folder.prefix + path.name
-            status = None if is_hidden(path.name) else _status_of(path, top.path)
-            if not status or getattr(status, "st_file_attributes", 0) & stat.FILE_ATTRIBUTE_HIDDEN:
-                skipped.append(Skipped(_as_text(name), Skip.HIDDEN))
-            elif stat.S_ISDIR(status.st_mode) and _identity(status) not in folder.lineage:
-                waiting.append(_Folder(path, f"{name}/", folder.lineage | {_identity(status)}))
-            elif not stat.S_ISREG(status.st_mode):
-                skipped.append(Skipped(_as_text(name), Skip.NO_FILE))
-            elif not is_the_export and is_our_export(
-                path.name, holds_an_export, partial(split_of, path)
-            ):
-                skipped.append(Skipped(_as_text(name), Skip.OUR_EXPORT))
+    for folder, own_names in zip(folders, names, strict=True):
+        entries = []
+        for entry, name in zip(folder.entries, own_names, strict=True):
+            if reason := next(reasons):
+                skipped.append(Skipped(name, reason))
             else:
-                files.append(_source_file(path, name, status, is_named=False))
-    return files
-
-
-def _status_of(path: Path, top: Path) -> os.stat_result:
-    """Returns the status of what `path` leads to, or of the link itself if that is broken."""
-    with explained("read", path):
-        try:
-            return path.stat() if path.exists() else path.lstat()
-        except OSError as error:
-            if error.errno != errno.ENAMETOOLONG:
-                raise
-    raise ExplorerError(
-        f"Cannot read {top}: a path in it, {len(path.relative_to(top).parts):,} levels down, is "
-        f"longer than this system allows. Move those files higher up."
-    )
-
-
-def _identity(status: os.stat_result) -> tuple[int, int]:
-    return status.st_dev, status.st_ino
-
-
-def _source_file(path: Path, name: str, status: os.stat_result, is_named: bool) -> SourceFile:
-    times = status.st_mtime_ns, status.st_ctime_ns
-    return SourceFile(path, _as_text(name), status.st_size, times, is_named)
-
-
-def _as_text(name: str) -> str:
-    """Returns a file's name as text, which it need not be."""
-    return name.encode("utf-8", "backslashreplace").decode()
+                entries.append(entry)
+        if entries:
+            chosen.append(replace(folder, entries=entries))
+    return chosen

@@ -1,7 +1,7 @@
 """Which of the files in a folder or an archive are read: globs, side files and our own exports."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from fnmatch import translate
 from functools import lru_cache
 from glob import escape
@@ -12,12 +12,15 @@ from llmexplorer.core.sources.options import ReadingOptions
 from llmexplorer.core.sources.report import Skip
 
 _PACKED = r"(\.(gz|gzip|bz2|xz|zst|zstd))*$"
-_DATASET_FILE = re.compile(rf"\.(jsonl|ndjson|jsonlines|parquet|pq|arrow|feather){_PACKED}", re.I)
+_DATASET_ENDING = re.compile(r"\.(jsonl|ndjson|jsonlines|parquet|pq|arrow|feather)", re.I)
+_DATASET_FILE = re.compile(_DATASET_ENDING.pattern + _PACKED, re.I)
 _ARCHIVE = re.compile(rf"\.(zip|tar|tgz|tbz2?|txz|tzst){_PACKED}", re.I)
 _SIDE_FILE = re.compile(
     r"readme.*|licen[sc]e.*|dataset_info.*\.json|dataset_dict\.json|state\.json|_[^.]*", re.I
 )
 _CLUTTER = ("desktop.ini", "thumbs.db", "__macosx")
+_EXPORT_ENDINGS = (".pt", ".pth", ".val")  # or none at all
+_NAME_WITHOUT_STEM_OR_ENDING = re.compile(r"/[^./]*+/|/\.")
 
 
 def is_hidden(name: str) -> bool:
@@ -32,7 +35,20 @@ def is_our_export(name: str, is_beside_manifest: bool, split: Callable[[], str |
     """`split` reads the file's mark, so it is called only where the name allows an export."""
     if is_beside_manifest and (name == MANIFEST or NAME_IN_FOLDER.fullmatch(name)):
         return True
-    return splitext(name)[1].lower() in (".pt", ".pth", ".val", "") and split() is not None
+    return splitext(name)[1].lower() in (*_EXPORT_ENDINGS, "") and split() is not None
+
+
+def names_to_look_into(names: list[str]) -> list[str]:
+    """Returns those of a folder's names that may be hidden, or an export that stands alone."""
+    if not _has_telling_name("/".join(names)):
+        return []
+    return list(filter(_has_telling_name, names))
+
+
+def _has_telling_name(joined_names: str) -> bool:
+    text = f"/{joined_names.lower()}/"
+    has_ending = any(f"{ending}/" in text for ending in _CLUTTER + _EXPORT_ENDINGS)
+    return has_ending or bool(_NAME_WITHOUT_STEM_OR_ENDING.search(text))
 
 
 def anchored(path: str) -> str:
@@ -44,6 +60,11 @@ def steps_to(path: str) -> list[str]:
     """Returns the path of each folder on the way, and the path itself."""
     names = path.split("/")
     return ["/".join(names[:depth]) for depth in range(1, len(names) + 1)]
+
+
+def may_skip_any(names: Iterable[str], options: ReadingOptions) -> bool:
+    """Tells whether `reasons_to_skip` could find one among files of these names."""
+    return bool(options.include or options.exclude or _DATASET_ENDING.search("/".join(names)))
 
 
 def reasons_to_skip(

@@ -36,7 +36,7 @@ class SourceWatch(QObject):
         self._job.cancel()
         self._timer.stop()
         if corpus.listing and corpus.complete:
-            self._timer.start(_INTERVAL_MS * (1 + len(corpus.listing.files) // _FILES_PER_INTERVAL))
+            self._timer.start(_INTERVAL_MS * (1 + corpus.listing.file_count // _FILES_PER_INTERVAL))
 
     def _look(self) -> None:
         self._job.start(one_step("Looking", self._state.corpus.changed_on_disk), self._tell)

@@ -1,5 +1,7 @@
 import errno
+import hashlib
 import os
+import pickle
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -26,6 +28,12 @@ def test_a_second_opening_does_not_tokenize(monkeypatch):
     again = open_corpus(SAMPLE)
     assert isinstance(again.tokens, np.memmap)
     assert again.tokens.tolist() == first.tokens.tolist() == gpt2_ids(SAMPLE_TEXT)
+    assert (
+        first.facts.sources
+        == again.facts.sources
+        == pickle.loads(pickle.dumps(again)).facts.sources
+    )
+    assert again.facts.sources != []
 
 
 def test_options_are_part_of_the_identity(write):
@@ -53,7 +61,7 @@ def test_a_source_that_changes_while_it_is_read_is_refused(write):
     assert entries() == []
 
 
-@pytest.mark.parametrize("name", ["tokens", "marks", "corpus.json"])
+@pytest.mark.parametrize("name", ["tokens", "marks", "corpus.json", "sources.json"])
 @pytest.mark.parametrize(
     "damage",
     [
@@ -66,7 +74,9 @@ def test_a_source_that_changes_while_it_is_read_is_refused(write):
 def test_a_damaged_entry_is_rebuilt(name, damage):
     open_corpus(SAMPLE)
     damage(entries()[0] / name)
-    assert open_corpus(SAMPLE).tokens.tolist() == gpt2_ids(SAMPLE_TEXT)
+    again = open_corpus(SAMPLE)
+    assert again.tokens.tolist() == gpt2_ids(SAMPLE_TEXT)
+    assert again.facts.sources[0]["sha256"] == hashlib.sha256(SAMPLE.read_bytes()).hexdigest()
     assert len(entries()) == 1
 
 

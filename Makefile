@@ -33,7 +33,7 @@ setup: .venv/installed
 .venv/installed: pyproject.toml constraints.txt
 	@$(PYTHON) -c 'import sys; sys.exit("llmexplorer needs Python 3.11 or newer: make PYTHON=python3.11" if sys.version_info < (3, 11) else 0)'
 	$(PYTHON) -m venv .venv
-	$(INSTALL) --editable '.[dev,hf]'
+	$(INSTALL) --editable '.[cluster,dev,hf]'
 	touch $@
 
 # transformers holds .venv at tokenizers 0.23, so 1.x lies apart, for the test that runs with it.

@@ -38,6 +38,7 @@ def open_corpus(
     document_per: str | None = None,
     read_as: str | None = None,
     jobs: int | None = None,
+    cluster: str | None = None,
 ) -> Corpus:
     """`open_corpus("the-verdict.txt").tokens` is a read-only, memory-mapped array of 5,145 IDs.
 
@@ -59,6 +60,7 @@ def open_corpus(
         "document_per": document_per,
         "read_as": read_as,
         "jobs": jobs,
+        "cluster": cluster,
     }
     given = {name: value for name, value in options.items() if value is not None}
     corpus = finish(open_anything(Wanted(tuple(map(Path, listed)), given))).corpus
@@ -83,6 +85,7 @@ def export_corpus(
     validation_from: PathLike | Sequence[PathLike] | None = None,
     weight: Sequence[tuple[str, float]] | Mapping[str, float] | None = None,
     shuffle_documents: bool | None = None,
+    cluster: str | None = None,
     **sampling: Any,
 ) -> list[Path]:
     """`export_corpus(open_corpus("a.txt"), "a.pt", max_length=4, stride=4)` returns the files.
@@ -90,6 +93,7 @@ def export_corpus(
     `corpus` may be a string of text, and only then takes a `tokenizer`. The sampling keywords are
     max_length, stride, batch_size, shuffle, seed, drop_last, validation, split_at_document,
     method, truncate, bos and loss. They and the recipe's keywords win over what a workspace brings.
+    A corpus that was opened with a `cluster` is exported with it too.
     """
     if unknown := sampling.keys() - SAMPLING_SETTINGS:
         raise TypeError(f"export_corpus() got an unexpected keyword argument {min(unknown)!r}")
@@ -111,7 +115,7 @@ def export_corpus(
         corpus = finish(open_anything(wanted)).corpus
     elif tokenizer is not None:
         raise SettingError("A corpus brings its own tokenizer. Pass it to open_corpus.")
-    opened = finish(with_overrides(corpus, given | sampling))
+    opened = finish(with_overrides(corpus, given | sampling | {"cluster": cluster}))
     _log(each for each in opened.corpus.facts.warnings if each not in corpus.facts.warnings)
     export = finish(export_of(opened.corpus, opened.recipe, opened.spec, settings))
     _log(problem for problem in problems_of(export) if not problem.blocks_export)

@@ -14,6 +14,7 @@ from llmexplorer.core.base.errors import SettingError
 from llmexplorer.core.base.problems import flag_name, flag_words
 from llmexplorer.core.base.units import parse_size
 from llmexplorer.core.base.visible import terminal_safe
+from llmexplorer.core.cluster.address import checked_address
 from llmexplorer.core.opening import OVERRIDABLE, Wanted
 from llmexplorer.core.recipe.overriding import RECIPE_SETTINGS, SAMPLING_SETTINGS
 from llmexplorer.core.sampling.spec import LOSSES, METHODS, SamplingSpec
@@ -166,6 +167,12 @@ def _reading(parser: _Parser) -> None:
     )
     group.add_argument("--read-as", choices=CHOICES["read_as"], help="in place of a file's ending")
     group.add_argument("--jobs", type=int, metavar="N", help="files to work on at once")
+    group.add_argument(
+        "--cluster",
+        type=_value(checked_address),
+        metavar="ADDRESS",
+        help="a Dask scheduler, whose workers tokenize, hash and write",
+    )
     group.add_argument("--dtype", choices=DTYPES, help="of a token file that does not say")
     _switch(group, "strict", "refuse bad bytes and broken records")
     _switch(group, "keep_newlines", "leave CR and CRLF as they are")

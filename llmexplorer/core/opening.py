@@ -9,6 +9,7 @@ from typing import Any, TypeVar
 from llmexplorer.core import workspace
 from llmexplorer.core.base.errors import SettingError, explained
 from llmexplorer.core.base.work import Progress, Work, relabel
+from llmexplorer.core.cluster.address import checked_address
 from llmexplorer.core.corpus.building import corpus_of_text
 from llmexplorer.core.corpus.corpus import TYPED_NAME, Corpus, Request
 from llmexplorer.core.exports.surely_text import is_surely_text
@@ -31,6 +32,7 @@ Settings = TypeVar("Settings", ReadingOptions, SamplingSpec)
 OVERRIDABLE = (
     "tokenizer",
     "jobs",
+    "cluster",
     *RECIPE_SETTINGS,
     *(each.name for each in fields(ReadingOptions) + fields(SamplingSpec)),
 )
@@ -53,7 +55,8 @@ class Wanted:
         if corpus.validation_paths:
             overrides["validation_from"] = tuple(map(str, corpus.validation_paths))
         if corpus.request:
-            return cls(corpus.request.paths, overrides | {"jobs": corpus.request.jobs})
+            running = {"jobs": corpus.request.jobs, "cluster": corpus.cluster}
+            return cls(corpus.request.paths, overrides | running)
         return cls((), overrides, corpus.source_text, corpus.name)
 
     def with_changes(self, changes: Mapping[str, Any]) -> "Wanted":
@@ -125,12 +128,29 @@ def with_overrides(corpus: Corpus, overrides: Mapping[str, Any]) -> Work[Opened]
     """Applies recipe and sampling settings to an open corpus. Other validation files reopen it."""
     brought = STORED_RECIPE.read(corpus.brought_recipe or {})
     recipe, spec = overridden(brought, corpus.brought_sampling or SamplingSpec(), overrides)
+    if cluster := (yield from _checked_cluster(overrides, corpus.request is not None)):
+        corpus = replace(
+            corpus, request=corpus.request and replace(corpus.request, cluster=cluster)
+        )
     if tuple(map(Path, recipe.validation_from)) != corpus.validation_paths:
         wanted = Wanted.again(corpus).with_changes({"validation_from": recipe.validation_from})
         if corpus.listing and not corpus.is_from_token_files:  # the working folder may have changed
             wanted = replace(wanted, paths=corpus.listing.paths)
         corpus = yield from _load(wanted, interactive=False)
     return _with_asked_cut(Opened(corpus, spec, recipe=recipe), overrides)
+
+
+def _checked_cluster(overrides: Mapping[str, Any], has_files: bool) -> Work[str | None]:
+    """Returns the address of the cluster that is asked for, once its workers have answered."""
+    if overrides.get("cluster") is None:
+        return None
+    from llmexplorer.core.corpus.spreading import check_cluster
+
+    address = checked_address(overrides["cluster"])
+    if not has_files:
+        raise SettingError("A cluster works on files. Save this text, and open that file.")
+    yield from check_cluster(address)
+    return address
 
 
 def _with_asked_cut(opened: Opened, given: Mapping[str, Any]) -> Opened:
@@ -183,6 +203,7 @@ def named_by(saved: workspace.Workspace) -> Wanted:
 
 def _load(wanted: Wanted, interactive: bool) -> Work[Corpus]:
     reading, chosen = wanted.override(ReadingOptions()), wanted.overrides.get("tokenizer")
+    cluster = yield from _checked_cluster(wanted.overrides, wanted.text is None)
     if wanted.text is not None:
         if wanted.validation_paths:
             raise SettingError(
@@ -193,11 +214,13 @@ def _load(wanted: Wanted, interactive: bool) -> Work[Corpus]:
     elif not wanted.paths:
         raise SettingError("Name at least one file or folder.")
     else:
-        work = _load_files(wanted, reading, interactive)
+        work = _load_files(wanted, reading, cluster, interactive)
     return (yield from work)
 
 
-def _load_files(wanted: Wanted, reading: ReadingOptions, interactive: bool) -> Work[Corpus]:
+def _load_files(
+    wanted: Wanted, reading: ReadingOptions, cluster: str | None, interactive: bool
+) -> Work[Corpus]:
     # The readers are many modules, which a start on the sample does without.
     from llmexplorer.core.corpus.loading import load_texts
 
@@ -214,6 +237,8 @@ def _load_files(wanted: Wanted, reading: ReadingOptions, interactive: bool) -> W
                 "Token files cannot be joined with validation files. Open the texts that they "
                 "were made from, or hold out a share."
             )
-        return load_token_files(files, Request(wanted.paths, chosen, reading), interactive)
-    request = Request(wanted.paths, chosen or wanted.usual_tokenizer, reading, jobs, held_out)
+        request = Request(wanted.paths, chosen, reading, cluster=cluster)
+        return load_token_files(files, request, interactive)
+    tokenizer = chosen or wanted.usual_tokenizer
+    request = Request(wanted.paths, tokenizer, reading, jobs, held_out, cluster)
     return load_texts(request, interactive)

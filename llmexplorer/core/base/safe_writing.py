@@ -97,6 +97,13 @@ class Transaction:
                 file.flush()
                 os.fsync(file.fileno())
 
+    def expect(self, names: Sequence[str]) -> Path:
+        """Returns the folder in which others must put these files, flushed, before the commit."""
+        with explained("write", self._out):
+            self._new.mkdir(exist_ok=True)
+        self._names += names
+        return self._new
+
     def flush_behind(self, file: IO[bytes]) -> None:
         """Keeps the disk busy while we compute, so that little is left for the last flush."""
         if self._flush is None or self._flush.done():

@@ -1,7 +1,6 @@
 """A corpus: one flat array of token IDs, and what is known about it."""
 
 import os
-import zlib
 from bisect import bisect_right
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -12,7 +11,6 @@ from typing import Any
 from llmexplorer.core.base.arrays import Ids
 from llmexplorer.core.base.errors import ExplorerError, SettingError
 from llmexplorer.core.base.problems import Problem
-from llmexplorer.core.base.work import Progress, Work
 from llmexplorer.core.corpus.fields import Column, column_at
 from llmexplorer.core.corpus.tables import Tables
 from llmexplorer.core.sampling.spec import SamplingSpec
@@ -194,14 +192,6 @@ class Corpus:
             return self.listing.again().stamp != self.listing.stamp
         except ExplorerError:
             return True
-
-    def is_intact(self) -> Work[bool]:
-        """Tells whether every token is still as it was written. This reads them all."""
-        crc = 0
-        for start in range(0, len(self), 1 << 23):
-            crc = zlib.crc32(self.tokens[start : start + (1 << 23)].data, crc)
-            yield Progress("Checking the tokens", start, len(self))
-        return crc == self.facts.tokens_crc
 
 
 def refuse_sources(corpus: Corpus, *paths: Path, test_sets: Iterable[str] = ()) -> None:

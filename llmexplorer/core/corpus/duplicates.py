@@ -6,10 +6,12 @@ from numpy.typing import NDArray
 from llmexplorer.core.base.arrays import Ids, Indices, blocks
 from llmexplorer.core.base.span_hashes import Hashes, Spans, joined
 from llmexplorer.core.base.work import Progress, Work
+from llmexplorer.core.cluster.tasks import Tasks, ranges_for
 from llmexplorer.core.corpus.corpus import Corpus
 from llmexplorer.core.corpus.documents import document_starts, text_lengths
+from llmexplorer.core.corpus.spreading import for_each_document, spread
 
-_STAGE = "Looking for duplicates"
+_STAGE, _COMPARING = "Looking for duplicates", "Comparing copies"
 
 
 def first_copies(corpus: Corpus) -> Work[Indices]:
@@ -17,15 +19,18 @@ def first_copies(corpus: Corpus) -> Work[Indices]:
 
     A document that repeats no earlier one gets its own index.
     """
+    firsts = _first_with_the_same((yield from for_each_document(corpus, _STAGE, _hashes)))
     tokens = np.asarray(corpus.tokens)
     starts, lengths = document_starts(corpus), text_lengths(corpus)
-    firsts = _first_with_the_same((yield from _hashes(tokens, starts, lengths)))
     suspects = np.flatnonzero(firsts != np.arange(len(firsts)))
     is_unlike = lengths[suspects] != lengths[firsts[suspects]]
     as_long = suspects[~is_unlike]
-    is_unlike[~is_unlike] = yield from _differ(
-        tokens, starts[as_long], starts[firsts[as_long]], lengths[as_long]
+    pairs = starts[as_long], starts[firsts[as_long]], lengths[as_long]
+    pieces = ranges_for(corpus.cluster, len(as_long))
+    differing = yield from spread(
+        corpus.cluster, Tasks(_COMPARING, _differ, (tokens, *pairs), pieces)
     )
+    is_unlike[~is_unlike] = np.concatenate([np.zeros(0, np.bool_), *differing])
     # What merely shares a hash with its group's first is rare enough for a plain loop.
     seen: dict[bytes, int] = {}
     for document in suspects[is_unlike].tolist():
@@ -48,9 +53,10 @@ def _first_with_the_same(hashes: Hashes) -> Indices:
     return firsts
 
 
-def _hashes(tokens: Ids, starts: Indices, lengths: Indices) -> Work[Hashes]:
-    """Returns the hash of each span's IDs, each plus 1 so that an ID of 0 counts."""
-    hashes, stops = np.zeros(len(starts), np.uint64), starts + lengths
+def _hashes(corpus: Corpus) -> Work[Hashes]:
+    """Returns the hash of each document's IDs, each plus 1 so that an ID of 0 counts."""
+    tokens, starts = np.asarray(corpus.tokens), document_starts(corpus)
+    hashes, stops = np.zeros(len(starts), np.uint64), starts + text_lengths(corpus)
     for block in blocks(range(len(tokens)), values_each=4):  # these stay in the processor's cache
         spans = Spans(tokens[block.start : block.stop].astype(np.uint64) + np.uint64(1))
         touched = slice(stops.searchsorted(block.start, "right"), starts.searchsorted(block.stop))
@@ -64,9 +70,11 @@ def _hashes(tokens: Ids, starts: Indices, lengths: Indices) -> Work[Hashes]:
 
 
 def _differ(
-    tokens: Ids, starts: Indices, other_starts: Indices, lengths: Indices
+    tokens: Ids, starts: Indices, other_starts: Indices, lengths: Indices, pairs: range
 ) -> Work[NDArray[np.bool_]]:
-    """Tells for each pair of spans whether any token differs. They are read as if end to end."""
+    """Tells for these pairs of spans whether any token differs. They are read as if end to end."""
+    chosen = slice(pairs.start, pairs.stop)
+    starts, other_starts, lengths = starts[chosen], other_starts[chosen], lengths[chosen]
     ends, total = np.cumsum(lengths), int(lengths.sum())
     begins = ends - lengths
     differs = np.zeros(len(starts), np.bool_)
@@ -81,5 +89,5 @@ def _differ(
             for each in (starts, other_starts)
         )
         differs[ends.searchsorted(positions[ours != theirs], "right")] = True
-        yield Progress("Comparing copies", block.start, total)
+        yield Progress(_COMPARING, block.start, total)
     return differs

@@ -21,6 +21,12 @@ def is_lone(parts: list[Part]) -> bool:
 
 
 def filler_of(parts: list[Part], tokenizer: Tokenizer, request: Request) -> Filler:
+    if request.cluster:
+        from llmexplorer.core.corpus.cluster_filling import join_on_cluster, tokenize_on_cluster
+
+        if is_lone(parts):
+            return partial(tokenize_on_cluster, request.cluster, parts[0], tokenizer)
+        return partial(join_on_cluster, request.cluster, parts, tokenizer, request.jobs)
     if is_lone(parts):
         return partial(tokenize_part, parts[0], tokenizer)
     return partial(join_on_threads, parts, tokenizer, request.jobs or usual_jobs())

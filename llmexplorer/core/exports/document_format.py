@@ -2,6 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Generator, Iterable, Iterator
+from functools import partial
 from pathlib import Path
 from typing import IO
 
@@ -92,26 +93,27 @@ class DocumentFormat(Format):
         }
 
     def prepare(self, export: Export, split: str, meta: Meta) -> Work[SideWriter]:
-        corpus, stream, side = export.corpus, export.plan.stream, export.sides[split]
-
-        def write(file: IO[bytes], planned: PlannedFile) -> Generator[int, None, None]:
-            token_count = 0
-
-            def blocks() -> Iterator[DocumentRows]:
-                nonlocal token_count
-                for rows, token_count in rows_in(corpus, stream, planned.span):  # noqa: B007
-                    yield rows
-
-            for _ in self.write_rows(file, corpus, blocks()):
-                yield planned.size * token_count // len(planned.span)
-
+        stream, side = export.plan.stream, export.sides[split]
         yield from ()
         description = {
             "first_token": side.first_token,
             "token_count": side.token_count,
             "documents": len(edges_in(stream, range(side.first_token, side.end_token))) - 1,
         }
-        return SideWriter(description, write)
+        return SideWriter(description, partial(self._write, export))
+
+    def _write(
+        self, export: Export, file: IO[bytes], planned: PlannedFile
+    ) -> Generator[int, None, None]:
+        corpus, token_count = export.corpus, 0
+
+        def blocks() -> Iterator[DocumentRows]:
+            nonlocal token_count
+            for rows, token_count in rows_in(corpus, export.plan.stream, planned.span):  # noqa: B007
+                yield rows
+
+        for _ in self.write_rows(file, corpus, blocks()):
+            yield planned.size * token_count // len(planned.span)
 
     def first_fault(self, path: Path, listed: Manifest) -> Work[str | None]:
         done = 0

@@ -1,7 +1,6 @@
 """Export a corpus: check everything that can be checked first, then write all or nothing."""
 
 from collections.abc import Mapping
-from contextlib import closing
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -10,9 +9,10 @@ from llmexplorer.core.base.errors import ExplorerError, SettingError, explained
 from llmexplorer.core.base.export_marks import MANIFEST
 from llmexplorer.core.base.problems import Problem
 from llmexplorer.core.base.safe_writing import Transaction
-from llmexplorer.core.base.work import Progress, Work, relabel
+from llmexplorer.core.base.work import Work
 from llmexplorer.core.corpus import cache
 from llmexplorer.core.corpus.corpus import Corpus
+from llmexplorer.core.corpus.integrity import is_intact
 from llmexplorer.core.corpus.unknown import unknown_problems
 from llmexplorer.core.exports import manifest, origin_table
 from llmexplorer.core.exports.destination import earlier_files
@@ -22,6 +22,7 @@ from llmexplorer.core.exports.meta import describe
 from llmexplorer.core.exports.recipe_record import recipe_record
 from llmexplorer.core.exports.refusals import refusal_of
 from llmexplorer.core.exports.side_record import record_size
+from llmexplorer.core.exports.staging import stage_files
 from llmexplorer.core.exports.stream_tokens import TOKENS_PER_LOOKUP, lay_out_stream
 from llmexplorer.core.plan.audit import audit
 from llmexplorer.core.recipe.overriding import without_idle_settings
@@ -93,7 +94,7 @@ def write_export(export: Export) -> Work[Exported]:
         yield from _require_intact(corpus)
         if copy_size:
             with explained("write", settings.out):
-                laid_out = yield from lay_out_stream(stream, transaction.scratch)
+                laid_out = yield from lay_out_stream(stream, transaction.scratch, corpus.cluster)
             export = replace(export, laid_out=laid_out)
         yield from _write_files(export, planned, transaction)
         with transaction.alone():  # ask again: something may have taken the place while we wrote
@@ -107,7 +108,7 @@ def write_export(export: Export) -> Work[Exported]:
 
 
 def _require_intact(corpus: Corpus) -> Work[None]:
-    if corpus.tables.lease and not (yield from corpus.is_intact()):
+    if corpus.tables.lease and not (yield from is_intact(corpus)):
         for folder in [corpus.tables.lease.folder, *map(Path, corpus.facts.part_folders)]:
             cache.discard(folder)
         raise ExplorerError("The cached tokens were damaged. Open the corpus again.")
@@ -121,19 +122,7 @@ def _write_files(export: Export, files: list[PlannedFile], transaction: Transact
     writers = {}
     for split in export.sides:
         writers[split] = yield from settings.format.prepare(export, split, meta)
-
-    done, total = 0, sum(file.size for file in files)
-    entries = []
-    for planned in files:
-        write = writers[planned.split].write
-        with transaction.create(planned.name) as file, closing(write(file, planned)) as steps:
-            for written in steps:
-                done += written
-                transaction.flush_behind(file)
-                yield Progress("Writing", done, total)
-        if settings.is_folder:
-            so_far = Progress("Writing", done, total)
-            entries.append((yield from _entry(planned, transaction.staged(planned.name), so_far)))
+    entries = yield from stage_files(export, writers, files, transaction)
     if settings.is_folder:
         sides = {split: writer.description for split, writer in writers.items()}
         origins = {}
@@ -142,8 +131,3 @@ def _write_files(export: Export, files: list[PlannedFile], transaction: Transact
             origins[split] = stored or (yield from origin_table.of_documents(export, side))
         with transaction.create(MANIFEST) as file:
             file.write(manifest.encode({**meta, "splits": sides}, entries, origins))
-
-
-def _entry(planned: PlannedFile, staged: Path, so_far: Progress) -> Work[manifest.Entry]:
-    sha256 = yield from relabel(manifest.hash_file(staged), lambda _: so_far)
-    return manifest.Entry(planned.name, planned.split, staged.stat().st_size, sha256)

@@ -3,6 +3,7 @@
 import math
 from abc import abstractmethod
 from collections.abc import Generator, Iterator, Mapping
+from functools import partial
 from pathlib import Path
 from typing import IO
 
@@ -69,16 +70,17 @@ class FlatFormat(TokenFormat, TokenFileReader):
         return [*problems, *self.trainer_problems(export)]
 
     def prepare(self, export: Export, split: str, meta: Meta) -> Work[SideWriter]:
-        side, dtype = export.sides[split], self.dtype(export.corpus)
-
-        def write(file: IO[bytes], planned: PlannedFile) -> Generator[int, None, None]:
-            yield file.write(self.header(len(planned.span), dtype))
-            for block in export.tokens.blocks(planned.span):
-                yield file.write(block.astype(np.dtype(dtype).newbyteorder("<"), copy=False).data)
-
         yield from ()
-        description = describe_side(export.corpus, export.plan.stream, side)
-        return SideWriter({**description, "unused_ids": None}, write)
+        description = describe_side(export.corpus, export.plan.stream, export.sides[split])
+        return SideWriter({**description, "unused_ids": None}, partial(self.write, export))
+
+    def write(
+        self, export: Export, file: IO[bytes], planned: PlannedFile
+    ) -> Generator[int, None, None]:
+        dtype = self.dtype(export.corpus)
+        yield file.write(self.header(len(planned.span), dtype))
+        for block in export.tokens.blocks(planned.span):
+            yield file.write(block.astype(np.dtype(dtype).newbyteorder("<"), copy=False).data)
 
     def first_fault(self, path: Path, listed: Manifest) -> Work[str | None]:
         blocks = self.read_file(path, None).blocks

@@ -96,7 +96,8 @@ class PlannedFile:
 @dataclass(frozen=True)
 class SideWriter:
     description: Meta  # for the manifest
-    write: Callable[[IO[bytes], PlannedFile], Generator[int, None, None]]  # yields bytes written
+    # It yields the bytes written. It is no closure, since a cluster's workers get it by pickle.
+    write: Callable[[IO[bytes], PlannedFile], Generator[int, None, None]]
     origins: Meta | None = None  # for the manifest, where they are not those of the whole side
 
 

@@ -19,6 +19,7 @@ from llmexplorer.core.base.arrays import Ids, Indices, pieces_of
 from llmexplorer.core.base.errors import ExplorerError
 from llmexplorer.core.base.work import Progress, Work
 from llmexplorer.core.corpus.places import lines_of
+from llmexplorer.core.corpus.spreading import on_a_worker
 from llmexplorer.core.exports.format import Export
 from llmexplorer.core.exports.meta import Meta, is_as_sealed, sealed
 from llmexplorer.core.exports.pt_file import StreamedTensor
@@ -29,6 +30,7 @@ from llmexplorer.core.sampling.windows import Spans, Windows
 KEY = "origins"
 Stored = dict[str, Any]  # plain values: the `blocks`, the first start in each, and some flags
 _AT_ONCE = 1 << 15
+_STAGE = "Noting where the documents came from"
 
 
 class Entries(NamedTuple):
@@ -50,6 +52,10 @@ def estimated_bytes(export: Export) -> int:
 
 def of_documents(export: Export, side: Windows) -> Work[Stored]:
     """Returns the table of a side that is stored whole."""
+    return on_a_worker(export.corpus, _STAGE, _of_documents, export, side)
+
+
+def _of_documents(export: Export, side: Windows) -> Work[Stored]:
     corpus, stream = export.corpus, export.plan.stream
     edges = stream.document_edges(range(side.first_token, side.end_token))
     is_joined = corpus.tokenizer.end_of_text is None and stream.is_whole
@@ -67,6 +73,10 @@ def of_documents(export: Export, side: Windows) -> Work[Stored]:
 
 def of_rows(export: Export, batches: Batches, rows: range) -> Work[Stored]:
     """Returns the table of a side of which only these rows are stored."""
+    return on_a_worker(export.corpus, _STAGE, _of_rows, export, batches, rows)
+
+
+def _of_rows(export: Export, batches: Batches, rows: range) -> Work[Stored]:
     spec = export.plan.spec
     width, ends = spec.max_length + 1, export.plan.stream.document_ends
 
@@ -103,7 +113,7 @@ def _table(
         lines = lines_of(corpus, indices, own)
         firsts.append(int(starts[0]))
         blocks.append(_encoded(Entries(used, starts, lengths, sources, own["record"], lines)))
-        yield Progress("Noting where the documents came from")
+        yield Progress(_STAGE)
     several = corpus.document_count > 1 or len(texts) > 1
     is_lone_text = not several and texts[["record", "line"]].tolist() == [(0, 1)]
     flags = {"by_row": by_row, "has_several": several, "is_lone_text": is_lone_text}

@@ -4,17 +4,21 @@ import tempfile
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
+from typing import IO
 
 import numpy as np
 
 from llmexplorer.core.base.arrays import Ids, Indices, blocks
 from llmexplorer.core.base.work import Progress, Work
+from llmexplorer.core.cluster.tasks import Tasks, ranges_for
+from llmexplorer.core.corpus.spreading import spread
 from llmexplorer.core.sampling.batches import fill_rows
 from llmexplorer.core.sampling.runs import counting
 from llmexplorer.core.sampling.stream import Stream
 from llmexplorer.core.sampling.windows import Spans
 
 TOKENS_PER_LOOKUP = 12_000  # about as many are copied in the time that finding one row takes
+_GATHERING = "Gathering the documents"
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,11 +54,28 @@ class StreamTokens:
         return parts[0] if len(parts) == 1 else np.concatenate(parts)
 
 
-def lay_out_stream(stream: Stream, folder: Path) -> Work[Ids]:
-    """Copies the stream into a file without a name, which lasts as long as the array."""
-    with tempfile.TemporaryFile(dir=folder) as file:
-        for block in blocks(range(len(stream))):
-            file.write(stream.read(block).data)
-            yield Progress("Gathering the documents", block.stop, len(stream))
-        file.flush()
-        return np.memmap(file, stream.corpus_tokens.dtype, "r")
+def lay_out_stream(stream: Stream, folder: Path, cluster: str | None) -> Work[Ids]:
+    """Copies the stream into a file in `folder`, and maps that."""
+    dtype = stream.corpus_tokens.dtype
+    if cluster is None:  # without a name, as Windows could not remove a mapped file's folder
+        with tempfile.TemporaryFile(dir=folder) as file:
+            yield from _gather(stream, file, range(len(stream)))
+            return np.memmap(file, dtype, "r")
+    path, pieces = folder / "stream", ranges_for(cluster, len(stream))
+    with path.open("wb") as file:
+        file.truncate(len(stream) * dtype.itemsize)
+    yield from spread(cluster, Tasks(_GATHERING, _gather_into, (stream, path), pieces, [folder]))
+    return np.memmap(path, dtype, "r")
+
+
+def _gather_into(stream: Stream, path: Path, positions: range) -> Work[None]:
+    with path.open("r+b") as file:
+        file.seek(positions.start * stream.corpus_tokens.itemsize)
+        yield from _gather(stream, file, positions)
+
+
+def _gather(stream: Stream, file: IO[bytes], positions: range) -> Work[None]:
+    for block in blocks(positions):
+        file.write(stream.read(block).data)
+        yield Progress(_GATHERING, block.stop, len(stream))
+    file.flush()

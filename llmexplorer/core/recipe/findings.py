@@ -28,6 +28,10 @@ class Findings:
         self.interactive = interactive
         self._known: dict[str, Array] = {}
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Another process finds again what it needs."""
+        return Findings, (self.corpus,)
+
     def remember(self, function: Callable[..., Array], *arguments: object) -> Array:
         """Like `find`, for what takes milliseconds: it is kept in memory alone."""
         key = _key_of(function, arguments)

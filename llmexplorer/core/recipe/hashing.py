@@ -12,6 +12,7 @@ from llmexplorer.core.base.errors import ExplorerError
 from llmexplorer.core.base.work import Progress, Work
 from llmexplorer.core.corpus.corpus import Corpus
 from llmexplorer.core.corpus.documents import text_readers
+from llmexplorer.core.corpus.spreading import for_each_document, on_a_worker
 from llmexplorer.core.recipe.source_texts import needs_sources, source_texts
 
 Hashes = NDArray[np.uint64]
@@ -26,7 +27,11 @@ def is_held_out(hashes: Hashes, share: float) -> Flags:
 def text_hashes(corpus: Corpus) -> Work[Hashes]:
     """Returns the first eight bytes of each text's SHA-256, as a big-endian number."""
     if needs_sources(corpus):
-        return (yield from _hashes_of_sources(corpus))
+        return on_a_worker(corpus, _STAGE, _hashes_of_sources, corpus)
+    return for_each_document(corpus, _STAGE, _hashes_of_tokens)
+
+
+def _hashes_of_tokens(corpus: Corpus) -> Work[Hashes]:
     hashes = np.zeros(corpus.document_count, np.uint64)
 
     def fill(documents: range, read: Callable[[], list[bytes]]) -> int:

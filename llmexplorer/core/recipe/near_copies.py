@@ -11,6 +11,7 @@ from llmexplorer.core.base.arrays import Indices, Records, records
 from llmexplorer.core.base.span_hashes import Hashes
 from llmexplorer.core.base.work import Progress, Work
 from llmexplorer.core.corpus.corpus import Corpus
+from llmexplorer.core.corpus.spreading import on_a_worker
 from llmexplorer.core.recipe.signatures import BANDS, bands_of, shingles_of, sorted_band
 from llmexplorer.core.recipe.word_hashes import DocumentWords, groups_of
 
@@ -31,7 +32,12 @@ def near_copies(corpus: Corpus, suspects: Records, protected: int) -> Work[Recor
     """Returns each `copy` with its `original`, the first that stays and is like it.
 
     The suspects come in the order of their right to stay. The first `protected` always do.
+    Each choice rests on those before it, so a cluster cannot divide this.
     """
+    return on_a_worker(corpus, _STAGE, _confirmed, corpus, suspects, protected)
+
+
+def _confirmed(corpus: Corpus, suspects: Records, protected: int) -> Work[Records]:
     documents = suspects["document"]
     signatures = np.ascontiguousarray(suspects["signature"])
     buckets, sets = _Buckets(signatures), _ShingleSets(corpus)

@@ -20,6 +20,7 @@ from llmexplorer.core.base.span_hashes import Hashes
 from llmexplorer.core.base.units import counted
 from llmexplorer.core.base.work import Progress, Work
 from llmexplorer.core.corpus.corpus import Corpus
+from llmexplorer.core.corpus.spreading import for_each_document
 from llmexplorer.core.recipe.findings import Findings
 from llmexplorer.core.recipe.word_hashes import (
     LONGEST_RUN,
@@ -33,7 +34,7 @@ from llmexplorer.core.sources.options import ReadingOptions
 from llmexplorer.core.sources.strings import StringReader
 
 SHORTEST_STRING = 8  # words
-_READING = "Reading the test set"
+_READING, _LOOKING = "Reading the test set", "Looking for overlap"
 _RUN = np.dtype([("hash", "u8"), ("opening", "u8"), ("string", "u4"), ("length", "u1")])
 
 
@@ -185,18 +186,27 @@ class _Index:
         return block.owners[rows], strings[strings >= 0][firsts]
 
 
+def _first_strings(corpus: Corpus, index: _Index) -> Work[Indices]:
+    """Returns for each document the string of its first shared run, or -1."""
+    strings = np.full(corpus.document_count, -1, np.int64)
+    for block in DocumentWords(corpus).blocks(np.arange(len(strings))):
+        documents, hits = index.first_hits(block)
+        strings[documents] = np.where(strings[documents] < 0, hits, strings[documents])
+        yield Progress(_LOOKING, int(block.owners[-1]), len(strings))
+    return strings
+
+
 def _find_overlaps(corpus: Corpus, path: str, _stamp: str) -> Work[Records]:
     """Returns one row, since a finding is one array: `strings`, and `notes` as JSON.
 
     The stamp only tells one state of the test set from another.
     """
     test_set = yield from _read(path)
-    index, strings = _Index(test_set.runs), np.full(corpus.document_count, -1, np.int64)
+    strings = np.full(corpus.document_count, -1, np.int64)
     if len(test_set.runs):
-        for block in DocumentWords(corpus).blocks(np.arange(len(strings))):
-            documents, hits = index.first_hits(block)
-            strings[documents] = np.where(strings[documents] < 0, hits, strings[documents])
-            yield Progress("Looking for overlap", int(block.owners[-1]), len(strings))
+        strings = yield from for_each_document(
+            corpus, _LOOKING, _first_strings, _Index(test_set.runs)
+        )
     labels = [(each, test_set.label(each)) for each in np.unique(strings[strings >= 0]).tolist()]
     plain = {"labels": labels, "short": test_set.short_count, "remarks": test_set.remarks}
     notes = np.frombuffer(json.dumps(plain).encode(), np.uint8)

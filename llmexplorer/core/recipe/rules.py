@@ -15,6 +15,7 @@ from llmexplorer.core.corpus.corpus import Corpus
 from llmexplorer.core.corpus.documents import text_indices, text_lengths, texts_in_blocks
 from llmexplorer.core.corpus.fields import Column, Type
 from llmexplorer.core.corpus.patterns import compile_pattern
+from llmexplorer.core.corpus.spreading import for_each_document
 from llmexplorer.core.recipe.findings import Findings
 from llmexplorer.core.recipe.rule_syntax import Rule, parse_rule
 
@@ -218,6 +219,11 @@ def _test_of(rule: Rule) -> Callable[[bytes], bool]:
 
 
 def _on_texts(corpus: Corpus, rule: Rule) -> Work[Flags]:
+    stage, is_pattern = f"Trying {rule}", rule.operator == "~"
+    return for_each_document(corpus, stage, _on_each_text, rule, may_run_away=is_pattern)
+
+
+def _on_each_text(corpus: Corpus, rule: Rule) -> Work[Flags]:
     test, result = _test_of(rule), np.zeros(corpus.document_count, np.bool_)
     yield Progress(f"Trying {rule}")  # a runaway pattern never gets further
     for documents, texts in texts_in_blocks(corpus):
@@ -257,6 +263,10 @@ def _pattern_in_field(corpus: Corpus, rule: Rule) -> Work[Flags]:
 
 
 def _text_sizes(corpus: Corpus) -> Work[Indices]:
+    return for_each_document(corpus, "Counting bytes", _size_of_each_text)
+
+
+def _size_of_each_text(corpus: Corpus) -> Work[Indices]:
     sizes = np.zeros(corpus.document_count, np.int64)
     for documents, texts in texts_in_blocks(corpus):
         sizes[documents.start : documents.stop] = list(map(len, texts))

@@ -15,6 +15,7 @@ from llmexplorer.core.base.arrays import Flags, Indices, Records
 from llmexplorer.core.base.span_hashes import Hashes
 from llmexplorer.core.base.work import Progress, Work
 from llmexplorer.core.corpus.corpus import Corpus
+from llmexplorer.core.corpus.spreading import by_excerpts
 from llmexplorer.core.recipe.word_hashes import DocumentWords, WordBlock, mixed
 from llmexplorer.core.recipe.words import SHINGLE_WORDS
 
@@ -39,6 +40,14 @@ def suspects_of(corpus: Corpus) -> Work[Records]:
 
 def signatures_of(corpus: Corpus) -> Work[tuple[Indices, NDArray[np.uint8]]]:
     """Returns the documents that have a shingle, and their signatures."""
+    found = yield from by_excerpts(corpus, STAGE, _signatures_in)
+    if len(found) == 1:
+        return found[0]
+    documents = np.concatenate([first + own for first, (own, _) in found.items()])
+    return documents, np.concatenate([signatures for _, signatures in found.values()])
+
+
+def _signatures_in(corpus: Corpus) -> Work[tuple[Indices, NDArray[np.uint8]]]:
     count = corpus.document_count
     documents, signatures = np.empty(count, np.int64), np.empty((count, VALUES), np.uint8)
     factors = _odd_halves(mixed(np.arange(VALUES, dtype=np.uint64)))

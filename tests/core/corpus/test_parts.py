@@ -18,6 +18,7 @@ from llmexplorer.core.base.checksums import joined_crc
 from llmexplorer.core.base.work import finish
 from llmexplorer.core.corpus import building, cache, parts, workshop
 from llmexplorer.core.corpus.corpus import Request
+from llmexplorer.core.corpus.integrity import is_intact
 from llmexplorer.core.corpus.joining import join_parts
 from llmexplorer.core.corpus.loading import load_texts
 from llmexplorer.core.corpus.places import place_of
@@ -79,7 +80,7 @@ def test_parts_join_into_what_a_plain_loop_gives(shards, monkeypatch):
         place = place_of(corpus, tokens[-2])
         assert place.source.startswith(f"{shard:02}.")
         assert (place.record, place.line) == ((0, 2) if is_plain else (number, number))
-    assert finish(corpus.is_intact())
+    assert finish(is_intact(corpus))
 
 
 def test_any_number_of_jobs_and_any_executor_give_the_same_bytes(shards, tmp_path):

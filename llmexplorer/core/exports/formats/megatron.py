@@ -14,7 +14,7 @@ from llmexplorer.core.corpus.corpus import Corpus
 from llmexplorer.core.exports.bare_ids import read_blocks, starts_with
 from llmexplorer.core.exports.file_names import TRAIN, name_in_folder
 from llmexplorer.core.exports.flat_format import FlatFormat, holding_out
-from llmexplorer.core.exports.format import Export, PlannedFile, SideWriter, TokenStream
+from llmexplorer.core.exports.format import Export, PlannedFile, TokenStream
 from llmexplorer.core.exports.formats.megatron_index import (
     SIGNATURE,
     encode_index,
@@ -23,7 +23,6 @@ from llmexplorer.core.exports.formats.megatron_index import (
 )
 from llmexplorer.core.exports.id_range import first_id_fault
 from llmexplorer.core.exports.manifest import Manifest
-from llmexplorer.core.exports.meta import Meta
 from llmexplorer.core.exports.prepared_folder import stand_alone
 from llmexplorer.core.plan.plan import Plan, planning
 from llmexplorer.core.recipe.findings import Findings
@@ -92,18 +91,15 @@ class Megatron(FlatFormat):
                     problems.append(Problem(Kind.BAD_INPUT, message, blocks_export=True))
         return problems
 
-    def prepare(self, export: Export, split: str, meta: Meta) -> Work[SideWriter]:
-        of_tokens = yield from super().prepare(export, split, meta)
-
-        def write(file: IO[bytes], planned: PlannedFile) -> Generator[int, None, None]:
-            if planned.name.endswith(_INDEX):
-                edges = export.plan.stream.document_edges(planned.span) - planned.span.start
-                for data in encode_index(edges, self.dtype(export.corpus)):
-                    yield file.write(data)
-            else:
-                yield from of_tokens.write(file, planned)
-
-        return replace(of_tokens, write=write)
+    def write(
+        self, export: Export, file: IO[bytes], planned: PlannedFile
+    ) -> Generator[int, None, None]:
+        if planned.name.endswith(_INDEX):
+            edges = export.plan.stream.document_edges(planned.span) - planned.span.start
+            for data in encode_index(edges, self.dtype(export.corpus)):
+                yield file.write(data)
+        else:
+            yield from super().write(export, file, planned)
 
     def first_fault(self, path: Path, listed: Manifest) -> Work[str | None]:
         """Holds each file to the manifest, so that neither is blamed for the other's damage."""

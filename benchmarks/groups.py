@@ -2,6 +2,7 @@
 
 import statistics
 
+from benchmarks.cluster import cluster
 from benchmarks.harness import Bench, require
 from benchmarks.loaders import loaders
 from benchmarks.packing import packing
@@ -177,4 +178,4 @@ USUAL = [
     recipes,
     packing,
 ]
-ALL = {group.__name__: group for group in [*USUAL, huge, recipes_tenfold]}
+ALL = {group.__name__: group for group in [*USUAL, huge, recipes_tenfold, cluster]}

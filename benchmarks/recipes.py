@@ -19,7 +19,7 @@ def recipes(bench: Bench):
 
 
 def recipes_tenfold(bench: Bench):
-    folder = _tenfold(bench.dataset / "data", bench.scratch / "tenfold")
+    folder = tenfold_of(bench)
     seconds = _measure(bench, folder, "ten times the dataset", ["tokens"])
     _window(bench, folder)
     bench.run(OURS, "info", bench.dataset / "data", cold=True)
@@ -134,8 +134,11 @@ def _window(bench, folder):
     bench.report("peak memory of the window meanwhile", f"{peak / 1e6:.0f} MB", "1 GB", peak < 1e9)
 
 
-def _tenfold(source, folder):
+def tenfold_of(bench):
     """Writes ten versions of each document, which keep its tokens and its copies."""
+    source, folder = bench.dataset / "data", bench.scratch / "tenfold"
+    if folder.exists():
+        return folder
     folder.mkdir()
     orders = list(permutations(range(4)))[::2][:10]
     versions = (

@@ -35,9 +35,9 @@ class Machines(ExitStack):
         self.add(*workers)
         return self
 
-    def add(self, *names, **environment):
+    def add(self, *names, threads=1, **environment):
         for name in names:
-            options = "--name", name, "--no-nanny", "--nthreads", "1", "--memory-limit", "0"
+            options = "--name", name, "--no-nanny", "--nthreads", threads, "--memory-limit", "0"
             self.workers[name] = self._run("worker", self.address, *options, **environment)
         eventually(lambda: all(map(self.address_of, names)))
 

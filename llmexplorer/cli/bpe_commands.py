@@ -7,6 +7,7 @@ from llmexplorer.cli.terminal import quoted, run, show, show_json, show_table, w
 from llmexplorer.core.analysis import split_words
 from llmexplorer.core.base.errors import already_exists
 from llmexplorer.core.base.files import refuse_special
+from llmexplorer.core.base.side_by_side import side_by_side
 from llmexplorer.core.base.units import counted
 from llmexplorer.core.bpe import from_corpus, history
 from llmexplorer.core.bpe.plain_trainer import BYTE_VALUES
@@ -86,15 +87,16 @@ def words(arguments: Namespace) -> None:
         refuse_sources(corpus, arguments.csv)
         if not arguments.force:
             raise already_exists(arguments.csv)
-    level, table = run(build_word_level(corpus)), run(split_words.count_split_words(corpus))
+    table, level = run(
+        side_by_side(split_words.count_split_words(corpus), build_word_level(corpus))
+    )
     warn(note for note in (level.note, table.note) if note)
     rows = table.rows()[: arguments.limit]
     if arguments.csv:
         run(split_words.save_csv(table, rows, corpus.tokenizer, arguments.csv))
     if arguments.json:
         listed = [
-            {"word": table.word(row), "ids": table.ids(row), "count": int(table.counts[row])}
-            for row in rows
+            {"word": word, "ids": ids, "count": count} for word, ids, count in table.listed(rows)
         ]
         totals = {"word_tokens": level.word_tokens, "distinct_words": level.distinct_words}
         show_json(**totals, split_words=listed)
@@ -103,11 +105,8 @@ def words(arguments: Namespace) -> None:
     show(f"{corpus.tokenizer.name} splits {counted(len(table.counts), 'distinct word')}.")
     cells: list[tuple[object, ...]] = [("word", "fragments", "count", "tokens")]
     shown = rows[:_ROWS_SHOWN] if arguments.limit is None else rows
-    for row in shown:
-        ids, count = table.ids(row), int(table.counts[row])
-        cells.append(
-            (quoted(table.word(row)), _fragments(ids, corpus.tokenizer), count, count * len(ids))
-        )
+    for word, ids, count in table.listed(shown):
+        cells.append((quoted(word), _fragments(ids, corpus.tokenizer), count, count * len(ids)))
     show_table(cells)
     if len(cells) <= len(table.counts):
         show("For more, use --limit, --csv or --json.")

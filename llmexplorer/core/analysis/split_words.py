@@ -3,20 +3,25 @@
 import csv
 import io
 import time
-from collections import Counter
+from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import compress, pairwise
 from pathlib import Path
 
 import numpy as np
 
-from llmexplorer.core.base.arrays import Ids, Indices
+from llmexplorer.core.base import bulk_strings
+from llmexplorer.core.base.arrays import Ids, Indices, pieces_of
 from llmexplorer.core.base.packed import Packed
 from llmexplorer.core.base.safe_writing import write_whole
 from llmexplorer.core.base.visible import spreadsheet_safe
-from llmexplorer.core.base.work import Progress, Work
+from llmexplorer.core.base.work import Progress, Work, finish
 from llmexplorer.core.corpus.corpus import Corpus
-from llmexplorer.core.corpus.passages import MOST_DISTINCT_WORDS, passages, stopped_early
+from llmexplorer.core.corpus.word_counts import WordCounter, WordCounts
 from llmexplorer.core.tokenizers.base import Tokenizer
+from llmexplorer.core.tokenizers.word_rules import rule_of
+
+_WORDS_AT_ONCE = 1 << 15
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,6 +47,17 @@ class SplitWords:
         listed: list[int] = self.fragments[end - self.fragment_counts[row] : end].tolist()
         return listed
 
+    def listed(self, rows: Indices) -> Iterator[tuple[str, list[int], int]]:
+        """Yields the word, the IDs and the count of each row, faster than one at a time."""
+        for some in np.split(rows, range(_WORDS_AT_ONCE, len(rows), _WORDS_AT_ONCE)):
+            words = bulk_strings.decoded(bulk_strings.taken(self.words, some))
+            ids = _runs(
+                self.fragments, self.fragment_ends[some], self.fragment_counts[some]
+            ).tolist()
+            spans = pairwise([0, *self.fragment_counts[some].cumsum().tolist()])
+            listed = [ids[start:stop] for start, stop in spans]
+            yield from zip(words, listed, self.counts[some].tolist(), strict=True)
+
     def rows(self, containing: str = "", by: str = "tokens", descending: bool = True) -> Indices:
         """Returns the matching rows, sorted by "word", "fragments", "count" or "tokens"."""
         rows = self.words.containing(containing)
@@ -55,34 +71,49 @@ class SplitWords:
 
 
 def count_split_words(corpus: Corpus, with_partials: bool = False) -> Work[SplitWords]:
-    counts: Counter[str] = Counter()
+    tokenizer = corpus.tokenizer
+    counter = WordCounter(corpus, rule_of(tokenizer.pre_tokens, tokenizer.patterns))
     began, next_report = time.monotonic(), 0.5
-    for done, texts in passages(corpus):
-        for text in texts:
-            counts.update(corpus.tokenizer.pre_tokens(text))
-        if len(counts) > MOST_DISTINCT_WORDS and done < len(corpus):
-            return _table(counts, corpus.tokenizer, stopped_early(done, len(corpus)))
+    for done in counter.read(range(len(corpus))):
         so_far = None
         if with_partials and time.monotonic() - began > next_report:
-            so_far = _table(counts, corpus.tokenizer, "Still counting.")
+            so_far = finish(_table(counter.result()._replace(note="Still counting."), tokenizer))
             next_report = 3 * (time.monotonic() - began)  # a table takes a while to make
         yield Progress("Counting words", done, len(corpus), so_far)
-    return _table(counts, corpus.tokenizer)
+    return (yield from _table(counter.result(), tokenizer))
 
 
-def _table(counts: Counter[str], tokenizer: Tokenizer, note: str = "") -> SplitWords:
-    words = sorted(counts, key=lambda word: word.lstrip(" ").casefold())
-    ids, sizes = tokenizer.encode_words(words)
-    is_split = sizes > 1
-    words = [words[row] for row in np.flatnonzero(is_split).tolist()]
+def _table(counted: WordCounts, tokenizer: Tokenizer) -> Work[SplitWords]:
+    """Words that differ only in case or a leading space stay in the order of their first places."""
+    tokenizer.prepare_for(len(counted.words.data))
+    all_ids: list[Ids] = [np.empty(0, np.uint32)]
+    all_sizes, keys = [np.empty(0, np.int64)], []
+    for some in pieces_of(range(len(counted.words)), _WORDS_AT_ONCE):
+        rows = np.arange(some.start, some.stop)
+        words = bulk_strings.decoded(bulk_strings.taken(counted.words, rows))
+        ids, sizes = tokenizer.encode_words(words)
+        all_ids.append(ids)
+        all_sizes.append(sizes)
+        split = compress(words, (sizes > 1).tolist())
+        keys.append(Packed([word.lstrip(" ").casefold().encode() for word in split]))
+        yield Progress("Spelling words", some.stop, len(counted.words))
+    ids, sizes = np.concatenate(all_ids), np.concatenate(all_sizes)
+    rows = np.flatnonzero(sizes > 1)[bulk_strings.sorting_order(bulk_strings.joined(keys))]
     return SplitWords(
-        Packed([word.encode() for word in words]),
-        np.array([counts[word] for word in words], np.int64),
-        sizes[is_split],
-        np.cumsum(sizes[is_split]),
-        ids[np.repeat(is_split, sizes)],
-        note,
+        bulk_strings.taken(counted.words, rows),
+        counted.counts[rows],
+        sizes[rows],
+        np.cumsum(sizes[rows]),
+        _runs(ids, np.cumsum(sizes)[rows], sizes[rows]),
+        counted.note,
     )
+
+
+def _runs(ids: Ids, ends: Indices, lengths: Indices) -> Ids:
+    """Returns the runs of `ids` that have these ends and lengths, one after another."""
+    places = np.repeat(ends - np.cumsum(lengths), lengths)
+    places += np.arange(len(places))
+    return ids[places]
 
 
 def save_csv(table: SplitWords, rows: Indices, tokenizer: Tokenizer, path: Path) -> Work[int]:
@@ -90,10 +121,9 @@ def save_csv(table: SplitWords, rows: Indices, tokenizer: Tokenizer, path: Path)
     text = io.StringIO()
     writer = csv.writer(text, quoting=csv.QUOTE_NONNUMERIC)
     writer.writerow(["word", "fragments", "ids", "count", "tokens"])
-    for done, row in enumerate(rows.tolist()):
-        ids, count = table.ids(row), int(table.counts[row])
+    for done, (word, ids, count) in enumerate(table.listed(rows)):
         fragments = "|".join(map(tokenizer.vocabulary.spelling, ids))
-        cells = map(spreadsheet_safe, [table.word(row), fragments, str(ids)])
+        cells = map(spreadsheet_safe, [word, fragments, str(ids)])
         writer.writerow([*cells, count, count * len(ids)])
         if done % 4096 == 0:
             yield Progress("Saving", done, len(rows))

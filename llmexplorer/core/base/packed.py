@@ -1,7 +1,7 @@
 """Millions of short strings in one buffer: quick to pass between processes, and to search."""
 
 from collections.abc import Iterator, Sequence
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
@@ -12,26 +12,33 @@ _SEARCH_BYTES = 1 << 20
 
 class Packed(Sequence[bytes]):
     def __init__(self, items: Sequence[bytes]) -> None:
-        self._data = b"".join(items)
-        self._offsets = np.append(0, np.cumsum(np.fromiter(map(len, items), np.int64, len(items))))
+        self.data = b"".join(items)
+        self.offsets = np.append(0, np.cumsum(np.fromiter(map(len, items), np.int64, len(items))))
+
+    @classmethod
+    def cut_at(cls, data: bytes, offsets: Indices) -> Self:
+        """`offsets` are where each item starts, from 0 on, and then the length of `data`."""
+        packed = cls.__new__(cls)
+        packed.data, packed.offsets = data, offsets
+        return packed
 
     def __len__(self) -> int:
-        return len(self._offsets) - 1
+        return len(self.offsets) - 1
 
     def __getitem__(self, index: Any) -> Any:
         index = range(len(self))[index]  # counts a negative one from the end, and checks it
-        return self._data[self._offsets[index] : self._offsets[index + 1]]
+        return self.data[self.offsets[index] : self.offsets[index + 1]]
 
     def holding(self, needle: bytes) -> Iterator[int]:
         """Yields the items that hold exactly these bytes, and reads no further than is asked."""
-        start = self._data.find(needle)
+        start = self.data.find(needle)
         while start >= 0:
-            index = int(self._offsets.searchsorted(start, "right")) - 1
-            end = int(self._offsets[index + 1])
+            index = int(self.offsets.searchsorted(start, "right")) - 1
+            end = int(self.offsets[index + 1])
             fits = start + len(needle) <= end
             if fits:
                 yield index
-            start = self._data.find(needle, end if fits else start + 1)
+            start = self.data.find(needle, end if fits else start + 1)
 
     def containing(self, text: str) -> Indices:
         """Returns the items that hold `text`. Letters from A to Z match in either case."""
@@ -39,11 +46,11 @@ class Packed(Sequence[bytes]):
         if not needle:
             return np.arange(len(self))
         found = np.zeros(len(self), np.bool_)
-        for first in range(0, len(self._data), _SEARCH_BYTES):
-            block = self._data[first : first + _SEARCH_BYTES + len(needle) - 1].lower()
+        for first in range(0, len(self.data), _SEARCH_BYTES):
+            block = self.data[first : first + _SEARCH_BYTES + len(needle) - 1].lower()
             starts = occurrences(np.frombuffer(block, np.uint8), needle) + first
-            items = self._offsets.searchsorted(starts, "right") - 1
-            found[items[starts + len(needle) <= self._offsets[items + 1]]] = True
+            items = self.offsets.searchsorted(starts, "right") - 1
+            found[items[starts + len(needle) <= self.offsets[items + 1]]] = True
         return np.flatnonzero(found)
 
 

@@ -1,6 +1,5 @@
 """Train BPE on a corpus: count its words, and hand them to the trainer."""
 
-from collections import Counter
 from dataclasses import replace
 
 import numpy as np
@@ -13,8 +12,11 @@ from llmexplorer.core.bpe.fast_trainer import learn_merges
 from llmexplorer.core.bpe.history import FEW_WORDS, PRE_TOKENIZER, History
 from llmexplorer.core.bpe.plain_trainer import BYTE_VALUES
 from llmexplorer.core.corpus.corpus import Corpus
-from llmexplorer.core.corpus.passages import passages
+from llmexplorer.core.corpus.word_counts import WordCounter
 from llmexplorer.core.corpus.words import word_at
+from llmexplorer.core.tokenizers.pre_tokens import GPT2_PATTERN
+from llmexplorer.core.tokenizers.vocabulary import split_at
+from llmexplorer.core.tokenizers.word_rules import rule_of
 
 SMALLEST_VOCABULARY = BYTE_VALUES + 1  # the bytes, and end-of-text
 LARGEST_VOCABULARY = 1_000_000
@@ -39,13 +41,13 @@ def train(corpus: Corpus, vocabulary_size: int) -> Work[History]:
             f"Switch to gpt2 first."
         )
     spans = _even_sample(corpus)
-    counts: Counter[str] = Counter()
-    for span in spans:
-        for done, texts in passages(corpus, span):
-            for text in texts:
-                counts.update(PRE_TOKENIZER.split(text))
-            yield Progress("Counting words", done, len(corpus))
-    word_counts = {word.encode(): count for word, count in counts.items()}
+    counter = WordCounter(corpus, rule_of(PRE_TOKENIZER.split, [GPT2_PATTERN]), stops_early=False)
+    for done in counter.read(*spans):
+        yield Progress("Counting words", done, len(corpus))
+    distinct, counts, _note = counter.result()
+    word_counts = dict(
+        zip(split_at(distinct.data, distinct.offsets.tolist()), counts.tolist(), strict=True)
+    )
     size = sum(len(word) * count for word, count in word_counts.items())
     wanted = vocabulary_size - SMALLEST_VOCABULARY
     steps = yield from learn_merges(word_counts, wanted)

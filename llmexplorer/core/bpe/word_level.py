@@ -6,19 +6,20 @@ becomes <|unk|>, and what it said is lost. BPE spells the same word from fragmen
 
 import re
 from bisect import bisect_left
-from collections import Counter
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
+from llmexplorer.core.base import bulk_strings
 from llmexplorer.core.base.arrays import Indices
 from llmexplorer.core.base.packed import Packed
 from llmexplorer.core.base.work import Progress, Work
 from llmexplorer.core.corpus.corpus import Corpus
-from llmexplorer.core.corpus.passages import MOST_DISTINCT_WORDS, passages, stopped_early
+from llmexplorer.core.corpus.word_counts import WordCounter
 from llmexplorer.core.tokenizers.byte_level import END_OF_TEXT
 from llmexplorer.core.tokenizers.vocabulary import Vocabulary
+from llmexplorer.core.tokenizers.word_rules import ANY, BLANKS, Break, WordRule
 
 UNKNOWN = "<|unk|>"
 _SINGLE_MARKS = ",.:;?_!\"()'"
@@ -28,7 +29,8 @@ _MARKS = ["--", *_SINGLE_MARKS]
 def split_into_words(text: str) -> list[str]:
     """Returns the words. Whitespace between them goes, and each mark stays as a word."""
     for mark in _MARKS:
-        text = text.replace(mark, f" {mark} ")
+        if mark in text:
+            text = text.replace(mark, f" {mark} ")
     return text.split()
 
 
@@ -85,18 +87,23 @@ class WordLevel:
         return ids, ends
 
 
+# For speed only: a word ends on both sides of a blank or a single mark, and a text that has neither
+# is one word, unless it has two dashes in a row.
+_PARTING = BLANKS + _SINGLE_MARKS.encode()
+RULE = WordRule(
+    split_into_words,
+    breaks=[Break(ANY, _PARTING), Break(_PARTING, ANY)],
+    one_word=rf" ?-?(?:[^\x00- \x7f-\xff{_SINGLE_MARKS}-]-?)+",
+    drops_spaces=True,
+)
+
+
 def build_word_level(corpus: Corpus) -> Work[WordLevel]:
-    distinct: Counter[str] = Counter()
-    total, note = 0, ""
-    for done, texts in passages(corpus):
-        words = split_into_words(" ".join(texts))
-        distinct.update(words)
-        total += len(words)
-        if len(distinct) > MOST_DISTINCT_WORDS and done < len(corpus):
-            note = stopped_early(done, len(corpus))
-            break
+    counter = WordCounter(corpus, RULE)
+    for done in counter.read(range(len(corpus))):
         yield Progress("Collecting words", done, len(corpus))
-    in_order = sorted(distinct)
-    entries = [word.encode() for word in [*in_order, END_OF_TEXT, UNKNOWN]]
-    counts = np.array([distinct[word] for word in in_order], np.int64)
-    return WordLevel(Packed(entries), counts, total, note)
+    words, counts, note = counter.result()
+    in_order = bulk_strings.sorting_order(words)
+    specials = Packed([END_OF_TEXT.encode(), UNKNOWN.encode()])
+    entries = bulk_strings.joined([bulk_strings.taken(words, in_order), specials])
+    return WordLevel(entries, counts[in_order], int(counts.sum()), note)

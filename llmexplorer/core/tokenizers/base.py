@@ -28,6 +28,7 @@ class Tokenizer(ABC):
     source: str  # what `get_tokenizer` takes to load it again
     vocabulary: Vocabulary
     end_of_text: int | None
+    patterns: Sequence[str]  # what `pre_tokens` splits by, one after another
     chat_settings: Mapping[str, str] | None = None  # its own chat template, and what that names
     lossless = True  # the tokens' bytes, joined, are the text
     can_be_cut = True  # else a text is encoded in one piece

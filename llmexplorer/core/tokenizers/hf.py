@@ -53,6 +53,7 @@ class HuggingFaceTokenizer(Tokenizer):
         self.can_be_cut = borders.are_known
         self.is_safe_between_words = definition.is_safe_between_words
         self.drops_line_ends = definition.drops_whitespace
+        self.patterns = definition.patterns
         self._pre_tokenizers = [PreTokenizer(pattern) for pattern in definition.patterns]
 
     def __reduce__(self) -> tuple[Any, ...]:

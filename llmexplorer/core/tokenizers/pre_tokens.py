@@ -24,6 +24,7 @@ O200K_PATTERN = (
     f"{_LEAD}{_UPPER}*{_LOWER}+{_CONTRACTION}|{_LEAD}{_UPPER}+{_LOWER}*{_CONTRACTION}"
     r"|\p{N}{1,3}| ?[^\s\p{L}\p{N}]+[\r\n/]*|\s*[\r\n]+|\s+(?!\S)|\s+"
 )
+_FEW_WORDS = 1000  # characters
 _BEYOND_LATIN = re.compile(r"[^\0-\u0377]")
 
 
@@ -48,7 +49,8 @@ class PreTokenizer:
         rare = () if text.isascii() else set(_BEYOND_LATIN.findall(text))
         too_new = list(filter(_newer_than_the_engine, rare))
         if not too_new:
-            return self._pattern.findall(text)
+            # Letting other threads run takes longer than matching a few words.
+            return self._pattern.findall(text, concurrent=len(text) > _FEW_WORDS)
         # To the engine those are symbols, so a symbol stands in for them while we split.
         masked = self._pattern.findall(text.translate(dict.fromkeys(map(ord, too_new), "¤")))
         ends = accumulate(map(len, masked))

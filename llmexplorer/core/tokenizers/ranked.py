@@ -46,6 +46,7 @@ class RankedTokenizer(Tokenizer):
         self.name = self.source = name
         self._ordinary = pieces
         self._pattern = pattern
+        self.patterns = [pattern]
         self._pre_tokenizer = PreTokenizer(pattern)
         self._load_fast_engine = load_fast_engine
         ids_after_pieces = max(specials.values()) + 1 - len(pieces)

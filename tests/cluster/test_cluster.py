@@ -1,9 +1,11 @@
 import json
+import logging
 import os
 import random
 import shutil
 import socket
 from contextlib import closing
+from logging.handlers import BufferingHandler
 
 import pytest
 
@@ -227,6 +229,9 @@ def test_a_worker_without_the_files_is_named(machines, data, tmp_path, cli, hidd
 
 
 def test_a_cluster_without_workers_or_without_its_scheduler(data, tmp_path, monkeypatch):
+    monkeypatch.setattr(
+        logging.getLogger("distributed.client"), "handlers", [log := BufferingHandler(99)]
+    )
     monkeypatch.setattr(connection, "FIRST_WORKER_SECONDS", 0.2)
     monkeypatch.setattr(connection, "ANSWER_SECONDS", 2)
     with Machines(tmp_path) as own:
@@ -237,6 +242,7 @@ def test_a_cluster_without_workers_or_without_its_scheduler(data, tmp_path, monk
         with pytest.raises(ExplorerError, match="stopped answering"):
             finish(open_anything(wanted), lambda each: each.done and own.scheduler.kill())
     assert finished_entries()
+    assert not [record for record in log.buffer if record.exc_info]
 
 
 def test_a_port_that_says_nothing_is_no_scheduler(data, cli, monkeypatch):

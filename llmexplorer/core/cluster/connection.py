@@ -1,6 +1,7 @@
 """Reach a scheduler and check its workers, quickly and with errors that name the cause."""
 
 import asyncio
+import logging
 import time
 import warnings
 from collections.abc import Iterator, Sequence
@@ -25,9 +26,15 @@ ANSWER_SECONDS = 5
 FIRST_WORKER_SECONDS = 10
 
 
+def _is_news(record: logging.LogRecord) -> bool:
+    """Closing a client that has lost its scheduler logs a traceback, and our error says it all."""
+    return not (record.exc_info and record.exc_info[0] is asyncio.CancelledError)
+
+
 @contextmanager
 def connected(address: str) -> Iterator[Any]:
     """Yields a Dask client. It does not become the default of the user's program."""
+    logging.getLogger("distributed.client").addFilter(_is_news)
     try:
         with ThreadPoolExecutor(1) as apart:  # a notebook's own thread has an event loop already
             apart.submit(asyncio.run, _knock(address)).result()

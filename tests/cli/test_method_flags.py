@@ -55,3 +55,5 @@ def test_flags_over_a_workspace(write, tmp_path, cli_json):
     idle = SamplingSpec(4, 2, truncate=True)
     assert opened(idle, "--method", "document") == SamplingSpec(4, 4, method="document")
     assert opened(SamplingSpec(4, 2, method="pack")).stride == 4
+    assert opened(by_document, "--max-length", 3).stride == 2
+    assert opened(SamplingSpec(4, 4, method="document"), "--max-length", 3).stride == 3

@@ -71,7 +71,9 @@ def _with_sampling(brought: SamplingSpec, given: Mapping[str, Any]) -> SamplingS
         message = "truncate keeps each document's first span, and sliding windows ignore documents."
         fix = Fix("Cut by document", {"method": "document"})
         raise SettingError(Problem(Kind.BAD_INPUT, message, fix))
-    brings_stride = brought.method == "document" and brought.uses_stride
+    # A stride equal to max_length is this method's default, and follows a new max_length.
+    has_own_stride = brought.uses_stride and brought.stride != brought.max_length
+    brings_stride = brought.method == "document" and has_own_stride
     if spec.method == "document" and not brings_stride and "stride" not in given:
         spec = replace(spec, stride=spec.max_length)
     return _without_idle_sampling(spec)

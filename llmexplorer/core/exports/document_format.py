@@ -16,7 +16,6 @@ from llmexplorer.core.exports.document_rows import (
     TEXT,
     DocumentRows,
     document_count,
-    edges_in,
     rows_in,
     stored_names,
 )
@@ -73,7 +72,7 @@ class DocumentFormat(Format):
     def _too_long(self, export: Export) -> Iterator[Problem]:
         stream = export.plan.stream
         if len(stream) > MOST_DOCUMENT_TOKENS:
-            longest = int(np.diff(edges_in(stream, range(len(stream)))).max())
+            longest = int(np.diff(stream.document_edges(range(len(stream)))).max())
             if longest > MOST_DOCUMENT_TOKENS:
                 message = (
                     f"A document has {longest:,} tokens, and a row of {self.name} holds up to "
@@ -98,7 +97,7 @@ class DocumentFormat(Format):
         description = {
             "first_token": side.first_token,
             "token_count": side.token_count,
-            "documents": len(edges_in(stream, range(side.first_token, side.end_token))) - 1,
+            "documents": len(stream.document_edges(range(side.first_token, side.end_token))) - 1,
         }
         return SideWriter(description, partial(self._write, export))
 

@@ -35,16 +35,9 @@ def document_count(stream: Stream) -> int:
     return int(stream.document_ends.searchsorted(len(stream))) + bool(len(stream))
 
 
-def edges_in(stream: Stream, span: range) -> Indices:
-    """Returns the position at which each document of the span starts, and last the span's end."""
-    ends = stream.document_ends
-    first, stop = ends.searchsorted([span.start + 1, span.stop])
-    return np.concatenate([[span.start], ends[first:stop], [span.stop]])
-
-
 def rows_in(corpus: Corpus, stream: Stream, span: range) -> Iterator[tuple[DocumentRows, int]]:
     """Yields some documents at a time, and how many tokens they have."""
-    edges, first = edges_in(stream, span), 0
+    edges, first = stream.document_edges(span), 0
     record_starts = np.ascontiguousarray(corpus.tables.texts["token"])
     columns = {stored: corpus.column(name) for name, stored in stored_names(corpus).items()}
     while first < len(edges) - 1:

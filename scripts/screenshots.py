@@ -1,5 +1,6 @@
 """Make the manual's screenshots from the real app. Run it through `make screenshots`."""
 
+import json
 import os
 import tempfile
 from pathlib import Path
@@ -28,7 +29,20 @@ def take(name, window, part=None):
     (part or window).grab().save(str(IMAGES / f"{name}.png"))
 
 
-def main():
+def messy_dataset(folder):
+    """This manual's paragraphs as records, with a cookie notice and some near copies among them."""
+    folder.mkdir()
+    for page in sorted(IMAGES.parent.glob("*.md")):
+        paragraphs = page.read_text("utf-8").split("\n\n")
+        texts = [text for text in paragraphs if "|" not in text and text[0] not in "`!"]
+        texts += [f"{text} Read more." for text in texts if len(text) > 300][:2]
+        texts[3:3] = ["We use cookies to improve your experience. By going on, you accept them."]
+        lines = [json.dumps({"text": text, "page": page.stem}) + "\n" for text in texts]
+        (folder / f"{page.stem}.jsonl").write_text("".join(lines), "utf-8")
+    return folder
+
+
+def main(scratch):
     QApplication([])
     theme.choose_application_font()
     window = MainWindow()
@@ -60,6 +74,18 @@ def main():
     window.dialogs.show_export()
     window.findChild(QWidget, "export_path").setText("sample-batches.pt")
     take("export", window, window.dialogs.export())
+    window.dialogs.export().close()
+
+    window.open_paths([messy_dataset(scratch / "manual")])
+    settle(window)
+    state.change_spec(max_length=256, stride=256, validation=0.1)
+    state.change_recipe(drop_if=("tokens < 12",), dedupe="near", split_by="hash")
+    window.bench.show_tab("Documents")
+    settle(window)
+    near_copy = int(state.outcome.sifted.matched.argmax())
+    state.select(state.corpus.document(near_copy))
+    window.findChild(QWidget, "fate_view_pair").click()
+    take("recipe", window)
     window.close()
 
 
@@ -67,4 +93,4 @@ if __name__ == "__main__":
     IMAGES.mkdir(exist_ok=True)
     with tempfile.TemporaryDirectory() as scratch:
         os.environ["LLMEXPLORER_CONFIG_DIR"] = os.environ["LLMEXPLORER_CACHE_DIR"] = scratch
-        main()
+        main(Path(scratch))

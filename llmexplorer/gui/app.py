@@ -27,19 +27,19 @@ def run(wanted: Wanted) -> int:
     from PySide6.QtGui import QFontDatabase
     from PySide6.QtWidgets import QApplication
 
-    from llmexplorer.gui.main_window import MainWindow
-    from llmexplorer.gui.widgets import theme
-
-    gc.freeze()  # so that no collection looks at them later either
-    gc.enable()
     qInstallMessageHandler(exit_instead_of_aborting)
     application = QApplication(["llmexplorer"])
     qInstallMessageHandler(None)
     QLoggingCategory.setFilterRules("qt.text.font.db=false")  # it reports each fallback font
     if not QFontDatabase.families():
         raise ExplorerError(FONTS_HINT)
+    from llmexplorer.gui.main_window import MainWindow
+    from llmexplorer.gui.widgets import theme
+
+    gc.freeze()  # so that no later collection looks at them either
+    gc.enable()
     theme.choose_application_font()
-    window = MainWindow(with_sample=not wanted.paths)
+    window = MainWindow(with_sample=not wanted.paths, for_programs=False)
     report_unexpected_errors(window)
     if wanted.paths:
         _open_before_showing(window, wanted)

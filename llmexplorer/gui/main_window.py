@@ -41,7 +41,7 @@ from llmexplorer.gui.widgets.zoom import follow_zoom, set_zoom
 class MainWindow(QMainWindow):
     """`MainWindow()` and `open_paths` are public."""
 
-    def __init__(self, *, with_sample: bool = True) -> None:
+    def __init__(self, *, with_sample: bool = True, for_programs: bool = True) -> None:
         super().__init__()
         self.preferences = Preferences.load()
         self.state = state = State(self, finish(corpus_of_text("", get_tokenizer(), name="")))
@@ -51,6 +51,8 @@ class MainWindow(QMainWindow):
         set_zoom(state.display.zoom)
         follow_zoom(self, lambda: theme.apply(self, self.preferences.theme))
         self.bench = Workbench(state)
+        if for_programs:  # they find its tables by name, shown or not
+            self.bench.sampling.panel("Batches")
         self.dialogs = Dialogs(self, state)
         self.appearance = Appearance(self, state, self.preferences, self.bench)
         self.saving = Saving(self, state, self.bench.editor)

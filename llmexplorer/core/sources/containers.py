@@ -6,17 +6,19 @@ from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import partial
 from posixpath import basename, dirname
-from typing import IO
+from typing import IO, TYPE_CHECKING
 
 from llmexplorer.core.base.errors import ExplorerError, explained
 from llmexplorer.core.base.export_marks import HEAD_BYTES, MANIFEST, is_our_manifest, split_in
-from llmexplorer.core.sources.archives import Entry, tar_entries, zip_entries
 from llmexplorer.core.sources.blocks import Blocks, peek
 from llmexplorer.core.sources.compression import Expansion, compression_of, unpack
 from llmexplorer.core.sources.not_text import describe_document, is_tar, refuse_lfs_pointer
 from llmexplorer.core.sources.options import ReadingOptions
 from llmexplorer.core.sources.report import Report, Skip
 from llmexplorer.core.sources.selection import is_hidden, is_our_export, reasons_to_skip
+
+if TYPE_CHECKING:
+    from llmexplorer.core.sources.archives import Entry
 
 MOST_LAYERS = 4
 
@@ -57,6 +59,8 @@ def members_of(
         inner = replace(member, bare_name=compression[1], blocks=blocks, file=None)
         yield from members_of(inner, expansion, report, options, layers + 1)
     elif _is_tar(member) or _is_zip(member):
+        from llmexplorer.core.sources.archives import tar_entries, zip_entries  # slow to import
+
         list_entries = tar_entries if _is_tar(member) else zip_entries
         with member.seekable() as file:
             entries = list_entries(file, member.name, expansion)
@@ -82,7 +86,7 @@ def _is_tar(member: Member) -> bool:
 
 
 def _chosen(
-    entries: list[Entry], archive: Member, report: Report, options: ReadingOptions
+    entries: list["Entry"], archive: Member, report: Report, options: ReadingOptions
 ) -> Iterator[Member]:
     """Yields the entries that a folder would give, and reports the others."""
     files, hidden = [], set()
@@ -106,11 +110,11 @@ def _chosen(
             yield Member(name, entry.path.lower(), entry.blocks(name), is_named=False)
 
 
-def _without_exports(files: list[Entry], archive: str, report: Report) -> list[Entry]:
-    def head_of(entry: Entry) -> bytes:
+def _without_exports(files: list["Entry"], archive: str, report: Report) -> list["Entry"]:
+    def head_of(entry: "Entry") -> bytes:
         return entry.head(f"{archive}/{entry.path}", HEAD_BYTES)
 
-    def split_of(entry: Entry) -> str | None:
+    def split_of(entry: "Entry") -> str | None:
         return split_in(head_of(entry))
 
     export_folders = {

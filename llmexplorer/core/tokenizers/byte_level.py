@@ -2,9 +2,10 @@
 
 import io
 import json
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import numpy as np
+from numpy.typing import NDArray
 
 END_OF_TEXT = "<|endoftext|>"
 
@@ -29,11 +30,27 @@ def is_spelled(token: str) -> bool:
 
 
 def unspell_all(tokens: Sequence[str]) -> list[bytes]:
-    """Undo `spell`, for a whole vocabulary at once, since this runs at every start."""
+    """Undo `spell`, for a whole vocabulary at once."""
+    return _unspell(_characters("".join(tokens)), map(len, tokens))
+
+
+def pieces_of(alphabet: Sequence[str], merges: Sequence[str]) -> list[bytes]:
+    """Return the bytes of `tokens_of`. This runs at every start, so it makes no string of each."""
+    characters = _characters("\n".join([*alphabet, *merges, ""]))
+    characters = characters[characters != ord(" ")]
+    is_end = characters == ord("\n")
+    lengths = np.diff(np.flatnonzero(is_end), prepend=-1) - 1
+    return _unspell(characters[~is_end], lengths.tolist())
+
+
+def _characters(text: str) -> NDArray[np.uint16]:
+    return np.frombuffer(text.encode("utf-16-le"), "<u2")
+
+
+def _unspell(characters: NDArray[np.uint16], lengths: Iterable[int]) -> list[bytes]:
     byte_of_character = np.array([*range(256), *_OTHERS], np.uint8)
-    characters = np.frombuffer("".join(tokens).encode("utf-16-le"), "<u2")
-    pieces = io.BytesIO(byte_of_character.take(characters).tobytes())
-    return list(map(pieces.read, map(len, tokens)))
+    data = io.BytesIO(byte_of_character[characters].tobytes())
+    return list(map(data.read, lengths))
 
 
 def tokens_of(alphabet: Sequence[str], merges: Sequence[str]) -> list[str]:

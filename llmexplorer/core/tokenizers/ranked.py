@@ -180,7 +180,7 @@ def from_merges(
     name: str, alphabet: Sequence[str], merges: Sequence[str], source: str | None = None
 ) -> RankedTokenizer:
     """Make a tokenizer like GPT-2: 256 bytes, then a token for each merge, then end-of-text."""
-    pieces = byte_level.unspell_all(byte_level.tokens_of(alphabet, merges))
+    pieces = byte_level.pieces_of(alphabet, merges)
     tokenizer = RankedTokenizer(
         name,
         pieces,

@@ -1,9 +1,9 @@
 """What the three pages share: a card of tabs, a place for the text, and filling the app."""
 
+from functools import partial
 from importlib import import_module
 
 from PySide6.QtCore import Qt
-from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QSplitter, QTabWidget, QWidget
 
 from llmexplorer.gui.pages.contents import PAGES, Tab
@@ -11,29 +11,13 @@ from llmexplorer.gui.state.state import State
 from llmexplorer.gui.text.fill_button import FillButton
 from llmexplorer.gui.widgets.cards import Card
 from llmexplorer.gui.widgets.controls import column, named
+from llmexplorer.gui.widgets.lazy import Lazy
 
 
-class LazyTab(QWidget):
-    """A tab that costs nothing, not even an import, until it is looked at."""
-
-    def __init__(self, state: State, tab: Tab) -> None:
-        super().__init__()
-        self._state, self._tab = state, tab
-        self._panel: QWidget | None = None
-        self._layout = column()
-        self.setLayout(self._layout)
-
-    def panel(self) -> QWidget:
-        if self._panel is None:
-            module, name = self._tab.panel.split(":")
-            make = getattr(import_module(f"llmexplorer.gui.pages.{module}"), name)
-            self._panel = make(self._state)
-            self._layout.addWidget(self._panel)
-            self._panel.show()
-        return self._panel
-
-    def showEvent(self, event: QShowEvent) -> None:
-        self.panel()
+def _make_panel(state: State, tab: Tab) -> QWidget:
+    module, name = tab.panel.split(":")
+    panel: QWidget = getattr(import_module(f"llmexplorer.gui.pages.{module}"), name)(state)
+    return panel
 
 
 class Page(QWidget):
@@ -43,7 +27,7 @@ class Page(QWidget):
         super().__init__()
         self.title = title
         self._contents = PAGES[title]
-        self._lazy_tabs = [LazyTab(state, tab) for tab in self._contents]
+        self._lazy_tabs = [Lazy(partial(_make_panel, state, tab)) for tab in self._contents]
         self.tabs = named(
             QTabWidget(usesScrollButtons=False), tabs_name, f"Tabs of the {title} page"
         )
@@ -70,7 +54,7 @@ class Page(QWidget):
 
     def panel(self, title: str) -> QWidget:
         """Returns a tab's panel, and builds it if need be."""
-        return self._lazy_tabs[self._position_of(title)].panel()
+        return self._lazy_tabs[self._position_of(title)].widget()
 
     def show_tab(self, title: str) -> None:
         self.tabs.setCurrentIndex(self._position_of(title))

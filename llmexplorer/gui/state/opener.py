@@ -21,6 +21,7 @@ from llmexplorer.gui.state.jobs import Job
 from llmexplorer.gui.state.state import State
 
 _TOKENIZED_AT_ONCE = 30_000  # characters: a few milliseconds
+_SHOWN_ONLY_WHOLE = 50_000  # tokens: once all of so short a text is read, the end is a moment away
 
 Bookmark = tuple[int, int]
 Callback = Callable[[Opened], object]
@@ -140,7 +141,9 @@ class Opener(QObject):
 
     def _show_partial(self, progress: Progress) -> None:
         corpus = progress.partial
-        if corpus and not (self._attempt.is_showing and len(corpus) <= len(self._state.corpus)):
+        if not corpus or (progress.fraction >= 1 and len(corpus) <= _SHOWN_ONLY_WHOLE):
+            return
+        if not self._attempt.is_showing or len(corpus) > len(self._state.corpus):
             self._show(corpus)
 
     def _show(self, corpus: Corpus) -> None:

@@ -29,7 +29,6 @@ from llmexplorer.gui.widgets.table_model import (
 from llmexplorer.gui.widgets.tables import Table
 from llmexplorer.gui.widgets.zoom import follow_zoom, px
 
-_FEW_DOCUMENTS = 3  # in one text: the book's case, in which there is little to choose
 _PADDING_COLUMN, _CROSSING_COLUMN = 2, 3
 _ROW_HEIGHT, _BAR_HEIGHT, _SHARE_WIDTH = 23, 7, 38
 _SHORTEST_BAR, _THIN_BAR_HEIGHT = 24, 3
@@ -132,7 +131,7 @@ class _CostsModel(RowsModel):
 class MethodTable(Table):
     """A row chooses its method. Older numbers stay, faintly, until the new ones are there.
 
-    The card puts `strides` under it: the stride box shows only one, and may be greyed out.
+    Its holder puts `strides` under it: the stride box shows only one, and may be greyed out.
     `crossing_note` goes there too.
     """
 
@@ -155,7 +154,7 @@ class MethodTable(Table):
         self.set_widths([66, 62, 0, 60, 48])
         self.horizontalHeader().sectionResized.connect(self._fit_heading)
         self.chosen.connect(self._choose)
-        state.corpus_replaced.connect(self._forget)
+        state.corpus_replaced.connect(self.forget)
         follow_zoom(self, self._fit)
 
     def _fit(self) -> None:
@@ -172,7 +171,7 @@ class MethodTable(Table):
     def _choose(self, index: QModelIndex) -> None:
         self._state.choose_method(METHODS[index.row()])
 
-    def _forget(self) -> None:
+    def forget(self) -> None:
         self.pause()
         self.costs.show_costs({})
         self.strides.clear()
@@ -184,13 +183,7 @@ class MethodTable(Table):
 
     def refresh(self) -> None:
         state, corpus, spec = self._state, self._state.corpus, self._state.spec
-        is_lone_text = len(corpus.tables.texts) <= 1 and corpus.document_count <= _FEW_DOCUMENTS
-        self.setVisible(spec.by_document or not is_lone_text)
-        self.strides.setHidden(self.isHidden())
         self.crossing_note.setVisible(spec.method == "pack")
-        if self.isHidden():
-            self._forget()
-            return
         if self.shown_method != spec.method:
             self.shown_method = spec.method
             self.viewport().update()

@@ -17,7 +17,6 @@ class SamplingPage(Page):
         super().__init__(state, "Sampling", "tabs")
         self.text_footer = self.navigator = Navigator(state)
         self.word = WordPanel(state)
-        self.panel("Batches")  # programs find its tables by name, shown or not
         left = splitter(Qt.Orientation.Vertical, self.editor_place, self.text_card, self.tabs_card)
         right = CardStack({"sampling": SamplingPanel(state), "word": self.word}, self.word.fold_to)
         columns = splitter(Qt.Orientation.Horizontal, left, right)

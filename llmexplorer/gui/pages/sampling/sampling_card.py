@@ -3,7 +3,7 @@
 from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QWidget
 
-from llmexplorer.gui.pages.sampling.method_table import MethodTable
+from llmexplorer.gui.pages.sampling.method_comparison import MethodComparison
 from llmexplorer.gui.pages.sampling.presets_button import presets_button
 from llmexplorer.gui.pages.sampling.sampling_form import SamplingForm
 from llmexplorer.gui.pages.sampling.sampling_problems import SamplingProblems
@@ -25,11 +25,10 @@ class SamplingPanel(QWidget):
         form = SamplingForm(state)
         problems, methods, summary = self._results = (
             SamplingProblems(state),
-            MethodTable(state),
+            MethodComparison(state),
             SamplingSummary(state),
         )
-        table = methods, methods.crossing_note, methods.strides
-        results = summary.headline, problems, *table, summary, problems.note
+        results = summary.headline, problems, methods, summary, problems.note
         layout = column(title, form, rule(), *results, STRETCH, spacing=3)
         set_margins(layout, 12, 3, 10, 6)
         self.setLayout(layout)

@@ -25,13 +25,14 @@ class SamplingProblems(QWidget):
         super().__init__()
         named(self, "sampling_problems", "Problems of the sampling")
         self._state = state
-        self._banners = [Banner(stacked=True, steady=True) for _ in range(_MOST_SHOWN)]
+        self._banners: list[Banner] = []  # as many as were ever needed
         self.note = Banner(padding=2, steady=True)
         self._problems: list[Problem] = []
         self._findings: list[Problem] = []  # the last stay while the next are on their way
         self._auditing = Job(self)
         self._auditing.failed.connect(state.report)
-        self.setLayout(column(*self._banners, spacing=5))
+        self._layout = column(spacing=5)
+        self.setLayout(self._layout)
         state.corpus_replaced.connect(self.pause)
 
     def pause(self) -> None:
@@ -67,7 +68,11 @@ class SamplingProblems(QWidget):
             for problem in self._problems
         ]
         notices += map(self._finding, self._findings)
-        for banner, notice in zip_longest(self._banners, notices[:_MOST_SHOWN]):
+        del notices[_MOST_SHOWN:]
+        while len(self._banners) < len(notices):
+            self._banners.append(Banner(stacked=True, steady=True))
+            self._layout.addWidget(self._banners[-1])
+        for banner, notice in zip_longest(self._banners, notices):
             banner.show_notice(notice)
         self.setVisible(bool(notices))
         is_quiet = state.corpus.complete and not notices

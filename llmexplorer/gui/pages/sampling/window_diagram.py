@@ -1,6 +1,6 @@
 """The current window and its neighbours, as lanes if they slide and else as a grid."""
 
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from PySide6.QtCore import QEvent, QPointF, QRectF, QSize, Qt
 from PySide6.QtGui import (
@@ -18,7 +18,6 @@ from llmexplorer.gui.pages.sampling.window_axis import Axis, lay_out
 from llmexplorer.gui.pages.sampling.window_chips import MARGIN
 from llmexplorer.gui.pages.sampling.window_drawing import FOOTER, HEADER, LANE, Drawing
 from llmexplorer.gui.pages.sampling.window_grid import Grid, lay_out_grid
-from llmexplorer.gui.pages.sampling.window_grid_drawing import GridDrawing, RowPictures, grid_legend
 from llmexplorer.gui.pages.sampling.window_grid_input import choose, spot_details, step_selection
 from llmexplorer.gui.state.descriptions import (
     position_details,
@@ -34,6 +33,9 @@ from llmexplorer.gui.widgets.picture import Key, Picture
 from llmexplorer.gui.widgets.repainter import Repainter
 from llmexplorer.gui.widgets.sketch import Lettering, Mark, paint_marks, width_of
 from llmexplorer.gui.widgets.zoom import follow_zoom, px, zoom
+
+if TYPE_CHECKING:
+    from llmexplorer.gui.pages.sampling.window_grid_drawing import RowPictures
 
 _COLUMN = 37  # the narrowest, in the diagram's own units, which the zoom scales
 _FEWEST_LANES, _USUAL_LANES, _MOST_LANES = 3, 5, 12
@@ -56,7 +58,7 @@ class WindowDiagram(QWidget):
         self._state = state
         self._drag: _Drag | None = None
         self._dragged = False
-        self._rows = RowPictures()
+        self._rows: RowPictures | None = None
         self._wheel_remainder = 0
         self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
         self.setAttribute(Qt.WidgetAttribute.WA_OpaquePaintEvent)  # spares the card beneath
@@ -147,6 +149,8 @@ class WindowDiagram(QWidget):
 
     def picture(self) -> Picture:
         if self.grid():
+            from llmexplorer.gui.pages.sampling.window_grid_drawing import grid_legend
+
             return Picture(self, window_settings(self._state), grid_legend(self._state))
         legend = [INPUT_KEY, TARGET_KEY]
         if self._state.plan.spec.loss == "answers":
@@ -167,8 +171,7 @@ class WindowDiagram(QWidget):
 
     def draw(self, painter: QPainter, on_screen: bool = False) -> None:
         if grid := self.grid():
-            painter.scale(self._scale, self._scale)
-            GridDrawing(painter, self._state, grid, self._rows if on_screen else None).draw()
+            self._draw_grid(painter, grid, on_screen)
             return
         if not self._has_lanes:
             painter.setPen(QColor(theme.current().muted))
@@ -178,6 +181,15 @@ class WindowDiagram(QWidget):
             return
         painter.scale(self._scale, self._scale)
         paint_marks(painter, self._marks(on_screen))
+
+    def _draw_grid(self, painter: QPainter, grid: Grid, on_screen: bool) -> None:
+        # Four modules, which sliding windows do without.
+        from llmexplorer.gui.pages.sampling.window_grid_drawing import GridDrawing, RowPictures
+
+        if self._rows is None:
+            self._rows = RowPictures()
+        painter.scale(self._scale, self._scale)
+        GridDrawing(painter, self._state, grid, self._rows if on_screen else None).draw()
 
     def _at(self, point: QPointF) -> tuple[int | None, int | None]:
         """Returns the window and the position under a point. At least one of them is None."""

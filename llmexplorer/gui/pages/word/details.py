@@ -1,13 +1,17 @@
 """The tables of a word: the IDs and bytes of its fragments, and its variants."""
 
+from collections.abc import Callable
+
 from llmexplorer.core.base.visible import escaped_bytes
 from llmexplorer.core.bpe.trace import variants_of
 from llmexplorer.core.tokenizers.base import Tokenizer
 from llmexplorer.core.tokenizers.vocabulary import Vocabulary
+from llmexplorer.gui.widgets.flow import metrics_for
 from llmexplorer.gui.widgets.table_model import Chips, RowsModel
+from llmexplorer.gui.widgets.tables import Table
 
 
-class FragmentsModel(RowsModel):
+class _FragmentsModel(RowsModel):
     headings = ("Fragment", "ID", "Bytes")
 
     def show(self, ids: list[int], vocabulary: Vocabulary) -> None:
@@ -21,7 +25,7 @@ class FragmentsModel(RowsModel):
         return str(token_id) if column == 1 else escaped_bytes(self._vocabulary.pieces[token_id])
 
 
-class VariantsModel(RowsModel):
+class _VariantsModel(RowsModel):
     """Each form in a row: as it is, and beside it with the space that it has inside a sentence."""
 
     headings = ("At the start, with IDs", "After a space")
@@ -37,3 +41,20 @@ class VariantsModel(RowsModel):
     def cell(self, row: int, column: int) -> Chips:
         ids = self._tokenizer.encode_array(self.variant(row, column)).tolist()
         return Chips(ids, self._tokenizer.vocabulary)
+
+
+class BytesTable(Table):
+    def __init__(self, name: str) -> None:
+        self.fragments = _FragmentsModel()
+        super().__init__(self.fragments, name, "IDs and bytes of the fragments")
+        self.set_widths([110, 60, 0])
+
+
+class VariantsTable(Table):
+    def __init__(self, name: str, choose: Callable[[str], object]) -> None:
+        self.variants = _VariantsModel()
+        super().__init__(self.variants, name, "Variants of the word")
+        self.set_metrics(metrics_for(12))
+        self.set_widths([0, 0])
+        self.setSelectionBehavior(Table.SelectionBehavior.SelectItems)
+        self.activated.connect(lambda at: choose(self.variants.variant(at.row(), at.column())))

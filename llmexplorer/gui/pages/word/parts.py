@@ -1,5 +1,7 @@
 """The widgets that take one word apart, kept in step. The card and the tab each lay them out."""
 
+from typing import TYPE_CHECKING
+
 from PySide6.QtCore import QObject
 from PySide6.QtWidgets import QCheckBox, QLineEdit, QWidget
 
@@ -10,7 +12,6 @@ from llmexplorer.core.base.visible import visible, visible_bytes
 from llmexplorer.core.bpe.merging import Merge
 from llmexplorer.core.bpe.trace import trace_text
 from llmexplorer.core.tokenizers.id_lists import is_bracketed_list, parse_ids
-from llmexplorer.gui.pages.word.details import FragmentsModel, VariantsModel
 from llmexplorer.gui.pages.word.merge_tree import MergeTree
 from llmexplorer.gui.pages.word.token_strip import StripArea, TokenStrip
 from llmexplorer.gui.state.state import State
@@ -25,9 +26,11 @@ from llmexplorer.gui.widgets.controls import (
     scrolling,
     yielding_label,
 )
-from llmexplorer.gui.widgets.flow import metrics_for
+from llmexplorer.gui.widgets.lazy import Lazy
 from llmexplorer.gui.widgets.picture import Key, Picture
-from llmexplorer.gui.widgets.tables import Table
+
+if TYPE_CHECKING:  # the first screen has no table
+    from llmexplorer.gui.pages.word.details import BytesTable, VariantsTable
 
 _MOST_TRACED_BYTES = 400  # a tree over more would be neither quick nor readable
 _MOST_CAPTION_CHARACTERS = 60
@@ -37,7 +40,9 @@ class WordParts(QObject):
     def __init__(self, owner: QWidget, state: State, prefix: str, strip_pixels: int) -> None:
         """`prefix` goes before each object name."""
         super().__init__(owner)
-        self._state = state
+        self._state, self._prefix = state, prefix
+        self._text = ""
+        self._ids: list[int] = []
         self._merges: list[Merge] = []
         self._ids_were_asked_for = False  # by a tick, and not by the look of the text
         self._edit = named(QLineEdit(maxLength=2000), f"{prefix}word", "Word to inspect")
@@ -54,7 +59,7 @@ class WordParts(QObject):
         self.fragments = StripArea(self._strip)
         self.find = button("Find in text", self._find_places, "link")
         self._build_merges(prefix)
-        self._build_tables(prefix)
+        self.bytes, self.variants = Lazy(self._bytes_table), Lazy(self._variants_table)
         state.word_changed.connect(self._take_word)
         state.corpus_replaced.connect(self._refresh)
         state.display_changed.connect(self._refresh)
@@ -69,17 +74,19 @@ class WordParts(QObject):
         stepper = row(back, on, self._step, spacing=2)
         self.merges = holder(column(scrolling(self.tree), stepper, spacing=0))
 
-    def _build_tables(self, prefix: str) -> None:
-        self._bytes, self._variants = FragmentsModel(), VariantsModel()
-        self.bytes = Table(self._bytes, f"{prefix}word_bytes", "IDs and bytes of the fragments")
-        self.bytes.set_widths([110, 60, 0])
-        self.variants = Table(self._variants, f"{prefix}word_variants", "Variants of the word")
-        self.variants.set_metrics(metrics_for(12))
-        self.variants.set_widths([0, 0])
-        self.variants.setSelectionBehavior(Table.SelectionBehavior.SelectItems)
-        self.variants.activated.connect(
-            lambda index: self._state.set_word(self._variants.variant(index.row(), index.column()))
-        )
+    def _bytes_table(self) -> "BytesTable":
+        from llmexplorer.gui.pages.word.details import BytesTable
+
+        table = BytesTable(f"{self._prefix}word_bytes")
+        table.fragments.show(self._ids, self._state.corpus.tokenizer.vocabulary)
+        return table
+
+    def _variants_table(self) -> "VariantsTable":
+        from llmexplorer.gui.pages.word.details import VariantsTable
+
+        table = VariantsTable(f"{self._prefix}word_variants", self._state.set_word)
+        table.variants.show(self._text, self._state.corpus.tokenizer)
+        return table
 
     def start(self) -> None:
         """Shows the state's word. Before the widgets are in a layout, each would be a window."""
@@ -130,8 +137,11 @@ class WordParts(QObject):
         self._merges = [merge for trace in traces for merge in trace.merges]
         self._strip.show_tokens(ids, tokenizer.vocabulary, zoom)
         self.fragments.fit()
-        self._bytes.show(ids, tokenizer.vocabulary)
-        self._variants.show(text, tokenizer)
+        self._text, self._ids = text, ids
+        if self.bytes.built:
+            self.bytes.built.fragments.show(ids, tokenizer.vocabulary)
+        if self.variants.built:
+            self.variants.built.variants.show(text, tokenizer)
         self.tree.show_traces(traces, zoom)
         self.summary.setText(f"{counted(len(ids), 'fragment')} · {counted(size, 'byte')}")
         self.remark.setText(remark)

@@ -26,7 +26,8 @@ class WordTab(QWidget):
         heading = row(label("Merges", "heading"), spacing=10)
         heading.addWidget(label(_HOW_TO_READ, "muted", wrap=True), 1)
         tables = row(spacing=24)
-        for title, table in [("Bytes", parts.bytes), ("Variants", parts.variants)]:
+        details: dict[str, QWidget] = {"Bytes": parts.bytes, "Variants": parts.variants}
+        for title, table in details.items():
             titled = column(label(title, "heading"))
             titled.addWidget(table, 1)
             tables.addLayout(titled, 1)

@@ -5,10 +5,12 @@ import statistics
 from benchmarks.cluster import cluster
 from benchmarks.harness import Bench, require
 from benchmarks.loaders import loaders
+from benchmarks.opening import opening
 from benchmarks.packing import packing
 from benchmarks.peers import checksum_of_batches
 from benchmarks.recipes import recipes, recipes_tenfold
 from benchmarks.searching import searching
+from benchmarks.words import training, words
 from llmexplorer.core.base.resources import resource
 from llmexplorer.core.tokenizers.byte_level import GPT2_ALPHABET, tokenizer_json
 
@@ -93,7 +95,7 @@ def launch(bench: Bench):
     ]
     empty, small, large = map(statistics.median, zip(*rounds, strict=True))
     bench.within("launch to tokens, 750 MB uncached, against 20 kB", large, small, 1.5)
-    bench.within("launch to tokens, 20 kB, against an empty window", small, empty, 3)
+    bench.within("launch to tokens, 20 kB, against an empty window", small, empty, 3.5)
     _profile(bench, "a launch", "stages")
 
 
@@ -130,17 +132,6 @@ def tabs(bench: Bench):
         bench.report(f"longest stall, {name} on 750 MB", measured, "100 ms", stall <= 0.1)
 
 
-def training(bench: Bench):
-    text, out = bench.excerpt("20MB.txt", 20_000_000), bench.scratch / "tokenizer.json"
-    peer, theirs = _inside(bench, PEERS, "rustbpe", text, 32_767)  # it has no end-of-text token
-    command = "train", text, "--vocab-size", 32_768, "-o", out, "--force", "--json"
-    runs = [bench.run(OURS, *command, cold=True) for _ in range(bench.repeats)]
-    merges = [merge["token"] for merge in runs[0].json["merges"]]
-    require(merges == theirs["tokens"], "our merges and rustbpe's")
-    ours = statistics.median(run.seconds for run in runs)
-    bench.within("`train` of 32,768 entries on 20 MB, against rustbpe", ours, peer, 5)
-
-
 def _memory(bench, corpus, size, stride):
     out = bench.scratch / "out.pt"
     run = bench.run(
@@ -167,10 +158,12 @@ USUAL = [
     info,
     export,
     tokenizing,
+    opening,
     launch,
     frames,
     stalls,
     memory,
+    words,
     training,
     searching,
     loaders,

@@ -6,16 +6,19 @@ import re
 import sys
 import time
 import zlib
+from collections import Counter
 from pathlib import Path
 
 
-def _tiktoken_ids(path):
+def _gpt2():
     import tiktoken.load
 
     tiktoken.load.read_file = lambda url: sys.exit(f"TIKTOKEN_CACHE_DIR lacks {url}")
-    return tiktoken.get_encoding("gpt2").encode(
-        Path(path).read_text(encoding="utf-8"), allowed_special="all"
-    )
+    return tiktoken.get_encoding("gpt2")
+
+
+def _tiktoken_ids(path):
+    return _gpt2().encode(Path(path).read_text(encoding="utf-8"), allowed_special="all")
 
 
 def _since_launch():
@@ -77,6 +80,26 @@ def rustbpe(path, vocabulary_size):
     ranks = sorted(tokenizer.get_mergeable_ranks(), key=lambda pair: pair[1])[256:]
     tokens = [bytes(token).decode("utf-8", "backslashreplace") for token, _ in ranks]
     return {"seconds": seconds, "tokens": tokens}
+
+
+def plain_words(path):
+    """What `words --json` should print, from the whole text as one string."""
+    import regex
+    from tiktoken_ext.openai_public import r50k_pat_str
+
+    text, encoding = Path(path).read_text(encoding="utf-8"), _gpt2()
+    counts, books = Counter(), Counter()
+    for part in text.split("<|endoftext|>"):
+        counts.update(match[0] for match in regex.finditer(r50k_pat_str.replace("$", r"\Z"), part))
+        for line in part.splitlines():
+            books.update(filter(str.strip, re.split(r"([,.:;?_!\"()']|--|\s)", line)))
+    rows = [
+        {"word": word, "ids": ids, "count": count}
+        for word, count in counts.items()
+        if len(ids := encoding.encode_ordinary(word)) > 1
+    ]
+    rows.sort(key=lambda row: (-len(row["ids"]) * row["count"], row["word"].lstrip(" ").casefold()))
+    return {"word_tokens": books.total(), "distinct_words": len(books), "split_words": rows}
 
 
 def empty_window():

@@ -4,12 +4,14 @@ import hashlib
 import json
 import operator
 import re
+from functools import cache
 from itertools import groupby
 from pathlib import Path
 from typing import NamedTuple
 
 from tests.support import EOT, gpt2_ids
 
+_ids = cache(gpt2_ids)
 _SIGNS = {"=": "eq", "!=": "ne", "<": "lt", "<=": "le", ">": "gt", ">=": "ge"}
 
 
@@ -60,7 +62,7 @@ def hash_of(text):
 def holds(rule, document):
     name, sign, value = rule.split(" ", 2)
     value = value[1:-1] if value[0] == value[-1] == '"' else value
-    count = len(gpt2_ids(document.text))
+    count = len(_ids(document.text))
     own = {"text": document.text, "file": document.file, "tokens": count}
     own["bytes_per_token"] = len(document.text.encode()) / count
     actual = (document.fields | own).get(name)
@@ -90,8 +92,8 @@ def kept_by(recipe, documents):
 
 
 def tokens_of(document, use=0):
-    first_answer = len(gpt2_ids(document.prompt)) if document.prompt else 10**9
-    ids = [*gpt2_ids(document.text), EOT]
+    first_answer = len(_ids(document.prompt)) if document.prompt else 10**9
+    ids = [*_ids(document.text), EOT]
     return [Token(each, at >= first_answer, document, use) for at, each in enumerate(ids)]
 
 

@@ -1,31 +1,42 @@
 """Seeded random use. pytest-qt fails on any exception, and the `launch` fixture on any leak."""
 
+import json
 import os
 import random
+import re
 from pathlib import Path
+from unittest.mock import patch
 
 import numpy as np
 import pytest
 from PySide6.QtCore import Qt
 from PySide6.QtTest import QTest
-from PySide6.QtWidgets import QAbstractButton
+from PySide6.QtWidgets import QAbstractButton, QDoubleSpinBox, QFileDialog
 
 from llmexplorer import export_corpus, load_batches
 from llmexplorer.core.plan.presets import PRESETS
 from llmexplorer.core.plan.rows import rows_of
 from llmexplorer.core.recipe.settings import Recipe, Step
 from llmexplorer.gui.pages.contents import PAGE_OF_TAB
+from tests import plain
 from tests.gui.driver import CTRL, NONE, SHIFT
+from tests.gui.pages.test_recipe_card import write_rule
+from tests.gui.plain_views import PlainViews
 from tests.support import AWKWARD, ROOT, SAMPLE_TEXT, as_lists, plain_windows
 
 KEYS = [
     getattr(Qt.Key, f"Key_{name}") for name in ("Left", "Right", "Up", "Down", "End", "PageDown")
 ]
+WORDS = sorted(set(re.findall(r"[a-z]+", SAMPLE_TEXT)))
+QUIZ = "Which planet has the longest day of all the planets"
+RULES = ["score < 3", "score >= 2", "lang = d", "tokens > 5", "text ~ e", "file != a.jsonl"]
 
 
 class Monkey:
     def __init__(self, app, chance, write, folder):
         self.app, self.chance, self.folder = app, chance, folder
+        often = ["act_method", "act_recipe", "act_turn", "act_press", "act_tab"]
+        self.weights = dict.fromkeys(often, 2)
         self.paths = [
             write(SAMPLE_TEXT * 3, "small.txt"),
             write(SAMPLE_TEXT * 130, "large.txt"),
@@ -87,7 +98,8 @@ class Monkey:
         names += ["Train", "next_batch", "split_at_document", "mark_split_words", "previous_merge"]
         buttons = self.app.window.findChildren(QAbstractButton)
         usable = [b for b in buttons if b.isVisible() and {b.text(), b.objectName()} & set(names)]
-        self.chance.choice(usable).click()
+        if usable:
+            self.chance.choice(usable).click()
 
     def act_tab(self):
         self.app.window.bench.show_tab(self.chance.choice(list(PAGE_OF_TAB)))
@@ -165,22 +177,163 @@ class Monkey:
             )
 
 
-@pytest.mark.parametrize("seed", range(int(os.environ.get("RANDOM_SESSIONS", "3"))))
-def test_random_actions(launch, write, tmp_path, seed):
-    chance, app = random.Random(seed), launch()
-    monkey = Monkey(app, chance, write, tmp_path)
-    actions = [getattr(monkey, name) for name in dir(monkey) if name.startswith("act_")]
-    for _ in range(120):
-        chance.choice(
+class RecordsMonkey(Monkey):
+    """Stays with records that have fields, so that plain loops can tell what must be shown."""
+
+    def __init__(self, app, chance, write, folder):
+        self.app, self.chance, self.folder = app, chance, folder
+        self.weights = {"act_method": 5, "act_recipe": 8, "act_turn": 3, "act_go_to_batch": 2}
+        self.weights |= {"act_tab": 2, "act_switch_tokenizer": 0, "act_type": 0}
+        self.corpora = {}
+        # Past 300 documents, the app plans in a job.
+        for name, count in [("notes", 12), ("many", 170), ("questions", 20)]:
+            files = [
+                write(self._records(count, name == "questions"), f"{name}/{part}.jsonl")
+                for part in "ab"
+            ]
+            self.corpora[name] = [each for file in files for each in plain.documents_in(file)]
+        self.test_set = write(QUIZ, "quiz.txt")
+        self.act_open()
+
+    def _records(self, count, are_questions):
+        pick, lines = self.chance.choice, []
+        for _ in range(count):
+            words = " ".join(self.chance.choices(WORDS, k=pick([1, 3, 8, 30])))
+            text = pick([words] * 6 + ["Accept cookies", QUIZ, "中文 🙂"])
+            record = {"q": pick(WORDS), "a": text} if are_questions else {"text": text}
+            record |= {"score": self.chance.randrange(10), "lang": pick("eed")}
+            lines.append(json.dumps(record) + "\n")
+        return "".join(lines)
+
+    def act_open(self):
+        name = self.chance.choice(list(self.corpora))
+        reading = {"template": "Q: {q}\\nA: {a}"} if name == "questions" else {}
+        path = self.folder / f"{name}.llmx"
+        document = {"format": "llmexplorer-workspace", "format_version": 2, "sources": [name]}
+        sampling = {"max_length": self.chance.choice([4, 16]), "stride": 4}
+        path.write_text(json.dumps(document | {"reading": reading, "sampling": sampling}))
+        self.app.open(path if reading or self.chance.random() < 0.5 else self.folder / name)
+        self.documents = self.corpora[name]
+
+    def _press_any(self, *names):
+        """Clicks one of these buttons, if any can be reached, and returns it."""
+        buttons = self.app.window.findChildren(QAbstractButton)
+        usable = [b for b in buttons if b.objectName() in names and b.isVisible() and b.isEnabled()]
+        if button := usable and self.chance.choice(usable):
+            button.click()
+        return button
+
+    def act_page(self):
+        self._press_any("page_sampling", "page_words", "page_corpus")
+
+    def act_fill(self):
+        self.app.window.bench.toggle_fill()
+
+    def act_preset(self):
+        preset = self.chance.choice(PRESETS)
+        self.app[preset.key].click()
+        assert self.app.state.spec == preset.spec
+        self.app["max_length"].setValue(self.chance.choice([5, 16, 64]))
+
+    def act_recipe(self):
+        app, pick = self.app, self.chance.choice
+        app.window.bench.show_tab(pick(["Documents", "Files", "Duplicates", "Statistics", "Hits"]))
+        app.state.change_view(filled="")
+        before = app.state.recipe
+        pick(
             [
-                *actions,
-                monkey.act_method,
-                monkey.act_recipe,
-                monkey.act_turn,
-                monkey.act_press,
-                monkey.act_tab,
+                self._add_rule,
+                self._add_rule,
+                self._add_other,
+                self._alter,
+                self._alter,
+                self._weigh,
+                self._drop,
             ]
         )()
+        if app.state.recipe != before and self.chance.random() < 0.25:
+            pick([app.settle, str])()
+            app["undo_recipe"].click()
+            assert app.state.recipe == before
+
+    def _add_rule(self):
+        self.app.menu(self.chance.choice(["Drop if…", "Keep if…", "Weight…"]))
+        write_rule(self.app, *self.chance.choice(RULES).split())
+
+    def _add_other(self):
+        copies = ["Drop exact copies", "Drop exact and near copies"]
+        with patch.object(QFileDialog, "getOpenFileName", return_value=(str(self.test_set), "")):
+            self.app.menu(self.chance.choice([*copies, "Drop overlap with a test set…"]))
+
+    def _alter(self):
+        ways = ["split_by_hash", "split_by_tokens", "shuffle_documents"]
+        self._press_any(*ways, "step_is_on", "remove_step", "step_count", "undo_recipe")
+
+    def _weigh(self):
+        boxes = self.app.window.findChildren(QDoubleSpinBox, "weight")
+        if boxes := [box for box in boxes if box.isVisible()]:
+            self.chance.choice(boxes).setValue(self.chance.choice([0, 0.5, 2.5]))
+
+    def _drop(self):
+        self.app.settle()
+        self.act_table()
+        self._press_any("drop_file", "drop_text", "keep_one_copy", "drop_hits", "drop_dip")
+
+    def act_go_to_batch(self):
+        app, views = self.app, self._views()
+        side = self.chance.choice(app.state.plan.sides)
+        batches = views.batches(side) if views else []
+        if not batches:
+            return
+        index = self.chance.randrange(len(batches))
+        app.shortcut(Qt.Key.Key_G)
+        app["go_to_kind"].setCurrentText("Batch")
+        self._press_any(
+            f"go_to_side_{'training' if side is app.state.plan.training else 'validation'}"
+        )
+        app.settle()
+        app["go_to_value"].setText(str(index))
+        model = app["go_to_rows"].model()
+        listed = [
+            [model.cell(at, column) for column in (1, 2, 3)] for at in range(model.rowCount())
+        ]
+        assert [line[0] for line in listed if line[0] != ""] == [at for at, _ in batches[index]]
+        origins = [origin for _, row in batches[index] for origin in row.origins]
+        assert [(file, int(re.search(r"\d+", place)[0])) for _, file, place in listed] == origins
+        QTest.keyClick(app["go_to_value"], Qt.Key.Key_Return)
+        assert (app.state.side, app.state.batch_index) == (side, index)
+        app.window.bench.show_tab("Batches")
+
+    def _views(self):
+        """Waits for the app. Returns None if it refuses the recipe, as it must if none is left."""
+        self.app.settle(), self.app.settle()
+        state = self.app.state
+        recipe, is_refused = state.recipe.in_effect(), bool(state.recipe_runner.problem)
+        if recipe.split_by == "characters" and state.spec.validation:
+            assert is_refused
+            return None
+        views = PlainViews(self.app, self.documents)
+        if is_refused or not views.kept:
+            assert is_refused
+            assert not views.sides[0]
+            return None
+        return views
+
+    def check(self):
+        super().check()
+        if self.chance.random() < 0.6 and (views := self._views()):  # else the next act overtakes
+            views.check()
+
+
+@pytest.mark.parametrize("seed", range(int(os.environ.get("RANDOM_SESSIONS", "2"))))
+@pytest.mark.parametrize(("kind", "steps"), [(Monkey, 120), (RecordsMonkey, 60)])
+def test_random_actions(launch, write, tmp_path, kind, steps, seed):
+    chance, app = random.Random(seed), launch()
+    monkey = kind(app, chance, write, tmp_path)
+    names = [name for name in dir(monkey) if name.startswith("act_")]
+    for name in chance.choices(names, [monkey.weights.get(name, 1) for name in names], k=steps):
+        print(name)  # shown if the test fails
+        getattr(monkey, name)()
         app.qtbot.wait(chance.choice([1, 1, 30]))
         monkey.check()
     monkey.act_open()

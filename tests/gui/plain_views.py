@@ -1,0 +1,116 @@
+"""Hold whatever the app shows of a corpus of records, once it is at rest, to plain loops."""
+
+from dataclasses import replace
+
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QWidget
+
+from llmexplorer.core.recipe.overriding import with_method
+from llmexplorer.core.recipe.settings import Recipe
+from llmexplorer.core.sampling.spec import METHODS
+from tests import plain
+
+VALUES = Qt.ItemDataRole.UserRole
+
+
+class PlainViews:
+    def __init__(self, app, documents):
+        self.app, self.state, self.documents = app, app.state, documents
+        self.spec, self.recipe = app.state.spec, app.state.recipe.in_effect()
+        self.kept = plain.kept_by(self.recipe, documents)
+        self.sides = plain.sides_of(documents, self.recipe, self.spec)
+
+    def rows(self, side):
+        return plain.rows_of(self.sides[side is not self.state.plan.training], self.spec)
+
+    def batches(self, side):
+        numbered = list(enumerate(self.rows(side)))
+        return plain.batches_of(numbered, self.spec, side is self.state.plan.training)
+
+    def check(self):
+        plan = self.state.plan
+        assert plan.spec == self.spec
+        ids = plan.stream.read(range(len(plan.stream))).tolist()
+        assert ids == plain.ids_of(self.sides[0] + self.sides[1])
+        for name, check in [
+            ("summary", self._check_sampling),
+            ("methods", self._check_methods),
+            ("batch_inputs", self._check_batch),
+            ("add_step", self._check_recipe),
+            ("documents", self._check_documents),
+            ("files", self._check_files),
+            ("recipe_status", self._check_status),
+        ]:
+            if self._visible(name):
+                check()
+
+    def _visible(self, name):
+        return [each for each in self.app.window.findChildren(QWidget, name) if each.isVisible()]
+
+    def _check_sampling(self):
+        app, spec, training = self.app, self.spec, self.state.plan.training
+        words = app["summary"].text().replace(",", "").split()
+        assert [int(words[0]), int(words[3])] == [
+            len(self.rows(training)),
+            len(self.batches(training)),
+        ]
+        assert (app["method"].value, app["loss"].value) == (spec.method, spec.loss)
+        assert (app["truncate"].isChecked(), app["bos"].isChecked()) == (spec.truncate, spec.bos)
+
+    def _check_methods(self):
+        for method, (_, windows, padding, crossing, _) in zip(
+            METHODS, self.app.cells("methods", VALUES), strict=True
+        ):
+            spec = replace(with_method(self.spec, method), loss="all")
+            rows = plain.rows_of(plain.sides_of(self.documents, self.recipe, spec)[0], spec)
+            assert (windows, padding) == (len(rows), sum(row.targets.count(-100) for row in rows))
+            assert method == "sliding" or not crossing
+
+    def _check_batch(self):
+        batches, index = self.batches(self.state.side), self.state.batch_index
+        assert (index is None) == (not batches)
+        if batches:
+            rows = [row for _, row in batches[index][:200]]
+            assert self.app.batch() == ([r.inputs for r in rows], [r.targets for r in rows])
+
+    def _check_recipe(self):
+        expected, so_far, left = [], Recipe(), len(self.documents)
+        for step in dict.fromkeys(self.state.recipe.steps()):
+            if step in self.state.recipe.switched_off:
+                expected.append("off")
+                continue
+            so_far = so_far.with_step(step)
+            before, left = left, len(plain.kept_by(so_far, self.documents))
+            expected.append(str(before - left))
+        counts = sorted(self._visible("step_count"), key=lambda each: each.parent().y())
+        assert [each.text().lstrip("\N{MINUS SIGN}") for each in counts] == expected
+        if not self.recipe.is_empty:
+            assert self.app["recipe_kept"].text().startswith(f"{len(self.kept)} document")
+        assert self.app["shuffle_documents"].isChecked() == self.recipe.shuffle_documents
+
+    def _check_documents(self):
+        has_fates = "Fate" in self.app["documents"].model().headings
+        assert has_fates or len(self.kept) == len(self.documents)
+        unmixed = replace(self.recipe, weight=(), shuffle_documents=False)
+        training = plain.sides_of(self.documents, unmixed, self.spec)[0]
+        trained_on = [tokens[0].document for tokens in training]
+        for row in self.app.cells("documents", most=40):
+            number = int(row[0])
+            document = self.documents[number]
+            assert int(row[2]) == len(plain.tokens_of(document))
+            if has_fates and number in self.kept:
+                assert row[-1].startswith("train" if document in trained_on else "validation")
+            elif has_fates:
+                assert not row[-1].startswith(("train", "validation"))
+
+    def _check_files(self):
+        if len(self.kept) < len(self.documents):
+            files = [self.documents[number].file for number in self.kept]
+            for row in self.app.cells("files"):
+                name = next(cell for cell in row if str(cell).endswith(".jsonl"))
+                assert int(row[5]) == files.count(name)
+
+    def _check_status(self):
+        if len(self.kept) < len(self.documents):
+            expected = f"Recipe: {len(self.kept)} of {len(self.documents)} documents kept"
+            assert self.app["recipe_status"].text() == expected

@@ -5,7 +5,8 @@ from dataclasses import asdict, replace
 
 from llmexplorer.cli.opening import open_only, open_with_spec
 from llmexplorer.cli.terminal import quoted, run, show, show_json, show_table, warn
-from llmexplorer.core.analysis.search import Query, search
+from llmexplorer.core.analysis.query import Query
+from llmexplorer.core.analysis.search import search
 from llmexplorer.core.analysis.statistics import compute_statistics
 from llmexplorer.core.base.folders import cache_folder
 from llmexplorer.core.base.units import counted, format_size

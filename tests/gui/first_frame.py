@@ -50,7 +50,7 @@ def run_and_report():
         if quiet_ticks == _QUIET_TICKS:
             shown = {"title": window.windowTitle(), "max_length": window.state.spec.max_length}
             timer.stop()
-            shown["modules"] = [name for name in sys.modules if name.startswith("llmexplorer.")]
+            shown["modules"] = list(sys.modules)
             shown["cut_off"] = cut_off(window)
             if os.environ.get("VISIT_EVERY_TAB"):
                 shown["cut_off"] += cut_off_in_every_tab(window)

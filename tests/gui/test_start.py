@@ -15,6 +15,13 @@ from tests.support import ROOT, SAMPLE_TEXT
 
 BEFORE_THE_FIRST_FRAME, AFTER_THE_FIRST_FRAME = 60_000, 0  # how long the start waits for the file
 LARGE = {"max_length": 1024, "stride": 1024, "batch_size": 4}
+FOR_LATER = (
+    *("torch", "pyarrow", "fastokens", "tokenizers", "chardet", "orjson", "tarfile"),
+    *("dask", "distributed", "huggingface_hub", "jinja2"),
+    *("core.exports.format", "core.analysis.search", "core.tokenizers.h", "core.bpe.fast"),
+    *("gui.pages.words", "gui.pages.corpus", "gui.shell.export", "gui.shell.reading"),
+    *("gui.widgets.tables", "gui.pages.sampling.window_grid_drawing"),
+)
 
 
 @pytest.fixture(scope="module", params=["1280x720", "1440x900"])
@@ -69,14 +76,21 @@ def test_a_start_with_large_saved_settings_shows_everything_whole(start, story, 
 
 
 @pytest.mark.parametrize("display", ["1280x720"], indirect=True)
-def test_a_start_loads_one_page_and_every_tab_is_whole_on_a_projector(start, monkeypatch):
+def test_a_start_on_the_sample_loads_no_reader_and_every_tab_is_whole_on_a_projector(
+    start, monkeypatch
+):
     monkeypatch.setenv("VISIT_EVERY_TAB", "1")
     shown = start()
     assert shown["cut_off"] == []
-    assert "llmexplorer.gui.pages.sampling.page" in shown["modules"]
-    later = ("gui.pages.words", "gui.pages.corpus", "gui.shell.export", "gui.shell.reading")
     assert "llmexplorer.core.sources.reader" not in shown["modules"]
-    assert [name for name in shown["modules"] if name.split(".", 1)[1].startswith(later)] == []
+
+
+@pytest.mark.parametrize("display", ["1280x720"], indirect=True)
+def test_a_start_with_a_text_imports_only_what_its_first_screen_needs(start, write):
+    story = write(SAMPLE_TEXT.replace("<|endoftext|>", "") * 7)  # many documents bring a table
+    modules = [name.removeprefix("llmexplorer.") for name in start(story)["modules"]]
+    assert {"gui.pages.sampling.page", "core.sources.reader"} <= set(modules)
+    assert [name for name in modules if name.startswith(FOR_LATER)] == []
 
 
 def test_the_check_finds_what_is_clipped_or_too_narrow(qtbot):

@@ -3,11 +3,11 @@
 import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
-from typing import Literal
 
 import numpy as np
 
 from llmexplorer.core.analysis.matching import Matcher, Spans, regex_matcher, text_matcher
+from llmexplorer.core.analysis.query import Query
 from llmexplorer.core.analysis.sieve import Sieve, sieve_for
 from llmexplorer.core.base.arrays import Indices, Records, pieces_of, records
 from llmexplorer.core.base.errors import SettingError
@@ -27,13 +27,6 @@ PATTERN_REACH = 1 << 13  # tokens past a block's edge that a pattern sees before
 _MOST_SURROUNDINGS = 1 << 18
 _LONGEST_MATCH = 1 << 24  # tokens
 _SECONDS_BETWEEN_REPORTS = 0.1
-
-
-@dataclass(frozen=True)
-class Query:
-    text: str
-    kind: Literal["text", "regex", "ids", "word"] = "text"  # "word": IDs that are a whole pre-token
-    ignore_case: bool = False
 
 
 def _hit_rows(starts: Indices, stops: Indices, bytes_in: Indices) -> Records:

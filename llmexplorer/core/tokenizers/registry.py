@@ -1,4 +1,7 @@
-"""From a tokenizer's name, or file, to the tokenizer."""
+"""From a tokenizer's name, or file, to the tokenizer.
+
+All but GPT-2 need modules that are imported only then, to keep the start short.
+"""
 
 import logging
 import os
@@ -8,14 +11,12 @@ from pathlib import Path
 from llmexplorer.core.base.errors import ExplorerError
 from llmexplorer.core.base.resources import resource
 from llmexplorer.core.base.work import Progress, Work, finish
-from llmexplorer.core.tokenizers import downloads, hub, tiktoken_encodings
+from llmexplorer.core.tokenizers import downloads
 from llmexplorer.core.tokenizers.base import Tokenizer
 from llmexplorer.core.tokenizers.byte_level import GPT2_ALPHABET
 from llmexplorer.core.tokenizers.ranked import RankedTokenizer, from_merges
-from llmexplorer.core.tokenizers.tokenizer_files import FILE_NAME, load_file
 
 _BUNDLED = ("gpt2", "r50k_base")  # two names for one table
-BUILT_IN = (*_BUNDLED, *tiktoken_encodings.ENCODINGS)
 MODELS = {  # that use each, the best known first
     "gpt2": ("GPT-2",),
     "r50k_base": ("GPT-3",),
@@ -25,6 +26,7 @@ MODELS = {  # that use each, the best known first
     "o200k_base": ("GPT-4o", "GPT-4.1", "GPT-5", "o1", "o3"),
     "o200k_harmony": ("gpt-oss",),
 }
+BUILT_IN = tuple(MODELS)
 _loaded: dict[str, Tokenizer] = {}  # by name; a file may change, so it is read each time
 
 Choice = str | os.PathLike[str] | Tokenizer
@@ -50,12 +52,16 @@ def load_tokenizer(choice: Choice) -> Work[Tokenizer]:
     if isinstance(choice, Tokenizer):
         return choice
     name = os.fspath(choice)
-    if name not in BUILT_IN and os.path.exists(name):
-        yield Progress("Loading the tokenizer")
-        path = Path(name).absolute()
-        file = path / FILE_NAME if path.is_dir() else path
-        return load_file(file, name=path.name, source=str(path))
-    name = hub.FULL_NAMES.get(name, name)
+    if name not in BUILT_IN:
+        from llmexplorer.core.tokenizers.hub import FULL_NAMES
+        from llmexplorer.core.tokenizers.tokenizer_files import FILE_NAME, load_file
+
+        if os.path.exists(name):
+            yield Progress("Loading the tokenizer")
+            path = Path(name).absolute()
+            file = path / FILE_NAME if path.is_dir() else path
+            return load_file(file, name=path.name, source=str(path))
+        name = FULL_NAMES.get(name, name)
     if name not in _loaded:
         _loaded[name] = yield from _load_by_name(name)
     return _loaded[name]
@@ -71,13 +77,19 @@ def is_a_name(name: str) -> bool:
 
     A Hub model is always stored with its owner, so a bare "t5-small" there was a file or folder.
     """
-    return name in BUILT_IN or hub.is_full_name(name)
+    if name in BUILT_IN:
+        return True
+    from llmexplorer.core.tokenizers.hub import is_full_name
+
+    return is_full_name(name)
 
 
 def _load_by_name(name: str) -> Work[Tokenizer]:
     if name in _BUNDLED:
         merges = resource("gpt2/merges.txt").read_text(encoding="utf-8").split("\n")[1:-1]
         return _known_by_name(from_merges(name, GPT2_ALPHABET, merges))
+    from llmexplorer.core.tokenizers import hub, tiktoken_encodings
+
     yield Progress("Loading the tokenizer")
     if name in tiktoken_encodings.ENCODINGS:
         return _known_by_name((yield from tiktoken_encodings.load_encoding(name)))

@@ -9,6 +9,7 @@ from llmexplorer.core.base.errors import ExplorerError, explained
 from llmexplorer.core.base.files import open_regular
 from llmexplorer.core.tokenizers import byte_level
 from llmexplorer.core.tokenizers.base import Tokenizer
+from llmexplorer.core.tokenizers.hf import HuggingFaceTokenizer
 from llmexplorer.core.tokenizers.ranked import from_merges
 
 FILE_NAME = "tokenizer.json"
@@ -31,8 +32,6 @@ def load_file(path: Path, name: str, source: str) -> Tokenizer:
         ) from None
     if _was_trained_here(document, model):  # then it needs no extra
         return from_merges(name, byte_level.BYTE_ALPHABET, model["merges"], source)
-    from llmexplorer.core.tokenizers.hf import HuggingFaceTokenizer  # a start does without it
-
     # A configuration belongs to the file with the standard name, not to others beside it.
     if path.name != FILE_NAME:
         return HuggingFaceTokenizer(name, source, definition, None)

@@ -7,7 +7,7 @@ from PySide6.QtCore import QEvent, QSignalBlocker, Qt, QTimer, Signal
 from PySide6.QtGui import QGuiApplication, QKeyEvent
 from PySide6.QtWidgets import QApplication, QLineEdit, QWidget
 
-from llmexplorer.core.analysis.search import Query
+from llmexplorer.core.analysis.query import Query
 from llmexplorer.core.base.units import counted
 from llmexplorer.core.tokenizers.id_lists import is_bracketed_list
 from llmexplorer.gui.shell.find_tools import FindTools

@@ -1,13 +1,18 @@
 """The current search: its hits as they stream in, and which of them is selected."""
 
+from typing import TYPE_CHECKING
+
 from PySide6.QtCore import QObject, Signal
 
-from llmexplorer.core.analysis.search import MOST_LISTED, Hits, Query, finder, search
+from llmexplorer.core.analysis.query import Query
 from llmexplorer.core.base.errors import ExplorerError
 from llmexplorer.core.base.processes import in_process
 from llmexplorer.core.base.work import Progress
 from llmexplorer.gui.state.jobs import Job, in_process_if_large
 from llmexplorer.gui.state.state import SearchStage, State
+
+if TYPE_CHECKING:  # the first search imports it
+    from llmexplorer.core.analysis.search import Hits
 
 
 class Finder(QObject):
@@ -36,6 +41,8 @@ class Finder(QObject):
         return self._state.search_stage != "done"
 
     def find(self, query: Query) -> None:
+        from llmexplorer.core.analysis.search import finder
+
         try:
             finder(self._state.corpus, query)
         except ExplorerError as error:
@@ -43,7 +50,7 @@ class Finder(QObject):
             return
         self._query = query
         self.query_changed.emit()
-        self._start(skip=0, wanted=0)
+        self._start(wanted=0)
 
     def clear(self) -> None:
         self.job.cancel()
@@ -62,15 +69,18 @@ class Finder(QObject):
         if 0 <= wanted - hits.skipped < len(hits.listed):
             self._state.go_to_hit(wanted)
         elif not self.job.running:  # only one page of a long list is held
-            self._start(wanted - wanted % MOST_LISTED, wanted)
+            self._start(wanted)
 
     def _repeat(self) -> None:
         if self._query and self._state.corpus.complete:
-            self._start(skip=0, wanted=None)
+            self._start(wanted=None)
 
-    def _start(self, skip: int, wanted: int | None) -> None:
+    def _start(self, wanted: int | None) -> None:
+        """Searches, and lists the page of hits that holds the wanted one."""
+        from llmexplorer.core.analysis.search import MOST_LISTED, Hits, search
+
         assert self._query is not None
-        self._wanted = wanted
+        self._wanted, skip = wanted, (wanted or 0) // MOST_LISTED * MOST_LISTED
         # A pattern can run for ever on any text, and only a process can be stopped in the middle.
         runner = in_process if self._query.kind == "regex" else in_process_if_large
         self.job.start(runner(search, self._state.corpus, self._query, skip), self._finish)
@@ -80,14 +90,14 @@ class Finder(QObject):
         if progress.partial:
             self._take(progress.partial, "running")
 
-    def _finish(self, hits: Hits) -> None:
+    def _finish(self, hits: "Hits") -> None:
         self._take(hits, "done" if self._state.corpus.complete else "cut short")
 
     def _note_the_end(self) -> None:
         if self._state.search_stage == "running":  # it was cancelled, or it failed
             self._state.set_hits(self._state.hits, "cut short")
 
-    def _take(self, hits: Hits, stage: SearchStage) -> None:
+    def _take(self, hits: "Hits", stage: SearchStage) -> None:
         self._state.set_hits(hits, stage)
         if self._wanted is not None and self._wanted - hits.skipped < len(hits.listed):
             self._state.go_to_hit(self._wanted)

@@ -2,11 +2,10 @@
 
 from collections.abc import Mapping
 from dataclasses import fields, replace
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 from PySide6.QtCore import QObject, Signal
 
-from llmexplorer.core.analysis.search import Hits
 from llmexplorer.core.base.errors import ExplorerError
 from llmexplorer.core.base.problems import Fix
 from llmexplorer.core.corpus.corpus import Corpus
@@ -25,6 +24,9 @@ from llmexplorer.gui.state.recipe_history import RecipeHistory
 from llmexplorer.gui.state.recipe_runner import RecipeRunner
 from llmexplorer.gui.state.requests import Notice, Requests
 from llmexplorer.gui.state.window_cursor import WindowCursor
+
+if TYPE_CHECKING:
+    from llmexplorer.core.analysis.search import Hits
 
 SAMPLE_SPEC = SamplingSpec(max_length=8, stride=4, batch_size=4, shuffle=False)
 _LONGEST_WORD = 200
@@ -131,7 +133,7 @@ class State(Presentation):
         return self._visible
 
     @property
-    def hits(self) -> Hits | None:
+    def hits(self) -> "Hits | None":
         return self._hits
 
     @property
@@ -344,7 +346,7 @@ class State(Presentation):
         self._visible = tokens
         self.visible_changed.emit()
 
-    def set_hits(self, hits: Hits | None, stage: SearchStage = "done") -> None:
+    def set_hits(self, hits: "Hits | None", stage: SearchStage = "done") -> None:
         self._hits, self._search_stage = hits, stage
         if not hits or not hits.count:
             self._hit_index = None

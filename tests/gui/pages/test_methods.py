@@ -2,7 +2,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QApplication, QFileDialog, QScrollArea, QTabWidget
+from PySide6.QtWidgets import QApplication, QFileDialog, QScrollArea, QTabWidget, QWidget
 
 from llmexplorer.core.base.resources import is_shipped
 from llmexplorer.core.base.work import finish
@@ -24,7 +24,8 @@ def costs(app):
 def test_the_first_screen_stays_plain_and_whole(app):
     app.window.setGeometry(0, 0, 1280, 720)
     app.settle()
-    assert not [name for name in ("methods", "truncate", "bos", "loss") if app[name].isVisible()]
+    assert not app.window.findChildren(QWidget, "methods")
+    assert not [name for name in ("truncate", "bos", "loss") if app[name].isVisible()]
     areas = [each for each in app.window.findChildren(QScrollArea) if each.isVisible()]
     assert {area.verticalScrollBar().maximum() for area in areas} == {0}
     assert app.window.bench.page.word.findChild(QTabWidget).isVisible()  # the merge tree

@@ -1,6 +1,7 @@
 import tiktoken.model
 
 from llmexplorer.core.tokenizers.registry import BUILT_IN, MODELS
+from llmexplorer.core.tokenizers.tiktoken_encodings import ENCODINGS
 from tests.support import gpt2_ids
 
 
@@ -24,8 +25,11 @@ def test_the_merge_tree_steps_from_bytes_to_fragments(app):
 
 def test_variants_and_pasted_ids(app):
     app.type_into("word", "tea")
+    app["word_tabs"].setCurrentIndex(2)
     assert app.cells("word_variants") == [["tea", " tea"], ["Tea", " Tea"], ["TEA", " TEA"]]
+    app["word_tabs"].setCurrentIndex(1)
     app.type_into("word", "[15496, 11]")
+    assert app.cells("word_variants")[0] == ["Hello,", " Hello,"]
     assert [row[0] for row in app.cells("word_bytes")] == ["Hello", ","]
     app.type_into("word", "[99999]")
     assert "has no token 99999" in app.labels()
@@ -33,6 +37,7 @@ def test_variants_and_pasted_ids(app):
 
 def test_a_typed_word_shows_fragments_ids_and_bytes(app):
     app.type_into("word", "Akwirw ier")
+    app["word_tabs"].setCurrentIndex(1)
     assert [row[0] for row in app.cells("word_bytes")] == ["Ak", "w", "ir", "w", " ", "ier"]
     assert app.cells("word_bytes")[0] == ["Ak", "33901", r"\x41\x6b"]
 
@@ -79,7 +84,7 @@ def test_the_tree_grows_with_the_zoom_and_a_long_word_scrolls(app):
 
 def test_tokenizers_are_listed_with_the_models_that_tiktoken_names(app):
     assert app["tokenizer"].currentText() == "gpt2 · GPT-2"
-    assert tuple(MODELS) == BUILT_IN
+    assert ("gpt2", "r50k_base", *ENCODINGS) == BUILT_IN
     api_names = {"GPT-3": "davinci", "Codex": "davinci-codex", "gpt-oss": "gpt-oss-20b"}
     for name, models in MODELS.items():
         for model in models:

@@ -1,7 +1,6 @@
 from PySide6.QtCore import Qt
 
 from llmexplorer.core.analysis import search
-from llmexplorer.gui.state import finder
 
 
 def find(app, text):
@@ -29,7 +28,7 @@ def test_find_lists_and_steps_through_hits(app):
 
 
 def test_stepping_goes_past_the_listed_page(app, monkeypatch):
-    monkeypatch.setattr(finder, "MOST_LISTED", 2)
+    monkeypatch.setattr(search, "MOST_LISTED", 2)
     monkeypatch.setattr(search.search, "__defaults__", (0, 2))
     app.type_text("a a a a a")
     find(app, "a")

@@ -11,8 +11,6 @@ from llmexplorer.core.base.problems import Fix, Kind, Problem
 from llmexplorer.core.sources.containers import Member
 from llmexplorer.core.sources.options import ReadingOptions
 from llmexplorer.core.sources.records.choice import MOST_CHOICES, Chooser, Dataset, listed
-from llmexplorer.core.sources.records.csv_file import open_csv
-from llmexplorer.core.sources.records.json_file import open_json, starts_as_json_lines
 from llmexplorer.core.sources.report import FILES, Report
 
 _JSON_LINES = (".jsonl", ".ndjson", ".jsonlines")
@@ -51,19 +49,19 @@ class TextFile:
         if read_as == "text" or not any(self._from_the_start()):
             return None
         if read_as == "csv":
-            return open_csv(self._from_the_start(), chooser, name.endswith(".tsv"))
+            return self._csv(chooser)
         if read_as == "jsonl" or name.endswith(_JSON_LINES):
             return self._json_lines(chooser)
         if name.endswith((".json", ".jl")):
-            dataset = open_json(self._json_text(), chooser, is_lines=name.endswith(".jl"))
+            dataset = self._json(chooser, is_lines=name.endswith(".jl"))
             if dataset and (dataset.choice or dataset.names):
                 return dataset
             self._warn_of_no_json()
             return None
-        if chooser.is_told and starts_as_json_lines(self._json_text(), chooser.name):
+        if chooser.is_told and self._starts_as_json_lines(chooser.name):
             return self._json_lines(chooser)
         if name.endswith(_CSV):
-            return open_csv(self._from_the_start(), chooser, name.endswith(".tsv"))
+            return self._csv(chooser)
         if chooser.is_told and self._member.is_named:
             self._warn_of_no_json()
         elif self._looks_like_records():
@@ -71,8 +69,24 @@ class TextFile:
             self._remark(Problem(Kind.LOOKS_LIKE_RECORDS, message, _AS_JSON_LINES))
         return None
 
+    # These three import their readers, which a plain text does without.
+    def _csv(self, chooser: Chooser) -> Dataset | None:
+        from llmexplorer.core.sources.records.csv_file import open_csv
+
+        return open_csv(self._from_the_start(), chooser, self._member.bare_name.endswith(".tsv"))
+
+    def _json(self, chooser: Chooser, is_lines: bool) -> Dataset | None:
+        from llmexplorer.core.sources.records.json_file import open_json
+
+        return open_json(self._json_text(), chooser, is_lines=is_lines)
+
+    def _starts_as_json_lines(self, name: str) -> bool:
+        from llmexplorer.core.sources.records.json_file import starts_as_json_lines
+
+        return starts_as_json_lines(self._json_text(), name)
+
     def _json_lines(self, chooser: Chooser) -> Dataset:
-        dataset = open_json(self._json_text(), chooser, is_lines=True)
+        dataset = self._json(chooser, is_lines=True)
         if dataset:
             return dataset
         message = (
@@ -85,7 +99,7 @@ class TextFile:
     def _looks_like_records(self) -> bool:
         if _OBJECT_START.match(next(filter(None, self._from_the_start()), "")):
             with suppress(ExplorerError):  # the limits on records are not for plain text
-                return starts_as_json_lines(self._json_text(), self._member.name)
+                return self._starts_as_json_lines(self._member.name)
         return False
 
     def _may_be_text(self, dataset: Dataset, chooser: Chooser) -> bool:

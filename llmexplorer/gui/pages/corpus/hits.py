@@ -2,7 +2,8 @@
 
 from PySide6.QtWidgets import QWidget
 
-from llmexplorer.core.analysis.search import Hits, Query
+from llmexplorer.core.analysis.query import Query
+from llmexplorer.core.analysis.search import Hits
 from llmexplorer.core.base.units import counted
 from llmexplorer.core.base.visible import visible
 from llmexplorer.core.recipe.drop_rules import rule_for_hits

@@ -7,7 +7,7 @@ from PySide6.QtCore import Qt
 from PySide6.QtGui import QResizeEvent
 from PySide6.QtWidgets import QGridLayout, QTabWidget, QWidget
 
-from llmexplorer.core.analysis.search import Query
+from llmexplorer.core.analysis.query import Query
 from llmexplorer.core.analysis.statistics import Statistics, compute_statistics
 from llmexplorer.core.base.arrays import Indices
 from llmexplorer.core.base.units import counted, format_share

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 from PySide6.QtCore import QObject
 from PySide6.QtWidgets import QCheckBox, QLineEdit, QWidget
 
-from llmexplorer.core.analysis.search import Query
+from llmexplorer.core.analysis.query import Query
 from llmexplorer.core.base.errors import SettingError
 from llmexplorer.core.base.units import counted
 from llmexplorer.core.base.visible import visible, visible_bytes

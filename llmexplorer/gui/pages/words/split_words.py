@@ -6,7 +6,7 @@ import numpy as np
 from PySide6.QtCore import QModelIndex, QSignalBlocker
 from PySide6.QtWidgets import QCheckBox, QFileDialog, QLineEdit, QWidget
 
-from llmexplorer.core.analysis.search import Query
+from llmexplorer.core.analysis.query import Query
 from llmexplorer.core.analysis.split_words import SplitWords, count_split_words, save_csv
 from llmexplorer.core.base.arrays import Indices
 from llmexplorer.core.base.errors import ExplorerError

@@ -6,7 +6,7 @@ import numpy as np
 from PySide6.QtCore import QModelIndex
 from PySide6.QtWidgets import QLineEdit, QWidget
 
-from llmexplorer.core.analysis.search import Query
+from llmexplorer.core.analysis.query import Query
 from llmexplorer.core.analysis.statistics import count_tokens
 from llmexplorer.core.analysis.vocabulary_search import look_up
 from llmexplorer.core.base.arrays import Indices

@@ -4,7 +4,7 @@ import numpy as np
 from PySide6.QtCore import QModelIndex
 from PySide6.QtWidgets import QLineEdit, QWidget
 
-from llmexplorer.core.analysis.search import Query
+from llmexplorer.core.analysis.query import Query
 from llmexplorer.core.base.arrays import Indices
 from llmexplorer.core.base.work import one_step
 from llmexplorer.core.bpe.word_level import WordLevel, pattern_of

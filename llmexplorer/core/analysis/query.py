@@ -1,0 +1,11 @@
+"""What to search for. The app's first screen needs this, and none of the searching."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+
+@dataclass(frozen=True)
+class Query:
+    text: str
+    kind: Literal["text", "regex", "ids", "word"] = "text"  # "word": IDs that are a whole pre-token
+    ignore_case: bool = False

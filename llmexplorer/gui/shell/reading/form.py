@@ -8,7 +8,6 @@ from PySide6.QtCore import QSignalBlocker, Signal
 from PySide6.QtWidgets import (
     QCheckBox,
     QComboBox,
-    QFileDialog,
     QFormLayout,
     QLineEdit,
     QSpinBox,
@@ -18,9 +17,7 @@ from PySide6.QtWidgets import (
 from llmexplorer.core.base.problems import Kind, Problem
 from llmexplorer.core.base.visible import visible
 from llmexplorer.core.corpus.corpus import MOST_JOBS
-from llmexplorer.core.sources.options import DTYPES
-from llmexplorer.core.tokenizers.registry import BUILT_IN
-from llmexplorer.gui.widgets.controls import button, label, named, row, rule
+from llmexplorer.gui.widgets.controls import label, named, rule
 
 _ENCODINGS = {
     "utf-8": "Unicode",
@@ -53,6 +50,7 @@ _SWITCHES = {
 }
 _YOUR_OWN = "Your own…"
 _FIELD_HELP = "The field that holds the text. Of several, with commas, a file uses the last it has."
+_CLUSTER_HELP = "A Dask scheduler, such as tcp://10.0.0.1:8786, whose workers see these files"
 _TEMPLATE_HELP = "alpaca, chatml, or your own, such as {question}\\n{answer}"
 
 
@@ -118,6 +116,8 @@ class TextForm(QWidget):
         self._jobs = QSpinBox(maximum=MOST_JOBS)
         self._jobs.setSpecialValueText("As many as help")
         named(self._jobs, "reading_jobs", "Files at once")
+        self._cluster = QLineEdit(placeholderText="None: this machine")
+        named(self._cluster, "reading_cluster", "Cluster", _CLUSTER_HELP)
         self._text_note = named(label(role="muted", wrap=True), "text_note", "How text is chosen")
         self._encoding_note = label(role="muted", wrap=True)
         self._lay_out()
@@ -143,10 +143,11 @@ class TextForm(QWidget):
         form.addRow(rule())
         form.addRow("Read as", self._lists["read_as"])
         form.addRow("Document per", self._lists["document_per"])
-        form.addRow("Files at once", self._jobs)
-        form.addRow(rule())
         for switch in self._switches.values():
             form.addRow(switch)
+        form.addRow(rule())
+        form.addRow("Files at once", self._jobs)
+        form.addRow("Cluster", self._cluster)
         for note in (self._text_note, self._encoding_note):  # so that the controls do not jump
             note.setMinimumHeight(2 * note.fontMetrics().lineSpacing())
 
@@ -165,6 +166,9 @@ class TextForm(QWidget):
         for name, switch in self._switches.items():
             switch.clicked.connect(lambda is_on, name=name: self.changed.emit({name: is_on}))
         self._jobs.valueChanged.connect(lambda count: self.changed.emit({"jobs": count or None}))
+        self._cluster.textEdited.connect(
+            lambda address: self.changed.emit({"cluster": address.strip() or None})
+        )
 
     def _type_fields(self, line: str) -> None:
         self._answered = ()
@@ -206,6 +210,8 @@ class TextForm(QWidget):
         with QSignalBlocker(self._jobs):
             if self._jobs.value() != (settings.get("jobs") or 0):
                 self._jobs.setValue(settings.get("jobs") or 0)
+        if self._cluster.text().strip() != (settings.get("cluster") or ""):
+            self._cluster.setText(settings.get("cluster") or "")
         self._field.setEnabled(read_as != "text")
         self._template.setEnabled(read_as != "text")
         self._lists["document_per"].setEnabled(read_as not in ("jsonl", "csv"))
@@ -248,54 +254,3 @@ def _about_text(
 def _facts(warnings: Sequence[Problem], kind: Kind, name: str) -> str:
     values = [each.facts[name] for each in warnings if each.kind is kind and name in each.facts]
     return ", ".join(value[:30] for value in list(dict.fromkeys(values))[:3])
-
-
-class TokenForm(QWidget):
-    """What a file of token IDs may not say: its tokenizer, and the type of its numbers."""
-
-    changed = Signal(object)  # settings, and their new values
-
-    def __init__(self, has_type: bool) -> None:
-        super().__init__()
-        self._shown_tokenizer = ""
-        self._tokenizer = named(QComboBox(editable=True), "token_file_tokenizer", "Tokenizer")
-        self._tokenizer.addItems(BUILT_IN)
-        self._tokenizer.activated.connect(self.commit)
-        self._type = named(QComboBox(), "token_file_type", "Type of the IDs")
-        self._type.addItems(DTYPES)
-        self._type.currentTextChanged.connect(lambda dtype: self.changed.emit({"dtype": dtype}))
-        form = QFormLayout(self)
-        form.setContentsMargins(0, 0, 0, 0)
-        chooser = row(self._tokenizer, button("File…", self._browse))
-        chooser.setStretch(0, 1)
-        form.addRow("Tokenizer", chooser)
-        form.addRow("Type", self._type)
-        form.setRowVisible(self._type, has_type)
-        note = (
-            "This file holds token IDs. They give sensible text only with the tokenizer and the "
-            "type that wrote them."
-        )
-        form.addRow(label(note, "muted", wrap=True))
-
-    def commit(self) -> None:
-        """Reports the typed name. That waits until now, since half a name would be looked up."""
-        name = self._tokenizer.currentText().strip() or "gpt2"
-        if name != self._shown_tokenizer:
-            self.changed.emit({"tokenizer": name})
-
-    def _browse(self) -> None:
-        if path := QFileDialog.getOpenFileName(self, "Open a tokenizer", "", "*.json")[0]:
-            self._tokenizer.setCurrentText(path)
-            self.commit()
-
-    def control_for(self, setting: str) -> QWidget | None:
-        return {"tokenizer": self._tokenizer, "dtype": self._type}.get(setting)
-
-    def show_settings(self, settings: Mapping[str, Any]) -> None:
-        chosen = settings.get("tokenizer") or "gpt2"
-        name = str(getattr(chosen, "source", chosen))
-        if name != self._shown_tokenizer:
-            self._shown_tokenizer = name
-            self._tokenizer.setCurrentText(name)
-        with QSignalBlocker(self._type):
-            self._type.setCurrentText(settings.get("dtype") or DTYPES[0])

@@ -84,6 +84,7 @@ def main(scratch):
     settle(window)
     near_copy = int(state.outcome.sifted.matched.argmax())
     state.select(state.corpus.document(near_copy))
+    settle(window)
     window.findChild(QWidget, "fate_view_pair").click()
     take("recipe", window)
     window.close()

@@ -119,3 +119,9 @@ def exporting(corpus, spec, out, name="batches", **settings):
     settings = ExportSettings(out, FORMATS[name], **settings)
     export = yield from export_of(corpus, Recipe(), spec, settings)
     return (yield from write_export(export))
+
+
+def fields_of(corpus, document):
+    record = corpus.text_of(corpus.document(document).start)
+    values = {name: corpus.column(name).value(record) for name in corpus.facts.field_names}
+    return {name: value for name, value in values.items() if value is not None}

@@ -30,7 +30,7 @@ from llmexplorer.gui.state import preferences
 from llmexplorer.gui.state.display import Display
 from llmexplorer.gui.state.preferences import Preferences
 from tests import plain
-from tests.support import gpt2_ids, plain_windows
+from tests.support import fields_of, gpt2_ids, plain_windows
 
 HERE = Path(__file__).parent
 V2, SOURCES = HERE / "v2", HERE / "v2" / "sources"
@@ -181,7 +181,7 @@ def test_texts_and_fields(name):
         values = dict(tokens[0].document.fields)
         values["meta.year"] = values.pop("meta")["year"]
         assert row == {"text": tokens[0].document.text, **values}
-        assert corpus.fields_of(number) == values
+        assert fields_of(corpus, number) == values
 
 
 WORKSPACES = {

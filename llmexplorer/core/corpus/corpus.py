@@ -17,7 +17,6 @@ from llmexplorer.core.sampling.spec import SamplingSpec
 from llmexplorer.core.sources.listing import Listing, SourceFile, list_sources
 from llmexplorer.core.sources.options import ReadingOptions
 from llmexplorer.core.sources.report import Report
-from llmexplorer.core.sources.texts import Scalar
 from llmexplorer.core.tokenizers.base import Tokenizer
 from llmexplorer.core.tokenizers.registry import Choice
 
@@ -178,12 +177,6 @@ class Corpus:
 
     def column(self, name: str) -> Column:
         return column_at(self.tables.raw, self.facts.field_names.index(name))
-
-    def fields_of(self, document_index: int) -> dict[str, Scalar]:
-        """Returns the fields that a document's record has."""
-        text_index = self.text_of(self.document(document_index).start)
-        values = {name: self.column(name).value(text_index) for name in self.facts.field_names}
-        return {name: value for name, value in values.items() if value is not None}
 
     def changed_on_disk(self) -> bool:
         if self.listing is None:

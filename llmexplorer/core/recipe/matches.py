@@ -26,8 +26,6 @@ class Match:
     other_text: str
     other_label: str  # "quiz.jsonl : 12"
     other_document: int | None  # None for a string of a test set
-    # For copies, the Jaccard similarity; for overlap, how much of the string is shared.
-    similarity: float
     summary: str  # "94 % alike"
     # In characters, in order: the words that differ, or for overlap the shared runs.
     marks: tuple[range, ...] = ()
@@ -48,7 +46,7 @@ def match_of(corpus: Corpus, outcome: Outcome, document: int) -> Work[Match | No
     other_text = _text_of(corpus, other)
     label = place_of(corpus, corpus.document(other).start).brief
     if text == other_text:
-        return Match("exact", text, other_text, label, other, 1.0, "the same text")
+        return Match("exact", text, other_text, label, other, "the same text")
     return (yield from _near_match(text, other_text, label, other))
 
 
@@ -80,9 +78,9 @@ def _overlap_match(text: str, string: str, label: str) -> Work[Match]:
     shared = set(runs_of(theirs, length)).intersection(runs_of(ours, length))
     yield Progress(_STAGE)
     inside, other_inside = _inside(ours, shared, length), _inside(theirs, shared, length)
-    share, summary = len(other_inside) / len(theirs), f"{len(other_inside):,} words in common"
+    summary = f"{len(other_inside):,} words in common"
     marks = _marks(words, inside), _marks(other_words, other_inside)
-    return Match("overlap", text, string, label, None, share, summary, *marks)
+    return Match("overlap", text, string, label, None, summary, *marks)
 
 
 def _near_match(text: str, other_text: str, label: str, other: int) -> Work[Match]:
@@ -95,7 +93,7 @@ def _near_match(text: str, other_text: str, label: str, other: int) -> Work[Matc
     differing, other_differing = _differences(ours, theirs, shared)
     summary = "the same words" if ours == theirs else f"{100 * len(shared) // either} % alike"
     marks = _marks(words, differing), _marks(other_words, other_differing)
-    return Match("near", text, other_text, label, other, len(shared) / either, summary, *marks)
+    return Match("near", text, other_text, label, other, summary, *marks)
 
 
 def _differences(

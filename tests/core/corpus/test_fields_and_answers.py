@@ -13,7 +13,7 @@ from llmexplorer.core.corpus.fields import FieldWriter, column_at
 from llmexplorer.core.corpus.places import place_of, token_at_line
 from llmexplorer.core.corpus.tables import TableWriter
 from llmexplorer.core.sources.report import Report
-from tests.support import BERT, EOT, SMOL, gpt2_ids, reference_gpt2
+from tests.support import BERT, EOT, SMOL, fields_of, gpt2_ids, reference_gpt2
 
 SCALARS = [
     st.booleans(),
@@ -61,7 +61,7 @@ def test_fields_stay_with_their_documents(write, cli_json):
     ]
     path = write(lines(*records), "a.jsonl")
     for corpus in (open_corpus(path), pickle.loads(pickle.dumps(open_corpus(path)))):
-        assert [corpus.fields_of(index) for index in range(3)] == [
+        assert [fields_of(corpus, index) for index in range(3)] == [
             {"id": 1},
             {"id": 1},
             {"m.k": "v"},
@@ -79,7 +79,7 @@ def test_the_limits_on_fields_are_warned_of(write):
         write(lines({"text": "b", **{f"g{name}": 1 for name in wide}}), "b.jsonl"),
     ]
     corpus = open_corpus(paths)
-    assert (len(corpus.facts.field_names), len(corpus.fields_of(0)["long"])) == (64, 1000)
+    assert (len(corpus.facts.field_names), len(fields_of(corpus, 0)["long"])) == (64, 1000)
     assert "first 1,000 characters of the field 'long'" in corpus.warnings[0]
     assert "first 64 fields are kept: b.jsonl" in corpus.warnings[1]
 

@@ -24,7 +24,7 @@ from llmexplorer.core.corpus.loading import load_texts
 from llmexplorer.core.corpus.places import place_of
 from llmexplorer.core.sources.listing import list_sources
 from llmexplorer.core.sources.options import ReadingOptions
-from tests.support import EOT, SAMPLE_TEXT, gpt2_ids
+from tests.support import EOT, SAMPLE_TEXT, fields_of, gpt2_ids
 
 LINES = [line for line in SAMPLE_TEXT.replace("<|endoftext|>", "").split("\n") if line]
 
@@ -76,7 +76,7 @@ def test_parts_join_into_what_a_plain_loop_gives(shards, monkeypatch):
     for index, (shard, number, record) in enumerate(expected):
         tokens, is_plain = corpus.document(index), shard % 3 == 2
         assert corpus.ids(tokens.start, tokens.stop) == [*gpt2_ids(record.pop("text")), EOT]
-        assert corpus.fields_of(index) == record
+        assert fields_of(corpus, index) == record
         place = place_of(corpus, tokens[-2])
         assert place.source.startswith(f"{shard:02}.")
         assert (place.record, place.line) == ((0, 2) if is_plain else (number, number))

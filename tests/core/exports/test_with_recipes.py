@@ -20,6 +20,7 @@ from llmexplorer.core.opening import Wanted, open_anything
 from llmexplorer.core.plan.plan import plan_with
 from llmexplorer.core.recipe.settings import Recipe
 from llmexplorer.core.sampling.spec import SamplingSpec
+from tests.support import fields_of
 
 RECORDS = [{"text": f"Story {n} é{' and on' * (n % 5)}.\u2028", "n": n % 4} for n in range(40)]
 KEPT = [record for record in RECORDS if record["n"] != 1]
@@ -161,7 +162,7 @@ class TestDocuments:
         first = rows_of(tmp_path / "out", "train")[0]
         assert (first["text"], first["record.text"], first["id"]) == ("One", "other", 2**62 + 1)
         again = reopened(tmp_path / "out")[0]
-        assert [again.fields_of(n) for n in (0, 1)] == [corpus.fields_of(n) for n in (0, 1)]
+        assert [fields_of(again, n) for n in (0, 1)] == [fields_of(corpus, n) for n in (0, 1)]
 
     def test_a_lone_document_is_cut_between_characters(self, tmp_path, name):
         text = "🦜龘" * 20

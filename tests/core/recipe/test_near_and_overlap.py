@@ -278,4 +278,4 @@ def test_a_near_copy_has_its_differences_marked(length):
     assert (exact.kind, exact.text, exact.other_document, exact.marks) == ("exact", text, 0, ())
     assert marked(near.text, near.marks) == ["new, words", "Bye"]
     assert marked(near.other_text, near.other_marks) == ["w20"]
-    assert near.similarity == (length - 8) / (length + 4)
+    assert near.summary == f"{100 * (length - 8) // (length + 4)} % alike"

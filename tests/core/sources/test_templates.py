@@ -18,7 +18,7 @@ from llmexplorer.core.sources.templates import (
     instruction_template,
     template_named,
 )
-from tests.support import EOT, SMOL, reference_gpt2
+from tests.support import EOT, SMOL, fields_of, reference_gpt2
 
 OPENING = (
     "Below is an instruction that describes a task. Write a response that appropriately completes "
@@ -272,7 +272,7 @@ def test_a_chat_file_becomes_its_conversations(write, cli_json, name):
     text = "<|im_start|>user\nWhen?<|im_end|>\n<|im_start|>assistant\nAt dawn.<|im_end|>\n"
     assert cli_json("tokenize", path)["ids"] == [*reference_gpt2().encode(text), EOT] * 2
     corpus = open_corpus(path)
-    assert corpus.fields_of(1) == {"id": "chat_2"}
+    assert fields_of(corpus, 1) == {"id": "chat_2"}
     assert "".join(answers_in(corpus)) == "At dawn.<|im_end|><|endoftext|>" * 2
     assert "chatml" in str(corpus.warnings)
     assert "skipped 1" in str(corpus.warnings)

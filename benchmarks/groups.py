@@ -105,13 +105,12 @@ def frames(bench: Bench):
         for path, reports in runs.items():
             reports.append(bench.run(PROBES, "frames", path).json)
     for key, work in [("scroll", "a scroll step"), ("spin", "a spin-box change")]:
-        small, large = (
-            sorted(report[key] for report in reports)[len(reports) // 2] * 1000
-            for reports in runs.values()
-        )
-        measured = f"{large:.1f} ms at 750 MB, {small:.1f} ms at 20 kB: {large / small:.2f}×"
-        met = max(small, large) <= 1000 / 60 and large <= 1.5 * small
-        bench.report(f"{work}, 95th percentile", measured, "16.7 ms, and 1.5×", met)
+        times = [[1000 * report[key] for report in reports] for reports in runs.values()]
+        small, large = map(statistics.median, times)
+        worst = max(map(max, times))
+        measured = f"{large:.1f} ms at 750 MB, {small:.1f} ms at 20 kB; {worst:.1f} ms at worst"
+        met = worst <= 1000 / 60 and large <= 1.5 * small
+        bench.report(f"{work}, 95th percentile", measured, "16.7 ms in every run, and 1.5×", met)
 
 
 def stalls(bench: Bench):

@@ -1,7 +1,9 @@
 """Text passes from readers to tokenizers as a stream of blocks."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from itertools import compress, repeat
+from operator import contains
 
 BLOCK_CHARACTERS = 1 << 18
 _SURROGATE = re.compile("[\ud800-\udfff]")
@@ -19,3 +21,9 @@ def blocks_of(text: str) -> Iterator[str]:
     text = without_surrogates(text)
     for start in range(0, len(text), BLOCK_CHARACTERS):
         yield text[start : start + BLOCK_CHARACTERS]
+
+
+def any_holds(texts: Sequence[str], sought: str, rarest: str) -> bool:
+    """Tells whether a text holds `sought`. Its `rarest` character is much quicker to look for."""
+    suspects = compress(texts, map(contains, texts, repeat(rarest)))
+    return any(map(contains, suspects, repeat(sought)))

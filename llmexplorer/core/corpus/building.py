@@ -85,6 +85,7 @@ class Builder:
 
     def _store(self, batch: Batch, ids: Ids, counts: Indices) -> None:
         indexer = self._indexer
+        ids = ids.astype(self._tokenizer.vocabulary.dtype)  # first, so that each pass moves less
         ids = self._with_separators(batch, ids, counts)
         starts = (np.cumsum(counts) - counts)[batch.first_chunks]
         edges = np.append(starts, len(ids))  # of the texts, within `ids`

@@ -71,7 +71,7 @@ class Indexer:
         """Appends IDs. Where they cannot tell, `spans` has each stretch's size, as in a MARK."""
         if not len(ids) and spans is None:
             return
-        tokens = ids.astype(self._tokenizer.vocabulary.dtype)
+        tokens = ids.astype(self._tokenizer.vocabulary.dtype, copy=False)
         self.tokens_crc = zlib.crc32(tokens.data, self.tokens_crc)
         self._writer.append("tokens", tokens)
         self._writer.append("document_ends", document_ends.astype("<i8"))

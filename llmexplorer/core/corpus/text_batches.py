@@ -6,7 +6,12 @@ from itertools import compress
 
 from llmexplorer.core.base.arrays import Ids
 from llmexplorer.core.base.problems import Fix, Kind, Problem
-from llmexplorer.core.base.text_blocks import BLOCK_CHARACTERS, blocks_of, without_surrogates
+from llmexplorer.core.base.text_blocks import (
+    BLOCK_CHARACTERS,
+    any_holds,
+    blocks_of,
+    without_surrogates,
+)
 from llmexplorer.core.sources.report import FILES, Report
 from llmexplorer.core.sources.texts import Records, Text
 from llmexplorer.core.tokenizers.base import Specials, Tokenizer
@@ -115,7 +120,9 @@ class Batcher:
         if marker_id is None or is_one_document or records.source == self._marked_source:
             return
         marker = self._tokenizer.vocabulary.spelling(marker_id)
-        if marker in self._specials and records.numbers[0] and marker in "".join(records.texts):
+        if marker not in self._specials or not records.numbers[0]:
+            return
+        if any_holds(records.texts, marker, marker[0]):
             self._marked_source = records.source
             self._report.remark(_MARKER_IN_RECORD, records.source)
 

@@ -6,8 +6,10 @@ The standard readers will not do: some stop without a word at a cut, or at a dam
 import bz2
 import lzma
 import re
+import sys
 import zlib
 from collections.abc import Callable, Iterator
+from importlib import import_module
 from typing import Any
 
 from llmexplorer.core.base.errors import ExplorerError
@@ -17,7 +19,7 @@ from llmexplorer.core.sources.blocks import BLOCK_BYTES, Blocks
 # Real text shrinks 3 to 10 times, and the most repetitive logs about 100 times.
 MOST_EXPANSION = 500
 ANY_EXPANSION_BYTES = 256_000_000
-_PIECE_BYTES = 4096  # Zstandard cannot limit its output, so we limit its input
+_PIECE_BYTES = 1 << 15  # of input, which bounds what gzip gives at once
 
 
 class Expansion:
@@ -59,18 +61,16 @@ class _Gzip:
         return bytes(self._inner.unused_data)
 
 
-class _Zstandard(_Gzip):
-    def __init__(self) -> None:
-        import zstandard
-
-        self._inner = zstandard.ZstdDecompressor(max_window_size=1 << 31).decompressobj()
+def _zstandard() -> Any:
+    zstd = import_module("compression.zstd" if sys.version_info >= (3, 14) else "backports.zstd")
+    return zstd.ZstdDecompressor(options={zstd.DecompressionParameter.window_log_max: 31})
 
 
 _KINDS: list[tuple[tuple[str, ...], bytes, Callable[[], Any]]] = [
     ((".gz", ".gzip", ".tgz"), rb"\x1f\x8b\x08", _Gzip),
     ((".bz2", ".tbz", ".tbz2"), rb"BZh[1-9]1AY&SY", bz2.BZ2Decompressor),
     ((".xz", ".txz"), rb"\xfd7zXZ\0", lzma.LZMADecompressor),
-    ((".zst", ".zstd", ".tzst"), rb"\x28\xb5\x2f\xfd", _Zstandard),
+    ((".zst", ".zstd", ".tzst"), rb"\x28\xb5\x2f\xfd", _zstandard),
 ]
 
 

@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 from itertools import chain
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
@@ -101,7 +101,7 @@ class Tokenizer(ABC):
 
     def encode_chunks(self, chunks: Sequence[str | Ids], specials: Specials) -> tuple[Ids, Indices]:
         """Return the IDs of these chunks in one array, and how many each chunk has."""
-        texts = [chunk for chunk in chunks if isinstance(chunk, str)]
+        texts: list[Any] = list(filter(str.__instancecheck__, chunks))  # with no step in Python
         ids, counts = self.encode_each(texts, specials)
         if len(texts) == len(chunks):
             return ids, counts

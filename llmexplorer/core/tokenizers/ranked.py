@@ -16,7 +16,7 @@ import tiktoken
 
 from llmexplorer.core.base.arrays import Ids, Indices
 from llmexplorer.core.base.errors import ExplorerError
-from llmexplorer.core.base.text_blocks import BLOCK_CHARACTERS
+from llmexplorer.core.base.text_blocks import BLOCK_CHARACTERS, any_holds
 from llmexplorer.core.tokenizers import byte_level
 from llmexplorer.core.tokenizers.base import MergeRule, Specials, Tokenizer, joined
 from llmexplorer.core.tokenizers.cuts import last_cut_for_tiktoken
@@ -28,6 +28,7 @@ _UNSETTLED_BYTES = 2048  # the end of an unbroken run, whose tokens may change w
 _LONGEST_UNCUT = 900_000  # tiktoken fails on a million spaces
 _INSIDE_A_CHARACTER = range(0x80, 0xC0)  # the continuation bytes of UTF-8
 _LONG_S = "ſ"  # a pattern that ignores case takes it for an "s"
+_MISLEADING = f"'{_LONG_S}"  # a contraction to tiktoken, but not to fastokens
 _LOADING = threading.Lock()
 
 
@@ -97,9 +98,9 @@ class RankedTokenizer(Tokenizer):
     def encode_each(self, texts: Sequence[str], specials: Specials) -> tuple[Ids, Indices]:
         if not self._suits_fast_engine(texts, specials):
             return joined([self._encode_slowly(text, specials) for text in texts])
-        if any(map(_misleads_fast_engine, texts)):
+        if any_holds(texts, _MISLEADING, _LONG_S):
             chunks = [
-                self._encode_slowly(text, specials) if _misleads_fast_engine(text) else text
+                self._encode_slowly(text, specials) if _MISLEADING in text else text
                 for text in texts
             ]
             return self.encode_chunks(chunks, specials)
@@ -169,11 +170,6 @@ class RankedTokenizer(Tokenizer):
 
     def __reduce__(self) -> tuple[Any, ...]:
         return self.remake
-
-
-def _misleads_fast_engine(text: str) -> bool:
-    """Return whether `text` holds "'ſ", a contraction to tiktoken but not to fastokens."""
-    return _LONG_S in text and f"'{_LONG_S}" in text  # one character is much quicker to look for
 
 
 def from_merges(

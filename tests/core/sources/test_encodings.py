@@ -129,7 +129,7 @@ def test_utf8_does_not_import_chardet(write):
     paths = write("plain", "a.txt"), write("café", "b.txt"), write(RUSSIAN, "c.txt")
     code = (
         "import sys, llmexplorer; llmexplorer.open_corpus(sys.argv[1:]);"
-        "print({'chardet', 'zstandard'} & set(sys.modules))"
+        "print({'chardet', 'backports.zstd'} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", code, *paths]).strip() == b"set()"
 

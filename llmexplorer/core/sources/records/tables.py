@@ -28,8 +28,8 @@ _BUFFER_BYTES = 1 << 16
 class _Column:
     """The values of one column, unpacked a step at a time."""
 
-    def __init__(self, kind: Any, arrays: Iterable[Any], few_rows: int = _FEW_ROWS) -> None:
-        self._steps = _steps_of(kind, arrays, few_rows)
+    def __init__(self, kind: Any, arrays: Iterable[Any]) -> None:
+        self._steps = _steps_of(kind, arrays)
         self._values: list[Any] = []
         self._taken = 0
         self.ready = 0  # how many values can be taken
@@ -120,7 +120,7 @@ def open_parquet(file: IO[bytes], chooser: Chooser, expansion: Expansion) -> Dat
             for batch in reader.iter_batches(step, [at], [name], use_threads=False):
                 yield batch.column(batch.schema.names.index(name) if batch.num_columns > 1 else 0)
 
-    columns = {name: _Column(kind, arrays_of(name), few_rows) for name, kind in table.kinds.items()}
+    columns = {name: _Column(kind, arrays_of(name)) for name, kind in table.kinds.items()}
     return table.dataset([columns], chooser)
 
 
@@ -156,24 +156,30 @@ def _is_text(kind: Any) -> bool:
     return bool(types.is_string(kind) or types.is_large_string(kind))
 
 
-def _steps_of(kind: Any, arrays: Iterable[Any], few_rows: int) -> Iterator[tuple[list[Any], int]]:
+def _steps_of(kind: Any, arrays: Iterable[Any]) -> Iterator[tuple[list[Any], int]]:
     """Yields some values at a time, with their size."""
     is_dictionary = types.is_dictionary(kind)
     convert = converter_for(kind.value_type if is_dictionary else kind)
-    step = _MANY_ROWS if types.is_primitive(kind) else few_rows if _is_text(kind) else _FEW_ROWS
+    step = _MANY_ROWS if types.is_primitive(kind) else _FEW_ROWS
     for array in arrays:
-        for start in range(0, len(array), step):
-            part = array if len(array) <= step else array.slice(start, step)
-            if is_dictionary:
-                part = part.dictionary_decode()
-            values = convert(part)
-            yield values, _size_of(part, values)
+        for part in _slices_of_text(array) if _is_text(kind) else _slices(array, step):
+            plain = part.dictionary_decode() if is_dictionary else part
+            yield convert(plain), plain.nbytes
 
 
-def _size_of(array: Any, values: list[Any]) -> int:
-    if isinstance(array, pyarrow.StringArray):  # quicker than asking Arrow
-        return sum(map(len, filter(None, values)))
-    return int(array.nbytes)
+def _slices(array: Any, rows: int) -> Iterator[Any]:
+    for start in range(0, len(array), rows):
+        yield array.slice(start, rows)
+
+
+def _slices_of_text(array: Any) -> Iterator[Any]:
+    """Yields slices that are small, or else of one row. An array of strings knows its size."""
+    count = math.ceil(array.nbytes / ROWS_CHARACTERS)
+    if count <= 2 or len(array) <= 1:
+        yield from _slices(array, _MANY_ROWS)
+    else:
+        for part in _slices(array, math.ceil(len(array) / count)):
+            yield from _slices_of_text(part)
 
 
 @contextmanager

@@ -49,6 +49,17 @@ def test_a_compressed_file_is_its_text(write, ending):
         assert open_corpus(write(data, name)).tokens.tolist() == gpt2_ids(text)
 
 
+def test_zstandard_with_a_long_window_and_a_skippable_frame(write):
+    """As `zstd --long=30` writes from a pipe, and as `pzstd` starts a file."""
+    long = zstandard.ZstdCompressionParameters(window_log=30)
+    stream = zstandard.ZstdCompressor(compression_params=long).compressobj()
+    frame = stream.compress(DATA) + stream.flush()
+    assert zstandard.get_frame_parameters(frame).window_size == 1 << 30
+    skippable = b"\x50\x2a\x4d\x18\x04\0\0\0" + len(frame).to_bytes(4, "little")
+    corpus = open_corpus(write(skippable + frame, "a.txt.zst"))
+    assert corpus.tokens.tolist() == gpt2_ids(SAMPLE_TEXT)
+
+
 @pytest.mark.parametrize("ending", PACKERS)
 def test_damage_is_an_error_never_a_shorter_corpus(write, ending):
     data = PACKERS[ending](DATA) * (1 if ending == "zip" else 2)

@@ -59,6 +59,13 @@ def test_columns_that_are_unpacked_in_different_steps_stay_in_line(table):
     ]
 
 
+def test_texts_of_very_uneven_length_are_all_read(table):
+    texts = [f"{n} " + "é" * (300_000 if n % 97 == 3 else n) for n in range(900)]
+    result = read(table(text=texts, n=list(range(900))))
+    assert result.texts == texts
+    assert result.fields == [{"n": n} for n in range(900)]
+
+
 def test_a_struct(table):
     path = table(id=list("abcd"), doc=[*({"body": text, "n": 1} for text in THREE), None])
     with pytest.raises(ExplorerError, match=r"doc\.body, id"):

@@ -3,7 +3,7 @@
 import statistics
 
 from benchmarks.cluster import cluster
-from benchmarks.harness import Bench, require
+from benchmarks.harness import Bench, in_turn, require
 from benchmarks.loaders import loaders
 from benchmarks.opening import opening
 from benchmarks.packing import packing
@@ -28,10 +28,6 @@ def _inside(bench, module, *arguments, cold=False):
     return bench.median(once), reports[-1]
 
 
-def _whole(bench, *arguments, cold=True):
-    return bench.median(lambda: bench.run(OURS, *arguments, cold=cold).seconds)
-
-
 def _profile(bench, work, *probe):
     runs = [bench.run(PROBES, *probe, cold=True).json for _ in range(bench.repeats)]
     medians = {stage: statistics.median(run[stage] for run in runs) for stage in runs[0]}
@@ -40,10 +36,18 @@ def _profile(bench, work, *probe):
 
 
 def info(bench: Bench):
-    ours = _whole(bench, "info", bench.medium)
-    peer, theirs = _inside(bench, PEERS, "tiktoken", bench.medium)
-    ids = bench.run(PROBES, "opening", bench.medium).json
-    require(ids["checksum"] == theirs["checksum"], "our IDs and tiktoken's")
+    checksum = bench.run(PROBES, "opening", bench.medium).json["checksum"]
+
+    def tiktoken():
+        theirs = bench.run(PEERS, "tiktoken", bench.medium).json
+        require(theirs["checksum"] == checksum, "our IDs and tiktoken's")
+        return theirs["seconds"]
+
+    ours, peer = in_turn(
+        2 * bench.repeats - 1,
+        lambda: bench.run(OURS, "info", bench.medium, cold=True).seconds,
+        tiktoken,
+    )
     bench.faster("`info` on 75 MB, against `tiktoken.encode`", ours, peer, 8)
     _profile(bench, "opening 75 MB", "opening_stages", bench.medium)
 
@@ -83,17 +87,15 @@ def tokenizing(bench: Bench):
 
 
 def launch(bench: Bench):
-    # In turn and often: these are short, and a shared machine's pace drifts.
-    kinds = (
-        (PEERS, "empty_window"),
-        (PROBES, "launch", bench.small),
-        (PROBES, "launch", bench.large),
+    def timed(*command):
+        return lambda: bench.run(*command, cold=True).json["seconds"]
+
+    empty, small, large = in_turn(
+        3 * bench.repeats,
+        timed(PEERS, "empty_window"),
+        timed(PROBES, "launch", bench.small),
+        timed(PROBES, "launch", bench.large),
     )
-    rounds = [
-        [bench.run(*kind, cold=True).json["seconds"] for kind in kinds]
-        for _ in range(3 * bench.repeats)
-    ]
-    empty, small, large = map(statistics.median, zip(*rounds, strict=True))
     bench.within("launch to tokens, 750 MB uncached, against 20 kB", large, small, 1.5)
     bench.within("launch to tokens, 20 kB, against an empty window", small, empty, 3.5)
     _profile(bench, "a launch", "stages")

@@ -103,6 +103,12 @@ class Bench:
         self.report(work, measured, f"at most {times}×", ours / peer <= times)
 
 
+def in_turn(rounds, *measures):
+    """The median of each. They take turns, since a shared machine's pace drifts."""
+    seconds = [[measure() for measure in measures] for _ in range(rounds)]
+    return map(statistics.median, zip(*seconds, strict=True))
+
+
 def require(agrees, what):
     if not agrees:
         sys.exit(f"Disagreement: {what}")

@@ -1,9 +1,8 @@
 """Opening datasets: records against one text, one more shard, and many small files again."""
 
 import shutil
-import statistics
 
-from benchmarks.harness import Bench, require
+from benchmarks.harness import Bench, in_turn, require
 from benchmarks.opening_data import records_of, write_shards, write_small_files
 from llmexplorer.core.base.resources import resource
 from llmexplorer.core.tokenizers.byte_level import GPT2_ALPHABET, tokenizer_json
@@ -20,12 +19,6 @@ def opening(bench: Bench):
         shutil.rmtree(folder)
 
 
-def _in_turn(rounds, *measures):
-    """The median of each. They take turns, since a shared machine's pace drifts."""
-    seconds = [[measure() for measure in measures] for _ in range(rounds)]
-    return map(statistics.median, zip(*seconds, strict=True))
-
-
 def _info(bench, path, cold):
     return lambda: bench.run(OURS, "info", path, cold=cold).seconds
 
@@ -39,7 +32,7 @@ def _records(bench, records, folder):
     write_shards(records, lines, "jsonl.zst", 8)
     write_shards(records, tables, "parquet", 8)
     measures = [_info(bench, path, cold=True) for path in (bench.medium, lines, tables)]
-    as_text, as_lines, as_tables = _in_turn(2 * bench.repeats - 1, *measures)
+    as_text, as_lines, as_tables = in_turn(2 * bench.repeats - 1, *measures)
 
     merges = resource("gpt2/merges.txt").read_text(encoding="utf-8").splitlines()[1:]
     table = folder / "tokenizer.json"
@@ -80,7 +73,7 @@ def _small_files(bench, records, folder):
     ours, peer = (PEERS, "opening_again", folder, bench.small), (PEERS, "listing", folder)
     found = [bench.run(*each).json | {"seconds": 0} for each in (ours, peer)]
     require(found[0] == found[1], "our files and the listed ones")
-    inside, listing_inside, whole, listing, least = _in_turn(
+    inside, listing_inside, whole, listing, least = in_turn(
         2 * bench.repeats - 1,
         lambda: bench.run(*ours).json["seconds"],
         lambda: bench.run(*peer).json["seconds"],

@@ -9,7 +9,7 @@ from llmexplorer.core.analysis.string_ranks import string_ranks
 from llmexplorer.core.base.arrays import Indices, blocks
 from llmexplorer.core.base.work import Progress, Work
 from llmexplorer.core.corpus.corpus import Corpus
-from llmexplorer.core.corpus.documents import document_lengths, document_starts, text_lengths
+from llmexplorer.core.corpus.documents import document_starts, text_lengths
 from llmexplorer.core.corpus.fields import CELL, Type
 
 Property = Literal["opening", "tokens", "place"]
@@ -18,7 +18,7 @@ _OPENING_TOKENS = 20  # that decide the order of the texts
 
 def by_property(corpus: Corpus, name: Property, descending: bool) -> Work[Indices]:
     if name == "tokens":
-        keys = document_lengths(corpus)
+        keys = text_lengths(corpus)
     elif name == "opening":
         keys = yield from _opening_ranks(corpus)
     else:

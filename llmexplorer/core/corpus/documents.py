@@ -28,6 +28,15 @@ def text_lengths(corpus: Corpus) -> Indices:
     return lengths
 
 
+def text_length(corpus: Corpus, document_index: int) -> int:
+    """Returns one entry of `text_lengths`, without the cost of them all."""
+    tokens = corpus.document(document_index)
+    has_end = document_index < len(corpus.tables.document_ends)
+    if has_end and corpus.facts.is_templated:
+        has_end = corpus.ids(tokens.stop - 1, tokens.stop) == [corpus.tokenizer.end_of_text]
+    return len(tokens) - has_end
+
+
 def document_starts(corpus: Corpus) -> Indices:
     return np.append(0, corpus.tables.document_ends)[: corpus.document_count]
 

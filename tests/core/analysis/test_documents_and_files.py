@@ -17,6 +17,7 @@ from llmexplorer.core.base.units import format_share
 from llmexplorer.core.base.work import finish
 from llmexplorer.core.corpus import duplicates
 from llmexplorer.core.corpus.building import corpus_of_text
+from llmexplorer.core.corpus.documents import text_length, text_lengths
 from tests.support import gpt2_ids
 
 TEXTS = st.lists(st.sampled_from(["a", "b", "a b", "b a", " a b", " b a", "", "a b c d e f g"]))
@@ -47,6 +48,18 @@ def test_string_ranks_match_python(strings):
     text, stops = np.frombuffer(b"".join(strings), np.uint8), np.cumsum(sizes)
     expected = [sum(other.lower() < each.lower() for other in strings) for each in strings]
     assert finish(string_ranks(text, stops - sizes, stops)).tolist() == expected
+
+
+@pytest.mark.parametrize("kind", ["plain", "records", "templated"])
+def test_a_length_leaves_out_end_of_text(write, kind):
+    texts = ["a b c", "d", "e f"]
+    if kind == "plain":  # the last has no end-of-text token
+        corpus = open_corpus(write("<|endoftext|>".join(texts)))
+    else:
+        path = write("\n".join(json.dumps({"text": text}) for text in texts), "a.jsonl")
+        corpus = open_corpus(path, template="{text}" if kind == "templated" else None)
+    assert [text_length(corpus, at) for at in range(3)] == [3, 1, 2]
+    assert text_lengths(corpus).tolist() == [3, 1, 2]
 
 
 def test_files_and_orders_match_plain_loops(write):

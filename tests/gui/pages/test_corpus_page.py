@@ -45,8 +45,8 @@ def test_the_tabs_on_two_files(app, write, tmp_path):
     assert "2 windows across documents" in app.labels()
     app.tab("Documents")
     assert app.cells("documents") == [
-        ["0", "short<|endoftext|>", "2", "a.txt : line 1"],
-        ["1", "a longer one than the first of them<|endoftext|>", "9", "b/c.txt : line 1"],
+        ["0", "short<|endoftext|>", "1", "a.txt : line 1"],
+        ["1", "a longer one than the first of them<|endoftext|>", "8", "b/c.txt : line 1"],
     ]
     sort(app, "documents", 2)
     app.click_cell("documents", 0, 1)

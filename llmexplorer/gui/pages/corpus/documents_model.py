@@ -7,6 +7,7 @@ from PySide6.QtCore import Qt
 from llmexplorer.core.base.arrays import Indices
 from llmexplorer.core.base.visible import visible
 from llmexplorer.core.corpus.corpus import Corpus
+from llmexplorer.core.corpus.documents import text_length
 from llmexplorer.core.corpus.fields import Column
 from llmexplorer.core.recipe.outcome import Fate, Outcome
 from llmexplorer.core.sources.texts import Scalar
@@ -84,7 +85,7 @@ class DocumentsModel(CorpusRows):
         self, section: int, orientation: Qt.Orientation, role: int = DISPLAY_ROLE
     ) -> Any:
         if role == Qt.ItemDataRole.ToolTipRole and section == LENGTH_COLUMN:
-            return "With the end-of-text token, which the tokens of a rule leave out"
+            return "Without the end-of-text token, as in a rule"
         return super().headerData(section, orientation, role)
 
     def is_struck_out(self, row: int, column: int) -> bool:
@@ -102,7 +103,7 @@ class DocumentsModel(CorpusRows):
             case 1:
                 return document_opening(self._corpus, self.tokens(row))
             case 2:
-                return len(self.tokens(row))
+                return text_length(self._corpus, int(self.order[row]))
             case 3:
                 return place_text(self._corpus, self.tokens(row).start)
         if self.outcome and column == self.fate_column:

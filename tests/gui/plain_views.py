@@ -97,7 +97,7 @@ class PlainViews:
         for row in self.app.cells("documents", most=40):
             number = int(row[0])
             document = self.documents[number]
-            assert int(row[2]) == len(plain.tokens_of(document))
+            assert int(row[2]) == len(plain.tokens_of(document)) - 1  # less its end-of-text
             if has_fates and number in self.kept:
                 assert row[-1].startswith("train" if document in trained_on else "validation")
             elif has_fates:

@@ -1,6 +1,6 @@
 """Bring corpora into the state, growing as they load; go back if that fails or is cancelled."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import NamedTuple
@@ -44,6 +44,10 @@ class _Before(NamedTuple):
     recipe: Recipe
 
 
+def _absolute(paths: Iterable[Path]) -> tuple[Path, ...]:
+    return tuple(map(Path.absolute, paths))
+
+
 class Opener(QObject):
     refused = Signal(object, object)  # what was Wanted, and the Problem
 
@@ -55,6 +59,7 @@ class Opener(QObject):
         self._attempt = _Attempt(Wanted())
         self._before: _Before | None = None
         self._validation_from = state.recipe.validation_from  # as last acted on
+        self._set_aside: dict[tuple[Path, ...], Recipe] = {}  # by the paths that each was for
         self._may_replace_typed_text = may_replace_typed_text
         self.job = Job(self)
         self.job.progressed.connect(self._show_partial)
@@ -113,8 +118,7 @@ class Opener(QObject):
     def _is_shown(self, wanted: Wanted) -> bool:
         shown = self._state.corpus
         if shown.request:
-            paths = list(map(Path.absolute, wanted.paths))
-            return paths == list(map(Path.absolute, shown.request.paths))
+            return _absolute(wanted.paths) == _absolute(shown.request.paths)
         return not wanted.paths and wanted.text_name == shown.name
 
     def _follow_validation_files(self) -> None:
@@ -150,6 +154,8 @@ class Opener(QObject):
         attempt, state = self._attempt, self._state
         is_new, attempt.is_showing = not attempt.is_showing, True
         if is_new and not attempt.keeps_recipe:
+            if state.corpus.request and state.corpus.complete:
+                self._set_aside[_absolute(state.corpus.request.paths)] = state.recipe
             self._set_recipe(Recipe())  # first, or it would be tried on the new corpus
         state.set_corpus(corpus, continues=not is_new)
         if is_new and corpus.brought_recipe is not None:
@@ -187,6 +193,14 @@ class Opener(QObject):
             self._state.change_view(note="")
         if attempt.then:
             attempt.then(opened)
+        if not attempt.keeps_recipe:
+            self._bring_back_recipe(opened.corpus)
+
+    def _bring_back_recipe(self, corpus: Corpus) -> None:
+        """A look at another file costs no recipe. Undo gives the files as they are."""
+        if corpus.request and corpus.brought_recipe is None and self._state.recipe == Recipe():
+            earlier = self._set_aside.get(_absolute(corpus.request.paths))
+            self._state.set_recipe(earlier or Recipe())
 
     def _refuse(self, error: ExplorerError) -> None:
         self._go_back()

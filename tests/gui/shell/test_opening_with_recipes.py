@@ -55,3 +55,20 @@ def test_the_recipe_belongs_to_its_files(app, write, tmp_path, monkeypatch):
     app.window.files.open(wanted_by(parse([str(broken), "--strict", "--encoding", "utf-8"])))
     settle()
     assert (replaced, state.recipe) == (["d.txt", "a.txt"], recipe)
+
+
+def test_a_recipe_comes_back_with_its_files(app, write):
+    first, other = write("one<|endoftext|>one<|endoftext|>two", "a.txt"), write("other", "b.txt")
+    app.open(first)
+    app.state.change_recipe(dedupe="exact", validation_from=(str(write("three", "c.txt")),))
+    app.settle()
+    recipe, fates = app.state.recipe, app.state.outcome.fates.tolist()
+    app.open(other)
+    assert app.state.recipe == Recipe()
+    app.open(first)
+    assert (app.state.recipe, app.state.outcome.fates.tolist()) == (recipe, fates)
+    app.state.undo_recipe()
+    app.settle()
+    app.open(other)
+    app.open(first)
+    assert (app.state.recipe, app.state.corpus.document_count) == (Recipe(), 3)

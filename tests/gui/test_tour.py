@@ -16,7 +16,10 @@ def type_sampling(app, *numbers):
 
 def test_the_tour_reaches_the_books_examples(app, verdict):
     tour, ids = (ROOT / "docs/tour.md").read_text("utf-8"), gpt2_ids(verdict.read_text("utf-8"))
+    app.state.change_spec(method="pack", validation=0.01, shuffle=True)  # from earlier work
     app.open(verdict)
+    app["book_defaults"].click()
+    app.click("shuffle")
     assert f"{len(app.state.corpus):,} tokens" in tour
     type_sampling(app, 4, 1, 1)
     app.go_to("Token", 50)

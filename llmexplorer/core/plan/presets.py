@@ -12,12 +12,16 @@ class Preset(NamedTuple):
     title: str
     spec: SamplingSpec
     split_by: str | None = None  # None leaves the user's own choice
+    keeps_validation: bool = False  # the user's own share, as it is only about the windows
 
     def changes(self, recipe: Recipe) -> dict[str, Any]:
         """Returns the settings to make. They undo a split that another preset has brought."""
         was_brought = any(recipe.split_by == preset.split_by for preset in PRESETS)
         usual = Recipe().split_by if was_brought else recipe.split_by
-        return asdict(self.spec) | {"split_by": self.split_by or usual}
+        changes = asdict(self.spec) | {"split_by": self.split_by or usual}
+        if self.keeps_validation and not was_brought:
+            del changes["validation"], changes["split_at_document"]
+        return changes
 
     @property
     def description(self) -> str:
@@ -31,12 +35,24 @@ class Preset(NamedTuple):
         held_out = f"validation {spec.validation * 100:g} %" if spec.validation else "no validation"
         if self.split_by:
             held_out += f" by {self.split_by}"
-        return f"{', '.join(sizes)}\n{', '.join([*switches, held_out])}"
+        if not self.keeps_validation:
+            switches.append(held_out)
+        return f"{', '.join(sizes)}\n{', '.join(switches)}"
 
 
 PRESETS = (
     Preset("book_defaults", "Chapter 2", SamplingSpec()),
     Preset("chapter_5", "Chapter 5", SamplingSpec(256, 256, 2, validation=0.1), "characters"),
-    Preset("chapter_7", "Chapter 7", SamplingSpec(1024, 1024, 8, method="document", truncate=True)),
-    Preset("packed_pretraining", "Packed pretraining", SamplingSpec(1024, 1024, 8, method="pack")),
+    Preset(
+        "chapter_7",
+        "Chapter 7",
+        SamplingSpec(1024, 1024, 8, method="document", truncate=True),
+        keeps_validation=True,
+    ),
+    Preset(
+        "packed_pretraining",
+        "Packed pretraining",
+        SamplingSpec(1024, 1024, 8, method="pack"),
+        keeps_validation=True,
+    ),
 )

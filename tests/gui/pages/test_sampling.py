@@ -116,3 +116,13 @@ def test_the_diagram_shows_the_shift_at_any_size(app, write, length, stride):
     assert axis.column_width >= 37
     for tokens in (side.spans(3)[0].inputs, side.spans(3)[0].targets):
         assert {range(end, end + 1) for end in (tokens[0], tokens[-1])} <= set(axis.columns)
+
+
+@pytest.mark.parametrize("preset", ["chapter_7", "packed_pretraining"])
+def test_a_preset_of_a_method_keeps_only_the_users_own_validation(app, preset):
+    app.state.change_settings({"validation": 0.01, "split_by": "hash"})
+    app[preset].click()
+    assert (app.state.spec.validation, app.state.recipe.split_by) == (0.01, "hash")
+    app["chapter_5"].click()
+    app[preset].click()
+    assert (app.state.spec.validation, app.state.recipe.split_by) == (0, "tokens")

@@ -232,3 +232,9 @@ def test_a_workspace_locates_as_its_flags_do_and_yields_to_others(run, tmp_path,
     assert len(set(map(str, expected))) == len(steps)
     monkeypatch.chdir(tmp_path / "data")
     assert [run("locate", path, "--batch", 1, *step)["rows"] for step in steps] == expected
+
+
+def test_rows_are_set_apart_by_blank_lines(cli):
+    lines = cli("locate", "data", "--batch", "0", *SIZES, "--stride", "8").out.splitlines()
+    assert lines[:3] == ["Training batch 0 of epoch 0: 3 rows", "", "row 0"]
+    assert lines.count("") == 3

@@ -31,7 +31,8 @@ def locate(arguments: Namespace) -> None:
     side = "Training" if split == "train" else "Validation"
     show(f"{side} batch {batch:,} of epoch {epoch:,}: {counted(len(rows), 'row')}")
     for number, row in enumerate(rows):
-        show(f"\nrow {number:,}")
+        show()
+        show(f"row {number:,}")
         for origin in row:
             show(f"  {origin.place}")
             show(f"    {visible(_shortened(origin.text), ' ')}")

@@ -28,6 +28,9 @@ class BatchOrigins(RowsModel):
     def window_at(self, line: int) -> int:
         return self._windows[int(self._shares.rows[line])]
 
+    def position_at(self, line: int) -> int:
+        return int(self._shares.starts[line])
+
     def cell(self, row: int, column: int) -> str | int:
         rows, starts, lengths = self._shares
         if column < 2:  # said once for all the documents of a row

@@ -10,6 +10,7 @@ from llmexplorer.core.sampling.windows import Windows
 from llmexplorer.gui.shell.batch_origins import MOST_LISTED_TOKENS, BatchOrigins
 from llmexplorer.gui.shell.form_dialog import FormDialog
 from llmexplorer.gui.state.descriptions import order_pending
+from llmexplorer.gui.state.requests import Notice
 from llmexplorer.gui.state.state import State
 from llmexplorer.gui.widgets.controls import column, label, named, row
 from llmexplorer.gui.widgets.segments import Segments
@@ -127,24 +128,36 @@ class GoToDialog(FormDialog):
         most = max(1, min(_MOST_LISTED_ROWS, MOST_LISTED_TOKENS // side.spec.max_length))
         self._origins.show_windows(state.corpus, state.plan, side, windows[:most])
         cut = f" The first {most:,} rows are listed." if len(windows) > most else ""
-        return f"{cut} Click a row to go to its window."
+        return f"{cut} Click a line to go to its text."
 
     def _why_no_rows(self) -> str:
         if self._state.batches_of(self._side) is None:
             return order_pending(self._state)
         return "Type a batch's number to see where its rows come from."
 
-    def _chosen_window(self, batch: int) -> int:
-        if (chosen := self._rows.currentIndex()).isValid():
-            return self._origins.window_at(chosen.row())
-        batches = self._state.batches_of(self._side)
-        assert batches
-        return windows_of_batch(batches, batch, self._epoch.value())[0]
+    def _go_to_batch(self, batch: int) -> None:
+        """Goes to the chosen line's document, or else to the first row."""
+        state, chosen, epoch = self._state, self._rows.currentIndex(), self._epoch.value()
+        batches = state.batches_of(self._side)
+        if batches is None:
+            raise SettingError(order_pending(state))
+        if chosen.isValid():
+            window = self._origins.window_at(chosen.row())
+        else:
+            window = windows_of_batch(batches, batch, epoch)[0]
+        state.go_to_window(window, self._side)
+        if chosen.isValid():
+            state.select_position(self._origins.position_at(chosen.row()), window)
+        if epoch:
+            text = f"Window {window:,} is in batch {batch:,} of epoch {epoch:,}."
+            state.requests.notice.emit(Notice(f"{text} The app numbers epoch 0's batches.", "note"))
 
     def submit(self) -> None:
         text = self._value.text().strip()
         state, span = self._state, self._span()
         kind = "Percent" if text.endswith("%") else self._kind.currentText()
+        if not text:
+            raise SettingError("Type a number.")
         try:
             if kind == "Percent":
                 number: float = float(text.rstrip("%").replace(",", "."))
@@ -163,10 +176,8 @@ class GoToDialog(FormDialog):
                 state.select_token(token_at_line(state.corpus, int(number), state.visible.start))
             case "Window":
                 state.go_to_window(int(number), self._side)
-            case "Batch" if state.batches_of(self._side) is None:
-                raise SettingError(order_pending(state))
             case "Batch":
-                state.go_to_window(self._chosen_window(int(number)), self._side)
+                self._go_to_batch(int(number))
             case "Document":
                 state.select_token(state.corpus.document(int(number)).start)
             case _:

@@ -28,3 +28,17 @@ def test_a_row_of_a_later_epoch_leads_to_its_window(app):
     centre = table.visualRect(model.index(2, 4)).center()
     QTest.mouseClick(table.viewport(), Qt.MouseButton.LeftButton, pos=centre)
     assert state.window_index == windows[2]
+    assert f"Window {windows[2]} is in batch 3 of epoch 2." in app.labels()
+
+
+def test_a_line_of_a_packed_row_leads_to_its_own_document(app, write):
+    app.open(write("one two<|endoftext|>three four five<|endoftext|>six<|endoftext|>"))
+    app.state.change_spec(method="pack", max_length=16, batch_size=1)
+    app.settle()
+    app.shortcut(Qt.Key.Key_G)
+    app["go_to_kind"].setCurrentText("Batch")
+    app["go_to_value"].setText("0")
+    texts = [cells[4] for cells in app.cells("go_to_rows")]
+    assert len(texts) == 3
+    app.click_cell("go_to_rows", 2, 4)
+    assert app.selected_text() == texts[2].split()[0]

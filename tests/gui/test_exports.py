@@ -184,3 +184,13 @@ def test_flags_beside_a_workspace_win_in_the_app(app):
     app.settle()
     assert (app.state.corpus.tokenizer.name, app.state.corpus.reading.strict) == ("r50k_base", True)
     assert (app.state.spec.validation, app.state.selection) == (0.3, range(9, 11))
+
+
+def test_a_chosen_path_stays_with_its_source(app, write, tmp_path):
+    app.open(write(SAMPLE_TEXT, "first.txt"))
+    app.export(tmp_path / "mine.pt")
+    app.window.opener.reopen()
+    app.settle()
+    assert app["export_path"].text() == str(tmp_path / "mine.pt")
+    app.open(write(SAMPLE_TEXT, "second.txt"))
+    assert app["export_path"].text() == str(tmp_path / "second-batches.pt")

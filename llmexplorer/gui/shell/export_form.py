@@ -47,6 +47,7 @@ class ExportForm(QWidget):
         super().__init__()
         self._state = state
         self._suggested = ""
+        self._source: Path | None = None  # that the path is for
         self._formats = self._radio_buttons({f"format_{name}": name for name in FORMATS})
         self._sizes = {name: named(label(), f"size_{name}", "") for name in FORMATS}
         self._summaries = {
@@ -171,13 +172,14 @@ class ExportForm(QWidget):
         self._suggest_name(is_folder=not has_batches or self._sharded.isChecked())
 
     def _suggest_name(self, is_folder: bool) -> None:
-        """Suggests a name beside the source, until the user chooses another place."""
+        """Suggests a name beside the source, until the user chooses a place for that source."""
         request = self._state.corpus.request
         source = Path(os.path.abspath(request.paths[0])) if request else Path.home() / "text"
         if request and is_shipped(source):
             source = Path.home() / source.name
         ending = "" if is_folder else self.format.ending
         name = f"{source.name.split('.')[0]}-{self.format.name}{ending}"
-        if self._path.text() == self._suggested != str(source.parent / name):
-            self._path.setText(str(source.parent / name))
-        self._suggested = str(source.parent / name)
+        suggested = str(source.parent / name)
+        if source != self._source or self._path.text() == self._suggested != suggested:
+            self._path.setText(suggested)
+        self._source, self._suggested = source, suggested

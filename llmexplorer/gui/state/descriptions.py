@@ -78,6 +78,8 @@ def corpus_line(corpus: Corpus) -> str:
         f"{corpus.bytes_per_token:.2f} bytes/token",
         counted(corpus.document_count, "document"),
     ]
+    if corpus.cluster:
+        parts.append(f"on the cluster at {corpus.cluster}")
     return " · ".join(parts)
 
 

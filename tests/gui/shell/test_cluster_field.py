@@ -19,10 +19,15 @@ def test_the_app_reads_sifts_and_exports_on_a_cluster(app, write, tmp_path, monk
         assert "THREE FOUR" in previewed(app)
         monkeypatch.setattr("llmexplorer.core.corpus.parts.Reader", None)
         assert opened_text(app) == "ONE TWO|ONE TWO|THREE FOUR|"
+        assert app["corpus_facts"].text().endswith(f"on the cluster at {machines.address}")
         app.state.change_recipe(dedupe="exact")
         app.set(max_length=2, stride=2, batch_size=1)
         app.export(tmp_path / "out.pt")
-        show(app)
+        app.click("Close")
+        app.tab("Documents")
+        app.state.change_recipe(decontaminate=(str(tmp_path / "gone.jsonl"),))
+        app.settle()
+        app.click("Cluster…")
         assert app["reading_cluster"].text() == machines.address
     inputs = [token for rows, _ in load_batches(tmp_path / "out.pt") for token in rows[0].tolist()]
     kept = gpt2_ids("ONE TWO<|endoftext|>THREE FOUR<|endoftext|>")

@@ -1,5 +1,6 @@
 """What comes of the recipe: its progress, then what it keeps, and what is wrong with that."""
 
+from collections.abc import Callable
 from functools import partial
 
 from PySide6.QtCore import QTimer
@@ -83,6 +84,8 @@ class Verdict(QWidget):
         if outcome.cut is not None:
             held_out = token_count(len(outcome.stream) - outcome.cut)
             lines.append(f"{token_count(outcome.cut)} to train on, {held_out} to validate.")
+            if outcome.recipe.split_by == "characters":
+                lines.append("Each side is tokenized alone, so their sum may differ a little.")
             if not len(outcome.leaked) and self._state.corpus.document_count > 1:
                 lines.append("No validation document is also in training.")
         elif outcome.recipe.weight:
@@ -93,9 +96,12 @@ class Verdict(QWidget):
         state, problem = self._state, self._runner.problem
         if problem is None:
             return None
-        undo = state.undo_recipe if state.can_undo_recipe else None
+        way_out: tuple[str, Callable[[], object] | None]
+        way_out = "Undo", state.undo_recipe if state.can_undo_recipe else None
+        if state.corpus.cluster and not self._runner.was_cancelled:  # the card has an Undo too
+            way_out = "Cluster…", state.requests.show_reading.emit
         kind = "note" if self._runner.was_cancelled else "error"
-        return Notice(problem.message, kind, "Undo", undo, "Try again", self._runner.start_again)
+        return Notice(problem.message, kind, *way_out, "Try again", self._runner.start_again)
 
     def _warning(self, problem: Problem) -> Notice:
         state, fix, wanted = self._state, problem.fix, _documents_behind(problem)

@@ -1,4 +1,5 @@
 import tiktoken.model
+from PySide6.QtTest import QTest
 
 from llmexplorer.core.tokenizers.registry import BUILT_IN, MODELS
 from llmexplorer.core.tokenizers.tiktoken_encodings import ENCODINGS
@@ -112,3 +113,11 @@ def test_the_card_regains_its_height_after_a_squeeze(app):
     assert dragged == [usual[0] + 40, usual[1] - 40]
     assert heights_after(lambda: app.window.resize(1000, 560))[1] < dragged[1]
     assert heights_after(lambda: app.window.resize(1440, 860)) == dragged
+
+
+def test_a_selected_line_end_does_not_join_what_is_typed(app):
+    app.state.set_word("\n")
+    assert (app["word"].text(), app["word"].placeholderText()) == ("", "↵")
+    assert app["word_summary"].text() == "1 fragment · 1 byte"
+    QTest.keyClicks(app["word"], "tea")
+    assert app.state.word == "tea"

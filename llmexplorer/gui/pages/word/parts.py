@@ -34,6 +34,7 @@ if TYPE_CHECKING:  # the first screen has no table
 
 _MOST_TRACED_BYTES = 400  # a tree over more would be neither quick nor readable
 _MOST_CAPTION_CHARACTERS = 60
+_INVITATION = "A word, or IDs such as [15496, 11]"
 
 
 class WordParts(QObject):
@@ -46,7 +47,6 @@ class WordParts(QObject):
         self._merges: list[Merge] = []
         self._ids_were_asked_for = False  # by a tick, and not by the look of the text
         self._edit = named(QLineEdit(maxLength=2000), f"{prefix}word", "Word to inspect")
-        self._edit.setPlaceholderText("A word, or IDs such as [15496, 11]")
         self._edit.textEdited.connect(self._take_typing)
         self._as_ids = QCheckBox("as IDs")
         named(self._as_ids, f"{prefix}word_as_ids", "as IDs", "Decode token IDs.")
@@ -123,10 +123,13 @@ class WordParts(QObject):
         self._refresh()
 
     def _take_word(self) -> None:
-        if self._edit.text() != self._state.word:  # it was chosen somewhere else
-            self._edit.setText(self._state.word)
+        word = self._state.word
+        self._edit.setPlaceholderText(visible(word) or _INVITATION)
+        if self._edit.text() != word:  # it was chosen somewhere else
+            # Whitespace would look like an empty field, and join whatever is typed next.
+            self._edit.setText("" if word.isspace() else word)
             self._ids_were_asked_for = False
-            self._as_ids.setChecked(is_bracketed_list(self._state.word))
+            self._as_ids.setChecked(is_bracketed_list(word))
         self._refresh()
 
     def _refresh(self) -> None:

@@ -152,6 +152,9 @@ def test_a_runaway_pattern_is_cancelled_and_mended(page):
 
 def test_the_editor_suggests_an_operator_and_takes_a_whole_rule(page):
     page.menu("Drop if…")
+    page["rule_name"].lineEdit().deselect()
+    page.menu("Drop if…")
+    assert page["rule_name"].lineEdit().selectedText() == "tokens"
     page["rule_name"].setCurrentText("text")
     assert page["rule_operator"].currentText() == "~"
     write_rule(page, "score >= 9", "<", "")

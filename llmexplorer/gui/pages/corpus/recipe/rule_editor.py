@@ -88,8 +88,10 @@ class RuleEditor(QFrame):
         self._operator.setCurrentText(rule.operator)
         self._value.setText(_as_typed(rule) if text else "")
         self.show()
-        field = self._value if text else self._name
-        field.setFocus(Qt.FocusReason.TabFocusReason)
+        field = self._value if text else self._name.lineEdit()
+        assert field
+        field.setFocus()
+        field.selectAll()  # so that typing replaces it
 
     def dismiss(self) -> None:
         self._pause.stop()

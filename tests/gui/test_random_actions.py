@@ -4,6 +4,7 @@ import json
 import os
 import random
 import re
+from dataclasses import replace
 from pathlib import Path
 from unittest.mock import patch
 
@@ -230,9 +231,14 @@ class RecordsMonkey(Monkey):
         self.app.window.bench.toggle_fill()
 
     def act_preset(self):
-        preset = self.chance.choice(PRESETS)
+        preset, state = self.chance.choice(PRESETS), self.app.state
+        expected, before = preset.spec, state.spec
+        # A share that the user chose is kept, but not the one that came with chapter 5.
+        if expected.by_document and state.recipe.split_by != "characters":
+            own = {"validation": before.validation, "split_at_document": before.split_at_document}
+            expected = replace(expected, **own)
         self.app[preset.key].click()
-        assert self.app.state.spec == preset.spec
+        assert state.spec == expected
         self.app["max_length"].setValue(self.chance.choice([5, 16, 64]))
 
     def act_recipe(self):

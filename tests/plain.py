@@ -94,6 +94,8 @@ def kept_by(recipe, documents):
 def tokens_of(document, use=0):
     first_answer = len(_ids(document.prompt)) if document.prompt else 10**9
     ids = [*_ids(document.text), EOT]
+    if document.prompt and [ids[first_answer]] == _ids(" "):
+        first_answer += 1  # the template's space, which has not joined the answer's first word
     return [Token(each, at >= first_answer, document, use) for at, each in enumerate(ids)]
 
 

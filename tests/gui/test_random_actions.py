@@ -262,6 +262,9 @@ class RecordsMonkey(Monkey):
             app["undo_recipe"].click()
             assert app.state.recipe == before
 
+    def act_undo(self):
+        self._press_any("undo_recipe")
+
     def _add_rule(self):
         self.app.menu(self.chance.choice(["Drop if…", "Keep if…", "Weight…"]))
         write_rule(self.app, *self.chance.choice(RULES).split())
@@ -273,7 +276,7 @@ class RecordsMonkey(Monkey):
 
     def _alter(self):
         ways = ["split_by_hash", "split_by_tokens", "shuffle_documents"]
-        self._press_any(*ways, "step_is_on", "remove_step", "step_count", "undo_recipe")
+        self._press_any(*ways, "step_is_on", "remove_step", "step_count")
 
     def _weigh(self):
         boxes = self.app.window.findChildren(QDoubleSpinBox, "weight")

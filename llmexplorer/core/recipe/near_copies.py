@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from llmexplorer.core.base.arrays import Indices, Records, records
+from llmexplorer.core.base.errors import ExplorerError
 from llmexplorer.core.base.span_hashes import Hashes
 from llmexplorer.core.base.work import Progress, Work
 from llmexplorer.core.corpus.corpus import Corpus
@@ -22,6 +23,7 @@ _MOST_IN_BUCKET = 32  # the first that stay
 _LEAST_AGREEMENT = 38  # values of 64; a pair at 0.8 has fewer once in 20,000 times
 _MOST_COMPARED = 8  # those that agree best
 
+_MOST_SLOTS = 2**31 - 1  # of all buckets, whose starts are kept in 32 bits
 _TOKENS_AT_ONCE = 1 << 18
 _MOST_SHINGLE_BYTES = 160_000_000
 _BYTES_OF_AN_ENTRY = 250
@@ -98,6 +100,11 @@ class _Buckets:
             starts = np.where(sizes > 1, used + np.cumsum(room) - room, -1)
             column[order] = np.repeat(starts, sizes)
             used += int(room.sum())
+            if used > _MOST_SLOTS:
+                raise ExplorerError(
+                    f"{len(signatures):,} documents resemble others, which is too many to compare "
+                    f"at once. Drop near copies from the files in several parts."
+                )
         self._slots = np.zeros(used, np.int32).data
 
     def of_row(self, row: int) -> list[int]:

@@ -17,12 +17,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from llmexplorer.core.base.arrays import Indices, blocks
+from llmexplorer.core.base.errors import ExplorerError
 from llmexplorer.core.base.work import Progress, Work
 from llmexplorer.core.sampling.best_fit import place
 from llmexplorer.core.sampling.counting_sort import count_each, sorted_places
 from llmexplorer.core.sampling.spec import SamplingSpec
 from llmexplorer.core.sampling.windows import Ranges, Span, Spans, Windows
 
+_MOST_DOCUMENTS = 2**31 - 1  # their numbers are kept in 32 bits
 _NO_WINDOW = -1
 _Numbers = NDArray[np.int32]
 
@@ -39,6 +41,11 @@ class PackedWindows(Windows):
 
     @classmethod
     def over(cls, spec: SamplingSpec, edges: Indices) -> Work["PackedWindows"]:
+        if len(edges) - 1 > _MOST_DOCUMENTS:
+            raise ExplorerError(
+                f"{len(edges) - 1:,} documents are too many to pack at once; the limit is "
+                f"{_MOST_DOCUMENTS:,}. Export the files in several parts."
+            )
         length, input_count = spec.max_length, 0
         first_full = np.zeros(len(edges), np.int64)
         rests = np.empty(len(edges) - 1, np.min_scalar_type(length))  # 16 bits sort quickest

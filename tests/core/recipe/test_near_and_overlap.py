@@ -279,3 +279,9 @@ def test_a_near_copy_has_its_differences_marked(length):
     assert marked(near.text, near.marks) == ["new, words", "Bye"]
     assert marked(near.other_text, near.other_marks) == ["w20"]
     assert near.summary == f"{100 * (length - 8) // (length + 4)} % alike"
+
+
+def test_more_suspects_than_the_buckets_hold_are_refused(monkeypatch):
+    monkeypatch.setattr(near_copies, "_MOST_SLOTS", 5)
+    with pytest.raises(ExplorerError, match="2 documents resemble others, which is too many"):
+        matched([prose(0, 100), prose(0, 101)], dedupe="near")

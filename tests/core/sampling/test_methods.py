@@ -4,9 +4,11 @@ import doctest
 from itertools import pairwise
 
 import numpy as np
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from llmexplorer import ExplorerError
 from llmexplorer.core.base.work import finish
 from llmexplorer.core.sampling import best_fit, document
 from llmexplorer.core.sampling.batches import position_ids
@@ -63,3 +65,9 @@ def test_packed_windows(lengths, length, truncate):
         PackedWindows.over(SamplingSpec(length, method="pack", truncate=truncate), edges)
     )
     check(windows, [[spans[item] for item in items] for items in placed])
+
+
+def test_more_documents_than_32_bits_can_number_are_refused():
+    edges = np.broadcast_to(np.int64(0), 2**31 + 1)  # takes no memory
+    with pytest.raises(ExplorerError, match="2,147,483,648 documents are too many to pack"):
+        next(PackedWindows.over(SamplingSpec(method="pack"), edges))

@@ -1,4 +1,4 @@
-"""The pages and their tabs. Nothing is imported or built until it is first shown."""
+"""The pages and their tabs. None is built until it is first shown."""
 
 from typing import NamedTuple
 

@@ -11,6 +11,7 @@ from PySide6.QtWidgets import QScrollArea, QSizePolicy, QStackedWidget, QWidget
 from llmexplorer.gui.pages.contents import PAGE_OF_TAB, PAGES
 from llmexplorer.gui.pages.page import Page
 from llmexplorer.gui.pages.sampling.page import SamplingPage
+from llmexplorer.gui.shell.preloading import preload_corpus_page
 from llmexplorer.gui.state.state import State
 from llmexplorer.gui.text.editor import Editor
 from llmexplorer.gui.text.text_panel import TextPanel
@@ -36,6 +37,7 @@ class Workbench(QStackedWidget):
         state.requests.show_tab.connect(self.show_tab)
         state.requests.show_documents.connect(self._show_documents)
         self._follow_view()
+        preload_corpus_page(self)
 
     def eventFilter(self, watched: QObject, event: QEvent) -> bool:
         """Passes Escape on from the text to the app when there is no selection to clear."""

@@ -15,6 +15,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from llmexplorer.core.base.ahead import one_ahead
 from llmexplorer.core.base.arrays import Ids, Indices, pieces_of
 from llmexplorer.core.base.errors import ExplorerError
 from llmexplorer.core.base.work import Progress, Work
@@ -97,7 +98,21 @@ def _table(
     export: Export, shares: Iterable[tuple[Indices, Indices, Indices]], by_row: bool
 ) -> Work[Stored]:
     """`shares` has the positions of some entries in the stream, their starts and their lengths."""
-    corpus, firsts, blocks = export.corpus, [], []
+    corpus, texts, firsts, blocks = export.corpus, export.corpus.tables.texts, [], []
+    for entries in one_ahead(_entries_of(export, shares)):
+        firsts.append(int(entries.starts[0]))
+        blocks.append(_encoded(entries))
+        yield Progress(_STAGE)
+    several = corpus.document_count > 1 or len(texts) > 1
+    is_lone_text = not several and texts[["record", "line"]].tolist() == [(0, 1)]
+    flags = {"by_row": by_row, "has_several": several, "is_lone_text": is_lone_text}
+    return {**flags, "firsts": firsts, "blocks": blocks}
+
+
+def _entries_of(
+    export: Export, shares: Iterable[tuple[Indices, Indices, Indices]]
+) -> Iterator[Entries]:
+    corpus = export.corpus
     texts, names = corpus.tables.texts, corpus.tables.names
     text_starts = np.ascontiguousarray(texts["token"])
     for positions, starts, lengths in shares:
@@ -111,13 +126,7 @@ def _table(
         back[order] = np.arange(len(order))
         own, sources = found.take(back), files.take(back)
         lines = lines_of(corpus, indices, own)
-        firsts.append(int(starts[0]))
-        blocks.append(_encoded(Entries(used, starts, lengths, sources, own["record"], lines)))
-        yield Progress(_STAGE)
-    several = corpus.document_count > 1 or len(texts) > 1
-    is_lone_text = not several and texts[["record", "line"]].tolist() == [(0, 1)]
-    flags = {"by_row": by_row, "has_several": several, "is_lone_text": is_lone_text}
-    return {**flags, "firsts": firsts, "blocks": blocks}
+        yield Entries(used, starts, lengths, sources, own["record"], lines)
 
 
 def _encoded(entries: Entries) -> str:

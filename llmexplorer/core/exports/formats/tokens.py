@@ -13,6 +13,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
+from llmexplorer.core.base.ahead import one_ahead
 from llmexplorer.core.base.arrays import Flags, Ids, Indices, blocks
 from llmexplorer.core.base.errors import ExplorerError
 from llmexplorer.core.base.work import Work
@@ -187,7 +188,7 @@ class TokensFormat(RowFormat):
             places = {"starts": StreamedTensor("int64", (len(rows.span),), starts)}
         count = int((kept.stops - kept.starts).sum())
         dtype = "uint16" if export.corpus.tokens.itemsize == 2 else "int32"
-        ids = (export.tokens.joined(*stretches) for stretches in _in_blocks(kept))
+        ids = one_ahead(export.tokens.joined(*stretches) for stretches in _in_blocks(kept))
         tensors = {"tokens": StreamedTensor(dtype, (count,), ids), **places}
         if side.spec.loss != "all":
             bits = (_bits(flags_within(export.answer_edges, *each)) for each in _in_blocks(kept))

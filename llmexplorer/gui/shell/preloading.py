@@ -2,20 +2,24 @@
 
 from importlib import import_module
 
-from PySide6.QtCore import QObject, QTimer
+from PySide6.QtCore import QTimer
+from PySide6.QtWidgets import QWidget
 
 from llmexplorer.gui.pages.contents import PAGES
+from llmexplorer.gui.state.jobs import Job
 
 _FIRST_PAUSE_MS = 1500  # the first screen comes before it, also on a slow machine
 _PAUSE_MS = 100
 
 
-def preload_corpus_page(parent: QObject) -> None:
+def preload_corpus_page(parent: QWidget) -> None:
     """Takes one module at a time, so that input is served between them."""
     modules = [tab.panel.split(":")[0] for tab in PAGES["Corpus"]] + ["corpus.page"]
 
     def import_next() -> None:
-        import_module(f"llmexplorer.gui.pages.{modules.pop(0)}")
+        # Beside a job, an import would wait for the interpreter lock after every file it reads.
+        if not any(job.running for job in parent.window().findChildren(Job)):
+            import_module(f"llmexplorer.gui.pages.{modules.pop(0)}")
         if modules:
             QTimer.singleShot(_PAUSE_MS, parent, import_next)
 

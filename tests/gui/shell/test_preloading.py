@@ -1,6 +1,9 @@
 """The Corpus page's code is loaded before anyone asks for the page."""
 
+from PySide6.QtWidgets import QWidget
+
 from llmexplorer.gui.shell import preloading
+from llmexplorer.gui.state.jobs import Job
 
 
 def test_the_corpus_page_is_imported_but_not_built(launch, monkeypatch):
@@ -14,3 +17,18 @@ def test_the_corpus_page_is_imported_but_not_built(launch, monkeypatch):
     app.wait(lambda: "llmexplorer.gui.pages.corpus.page" in imported)
     assert "llmexplorer.gui.pages.corpus.statistics" in imported
     assert app.window.bench.count() == 1
+
+
+def test_nothing_is_imported_while_a_job_runs(qtbot, monkeypatch):
+    imported, window = [], QWidget()
+    qtbot.addWidget(window)
+    monkeypatch.setattr(preloading, "_FIRST_PAUSE_MS", 1)
+    monkeypatch.setattr(preloading, "_PAUSE_MS", 1)
+    monkeypatch.setattr(preloading, "import_module", imported.append)
+    monkeypatch.setattr(Job, "running", True)
+    Job(window)
+    preloading.preload_corpus_page(window)
+    qtbot.wait(50)
+    assert imported == []
+    monkeypatch.setattr(Job, "running", False)
+    qtbot.waitUntil(lambda: "llmexplorer.gui.pages.corpus.page" in imported)

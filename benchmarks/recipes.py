@@ -113,13 +113,14 @@ def _export(bench, folder, name, format_name):
         return seconds, size
 
     # It drops little, so that the start of the process weighs alike on both.
-    flags = "--drop-if", "score < 0.1", "--dedupe", "exact", "--shuffle-documents"
-    rounds = [(*once(), *once(*flags)) for _ in range(3 * bench.repeats)]  # they are short
-    plain, plain_size, ours, size = (
-        sorted(each)[len(each) // 2] for each in zip(*rounds, strict=True)
-    )
-    title = f"`export --format {format_name}` of {name} with a recipe, against as much without"
-    bench.within(title, ours, plain * size / plain_size, 1.3)
+    flags = "--drop-if", "score < 0.1", "--dedupe", "exact"
+    for recipe, more in [("a recipe", ()), ("a recipe that shuffles", ("--shuffle-documents",))]:
+        rounds = [(*once(), *once(*flags, *more)) for _ in range(3 * bench.repeats)]  # all short
+        plain, plain_size, ours, size = (
+            sorted(each)[len(each) // 2] for each in zip(*rounds, strict=True)
+        )
+        title = f"`export --format {format_name}` of {name} with {recipe}, against as much without"
+        bench.within(title, ours, plain * size / plain_size, 1.3)
 
 
 def _window(bench, folder):

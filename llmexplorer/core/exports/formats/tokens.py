@@ -224,7 +224,8 @@ def _excerpt(rows: Rows, with_positions: bool) -> tuple[Ranges, dict[str, Stream
 def _in_blocks(kept: Ranges) -> Iterator[tuple[Indices, Indices]]:
     """Yields the starts and lengths of these stretches, a block's worth of tokens at a time."""
     ends = np.cumsum(kept.stops - kept.starts)
-    for numbers in blocks(range(_numbers_for_bits(int(ends[-1]))), 16):  # so bits fill numbers
+    # Counted in sixteens, so that bits fill numbers. Those tokens take the room of four int64.
+    for numbers in blocks(range(_numbers_for_bits(int(ends[-1]))), 4):
         begin, end = 16 * numbers.start, min(16 * numbers.stop, int(ends[-1]))
         first, last = ends.searchsorted([begin + 1, end])
         starts, stops = kept.starts[first : last + 1].copy(), kept.stops[first : last + 1].copy()

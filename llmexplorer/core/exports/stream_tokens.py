@@ -8,6 +8,7 @@ from typing import IO
 
 import numpy as np
 
+from llmexplorer.core.base.ahead import one_ahead
 from llmexplorer.core.base.arrays import Ids, Indices, blocks
 from llmexplorer.core.base.work import Progress, Work
 from llmexplorer.core.cluster.tasks import Tasks, ranges_for
@@ -36,7 +37,8 @@ class StreamTokens:
         return self._flat[positions.start : positions.stop]
 
     def blocks(self, positions: range) -> Iterator[Ids]:
-        return map(self.read, blocks(positions))
+        each = map(self.read, blocks(positions))
+        return one_ahead(each) if self._flat is None else each  # a slice takes no time
 
     def rows(self, spans: Spans, max_length: int, padding: int, shift: int = 0) -> Indices:
         """Returns the windows' inputs, or with a shift of 1, their targets."""

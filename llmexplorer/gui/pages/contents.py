@@ -8,6 +8,14 @@ class Tab(NamedTuple):
     panel: str  # "module:class" under this package; it is made from the state alone
     with_text: bool = True  # whether the text is shown beside it
 
+    @property
+    def module(self) -> str:
+        return f"{__package__}.{self.panel.partition(':')[0]}"
+
+    @property
+    def class_name(self) -> str:
+        return self.panel.partition(":")[2]
+
 
 PAGES = {
     "Sampling": [

@@ -15,8 +15,7 @@ from llmexplorer.gui.widgets.lazy import Lazy
 
 
 def _make_panel(state: State, tab: Tab) -> QWidget:
-    module, name = tab.panel.split(":")
-    panel: QWidget = getattr(import_module(f"llmexplorer.gui.pages.{module}"), name)(state)
+    panel: QWidget = getattr(import_module(tab.module), tab.class_name)(state)
     return panel
 
 

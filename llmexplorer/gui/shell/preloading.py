@@ -14,12 +14,12 @@ _PAUSE_MS = 100
 
 def preload_corpus_page(parent: QWidget) -> None:
     """Takes one module at a time, so that input is served between them."""
-    modules = [tab.panel.split(":")[0] for tab in PAGES["Corpus"]] + ["corpus.page"]
+    modules = [tab.module for tab in PAGES["Corpus"]] + ["llmexplorer.gui.pages.corpus.page"]
 
     def import_next() -> None:
         # Beside a job, an import would wait for the interpreter lock after every file it reads.
         if not any(job.running for job in parent.window().findChildren(Job)):
-            import_module(f"llmexplorer.gui.pages.{modules.pop(0)}")
+            import_module(modules.pop(0))
         if modules:
             QTimer.singleShot(_PAUSE_MS, parent, import_next)
 

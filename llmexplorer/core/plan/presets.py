@@ -12,7 +12,11 @@ class Preset(NamedTuple):
     title: str
     spec: SamplingSpec
     split_by: str | None = None  # None leaves the user's own choice
-    keeps_validation: bool = False  # the user's own share, as it is only about the windows
+
+    @property
+    def keeps_validation(self) -> bool:
+        """Whether it leaves the user's own share, as those do that are only about a method."""
+        return self.spec.by_document
 
     def changes(self, recipe: Recipe) -> dict[str, Any]:
         """Returns the settings to make. They undo a split that another preset has brought."""
@@ -43,16 +47,6 @@ class Preset(NamedTuple):
 PRESETS = (
     Preset("book_defaults", "Chapter 2", SamplingSpec()),
     Preset("chapter_5", "Chapter 5", SamplingSpec(256, 256, 2, validation=0.1), "characters"),
-    Preset(
-        "chapter_7",
-        "Chapter 7",
-        SamplingSpec(1024, 1024, 8, method="document", truncate=True),
-        keeps_validation=True,
-    ),
-    Preset(
-        "packed_pretraining",
-        "Packed pretraining",
-        SamplingSpec(1024, 1024, 8, method="pack"),
-        keeps_validation=True,
-    ),
+    Preset("chapter_7", "Chapter 7", SamplingSpec(1024, 1024, 8, method="document", truncate=True)),
+    Preset("packed_pretraining", "Packed pretraining", SamplingSpec(1024, 1024, 8, method="pack")),
 )

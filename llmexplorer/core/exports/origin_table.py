@@ -98,12 +98,13 @@ def _table(
     export: Export, shares: Iterable[tuple[Indices, Indices, Indices]], by_row: bool
 ) -> Work[Stored]:
     """`shares` has the positions of some entries in the stream, their starts and their lengths."""
-    corpus, texts, firsts, blocks = export.corpus, export.corpus.tables.texts, [], []
+    firsts, blocks = [], []
     for entries in one_ahead(_entries_of(export, shares)):
         firsts.append(int(entries.starts[0]))
         blocks.append(_encoded(entries))
         yield Progress(_STAGE)
-    several = corpus.document_count > 1 or len(texts) > 1
+    texts = export.corpus.tables.texts
+    several = export.corpus.document_count > 1 or len(texts) > 1
     is_lone_text = not several and texts[["record", "line"]].tolist() == [(0, 1)]
     flags = {"by_row": by_row, "has_several": several, "is_lone_text": is_lone_text}
     return {**flags, "firsts": firsts, "blocks": blocks}

@@ -143,11 +143,11 @@ class GoToDialog(FormDialog):
             raise SettingError(order_pending(state))
         if chosen.isValid():
             window = self._origins.window_at(chosen.row())
+            state.go_to_window(window, self._side)
+            state.select_position(self._origins.position_at(chosen.row()), window)
         else:
             window = windows_of_batch(batches, batch, epoch)[0]
-        state.go_to_window(window, self._side)
-        if chosen.isValid():
-            state.select_position(self._origins.position_at(chosen.row()), window)
+            state.go_to_window(window, self._side)
         if epoch:
             text = f"Window {window:,} is in batch {batch:,} of epoch {epoch:,}."
             state.requests.notice.emit(Notice(f"{text} The app numbers epoch 0's batches.", "note"))

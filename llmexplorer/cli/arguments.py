@@ -204,6 +204,7 @@ def _sampling(parser: _Parser) -> None:
             help=f"{meaning} (default: {getattr(defaults, name)})",
         )
     _switch(group, "truncate", "with document or pack, keep only each document's first span")
+    _switch(group, "trim", "with document, cut each batch to its longest row")
     _switch(group, "bos", "put an end-of-text token before every document")
     masks = "with answers, the other targets of templated records are -100 (default: all)"
     group.add_argument("--loss", choices=LOSSES, help=masks)

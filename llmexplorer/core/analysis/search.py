@@ -164,7 +164,7 @@ def _text_among(corpus: Corpus, kept: Indices) -> tuple[Indices, Indices]:
         return kept, kept
     ends = np.asarray(corpus.tables.document_ends)
     ends = ends[slice(*ends.searchsorted([kept[0], kept[-1] + 1], "right"))]
-    if corpus.facts.is_templated:
+    if corpus.facts.ends_are_unmarked:
         kept = kept[corpus.tokens[kept] != corpus.tokenizer.end_of_text]
     else:
         markers = kept.searchsorted(ends - 1)
@@ -208,7 +208,7 @@ def _document_edges(corpus: Corpus, first: int, end: int, offsets: Indices) -> S
     """Returns the bytes of a block's end-of-text tokens, and no bytes where an edge has none."""
     ends = corpus.tables.document_ends
     ends = ends[slice(*ends.searchsorted([first, end], "right"))] - first
-    if not corpus.facts.is_templated:
+    if not corpus.facts.ends_are_unmarked:
         return Spans(offsets[ends - 1], offsets[ends])
     after_markers = np.flatnonzero(corpus.tokens[first:end] == corpus.tokenizer.end_of_text) + 1
     edges = np.union1d(ends, after_markers)

@@ -59,7 +59,8 @@ class Facts:
     tokens_crc: int = 0
     totals: list[int] = field(default_factory=lambda: [0, 0, 0])  # the mark after the last token
     field_names: list[str] = field(default_factory=list)
-    is_templated: bool = False  # then documents need not end at their end-of-text tokens
+    is_templated: bool = False
+    has_inner_markers: bool = False  # some record holds an end-of-text token that does not end it
     held_out_token: int | None = None  # where the files that were named as validation start
     sources: Sequence[dict[str, Any]] = field(default_factory=list)  # name, bytes, sha256
     report: Report = field(default_factory=Report)
@@ -73,6 +74,11 @@ class Facts:
     @classmethod
     def from_plain(cls, values: dict[str, Any]) -> "Facts":
         return replace(cls(**values), report=Report.from_plain(values["report"]))
+
+    @property
+    def ends_are_unmarked(self) -> bool:
+        """Whether documents may end elsewhere than at the end-of-text tokens."""
+        return self.is_templated or self.has_inner_markers
 
     @property
     def encoding(self) -> str:

@@ -21,7 +21,7 @@ def text_lengths(corpus: Corpus) -> Indices:
     """Returns each length in tokens, without the end-of-text token where it ends in one."""
     lengths = document_lengths(corpus)
     ends = corpus.tables.document_ends
-    if corpus.facts.is_templated:
+    if corpus.facts.ends_are_unmarked:
         lengths[: len(ends)] -= corpus.tokens[ends - 1] == corpus.tokenizer.end_of_text
     else:
         lengths[: len(ends)] -= 1  # the last may lack one
@@ -32,7 +32,7 @@ def text_length(corpus: Corpus, document_index: int) -> int:
     """Returns one entry of `text_lengths`, without the cost of them all."""
     tokens = corpus.document(document_index)
     has_end = document_index < len(corpus.tables.document_ends)
-    if has_end and corpus.facts.is_templated:
+    if has_end and corpus.facts.ends_are_unmarked:
         has_end = corpus.ids(tokens.stop - 1, tokens.stop) == [corpus.tokenizer.end_of_text]
     return len(tokens) - has_end
 

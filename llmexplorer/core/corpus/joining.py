@@ -15,7 +15,7 @@ from llmexplorer.core.base.work import Progress, Work
 from llmexplorer.core.corpus.corpus import Facts
 from llmexplorer.core.corpus.fields import FieldWriter, column_at
 from llmexplorer.core.corpus.parts import Part
-from llmexplorer.core.corpus.tables import ANSWER, MARK, TEXT, Sizes, TableWriter, map_table
+from llmexplorer.core.corpus.tables import ANSWER, MARK, TEXT, TURN, Sizes, TableWriter, map_table
 from llmexplorer.core.corpus.workshop import Stage, Workshop
 from llmexplorer.core.sources.report import Report
 from llmexplorer.core.tokenizers.base import Tokenizer
@@ -85,6 +85,8 @@ class _Joiner:
             "document_ends": (np.dtype("<i8"), [tokens]),
             "texts": (TEXT, [tokens, names, names, 0, 0]),
             "answers": (ANSWER, [tokens, tokens]),
+            "masked": (ANSWER, [tokens, tokens]),
+            "turns": (TURN, [tokens, tokens, tokens, 0]),
         }
         if not self._with_tokens:
             del shifts["tokens"]
@@ -131,6 +133,7 @@ class _Joiner:
             tokens_crc=crc,
             totals=np.add(before.totals, part.totals).tolist(),
             is_templated=before.is_templated or part.is_templated,
+            has_inner_markers=before.has_inner_markers or part.has_inner_markers,
         )
         self._begin_part()
 

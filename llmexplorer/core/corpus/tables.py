@@ -18,8 +18,11 @@ Bytes = NDArray[np.uint8]
 MARK = np.dtype([(name, "<i8") for name in ("token", "bytes", "newlines")])
 # A row of `texts`: where a file or record starts, and where it came from. Its name is in `names`.
 TEXT = np.dtype([(name, "<i8") for name in ("token", "name_start", "name_end", "record", "line")])
-# A row of `answers`: tokens that a template marks as an answer.
+# A row of `answers`: tokens that a template marks as an answer. A row of `masked` is alike.
 ANSWER = np.dtype([("start", "<i8"), ("stop", "<i8")])
+# A row of `turns`: its first token, header included; the tokens of what is said in it, without the
+# template's wording; and who says it, as an index into `texts.ROLES`. It lasts until the next one.
+TURN = np.dtype([(name, "<i8") for name in ("start", "said_start", "said_stop", "role")])
 
 _MOST_MAPPED = 48  # each mapping holds a file open, and a corpus may have many columns
 
@@ -32,11 +35,14 @@ def _nothing(name: str) -> Bytes:
 class Tables:
     tokens: Ids
     marks: Records
-    # The index after each end-of-text token, except that a templated record is always one document.
+    # The index after each end-of-text token, except that a record is always one document.
     document_ends: Indices
     texts: Records
     names: Bytes
     answers: Records = field(default_factory=lambda: np.empty(0, ANSWER))
+    # The assistant's turns that their record marks with a weight of 0: never targets.
+    masked: Records = field(default_factory=lambda: np.empty(0, ANSWER))
+    turns: Records = field(default_factory=lambda: np.empty(0, TURN))
     raw: Callable[[str], Bytes] = _nothing  # any table by name, such as a field's
     sizes: Sizes = field(default_factory=dict)
     lease: Lease | None = None
@@ -74,6 +80,8 @@ def _typed(
         texts=np.asarray(raw("texts")).view(TEXT),
         names=raw("names"),
         answers=np.asarray(raw("answers")).view(ANSWER),
+        masked=np.asarray(raw("masked")).view(ANSWER),
+        turns=np.asarray(raw("turns")).view(TURN),
         raw=raw,
         sizes=sizes,
         lease=lease,

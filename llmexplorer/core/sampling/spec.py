@@ -29,12 +29,13 @@ class SamplingSpec:
     truncate: bool = False  # only a document's first span; sliding windows have no use for it
     bos: bool = False  # an end-of-text token stands before every document
     loss: str = "all"  # with "answers", the other targets are left out of the loss
+    trim: bool = False  # each batch is only as wide as its longest row; it needs "document"
 
     def __post_init__(self) -> None:
         for name in ("max_length", "stride", "batch_size"):
             self._require_whole_number(name, 1, LARGEST_SETTING)
         self._require_whole_number("seed", -(2**63), 2**64 - 1)  # what torch accepts
-        for name in ("shuffle", "drop_last", "split_at_document", "truncate", "bos"):
+        for name in ("shuffle", "drop_last", "split_at_document", "truncate", "bos", "trim"):
             if not isinstance(getattr(self, name), bool):
                 raise SettingError(f"{name} must be true or false, not {getattr(self, name)!r}.")
         for name, choices in [("method", METHODS), ("loss", LOSSES)]:
@@ -91,5 +92,5 @@ STORED_SAMPLING = Schema(
         "validation": 0.0,
         "split_at_document": False,
     },
-    added={"method": "sliding", "truncate": False, "bos": False, "loss": "all"},
+    added={"method": "sliding", "truncate": False, "bos": False, "loss": "all", "trim": False},
 )

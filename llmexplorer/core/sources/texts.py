@@ -7,6 +7,7 @@ LARGEST_RECORD = 64_000_000  # characters
 BATCH_CHARACTERS = 500_000  # a batch of records ends once it has about this many
 MOST_FIELDS = 64
 LONGEST_FIELD = 1000  # characters
+ROLES = ("system", "user", "assistant", "tool")
 
 Scalar = str | int | float | bool | None  # None: the record lacks the field
 

@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from llmexplorer.core.base.errors import ExplorerError
     from llmexplorer.core.tokenizers.registry import get_tokenizer
     from llmexplorer.datasets import ExportDataset, GPTDatasetV1, create_dataloader_v1, load_batches
+    from llmexplorer.for_transformers import transformers_dataset
 
 __version__ = "1.0.0"
 __all__ = [
@@ -25,6 +26,7 @@ __all__ = [
     "get_tokenizer",
     "load_batches",
     "open_corpus",
+    "transformers_dataset",
 ]
 
 _HOMES = {
@@ -36,6 +38,7 @@ _HOMES = {
     "open_corpus": "api",
     "export_corpus": "api",
     "ExportDataset": "datasets",
+    "transformers_dataset": "for_transformers",
 }
 
 

@@ -92,8 +92,8 @@ def export_corpus(
 
     `corpus` may be a string of text, and only then takes a `tokenizer`. The sampling keywords are
     max_length, stride, batch_size, shuffle, seed, drop_last, validation, split_at_document,
-    method, truncate, bos and loss. They and the recipe's keywords win over what a workspace brings.
-    A corpus that was opened with a `cluster` is exported with it too.
+    method, truncate, trim, bos and loss. They and the recipe's keywords win over what a workspace
+    brings. A corpus that was opened with a `cluster` is exported with it too.
     """
     if unknown := sampling.keys() - SAMPLING_SETTINGS:
         raise TypeError(f"export_corpus() got an unexpected keyword argument {min(unknown)!r}")

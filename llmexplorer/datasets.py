@@ -27,6 +27,7 @@ from llmexplorer.core.sampling.shuffle import epoch_order
 from llmexplorer.core.sampling.sliding import SlidingWindows
 from llmexplorer.core.sampling.spec import SamplingSpec
 from llmexplorer.core.sampling.stretches import Stretches
+from llmexplorer.core.sampling.trimming import is_trimmed
 from llmexplorer.core.sampling.windows import Windows
 from llmexplorer.core.tokenizers.base import Tokenizer
 from llmexplorer.core.tokenizers.byte_level import END_OF_TEXT
@@ -67,7 +68,7 @@ class _Spans(Sequence[torch.Tensor]):
         return {name: value for name, value in vars(self).items() if name != "_every_window"}
 
 
-def _row_numbers(indices: Iterable[int], count: int) -> Indices:
+def row_numbers(indices: Iterable[int], count: int) -> Indices:
     """Returns the indices as a list would read them: from the end if negative, and checked."""
     rows = range(count)
     return np.array([rows[index] for index in indices], np.int64)
@@ -77,7 +78,8 @@ class GPTDatasetV1(Dataset[Pair]):
     """The book's dataset of (input, target) windows, holding each token only once.
 
     `txt` is a string, or a corpus from `open_corpus`, which brings its own tokens.
-    `tokenizer` is ours, a `tiktoken.Encoding`, or anything with `encode()`.
+    `tokenizer` is ours, a `tiktoken.Encoding`, or anything with `encode()`. The targets are shifted
+    already, so `model(inputs, labels=targets)` in transformers would shift them twice.
     """
 
     def __init__(self, txt: str | Corpus, tokenizer: Any, max_length: int, stride: int) -> None:
@@ -101,7 +103,7 @@ class GPTDatasetV1(Dataset[Pair]):
         if type(self).__getitem__ is GPTDatasetV1.__getitem__ and len(indices):
             inputs, targets = self.input_ids, self.target_ids
             if type(inputs) is _Spans and type(targets) is _Spans:
-                rows = _row_numbers(indices, len(inputs))
+                rows = row_numbers(indices, len(inputs))
                 return BatchRows([inputs.rows(rows), targets.rows(rows)])
         return [self[index] for index in indices]  # as a subclass or other lists have them
 
@@ -152,6 +154,7 @@ def create_dataloader_v1(
 class ExportDataset(Dataset[Tensors]):
     """The rows of a `batches` or `tokens` export, or of its shards, in the order written.
 
+    The targets are shifted already: for a model of transformers, use `transformers_dataset`.
     The files are memory-mapped, and each `DataLoader` worker maps them for itself.
     """
 
@@ -175,7 +178,7 @@ class ExportDataset(Dataset[Tensors]):
     def __getitems__(self, indices: Sequence[int]) -> list[Tensors]:
         """Returns `[self[index] for index in indices]`. A `DataLoader` gets its batches so."""
         if type(self).__getitem__ is ExportDataset.__getitem__ and len(indices):
-            return BatchRows(self._columns(_row_numbers(indices, len(self))))
+            return BatchRows(self._columns(row_numbers(indices, len(self))))
         return [self[index] for index in indices]  # as a subclass has them
 
     def _columns(self, rows: Indices) -> list[Indices]:
@@ -184,6 +187,12 @@ class ExportDataset(Dataset[Tensors]):
 
     def _tensors(self, rows: Indices) -> Tensors:
         return tuple(map(torch.from_numpy, self._columns(rows)))
+
+    def _batch(self, rows: Indices) -> Tensors:
+        if not is_trimmed(self._rows.files[0].spec):
+            return self._tensors(rows)
+        width = self._rows.spans(rows).lengths.max()
+        return tuple(torch.from_numpy(column[:, :width].copy()) for column in self._columns(rows))
 
     def __getstate__(self) -> dict[str, Any]:
         return {
@@ -216,7 +225,7 @@ class _ExportedBatches(Sequence[Tensors]):
             places = range(count)[first - first % at_once :][:at_once]
             rows = epoch_order(count, meta["seed"], self._epoch, places)
             self._known = places, rows
-        return self._dataset._tensors(rows[first - places.start :][:size])
+        return self._dataset._batch(rows[first - places.start :][:size])
 
 
 def load_batches(
@@ -231,6 +240,10 @@ def load_batches(
     The result has a length and takes an index, or a slice, which reads nothing either. Epoch 0 is
     the stored order, and each later one has the same rows in an order of its own.
     `with_positions` adds a third tensor, which counts from 0 in each document of a packed row.
+    If the export was made with `trim`, each batch is as wide as its longest row.
+
+    The targets are shifted already, so `model(inputs, labels=targets)` in transformers would shift
+    them twice. Use `transformers_dataset` there.
     """
     if isinstance(epoch, bool) or not isinstance(epoch, Integral) or epoch < 0:
         raise SettingError(f"epoch must be a whole number from 0, not {epoch!r}.")

@@ -205,7 +205,13 @@ def _sampling(parser: _Parser) -> None:
         )
     _switch(group, "truncate", "with document or pack, keep only each document's first span")
     _switch(group, "trim", "with document, cut each batch to its longest row")
-    _switch(group, "bos", "put an end-of-text token before every document")
+    with_bos = "put a BOS before every document: the tokenizer's own, or else end-of-text"
+    _switch(
+        group,
+        "bos",
+        with_bos,
+        "put none (the default, unless the tokenizer puts one before a text)",
+    )
     masks = "with answers, the other targets of templated records are -100 (default: all)"
     group.add_argument("--loss", choices=LOSSES, help=masks)
     share = "the share to hold out at the end, such as 0.1 (default: 0)"

@@ -16,7 +16,7 @@ from llmexplorer.core.plan.audit import audit
 from llmexplorer.core.plan.checks import find_problems, refuse_what_the_corpus_lacks
 from llmexplorer.core.plan.costs import costs_of
 from llmexplorer.core.plan.plan import plan_with
-from llmexplorer.core.plan.summary import overlap_line, settings_line
+from llmexplorer.core.plan.summary import batch_shape, overlap_line, settings_line
 
 
 def info(arguments: Namespace) -> None:
@@ -62,7 +62,7 @@ def info(arguments: Namespace) -> None:
         rows = [(name.replace("_", " "), value) for name, value in result.items()]
         if corpus.facts.field_names:
             rows.append(("fields", ", ".join(corpus.facts.field_names)))
-        show_table([*rows, ("batch shape", f"({spec.batch_size}, {spec.max_length})")])
+        show_table([*rows, ("batch shape", batch_shape(spec))])
         show(settings_line(spec))
         show(overlap_line(plan.training))
         if outcome and outcome.sifted.removals:

@@ -3,6 +3,7 @@ import shlex
 
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QGuiApplication
+from transformers import GPT2Config, GPT2LMHeadModel, TrainingArguments
 
 from llmexplorer import open_corpus
 
@@ -52,3 +53,12 @@ def test_a_format_without_a_size_says_what_it_cannot_hold(app):
     app.settle()
     assert app["summary_jsonl"].text() == usual
     app.window.dialogs.export().reject()
+
+
+def test_the_loading_code_leads_into_trainer(app, tmp_path):
+    app.set(validation=20)
+    app.export(tmp_path / "it's.pt")
+    exec(app["export_code"].toPlainText(), found := {})
+    model = GPT2LMHeadModel(GPT2Config(n_embd=4, n_layer=1, n_head=1))
+    arguments = TrainingArguments(tmp_path / "run", max_steps=1, use_cpu=True)
+    assert found["train"](model, arguments).global_step == 1

@@ -1,4 +1,4 @@
-"""Code for users to copy, which makes an export again."""
+"""Code for users to copy, which loads an export or makes it again."""
 
 import os
 import shlex
@@ -58,6 +58,28 @@ def _exporting(export: Export) -> dict[str, Any]:
     if settings.shard_size:
         chosen["shard_size"] = settings.shard_size
     return chosen
+
+
+def loading_code(export: Export, files: list[Path]) -> str:
+    """Returns the format's own code and, if it has rows, the way into `Trainer`."""
+    code = export.settings.format.loading_code(export, files)
+    if not export.settings.format.has_windows:
+        return code
+    path = repr(str(export.settings.out.absolute()))
+    sides = {"train_dataset": path}
+    if export.plan.validation:
+        sides["eval_dataset"] = f'{path}, "validation"'
+    lines = [
+        "# The targets are shifted already: model(inputs, labels=targets) would shift twice.",
+        "# For a model of transformers, call this instead:",
+        "def train(model, args=None):",
+        "    from llmexplorer import transformers_dataset",
+        "    from transformers import Trainer",
+        "",
+        *(f"    {name} = transformers_dataset({side})" for name, side in sides.items()),
+        f"    return Trainer(model, args, {', '.join(f'{name}={name}' for name in sides)}).train()",
+    ]
+    return f"{code}\n" + "".join(f"{line}\n" for line in lines)
 
 
 def as_python(export: Export) -> str:

@@ -6,6 +6,8 @@ from typing import Any, NamedTuple
 from llmexplorer.core.recipe.settings import Recipe
 from llmexplorer.core.sampling.spec import SamplingSpec
 
+_SWITCHES = ("truncate", "trim", "shuffle", "drop_last")
+
 
 class Preset(NamedTuple):
     key: str
@@ -35,7 +37,7 @@ class Preset(NamedTuple):
         sizes = [f"{name} {getattr(spec, name)}" for name in names]
         if spec.by_document:
             sizes.insert(0, spec.method)
-        switches = [name for name in ("truncate", "shuffle", "drop_last") if getattr(spec, name)]
+        switches = [name for name in _SWITCHES if getattr(spec, name)]
         held_out = f"validation {spec.validation * 100:g} %" if spec.validation else "no validation"
         if self.split_by:
             held_out += f" by {self.split_by}"
@@ -47,6 +49,10 @@ class Preset(NamedTuple):
 PRESETS = (
     Preset("book_defaults", "Chapter 2", SamplingSpec()),
     Preset("chapter_5", "Chapter 5", SamplingSpec(256, 256, 2, validation=0.1), "characters"),
-    Preset("chapter_7", "Chapter 7", SamplingSpec(1024, 1024, 8, method="document", truncate=True)),
+    Preset(
+        "chapter_7",
+        "Chapter 7",
+        SamplingSpec(1024, 1024, 8, method="document", truncate=True, trim=True),
+    ),
     Preset("packed_pretraining", "Packed pretraining", SamplingSpec(1024, 1024, 8, method="pack")),
 )

@@ -1,6 +1,7 @@
 """A plan in words, as the commands and the app give it."""
 
 from llmexplorer.core.sampling.spec import SamplingSpec
+from llmexplorer.core.sampling.trimming import is_trimmed
 from llmexplorer.core.sampling.windows import Windows
 
 
@@ -12,6 +13,8 @@ def settings_line(spec: SamplingSpec) -> str:
         parts.append(f"stride {spec.stride}")
     if spec.by_document and spec.truncate:
         parts.append("truncated")
+    if is_trimmed(spec):
+        parts.append("trimmed")
     if spec.bos:
         parts.append("bos")
     if spec.loss != "all":
@@ -21,6 +24,10 @@ def settings_line(spec: SamplingSpec) -> str:
     if spec.validation:
         parts.append(f"validation {spec.validation:g}")
     return ", ".join(parts)
+
+
+def batch_shape(spec: SamplingSpec) -> str:
+    return f"({spec.batch_size}, {'≤' if is_trimmed(spec) else ''}{spec.max_length})"
 
 
 def overlap_line(windows: Windows) -> str:

@@ -22,6 +22,8 @@ the rest of this package gives the same windows without storing any. Read on in 
     stream    the tokens that they run over, once a recipe has chosen documents
     shuffle   the order in which they are trained on
     batches   `batch_size` windows in a row, and what drop_last leaves out
+    trimming  batches that end with their longest row
+    unshifted the same rows for models that shift the targets themselves
 """
 
 from collections.abc import Iterator, Sequence

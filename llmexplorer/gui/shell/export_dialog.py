@@ -29,6 +29,7 @@ from llmexplorer.core.exports.refusals import refusal_of
 from llmexplorer.core.exports.verify import verify
 from llmexplorer.core.plan.audit import audit
 from llmexplorer.core.plan.plan import Plan
+from llmexplorer.core.plan.summary import batch_shape
 from llmexplorer.core.recipe.overriding import without_idle_settings
 from llmexplorer.core.recipe.settings import Recipe
 from llmexplorer.gui.shell.export_form import ExportForm
@@ -111,9 +112,13 @@ class ExportDialog(QDialog):
 
     def _take_zoom(self) -> None:
         self._code.setFont(theme.text_font(px(12)))
-        self._code.setFixedHeight(px(134))
+        self._fit_code()
         self.setMinimumWidth(min(px(700), self.screen().availableSize().width()))
         QTimer.singleShot(0, self, self._fit_height)
+
+    def _fit_code(self) -> None:
+        lines = self._code.blockCount() + 2  # a long path wraps
+        self._code.setFixedHeight(max(px(134), lines * self._code.fontMetrics().lineSpacing()))
 
     def showEvent(self, event: QShowEvent) -> None:
         super().showEvent(event)
@@ -151,7 +156,7 @@ class ExportDialog(QDialog):
         if chosen.has_windows or not (spec.by_document or spec.loss != "all"):
             return []
         action = "Use sliding windows" if spec.by_document else "Learn from all tokens"
-        fix = Fix(action, {"method": "sliding", "truncate": False, "loss": "all"})
+        fix = Fix(action, {"method": "sliding", "truncate": False, "trim": False, "loss": "all"})
         message = f"To keep {chosen.name}, export whole documents without masks."
         return [Problem(Kind.BAD_INPUT, message, fix)]
 
@@ -214,7 +219,7 @@ class ExportDialog(QDialog):
         what = counted(export.plan.training.token_count, "token")
         if export.settings.format.has_windows:
             batches = counted(len(export.batches(TRAIN)), "batch")
-            what = f"{batches} of ({spec.batch_size}, {spec.max_length})"
+            what = f"{batches} of {batch_shape(spec)}"
         if export.settings.format.holds_documents:
             stream = export.plan.stream
             what = counted(document_count(stream), "document") + " as text"
@@ -277,7 +282,8 @@ class ExportDialog(QDialog):
             sound = Notice(f"Verified: {out.name} is whole and consistent.", "note")
             self._tell(Notice(faults[0]) if faults else sound)
 
-        self._code.setPlainText(export.settings.format.loading_code(export, done.files))
+        self._code.setPlainText(snippets.loading_code(export, done.files))
+        self._fit_code()
         self._result.show()
         names = ", ".join(file.name for file in done.files)
         if len(done.files) > _FILES_NAMED:

@@ -57,10 +57,10 @@ def test_the_methods_stand_side_by_side_and_a_row_chooses_one(app, write):
 
     app["chapter_5"].click()
     app["chapter_7"].click()
-    chapter_7 = SamplingSpec(1024, 1024, 8, method="document", truncate=True)
+    chapter_7 = SamplingSpec(1024, 1024, 8, method="document", truncate=True, trim=True)
     assert (app.state.spec, app.state.recipe.split_by) == (chapter_7, "tokens")
     app["packed_pretraining"].click()
-    assert app.state.spec == replace(chapter_7, method="pack", truncate=False)
+    assert app.state.spec == replace(chapter_7, method="pack", truncate=False, trim=False)
     app["book_defaults"].click()
     assert app.state.spec == SamplingSpec()
 

@@ -4,6 +4,7 @@ from itertools import product
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QApplication
 
+from llmexplorer import load_batches
 from llmexplorer.core.base.visible import visible_bytes
 from llmexplorer.core.plan.rows import rows_of
 from llmexplorer.core.sampling.literal import tensor_literal
@@ -101,3 +102,30 @@ def test_the_older_windows_stay_whole_while_planning(app, write):
     app.settle()
     assert state.window_index in state.side.holding(anchor)
     assert app.batch()[1] == current_rows(state).targets.tolist()
+
+
+def test_trimmed_batches_are_shown_counted_copied_and_loaded_alike(app, write, tmp_path):
+    app.open(records(write, ["word" + " word" * (n * n % 11) for n in range(12)]))
+    app.click("more_sampling")
+    assert not app["trim"].isEnabled()
+    app.state.change_spec(method="document", max_length=16, batch_size=3, shuffle=True)
+    app.click("trim")
+    app.tab("Batches")
+    for size in (3, 2):
+        app.set(batch_size=size)
+        app.settle()
+        app.export(out := tmp_path / f"{size}.pt")
+        exec(app["export_code"].toPlainText(), found := {})
+        app["export_start"].window().reject()
+        batches = load_batches(out)
+        assert found["targets"].equal(batches[-1][1])
+        for number, (inputs, targets) in enumerate(batches):
+            app.state.go_to_batch(number)
+            assert app.batch() == (inputs.tolist(), targets.tolist())
+            assert inputs.shape[1] < 16
+        app["batch_targets"].copy_all()
+        assert QApplication.clipboard().text() == tensor_literal(targets.numpy())
+        padding = sum(int((targets == -100).sum()) for _, targets in batches)
+        assert app.cells("methods", VALUES)[1][2] == padding
+    app.click("method_pack")
+    assert not app["trim"].isChecked()

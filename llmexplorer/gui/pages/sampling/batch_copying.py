@@ -1,9 +1,12 @@
 """The current batch on the clipboard, as tensors."""
 
+from dataclasses import replace
+
 from PySide6.QtGui import QGuiApplication
 
 from llmexplorer.core.plan.rows import rows_of
 from llmexplorer.core.sampling.literal import tensor_literal
+from llmexplorer.core.sampling.trimming import batch_width
 from llmexplorer.gui.pages.sampling.wording import listed
 from llmexplorer.gui.state.requests import Notice
 from llmexplorer.gui.state.state import State
@@ -23,7 +26,8 @@ def copy_batch(state: State, *names: str) -> None:
     batches = state.batches_of(side)
     if batches is None or batch_index is None:
         return
-    rows, length = side.rows_of(range(batch_index, batch_index + 1)), side.spec.max_length
+    rows = side.rows_of(range(batch_index, batch_index + 1))
+    length = batch_width(side, batches.windows_at(rows))
     if len(rows) * length > MOST_COPIED_IDS:
         text = (
             f"A tensor of at most {MOST_COPIED_IDS:,} IDs can be copied, and this one has "
@@ -31,7 +35,8 @@ def copy_batch(state: State, *names: str) -> None:
         )
         state.requests.notice.emit(Notice(text, "warning"))
         return
-    tensors = rows_of(state.corpus, state.plan, batches.spans(rows))
+    as_wide = replace(state.plan, spec=replace(state.plan.spec, max_length=length))
+    tensors = rows_of(state.corpus, as_wide, batches.spans(rows))
     literals = {name: tensor_literal(getattr(tensors, name)) for name in names}
     if len(names) == 1:
         text = literals[names[0]]

@@ -9,6 +9,7 @@ from llmexplorer.core.base.arrays import Indices
 from llmexplorer.core.base.visible import visible, visible_bytes
 from llmexplorer.core.sampling.batches import IGNORED
 from llmexplorer.core.sampling.placing import id_at
+from llmexplorer.core.sampling.trimming import batch_width
 from llmexplorer.gui.pages.sampling.row_cells import MOST_NAMED, RowCells
 from llmexplorer.gui.state.descriptions import position_details
 from llmexplorer.gui.state.state import State
@@ -20,7 +21,7 @@ _PADDING_TIPS = (
     "Padding fills the window up. Its input is the end-of-text token.",
     f"Padding has the target {IGNORED}, which the loss leaves out.",
 )
-MASKED_TIP = f"Masked: it is no part of an answer, so its target is {IGNORED}."
+MASKED_TIP = f"Masked: it is no part of an answer to learn, so its target is {IGNORED}."
 
 
 class BatchModel(QAbstractTableModel):
@@ -46,7 +47,8 @@ class BatchModel(QAbstractTableModel):
         if batches is not None and batch_index is not None:
             rows = side.rows_of(range(batch_index, batch_index + 1))
             windows = batches.windows_at(rows[:MOST_ROWS])
-        columns = min(side.spec.max_length, MOST_ROWS) if len(windows) else 0
+        self.width = batch_width(side, windows) if len(windows) else side.spec.max_length
+        columns = min(self.width, MOST_ROWS) if len(windows) else 0
         reshaped = (len(windows), columns) != (len(self._windows), self._columns)
         if reshaped:
             self.beginResetModel()

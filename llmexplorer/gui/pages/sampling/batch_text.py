@@ -63,7 +63,7 @@ class _TextModel(RowsModel):
         cells = self._batch.cells(row)
         counts = {
             "masked": cells.masked_count,
-            "pad": self._batch.plan.spec.max_length - cells.used,
+            "pad": self._batch.width - cells.used,
         }
         return "".join(f" · {count:,} {name}" for name, count in counts.items() if count)
 

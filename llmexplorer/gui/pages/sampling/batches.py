@@ -160,9 +160,9 @@ class BatchesPanel(QWidget):
         return "in the recipe's order" if is_mixed else "in text order"
 
     def _shape_and_order(self) -> list[str]:
-        spec = self._state.side.spec
+        spec, batch = self._state.side.spec, self._inputs.batch
         order = f"shuffled with seed {spec.seed}" if spec.shuffle else self._plain_order
-        return [f"shape ({self._inputs.batch.rowCount()}, {spec.max_length})", order]
+        return [f"shape ({batch.rowCount()}, {batch.width})", order]
 
     def _refresh(self) -> None:
         state, form = self._state, self._form
@@ -200,7 +200,7 @@ class BatchesPanel(QWidget):
         is_wide = self.width() >= px(_ROOMY_WIDTH)
         source = px(_SOURCE_WIDTH if is_wide else _NARROW_SOURCE_WIDTH)
         half = max(1, (self.width() - source - px(28)) // 2)
-        cell = (half - px(12)) // self._state.plan.spec.max_length
+        cell = (half - px(12)) // self._inputs.batch.width
         cell = max(px(_NARROWEST_CELL), min(cell, px(_WIDEST_CELL)))
         self._sides.setStretch(0, half + source)
         self._sides.setStretch(1, half)

@@ -188,7 +188,10 @@ class MethodTable(Table):
             self.shown_method = spec.method
             self.viewport().update()
         self.setCurrentIndex(self.costs.index(METHODS.index(spec.method), 0))
-        asked = corpus, state.outcome, replace(spec, batch_size=1, shuffle=False, drop_last=False)
+        counted = replace(spec, drop_last=False)
+        if not spec.trim:  # else the padding depends on which windows share a batch
+            counted = replace(counted, batch_size=1, shuffle=False)
+        asked = corpus, state.outcome, counted
         if not corpus.complete or state.is_behind:
             self.pause()
         elif asked != self._asked:

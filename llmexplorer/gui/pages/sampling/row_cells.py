@@ -10,7 +10,7 @@ import numpy as np
 from llmexplorer.core.corpus.corpus import Corpus
 from llmexplorer.core.corpus.places import Place, place_of
 from llmexplorer.core.plan.plan import Plan
-from llmexplorer.core.plan.rows import is_in_loss
+from llmexplorer.core.plan.rows import has_masks, is_in_loss
 from llmexplorer.core.sampling.batches import IGNORED
 from llmexplorer.core.sampling.placing import id_at
 from llmexplorer.core.sampling.windows import Span
@@ -24,6 +24,7 @@ class RowCells:
 
     def __init__(self, corpus: Corpus, plan: Plan, spans: list[Span]) -> None:
         self._corpus, self._plan, self.spans = corpus, plan, spans
+        self._has_masks = has_masks(corpus, plan.spec)
         self._first_columns = [0, *accumulate(span.length for span in spans)]
         self.used = self._first_columns[-1]  # the columns after these are padding
 
@@ -39,14 +40,14 @@ class RowCells:
 
     def is_masked(self, column: int) -> bool:
         """Tells whether a column has a target that is left out of the loss."""
-        if self._plan.spec.loss == "all" or (position := self.position(column)) is None:
+        if not self._has_masks or (position := self.position(column)) is None:
             return False
         return not is_in_loss(self._corpus, self._plan, np.array([position + 1]))[0]
 
     @cached_property
     def masked_count(self) -> int | None:
         """How many targets are masked, or None where counting them would stall the app."""
-        if self._plan.spec.loss == "all":
+        if not self._has_masks:
             return 0
         if self.used > _MOST_COUNTED:
             return None

@@ -41,7 +41,9 @@ _TRADE_OFFS = {
     "validation": "Tokens held out at the end show overfitting, but are lost to training.",
     "split_at_document": "Cutting between documents keeps each on one side, but shifts the share.",
     "truncate": "With document or pack, only each document's first max_length tokens are inputs.",
-    "bos": "An end-of-text token before every document makes its first token a target too.",
+    "trim": "With document, each batch ends with its longest row: less padding, uneven shapes.",
+    "bos": "A token before every document makes its first token a target too. "
+    "It is the tokenizer's own BOS, or else end-of-text.",
     "loss": "With answers, the model learns only the answers of templated records. "
     "Every other target is -100.",
 }
@@ -78,9 +80,10 @@ class SamplingForm(QWidget):
         self._loss.setToolTip(plain_tooltip(_TRADE_OFFS["loss"], wrap=True))
         self._loss.chosen.connect(lambda loss: state.change_spec(loss=loss))
         self._more = named(button("", self._toggle_more, "link"), "more_sampling", "More settings")
-        switches = {name: self._check(name, name) for name in ("truncate", "bos")}
+        switches = {name: self._check(name, name) for name in ("truncate", "trim", "bos")}
         self._checks |= switches
-        self._switches = holder(row(*switches.values(), STRETCH, label("loss"), self._loss))
+        loss = row(label("loss"), STRETCH, self._loss)
+        self._switches = holder(column(row(*switches.values(), STRETCH), loss, spacing=2))
         self._switches.hide()
         self._switches_on: tuple[bool, ...] = ()
         method = row(label("method"), STRETCH, self._method)
@@ -142,14 +145,15 @@ class SamplingForm(QWidget):
 
     def _unfold(self, is_open: bool) -> None:
         self._switches.setVisible(is_open)
-        self._more.setText(f"{'▾' if is_open else '▸'} More: truncate, bos, loss")
+        self._more.setText(f"{'▾' if is_open else '▸'} More: truncate, trim, bos, loss")
 
     def _show_switches(self) -> None:
         """Unfolds them when one comes on, and folds them when something else turns all off."""
         spec, before = self._state.spec, self._switches_on
         self._loss.show_value(spec.loss)
         self._checks["truncate"].setEnabled(spec.by_document or spec.truncate)
-        self._switches_on = spec.truncate, spec.bos, spec.loss != "all"
+        self._checks["trim"].setEnabled(spec.method == "document" or spec.trim)
+        self._switches_on = spec.truncate, spec.trim, bool(spec.bos), spec.loss != "all"
         if self._switches_on != before:
             self._unfold(any(self._switches_on) or self._is_in_use())
 
@@ -158,14 +162,14 @@ class SamplingForm(QWidget):
         return self._switches.underMouse() or any(each.hasFocus() for each in switches)
 
     def _show_spec(self) -> None:
-        spec = self._state.spec
+        spec = self._state.spec_in_effect
         for name, spin in self._spins.items():
             if spin.value() != getattr(spec, name):
                 with QSignalBlocker(spin):
                     spin.setValue(getattr(spec, name))
         for name, check in self._checks.items():
             with QSignalBlocker(check):
-                check.setChecked(getattr(spec, name))
+                check.setChecked(bool(getattr(spec, name)))
         self._method.show_value(spec.method)
         has_stride = spec.uses_stride
         reason = "in packing" if spec.method == "pack" else "with truncate"

@@ -5,7 +5,7 @@ from PySide6.QtWidgets import QWidget
 from llmexplorer.core.base.units import counted, format_size
 from llmexplorer.core.base.work import finish
 from llmexplorer.core.plan.plan import count_crossing_windows
-from llmexplorer.core.plan.summary import overlap_line
+from llmexplorer.core.plan.summary import batch_shape, overlap_line
 from llmexplorer.core.recipe.settings import Recipe
 from llmexplorer.core.sampling.batches import row_bytes
 from llmexplorer.gui.state.jobs import Job, after_a_rest
@@ -51,9 +51,10 @@ class SamplingSummary(QWidget):
     def _show_counts(self) -> None:
         state, spec, training = self._state, self._state.plan.spec, self._state.plan.training
         so_far = "" if state.corpus.complete else " so\xa0far"
+        shape = batch_shape(spec).replace(" ", "\xa0")
         self._counts.setText(
             f"{counted(training.count, 'window')} → {counted(training.batch_count, 'batch')} "
-            f"of ({spec.batch_size},\xa0{spec.max_length}){so_far}"
+            f"of {shape}{so_far}"
         )
         side = state.plan.validation
         self._held_out.setVisible(side is not None)

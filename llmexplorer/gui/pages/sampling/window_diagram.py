@@ -14,6 +14,7 @@ from PySide6.QtGui import (
 )
 from PySide6.QtWidgets import QToolTip, QWidget
 
+from llmexplorer.core.plan.rows import has_masks
 from llmexplorer.gui.pages.sampling.window_axis import Axis, lay_out
 from llmexplorer.gui.pages.sampling.window_chips import MARGIN
 from llmexplorer.gui.pages.sampling.window_drawing import FOOTER, HEADER, LANE, Drawing
@@ -153,7 +154,7 @@ class WindowDiagram(QWidget):
 
             return Picture(self, window_settings(self._state), grid_legend(self._state))
         legend = [INPUT_KEY, TARGET_KEY]
-        if self._state.plan.spec.loss == "answers":
+        if has_masks(self._state.corpus, self._state.plan.spec):
             legend.append(MASKED_TARGET_KEY)
         axis = self.axis()
         if axis and any(len(column) > 1 for column in axis.columns):

@@ -4,7 +4,7 @@ import numpy as np
 from PySide6.QtCore import QPointF, QRectF, Qt
 from PySide6.QtGui import QBrush, QPainter
 
-from llmexplorer.core.plan.rows import is_in_loss
+from llmexplorer.core.plan.rows import has_masks, is_in_loss
 from llmexplorer.core.plan.token_uses import stretches
 from llmexplorer.core.sampling.batches import IGNORED, Batches
 from llmexplorer.core.sampling.placing import id_at, is_added, times_seen
@@ -128,7 +128,7 @@ class Drawing:
     def _masked_stretches(self) -> list[tuple[float, float]]:
         """Returns the left and right end of each stretch of the axis that is out of the loss."""
         state, columns = self._state, self._axis.columns
-        if state.plan.spec.loss == "all":
+        if not has_masks(state.corpus, state.plan.spec):
             return []
         steps = np.arange(_SAMPLES)
         positions = np.concatenate([each.start + steps * len(each) // _SAMPLES for each in columns])

@@ -11,6 +11,7 @@ from PySide6.QtGui import QColor, QPainter, QPen, QPixmap
 
 from llmexplorer.core.base.arrays import Indices
 from llmexplorer.core.base.units import counted
+from llmexplorer.core.plan.rows import has_masks
 from llmexplorer.core.plan.token_uses import Parts, columns_in_loss, parts_of_each
 from llmexplorer.core.sampling.batches import IGNORED
 from llmexplorer.gui.pages.sampling.window_chips import CENTRE, LEFT, MARGIN, RIGHT
@@ -28,7 +29,7 @@ _LONGEST_TALLY = 130
 
 
 def grid_legend(state: State) -> list[Key]:
-    masked = [MASKED_TARGET_KEY] if state.plan.spec.loss == "answers" else []
+    masked = [MASKED_TARGET_KEY] if has_masks(state.corpus, state.plan.spec) else []
     return [
         Key("one document (tints alternate)", lambda colours: colours.tints[0]),
         Key("target in the loss", lambda colours: colours.target, "bar"),

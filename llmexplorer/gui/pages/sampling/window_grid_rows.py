@@ -10,6 +10,7 @@ from PySide6.QtGui import QBrush, QColor, QPainter
 from llmexplorer.core.base.arrays import Indices
 from llmexplorer.core.base.units import counted
 from llmexplorer.core.base.visible import visible_bytes
+from llmexplorer.core.plan.rows import has_masks
 from llmexplorer.core.plan.token_uses import Part, Parts
 from llmexplorer.core.sampling.batches import IGNORED
 from llmexplorer.core.sampling.windows import Ranges
@@ -52,7 +53,7 @@ class _Row(ABC):
             self._targets()
             self._positions()
             self._underline_the_loss("target")
-        elif self._state.plan.spec.loss == "answers":
+        elif has_masks(self._state.corpus, self._state.plan.spec):
             self._underline_the_loss("input")
 
     @abstractmethod

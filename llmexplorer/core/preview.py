@@ -32,6 +32,7 @@ from llmexplorer.core.sources.texts import Records, Scalar, Text
 from llmexplorer.core.tokenizers.base import Tokenizer
 
 MOST_FILES, MOST_DOCUMENTS, MOST_CHARACTERS = 6, 24, 1200
+_EDGE_CHARACTERS = 200  # kept at either end of a long prompt or answer
 _MOST_ARCHIVES = 20  # whose members are listed
 _LARGEST_TAR = 16_000_000  # bytes: a tar is unpacked whole before its first member is known
 _MOST_GLOBS = 300
@@ -244,17 +245,35 @@ def _start_of_text(text: Text) -> list[Document]:
 
 
 def _first_records(records: Records, most: int) -> list[Document]:
-    return [
-        Document(
-            records.source,
-            _cut(records.texts[at]),
-            records.numbers[at],
-            records.lines[at],
-            {name: column[at] for name, column in records.fields.items() if column[at] is not None},
-            records.answers[at] if records.answers else (),
-        )
-        for at in [at for at, text in enumerate(records.texts) if text][:most]
-    ]
+    documents = []
+    for at in [at for at, text in enumerate(records.texts) if text][:most]:
+        text, answers = _excerpt(records.texts[at], records.answers[at] if records.answers else ())
+        fields = {name: each[at] for name, each in records.fields.items() if each[at] is not None}
+        place = records.numbers[at], records.lines[at]
+        documents.append(Document(records.source, text, *place, fields, answers))
+    return documents
+
+
+def _excerpt(text: str, answers: Sequence[range]) -> tuple[str, Sequence[range]]:
+    """Returns a text's start and the answers in it. No prompt is so long that it hides them all."""
+    if len(text) <= MOST_CHARACTERS or not answers:
+        return _cut(text), answers
+    excerpt, shown, position = "", [], 0
+    for answer in answers:
+        if len(excerpt) > MOST_CHARACTERS:
+            return excerpt + "…", shown
+        excerpt += _without_middle(text[position : answer.start])
+        start = len(excerpt)
+        excerpt += _without_middle(text[answer.start : answer.stop])
+        shown.append(range(start, len(excerpt)))
+        position = answer.stop
+    return excerpt + _without_middle(text[position:]), shown
+
+
+def _without_middle(text: str) -> str:
+    if len(text) <= 3 * _EDGE_CHARACTERS:
+        return text
+    return f"{text[:_EDGE_CHARACTERS]} […] {text[-_EDGE_CHARACTERS:]}"
 
 
 def _cut(text: str) -> str:

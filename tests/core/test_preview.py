@@ -108,3 +108,17 @@ def test_only_the_start_of_a_file_is_read(write, monkeypatch, name):
     seen = finish(preview.preview_texts(files, ReadingOptions(), get_tokenizer("gpt2")))
     assert "word word" in seen.documents[0].text
     assert 0 < max(read) < path.stat().st_size / 3
+
+
+def test_a_long_prompt_does_not_push_the_answer_out_of_the_preview(write):
+    turns = [("user", "Why? " * 900), ("assistant", "Because."), ("user", "And?")]
+    turns += [("assistant", "Well, " + "so " * 900 + "there.")]
+    record = {"messages": [{"role": role, "content": said} for role, said in turns]}
+    files = finish(preview.find_files([write(json.dumps(record), "chat.jsonl")]))
+    seen = finish(preview.preview_texts(files, ReadingOptions(), get_tokenizer("gpt2")))
+    (document,) = seen.documents
+    short, long = (document.text[each.start : each.stop] for each in document.answers)
+    assert short == "Because.<|im_end|>"
+    assert long.startswith("Well, so")
+    assert long.endswith("so there.<|im_end|>")
+    assert len(document.text) < 2 * preview.MOST_CHARACTERS

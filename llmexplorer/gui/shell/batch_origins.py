@@ -4,6 +4,7 @@ import numpy as np
 
 from llmexplorer.core.base.visible import visible
 from llmexplorer.core.corpus.corpus import Corpus
+from llmexplorer.core.corpus.turns import first_question
 from llmexplorer.core.plan.origins import cut_at, origin_at
 from llmexplorer.core.plan.plan import Plan
 from llmexplorer.core.sampling.windows import Windows
@@ -39,4 +40,13 @@ class BatchOrigins(RowsModel):
         positions = range(int(starts[row]), int(starts[row] + lengths[row]))
         origin = origin_at(self._corpus, self._plan, positions[:_SHOWN_TOKENS])
         text = origin.text + "…" * (len(positions) > _SHOWN_TOKENS)
+        if question := self._question_at(positions.start):
+            shown = question[:_SHOWN_TOKENS]
+            text = self._corpus.text(shown.start, shown.stop) + "…"
         return visible((origin.source, origin.inside, text)[column - 2], " ")
+
+    def _question_at(self, position: int) -> range | None:
+        """Returns what the user says first, if a conversation starts at this position."""
+        corpus, token_index = self._corpus, self._plan.stream.token_index(position)
+        document = corpus.document(corpus.document_of(token_index))
+        return first_question(corpus, document) if token_index == document.start else None

@@ -178,7 +178,6 @@ class Menus(QObject):
         self._switches = {
             name: _add(menu, text, partial(self._toggle, name))
             for name, text in [
-                ("ids", "&IDs"),
                 ("whitespace", "&Whitespace"),
                 ("split_words", "Mark &split words"),
             ]
@@ -236,16 +235,12 @@ class Menus(QObject):
         _add(menu, "&About llmexplorer", dialogs.show_about)
 
     def _toggle(self, name: str) -> None:
-        if name == "ids":
-            self._state.choose_look("pieces" if self._state.display.look == "ids" else "ids")
-        else:
-            self._state.change_display(**{name: not getattr(self._state.display, name)})
+        self._state.change_display(**{name: not getattr(self._state.display, name)})
 
     def _refresh(self) -> None:
         for name, switch in self._switches.items():
             switch.setChecked(getattr(self._state.display, name))
         view = self._state.view
-        self._switches["ids"].setChecked(view.look == "ids")
         self._looks[view.look].setChecked(True)
         self._pages[self._parts.bench.page.title].setChecked(True)
         self._undo.setEnabled(self._state.can_undo_recipe)

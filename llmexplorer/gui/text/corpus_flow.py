@@ -1,7 +1,7 @@
 """The rows of a corpus, laid out a block at a time and only where they are asked for.
 
-A block ends with a line or a document. A line of more than a thousand tokens is also cut at fixed
-places, so that any row can be found from the tokens near it, the same from either direction.
+A block ends with a line, a turn or a document. A line of more than a thousand tokens is also cut at
+fixed places, so that any row can be found from the tokens near it, the same from either direction.
 """
 
 from bisect import bisect_right
@@ -11,6 +11,7 @@ from itertools import islice
 import numpy as np
 
 from llmexplorer.core.corpus.corpus import Corpus
+from llmexplorer.core.corpus.turns import turn_starts
 from llmexplorer.core.tokenizers.clusters import MOST_TOKENS, clusters_of, starts_character
 from llmexplorer.gui.widgets.flow import Metrics, Row, cells_of, wrap
 
@@ -87,6 +88,8 @@ class CorpusFlow:
         ends = self.corpus.tables.document_ends
         nearby = ends[bisect_right(ends, first) : bisect_right(ends, first + len(tokens))]
         ends_line[nearby - first - 1] = True
+        turns = turn_starts(self.corpus, range(first + 1, first + len(tokens) + 1))
+        ends_line[turns - first - 1] = True
         after = np.flatnonzero(ends_line) + first + 1
         starts: list[int] = after[after >= origin].tolist()
         if not origin:

@@ -10,6 +10,7 @@ from llmexplorer.core.corpus.words import word_spans
 from llmexplorer.gui.state.descriptions import is_dropped
 from llmexplorer.gui.state.state import State
 from llmexplorer.gui.text.canvas import Canvas, Overlay, room_for_marks
+from llmexplorer.gui.text.turn_marks import Turns
 from llmexplorer.gui.text.window_marks import CurrentWindow, CutOffText, MaskedText, UnusedTokens
 from llmexplorer.gui.widgets.flow import Row
 from llmexplorer.gui.widgets.picture import Key
@@ -139,6 +140,7 @@ class Selection(Overlay):
 
 # From the bottom to the top.
 OVERLAYS: list[type[Overlay]] = [
+    Turns,
     UnusedTokens,
     MaskedText,
     CutOffText,

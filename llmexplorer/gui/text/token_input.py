@@ -17,6 +17,7 @@ from llmexplorer.gui.state.descriptions import token_details
 from llmexplorer.gui.state.requests import Notice
 from llmexplorer.gui.state.state import State
 from llmexplorer.gui.text.token_view import TokenView
+from llmexplorer.gui.text.turn_marks import turn_details
 from llmexplorer.gui.widgets.controls import plain_tooltip
 
 MOST_COPIED_TOKENS = 1_000_000
@@ -58,9 +59,13 @@ class TokenInput(QObject):
             self._wheel(event)
         else:
             token_index = self._view.token_at(QPointF(event.pos()))
-            text = "" if token_index is None else token_details(self._state, token_index)
+            text = "" if token_index is None else self._details(token_index)
             QToolTip.showText(event.globalPos(), plain_tooltip(text) if text else "", self._view)
         return True
+
+    def _details(self, token_index: int) -> str:
+        turn = turn_details(self._state.corpus, token_index)
+        return token_details(self._state, token_index) + (f"\n{turn}" if turn else "")
 
     def _move_to(self, token_index: int, extend: bool) -> None:
         self._cursor = max(0, min(token_index, len(self._state.corpus) - 1))

@@ -10,6 +10,7 @@ from llmexplorer.gui.state.state import State
 from llmexplorer.gui.text.canvas import Canvas, Overlay, room_for_marks
 from llmexplorer.gui.text.corpus_flow import CorpusFlow
 from llmexplorer.gui.text.overlays import OVERLAYS
+from llmexplorer.gui.text.turn_marks import room_for_roles
 from llmexplorer.gui.widgets import theme
 from llmexplorer.gui.widgets.chips import paint_row
 from llmexplorer.gui.widgets.controls import named
@@ -65,17 +66,26 @@ class TokenView(QAbstractScrollArea):
         """Returns how many rows fit whole."""
         return max(1, (self.viewport().height() - _MARGIN) // self.row_height)
 
+    @property
+    def _left(self) -> int:
+        """Returns where the rows start."""
+        metrics = metrics_of(self._state.display)
+        return _MARGIN + room_for_roles(self._state.corpus, metrics, self.viewport().width())
+
+    @property
+    def _row_width(self) -> int:
+        return max(100, self.viewport().width() - self._left - _MARGIN)
+
     def _new_flow(self) -> CorpusFlow:
-        width = max(100, self.viewport().width() - 2 * _MARGIN)
-        return CorpusFlow(self._state.corpus, metrics_of(self._state.display), width)
+        return CorpusFlow(self._state.corpus, metrics_of(self._state.display), self._row_width)
 
     def _start_over(self) -> None:
         self._top, self.flow = 0, self._new_flow()
 
     def _take_corpus(self) -> None:
-        if self._state.corpus.request:
+        if self._state.corpus.request and self.flow.width == self._row_width:
             self.flow.grow(self._state.corpus)
-        else:  # typed text changes anywhere
+        else:  # typed text changes anywhere, and the first conversation widens the margin
             self.flow = self._new_flow()
         self.scroll_to(self._top)
 
@@ -139,14 +149,14 @@ class TokenView(QAbstractScrollArea):
         if not self.rows or not (nearest or 0 <= position < len(self.rows)):
             return None
         row = self.rows[max(0, min(position, len(self.rows) - 1))]
-        return row.token_at(point.x() - _MARGIN, self.flow.metrics, nearest)
+        return row.token_at(point.x() - self._left, self.flow.metrics, nearest)
 
     def token_rect(self, token_index: int) -> QRectF:
         """Returns where a token is drawn, or an empty box if it is not in view."""
         for position, row in enumerate(self.rows):
             for x, width in row.spans(range(token_index, token_index + 1), self.flow.metrics):
                 top = _MARGIN + position * self.row_height
-                return QRectF(_MARGIN + x, top, width, self.flow.metrics.height)
+                return QRectF(self._left + x, top, width, self.flow.metrics.height)
         return QRectF()
 
     def changeEvent(self, event: QEvent) -> None:
@@ -186,7 +196,7 @@ class TokenView(QAbstractScrollArea):
     def _marks(self, rows: list[Row], paint: Callable[[QPainter, QRectF, Row], None]) -> list[Mark]:
         metrics, overlays, row_height = self.flow.metrics, self.overlays, self.row_height
         canvas = Canvas(metrics, theme.current(), self.flow.width)
-        canvas.left = canvas.top = _MARGIN
+        canvas.left, canvas.top = self._left, _MARGIN
         for row in rows:
             canvas.add(paint, (0, 0, canvas.width + _MARGIN, metrics.height), row)
             for overlay in overlays:

@@ -5,7 +5,7 @@ from bisect import bisect_left
 import numpy as np
 
 from llmexplorer.core.base.arrays import Flags
-from llmexplorer.core.plan.rows import is_answer
+from llmexplorer.core.plan.rows import counts_in_loss, has_masks
 from llmexplorer.core.plan.token_uses import held_alike, is_cut_off, stretches
 from llmexplorer.core.sampling.batches import IGNORED
 from llmexplorer.core.sampling.stream import Placing
@@ -29,9 +29,9 @@ def shows_windows(state: State) -> bool:
 
 
 def _is_masked(state: State, tokens: range) -> Flags:
-    if state.plan.spec.loss == "all":
+    if not has_masks(state.corpus, state.plan.spec):
         return np.zeros(len(tokens), np.bool_)
-    return ~is_answer(state.corpus, np.arange(tokens.start, tokens.stop))
+    return ~counts_in_loss(state.corpus, state.plan.spec, np.arange(tokens.start, tokens.stop))
 
 
 class UnusedTokens(Overlay):

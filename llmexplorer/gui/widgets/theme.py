@@ -34,6 +34,7 @@ class Theme:
     target: str
     on_bar: str
     validation: str
+    answer: str
     hit: str
     warning: str
     error: str
@@ -58,6 +59,7 @@ LIGHT = Theme(
     target="#c2570a",
     on_bar="#ffffff",
     validation="#0f766e",
+    answer="#2b7f1e",
     hit="#f5b800",
     warning="#fef3dc",
     error="#fde4e2",
@@ -81,6 +83,7 @@ DARK = Theme(
     target="#fba04b",
     on_bar="#13171f",
     validation="#4fd1bf",
+    answer="#86d672",
     hit="#e0ac18",
     warning="#42371b",
     error="#4f2527",

@@ -13,6 +13,7 @@ from llmexplorer.core.cluster.address import checked_address
 from llmexplorer.core.corpus.building import corpus_of_text
 from llmexplorer.core.corpus.corpus import TYPED_NAME, Corpus, Request
 from llmexplorer.core.exports.surely_text import is_surely_text
+from llmexplorer.core.recipe.bos import with_bos_decided
 from llmexplorer.core.recipe.overriding import (
     RECIPE_SETTINGS,
     overridden,
@@ -98,18 +99,18 @@ def open_anything(wanted: Wanted, interactive: bool = False) -> Work[Opened]:
         return (yield from _open_workspace(wanted, interactive))
     if not interactive:  # the app changes one setting at a time, and allows idle ones
         _refuse_idle_reading(wanted)
-    may_contradict = wanted.overrides.keys() & {*RECIPE_SETTINGS, "method", "truncate"}
+    may_contradict = wanted.overrides.keys() & {*RECIPE_SETTINGS, "method", "truncate", "trim"}
     if may_contradict and not _token_files(wanted):
         overridden(Recipe(), SamplingSpec(), wanted.overrides)  # an export may bring a share
     corpus = yield from _load(wanted, interactive)
     recipe, spec = overridden(Recipe(), corpus.brought_sampling or SamplingSpec(), wanted.overrides)
-    return _with_asked_cut(Opened(corpus, spec, recipe=recipe), wanted.overrides)
+    return _settled(Opened(corpus, spec, recipe=recipe), wanted.overrides)
 
 
 def _open_workspace(wanted: Wanted, interactive: bool) -> Work[Opened]:
     saved = workspace.read(wanted.paths[0])
     recipe, spec = overridden(saved.recipe, saved.spec, wanted.overrides)
-    brought = STORED_RECIPE.write(recipe)
+    brought = STORED_RECIPE.changed(recipe)
 
     def with_recipe(progress: Progress) -> Progress:
         so_far = progress.partial and replace(progress.partial, brought_recipe=brought)
@@ -121,7 +122,7 @@ def _open_workspace(wanted: Wanted, interactive: bool) -> Work[Opened]:
     )
     corpus = replace(corpus, brought_sampling=saved.spec, brought_recipe=brought)
     opened = Opened(corpus, spec, saved.position, saved.view, recipe)
-    return _with_asked_cut(opened, wanted.overrides)
+    return _settled(opened, wanted.overrides)
 
 
 def with_overrides(corpus: Corpus, overrides: Mapping[str, Any]) -> Work[Opened]:
@@ -137,7 +138,7 @@ def with_overrides(corpus: Corpus, overrides: Mapping[str, Any]) -> Work[Opened]
         if corpus.listing and not corpus.is_from_token_files:  # the working folder may have changed
             wanted = replace(wanted, paths=corpus.listing.paths)
         corpus = yield from _load(wanted, interactive=False)
-    return _with_asked_cut(Opened(corpus, spec, recipe=recipe), overrides)
+    return _settled(Opened(corpus, spec, recipe=recipe), overrides)
 
 
 def _checked_cluster(overrides: Mapping[str, Any], has_files: bool) -> Work[str | None]:
@@ -151,6 +152,12 @@ def _checked_cluster(overrides: Mapping[str, Any], has_files: bool) -> Work[str 
         raise SettingError("A cluster works on files. Save this text, and open that file.")
     yield from check_cluster(address)
     return address
+
+
+def _settled(opened: Opened, given: Mapping[str, Any]) -> Opened:
+    """Settles what only the open corpus can tell."""
+    spec = with_bos_decided(opened.corpus, opened.spec)
+    return _with_asked_cut(replace(opened, spec=spec), given)
 
 
 def _with_asked_cut(opened: Opened, given: Mapping[str, Any]) -> Opened:

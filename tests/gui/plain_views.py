@@ -16,7 +16,7 @@ VALUES = Qt.ItemDataRole.UserRole
 class PlainViews:
     def __init__(self, app, documents):
         self.app, self.state, self.documents = app, app.state, documents
-        self.spec, self.recipe = app.state.spec, app.state.recipe.in_effect()
+        self.spec, self.recipe = app.state.spec_in_effect, app.state.recipe.in_effect()
         self.kept = plain.kept_by(self.recipe, documents)
         self.sides = plain.sides_of(documents, self.recipe, self.spec)
 

@@ -50,6 +50,7 @@ class Kind(StrEnum):
     BEYOND_CONTEXT = auto()
     NO_ANSWERS = auto()
     NO_END_OF_TEXT = auto()
+    UNPACKED_ANSWERS = auto()
     # The audit of masks
     NO_TARGET = auto()
     CUT_ANSWER = auto()
@@ -69,6 +70,7 @@ class Kind(StrEnum):
     LARGE_SHARDS = auto()
     FILE_ORDER = auto()
     NOT_AS_READ = auto()
+    MASKED_RECORDS = auto()
 
 
 @dataclass(frozen=True)

@@ -9,6 +9,12 @@ from llmexplorer.core.base.arrays import Ids, Indices
 from llmexplorer.core.exports import boundaries
 from llmexplorer.core.exports.format import Contents
 from llmexplorer.core.exports.meta import Meta
+from llmexplorer.core.recipe.bos import OWN_BOS
+
+
+def own_bos_of(meta: Meta | None) -> Meta:
+    """Returns what, beside its settings, tells which token an export's `bos` put."""
+    return {OWN_BOS: True} if meta and meta.get(OWN_BOS) else {}
 
 
 def without_added_bos(contents: Contents, sides: Iterable[Meta]) -> Contents:
@@ -36,6 +42,7 @@ def without_tokens(contents: Contents, positions: Indices) -> Contents:
         streams=streams,
         document_ends=moved(contents.document_ends),
         answer_edges=moved(contents.answer_edges),
+        masked_edges=moved(contents.masked_edges),
         cut=contents.cut and contents.cut - int(positions.searchsorted(contents.cut)),
     )
 

@@ -25,6 +25,8 @@ from llmexplorer.core.exports.side_record import record_size
 from llmexplorer.core.exports.staging import stage_files
 from llmexplorer.core.exports.stream_tokens import TOKENS_PER_LOOKUP, lay_out_stream
 from llmexplorer.core.plan.audit import audit
+from llmexplorer.core.recipe.bos import OWN_BOS, is_bos_usual, own_bos
+from llmexplorer.core.recipe.masked import skipped_for_masks
 from llmexplorer.core.recipe.overriding import without_idle_settings
 from llmexplorer.core.recipe.settings import Recipe
 from llmexplorer.core.sampling.spec import SamplingSpec
@@ -43,6 +45,8 @@ def export_of(
     corpus: Corpus, recipe: Recipe, spec: SamplingSpec, settings: ExportSettings
 ) -> Work[Export]:
     recipe, spec = without_idle_settings(recipe, spec)
+    if settings.format.holds_documents and is_bos_usual(corpus):
+        spec = replace(spec, bos=False)  # text gets it from whoever tokenizes it
     if refusal := refusal_of(settings.format, spec):
         raise ExplorerError(refusal)
     export = Export(corpus, (yield from settings.format.plan(corpus, recipe, spec)), settings)
@@ -59,8 +63,12 @@ def refuse_before_reading(chosen: Format, given: Mapping[str, Any]) -> None:
 
 
 def problems_of(export: Export) -> list[Problem]:
-    of_format = export.settings.format.problems(export)
-    return [*unknown_problems(export.corpus), *export.findings, *of_format]
+    chosen = export.settings.format
+    problems = [*unknown_problems(export.corpus), *export.findings, *chosen.problems(export)]
+    is_bare = not (chosen.has_windows or chosen.holds_documents)
+    if is_bare and (skipped := skipped_for_masks(export.corpus)):
+        problems.insert(0, skipped)
+    return problems
 
 
 def estimated_size(export: Export) -> int:
@@ -118,6 +126,8 @@ def _write_files(export: Export, files: list[PlannedFile], transaction: Transact
     settings, batches = export.settings, export.batches(TRAIN)
     layout = [batches.start, batches.stop, settings.shard_size]
     added = (yield from recipe_record(export)) | settings.format.own_meta(export)
+    if export.plan.spec.bos and own_bos(export.corpus) is not None:
+        added[OWN_BOS] = True
     meta = describe(export.corpus, export.plan, settings.format.name, layout, added)
     writers = {}
     for split in export.sides:

@@ -9,10 +9,12 @@ from llmexplorer.core.base.problems import Fix, Kind, Problem
 from llmexplorer.core.base.units import counted
 from llmexplorer.core.base.work import Progress, Work
 from llmexplorer.core.corpus.corpus import Corpus
-from llmexplorer.core.corpus.documents import document_lengths
-from llmexplorer.core.plan.answers import answers_on
+from llmexplorer.core.corpus.documents import document_lengths, document_starts
+from llmexplorer.core.plan.answers import answers_on, corpus_edges_in_loss, stretches_on
 from llmexplorer.core.plan.checks import GPT2_CONTEXT
 from llmexplorer.core.plan.plan import Plan
+from llmexplorer.core.plan.rows import has_masks
+from llmexplorer.core.recipe.bos import own_bos
 from llmexplorer.core.recipe.outcome import Fate
 from llmexplorer.core.recipe.settings import Recipe
 from llmexplorer.core.sampling.tracks import tracks_at, windows_holding
@@ -27,9 +29,9 @@ def audit(corpus: Corpus, plan: Plan) -> Work[list[Problem]]:
     """Returns the findings. The facts of each are its `count`, `side` and first `windows`."""
     spec, is_templated = plan.spec, corpus.facts.is_templated
     checks = [
-        (_without_targets, is_templated and spec.loss == "answers"),
+        (_without_targets, is_templated and has_masks(corpus, spec)),
         (_cut_answers, is_templated and (spec.loss == "answers" or spec.by_document)),
-        (_doubled_starts, is_templated or spec.bos),
+        (_doubled_starts, corpus.facts.ends_are_unmarked or spec.bos),
     ]
     findings = []
     for check, applies in checks:
@@ -40,8 +42,8 @@ def audit(corpus: Corpus, plan: Plan) -> Work[list[Problem]]:
 
 
 def _without_targets(corpus: Corpus, plan: Plan, side: Windows) -> Work[Problem | None]:
-    runs = []
-    for starts, stops in answers_on(corpus, plan.stream, side):
+    runs, in_loss = [], corpus_edges_in_loss(corpus, plan.spec.loss)
+    for starts, stops in stretches_on(in_loss, plan.stream, side):
         runs.append(windows_holding(side, tracks_at(side, starts), Ranges(starts - 1, stops - 1)))
         yield Progress(_STAGE)
     taught = Ranges.union(runs)
@@ -53,7 +55,7 @@ def _without_targets(corpus: Corpus, plan: Plan, side: Windows) -> Work[Problem 
         f"target: every label is -100, and a batch of such windows has a loss of NaN."
     )
     fix = Fix("Learn from all tokens", {"loss": "all"})
-    if _has_an_answer_in_each_document(corpus, plan):
+    if plan.spec.loss == "all" or _has_an_answer_in_each_document(corpus, plan):
         fix = _whole_documents(corpus, plan)
     return _finding(Kind.NO_TARGET, message, fix, plan, side, count, taught.gaps(side.count))
 
@@ -89,15 +91,17 @@ def _doubled_starts(corpus: Corpus, plan: Plan, side: Windows) -> Work[Problem |
     stream, markers = plan.stream, _start_markers(corpus)
     edges = stream.document_edges(range(side.first_token, side.end_token))
     count, runs, is_in_the_text = 0, [], not plan.spec.bos
+    has_own_bos = own_bos(corpus) is not None  # with it, an empty document is two such tokens
     for block in blocks(range(len(edges) - 1), 4):
         own = edges[block.start : block.stop + 1]
-        starts = own[:-1][np.diff(own) > 1]
+        starts = own[:-1][np.diff(own) > 1 + has_own_bos]
         for column in (0, 1):
             starts = starts[np.isin(stream.take(starts + column), markers)]
         count += len(starts)
         runs.append(windows_holding(side, tracks_at(side, starts), Ranges(starts, starts + 1)))
         second = corpus.tokens.take(stream.token_indices(starts) + 1, mode="clip")
-        is_in_the_text |= corpus.facts.is_templated and bool(np.isin(second, markers).any())
+        if corpus.facts.ends_are_unmarked or has_own_bos:
+            is_in_the_text |= bool(np.isin(second, markers).any())
         yield Progress(_STAGE)
     if not count:
         return None
@@ -105,7 +109,9 @@ def _doubled_starts(corpus: Corpus, plan: Plan, side: Windows) -> Work[Problem |
         f"{_counted_on(plan, side, count, 'document')} {'starts' if count == 1 else 'start'} "
         f"with two end-of-text or BOS tokens, which a prompt will not have."
     )
-    fix = Fix("Add no end-of-text in front", {"bos": False})
+    fix = Fix(
+        "Put nothing in front" if has_own_bos else "Add no end-of-text in front", {"bos": False}
+    )
     if is_in_the_text:
         fix = Fix("Write only one", asks=("template",))
     return _finding(Kind.DOUBLED_START, message, fix, plan, side, count, Ranges.union(runs))
@@ -113,7 +119,7 @@ def _doubled_starts(corpus: Corpus, plan: Plan, side: Windows) -> Work[Problem |
 
 def _start_markers(corpus: Corpus) -> list[int]:
     tokenizer = corpus.tokenizer
-    markers = [] if tokenizer.end_of_text is None else [tokenizer.end_of_text]
+    markers = [each for each in (tokenizer.end_of_text, tokenizer.bos) if each is not None]
     bos = (tokenizer.chat_settings or {}).get("bos_token", "").encode()
     if bos and bos in tokenizer.vocabulary.pieces:
         markers.append(tokenizer.vocabulary.pieces.index(bos))
@@ -136,8 +142,11 @@ def _whole_documents(corpus: Corpus, plan: Plan) -> Fix:
     """Returns the change after which each document lies whole in one window."""
     spec, recipe = plan.spec, plan.outcome.recipe if plan.outcome else Recipe()
     lengths = _kept(plan, document_lengths(corpus))
-    most_tokens = spec.max_length + 1 - spec.bos
-    needed = int(lengths.max()) - 1 + spec.bos
+    gained, own = int(bool(spec.bos)), own_bos(corpus)
+    if own is not None and (corpus.tokens.take(_kept(plan, document_starts(corpus))) == own).all():
+        gained = 0
+    most_tokens = spec.max_length + 1 - gained
+    needed = int(lengths.max()) - 1 + gained
     changes: dict[str, Any] = {} if spec.by_document else {"method": "document"}
     if needed <= spec.max_length:
         return Fix("Keep documents apart", changes or {"loss": "all"})

@@ -9,6 +9,7 @@ from llmexplorer.core.base.units import counted
 from llmexplorer.core.corpus.corpus import Corpus
 from llmexplorer.core.plan.plan import Plan
 from llmexplorer.core.plan.recipe_checks import recipe_problems, side_left_empty
+from llmexplorer.core.recipe.bos import bos_token, own_bos
 from llmexplorer.core.recipe.settings import Recipe
 from llmexplorer.core.sampling.shuffle import MOST_SHUFFLED_WINDOWS, too_many_to_shuffle
 from llmexplorer.core.sampling.windows import Windows
@@ -28,6 +29,7 @@ def find_problems(plan: Plan, corpus: Corpus | None = None) -> list[Problem]:
         *_questionable_windows(plan, corpus),
         *_lone_document(plan, corpus),
         *of_recipe,
+        *_unpacked_answers(plan, corpus),
     ]
 
 
@@ -50,12 +52,15 @@ def find_problems_without_windows(plan: Plan, corpus: Corpus) -> list[Problem]:
 
 def _no_end_of_text(plan: Plan, corpus: Corpus) -> Iterator[Problem]:
     spec, tokenizer = plan.spec, corpus.tokenizer
-    if tokenizer.end_of_text is not None or not (spec.by_document or spec.bos):
+    lacks_bos = spec.bos and bos_token(corpus) is None
+    if tokenizer.end_of_text is not None or not (spec.by_document or lacks_bos):
         return
     changes: dict[str, Any] = {"method": "sliding"} if spec.by_document else {}
     if spec.by_document and spec.truncate:
         changes["truncate"] = False
-    if spec.bos:
+    if spec.trim:
+        changes["trim"] = False
+    if lacks_bos:
         changes["bos"] = False
     use = "end documents and pad windows with" if spec.by_document else "put before each document"
     message = (
@@ -74,6 +79,17 @@ def _no_answers(plan: Plan, corpus: Corpus) -> Iterator[Problem]:
         advice = "Token files do not say where they are: open the records with their template"
     message = f"A loss on answers needs answers, and this text has none. {advice}, or learn all."
     yield Problem(Kind.NO_ANSWERS, message, Fix("Learn from all tokens", {"loss": "all"}), {}, True)
+
+
+def _unpacked_answers(plan: Plan, corpus: Corpus | None) -> Iterator[Problem]:
+    if corpus is None or plan.spec.by_document or not len(corpus.tables.answers):
+        return
+    if corpus.tokenizer.end_of_text is None:  # then it cannot be packed
+        return
+    prompts = " and learn the prompts too" if plan.spec.loss == "all" else ""
+    message = f"These records have answers, and sliding windows cut across them{prompts}."
+    fix = Fix("Pack, and learn the answers", {"method": "pack", "loss": "answers"})
+    yield Problem(Kind.UNPACKED_ANSWERS, message, fix)
 
 
 def _recipe_of(plan: Plan) -> Recipe:
@@ -127,7 +143,8 @@ def _nothing_to_predict(plan: Plan, corpus: Corpus | None) -> Problem:
         fix = _holding_nothing_out(plan, corpus)
         return Problem(Kind.SHORT_SIDE, message, fix, {"side": name, **facts}, True)
     if side.token_count > plan.spec.max_length:
-        changes = {"method": "sliding"} | ({"truncate": False} if plan.spec.truncate else {})
+        off = {name: False for name in ("truncate", "trim") if getattr(plan.spec, name)}
+        changes = {"method": "sliding", **off}
         return Problem(Kind.NO_WINDOW, message, Fix("Use sliding windows", changes), facts, True)
     return Problem(Kind.NO_WINDOW, f"{message} Add more text.", None, facts, True)
 
@@ -191,6 +208,8 @@ def _tokens_to_share(plan: Plan, corpus: Corpus | None) -> int:
         total -= 1  # the end-of-text after the cut, which no share divides
     if plan.spec.bos:
         total -= 2  # nor the one at each side's start
+        if corpus is not None and own_bos(corpus) is not None:
+            total -= len(plan.stream.document_ends)  # nor, at most, one for each document
     return total
 
 

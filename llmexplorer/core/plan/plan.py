@@ -8,6 +8,7 @@ import numpy as np
 from llmexplorer.core.base.arrays import blocks
 from llmexplorer.core.base.work import Progress, Work, finish
 from llmexplorer.core.corpus.corpus import Corpus
+from llmexplorer.core.recipe.bos import with_bos_decided
 from llmexplorer.core.recipe.findings import Findings
 from llmexplorer.core.recipe.outcome import Outcome, follow
 from llmexplorer.core.recipe.settings import Recipe
@@ -20,7 +21,7 @@ from llmexplorer.core.sampling.stream import Stream
 from llmexplorer.core.sampling.stretches import Stretches
 from llmexplorer.core.sampling.windows import Windows
 
-_OF_BATCHES = ("batch_size", "shuffle", "seed", "drop_last", "loss")  # these move no window
+_OF_BATCHES = ("batch_size", "shuffle", "seed", "drop_last", "loss", "trim")  # move no window
 
 
 @dataclass(frozen=True)
@@ -83,6 +84,7 @@ def _windows(spec: SamplingSpec, stream: Stream, side: range) -> Work[Windows]:
 
 def planning(corpus: Corpus, spec: SamplingSpec, outcome: Outcome | None = None) -> Work[Plan]:
     """Returns the windows over a recipe's outcome, or else over the whole corpus."""
+    spec = with_bos_decided(corpus, spec)
     if outcome:
         return Plan.making(spec, outcome.stream, outcome.cut, outcome)
     stream = Stretches.whole(corpus.tokens, corpus.tables.document_ends)
@@ -107,12 +109,15 @@ def _plain_cut(corpus: Corpus, spec: SamplingSpec) -> int | None:
     return min(boundaries, key=lambda cut: abs(cut - wanted))
 
 
-def plan_with(corpus: Corpus, recipe: Recipe, spec: SamplingSpec) -> Work[Plan]:
+def plan_with(
+    corpus: Corpus, recipe: Recipe, spec: SamplingSpec, can_mask: bool = True
+) -> Work[Plan]:
     """Follows the recipe, and returns the windows over what it keeps."""
-    is_plain = recipe.is_empty and not spec.by_document and not spec.bos
+    spec, may_skip = with_bos_decided(corpus, spec), not can_mask and len(corpus.tables.masked)
+    is_plain = recipe.is_empty and not (spec.by_document or spec.bos or may_skip)
     if is_plain and _plain_cut(corpus, spec) is None:
         return plan_for(corpus, spec)
-    outcome = yield from follow(Findings(corpus), recipe, spec)
+    outcome = yield from follow(Findings(corpus), recipe, spec, can_mask)
     return (yield from planning(corpus, spec, outcome))
 
 

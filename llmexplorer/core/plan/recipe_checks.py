@@ -7,6 +7,7 @@ from llmexplorer.core.base.problems import Fix, Kind, Problem
 from llmexplorer.core.base.units import counted
 from llmexplorer.core.corpus.corpus import Corpus
 from llmexplorer.core.plan.plan import Plan
+from llmexplorer.core.recipe.bos import bos_token
 from llmexplorer.core.recipe.outcome import Outcome
 
 _TOLERATED_RISK = 0.05  # that a hash split, offered as a fix, leaves a side empty
@@ -83,12 +84,12 @@ def _end_only_in_validation(plan: Plan, corpus: Corpus) -> Iterator[Problem]:
     stream, end_of_text = plan.stream, corpus.tokenizer.end_of_text
     if not (plan.validation and plan.training.token_count and len(stream.document_ends)):
         return
-    if plan.spec.bos:  # then training starts with one
+    if plan.spec.bos and bos_token(corpus) == end_of_text:  # then training starts with one
         return
     first_end, cut = int(stream.document_ends[0]), plan.validation.first_token
     if first_end <= cut or stream.read(range(first_end - 1, first_end))[0] != end_of_text:
         return
-    if corpus.facts.is_templated and end_of_text in stream.read(range(cut)):
+    if corpus.facts.ends_are_unmarked and end_of_text in stream.read(range(cut)):
         return
     message = (
         "End-of-text occurs only in validation, so the model is tested on a token that it never "

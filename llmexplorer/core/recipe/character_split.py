@@ -54,7 +54,7 @@ def _refuse_all_but_one_plain_text(corpus: Corpus) -> None:
     texts = corpus.tables.texts
     if corpus.is_from_token_files:
         cause = "token files hold no text"
-    elif texts["record"][0] or corpus.facts.is_templated:
+    elif texts["record"][0] or corpus.facts.ends_are_unmarked:
         cause = "this corpus is made of records"
     elif corpus.reading.document_per:
         cause = f"here each {corpus.reading.document_per} is a text of its own"
@@ -107,13 +107,13 @@ def _seam(corpus: Corpus, share: float) -> Work[Indices]:
 def _was_given_an_end(corpus: Corpus) -> bool:
     """Tells whether end-of-text was put after the text, as after a file found in a folder."""
     if needs_sources(corpus):
-        return any(is_separated for _, is_separated in islice(source_texts(corpus), 1))
+        return any(text.is_separated for text in islice(source_texts(corpus), 1))
     return corpus.facts.totals[1] > corpus.facts.text_bytes
 
 
 def _blocks(corpus: Corpus, end: int) -> Iterator[str]:
     if needs_sources(corpus):
-        return chain.from_iterable(blocks for blocks, _ in source_texts(corpus))
+        return chain.from_iterable(text.blocks for text in source_texts(corpus))
     data = map(corpus.tokenizer.vocabulary.bytes_of, token_blocks(corpus.tokens, range(end)))
     return chain.from_iterable(map(blocks_of, codecs.iterdecode(data, "utf-8")))
 

@@ -53,13 +53,12 @@ def _hashes_of_sources(corpus: Corpus) -> Work[Hashes]:
     marker = ""
     if tokenizer.end_of_text is not None and not corpus.reading.special_as_text:
         marker = tokenizer.vocabulary.spelling(tokenizer.end_of_text)
-    is_templated = corpus.facts.is_templated  # then a marker inside a record does not end it
     digests, is_last_open = bytearray(), False
-    for number, (blocks, is_separated) in enumerate(source_texts(corpus)):
-        if is_templated and not is_separated:
-            blocks = ["".join(blocks).removesuffix(marker)]
-        for digest in _digests(blocks, "" if is_templated else marker):
-            digests += digest[:8]
+    for number, (blocks, is_separated, is_record) in enumerate(source_texts(corpus)):
+        if not is_record:
+            digests += b"".join(digest[:8] for digest in _digests(blocks, marker))
+        elif text := "".join(blocks):  # a marker inside a record does not end it
+            digests += hashlib.sha256(text.removesuffix(marker).encode()).digest()[:8]
         is_last_open = not is_separated
         if number % 1000 == 0:
             yield Progress(_STAGE, len(digests) // 8, count)

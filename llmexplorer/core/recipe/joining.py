@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 
 from llmexplorer.core.base.arrays import Flags, pieces_of
 from llmexplorer.core.corpus.corpus import Corpus
+from llmexplorer.core.recipe.bos import bos_token, own_bos
 from llmexplorer.core.recipe.splitting import Pieces
 from llmexplorer.core.sampling.stream import Stream
 from llmexplorer.core.sampling.stream_with_bos import StreamWithBos
@@ -66,12 +67,17 @@ def whole_with_end(corpus: Corpus, end_of_text: int) -> Stretches:
 def with_bos(
     corpus: Corpus, stream: Stream, cut: int | None, each_its_own: bool
 ) -> tuple[Stream, int | None]:
-    """Puts end-of-text before every document. In one stream, that of the one before may serve."""
-    end_of_text = corpus.tokenizer.required_end_of_text()
-    starts = stream.document_edges(range(len(stream)))[:-1]
-    if not each_its_own:
-        starts = np.append(0, starts[1:][stream.take(starts[1:] - 1) != end_of_text])
+    """Puts a token before every document, and before a validation side that starts inside one."""
+    token, starts = bos_token(corpus), stream.document_edges(range(len(stream)))[:-1]
+    if token is None:  # a check tells
+        return stream, cut
+    if token == corpus.tokenizer.end_of_text and not each_its_own:  # that of the one before serves
+        starts = np.append(0, starts[1:][stream.take(starts[1:] - 1) != token])
     if cut is not None and cut < len(stream) and cut not in starts:
         starts = np.insert(starts, starts.searchsorted(cut), cut)
+    if own_bos(corpus) is not None:  # a template or the text may have written it
+        starts = starts[stream.take(starts) != token]
+    if not len(starts):
+        return stream, cut
     moved_cut = None if cut is None else cut + int(starts.searchsorted(cut))
-    return StreamWithBos(stream, starts, end_of_text), moved_cut
+    return StreamWithBos(stream, starts, token), moved_cut

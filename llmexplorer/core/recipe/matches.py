@@ -7,6 +7,7 @@ from typing import Literal
 
 from llmexplorer.core.base.work import Progress, Work
 from llmexplorer.core.corpus.corpus import Corpus
+from llmexplorer.core.corpus.documents import text_length
 from llmexplorer.core.corpus.places import place_of
 from llmexplorer.core.recipe.outcome import Outcome
 from llmexplorer.core.recipe.overlap import string_of
@@ -51,12 +52,9 @@ def match_of(corpus: Corpus, outcome: Outcome, document: int) -> Work[Match | No
 
 
 def _text_of(corpus: Corpus, document: int) -> str:
-    tokens = corpus.document(document)
-    is_ended = document < len(corpus.tables.document_ends)
-    if corpus.facts.is_templated:
-        is_ended &= corpus.tokens[tokens.stop - 1] == corpus.tokenizer.end_of_text
+    start = corpus.document(document).start
     data = corpus.tokenizer.vocabulary.bytes_of(
-        corpus.tokens[tokens.start : tokens.stop - int(is_ended)]
+        corpus.tokens[start : start + text_length(corpus, document)]
     )
     return data.decode("utf-8", "replace")
 

@@ -12,6 +12,7 @@ from llmexplorer.core.base.work import Progress, Work
 from llmexplorer.core.corpus.corpus import Corpus
 from llmexplorer.core.corpus.duplicates import first_copies
 from llmexplorer.core.recipe import mixing
+from llmexplorer.core.recipe.bos import with_bos_decided
 from llmexplorer.core.recipe.character_split import split_by_characters
 from llmexplorer.core.recipe.findings import Findings
 from llmexplorer.core.recipe.hashing import is_held_out, text_hashes
@@ -75,12 +76,16 @@ def _what_counts(recipe: Recipe, spec: SamplingSpec) -> tuple[object, ...]:
     return spec.validation, spec.cuts_at_document, spec.by_document, spec.bos, seed
 
 
-def follow(findings: Findings, recipe: Recipe, spec: SamplingSpec) -> Work[Outcome]:
+def follow(
+    findings: Findings, recipe: Recipe, spec: SamplingSpec, can_mask: bool = True
+) -> Work[Outcome]:
+    """Without `can_mask`, the documents with a turn of weight 0 are left out first."""
     corpus, recipe = findings.corpus, recipe.in_effect()
+    spec = with_bos_decided(corpus, spec)
     split = _split_in_effect(corpus, recipe, spec)
     if split == "characters":
         refuse_steps_beside_characters(recipe)
-    sifted = yield from sift(findings, recipe)
+    sifted = yield from sift(findings, recipe, can_mask)
     is_moved = bool(recipe.weight) or recipe.shuffle_documents
     is_changed = is_moved or split == "hash" or any(each.documents for each in sifted.removals)
     lacks_end = len(corpus.tables.document_ends) < corpus.document_count
@@ -117,7 +122,7 @@ def follow(findings: Findings, recipe: Recipe, spec: SamplingSpec) -> Work[Outco
     if findings.interactive:
         _ = joined.in_corpus_order  # now, so that no view has to wait for it
     stream: Stream = joined
-    if spec.bos and len(joined) and corpus.tokenizer.end_of_text is not None:  # else a check tells
+    if spec.bos and len(joined):
         stream, cut = with_bos(corpus, joined, cut, spec.by_document)
     return Outcome(
         findings,

@@ -54,8 +54,9 @@ def without_idle_settings(recipe: Recipe, spec: SamplingSpec) -> tuple[Recipe, S
 def idle_sampling(spec: SamplingSpec) -> list[str]:
     """Returns the settings for which this method has no use."""
     if not spec.by_document:
-        return ["truncate"]
-    return [] if spec.uses_stride else ["stride"]
+        return ["truncate", "trim"]
+    idle = [] if spec.uses_stride else ["stride"]
+    return idle if spec.method == "document" else [*idle, "trim"]
 
 
 def with_method(spec: SamplingSpec, method: str) -> SamplingSpec:
@@ -71,6 +72,13 @@ def _with_sampling(brought: SamplingSpec, given: Mapping[str, Any]) -> SamplingS
         message = "truncate keeps each document's first span, and sliding windows ignore documents."
         fix = Fix("Cut by document", {"method": "document"})
         raise SettingError(Problem(Kind.BAD_INPUT, message, fix))
+    if given.get("trim") and spec.method != "document":
+        message = (
+            f"trim cuts each batch to its longest row, which needs the method document, not "
+            f"{spec.method}."
+        )
+        fix = Fix("Cut by document", {"method": "document"})
+        raise SettingError(Problem(Kind.BAD_INPUT, message, fix))
     # A stride equal to max_length is this method's default, and follows a new max_length.
     has_own_stride = brought.uses_stride and brought.stride != brought.max_length
     brings_stride = brought.method == "document" and has_own_stride
@@ -80,6 +88,8 @@ def _with_sampling(brought: SamplingSpec, given: Mapping[str, Any]) -> SamplingS
 
 
 def _without_idle_sampling(spec: SamplingSpec) -> SamplingSpec:
+    if spec.method != "document":
+        spec = replace(spec, trim=False)
     if not spec.by_document:
         return replace(spec, truncate=False)
     return spec if spec.uses_stride else replace(spec, stride=spec.max_length)

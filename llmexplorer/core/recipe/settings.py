@@ -21,7 +21,7 @@ HEAVIEST_WEIGHT = 1000
 class Step(NamedTuple):
     """A step that drops documents."""
 
-    setting: str  # keep_if, drop_if, decontaminate or dedupe
+    setting: str  # keep_if, drop_if, decontaminate or dedupe; or skip, which a format adds
     value: str
 
     def __str__(self) -> str:
@@ -170,8 +170,7 @@ def _as_number(rule: str, weight: Any) -> float:
 
 STORED_RECIPE = Schema(
     Recipe,
-    {},
-    added={
+    {
         "keep_if": (),
         "drop_if": (),
         "decontaminate": (),

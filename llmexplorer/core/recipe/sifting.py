@@ -7,12 +7,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from llmexplorer.core.base.arrays import Flags, Indices
+from llmexplorer.core.base.errors import ExplorerError
 from llmexplorer.core.base.problems import Problem
 from llmexplorer.core.base.work import Progress, Work
 from llmexplorer.core.corpus.corpus import Corpus
 from llmexplorer.core.corpus.documents import document_lengths
 from llmexplorer.core.corpus.duplicates import first_copies
 from llmexplorer.core.recipe.findings import Findings
+from llmexplorer.core.recipe.masked import has_masked_turn, skipped_for_masks
 from llmexplorer.core.recipe.rules import holds
 from llmexplorer.core.recipe.settings import Recipe, Step
 
@@ -20,6 +22,7 @@ if TYPE_CHECKING:
     from llmexplorer.core.recipe.overlap import Overlaps
 
 KEPT = NO_MATCH = -1
+_SKIP_MASKED = Step("skip", "records with a turn of weight 0")
 
 
 class Removal(NamedTuple):
@@ -62,9 +65,13 @@ def first_held_out(corpus: Corpus) -> int:
     return corpus.document_count if token is None else corpus.document_of(token)
 
 
-def sift(findings: Findings, recipe: Recipe) -> Work[Sifted]:
-    corpus = findings.corpus
-    if not list(recipe.in_effect().steps()):  # then one value serves for all documents
+def sift(findings: Findings, recipe: Recipe, can_mask: bool = True) -> Work[Sifted]:
+    corpus, steps = findings.corpus, list(recipe.in_effect().steps())
+    if not can_mask and (skipped := skipped_for_masks(corpus)):
+        if skipped.blocks_export:
+            raise ExplorerError(skipped)
+        steps.insert(0, _SKIP_MASKED)  # first, lest a copy be dropped in favour of one of these
+    if not steps:  # then one value serves for all documents
         count = corpus.document_count
         return Sifted([], np.broadcast_to(np.int16(KEPT), count), np.broadcast_to(NO_MATCH, count))
     lengths, held_out = findings.remember(document_lengths), first_held_out(corpus)
@@ -72,10 +79,12 @@ def sift(findings: Findings, recipe: Recipe) -> Work[Sifted]:
     matched: Indices = np.broadcast_to(NO_MATCH, len(lengths))  # until a step matches
     removals: list[Removal] = []
     overlaps: dict[Step, Overlaps] = {}
-    for step in recipe.in_effect().steps():
+    for step in steps:
         is_left = dropped_by == KEPT
         matches = None
-        if step.setting == "dedupe":
+        if step == _SKIP_MASKED:
+            drops = has_masked_turn(corpus)
+        elif step.setting == "dedupe":
             matches = yield from _originals(findings, is_left, held_out)
             if step.value == "near":
                 is_distinct = is_left & (matches == NO_MATCH)
@@ -95,7 +104,8 @@ def sift(findings: Findings, recipe: Recipe) -> Work[Sifted]:
             if step.setting == "keep_if":
                 drops = ~drops
         drops = drops & is_left
-        drops[held_out:] = False
+        if step != _SKIP_MASKED:
+            drops[held_out:] = False
         dropped_by += drops * np.int16(len(removals) - KEPT)  # quicker than through a mask
         if matches is not None:
             matched = np.where(drops, matches, matched)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from contextlib import closing
+from typing import NamedTuple
 
 from llmexplorer.core.base.errors import ExplorerError
 from llmexplorer.core.base.text_blocks import blocks_of
@@ -9,16 +10,22 @@ from llmexplorer.core.corpus.corpus import Corpus
 from llmexplorer.core.sources.texts import Text
 
 
+class SourceText(NamedTuple):
+    blocks: Iterable[str]
+    is_separated: bool  # an end-of-text token follows it
+    is_record: bool = False  # then it is one document, whatever it holds
+
+
 def needs_sources(corpus: Corpus) -> bool:
     return not corpus.tokenizer.lossless and not corpus.is_from_token_files
 
 
-def source_texts(corpus: Corpus) -> Iterator[tuple[Iterable[str], bool]]:
-    """Yields each file's or record's blocks, and whether an end-of-text token was put after it."""
+def source_texts(corpus: Corpus) -> Iterator[SourceText]:
+    """Yields each file's or record's text."""
     from llmexplorer.core.corpus.parts import parts_of  # it brings the readers
 
     if corpus.listing is None:
-        yield blocks_of(corpus.source_text), False
+        yield SourceText(blocks_of(corpus.source_text), False)
         return
     sources = []
     for part in parts_of(corpus.listing.again()):
@@ -26,9 +33,10 @@ def source_texts(corpus: Corpus) -> Iterator[tuple[Iterable[str], bool]]:
         with closing(reader.texts()) as items:
             for item in items:
                 if isinstance(item, Text):
-                    yield item.blocks, item.separated
+                    yield SourceText(item.blocks, item.separated)
                 else:
-                    yield from ((blocks_of(text), item.separated) for text in item.texts)
+                    for text, number in zip(item.texts, item.numbers, strict=True):
+                        yield SourceText(blocks_of(text), item.separated, bool(number))
         sources += reader.sources
     if sources != corpus.facts.sources:
         raise ExplorerError(f"{corpus.name} has changed since it was read. Open it again.")

@@ -27,7 +27,7 @@ class SamplingSpec:
     split_at_document: bool = False
     method: str = "sliding"
     truncate: bool = False  # only a document's first span; sliding windows have no use for it
-    bos: bool = False  # an end-of-text token stands before every document
+    bos: bool | None = None  # a token before every document; None: where the tokenizer puts one
     loss: str = "all"  # with "answers", the other targets are left out of the loss
     trim: bool = False  # each batch is only as wide as its longest row; it needs "document"
 
@@ -36,8 +36,9 @@ class SamplingSpec:
             self._require_whole_number(name, 1, LARGEST_SETTING)
         self._require_whole_number("seed", -(2**63), 2**64 - 1)  # what torch accepts
         for name in ("shuffle", "drop_last", "split_at_document", "truncate", "bos", "trim"):
-            if not isinstance(getattr(self, name), bool):
-                raise SettingError(f"{name} must be true or false, not {getattr(self, name)!r}.")
+            value = getattr(self, name)
+            if not isinstance(value, bool) and not (name == "bos" and value is None):
+                raise SettingError(f"{name} must be true or false, not {value!r}.")
         for name, choices in [("method", METHODS), ("loss", LOSSES)]:
             if getattr(self, name) not in choices:
                 listed = " or ".join(choices)
@@ -91,6 +92,11 @@ STORED_SAMPLING = Schema(
         "drop_last": True,
         "validation": 0.0,
         "split_at_document": False,
+        "method": "sliding",
+        "truncate": False,
+        "bos": False,  # what lacks the key was made without, whatever its tokenizer
+        "loss": "all",
+        "trim": False,
     },
-    added={"method": "sliding", "truncate": False, "bos": False, "loss": "all", "trim": False},
+    nullable=("bos",),
 )

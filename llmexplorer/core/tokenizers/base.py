@@ -28,6 +28,7 @@ class Tokenizer(ABC):
     source: str  # what `get_tokenizer` takes to load it again
     vocabulary: Vocabulary
     end_of_text: int | None
+    bos: int | None = None  # what transformers puts before a text; `encode` does not
     patterns: Sequence[str]  # what `pre_tokens` splits by, one after another
     chat_settings: Mapping[str, str] | None = None  # its own chat template, and what that names
     lossless = True  # the tokens' bytes, joined, are the text
@@ -95,6 +96,10 @@ class Tokenizer(ABC):
                 f"Open a single text file, or choose another tokenizer."
             )
         return self.end_of_text
+
+    def with_fingerprint(self, fingerprint: str) -> "Tokenizer | None":
+        """Return this tokenizer as it was when something was stored, or None if it is another."""
+        return self if self.fingerprint == fingerprint else None
 
     def prepare_for(self, characters: int) -> None:  # noqa: B027 (most have nothing to prepare)
         """Load now whatever encoding this much text will need."""

@@ -3,7 +3,7 @@
 import hashlib
 import json
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cached_property, partial
 from itertools import chain
 from typing import Any
@@ -24,11 +24,17 @@ from llmexplorer.core.tokenizers.vocabulary import Vocabulary
 _LINES = re.compile(r"[^\n]*\n|[^\n]+")
 
 
+def end_named_in(named: Mapping[str, str]) -> str | None:
+    return named.get("eos_token") or named.get("sep_token") or None
+
+
 class HuggingFaceTokenizer(Tokenizer):
-    def __init__(self, name: str, source: str, json_text: str, end_of_text: str | None) -> None:
-        """`json_text` is the file's content, and `end_of_text` what its configuration names."""
+    other_ends: Sequence[str | None] = ()  # end-of-text by each configuration file alone
+
+    def __init__(self, name: str, source: str, json_text: str, named: Mapping[str, str]) -> None:
+        """`json_text` is the file's content, and `named` its configuration's special tokens."""
         self.name, self.source = name, source
-        self._json_text, self._configured_end = json_text, end_of_text
+        self._json_text, self._named = json_text, named
         library = require_extra()
         try:
             self._engine = load_engine(library, json_text)
@@ -46,7 +52,8 @@ class HuggingFaceTokenizer(Tokenizer):
             unknown_id=definition.unknown_id(ids),
             spellings=None if definition.is_byte_level else tokens,
         )
-        self.end_of_text = definition.end_of_text(ids, end_of_text)
+        self.end_of_text = definition.end_of_text(ids, end_named_in(named))
+        self.bos = self._find_bos(tokens)
         self.lossless = definition.is_lossless
         borders = Borders(definition, self._is_read_as_space)
         self._chunker = Chunker(name, definition, borders)
@@ -56,13 +63,49 @@ class HuggingFaceTokenizer(Tokenizer):
         self.patterns = definition.patterns
         self._pre_tokenizers = [PreTokenizer(pattern) for pattern in definition.patterns]
 
+    def _find_bos(self, tokens: list[str]) -> int | None:
+        """Return the one token that is put before a text, unless it is a classifier's mark.
+
+        The post-processor decides. As in transformers, `add_bos_token` has no say beside it.
+        """
+        word = next((piece for piece in self.vocabulary.pieces if piece.strip().isalpha()), b"a")
+        try:
+            plain = list(self._engine.encode([word.decode()], specials_as_text=False)[0].ids)
+            framed = self._engine.framed_ids(word.decode())
+        except Exception:  # it cannot spell a word, as the first text will tell
+            return None
+        if not plain or framed[:1] == plain[:1] or framed[1 : len(plain) + 1] != plain:
+            return None
+        token = tokens[framed[0]] if framed[0] < len(tokens) else None
+        is_classifier = token in (self._named.get("cls_token"), "[CLS]")
+        if token is None or (is_classifier and token != self._named.get("bos_token")):
+            return None
+        return framed[0]
+
     def __reduce__(self) -> tuple[Any, ...]:
-        arguments = self.name, self.source, self._json_text, self._configured_end
-        return type(self), arguments, {"chat_settings": self.chat_settings}
+        arguments = self.name, self.source, self._json_text, self._named
+        state = {"chat_settings": self.chat_settings, "other_ends": self.other_ends}
+        return type(self), arguments, state
 
     @cached_property
     def fingerprint(self) -> str:
-        return hashlib.sha256(f"{self.end_of_text} {self._json_text}".encode()).hexdigest()
+        return self._fingerprint_with(self.end_of_text)
+
+    def _fingerprint_with(self, end_of_text: int | None) -> str:
+        return hashlib.sha256(f"{end_of_text} {self._json_text}".encode()).hexdigest()
+
+    def with_fingerprint(self, fingerprint: str) -> Tokenizer | None:
+        """An export may end its documents in the token that the other configuration file names."""
+        if self.fingerprint == fingerprint:
+            return self
+        ids = self._engine.ids_by_token()
+        for end in self.other_ends:
+            if self._fingerprint_with(self._definition.end_of_text(ids, end)) == fingerprint:
+                named = {**self._named, "eos_token": end or "", "sep_token": ""}
+                same = HuggingFaceTokenizer(self.name, self.source, self._json_text, named)
+                same.chat_settings = self.chat_settings
+                return same
+        return None
 
     def encode_each(self, texts: Sequence[str], specials: Specials) -> tuple[Ids, Indices]:
         as_text = self.all_specials - specials if specials else ()

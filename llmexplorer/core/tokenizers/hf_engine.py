@@ -35,13 +35,17 @@ def load_engine(library: Any, definition: str) -> "Engine":
 
 
 class Engine(ABC):
-    """It adds no token to a text, and neither pads nor truncates."""
+    """`encode` adds no token to a text, and neither pads nor truncates."""
 
     _tokenizer: Any
 
     @abstractmethod
     def encode(self, texts: list[str], specials_as_text: bool) -> list[Any]:
         """Return the library's encoding of each text, which has a length and `ids`."""
+
+    @abstractmethod
+    def framed_ids(self, text: str) -> list[int]:
+        """Return a text's IDs with those that the post-processor adds, as transformers gives."""
 
     def decode(self, ids: list[int]) -> str:
         return str(self._tokenizer.decode(ids, skip_special_tokens=False))
@@ -68,6 +72,10 @@ class _Version1(Engine):
             truncation=None,
         )
         return encodings
+
+    def framed_ids(self, text: str) -> list[int]:
+        options = {"add_special_tokens": True, "padding": None, "truncation": None}
+        return list(self._tokenizer.encode_batch([text], **options)[0].ids)
 
 
 class _Version0(Engine):
@@ -104,3 +112,6 @@ class _Version0(Engine):
         tokenizer = self._tokenizer_without_specials if specials_as_text else self._tokenizer
         encodings: list[Any] = tokenizer.encode_batch_fast(texts, add_special_tokens=False)
         return encodings
+
+    def framed_ids(self, text: str) -> list[int]:
+        return list(self._tokenizer.encode(text, add_special_tokens=True).ids)

@@ -2,6 +2,7 @@
 
 import logging
 import re
+from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
@@ -15,7 +16,10 @@ from llmexplorer.core.tokenizers.tokenizer_files import (
     CHAT_TEMPLATE_NAME,
     CONFIG_NAME,
     FILE_NAME,
+    TOKEN_MAP_NAME,
+    TOOL_TEMPLATE_NAME,
     chat_settings_in,
+    heeds_token_map,
     load_file,
 )
 
@@ -70,55 +74,67 @@ def load_from_hub(name: str) -> Work[Tokenizer]:
             f"that as the tokenizer."
         )
         path = yield from downloads.download(name, lambda: _fetch(name), way_out)
-    may_ask = not constants.HF_HUB_OFFLINE and _may_lack_chat_file(name, path.parent)
-    if may_ask and not chat_settings_in(path.parent):
-        yield from _add_chat_file(name, path.parent)
+    if not constants.HF_HUB_OFFLINE and next(_unknown_files(name, path.parent), None):
+        yield from _add_optional_files(name, path.parent)
     return load_file(path, name, name)
 
 
-def _may_lack_chat_file(name: str, snapshot: Path) -> bool:
-    """Returns whether the cache neither has the chat template's file nor knows of its absence."""
+def _unknown_files(name: str, snapshot: Path) -> Iterator[str]:
+    """Yields the files that would count, and that the cache neither has nor knows to be absent."""
     from huggingface_hub import try_to_load_from_cache
 
-    if name in FULL_NAMES.values():  # these are older than chat templates
-        return False
-    if _note_of_no_chat_file(snapshot).exists():
-        return False
-    return try_to_load_from_cache(name, CHAT_TEMPLATE_NAME, revision=snapshot.name) is None
+    if name in FULL_NAMES.values():  # these have no chat template, and no map that disagrees
+        return
+    for file_name in _optional_files(snapshot):
+        is_cached = try_to_load_from_cache(name, file_name, revision=snapshot.name) is not None
+        if not is_cached and not _note_of_absence(snapshot, file_name).exists():
+            yield file_name
 
 
-def _note_of_no_chat_file(snapshot: Path) -> Path:
-    return cache_folder() / "tokenizers" / "no-chat-template" / snapshot.name
+def _optional_files(snapshot: Path) -> Iterator[str]:
+    """Whether one counts may depend on the one before it, so fetch each before taking the next."""
+    if not chat_settings_in(snapshot):
+        yield CHAT_TEMPLATE_NAME
+    if (snapshot / CHAT_TEMPLATE_NAME).exists():
+        yield TOOL_TEMPLATE_NAME
+    if heeds_token_map(snapshot):
+        yield TOKEN_MAP_NAME
 
 
-def _add_chat_file(name: str, snapshot: Path) -> Work[None]:
-    """Completes a model that was cached without that file. It is of use without it, too."""
+def _note_of_absence(snapshot: Path, file_name: str) -> Path:
+    return cache_folder() / "tokenizers" / "absent" / snapshot.name / file_name
+
+
+def _add_optional_files(name: str, snapshot: Path) -> Work[None]:
+    """Completes a model that was cached without them. It is of use without them, too."""
+    first = next(_unknown_files(name, snapshot))
     try:
         yield from downloads.download(
-            f"the chat template of {name}",
-            lambda: _fetch_chat_file(name, snapshot),
-            "If the model has one, it is not used until it can be fetched.",
+            f"the {'special tokens' if first == TOKEN_MAP_NAME else 'chat template'} of {name}",
+            lambda: _fetch_optional_files(name, snapshot),
+            "If the model has that file, it is not used until it can be fetched.",
             _SECONDS_FOR_A_CACHED_MODEL,
         )
     except ExplorerError as error:
         logging.getLogger("llmexplorer").warning("%s", error)
 
 
-def _fetch_chat_file(name: str, snapshot: Path) -> None:
+def _fetch_optional_files(name: str, snapshot: Path) -> None:
     from huggingface_hub import hf_hub_download
 
     commit = snapshot.name  # asking for a newer one would leave the cached tokenizer behind
-    try:
-        hf_hub_download(name, CHAT_TEMPLATE_NAME, revision=commit)
-    except Exception as error:
-        response = getattr(error, "response", getattr(error.__cause__, "response", None))
-        if response is None or response.status_code != 404:
-            raise
-        # The client notes this itself for the Hub, but not for a mirror's plain "not found".
-        note = _note_of_no_chat_file(snapshot)
-        with suppress(OSError):
-            note.parent.mkdir(parents=True, exist_ok=True)
-            note.touch()
+    for file_name in _unknown_files(name, snapshot):
+        try:
+            hf_hub_download(name, file_name, revision=commit)
+        except Exception as error:
+            response = getattr(error, "response", getattr(error.__cause__, "response", None))
+            if response is None or response.status_code != 404:
+                raise
+            # The client notes this itself for the Hub, but not for a mirror's plain "not found".
+            note = _note_of_absence(snapshot, file_name)
+            with suppress(OSError):
+                note.parent.mkdir(parents=True, exist_ok=True)
+                note.touch()
 
 
 def _cached_file(name: str, with_config: bool) -> Path | None:
@@ -173,7 +189,6 @@ def _fetch(name: str) -> Path:
         raise downloads.DownloadError(
             "it is gated. Accept its terms on the Hub, and put your access token in HF_TOKEN"
         ) from error
-    if _may_lack_chat_file(name, path.parent):
-        with suppress(Exception):  # if it matters, `load_from_hub` tries again and warns
-            _fetch_chat_file(name, path.parent)
+    with suppress(Exception):  # `load_from_hub` tries again and warns
+        _fetch_optional_files(name, path.parent)
     return path

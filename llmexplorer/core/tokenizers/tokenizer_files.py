@@ -9,13 +9,14 @@ from llmexplorer.core.base.errors import ExplorerError, explained
 from llmexplorer.core.base.files import open_regular
 from llmexplorer.core.tokenizers import byte_level
 from llmexplorer.core.tokenizers.base import Tokenizer
-from llmexplorer.core.tokenizers.hf import HuggingFaceTokenizer
+from llmexplorer.core.tokenizers.hf import HuggingFaceTokenizer, end_named_in
 from llmexplorer.core.tokenizers.ranked import from_merges
 
 FILE_NAME = "tokenizer.json"
 CONFIG_NAME = "tokenizer_config.json"
 CHAT_TEMPLATE_NAME = "chat_template.jinja"
-_OLDER_CONFIG_NAME = "special_tokens_map.json"
+TOOL_TEMPLATE_NAME = "additional_chat_templates/tool_use.jinja"
+TOKEN_MAP_NAME = "special_tokens_map.json"
 _LARGEST_FILE = 200_000_000
 
 
@@ -34,10 +35,9 @@ def load_file(path: Path, name: str, source: str) -> Tokenizer:
         return from_merges(name, byte_level.BYTE_ALPHABET, model["merges"], source)
     # A configuration belongs to the file with the standard name, not to others beside it.
     if path.name != FILE_NAME:
-        return HuggingFaceTokenizer(name, source, definition, None)
-    tokens = _special_tokens(_configurations(path.parent))
-    end_of_text = tokens.get("eos_token") or tokens.get("sep_token")
-    tokenizer = HuggingFaceTokenizer(name, source, definition, end_of_text)
+        return HuggingFaceTokenizer(name, source, definition, {})
+    tokenizer = HuggingFaceTokenizer(name, source, definition, _special_tokens(path.parent))
+    tokenizer.other_ends = _other_ends(path.parent)
     tokenizer.chat_settings = chat_settings_in(path.parent)
     return tokenizer
 
@@ -61,35 +61,57 @@ def _was_trained_here(document: Any, model: dict[str, Any]) -> bool:
 
 
 def chat_settings_in(folder: Path) -> dict[str, str] | None:
-    """Returns the folder's chat template, with the special tokens that it may name."""
-    configurations = _configurations(folder)
-    template = configurations[0].get("chat_template") if configurations else None
-    if (folder / CHAT_TEMPLATE_NAME).exists():  # the newer place, which wins
-        template = _read(folder / CHAT_TEMPLATE_NAME).decode("utf-8", "replace")
-    if isinstance(template, list):  # the other names are for tools and retrieval
-        named = {str(each.get("name")): each for each in template if isinstance(each, dict)}
-        template = named.get("default", {}).get("template")
-    if not template or not isinstance(template, str):
-        return None
-    return {"chat_template": template, **_special_tokens(configurations)}
+    """Returns the folder's chat templates, with the special tokens that they may name."""
+    configured = _configuration(folder / CONFIG_NAME).get("chat_template")
+    templates = {"default": configured}
+    if isinstance(configured, list):
+        listed = [each for each in configured if isinstance(each, dict)]
+        templates = {str(each.get("name")): each.get("template") for each in listed}
+    if (folder / CHAT_TEMPLATE_NAME).exists():  # the newer place, which replaces them all
+        templates = {"default": _read(folder / CHAT_TEMPLATE_NAME).decode("utf-8", "replace")}
+    if (folder / TOOL_TEMPLATE_NAME).exists():
+        templates["tool_use"] = _read(folder / TOOL_TEMPLATE_NAME).decode("utf-8", "replace")
+    settings = {
+        key: template
+        for name, key in [("default", "chat_template"), ("tool_use", "tool_use_template")]
+        if (template := templates.get(name)) and isinstance(template, str)
+    }
+    return settings | _special_tokens(folder) if "chat_template" in settings else None
 
 
-def _configurations(folder: Path) -> list[dict[str, Any]]:
-    """Returns those of the folder's configuration files that can be read, the newer kind first."""
-    configurations = []
-    for path in (folder / CONFIG_NAME, folder / _OLDER_CONFIG_NAME):
-        if path.exists():
-            with suppress(ValueError, TypeError, RecursionError):
-                configurations.append(dict(json.loads(_read(path))))
-    return configurations
+def heeds_token_map(folder: Path) -> bool:
+    """Returns whether the older file wins over the configuration, as it does in transformers."""
+    return "added_tokens_decoder" not in _configuration(folder / CONFIG_NAME)
 
 
-def _special_tokens(configurations: list[dict[str, Any]]) -> dict[str, str]:
+def _special_tokens(folder: Path) -> dict[str, str]:
     """Returns the special tokens by their names, such as `eos_token`."""
-    tokens: dict[str, str] = {}
-    for configuration in configurations:
-        for key, value in configuration.items():
-            token = value.get("content") if isinstance(value, dict) else value
-            if str(key).endswith("_token") and token and isinstance(token, str):
-                tokens.setdefault(key, token)
+    configuration = _configuration(folder / CONFIG_NAME)
+    if heeds_token_map(folder):
+        configuration |= _configuration(folder / TOKEN_MAP_NAME)
+    return _tokens_in(configuration)
+
+
+def _other_ends(folder: Path) -> list[str | None]:
+    """Returns end-of-text by the configuration alone, and where the map only fills its gaps."""
+    own, mapped = (
+        _tokens_in(_configuration(folder / name)) for name in (CONFIG_NAME, TOKEN_MAP_NAME)
+    )
+    return [end_named_in(own), end_named_in(mapped | own)]
+
+
+def _configuration(path: Path) -> dict[str, Any]:
+    """Returns nothing for a file that is missing or damaged."""
+    if path.exists():
+        with suppress(ValueError, TypeError, RecursionError):
+            return dict(json.loads(_read(path)))
+    return {}
+
+
+def _tokens_in(configuration: dict[str, Any]) -> dict[str, str]:
+    tokens = {}
+    for key, value in configuration.items():
+        token = value.get("content") if isinstance(value, dict) else value
+        if str(key).endswith("_token") and token and isinstance(token, str):
+            tokens[key] = token
     return tokens

@@ -8,6 +8,7 @@ from llmexplorer.core.base.units import counted, format_size
 from llmexplorer.core.base.visible import escaped_bytes, visible, visible_bytes
 from llmexplorer.core.corpus.corpus import Corpus
 from llmexplorer.core.corpus.places import place_of
+from llmexplorer.core.corpus.turns import first_question, overlapping
 from llmexplorer.core.plan.rows import is_in_loss
 from llmexplorer.core.plan.token_uses import is_cut_off
 from llmexplorer.core.recipe.outcome import Fate
@@ -53,7 +54,7 @@ def side_prefix(state: State) -> str:
 
 def document_opening(corpus: Corpus, document: range) -> str:
     """Returns the first words, without the runs of spaces that would push them out of a cell."""
-    opening = document[:_OPENING_TOKENS]
+    opening = (first_question(corpus, document) or document)[:_OPENING_TOKENS]
     return visible(re.sub(" +", " ", corpus.text(opening.start, opening.stop)).lstrip(" "), " ")
 
 
@@ -62,8 +63,11 @@ def span_opening(state: State, span: Span) -> str:
     corpus, found = state.corpus, state.plan.stream.token_ranges(span.inputs[:_OPENING_TOKENS])
     if not found:
         return ""
-    is_first = corpus.document(corpus.document_of(found[0].start)).start == found[0].start
-    text = _CHAT_MARKS.sub(" ", corpus.text(found[0].start, found[0].stop))
+    document = corpus.document(corpus.document_of(found[0].start))
+    is_first = document.start == found[0].start
+    question = first_question(corpus, document) if is_first else None
+    shown = (question or found[0])[:_OPENING_TOKENS]
+    text = _CHAT_MARKS.sub(" ", corpus.text(shown.start, shown.stop))
     return ("" if is_first else "… ") + visible(" ".join(text.split()), " ")
 
 
@@ -179,7 +183,10 @@ def _uses(state: State, positions: list[int]) -> list[str]:
         number, column = positions[0] - start, side.column_of(window, positions[0])
         lines.append(f"position {number:,}, in column {column:,} of {kind} {window:,}")
     if not is_in_loss(state.corpus, plan, first)[0]:
-        lines.append(f"masked: it is in no answer, so as a target it is {IGNORED}")
+        token_index = plan.stream.token_index(positions[0])
+        has_no_weight = overlapping(state.corpus.tables.masked, range(token_index, token_index + 1))
+        why = "its turn has weight 0" if has_no_weight else "it is in no answer"
+        lines.append(f"masked: {why}, so as a target it is {IGNORED}")
     return lines
 
 

@@ -157,7 +157,10 @@ class Opener(QObject):
             if state.corpus.request and state.corpus.complete:
                 self._set_aside[_absolute(state.corpus.request.paths)] = state.recipe
             self._set_recipe(Recipe())  # first, or it would be tried on the new corpus
+        leaves_an_export = is_new and state.corpus.is_from_token_files
         state.set_corpus(corpus, continues=not is_new)
+        if leaves_an_export and state.spec.bos is False:  # that held for its tokens alone
+            state.change_spec(bos=None)
         if is_new and corpus.brought_recipe is not None:
             self._set_recipe(STORED_RECIPE.read(corpus.brought_recipe))
         elif is_new:
@@ -181,7 +184,7 @@ class Opener(QObject):
             self._state.change_spec(validation=0.0, split_at_document=False)
         given = attempt.wanted.overrides.keys() & SAMPLING_SETTINGS
         if "method" in given:  # it decides these too, as in a command
-            given |= {"stride", "truncate"}
+            given |= {"stride", "truncate", "trim"}
         self._state.change_spec(**{name: getattr(opened.spec, name) for name in given})
         if opened.position:
             self._state.change_spec(**asdict(opened.spec))

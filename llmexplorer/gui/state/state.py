@@ -11,6 +11,7 @@ from llmexplorer.core.base.problems import Fix
 from llmexplorer.core.corpus.corpus import Corpus
 from llmexplorer.core.corpus.words import whole_word_at
 from llmexplorer.core.plan.plan import Plan
+from llmexplorer.core.recipe.bos import is_bos_usual, with_bos_decided
 from llmexplorer.core.recipe.outcome import Outcome
 from llmexplorer.core.recipe.overriding import with_method
 from llmexplorer.core.recipe.settings import Recipe
@@ -83,6 +84,11 @@ class State(Presentation):
     @property
     def spec(self) -> SamplingSpec:
         return self._spec
+
+    @property
+    def spec_in_effect(self) -> SamplingSpec:
+        """Returns the settings with `bos` as this tokenizer has it, unless the user has chosen."""
+        return with_bos_decided(self._corpus, self._spec)
 
     @property
     def plan(self) -> Plan:
@@ -183,6 +189,8 @@ class State(Presentation):
 
     def change_spec(self, **changes: Any) -> None:
         """A stride that came with a method, and equals max_length, goes on following that."""
+        if changes.get("bos") is is_bos_usual(self._corpus):
+            changes["bos"] = None  # so that it goes on following the tokenizer
         spec = replace(self._spec, **changes)
         if "stride" in changes:
             came_with_method = "method" in changes and spec.by_document
@@ -200,11 +208,12 @@ class State(Presentation):
                 self._announce_sampling()
 
     def choose_method(self, method: str) -> None:
-        """Takes a method as the table of methods counts it. Sliding windows cannot truncate."""
+        """Takes a method as the table of methods counts it. What it cannot use goes off."""
         spec = with_method(self._spec, method)
         brings_stride = method == "document" and self._spec.method != method
         stride = {"stride": spec.stride} if brings_stride else {}
-        self.change_spec(method=method, truncate=spec.truncate and spec.by_document, **stride)
+        truncate, trim = spec.truncate and spec.by_document, spec.trim and method == "document"
+        self.change_spec(method=method, truncate=truncate, trim=trim, **stride)
 
     def apply_fix(self, fix: Fix) -> None:
         self.change_settings(fix.changes)
@@ -251,7 +260,7 @@ class State(Presentation):
             self.recipe_changed.emit()
             return
         self._recipe, outcome = recipe, self._runner.outcome
-        self._runner.follow(self._corpus, recipe, self._spec)
+        self._runner.follow(self._corpus, recipe, self.spec_in_effect)
         if self._runner.job.running and self._runner.outcome is outcome:
             self.recipe_changed.emit()  # the plan stays as it is until the job ends
         else:
@@ -263,8 +272,8 @@ class State(Presentation):
         self._announce_sampling()
 
     def _replan(self) -> None:
-        self._runner.follow(self._corpus, self._recipe, self._spec)
-        self._planner.follow(self._corpus, self._spec, self._runner.outcome)
+        self._runner.follow(self._corpus, self._recipe, self.spec_in_effect)
+        self._planner.follow(self._corpus, self.spec_in_effect, self._runner.outcome)
         self._move_cursor_along()
 
     def _take_plan(self) -> None:

@@ -20,7 +20,7 @@ DEFINITION = {
     "model": {"type": "WordLevel", "vocab": {"?": 0, "a": 1, "</s>": 2}, "unk_token": "?"},
 }
 ALONE = {"tokenizer.json": DEFINITION}
-WITH_CONFIG = ALONE | {"tokenizer_config.json": {"eos_token": "a"}}
+WITH_CONFIG = ALONE | {"tokenizer_config.json": {"eos_token": "a", "added_tokens_decoder": {}}}
 
 
 def hub_error(kind):
@@ -104,8 +104,22 @@ def test_a_chat_template_in_its_own_file_is_fetched_for_a_cached_model(
     hub.asked.clear()
     for _ in range(2):
         registry._loaded.clear()
-        assert get_tokenizer("some/model").chat_settings["chat_template"] == "{{ messages }}"
-    assert hub.asked == ["chat_template.jinja"]
+        settings = get_tokenizer("some/model").chat_settings
+        assert settings["chat_template"] == settings["tool_use_template"] == "{{ messages }}"
+    assert hub.asked == ["chat_template.jinja", "additional_chat_templates/tool_use.jinja"]
+
+
+def test_the_map_of_special_tokens_is_fetched_where_it_counts(put_in_cache, monkeypatch, write):
+    config = {"eos_token": "a", "chat_template": "x"}
+    put_in_cache("some/model", ALONE | {"tokenizer_config.json": config})
+
+    def download(name, file_name, revision):
+        assert file_name == "special_tokens_map.json"
+        path = f"hub/models--some--model/snapshots/{revision}/{file_name}"
+        return write(json.dumps({"eos_token": "?"}), path)
+
+    monkeypatch.setattr("huggingface_hub.hf_hub_download", download)
+    assert get_tokenizer("some/model").end_of_text == 0
 
 
 def test_a_model_without_a_chat_template_is_asked_for_it_once(hub, put_in_cache, caplog):

@@ -56,7 +56,8 @@ class Megatron(FlatFormat):
         """Documents stand apart as for the method `document`, each with its own end and BOS."""
         if spec.validation and recipe.split_by == "tokens" and not recipe.validation_from:
             spec = replace(spec, split_at_document=True)
-        outcome = yield from follow(Findings(corpus), recipe, replace(spec, method="document"))
+        apart = replace(spec, method="document")
+        outcome = yield from follow(Findings(corpus), recipe, apart, can_mask=False)
         return (yield from planning(corpus, spec, outcome))
 
     def dtype(self, corpus: Corpus) -> str:

@@ -18,7 +18,7 @@ from llmexplorer.core.sources.options import STORED_READING
 from llmexplorer.core.tokenizers.registry import is_a_name
 
 ENDING = ".llmx"
-FORMAT_VERSION = 2  # for a workspace with settings that release 1.0.0 would pass over
+FORMAT_VERSION = 3
 _FORMAT = "llmexplorer-workspace"
 
 
@@ -67,8 +67,17 @@ class View:
 
 _STORED_VIEW = Schema(
     View,
-    {"page": "Sampling", "tab": "Windows", "filled": "", "look": "ids", "zoom": 1.0},
-    {"compared": (), "vocabulary_size": 0, "training_step": 0, "note": ""},
+    {
+        "page": "Sampling",
+        "tab": "Windows",
+        "filled": "",
+        "look": "ids",
+        "zoom": 1.0,
+        "compared": (),
+        "vocabulary_size": 0,
+        "training_step": 0,
+        "note": "",
+    },
 )
 
 
@@ -108,10 +117,7 @@ def encode(workspace: Workspace, path: Path) -> bytes:
     """Returns the file's bytes. Paths in it are relative, so that it can travel with them."""
     request, folder = workspace.request, path.resolve().parent
     tokenizer = str(request.tokenizer)
-    uses_new_settings = STORED_READING.uses_added_keys(request.reading)
-    uses_new_settings |= STORED_SAMPLING.uses_added_keys(workspace.spec)
-    version = FORMAT_VERSION if uses_new_settings or not workspace.recipe.is_empty else 1
-    document: dict[str, Any] = {"format": _FORMAT, "format_version": version}
+    document: dict[str, Any] = {"format": _FORMAT, "format_version": FORMAT_VERSION}
     if request.paths:
         document["sources"] = [_relative(source, folder) for source in request.paths]
     else:
@@ -123,7 +129,7 @@ def encode(workspace: Workspace, path: Path) -> bytes:
     document["reading"] = STORED_READING.write(request.reading)
     if workspace.recipe != Recipe():
         portable = _with_paths(workspace.recipe, lambda path: _relative(Path(path), folder))
-        document["recipe"] = STORED_RECIPE.write(portable)
+        document["recipe"] = STORED_RECIPE.changed(portable)
     document["sampling"] = STORED_SAMPLING.write(workspace.spec)
     document["position"] = _STORED_POSITION.write(workspace.position)
     if view := workspace.view:

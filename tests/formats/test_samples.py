@@ -42,10 +42,11 @@ QUESTIONS = plain.documents_in(SOURCES / "questions.jsonl")
 STORY = (SOURCES / "story.txt").read_text()
 PARAGRAPHS = [plain.Document("story.txt", 0, text, {}) for text in STORY.strip().split("\n\n")]
 
-EIGHT = SamplingSpec(8, 8, drop_last=False)
-ANSWERS = SamplingSpec(16, 16, 2, drop_last=False, loss="answers")
+# Files that do not name `bos` were made without it.
+EIGHT = SamplingSpec(8, 8, drop_last=False, bos=False)
+ANSWERS = SamplingSpec(16, 16, 2, drop_last=False, bos=False, loss="answers")
 TRUNCATED = replace(ANSWERS, method="document", truncate=True, bos=True)
-CLEANED = SamplingSpec(8, 8, 2, seed=7, drop_last=False)
+CLEANED = SamplingSpec(8, 8, 2, seed=7, drop_last=False, bos=False)
 CLEANING = Recipe(
     keep_if="score >= 2",
     drop_if=("site = spam", "tokens < 6"),
@@ -212,7 +213,7 @@ WORKSPACES = {
     ),
     "view.llmx": Workspace(
         Request((), "gpt2"),
-        SamplingSpec(4, 2, validation=0.3),
+        SamplingSpec(4, 2, validation=0.3, bos=False),
         text="low lower lowest, new newer newest",
         text_name="Endings",
         view=View(

@@ -2,7 +2,7 @@
 
 What a stored file means must not depend on today's classes. So each kind of settings has a schema,
 which lists the stored keys and what it means when one is missing. A field that a class gains is
-not stored, and not looked for, until it is added to the schema's `added` keys.
+not stored, and not looked for, until the schema lists it.
 """
 
 from collections.abc import Callable, Mapping
@@ -15,21 +15,16 @@ T = TypeVar("T")
 @dataclass(frozen=True)
 class Schema(Generic[T]):
     make: Callable[..., T]
-    original: Mapping[str, Any]  # the keys of format version 1, always written
-    added: Mapping[str, Any] = field(default_factory=dict)  # written only where they differ
+    defaults: Mapping[str, Any]  # what a file means that lacks the key, so these never change
+    added: Mapping[str, Any] = field(default_factory=dict)
+    nullable: tuple[str, ...] = ()  # the keys that may also be null
 
-    @property
-    def defaults(self) -> dict[str, Any]:
-        return {**self.original, **self.added}
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "defaults", {**self.defaults, **self.added})
 
     def write(self, settings: T) -> dict[str, Any]:
-        """Returns plain values. Settings that use nothing new are stored as they always were."""
-        return {key: _plain(getattr(settings, key)) for key in self.original} | self.changed(
-            settings
-        )
-
-    def uses_added_keys(self, settings: T) -> bool:
-        return any(key in self.added for key in self.changed(settings))
+        """Returns every setting as a plain value."""
+        return {key: _plain(getattr(settings, key)) for key in self.defaults}
 
     def changed(self, settings: T) -> dict[str, Any]:
         """Returns the values that differ from the defaults."""
@@ -40,9 +35,10 @@ class Schema(Generic[T]):
         """Builds the settings from JSON that anyone may have edited. Unknown keys are ignored."""
         if not isinstance(values, dict):
             raise TypeError(f"{values!r} is not an object")
-        chosen = self.defaults
+        chosen = dict(self.defaults)
         for key in chosen.keys() & values.keys():
-            if not _is_like(values[key], chosen[key]):
+            is_left_open = values[key] is None and key in self.nullable
+            if not is_left_open and not _is_like(values[key], chosen[key]):
                 raise TypeError(f"{key} cannot be {values[key]!r}")
             chosen[key] = values[key]
         return self.make(**chosen)

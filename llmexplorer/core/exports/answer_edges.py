@@ -1,21 +1,38 @@
-"""Answers as edges: each one's start and stop in one ascending array, masked a span at a time."""
+"""Answers and masked turns as edges: each one's start and stop in one ascending array."""
+
+from collections.abc import Iterable
 
 import numpy as np
 
 from llmexplorer.core.base.arrays import Flags, Indices
-from llmexplorer.core.corpus.corpus import Corpus
 from llmexplorer.core.sampling.runs import counting
 from llmexplorer.core.sampling.stream import Stream
+from llmexplorer.core.sampling.windows import Spans
 
 
 def edges_within(edges: Indices, starts: Indices, lengths: Indices) -> Indices:
     """Returns the edges that the answers have once these stretches are laid end to end."""
-    firsts = edges[1::2].searchsorted(starts, "right")
-    counts = (edges[::2].searchsorted(starts + lengths) - firsts).clip(min=0)
+    firsts, counts = _touched(edges, starts, starts + lengths)
     homes = np.repeat(np.arange(len(starts)), counts)[:, None]
     inside = edges.reshape(-1, 2)[counting(firsts, counts)] - starts[homes]
     moved: Indices = inside.clip(0, lengths[homes]) + (np.cumsum(lengths) - lengths)[homes]
     return moved.reshape(-1)
+
+
+def edges_touched(edges: Indices, span_blocks: Iterable[Spans]) -> Indices:
+    """Returns the edges of only those answers that have an input or a target in these spans."""
+    is_touched = np.zeros(len(edges) // 2, np.bool_)
+    for spans in span_blocks:
+        is_touched[counting(*_touched(edges, spans.starts, spans.starts + spans.lengths + 1))] = (
+            True
+        )
+    return edges[is_touched.repeat(2)]
+
+
+def _touched(edges: Indices, starts: Indices, stops: Indices) -> tuple[Indices, Indices]:
+    """Returns the first answer that each stretch overlaps, and how many it does."""
+    firsts = edges[1::2].searchsorted(starts, "right")
+    return firsts, (edges[::2].searchsorted(stops) - firsts).clip(min=0)
 
 
 def flags_within(edges: Indices, starts: Indices, lengths: Indices) -> Flags:
@@ -28,10 +45,12 @@ def edges_of_flags(flags: Flags) -> Indices:
     return np.flatnonzero(np.diff(flags, prepend=False, append=False))
 
 
-def edges_in_stream(corpus: Corpus, stream: Stream) -> Indices:
-    """Returns the answers in positions. An added token counts as the one that stands for it."""
-    edges = np.asarray(corpus.tables.answers.view(np.int64))
-    if stream.is_whole:
-        return edges
-    breaks = stream.breaks(range(len(stream)))
+def edges_in_stream(edges: Indices, stream: Stream, positions: range) -> Indices:
+    """Returns edges of the corpus as they lie in these positions, counted from the first.
+
+    An added token counts as the one that stands for it.
+    """
+    if not len(edges) or not positions:
+        return edges[:0]
+    breaks = stream.breaks(positions)
     return edges_within(edges, stream.token_indices(breaks[:-1]), np.diff(breaks))

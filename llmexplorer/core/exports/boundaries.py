@@ -1,6 +1,6 @@
 """What an export's tokens do not tell: where documents end, answers lie and `bos` added a token.
 
-A templated record is one document, however many such tokens it holds, and even if it has none.
+A record is one document, however many end-of-text tokens it holds, and even if it has none.
 """
 
 import base64
@@ -12,6 +12,7 @@ import numpy as np
 from llmexplorer.core.base.arrays import BLOCK_VALUES, Indices, blocks
 from llmexplorer.core.base.errors import ExplorerError
 from llmexplorer.core.corpus.corpus import Corpus
+from llmexplorer.core.exports.answer_edges import edges_in_stream
 from llmexplorer.core.exports.meta import Meta
 from llmexplorer.core.sampling.stream import Stream
 from llmexplorer.core.sampling.windows import Windows
@@ -19,9 +20,11 @@ from llmexplorer.core.sampling.windows import Windows
 KEY = "document_lengths"
 # These count from the side's first token.
 ANSWERS = "answer_edges"  # each answer's start and stop
+MASKED = "masked_edges"  # the same for each turn that is never a target
 BOS = "bos_positions"
 CUT_OFF = "cut_off_edges"  # the start and stop of each text that truncation left out
-LISTS = (KEY, ANSWERS, BOS, CUT_OFF)
+MARKS = (ANSWERS, MASKED)
+LISTS = (KEY, *MARKS, BOS, CUT_OFF)
 
 
 def packed(ascending: Indices) -> str:
@@ -42,10 +45,20 @@ def unpacked(side: Meta, key: str) -> Indices | None:
         raise ExplorerError(f"The export is damaged: its {key} cannot be read.") from None
 
 
+def marks_on(corpus: Corpus, stream: Stream, side: Windows) -> dict[str, Indices]:
+    """Returns the edges of a side's answers and masked turns, if the corpus has such."""
+    positions = range(side.first_token, side.end_token)
+    return {
+        key: edges_in_stream(table.view(np.int64), stream, positions)
+        for key, table in [(ANSWERS, corpus.tables.answers), (MASKED, corpus.tables.masked)]
+        if len(table)
+    }
+
+
 def describe_side(corpus: Corpus, stream: Stream, side: Windows) -> Meta:
-    """Returns a side's place in its stream and, where they are needed, its documents' lengths."""
+    """Returns a side's place in its stream and those lists that its tokens do not tell."""
     description: Meta = {"first_token": side.first_token, "token_count": side.token_count}
-    if corpus.facts.is_templated:
+    if corpus.facts.ends_are_unmarked:
         ends = stream.document_ends
         first, stop = ends.searchsorted([side.first_token, side.end_token], "right")
         description[KEY] = packed(ends[first:stop] - side.first_token)
@@ -55,15 +68,15 @@ def describe_side(corpus: Corpus, stream: Stream, side: Windows) -> Meta:
         added = starts[np.concatenate([stream.is_added(part) for part in parts])]
         added -= side.first_token
         description[BOS] = packed(added)
-    return description
+    return description | {key: packed(own) for key, own in marks_on(corpus, stream, side).items()}
 
 
-def stored_document_ends(sides: Iterable[Meta]) -> Indices | None:
-    """Returns the ends of the documents of these sides laid end to end, if they were stored."""
-    ends, before = [], 0
+def joined(sides: Iterable[Meta], key: str) -> Indices | None:
+    """Returns one list for these sides laid end to end, if it was stored."""
+    edges, before = [], 0
     for side in sides:
-        if (own := unpacked(side, KEY)) is None:
+        if (own := unpacked(side, key)) is None:
             return None
-        ends.append(before + own)
+        edges.append(before + own)
         before += side["token_count"]
-    return np.concatenate(ends)
+    return np.concatenate(edges)

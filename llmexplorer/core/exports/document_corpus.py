@@ -70,7 +70,7 @@ def _tokenize(
         builder.facts(),
         sources=[{"name": e.name, "bytes": e.bytes, "sha256": e.sha256} for e in listed.files],
         report=report,
-        made_with=STORED_SAMPLING.write(spec_of(meta)),
+        made_with=STORED_SAMPLING.write(replace(spec_of(meta), bos=None)),  # text has none yet
         stored_cut=cut,
     )
 

@@ -23,6 +23,7 @@ from llmexplorer.core.exports.file_names import name_in_folder
 from llmexplorer.core.exports.format import Export, Format, PlannedFile, SideWriter
 from llmexplorer.core.exports.manifest import Manifest
 from llmexplorer.core.exports.meta import Meta
+from llmexplorer.core.exports.text_marks import describe_marks
 from llmexplorer.core.plan.checks import find_problems_without_windows
 from llmexplorer.core.sources.report import MOST_KEYS_NAMED
 
@@ -83,7 +84,7 @@ class DocumentFormat(Format):
     def own_meta(self, export: Export) -> Meta:
         corpus, end_of_text = export.corpus, export.corpus.tokenizer.end_of_text
         is_separated = end_of_text is not None
-        if corpus.facts.is_templated:
+        if corpus.facts.ends_are_unmarked:
             is_separated = bool(corpus.tokens[corpus.document(0).stop - 1] == end_of_text)
         return {
             "fields": {stored: name for name, stored in stored_names(corpus).items()},
@@ -93,13 +94,13 @@ class DocumentFormat(Format):
 
     def prepare(self, export: Export, split: str, meta: Meta) -> Work[SideWriter]:
         stream, side = export.plan.stream, export.sides[split]
-        yield from ()
+        marks = yield from describe_marks(export.corpus, stream, side)
         description = {
             "first_token": side.first_token,
             "token_count": side.token_count,
             "documents": len(stream.document_edges(range(side.first_token, side.end_token))) - 1,
         }
-        return SideWriter(description, partial(self._write, export))
+        return SideWriter(description | marks, partial(self._write, export))
 
     def _write(
         self, export: Export, file: IO[bytes], planned: PlannedFile
@@ -151,8 +152,8 @@ def _losses(corpus: Corpus) -> Iterator[str]:
         )
     if corpus.facts.is_templated:
         yield (
-            "Each text is written as its template spells it. The fields that went into it, and "
-            "which parts of it are answers, are not stored."
+            "Each text is written as its template spells it. The fields that went into it are "
+            "not stored, and only the manifest says which parts of it are answers."
         )
     if keys := corpus.facts.report.unkept_keys:
         named = ", ".join(map(repr, keys[:MOST_KEYS_NAMED]))

@@ -35,25 +35,33 @@ def document_count(stream: Stream) -> int:
     return int(stream.document_ends.searchsorted(len(stream))) + bool(len(stream))
 
 
-def rows_in(corpus: Corpus, stream: Stream, span: range) -> Iterator[tuple[DocumentRows, int]]:
-    """Yields some documents at a time, and how many tokens they have."""
+def document_blocks(stream: Stream, span: range) -> Iterator[Indices]:
+    """Yields the edges of some documents at a time."""
     edges, first = stream.document_edges(span), 0
-    record_starts = np.ascontiguousarray(corpus.tables.texts["token"])
-    columns = {stored: corpus.column(name) for name, stored in stored_names(corpus).items()}
     while first < len(edges) - 1:
         last = int(edges.searchsorted(edges[first] + _TOKENS_AT_ONCE, "right")) - 1
         last = max(first + 1, min(last, first + _DOCUMENTS_AT_ONCE))
-        some = edges[first : last + 1]
+        yield edges[first : last + 1]
+        first = last
+
+
+def rows_in(corpus: Corpus, stream: Stream, span: range) -> Iterator[tuple[DocumentRows, int]]:
+    """Yields some documents at a time, and how many tokens they have."""
+    record_starts = np.ascontiguousarray(corpus.tables.texts["token"])
+    columns = {stored: corpus.column(name) for name, stored in stored_names(corpus).items()}
+    for some in document_blocks(stream, span):
         ids = np.asarray(stream.read(range(int(some[0]), int(some[-1]))))
         records = record_starts.searchsorted(stream.token_indices(some[:-1]), "right") - 1
         fields = {name: each.values(records) for name, each in columns.items()}
         yield DocumentRows(_texts(corpus, ids, some - some[0]), fields), len(ids)
-        first = last
 
 
 def _texts(corpus: Corpus, ids: Ids, edges: Indices) -> list[str]:
     tokenizer, vocabulary = corpus.tokenizer, corpus.tokenizer.vocabulary
-    starts, stops = edges[:-1], edges[1:] - (ids[edges[1:] - 1] == tokenizer.end_of_text)
+    starts, stops = edges[:-1], edges[1:]
+    # A text that ends in end-of-text gets no second when it is read, so of two, both are text.
+    is_doubled = (stops - starts > 1) & (ids[(stops - 2).clip(min=0)] == tokenizer.end_of_text)
+    stops = stops - ((ids[stops - 1] == tokenizer.end_of_text) & ~is_doubled)
     if not tokenizer.lossless:
         bounds = zip(starts.tolist(), stops.tolist(), strict=True)
         return [tokenizer.decode(ids[start:stop].tolist()) for start, stop in bounds]

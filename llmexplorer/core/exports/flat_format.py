@@ -15,7 +15,7 @@ from llmexplorer.core.base.work import Work
 from llmexplorer.core.corpus.corpus import Corpus
 from llmexplorer.core.exports.added_bos import without_added_bos
 from llmexplorer.core.exports.bare_ids import with_indexed_documents
-from llmexplorer.core.exports.boundaries import describe_side, stored_document_ends
+from llmexplorer.core.exports.boundaries import ANSWERS, KEY, MASKED, describe_side, joined
 from llmexplorer.core.exports.format import (
     Contents,
     Export,
@@ -28,6 +28,9 @@ from llmexplorer.core.exports.id_range import first_id_fault
 from llmexplorer.core.exports.manifest import Manifest
 from llmexplorer.core.exports.meta import CUT, Meta, spec_of
 from llmexplorer.core.plan.checks import find_problems_without_windows, share_that_gives
+from llmexplorer.core.plan.plan import Plan, plan_with
+from llmexplorer.core.recipe.settings import Recipe
+from llmexplorer.core.sampling.spec import SamplingSpec
 from llmexplorer.core.tokenizers.base import Tokenizer
 from llmexplorer.core.tokenizers.registry import get_tokenizer
 
@@ -50,6 +53,9 @@ class FlatFormat(TokenFormat, TokenFileReader):
     @abstractmethod
     def trainer_problems(self, export: Export) -> list[Problem]:
         """Returns what the trainer would stumble over."""
+
+    def plan(self, corpus: Corpus, recipe: Recipe, spec: SamplingSpec) -> Work[Plan]:
+        return plan_with(corpus, recipe, spec, can_mask=False)
 
     def opening_code(self, path: Path, dtype: str) -> str:
         """Returns an expression that maps one file."""
@@ -89,11 +95,13 @@ class FlatFormat(TokenFormat, TokenFileReader):
     def read_folder(self, listed: Manifest) -> Contents:
         paths = [path for path in listed.paths() if path.suffix == self.ending]
         streams = [self.read_file(path, None) for path in paths]
-        ends = stored_document_ends(listed.meta["splits"].values())
-        contents = Contents(streams, spec_of(listed.meta), [], ends, listed.meta.get(CUT))
+        sides = listed.meta["splits"].values()
+        ends, answers, masked = (joined(sides, key) for key in (KEY, ANSWERS, MASKED))
+        cut = listed.meta.get(CUT)
+        contents = Contents(streams, spec_of(listed.meta), [], ends, cut, answers, masked)
         if ends is None:
             contents = with_indexed_documents(contents)
-        return without_added_bos(contents, listed.meta["splits"].values())
+        return without_added_bos(contents, sides)
 
     def loading_code(self, export: Export, files: list[Path]) -> str:
         dtype = self.dtype(export.corpus)

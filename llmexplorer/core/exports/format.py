@@ -19,7 +19,9 @@ from llmexplorer.core.exports.file_names import TRAIN, VALIDATION
 from llmexplorer.core.exports.manifest import Manifest
 from llmexplorer.core.exports.meta import Meta
 from llmexplorer.core.exports.stream_tokens import StreamTokens
+from llmexplorer.core.plan.answers import corpus_edges_in_loss
 from llmexplorer.core.plan.plan import Plan, plan_with
+from llmexplorer.core.plan.rows import has_masks
 from llmexplorer.core.recipe.settings import Recipe
 from llmexplorer.core.sampling.spec import SamplingSpec
 from llmexplorer.core.sampling.windows import Windows
@@ -71,9 +73,14 @@ class Export:
         return StreamTokens(self.plan.stream, self.laid_out)
 
     @cached_property
-    def answer_edges(self) -> Indices:
-        """Where each answer starts and stops in the stream."""
-        return edges_in_stream(self.corpus, self.plan.stream)
+    def loss_edges(self) -> Indices:
+        """Where each stretch of the stream that counts in the loss starts and stops."""
+        edges, stream = corpus_edges_in_loss(self.corpus, self.plan.spec.loss), self.plan.stream
+        return edges_in_stream(edges, stream, range(len(stream)))
+
+    @property
+    def has_masks(self) -> bool:
+        return has_masks(self.corpus, self.plan.spec)
 
     @property
     def sides(self) -> dict[str, Windows]:
@@ -119,6 +126,7 @@ class Contents:
     document_ends: Indices | None = None  # None: after each end-of-text token
     cut: int | None = None  # where validation starts, if the share does not tell
     answer_edges: Indices | None = None  # each answer's start and stop
+    masked_edges: Indices | None = None  # the same for the turns that are never targets
     is_indexed: bool = False  # the ends are an index's, and may well be at end-of-text tokens
     span_order: Indices | None = None  # where the text is just some stored spans, end to end
 

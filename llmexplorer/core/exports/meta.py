@@ -12,11 +12,14 @@ from llmexplorer.core.plan.plan import Plan
 from llmexplorer.core.sampling.spec import STORED_SAMPLING, SamplingSpec
 from llmexplorer.core.sources.options import STORED_READING
 
-FORMAT_VERSION = 1
-RECIPE_VERSION = 2  # with positions or a stored cut, which a reader of version 1 would pass over
-SPANS_VERSION = 3  # with padding or masks, which an earlier reader would take for sliding windows
+FORMAT_VERSION = 4
 CUT = "validation_cut"
+HAS_MASKED_TURNS = "has_masked_turns"
 _REQUIRED = {"format": str, "tokenizer": str, "vocab_size": int, "export_id": str, "sources": list}
+_REQUIRED_SAMPLING = (  # every version has these
+    *("max_length", "stride", "batch_size", "shuffle", "seed", "drop_last"),
+    *("validation", "split_at_document"),
+)
 Meta = dict[str, Any]
 
 
@@ -55,13 +58,13 @@ def checked(meta: object, path: Path) -> Meta:
     """Returns `meta` if it is ours, of a version that we know, and has sensible settings."""
     if not isinstance(meta, dict) or not isinstance(meta.get("format_version"), int):
         raise ExplorerError(f"{path} is not an llmexplorer export: it has no meta of ours.")
-    if meta["format_version"] > SPANS_VERSION:
+    if meta["format_version"] > FORMAT_VERSION:
         raise ExplorerError(
             f"{path} has format version {meta['format_version']}, from a newer llmexplorer. "
-            f"This one reads up to version {SPANS_VERSION}: upgrade it."
+            f"This one reads up to version {FORMAT_VERSION}: upgrade it."
         )
     lacking = [key for key, kind in _REQUIRED.items() if not isinstance(meta.get(key), kind)]
-    lacking += [key for key in STORED_SAMPLING.original if key not in meta]
+    lacking += [key for key in _REQUIRED_SAMPLING if key not in meta]
     if lacking:
         raise ExplorerError(f"{path} is damaged: its meta lacks {lacking[0]!r}.")
     try:
@@ -73,6 +76,11 @@ def checked(meta: object, path: Path) -> Meta:
 
 def spec_of(meta: Meta) -> SamplingSpec:
     return STORED_SAMPLING.read(meta)
+
+
+def has_masks(meta: Meta) -> bool:
+    """Tells whether some of the stored tokens are left out of the loss."""
+    return spec_of(meta).loss != "all" or bool(meta.get(HAS_MASKED_TURNS))
 
 
 def has_validation(meta: Meta) -> bool:

@@ -7,7 +7,7 @@ import numpy as np
 from llmexplorer.core.base.work import Work
 from llmexplorer.core.exports.format import Export
 from llmexplorer.core.exports.manifest import hash_file
-from llmexplorer.core.exports.meta import CUT, RECIPE_VERSION, SPANS_VERSION, Meta
+from llmexplorer.core.exports.meta import CUT, Meta
 from llmexplorer.core.plan.plan import Plan
 from llmexplorer.core.recipe.settings import STORED_RECIPE, Recipe
 from llmexplorer.core.sources.listing import list_sources
@@ -23,13 +23,8 @@ def recipe_record(export: Export) -> Work[Meta]:
             if name in steps:
                 steps[name] = yield from _named_and_hashed(steps[name])
         record["recipe"] = steps
-    has_own_cut = plan.validation and not _share_gives_the_cut(plan)
-    if has_own_cut:
+    if plan.validation and not _share_gives_the_cut(plan):
         record[CUT] = plan.training.token_count
-    if has_own_cut or export.settings.format.stores_positions(export):
-        record["format_version"] = RECIPE_VERSION
-    if export.settings.format.has_windows and (plan.spec.by_document or plan.spec.loss != "all"):
-        record["format_version"] = SPANS_VERSION
     return record
 
 

@@ -18,7 +18,7 @@ from llmexplorer.core.exports import boundaries, origin_table
 from llmexplorer.core.exports.file_names import TRAIN, name_in_folder, validation_sibling
 from llmexplorer.core.exports.format import Contents, Export, PlannedFile, SideWriter, TokenFormat
 from llmexplorer.core.exports.manifest import Manifest
-from llmexplorer.core.exports.meta import Meta, checked, mixed_up, sealed
+from llmexplorer.core.exports.meta import HAS_MASKED_TURNS, Meta, checked, mixed_up, sealed
 from llmexplorer.core.exports.pt_file import StreamedTensor, read_pt, write_pt
 from llmexplorer.core.exports.rows_to_text import join_sides, text_of_side
 from llmexplorer.core.exports.side_record import record_size, side_record
@@ -35,7 +35,7 @@ MOST_SHARDS = 20_000
 MOST_SORTED_ROWS = 8_000_000  # whose starts are sorted in memory, as a shard's may be
 _MOST_SOURCES_IN_A_SHARD = 8  # more are listed once, in the manifest
 # The zip, the pickle and a meta without sources take about the first, and at most the second.
-_USUAL_CONTAINER_BYTES, _MOST_CONTAINER_BYTES = 2100, 2600
+_USUAL_CONTAINER_BYTES, _MOST_CONTAINER_BYTES = 2350, 2850
 
 
 @dataclass(frozen=True)
@@ -85,7 +85,8 @@ class RowFormat(TokenFormat):
 
     def own_meta(self, export: Export) -> Meta:
         padding = export.corpus.tokenizer.end_of_text or 0
-        return {PADDING: padding} if export.plan.spec.by_document else {}
+        meta = {HAS_MASKED_TURNS: bool(len(export.corpus.tables.masked))}
+        return {**meta, PADDING: padding} if export.plan.spec.by_document else meta
 
     def holds_whole_sides(self, export: Export) -> bool:
         """Tells whether a file has all of its side's tokens, so that none need go into its meta."""
@@ -237,7 +238,7 @@ def _recipe_bytes(export: Export) -> int:
 def _bytes_for_spans(export: Export) -> int:
     """Returns about what the containers of the tensors for spans and masks take."""
     spec = export.plan.spec
-    return 1100 * spec.by_document + 300 * (spec.loss != "all") + 300 * spec.bos
+    return 1100 * spec.by_document + 300 * export.has_masks + 300 * bool(spec.bos)
 
 
 def _sources_in_shards(export: Export) -> list[dict[str, Any]]:

@@ -14,7 +14,14 @@ from llmexplorer.core.exports.added_bos import without_tokens
 from llmexplorer.core.exports.answer_edges import edges_of_flags, edges_within
 from llmexplorer.core.exports.file_names import VALIDATION
 from llmexplorer.core.exports.format import Contents, TokenStream
-from llmexplorer.core.exports.meta import CUT, Meta, has_validation, spec_of
+from llmexplorer.core.exports.meta import (
+    CUT,
+    HAS_MASKED_TURNS,
+    Meta,
+    has_masks,
+    has_validation,
+    spec_of,
+)
 from llmexplorer.core.exports.partial_cause import why_partial
 from llmexplorer.core.exports.stored_rows import StoredSide
 from llmexplorer.core.sampling.batches import IGNORED, cell_positions
@@ -39,6 +46,7 @@ def join_sides(meta: Meta, sides: list[Contents]) -> Contents:
             joined(training.document_ends, validation.document_ends),
             count if CUT in meta else None,
             joined(training.answer_edges, validation.answer_edges),
+            joined(training.masked_edges, validation.masked_edges),
         )
     if has_validation(meta) and meta.get("split") != VALIDATION:
         sides[0].warnings.append(Problem(Kind.PARTIAL_EXPORT, "Only the training side is shown."))
@@ -60,15 +68,22 @@ def text_of_side(path: Path, rows: StoredSide, side: Meta) -> Contents:
         return _whole_side(path, rows, side, spec)
     cause = why_partial(rows, side)
     spec, length, spans = replace(spec, bos=False), spec.max_length + 1, _StoredSpans(rows)
-    if spec.by_document or spec.loss != "all" or spec.shuffle or spec.stride > length:
-        return _scattered(path, spans, spec, cause)
+    if spec.by_document or has_masks(rows.meta) or spec.shuffle or spec.stride > length:
+        return _scattered(path, spans, side, spec, cause)
     span = range(int(spans.starts[0]), int(spans.starts[-1]) + length)
     stream = TokenStream(path, spans.in_text_order(spans.starts, span, []), len(span))
     warning = (
         f"This export holds only the tokens {span[0]:,} to {span[-1]:,} of its corpus. {cause}"
     )
     partial = Problem(Kind.PARTIAL_EXPORT, warning, facts={"rows": len(rows)})
-    return Contents([stream], spec, [partial])
+    answers = _listed_within(side, boundaries.ANSWERS, spans.starts[:1], np.array([len(span)]))
+    return Contents([stream], spec, [partial], answer_edges=answers)
+
+
+def _listed_within(side: Meta, key: str, starts: Indices, lengths: Indices) -> Indices | None:
+    """Returns a stored list of edges, for a text that is these stretches end to end."""
+    edges = boundaries.unpacked(side, key)
+    return None if edges is None else edges_within(edges, starts - side["first_token"], lengths)
 
 
 def _whole_side(path: Path, rows: StoredSide, side: Meta, spec: SamplingSpec) -> Contents:
@@ -80,13 +95,14 @@ def _whole_side(path: Path, rows: StoredSide, side: Meta, spec: SamplingSpec) ->
         spans = _StoredSpans(rows)
         starts = closed_up(spans.starts - side["first_token"])
         stream = spans.in_text_order(starts, span, side["unused_ids"])
-    ends, answers, bos = (
+    ends, answers, masked, bos = (
         None if (stored := boundaries.unpacked(side, key)) is None else closed_up(stored)
-        for key in (boundaries.KEY, boundaries.ANSWERS, boundaries.BOS)
+        for key in (boundaries.KEY, *boundaries.MARKS, boundaries.BOS)
     )
     lost = side["token_count"] - len(span)
     warnings = [_truncated(lost)] if lost else []
-    contents = Contents([TokenStream(path, stream, len(span))], spec, warnings, ends, None, answers)
+    streams = [TokenStream(path, stream, len(span))]
+    contents = Contents(streams, spec, warnings, ends, None, answers, masked)
     return contents if bos is None else without_tokens(contents, bos)
 
 
@@ -118,7 +134,9 @@ def _closing_up(cut_off: Indices | None) -> Callable[[Indices], Indices]:
     return closed_up
 
 
-def _scattered(path: Path, spans: "_StoredSpans", spec: SamplingSpec, cause: str) -> Contents:
+def _scattered(
+    path: Path, spans: "_StoredSpans", side: Meta, spec: SamplingSpec, cause: str
+) -> Contents:
     """Returns a text that is just the spans, with settings that make the same rows of it."""
     length, order = spec.max_length + 1, np.arange(len(spans.starts))
     if spec.method == "pack":  # best fit fills some of its windows as it filled them among all
@@ -140,8 +158,15 @@ def _scattered(path: Path, spans: "_StoredSpans", spec: SamplingSpec, cause: str
     contents = Contents([stream], spec, [partial], span_order=order)
     if spec.by_document or spec.loss != "all":
         contents.document_ends = np.cumsum(spans.sizes[order])
-    if spec.loss != "all":
-        contents.answer_edges = spans.answer_edges(order)
+    contents.answer_edges, contents.masked_edges = (
+        _listed_within(side, key, spans.starts[order], spans.sizes[order])
+        for key in boundaries.MARKS
+    )
+    if spec.loss != "all" and contents.answer_edges is None:
+        contents.answer_edges = spans.edges_in_loss(order)
+    if spans.rows.meta.get(HAS_MASKED_TURNS) and contents.masked_edges is None:
+        # A lone shard does not say why a target is out of the loss, so each such one stays out.
+        contents.masked_edges = np.concatenate([[0], spans.edges_in_loss(order), [stream.count]])
     return contents
 
 
@@ -172,7 +197,7 @@ class _StoredSpans:
     def end_to_end(self, order: Indices) -> Iterator[Ids]:
         return map(self._ids, self._in_blocks(order))
 
-    def answer_edges(self, order: Indices) -> Indices:
+    def edges_in_loss(self, order: Indices) -> Indices:
         """Returns the edges of what the targets do not mask, with the spans in this order."""
         edges, before = [], 0
         for rows in self._in_blocks(np.arange(len(self.rows))):

@@ -1,7 +1,7 @@
 """The bytes of the end-of-text tokens that were added between texts, and so are not text.
 
-IDs cannot tell those from markers that the text spelt out. As a rule a lone plain text has only
-its own and anything else only added ones; an export stores the number where that is untrue.
+IDs cannot tell those from markers that the text spelt out, so an export stores the number. In one
+that does not, a lone plain text has only its own, and anything else only added ones.
 """
 
 from typing import Any
@@ -16,14 +16,9 @@ _KEY = "separator_bytes"
 def to_store(corpus: Corpus, stream: Stream) -> dict[str, int]:
     facts = corpus.facts
     added = max(0, facts.totals[1] - facts.text_bytes)
-    markers = len(corpus.tables.document_ends)
     if not stream.is_whole:
-        return {_KEY: added * len(stream.document_ends) // max(1, markers)}
-    if facts.is_templated or added != added_bytes(
-        {"sources": facts.sources}, corpus.tokenizer, markers
-    ):
-        return {_KEY: added}
-    return {}
+        added = added * len(stream.document_ends) // max(1, len(corpus.tables.document_ends))
+    return {_KEY: added}
 
 
 def added_bytes(meta: dict[str, Any], tokenizer: Tokenizer, markers: int) -> int:

@@ -2,14 +2,13 @@
 
 import numpy as np
 
-from llmexplorer.core.base.arrays import Indices
+from llmexplorer.core.base.arrays import Indices, blocks
 from llmexplorer.core.exports import boundaries
-from llmexplorer.core.exports.answer_edges import edges_within
+from llmexplorer.core.exports.answer_edges import edges_touched
 from llmexplorer.core.exports.format import Export
 from llmexplorer.core.exports.meta import Meta
 from llmexplorer.core.exports.stream_tokens import StreamTokens
 from llmexplorer.core.sampling.batches import Batches
-from llmexplorer.core.sampling.spec import STORED_SAMPLING
 from llmexplorer.core.sampling.windows import Ranges, Windows
 
 MOST_UNUSED_IDS = 65_536
@@ -19,12 +18,9 @@ _BYTES_PER_NUMBER = 2.2  # of a list, compressed and then spelt out
 def side_record(export: Export, split: str, batches: Batches, has_all_tokens: bool) -> Meta:
     """`has_all_tokens` says that the file holds the side's tokens, whether in a row or not."""
     side, stream = batches.windows, export.plan.stream
-    record = {**boundaries.describe_side(export.corpus, stream, side), "unused_ids": None}
     if len(export.batches(split)) < side.batch_count:
-        is_new = STORED_SAMPLING.uses_added_keys(side.spec)  # released files have the lengths
-        return {
-            key: each for key, each in record.items() if not is_new or key not in boundaries.LISTS
-        }
+        return _range_record(export, split, batches)
+    record = {**boundaries.describe_side(export.corpus, stream, side), "unused_ids": None}
     first = side.first_token
     edges = stream.document_edges(range(first, side.end_token))
     cut_off = _cut_off(side, edges[:0] if has_all_tokens else edges)
@@ -32,36 +28,40 @@ def side_record(export: Export, split: str, batches: Batches, has_all_tokens: bo
         record[boundaries.CUT_OFF] = boundaries.packed(np.column_stack(cut_off).ravel() - first)
     if side.spec.by_document and _ends_are_unmarked(export):
         record[boundaries.KEY] = boundaries.packed(edges[1:] - first)
-    if _keeps_answers(export):
-        own = edges_within(export.answer_edges, np.array([first]), np.array([side.token_count]))
-        record[boundaries.ANSWERS] = boundaries.packed(own)
     if not has_all_tokens:
         record["unused_ids"] = _unused_ids(export.tokens, batches, cut_off)
     return record
 
 
+def _range_record(export: Export, split: str, batches: Batches) -> Meta:
+    """A range of batches lists only the answers and masked turns that its rows have."""
+    side, first = batches.windows, batches.windows.first_token
+    record: Meta = {"first_token": first, "token_count": side.token_count, "unused_ids": None}
+    rows = side.rows_of(export.batches(split))
+    for key, edges in boundaries.marks_on(export.corpus, export.plan.stream, side).items():
+        span_blocks = map(batches.spans, blocks(rows, side.spec.max_length))
+        record[key] = boundaries.packed(edges_touched(edges + first, span_blocks) - first)
+    return record
+
+
 def record_size(export: Export, split: str) -> int:
     """Returns about how many bytes the lists take that documents, masks and `bos` need."""
-    side, ends = export.sides[split], export.plan.stream.document_ends
-    is_whole = len(export.batches(split)) == side.batch_count
-    if not is_whole or not STORED_SAMPLING.uses_added_keys(side.spec):
-        return 0
+    side, ends, corpus = export.sides[split], export.plan.stream.document_ends, export.corpus
     first, stop = ends.searchsorted([side.first_token, side.end_token], "right").tolist()
-    answers = len(export.corpus.tables.answers) / max(1, export.corpus.document_count)
-    each = _ends_are_unmarked(export) + (side.spec.bos and side.spec.by_document) + 2 * answers
+    marked = len(corpus.tables.answers) + len(corpus.tables.masked)
+    each = 2 * marked / max(1, corpus.document_count)
+    if len(export.batches(split)) < side.batch_count:
+        each *= len(export.batches(split)) / side.batch_count
+    else:
+        each += _ends_are_unmarked(export) + bool(side.spec.bos)
     return int(_BYTES_PER_NUMBER * each * (stop - first))
-
-
-def _keeps_answers(export: Export) -> bool:
-    spec, has_answers = export.plan.spec, bool(len(export.corpus.tables.answers))
-    return spec.loss != "all" or (has_answers and STORED_SAMPLING.uses_added_keys(spec))
 
 
 def _ends_are_unmarked(export: Export) -> bool:
     """Tells whether a document may end without an end-of-text token."""
     plan = export.plan
     is_cut_by_characters = plan.outcome and plan.outcome.recipe.split_by == "characters"
-    return bool(export.corpus.facts.is_templated or plan.spec.truncate or is_cut_by_characters)
+    return bool(export.corpus.facts.ends_are_unmarked or plan.spec.truncate or is_cut_by_characters)
 
 
 def _cut_off(side: Windows, edges: Indices) -> Ranges:

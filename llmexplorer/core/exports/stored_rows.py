@@ -16,7 +16,7 @@ from llmexplorer.core.base.arrays import Ids, Indices, blocks
 from llmexplorer.core.base.errors import ExplorerError
 from llmexplorer.core.base.work import Progress, Work
 from llmexplorer.core.exports import origin_table
-from llmexplorer.core.exports.meta import Meta, is_as_sealed, spec_of
+from llmexplorer.core.exports.meta import Meta, has_masks, is_as_sealed, spec_of
 from llmexplorer.core.exports.stored_spans import FIRST_SPANS, SPANS, misshapen_row
 from llmexplorer.core.sampling.batches import position_ids
 from llmexplorer.core.sampling.runs import counting
@@ -37,7 +37,7 @@ class StoredRows(ABC):
         self.max_length: int = meta["max_length"]
         self._content = content
         self.starts: Indices = self._array("starts", ["int64"], (None,))
-        self.spec = spec_of(meta)
+        self.spec, self.has_masks = spec_of(meta), has_masks(meta)
         self._span_tensors: list[Indices] = []
         if self.spec.by_document:
             lines = self._array(SPANS, ["int64"], (None, 2))
@@ -75,6 +75,10 @@ class StoredRows(ABC):
     @property
     def span_count(self) -> int:
         return len(self._span_tensors[0]) if self._span_tensors else len(self)
+
+    def row_ids(self, row: int) -> Indices:
+        """Returns a row's spans end to end, each with the token after it."""
+        return self.span_ids(self._span_numbers(np.array([row])))
 
     def position_ids(self, rows: Indices) -> Indices:
         """Returns fresh int64 rows that count from 0 in each span, and in the padding."""
@@ -226,6 +230,10 @@ class StoredSide:
             parts.append(np.array([places[spans.rows], spans.starts, spans.lengths]))
         joined = np.concatenate(parts, axis=1)
         return Spans(*joined[:, np.argsort(joined[0], kind="stable")])
+
+    def span_ids(self, rows: Indices) -> Indices:
+        """Returns the spans of these rows end to end, each with the token after it."""
+        return np.concatenate([file.row_ids(row) for file, row in self._one_by_one(rows)])
 
     def _one_by_one(self, rows: Indices) -> list[tuple[StoredRows, int]]:
         """Returns each row's file, and its number there."""

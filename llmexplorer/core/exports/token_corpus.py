@@ -18,6 +18,7 @@ from llmexplorer.core.corpus.indexing import Indexer
 from llmexplorer.core.corpus.loading import CachedCorpus
 from llmexplorer.core.corpus.tables import Sizes, TableWriter
 from llmexplorer.core.exports import manifest, separators
+from llmexplorer.core.exports.added_bos import own_bos_of
 from llmexplorer.core.exports.document_corpus import load_documents
 from llmexplorer.core.exports.formats import format_of
 from llmexplorer.core.exports.id_range import first_outside
@@ -68,21 +69,21 @@ def _require_answers(path: Path, request: Request) -> None:
 def _copy_tokens(paths: list[Path], request: Request, lease: Lease) -> Work[tuple[Sizes, Facts]]:
     found = yield from read_token_files(paths, request.reading.dtype)
     tokenizer = yield from _tokenizer_for(found, paths[0], request)
-    contents = found.contents
+    contents, own_bos = found.contents, own_bos_of(found.meta)
     facts = Facts(
-        is_templated=contents.document_ends is not None and not contents.is_indexed,
+        is_templated=_is_templated(found),
         sources=found.sources,
         report=Report(notes=contents.warnings, note_count=len(contents.warnings)),
-        made_with=STORED_SAMPLING.write(contents.spec) if contents.spec else None,
+        made_with=STORED_SAMPLING.write(contents.spec) | own_bos if contents.spec else None,
         tokenizer=tokenizer.source,
         vocab_hash=tokenizer.fingerprint,
         stored_cut=contents.cut,
     )
     total = sum(stream.count for stream in contents.streams)
     writer = TableWriter(lease)
-    if contents.answer_edges is not None:
-        answers = contents.answer_edges.reshape(-1, 2)
-        writer.append("answers", answers[answers[:, 0] < answers[:, 1]].astype("<i8").ravel())
+    for name, edges in [("answers", contents.answer_edges), ("masked", contents.masked_edges)]:
+        if edges is not None:
+            writer.append(name, _table_of(edges))
     indexer, markers = Indexer(tokenizer, writer), 0
     has_origins = has_several([table for table, _ in found.origins])
     for texts in texts_of_tokens(found.origins, contents, writer) if has_origins else ():
@@ -98,7 +99,7 @@ def _copy_tokens(paths: list[Path], request: Request, lease: Lease) -> Work[tupl
             marked = indexer.ends_after_markers(block)
             ends = _document_ends(block, indexer, contents.document_ends)
             if not np.array_equal(ends, marked):
-                facts = replace(facts, is_templated=True)
+                facts = replace(facts, has_inner_markers=True)
             markers += len(marked)
             indexer.add_tokens(block, ends)
             facts = replace(facts, text_bytes=indexer.byte_count, tokens_crc=indexer.tokens_crc)
@@ -107,6 +108,21 @@ def _copy_tokens(paths: list[Path], request: Request, lease: Lease) -> Work[tupl
     added = separators.added_bytes(found.meta, tokenizer, markers) if found.meta else 0
     text_bytes = indexer.byte_count - added
     return writer.flush(), replace(facts, text_bytes=text_bytes, totals=indexer.totals)
+
+
+def _is_templated(found: Found) -> bool:
+    contents = found.contents
+    if contents.answer_edges is not None:
+        return True
+    lists_answers = found.meta is None or found.meta["format_version"] >= 4
+    return not lists_answers and contents.document_ends is not None and not contents.is_indexed
+
+
+def _table_of(edges: Indices) -> Indices:
+    """Leaves out empty stretches. If all were cut off, one stays to show that there were such."""
+    rows = edges.reshape(-1, 2)
+    filled = rows[rows[:, 0] < rows[:, 1]]
+    return (filled if len(filled) else rows[:1]).astype("<i8").ravel()
 
 
 def _document_ends(block: Ids, indexer: Indexer, stored: Indices | None) -> Indices:
@@ -144,8 +160,8 @@ def _tokenizer_for(found: Found, path: Path, request: Request) -> Work[Tokenizer
     other = ""
     if choice:
         tokenizer = yield from load_tokenizer(choice)
-        if tokenizer.fingerprint == found.meta["vocab_hash"]:
-            return tokenizer
+        if same := tokenizer.with_fingerprint(found.meta["vocab_hash"]):
+            return same
         other = f", and {tokenizer.name} is not the same one"
     message = f"{path} was made with the tokenizer {name}{other}."
     facts = {"tokenizer": name}

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -10,7 +11,7 @@ from llmexplorer.core.base.errors import ExplorerError, explained
 from llmexplorer.core.base.export_marks import is_export_folder, split_of
 from llmexplorer.core.base.problems import Fix, Kind, Problem
 from llmexplorer.core.base.work import Work
-from llmexplorer.core.exports import manifest
+from llmexplorer.core.exports import boundaries, manifest
 from llmexplorer.core.exports.bare_ids import USUAL_DTYPE, with_indexed_documents
 from llmexplorer.core.exports.file_names import TRAIN, VALIDATION, validation_sibling
 from llmexplorer.core.exports.format import Contents, TokenFileReader, TokenFormat
@@ -19,7 +20,7 @@ from llmexplorer.core.exports.meta import Meta, mixed_up, spec_of
 from llmexplorer.core.exports.pt_file import is_pt_file, read_pt
 from llmexplorer.core.exports.rows_to_text import join_sides, text_of_side
 from llmexplorer.core.exports.stored_export import read_rows_file
-from llmexplorer.core.exports.stored_rows import StoredSide
+from llmexplorer.core.exports.stored_rows import StoredRows, StoredSide
 from llmexplorer.core.exports.verify import verify_folder
 from llmexplorer.core.tokenizers.registry import is_a_name
 
@@ -130,9 +131,19 @@ def _read_export(paths: list[Path]) -> Work[Found]:
             raise ExplorerError(mixed_up(*paths))
     for file in files:
         _require_none([(yield from file.first_fault())])
-    sides = [text_of_side(file.path, StoredSide([file]), file.meta) for file in files]
+    sides = [text_of_side(file.path, StoredSide([file]), _with_marks(file)) for file in files]
     origins = [(file.origins, file.meta) for file in files if file.origins]
     return Found(join_sides(meta, sides), meta["sources"], meta, origins)
+
+
+def _with_marks(file: StoredRows) -> Meta:
+    """Returns its meta. A shard's answers and masked turns come from any manifest beside it."""
+    with suppress(ExplorerError):  # a shard is complete without it
+        listed = _listing_manifest(file.path) if file.meta.get("is_shard") else None
+        if listed and listed.meta["export_id"] == file.meta["export_id"]:
+            side = listed.meta["splits"][file.meta["split"]]
+            return file.meta | {key: side[key] for key in boundaries.MARKS if key in side}
+    return file.meta
 
 
 def _read_single_files(paths: list[Path], dtype: str | None) -> Work[Found]:

@@ -4,14 +4,16 @@ from dataclasses import dataclass
 
 from llmexplorer.core.base.work import Progress, Work
 from llmexplorer.core.corpus.corpus import Corpus
-from llmexplorer.core.plan.answers import answers_on
+from llmexplorer.core.plan.answers import corpus_edges_in_loss, stretches_on
 from llmexplorer.core.plan.plan import Plan, count_crossing_windows, planning
+from llmexplorer.core.plan.rows import has_masks
 from llmexplorer.core.recipe.findings import Findings
 from llmexplorer.core.recipe.outcome import follow, is_same_task
 from llmexplorer.core.recipe.overriding import with_method
 from llmexplorer.core.recipe.settings import Recipe
 from llmexplorer.core.sampling.spec import METHODS
 from llmexplorer.core.sampling.tracks import all_tracks, tracks_at
+from llmexplorer.core.sampling.trimming import count_cells
 
 
 @dataclass(frozen=True)
@@ -25,7 +27,7 @@ class Costs:
     # Tokens that are neither an input nor a target: those cut off, in a stride's gaps, or in the
     # tail. A document of one token has nothing to predict, so it is no loss.
     lost: int
-    cells: int  # windows times max_length
+    cells: int  # of all batches: windows times max_length, unless they are trimmed
 
     @property
     def padding_share(self) -> float:
@@ -39,15 +41,15 @@ def costs_of(corpus: Corpus, plan: Plan) -> Work[Costs]:
         used += int(tracks.cells.sum())
         lost += int((tracks.limits + 1 - tracks.tokens_held)[tracks.limits > 0].sum())
         yield Progress("Counting windows")
-    targets = used if plan.spec.loss == "all" else (yield from _answer_targets(corpus, plan))
+    targets = (yield from _unmasked_targets(corpus, plan)) if has_masks(corpus, plan.spec) else used
     crossing = yield from count_crossing_windows(plan.stream, side)
-    cells = side.count * plan.spec.max_length
+    cells = yield from count_cells(side)
     return Costs(side.count, targets, cells - used, crossing, lost, cells)
 
 
-def _answer_targets(corpus: Corpus, plan: Plan) -> Work[int]:
-    count = 0
-    for starts, stops in answers_on(corpus, plan.stream, plan.training):
+def _unmasked_targets(corpus: Corpus, plan: Plan) -> Work[int]:
+    count, edges = 0, corpus_edges_in_loss(corpus, plan.spec.loss)
+    for starts, stops in stretches_on(edges, plan.stream, plan.training):
         tracks = tracks_at(plan.training, starts)
         count += int((tracks.cells_before(stops - 1) - tracks.cells_before(starts - 1)).sum())
         yield Progress("Counting targets")

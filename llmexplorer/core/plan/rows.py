@@ -6,8 +6,10 @@ import numpy as np
 
 from llmexplorer.core.base.arrays import Flags, Indices
 from llmexplorer.core.corpus.corpus import Corpus
+from llmexplorer.core.plan.answers import is_inside
 from llmexplorer.core.plan.plan import Plan
 from llmexplorer.core.sampling.batches import IGNORED, cell_positions, position_ids
+from llmexplorer.core.sampling.spec import SamplingSpec
 from llmexplorer.core.sampling.windows import Spans
 
 
@@ -32,14 +34,23 @@ def rows_of(corpus: Corpus, plan: Plan, spans: Spans) -> Rows:
     return Rows(inputs, targets, position_ids(spans, length), positions)
 
 
+def has_masks(corpus: Corpus, spec: SamplingSpec) -> bool:
+    """Tells whether some tokens are left out of the loss: all but answers, or masked turns."""
+    return spec.loss != "all" or bool(len(corpus.tables.masked))
+
+
 def is_in_loss(corpus: Corpus, plan: Plan, positions: Indices) -> Flags:
     """Tells whether the tokens at these positions count where they are targets."""
-    if plan.spec.loss == "all":
+    if not has_masks(corpus, plan.spec):
         return np.ones(len(positions), np.bool_)
-    return is_answer(corpus, plan.stream.token_indices(positions))
+    return counts_in_loss(corpus, plan.spec, plan.stream.token_indices(positions))
+
+
+def counts_in_loss(corpus: Corpus, spec: SamplingSpec, token_indices: Indices) -> Flags:
+    """Tells the same of tokens of the corpus. A masked turn counts under no loss."""
+    counts = ~is_inside(corpus.tables.masked.view(np.int64), token_indices)
+    return counts if spec.loss == "all" else counts & is_answer(corpus, token_indices)
 
 
 def is_answer(corpus: Corpus, token_indices: Indices) -> Flags:
-    edges = corpus.tables.answers.view(np.int64)  # each answer's start and stop, in order
-    inside: Flags = edges.searchsorted(token_indices, "right") % 2 == 1
-    return inside
+    return is_inside(corpus.tables.answers.view(np.int64), token_indices)

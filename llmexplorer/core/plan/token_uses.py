@@ -11,7 +11,7 @@ import numpy as np
 from llmexplorer.core.base.arrays import Flags, Indices
 from llmexplorer.core.corpus.corpus import Corpus
 from llmexplorer.core.plan.plan import Plan
-from llmexplorer.core.plan.rows import is_in_loss
+from llmexplorer.core.plan.rows import has_masks, is_in_loss
 from llmexplorer.core.sampling.batches import Batches
 from llmexplorer.core.sampling.windows import Ranges, Span, Windows
 
@@ -79,7 +79,7 @@ def parts_of(corpus: Corpus, plan: Plan, side: Windows, window_index: int) -> Pa
 
 def columns_in_loss(corpus: Corpus, plan: Plan, parts: Parts) -> Ranges:
     """Returns the stretches of a window's columns whose targets count."""
-    if plan.spec.loss == "all":
+    if not has_masks(corpus, plan.spec):
         return Ranges(np.array([0]), np.array([parts.used]))
     starts, stops = parts.columns
     targets = np.repeat(parts.starts + 1 - starts, stops - starts) + np.arange(parts.used)

@@ -21,7 +21,7 @@ from llmexplorer.gui.state.state import SAMPLE_SPEC
 FORMAT_VERSION = 1
 _MOST_RECENT = 10
 _STORED_DISPLAY = Schema(
-    Display, {"ids": True, "whitespace": True, "split_words": False, "zoom": 1.0}, {"pieces": True}
+    Display, {"ids": True, "whitespace": True, "split_words": False, "zoom": 1.0, "pieces": True}
 )
 
 

@@ -125,7 +125,6 @@ def test_verify_points_at_what_changed(corpus, tmp_path, key, place, value, word
     out = tmp_path / "a.pt"
     export(corpus, spec, out, "batches")
     content = torch.load(out)
-    assert content["meta"]["format_version"] == 3
     row = int((content["spans"][:, 1] < 15).nonzero()[0])
     content[key][row, place[1]] = value
     torch.save(content, out)

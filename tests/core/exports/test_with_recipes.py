@@ -94,14 +94,13 @@ def test_starts_count_through_the_corpus(corpus, tmp_path):
     indices = [i for n in range(40) if n % 4 != 1 for i in corpus.document(n)]
     assert data["starts"].tolist() == indices[:-6:4]
     assert data["stream_starts"].tolist() == list(range(0, len(indices) - 6, 4))
-    assert (data["meta"]["format_version"], data["meta"]["recipe"]) == (2, {"drop_if": ["n = 1"]})
+    assert data["meta"]["recipe"] == {"drop_if": ["n = 1"]}
 
 
-def test_a_flat_export_that_the_release_reads_rightly_stays_at_version_1(corpus, tmp_path):
+def test_a_flat_export_holds_the_kept_documents(corpus, tmp_path):
     written(corpus, DROPPING, HELD, tmp_path / "out", "nanogpt")
     sides = [np.fromfile(tmp_path / "out" / name, "<u2") for name in ("train.bin", "val.bin")]
     assert np.concatenate(sides).tolist() == ids_of(corpus, KEPT)
-    assert json.loads((tmp_path / "out/manifest.json").read_text())["meta"]["format_version"] == 1
 
 
 @pytest.mark.parametrize("recipe", [MIXING, HASHING])

@@ -23,9 +23,9 @@ from llmexplorer.core.exports.pt_file import StreamedTensor
 from llmexplorer.core.exports.row_format import PADDING, RowFormat, Rows
 from llmexplorer.core.exports.stored_rows import POSITIONS, StoredRows
 from llmexplorer.core.exports.stored_spans import most_spans, span_bytes
+from llmexplorer.core.plan.answers import edges_in_loss
 from llmexplorer.core.sampling.batches import IGNORED, position_ids, row_bytes
 from llmexplorer.core.sampling.runs import counting
-from llmexplorer.core.sampling.spec import SamplingSpec
 from llmexplorer.core.sampling.windows import Spans, Windows
 
 _LARGE_BYTES = 2_000_000_000
@@ -33,8 +33,8 @@ _POSITION_IDS = "position_ids"
 _LAST_IDS = "last_ids"  # the token after each span, which a mask may hide among the targets
 
 
-def _has_ignored_targets(spec: SamplingSpec) -> bool:
-    return spec.by_document or spec.loss != "all"
+def _has_ignored_targets(export: Export) -> bool:
+    return export.plan.spec.by_document or export.has_masks
 
 
 def _used_cells(spans: Spans, max_length: int) -> Flags:
@@ -50,7 +50,7 @@ class StoredBatches(StoredRows):
         self._added: dict[str, Indices] = {}
         if self.spec.by_document:
             self._added[_POSITION_IDS] = self._array(_POSITION_IDS, ["int64"], self.inputs.shape)
-        if _has_ignored_targets(self.spec):
+        if self.spec.by_document or self.has_masks:
             self._added[_LAST_IDS] = self._array(_LAST_IDS, ["int64"], (self.span_count,))
 
     @property
@@ -87,16 +87,24 @@ class StoredBatches(StoredRows):
         return inputs.reshape(len(places), -1), targets.reshape(len(places), -1)
 
     def _first_fault_in_ids(self) -> Work[str | None]:
-        answers = boundaries.unpacked(self.meta, boundaries.ANSWERS)
+        in_loss = self._listed_edges_in_loss()
         for rows in blocks(range(len(self)), self.max_length):
-            if fault := self._id_out_of_range(rows) or self._cell_out_of_place(rows, answers):
+            if fault := self._id_out_of_range(rows) or self._cell_out_of_place(rows, in_loss):
                 return fault
             yield Progress("Checking the rows", rows.stop, len(self))
         return None
 
+    def _listed_edges_in_loss(self) -> Indices | None:
+        """Returns None for a file that does not list what is masked, as a shard does not."""
+        answers, masked = (boundaries.unpacked(self.meta, key) for key in boundaries.MARKS)
+        if answers is None and masked is None:
+            return None
+        answers, masked = (np.empty(0, np.int64) if e is None else e for e in (answers, masked))
+        return edges_in_loss(self.spec.loss, answers, masked, self.meta["token_count"])
+
     def _id_out_of_range(self, rows: range) -> str | None:
         vocab_size, targets = self.meta["vocab_size"], self.targets[rows.start : rows.stop]
-        if _has_ignored_targets(self.spec):
+        if _LAST_IDS in self._added:
             targets = np.where(targets == IGNORED, 0, targets)
         for name, ids in [("inputs", self.inputs[rows.start : rows.stop]), ("targets", targets)]:
             if (at := first_outside(ids, vocab_size)) is not None:
@@ -105,17 +113,17 @@ class StoredBatches(StoredRows):
                 return out_of_range(self.path, where, ids[row, column], vocab_size)
         return None
 
-    def _cell_out_of_place(self, rows: range, answers: Indices | None) -> str | None:
+    def _cell_out_of_place(self, rows: range, in_loss: Indices | None) -> str | None:
         some, indices = slice(rows.start, rows.stop), np.arange(rows.start, rows.stop)
         inputs, targets, spans = self.inputs[some], self.targets[some], self.spans(indices)
         is_used = _used_cells(spans, self.max_length)
         following = np.roll(inputs[is_used], -1)
         following[np.cumsum(spans.lengths) - 1] = self._last_ids[self._span_numbers(indices)]
-        if self.spec.loss != "all" and answers is None:  # a shard does not list the answers
+        if self.has_masks and in_loss is None:
             following[targets[is_used] == IGNORED] = IGNORED
-        elif self.spec.loss != "all" and answers is not None:
+        elif self.has_masks and in_loss is not None:
             starts = spans.starts + 1 - self.meta["first_token"]
-            following[~flags_within(answers, starts, spans.lengths)] = IGNORED
+            following[~flags_within(in_loss, starts, spans.lengths)] = IGNORED
         shifted = np.full_like(targets, IGNORED)
         shifted[is_used] = following
         checks = [("the target is not the input shifted by one", targets, shifted)]
@@ -145,7 +153,7 @@ class BatchesFormat(RowFormat):
     def data_size(self, export: Export, side: Windows, row_count: int) -> int:
         spec = side.spec
         added_cells = self.stores_positions(export) + spec.max_length * spec.by_document
-        last_ids = most_spans(side, row_count) * _has_ignored_targets(spec)
+        last_ids = most_spans(side, row_count) * _has_ignored_targets(export)
         cells = row_count * (row_bytes(spec.max_length) + 8 * added_cells)
         return cells + 8 * last_ids + span_bytes(side, row_count)
 
@@ -160,10 +168,10 @@ class BatchesFormat(RowFormat):
 
         def targets(spans: Spans) -> Indices:
             cells = tokens.rows(spans, length, IGNORED, shift=1)
-            if spec.loss != "all":
+            if rows.export.has_masks:
                 counts = _used_cells(spans, length)
-                answers = rows.export.answer_edges
-                counts[counts.copy()] = flags_within(answers, spans.starts + 1, spans.lengths)
+                in_loss = rows.export.loss_edges
+                counts[counts.copy()] = flags_within(in_loss, spans.starts + 1, spans.lengths)
                 cells = np.where(counts, cells, IGNORED)
             return cells
 
@@ -180,7 +188,7 @@ class BatchesFormat(RowFormat):
             tensors[POSITIONS] = StreamedTensor("int64", (len(rows.span),), positions())
         if spec.by_document:
             tensors[_POSITION_IDS] = filled(lambda spans: position_ids(spans, length))
-        if _has_ignored_targets(spec):
+        if _has_ignored_targets(rows.export):
             ends = (spans.starts + spans.lengths for spans in rows.span_blocks(length))
             last_ids = map(tokens.stream.take, ends)
             tensors[_LAST_IDS] = StreamedTensor("int64", (rows.span_count,), last_ids)
@@ -201,7 +209,7 @@ class BatchesFormat(RowFormat):
         return problems
 
     def loading_code(self, export: Export, files: list[Path]) -> str:
-        if export.settings.is_folder:
+        if export.settings.is_folder or export.plan.spec.trim:  # only load_batches trims
             return super().loading_code(export, files)
         loads = [
             f"{name} = torch.load({str(path.absolute())!r}, mmap=True)\n"

@@ -1,8 +1,8 @@
 """`tokens`: the stream of tokens once, and where in it each row starts.
 
 A shard or a range of batches holds only the stretches that its rows need, joined, and a third
-tensor says where in the corpus each row stood. With a loss on answers, a bit for each token says
-whether it is in one.
+tensor says where in the corpus each row stood. With a loss on answers or with masked turns, a
+bit for each token says whether it counts in the loss.
 """
 
 from collections.abc import Iterator, Sequence
@@ -44,10 +44,10 @@ class StoredTokens(StoredRows):
         self._added: dict[str, NDArray[Any]] = {}
         if self._is_excerpt and self.spec.by_document:
             self._added[_SPAN_STARTS] = self._array(_SPAN_STARTS, ["int64"], (self.span_count,))
-        if self.spec.loss != "all":
+        if self.has_masks:
             shape = (_numbers_for_bits(len(self.tokens)),)
             self._added[_ANSWER_BITS] = self._array(_ANSWER_BITS, ["uint16"], shape)
-        self._has_plain_rows = not self._span_tensors and self.spec.loss == "all"
+        self._has_plain_rows = not self._span_tensors and not self.has_masks
         starts, lengths = self._own_spans
         is_outside = (starts < 0) | (starts >= len(self.tokens) - lengths)
         if is_outside.any():
@@ -92,7 +92,7 @@ class StoredTokens(StoredRows):
         cells = cell_positions(self.spans(rows)._replace(starts=starts), length)
         is_used, following = cells >= 0, cells + 1
         inputs = np.where(is_used, self.tokens[cells].astype(np.int64), self.meta.get(PADDING, 0))
-        if self.spec.loss != "all":
+        if self.has_masks:
             is_used &= (self._added[_ANSWER_BITS][following // 16] >> following % 16) % 2 == 1
         return inputs, np.where(is_used, self.tokens[following].astype(np.int64), IGNORED)
 
@@ -121,7 +121,7 @@ class StoredTokens(StoredRows):
             start, cells = self._own_spans[0].item(number), slice(column, column + length)
             inputs[cells] = self.tokens[start : start + length]
             targets[cells] = self.tokens[start + 1 : start + length + 1]
-            if self.spec.loss != "all":
+            if self.has_masks:
                 targets[cells][self._answer_flags(start + 1, length) == 0] = IGNORED
             column += length
 
@@ -174,7 +174,7 @@ class TokensFormat(RowFormat):
             if not export.settings.shard_size:
                 token_count = min(token_count, side.token_count)
             others += (8 + 8 * self.stores_positions(export)) * row_count
-        if spec.loss != "all":  # rounded up for each row, as shards count in rows
+        if export.has_masks:  # rounded up for each row, as shards count in rows
             others += token_count // 8 + 2 * row_count * bool(export.settings.shard_size)
         return token_count * export.corpus.tokens.itemsize + others
 
@@ -190,8 +190,8 @@ class TokensFormat(RowFormat):
         dtype = "uint16" if export.corpus.tokens.itemsize == 2 else "int32"
         ids = one_ahead(export.tokens.joined(*stretches) for stretches in _in_blocks(kept))
         tensors = {"tokens": StreamedTensor(dtype, (count,), ids), **places}
-        if side.spec.loss != "all":
-            bits = (_bits(flags_within(export.answer_edges, *each)) for each in _in_blocks(kept))
+        if export.has_masks:
+            bits = (_bits(flags_within(export.loss_edges, *each)) for each in _in_blocks(kept))
             tensors[_ANSWER_BITS] = StreamedTensor("uint16", (_numbers_for_bits(count),), bits)
         return tensors | rows.span_tensors()
 

@@ -11,7 +11,7 @@ _RECIPE = {name: STORED_RECIPE.defaults[name] for name in RECIPE_SETTINGS}
 # What each value of the flag sets.
 _RESETS = {"recipe": _RECIPE} | {
     name.replace("_", "-"): {name: default}
-    for name, default in (_RECIPE | STORED_READING.defaults).items()
+    for name, default in {**_RECIPE, **STORED_READING.defaults}.items()
 }
 
 

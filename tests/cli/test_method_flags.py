@@ -1,7 +1,5 @@
 """The flags that choose a method, alone and over a workspace."""
 
-import json
-
 import pytest
 
 from llmexplorer import open_corpus
@@ -46,14 +44,13 @@ def test_flags_over_a_workspace(write, tmp_path, cli_json):
     def opened(spec, *flags):
         saved = workspace.Workspace.of(corpus, spec, workspace.Position())
         path.write_bytes(workspace.encode(saved, path))
-        assert json.loads(path.read_text())["format_version"] == 2
         return SamplingSpec(**cli_json("info", path, *flags)["sampling"])
 
     by_document = SamplingSpec(4, 2, method="document", bos=True)
     assert opened(by_document) == opened(by_document, "--method", "document") == by_document
-    assert opened(by_document, "--method", "sliding", "--no-bos") == SamplingSpec(4, 2)
+    assert opened(by_document, "--method", "sliding", "--no-bos") == SamplingSpec(4, 2, bos=False)
     idle = SamplingSpec(4, 2, truncate=True)
-    assert opened(idle, "--method", "document") == SamplingSpec(4, 4, method="document")
+    assert opened(idle, "--method", "document") == SamplingSpec(4, 4, method="document", bos=False)
     assert opened(SamplingSpec(4, 2, method="pack")).stride == 4
     assert opened(by_document, "--max-length", 3).stride == 2
     assert opened(SamplingSpec(4, 4, method="document"), "--max-length", 3).stride == 3

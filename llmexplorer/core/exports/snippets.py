@@ -11,9 +11,10 @@ from llmexplorer.core.base.problems import flags_for
 from llmexplorer.core.base.resources import SAMPLE_NAME, resource
 from llmexplorer.core.corpus.corpus import Corpus
 from llmexplorer.core.exports.format import Export
+from llmexplorer.core.recipe.bos import with_bos_decided
 from llmexplorer.core.recipe.overriding import idle_sampling, without_idle_settings
 from llmexplorer.core.recipe.settings import STORED_RECIPE, Recipe
-from llmexplorer.core.sampling.spec import STORED_SAMPLING
+from llmexplorer.core.sampling.spec import STORED_SAMPLING, SamplingSpec
 from llmexplorer.core.sources.options import ONLY_FOR_TEXT_FILES, STORED_READING
 
 _ALWAYS_SHOWN = ("max_length", "stride", "batch_size", "shuffle", "seed", "drop_last")
@@ -46,9 +47,13 @@ def _exporting(export: Export) -> dict[str, Any]:
     """Returns the settings to spell out. One that an opened export brings may need undoing."""
     outcome, settings = export.plan.outcome, export.settings
     recipe, spec = without_idle_settings(outcome.recipe if outcome else Recipe(), export.plan.spec)
-    names = [*_ALWAYS_SHOWN, *STORED_SAMPLING.changed(spec)]
-    names += export.corpus.facts.made_with or []
-    idle = idle_sampling(spec)
+    made_with = export.corpus.facts.made_with
+    usual = STORED_SAMPLING.read(made_with) if made_with else SamplingSpec()
+    usual = with_bos_decided(export.corpus, usual)
+    own = [name for name in STORED_SAMPLING.defaults if getattr(spec, name) != getattr(usual, name)]
+    names, idle = [*_ALWAYS_SHOWN, *own], idle_sampling(spec)
+    if settings.format.holds_documents:
+        idle.append("bos")
     if not spec.validation and export.plan.validation:
         idle.append("validation")  # to name a share of 0 would give that side up
     chosen = _steps(recipe) | {name: getattr(spec, name) for name in names if name not in idle}
@@ -76,8 +81,11 @@ def loading_code(export: Export, files: list[Path]) -> str:
         "    from llmexplorer import transformers_dataset",
         "    from transformers import Trainer",
         "",
-        *(f"    {name} = transformers_dataset({side})" for name, side in sides.items()),
-        f"    return Trainer(model, args, {', '.join(f'{name}={name}' for name in sides)}).train()",
+        "    return Trainer(",
+        "        model,",
+        "        args,",
+        *(f"        {name}=transformers_dataset({side})," for name, side in sides.items()),
+        "    ).train()",
     ]
     return f"{code}\n" + "".join(f"{line}\n" for line in lines)
 

@@ -117,7 +117,7 @@ class ExportDialog(QDialog):
         QTimer.singleShot(0, self, self._fit_height)
 
     def _fit_code(self) -> None:
-        lines = self._code.blockCount() + 2  # a long path wraps
+        lines = self._code.blockCount() + 2  # with room for the frame, and for a path that wraps
         self._code.setFixedHeight(max(px(134), lines * self._code.fontMetrics().lineSpacing()))
 
     def showEvent(self, event: QShowEvent) -> None:

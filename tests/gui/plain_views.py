@@ -13,6 +13,13 @@ from tests import plain
 VALUES = Qt.ItemDataRole.UserRole
 
 
+def width_of(rows, spec):
+    if spec.trim and spec.method == "document":
+        # The positions count up through the text, and start again in the padding.
+        return max([*row.positions, 0].index(0, 1) for row in rows)
+    return spec.max_length
+
+
 class PlainViews:
     def __init__(self, app, documents):
         self.app, self.state, self.documents = app, app.state, documents
@@ -63,7 +70,10 @@ class PlainViews:
         ):
             spec = replace(with_method(self.spec, method), loss="all")
             rows = plain.rows_of(plain.sides_of(self.documents, self.recipe, spec)[0], spec)
-            assert (windows, padding) == (len(rows), sum(row.targets.count(-100) for row in rows))
+            batches = plain.batches_of(rows, replace(spec, drop_last=False))
+            cells = sum(len(batch) * width_of(batch, spec) for batch in batches)
+            used = sum(target != -100 for row in rows for target in row.targets)
+            assert (windows, padding) == (len(rows), cells - used)
             assert method == "sliding" or not crossing
 
     def _check_batch(self):
@@ -71,7 +81,10 @@ class PlainViews:
         assert (index is None) == (not batches)
         if batches:
             rows = [row for _, row in batches[index][:200]]
-            assert self.app.batch() == ([r.inputs for r in rows], [r.targets for r in rows])
+            width = width_of([row for _, row in batches[index]], self.spec)
+            inputs, targets = self.app.batch()
+            assert inputs == [row.inputs[:width] for row in rows]
+            assert targets == [row.targets[:width] for row in rows]
 
     def _check_recipe(self):
         expected, so_far, left = [], Recipe(), len(self.documents)

@@ -65,7 +65,7 @@ class Monkey:
         self.app[name].setValue(self.chance.choice([0, 1, 2, 3, 5, 8, 13, 40, 90, 2000]))
 
     def act_method(self):
-        names = ["method_sliding", "method_document", "method_pack", "truncate", "bos"]
+        names = ["method_sliding", "method_document", "method_pack", "truncate", "trim", "bos"]
         self.app[self.chance.choice([*names, "loss_all", "loss_answers", "more_sampling"])].click()
 
     def act_recipe(self):
@@ -170,7 +170,8 @@ class Monkey:
             ]
             spans = state.side.spans_of(np.array([model.window_index(0)]))
             rows = rows_of(state.corpus, state.plan, spans)
-            assert first_rows == [rows.inputs[0].tolist(), rows.targets[0].tolist()]
+            width = model.columnCount() if state.plan.spec.trim else length
+            assert first_rows == [rows.inputs[0, :width].tolist(), rows.targets[0, :width].tolist()]
             if state.plan.spec.by_document or state.plan.spec.loss != "all":
                 return
             assert [tuple(first_rows)] == plain_windows(

@@ -21,6 +21,7 @@ from llmexplorer.core.opening import Opened
 from llmexplorer.core.plan.checks import refuse_what_the_corpus_lacks
 from llmexplorer.core.plan.origins import Origin, origins_of, text_of, windows_of_batch
 from llmexplorer.core.plan.plan import plan_with
+from llmexplorer.core.recipe.bos import with_bos_decided
 from llmexplorer.core.sampling.shuffle import epoch_batch, order_batches
 from llmexplorer.core.tokenizers.base import Tokenizer
 
@@ -62,7 +63,8 @@ def _is_one_whole_text(corpus: Corpus, meta: Meta) -> bool:
 def stored_export(opened: Opened) -> Path | None:
     """Returns the export that is open, if it holds batches and no setting has changed them."""
     corpus = opened.corpus
-    is_unchanged = opened.recipe.is_empty and opened.spec == corpus.brought_sampling
+    brought = corpus.brought_sampling and with_bos_decided(corpus, corpus.brought_sampling)
+    is_unchanged = opened.recipe.is_empty and opened.spec == brought
     if not (corpus.request and corpus.is_from_token_files and is_unchanged) or opened.is_cut_anew:
         return None
     path = corpus.request.paths[0]

@@ -258,7 +258,8 @@ def _excerpt(text: str, answers: Sequence[range]) -> tuple[str, Sequence[range]]
     """Returns a text's start and the answers in it. No prompt is so long that it hides them all."""
     if len(text) <= MOST_CHARACTERS or not answers:
         return _cut(text), answers
-    excerpt, shown, position = "", [], 0
+    shown: list[range] = []
+    excerpt, position = "", 0
     for answer in answers:
         if len(excerpt) > MOST_CHARACTERS:
             return excerpt + "…", shown

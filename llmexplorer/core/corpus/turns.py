@@ -57,3 +57,13 @@ def first_question(corpus: Corpus, document: range) -> range | None:
         if role == user and said_start < said_stop:
             return range(said_start, said_stop)
     return None
+
+
+def text_before_marker(corpus: Corpus, tokens: range) -> str:
+    """Returns the tokens' text, less the `<` of a marker such as `<|im_end|>` that follows.
+
+    A tokenizer that lacks the marker makes one token of a full stop and that `<`.
+    """
+    text = corpus.text(tokens.start, tokens.stop)
+    is_at_marker = corpus.text(tokens.stop, tokens.stop + 1).startswith("|")
+    return text.removesuffix("<") if is_at_marker else text

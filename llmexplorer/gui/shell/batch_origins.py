@@ -4,7 +4,7 @@ import numpy as np
 
 from llmexplorer.core.base.visible import visible
 from llmexplorer.core.corpus.corpus import Corpus
-from llmexplorer.core.corpus.turns import first_question
+from llmexplorer.core.corpus.turns import first_question, text_before_marker
 from llmexplorer.core.plan.origins import cut_at, origin_at
 from llmexplorer.core.plan.plan import Plan
 from llmexplorer.core.sampling.windows import Windows
@@ -41,8 +41,7 @@ class BatchOrigins(RowsModel):
         origin = origin_at(self._corpus, self._plan, positions[:_SHOWN_TOKENS])
         text = origin.text + "…" * (len(positions) > _SHOWN_TOKENS)
         if question := self._question_at(positions.start):
-            shown = question[:_SHOWN_TOKENS]
-            text = self._corpus.text(shown.start, shown.stop) + "…"
+            text = text_before_marker(self._corpus, question[:_SHOWN_TOKENS]) + "…"
         return visible((origin.source, origin.inside, text)[column - 2], " ")
 
     def _question_at(self, position: int) -> range | None:

@@ -114,15 +114,15 @@ def test_turns_start_rows_all_through_a_long_line(app, write):
 @pytest.mark.parametrize(
     "record",
     [
-        {"instruction": "Name a colour", "output": "Blue"},
-        {"prompt": "Name a colour", "completion": " Blue"},
-        {"messages": [{"role": role, "content": said.strip()} for role, _, said in CHAT]},
+        {"instruction": "Name a colour.", "output": "Blue"},
+        {"prompt": "Name a colour.", "completion": " Blue"},
+        {"messages": [{"role": role, "content": f"{said[1:]}."} for role, _, said in CHAT]},
     ],
 )
 def test_lists_start_with_what_the_user_said(app, write, record):
     app.open(write(f"{json.dumps(record)}\n" * 2, "chats.jsonl"))
     app.tab("Documents")
-    assert [row[1] for row in app.cells("documents")] == ["Name a colour"] * 2
+    assert [row[1] for row in app.cells("documents")] == ["Name a colour."] * 2
     assert "user" in names(app)
     app.tab("Duplicates")
-    assert app.cells("duplicates")[0][0] == "Name a colour"
+    assert app.cells("duplicates")[0][0] == "Name a colour."

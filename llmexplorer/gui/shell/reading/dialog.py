@@ -219,7 +219,8 @@ class ReadingDialog(QDialog):
         if isinstance(self._form, TextForm):
             self._form.offer_fields(seen.text_choices)
             has_records = any(each.record for each in seen.documents) if seen.documents else None
-            self._form.explain(self._wanted.overrides, warnings, None if problem else has_records)
+            settings, templates = self._wanted.overrides, seen.report.templates
+            self._form.explain(settings, warnings, templates, None if problem else has_records)
         if problem:
             self._take_question(problem)
         self._pane.show_preview(seen, self._notice(problem, "error") if problem else None)

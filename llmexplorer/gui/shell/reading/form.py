@@ -217,10 +217,15 @@ class TextForm(QWidget):
         self._lists["document_per"].setEnabled(read_as not in ("jsonl", "csv"))
 
     def explain(
-        self, settings: Mapping[str, Any], warnings: Sequence[Problem], has_records: bool | None
+        self,
+        settings: Mapping[str, Any],
+        warnings: Sequence[Problem],
+        templates: Sequence[str],
+        has_records: bool | None,
     ) -> None:
         """Says what was chosen automatically. `has_records` is None where nothing could be read."""
-        self._text_note.setText(visible(_about_text(settings, warnings, has_records), " "))
+        about_text = _about_text(settings, warnings, templates, has_records)
+        self._text_note.setText(visible(about_text, " "))
         guesses = _facts(warnings, Kind.GUESSED_ENCODING, "encoding")
         if settings.get("encoding"):
             self._encoding_note.setText("Every text file is read in this encoding.")
@@ -233,17 +238,17 @@ class TextForm(QWidget):
 
 
 def _about_text(
-    settings: Mapping[str, Any], warnings: Sequence[Problem], has_records: bool | None
+    settings: Mapping[str, Any],
+    warnings: Sequence[Problem],
+    templates: Sequence[str],
+    has_records: bool | None,
 ) -> str:
     if settings.get("template"):
         return "In your own template, {name} is a field, and the last field is the answer."
     if settings.get("field"):
         return "Of several fields, with commas between them, a file uses the last that it has."
-    chosen = [
-        f"the {fact} {values}"
-        for fact in ("field", "template")
-        if (values := _facts(warnings, Kind.CHOSEN_TEXT, fact))
-    ]
+    names = {"field": _facts(warnings, Kind.CHOSEN_TEXT, "field"), "template": "; ".join(templates)}
+    chosen = [f"the {kind} {listed}" for kind, listed in names.items() if listed]
     if chosen:
         return f"Chosen automatically: {' and '.join(chosen)}."
     if has_records is None:

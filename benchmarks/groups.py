@@ -2,6 +2,7 @@
 
 import statistics
 
+from benchmarks.chats import chats
 from benchmarks.cluster import cluster
 from benchmarks.harness import Bench, in_turn, require
 from benchmarks.loaders import loaders
@@ -160,6 +161,7 @@ USUAL = [
     export,
     tokenizing,
     opening,
+    chats,
     launch,
     frames,
     stalls,

@@ -50,6 +50,7 @@ def info(arguments: Namespace) -> None:
         show_json(
             **result,
             fields=corpus.facts.field_names,
+            templates=corpus.facts.report.templates,
             overlap=spec.overlap,
             sampling=asdict(spec),
             warnings=warnings,
@@ -62,6 +63,8 @@ def info(arguments: Namespace) -> None:
         rows = [(name.replace("_", " "), value) for name, value in result.items()]
         if corpus.facts.field_names:
             rows.append(("fields", ", ".join(corpus.facts.field_names)))
+        if corpus.facts.report.templates:
+            rows.append(("template", "; ".join(corpus.facts.report.templates)))
         show_table([*rows, ("batch shape", batch_shape(spec))])
         show(settings_line(spec))
         show(overlap_line(plan.training))

@@ -40,6 +40,8 @@ def export(arguments: Namespace) -> None:
         of_reading = [warning.for_commands() for warning in opened.corpus.facts.warnings]
         show_json(**result, warnings=of_reading + warnings)
         return
+    if templates := opened.corpus.facts.report.templates:
+        show(f"Template: {'; '.join(templates)}")
     if chosen.has_windows:
         show(settings_line(spec))
         show(overlap_line(wanted.plan.training))

@@ -9,14 +9,14 @@ from dataclasses import replace
 
 import numpy as np
 
-from llmexplorer.core.base.arrays import Ids, Indices
+from llmexplorer.core.base.arrays import Flags, Ids, Indices
 from llmexplorer.core.base.text_blocks import blocks_of
 from llmexplorer.core.base.work import Progress, Work
-from llmexplorer.core.corpus.answers import answer_tokens
+from llmexplorer.core.corpus.answers import TokenFinder, marked_tables
 from llmexplorer.core.corpus.corpus import TYPED_NAME, Corpus, Facts
 from llmexplorer.core.corpus.fields import FieldWriter
 from llmexplorer.core.corpus.indexing import Indexer
-from llmexplorer.core.corpus.tables import ANSWER, TableWriter
+from llmexplorer.core.corpus.tables import TableWriter
 from llmexplorer.core.corpus.text_batches import Batch, Batcher
 from llmexplorer.core.sources.options import ReadingOptions
 from llmexplorer.core.sources.report import Report
@@ -41,7 +41,7 @@ class Builder:
         self.storing_report = Report()
         self._fields = FieldWriter(writer, self.storing_report)
         self._separator_bytes = 0
-        self._is_templated = False
+        self._is_templated = self._has_inner_markers = False
 
     def facts(self) -> Facts:
         return Facts(
@@ -50,6 +50,7 @@ class Builder:
             totals=self._indexer.totals,
             field_names=list(self._fields.names),
             is_templated=self._is_templated,
+            has_inner_markers=self._has_inner_markers,
         )
 
     def add_all(
@@ -83,53 +84,72 @@ class Builder:
     def _encode(self, batch: Batch) -> tuple[Ids, Indices]:
         return self._tokenizer.encode_chunks(batch.chunks, self._specials)
 
-    def _store(self, batch: Batch, ids: Ids, counts: Indices) -> None:
+    def _store(self, batch: Batch, own_ids: Ids, own_counts: Indices) -> None:
         indexer = self._indexer
-        ids = ids.astype(self._tokenizer.vocabulary.dtype)  # first, so that each pass moves less
-        ids = self._with_separators(batch, ids, counts)
-        starts = (np.cumsum(counts) - counts)[batch.first_chunks]
-        edges = np.append(starts, len(ids))  # of the texts, within `ids`
+        own_ids = own_ids.astype(self._tokenizer.vocabulary.dtype)  # so that each pass moves less
+        ids, counts = self._with_separators(batch, own_ids, own_counts)
+        own_edges, edges = (_text_edges(batch, each) for each in (own_counts, counts))
+        edges += indexer.token_count
         ends = indexer.ends_after_markers(ids)
         for position, records in batch.records:
             for name, values in records.fields.items():
                 self._fields.add_values(name, indexer.text_count + position, values, records.source)
+            chosen = slice(position, position + len(records.texts) + 1)
             if records.answers is not None:
-                own = edges[position : position + len(records.texts) + 1]
-                self._store_answers(records, ids, own.tolist())
-                own = own + indexer.token_count
-                ends = np.union1d(ends[(ends <= own[0]) | (ends > own[-1])], own[1:])
+                self._store_turns(records, own_ids, own_edges[chosen], edges[chosen])
+            ends = self._with_record_ends(ends, edges[chosen])
         lines, spans = batch.lines, None
         if self._tokenizer.drops_line_ends:
             lines, spans = _lines_of_first_tokens(batch, counts), _line_spans(batch, counts)
-        indexer.add_texts(starts + indexer.token_count, batch.sources, batch.numbers, lines)
+        indexer.add_texts(edges[:-1], batch.sources, batch.numbers, lines)
         indexer.add_tokens(ids, ends, spans)
 
-    def _with_separators(self, batch: Batch, ids: Ids, counts: Indices) -> Ids:
-        """Returns the IDs with end-of-text after the texts that get one, and counts those in."""
+    def _with_separators(self, batch: Batch, ids: Ids, counts: Indices) -> tuple[Ids, Indices]:
+        """Returns the IDs with end-of-text after the texts that get one, and the new counts."""
         if not batch.separators:
-            return ids
+            return ids, counts
         end_of_text = self._tokenizer.required_end_of_text()
         last_chunks = np.array(batch.separators) - 1
-        ids = np.insert(ids, np.cumsum(counts)[last_chunks], end_of_text)
+        stops = np.cumsum(counts)[last_chunks]
+        if batch.records and len(ids):  # a record that ends in one gets no second
+            ends_in_one = (ids[stops - 1] == end_of_text) & (counts[last_chunks] > 0)
+            if ends_in_one.any():
+                lacks_one = ~(ends_in_one & _ends_a_record(batch, last_chunks))
+                last_chunks, stops = last_chunks[lacks_one], stops[lacks_one]
+        counts = counts.copy()
         counts[last_chunks] += 1
         if not self._tokenizer.drops_line_ends:
             piece = self._tokenizer.vocabulary.pieces[end_of_text]
             self._separator_bytes += len(piece) * len(last_chunks)
-        return ids
+        return np.insert(ids, stops, end_of_text), counts
 
-    def _store_answers(self, records: Records, ids: Ids, edges: list[int]) -> None:
+    def _with_record_ends(self, ends: Indices, edges: Indices) -> Indices:
+        """Returns the documents' ends with each of these records as one, whatever it holds."""
+        first, stop = ends.searchsorted([edges[0], edges[-1]], "right")
+        if np.array_equal(ends[first:stop], edges[1:]):
+            return ends
+        self._has_inner_markers |= not np.isin(ends[first:stop], edges).all()
+        return np.concatenate([ends[:first], np.unique(edges[edges > edges[0]]), ends[stop:]])
+
+    def _store_turns(self, records: Records, ids: Ids, own_edges: Indices, edges: Indices) -> None:
+        """`own_edges` count through `ids`, which has no separators; `edges`, through the corpus."""
         self._is_templated = True
-        rows = []
-        for position, answers in enumerate(records.answers or []):
-            own = ids[edges[position] : edges[position + 1] - (1 if records.separated else 0)]
-            text = records.texts[position]
-            found = answer_tokens(text, answers, own, self._tokenizer, self._specials)
-            if records.separated:  # the model should learn to stop, too
-                joins_last = bool(found) and found[-1].stop == len(own)
-                found.append(range(found.pop().start if joins_last else len(own), len(own) + 1))
-            first = self._indexer.token_count + edges[position]
-            rows += [(first + each.start, first + each.stop) for each in found if each]
-        self._writer.append("answers", np.array(rows, ANSWER))
+        ids, own_edges = ids[own_edges[0] : own_edges[-1]], own_edges - own_edges[0]
+        finder = TokenFinder(records.texts, ids, own_edges, self._tokenizer, self._specials)
+        for name, table in marked_tables(records, finder, edges).items():
+            self._writer.append(name, table)
+
+
+def _text_edges(batch: Batch, counts: Indices) -> Indices:
+    """Returns the first token of each text that starts in this batch, and the batch's end."""
+    edges: Indices = np.append(0, np.cumsum(counts))[[*batch.first_chunks, len(counts)]]
+    return edges
+
+
+def _ends_a_record(batch: Batch, chunks: Indices) -> Flags:
+    texts = np.searchsorted(batch.first_chunks, chunks, "right")
+    is_record: Flags = np.array([0, *batch.numbers])[texts] > 0
+    return is_record
 
 
 def _line_spans(batch: Batch, counts: Indices) -> Indices:

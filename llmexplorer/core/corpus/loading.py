@@ -99,7 +99,7 @@ class CachedCorpus:
                 named = get_tokenizer(facts.tokenizer)
             except ExplorerError:
                 return None
-            if named.fingerprint != facts.vocab_hash:
+            if not named.with_fingerprint(facts.vocab_hash):
                 return None
             self._tokenizer = named
         return self._corpus(lease, sizes, facts)
@@ -144,7 +144,8 @@ class CachedCorpus:
         why = [each.message for each in reasons]
         if excluded := report.skipped.get(Skip.EXCLUDED):
             why.insert(0, f"The globs leave out {counted(excluded.count, 'file')}: {excluded}.")
-        message = f"{self._request.title} is empty: it holds no text. "
+        fault = "has no usable record" if report.skipped_records else "is empty: it holds no text"
+        message = f"{self._request.title} {fault}. "
         message += " ".join(why) or "Choose another."
         return Problem(
             Kind.BAD_INPUT, message, next((each.fix for each in reasons if each.fix), None)
@@ -162,6 +163,8 @@ class CachedCorpus:
 
     def _corpus(self, lease: Lease, sizes: Sizes, facts: Facts) -> Corpus:
         self._tokenizer = self._tokenizer or get_tokenizer(facts.tokenizer)
+        if facts.vocab_hash:  # token files keep the end-of-text with which they were made
+            self._tokenizer = self._tokenizer.with_fingerprint(facts.vocab_hash) or self._tokenizer
         tables = map_tables(lease, sizes, self._tokenizer.vocabulary.dtype)
         report = self._whole_report(facts)
         if self._request.reading.document_per and tables.texts["record"].all():

@@ -5,23 +5,16 @@ from dataclasses import dataclass, field, replace
 from itertools import compress
 
 from llmexplorer.core.base.arrays import Ids
-from llmexplorer.core.base.problems import Fix, Kind, Problem
 from llmexplorer.core.base.text_blocks import (
     BLOCK_CHARACTERS,
-    any_holds,
     blocks_of,
     without_surrogates,
 )
-from llmexplorer.core.sources.report import FILES, Report
+from llmexplorer.core.sources.report import Report
 from llmexplorer.core.sources.texts import Records, Text
 from llmexplorer.core.tokenizers.base import Specials, Tokenizer
 
 _CHUNK_COST = 64  # in characters: keeps a batch of tiny texts from growing huge
-_MARKER_IN_RECORD = Problem(
-    Kind.MARKER_IN_RECORD,
-    f"A record in {FILES} holds the end-of-text marker, which cuts it into two documents.",
-    Fix("Read the marker as text", {"special_as_text": True}),
-)
 
 
 @dataclass
@@ -36,7 +29,7 @@ class Batch:
     numbers: list[int] = field(default_factory=list)
     lines: list[int] = field(default_factory=list)
     sources: list[tuple[str, int]] = field(default_factory=list)  # a name, and its count of texts
-    # Those that have fields or answers, each with the position of its first text here.
+    # Each with the position of its first text here. A plain text's lines are not among them.
     records: list[tuple[int, Records]] = field(default_factory=list)
 
     def begin_texts(self, source: str, numbers: Sequence[int], lines: Sequence[int]) -> None:
@@ -56,7 +49,6 @@ class Batch:
 class Batcher:
     def __init__(self, tokenizer: Tokenizer, specials: Specials, report: Report) -> None:
         self._tokenizer, self._specials, self._report = tokenizer, specials, report
-        self._marked_source = ""
 
     def batches(self, items: Iterable[Text | Records], characters: int) -> Iterator[Batch]:
         batch = Batch()
@@ -95,8 +87,7 @@ class Batcher:
         texts = records.texts
         if not all(map(str.isascii, texts)):
             texts = list(map(without_surrogates, texts))
-        self._look_for_markers(records)
-        if records.answers is not None or records.fields:
+        if records.numbers[0] or records.fields:
             batch.records.append((len(batch.first_chunks), replace(records, texts=texts)))
         batch.begin_texts(records.source, records.numbers, records.lines)
         longest_whole = 0 if self._tokenizer.drops_line_ends else BLOCK_CHARACTERS
@@ -114,18 +105,6 @@ class Batcher:
             if records.separated:
                 batch.separators.append(len(batch.chunks))
 
-    def _look_for_markers(self, records: Records) -> None:
-        marker_id = self._tokenizer.end_of_text
-        is_one_document = records.answers is not None
-        if marker_id is None or is_one_document or records.source == self._marked_source:
-            return
-        marker = self._tokenizer.vocabulary.spelling(marker_id)
-        if marker not in self._specials or not records.numbers[0]:
-            return
-        if any_holds(records.texts, marker, marker[0]):
-            self._marked_source = records.source
-            self._report.remark(_MARKER_IN_RECORD, records.source)
-
 
 def _without_empty_texts(records: Records) -> Records:
     texts = records.texts
@@ -136,4 +115,6 @@ def _without_empty_texts(records: Records) -> Records:
         lines=list(compress(records.lines, texts)),
         fields={name: list(compress(values, texts)) for name, values in records.fields.items()},
         answers=None if records.answers is None else list(compress(records.answers, texts)),
+        masked=list(compress(records.masked, texts)),
+        turns=list(compress(records.turns, texts)),
     )

@@ -101,8 +101,12 @@ STORED_READING = Schema(
         "special_as_text": False,
         "strict": False,
         "dtype": None,
+        "include": (),
+        "exclude": (),
+        "template": None,
+        "document_per": None,
+        "read_as": None,
     },
-    added={"include": (), "exclude": (), "template": None, "document_per": None, "read_as": None},
 )
 
 

@@ -130,8 +130,8 @@ class Reader:
         if not dataset.choice:
             raise chooser.question(dataset)
         self.report.read_records_of(chooser.name)
-        if dataset.choice.is_reported:
-            self.report.remark(dataset.choice.remark(), chooser.name)
+        if dataset.choice.warning:
+            self.report.remark(dataset.choice.warning, chooser.name)
         documents = Documents(chooser.name, dataset, dataset.choice, self._options.strict)
         for records in documents.batches(self.report):
             self._offer(documents.columns.strings)

@@ -73,11 +73,21 @@ class Remark:
 
 
 @dataclass
+class SkippedRecords:
+    """Records that were skipped for one cause."""
+
+    problem: Problem  # its message is the cause
+    places: Names  # such as "a.jsonl, line 3"
+
+
+@dataclass
 class Report:
     encodings: list[str] = field(default_factory=list)
     splits: list[str] = field(default_factory=list)  # that files of records are named for
     empty_texts: int = 0
     remarks: dict[str, Remark] = field(default_factory=dict)  # by message
+    templates: list[str] = field(default_factory=list)  # that made the texts of records
+    skipped_records: dict[str, SkippedRecords] = field(default_factory=dict)  # by cause
     notes: list[Problem] = field(default_factory=list)
     note_count: int = 0
     skipped: dict[str, Names] = field(default_factory=dict)  # by `Skip`
@@ -96,6 +106,13 @@ class Report:
     def skip(self, name: str, reason: Skip) -> None:
         self.skipped.setdefault(reason, Names()).add(Names([name], 1), _MOST_SKIPPED_NAMES)
 
+    def skip_records(self, cause: str, fix: Fix | None, places: Names) -> None:
+        """Counts records that cannot be written whole. `cause` completes "Skipped, since ..."."""
+        if cause not in self.skipped_records and len(self.skipped_records) >= _MOST_NOTES:
+            cause, fix = "they have other faults", None
+        unseen = SkippedRecords(Problem(Kind.BROKEN_RECORDS, cause, fix), Names())
+        self.skipped_records.setdefault(cause, unseen).places.add(places, _EXAMPLES)
+
     def read_in(self, encoding: str) -> None:
         if encoding not in self.encodings:
             self.encodings.append(encoding)
@@ -109,6 +126,9 @@ class Report:
     def merge(self, other: "Report") -> None:
         self.encodings += [each for each in other.encodings if each not in self.encodings]
         self.splits += [each for each in other.splits if each not in self.splits]
+        self.templates += [each for each in other.templates if each not in self.templates]
+        for cause, skipped in other.skipped_records.items():
+            self.skip_records(cause, skipped.problem.fix, skipped.places)
         self.empty_texts += other.empty_texts
         keys = dict.fromkeys([*self.unkept_keys, *other.unkept_keys])
         self.unkept_keys = list(keys)[: MOST_KEYS_NAMED + 1]  # one more tells that there are more
@@ -129,6 +149,10 @@ class Report:
                 message: Remark(Problem.from_plain(each["problem"]), Names(**each["files"]))
                 for message, each in values["remarks"].items()
             },
+            skipped_records={
+                cause: SkippedRecords(Problem.from_plain(each["problem"]), Names(**each["places"]))
+                for cause, each in values["skipped_records"].items()
+            },
             notes=list(map(Problem.from_plain, values["notes"])),
             skipped={reason: Names(**names) for reason, names in values["skipped"].items()},
         )
@@ -139,6 +163,10 @@ class Report:
 
     def warnings(self) -> list[Problem]:
         warnings = [self._several_splits()] if len(self.splits) > 1 else []
+        for cause, skipped in self.skipped_records.items():
+            count = skipped.places.count
+            message = f"Skipped {counted(count, 'record')} ({skipped.places}), since {cause}."
+            warnings.append(replace(skipped.problem, message=message, facts={"count": count}))
         for remark in list(self.remarks.values())[:_MOST_NOTES]:
             message = remark.problem.message.replace(FILES, str(remark.files))
             warnings.append(replace(remark.problem, message=message))

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 LARGEST_RECORD = 64_000_000  # characters
 BATCH_CHARACTERS = 500_000  # a batch of records ends once it has about this many
@@ -10,6 +11,15 @@ LONGEST_FIELD = 1000  # characters
 ROLES = ("system", "user", "assistant", "tool")
 
 Scalar = str | int | float | bool | None  # None: the record lacks the field
+
+
+class Turn(NamedTuple):
+    """Characters of a record's text. The turn lasts until the next one starts."""
+
+    start: int
+    said_start: int  # what is said, without the template's wording
+    said_stop: int
+    role: int  # an index into ROLES
 
 
 @dataclass(frozen=True)
@@ -33,3 +43,5 @@ class Records:
     # Only from a template: the characters of each text that are its answers.
     answers: Sequence[Sequence[range]] | None = None
     separated: bool = True
+    masked: Sequence[Sequence[range]] = ()  # as `answers`, for turns with a weight of 0
+    turns: Sequence[Sequence[Turn]] = ()

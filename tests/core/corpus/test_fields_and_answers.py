@@ -3,16 +3,18 @@
 import json
 import pickle
 
+import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from llmexplorer import export_corpus, get_tokenizer, open_corpus
-from llmexplorer.core.corpus.answers import answer_tokens
+from llmexplorer.core.corpus.answers import TokenFinder
 from llmexplorer.core.corpus.fields import FieldWriter, column_at
 from llmexplorer.core.corpus.places import place_of, token_at_line
 from llmexplorer.core.corpus.tables import TableWriter
 from llmexplorer.core.sources.report import Report
+from tests.core.tokenizers.hf_kinds import KINDS, definition, metaspace
 from tests.support import BERT, EOT, SMOL, fields_of, gpt2_ids, reference_gpt2
 
 SCALARS = [
@@ -61,14 +63,10 @@ def test_fields_stay_with_their_documents(write, cli_json):
     ]
     path = write(lines(*records), "a.jsonl")
     for corpus in (open_corpus(path), pickle.loads(pickle.dumps(open_corpus(path)))):
-        assert [fields_of(corpus, index) for index in range(3)] == [
-            {"id": 1},
-            {"id": 1},
-            {"m.k": "v"},
-        ]
+        assert [fields_of(corpus, index) for index in range(2)] == [{"id": 1}, {"m.k": "v"}]
     found = cli_json("info", path)
     assert found["fields"] == ["id", "m.k"]
-    assert "two documents. Try --special-as-text." in found["warnings"][0]
+    assert found["warnings"] == ["Left out 1 empty text."]
     assert cli_json("info", path, "--special-as-text")["documents"] == 2
 
 
@@ -104,9 +102,33 @@ def test_an_answer_is_the_tokens_that_overlap_it(text, data):
         if any(byte in inside for byte in range(offset, offset + len(piece))):
             expected.append(position)
         offset += len(piece)
-    tokenizer = get_tokenizer()
-    (found,) = answer_tokens(text, [answer], tokenizer.encode_array(text), tokenizer, frozenset())
-    assert list(found) == expected
+    assert tokens_found(get_tokenizer(), text, answer) == expected
+
+
+def tokens_found(tokenizer, text, answer):
+    """Of a text that stands between two others."""
+    texts = ["ﬁrst é ", text, " last"]
+    ids, counts = tokenizer.encode_each(texts, tokenizer.all_specials)
+    edges = np.append(0, np.cumsum(counts))
+    finder = TokenFinder(texts, ids, edges, tokenizer, tokenizer.all_specials)
+    (found,) = finder.tokens_of(np.array([1]), np.array([[answer.start, answer.stop]]))
+    return list(range(*found))
+
+
+@pytest.mark.parametrize("kind", ["qwen", "llama 2", "mistral", "gemma", "wordpiece"])
+@pytest.mark.parametrize("prompt", ["The word", "The cafe\u0301 🙂", "<s>Word"])
+@pytest.mark.parametrize("answer", ["the mill<s>", " Word, e\u0301."])
+def test_an_answer_has_the_tokens_that_the_offsets_of_tokenizers_give(write, kind, prompt, answer):
+    import tokenizers
+
+    decoder = metaspace("first", False) if kind in ("llama 2", "mistral", "gemma") else None
+    source = json.dumps(json.loads(definition(*KINDS[kind])) | {"decoder": decoder})
+    before = f"{prompt}<s>\n"
+    text, inside = f"{before}{answer}\nthe end", range(len(before), len(before + answer))
+    offsets = tokenizers.Tokenizer.from_str(source).encode(text).offsets
+    expected = [at for at, (a, b) in enumerate(offsets) if a < inside.stop and b > inside.start]
+    tokenizer = get_tokenizer(write(source, "tokenizer.json"))
+    assert tokens_found(tokenizer, text, inside) == expected
 
 
 def test_a_templated_record_is_one_document_with_its_answer(write):
@@ -149,6 +171,5 @@ def test_a_workspace_holds_the_new_options_and_a_flag_displaces_them(write, cli_
     corpus = open_corpus(folder, template="{q}{a}", include=["*.jsonl"])
     saved = workspace.Workspace.of(corpus, SamplingSpec(), workspace.Position())
     path = write(workspace.encode(saved, tmp_path / "w.llmx"), "w.llmx")
-    assert json.loads(path.read_bytes())["format_version"] == 2
     assert open_corpus(path).reading == corpus.reading
     assert cli_json("tokenize", path, "--field", "a")["ids"] == [65, EOT]

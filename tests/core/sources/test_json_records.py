@@ -87,8 +87,8 @@ def test_a_long_array_under_a_key_is_streamed(write, monkeypatch):
         ({"id": "x", "text": None}, "", None),
         ({"n": 1, "body": "a b c", "tags": ["d e"]}, "a b c", {"field": "body"}),
         ({"doc": {"body": "a b"}}, "a b", {"field": "doc.body"}),
-        ({"id": "chat_0", "conversations": CHAT}, "At dawn.<|im_end|>\n", {"template": "chatml"}),
-        ({"instruction": "Go.", "output": "No."}, "### Response:\nNo.", {"template": "alpaca"}),
+        ({"id": "chat_0", "conversations": CHAT}, "At dawn.<|im_end|>\n", None),
+        ({"instruction": "Go.", "output": "No."}, "### Response:\nNo.", None),
     ],
 )
 def test_the_rules_for_the_text(write, record, text, facts):

@@ -75,8 +75,8 @@ def test_a_struct(table):
 
 
 def test_a_list_of_messages(table):
-    result = read(table(messages=[[{"role": "user", "content": "Hi"}]] * 3000))
-    assert result.texts == ["<|im_start|>user\nHi<|im_end|>\n"] * 3000
+    result = read(table(messages=[[{"role": "assistant", "content": "Hi"}]] * 3000))
+    assert result.texts == ["<|im_start|>assistant\nHi<|im_end|>\n"] * 3000
 
 
 def test_the_types_of_fields(table):

@@ -4,6 +4,7 @@ import json
 import pickle
 import subprocess
 import sys
+from contextlib import suppress
 from pathlib import Path
 
 import pyarrow.parquet
@@ -14,8 +15,8 @@ from hypothesis import strategies as st
 from llmexplorer import ExplorerError, get_tokenizer, open_corpus
 from llmexplorer.core.base.errors import SettingError
 from llmexplorer.core.sources.templates import (
-    conversation_template,
-    instruction_template,
+    ConversationTemplate,
+    UnfitRecordError,
     template_named,
 )
 from tests.support import EOT, SMOL, fields_of, reference_gpt2
@@ -38,11 +39,12 @@ def answers_of(rendered):
 
 
 def through(source, messages, **special_tokens):
-    record = {"messages": messages}
-    template = conversation_template([record], {"chat_template": source, **special_tokens})
-    return template.render(record)
+    return ConversationTemplate({"chat_template": source, **special_tokens}).render(
+        {"messages": messages}
+    )
 
 
+PLAIN = "{% for m in messages %}{{ m.content }}{% endfor %}"
 CONVERSATIONS = [
     turns("Hi", "Hello."),
     turns("Hi", "Hello.", system="Be brief."),
@@ -63,7 +65,7 @@ CONVERSATIONS = [
 )
 def test_alpaca_is_the_format_of_chapter_7(extra, section):
     record = {"instruction": "Add.", "output": " 4\n", **extra}
-    rendered = instruction_template([{}, record]).render(record)
+    rendered = ConversationTemplate().render(record)
     assert rendered.text == f"{OPENING}Add.{section}\n\n### Response:\n 4\n"
     assert answers_of(rendered) == [" 4\n"]
 
@@ -85,13 +87,13 @@ def test_alpaca_is_the_format_of_chapter_7(extra, section):
     ],
 )
 def test_a_record_that_lacks_something_has_no_text(template, record):
-    assert template_named(template).render(record) is None
+    with pytest.raises(UnfitRecordError):
+        template_named(template).render(record)
 
 
 def test_other_records_have_no_template():
     sample = [{"instruction": "a", "output": None, "messages": ["a"], "conversations": 3}]
-    assert instruction_template(sample) is None
-    assert conversation_template(sample, None) is None
+    assert not ConversationTemplate().fits(sample)
 
 
 def test_a_text_names_fields_and_its_last_is_the_answer():
@@ -131,13 +133,12 @@ def test_a_plain_text_reads_as_format_reads_it(pieces, a, b):
     ],
 )
 def test_chatml_reads_every_spelling(record):
-    template = conversation_template([{}, record], None)
-    rendered = template.render(record)
+    rendered = ConversationTemplate().render(record)
     assert rendered.text == (
         "<|im_start|>user\nHi<|im_end|>\n<|im_start|>assistant\nHello.<|im_end|>\n"
     )
     assert answers_of(rendered) == ["Hello.<|im_end|>"]
-    assert template.separated
+    assert rendered.separated
 
 
 @pytest.fixture(scope="module")
@@ -149,13 +150,12 @@ def reference(from_hub):
 @pytest.mark.parametrize("messages", CONVERSATIONS)
 def test_a_tokenizers_template_gives_the_ids_of_transformers(reference, messages):
     tokenizer, record = get_tokenizer(SMOL), {"messages": messages}
-    template = conversation_template([record], tokenizer.chat_settings)
-    rendered = template.render(record)
+    rendered = ConversationTemplate(tokenizer.chat_settings).render(record)
     expected = reference.apply_chat_template(messages, return_dict=False)
     assert tokenizer.encode_array(rendered.text).tolist() == expected
     said = [message["content"] for message in messages if message["role"] == "assistant"]
     assert answers_of(rendered) == [f"{content}<|im_end|>" for content in said]
-    assert not template.separated
+    assert not rendered.separated
 
 
 def test_the_sandbox_speaks_the_jinja_of_transformers(reference):
@@ -166,15 +166,18 @@ def test_the_sandbox_speaks_the_jinja_of_transformers(reference):
     {{ message | tojson }}{{ message.tool_calls | default([]) | tojson(indent=1) }}
         {% endgeneration %}
     {% endfor %}\n"""
-    messages = turns("<é>", "", system="Unseen")
-    messages[-1]["tool_calls"] = [{"name": "z", "arguments": {"b": 1, "a": 2}}]
+    messages = turns("<é>", "", system="")
+    function = {"name": "z", "arguments": {"b": 1, "a": 2}}
+    messages[-1]["tool_calls"] = [{"type": "function", "function": function}]
     expected = reference.apply_chat_template(messages, chat_template=source, tokenize=False)
     messages[-1]["content"] = None
     assert through(source, messages, bos_token=reference.bos_token).text == expected
 
 
 def test_the_date_is_fixed():
-    assert through("{{ strftime_now('%d %b %Y') }}", turns("Hi")).text == "26 Jul 2024"
+    assert (
+        through("{{ strftime_now('%d %b %Y') }}" + PLAIN, turns("a", "b")).text == "26 Jul 2024ab"
+    )
 
 
 @pytest.mark.parametrize(
@@ -193,7 +196,7 @@ def test_the_date_is_fixed():
         ),
         (  # the system message moves to the last question
             "{% for m in messages[1:] %}{% if m.role == 'user' %}[INST]"
-            "{% if loop.last %}{{ messages[0].content }}{% endif %}{{ m.content }}[/INST]"
+            "{% if loop.revindex <= 2 %}{{ messages[0].content }}{% endif %}{{ m.content }}[/INST]"
             "{% else %}{{ m.content }}</s>{% endif %}{% endfor %}",
             ["aa</s>", "a</s>"],
         ),
@@ -203,22 +206,43 @@ def test_answers_are_found_where_later_turns_change_earlier_ones(source, answers
     assert answers_of(through(source, turns("a", "aa", "a", "a", system="S"))) == answers
 
 
-def test_a_refused_conversation_is_skipped_unless_all_are():
-    source = "{{ raise_exception('No system role') if messages[0].role == 'system' else 'ok' }}"
-    refused, accepted = ({"messages": turns("Hi", system=system)} for system in ("S", None))
-    template = conversation_template([refused, accepted], {"chat_template": source})
-    assert (template.render(refused), template.render(accepted).text) == (None, "ok")
+def with_template(write, source):
+    model = {"type": "WordLevel", "vocab": {"a": 0, "</s>": 1}, "unk_token": "a"}
+    path = write(json.dumps({"version": "1.0", "model": model}), "model/tokenizer.json")
+    config = {"chat_template": source, "eos_token": "</s>"}
+    write(json.dumps(config), "model/tokenizer_config.json")
+    return path
+
+
+def test_a_refused_conversation_is_skipped_unless_all_are(write):
+    source = "{{ raise_exception('No system role') if messages[0].role == 'system' else '' }}"
+    tokenizer = with_template(write, source + PLAIN)
+    refused, accepted = ({"messages": turns("Hi", "Ho", system=each)} for each in ("S", None))
+    corpus = open_corpus(write(as_lines([refused, accepted, refused]), "a.jsonl"), tokenizer)
+    assert corpus.document_count == 1
+    assert corpus.warnings == [
+        "Skipped 2 records (a.jsonl line 1, a.jsonl line 3), since the tokenizer's chat template "
+        "refuses them: No system role. Try template='chatml'."
+    ]
     with pytest.raises(ExplorerError, match=r"No system role\. Try template='chatml'"):
-        conversation_template([refused], {"chat_template": source})
+        open_corpus(write(as_lines([refused]), "b.jsonl"), tokenizer)
 
 
 @pytest.mark.parametrize(
     ("source", "cause"),
-    [("{% if %}", "not valid"), ("{{ messages.pop() }}", "unsafe"), ("{{ 1 / 0 }}", "zero")],
+    [
+        ("{% if %}", "not valid"),
+        ("{{ messages.pop() }}", "unsafe"),
+        ("{{ messages[0].clear() }}", "unsafe"),
+        ("{{ messages[0].__class__.__name__ }}", "unsafe"),
+        ("{{ 1 / 0 }}", "zero"),
+        (PLAIN + "{{ messages[0].content | length }}", "rewrites a turn"),
+    ],
 )
-def test_a_broken_chat_template_is_an_error(source, cause):
+def test_a_broken_chat_template_is_an_error(write, source, cause):
+    path = write(as_lines([{"messages": turns("Hi", "Ho")}]), "a.jsonl")
     with pytest.raises(ExplorerError, match=cause):
-        through(source, turns("Hi"))
+        open_corpus(path, with_template(write, source))
 
 
 CONFIGURED = {"chat_template": "config", "bos_token": {"content": "<s>"}, "add_bos_token": True}
@@ -230,7 +254,7 @@ NAMED = [{"name": "tool_use", "template": "tools"}, {"name": "default", "templat
     [
         (CONFIGURED, None, {"chat_template": "config", "bos_token": "<s>"}),
         (CONFIGURED, "file", {"chat_template": "file", "bos_token": "<s>"}),
-        ({"chat_template": NAMED}, None, {"chat_template": "named"}),
+        ({"chat_template": NAMED}, None, {"chat_template": "named", "tool_use_template": "tools"}),
         ({"chat_template": NAMED[:1]}, None, None),
         ({"chat_template": 3}, None, None),
         ([3], None, None),
@@ -274,8 +298,8 @@ def test_a_chat_file_becomes_its_conversations(write, cli_json, name):
     corpus = open_corpus(path)
     assert fields_of(corpus, 1) == {"id": "chat_2"}
     assert "".join(answers_in(corpus)) == "At dawn.<|im_end|><|endoftext|>" * 2
-    assert "chatml" in str(corpus.warnings)
-    assert "skipped 1" in str(corpus.warnings)
+    assert cli_json("info", path)["templates"] == ["chatml"]
+    assert "Skipped 1 record" in str(corpus.warnings)
 
 
 def test_a_corpus_of_conversations_has_the_ids_of_transformers(reference, write):
@@ -314,21 +338,26 @@ MESSAGES = st.fixed_dictionaries(
 )
 RECORDS = st.fixed_dictionaries(
     dict.fromkeys(["a", "instruction", "input", "output"], VALUES)
-    | {"messages": st.lists(MESSAGES, max_size=4) | VALUES}
+    | {"messages": st.lists(MESSAGES, max_size=4) | VALUES},
+    optional=dict.fromkeys(
+        ["prompt", "completion", "chosen", "rejected", "system", "history", "tools"],
+        st.lists(MESSAGES, max_size=2) | VALUES,
+    ),
 )
 TEXTS = st.lists(st.sampled_from([*"{}a.0\\n!:", "{a}", "{a.0}", "{a.a}"])).map("".join)
 
 
 @given(TEXTS | st.text(), RECORDS)
-def test_any_text_and_record_give_a_text_or_none_or_an_error(text, record):
+def test_any_text_and_record_give_a_text_or_an_error(text, record):
     source = "{% for m in messages %}{{ m.content | trim }}{{ loop.revindex }} {% endfor %}"
-    templates = [instruction_template([record]), template_named("chatml")]
-    templates.append(conversation_template([record], {"chat_template": source}))
+    templates = [ConversationTemplate({"chat_template": source})]
+    templates += [template_named("chatml"), template_named("alpaca")]
     try:
         templates.append(template_named(text))
     except SettingError as error:
         assert repr(text) in str(error)
-    for template in filter(None, templates):
-        rendered = template.render(record)
-        for answer in rendered.answers if rendered else ():
-            assert 0 <= answer.start <= answer.stop <= len(rendered.text)
+    for template in templates:
+        with suppress(UnfitRecordError):
+            rendered = template.render(record)
+            for answer in rendered.answers:
+                assert 0 <= answer.start <= answer.stop <= len(rendered.text)

@@ -1,6 +1,7 @@
 """The cells of Arrow columns as the plain values that JSON would hold."""
 
 import datetime
+import json
 from collections.abc import Callable
 from decimal import Decimal
 from typing import Any
@@ -17,6 +18,7 @@ def converter_for(kind: Any) -> Callable[[Any], list[Any]]:
     readable = _readable(kind)
     needs_cast = readable != kind
     is_plain = not any(word in str(kind) for word in _NOT_PLAIN)
+    needs_restoring = "arrow.json" in str(kind) or ("list" in str(kind) and "struct" in str(kind))
 
     def convert(array: Any) -> list[Any]:
         if types.is_float32(kind):  # by its shortest spelling, so that 0.7 stays 0.7
@@ -29,9 +31,25 @@ def converter_for(kind: Any) -> Callable[[Any], list[Any]]:
             values = list(map(_value_or_none, array))
         if types.is_map(kind):
             values = [pairs and {str(key): value for key, value in pairs} for pairs in values]
-        return values if is_plain else list(map(_plain, values))
+        values = values if is_plain else list(map(_plain, values))
+        return [_as_written(value, kind) for value in values] if needs_restoring else values
 
     return convert
+
+
+def _as_written(value: Any, kind: Any, is_in_list: bool = False) -> Any:
+    """Undoes what Arrow does to nested records: it keeps JSON as a string, and gives each object
+    in a list the keys of all the others, as nulls."""
+    if value is None:
+        return None
+    if getattr(kind, "extension_name", "") == "arrow.json":
+        return json.loads(value)
+    if types.is_struct(kind):
+        inner = {each.name: _as_written(value[each.name], each.type, is_in_list) for each in kind}
+        return {key: each for key, each in inner.items() if each is not None or not is_in_list}
+    if isinstance(value, list) and hasattr(kind, "value_type"):
+        return [_as_written(each, kind.value_type, is_in_list=True) for each in value]
+    return value
 
 
 def _readable(kind: Any) -> Any:

@@ -11,16 +11,16 @@ from llmexplorer.core.base.problems import Fix, Kind, Problem
 from llmexplorer.core.sources.options import ReadingOptions
 from llmexplorer.core.sources.records.rows import Rows, flattened, folded, sample_of
 from llmexplorer.core.sources.report import FILES
-from llmexplorer.core.sources.templates import (
-    Template,
-    conversation_template,
-    instruction_template,
-    template_named,
-)
+from llmexplorer.core.sources.templates import ConversationTemplate, Template, template_named
+from llmexplorer.core.sources.templates.record_shapes import CONVERSATION_KEYS, has_turns
+from llmexplorer.core.sources.templates.text_template import ready_template
 
 MOST_CHOICES = 200
 _USUAL_NAMES = ("text", "content")
+_TOKEN_IDS = ("input_ids", "token_ids")
+_ANSWER_NAMES = ("answer", "response", "output", "completion", "solution", "target", "summary")
 _NAMES_LISTED = 20
+_MOST_IN_A_TEMPLATE = 5
 
 
 @dataclass(frozen=True)
@@ -29,7 +29,7 @@ class Choice:
 
     field: str | None = None
     template: Template | None = None
-    is_reported: bool = False
+    warning: Problem | None = None  # its message has `FILES` in it
     is_doubtful: bool = False  # an only string with no prose in it, such as a version
 
     @property
@@ -37,15 +37,6 @@ class Choice:
         if self.template:
             return self.template.uses
         return () if self.field is None else (self.field,)
-
-    def remark(self) -> Problem:
-        if self.template:
-            message = f"The text of {FILES} is made with the template {self.template.name}."
-            facts = {"template": self.template.name}
-        else:
-            message = f"The text of {FILES} is taken from the field {self.field!r}."
-            facts = {"field": str(self.field)}
-        return Problem(Kind.CHOSEN_TEXT, message, Fix("Choose another", asks=tuple(facts)), facts)
 
 
 @dataclass(frozen=True)
@@ -59,6 +50,7 @@ class Dataset:
     has_objects: bool = True
     is_one_object: bool = False
     unread: Sequence[str] = ()  # a table's columns that hold neither the text nor fields
+    prose: Sequence[str] = ()  # the fields that hold sentences, in the records' order
     syntax: str = "JSON"  # or "CSV", or "table"
 
 
@@ -70,6 +62,7 @@ class _Survey:
         self.filled: set[str] = set()  # not null in some record
         self.outer = {key for record in records for key in record}
         characters: Counter[str] = Counter()
+        with_spaces: set[str] = set()
         for record in records:
             for name, value in flattened(record):
                 self.names[name] = None
@@ -77,6 +70,9 @@ class _Survey:
                     self.filled.add(name)
                 if isinstance(value, str):
                     characters[name] += len(value)
+                    if " " in value or folded(name) in _ANSWER_NAMES:
+                        with_spaces.add(name)
+        self.prose = [name for name in self.names if name in with_spaces]
         self.strings = [name for name, _ in characters.most_common()]
         self.nulls = [name for name in self.names if name not in self.filled]
 
@@ -99,7 +95,14 @@ class Chooser:
             sample, batches = sample_of(batches, sys.maxsize)
             survey = _Survey(_objects(sample))
         choice = self._choose(sample, survey, takes_only_string)
-        return Dataset(batches, choice, list(survey.names), survey.strings, bool(_objects(sample)))
+        names, has_objects = list(survey.names), bool(_objects(sample))
+        return Dataset(batches, choice, names, survey.strings, has_objects, prose=survey.prose)
+
+    def fits_columns(self, names: Sequence[str]) -> bool:
+        """Tells whether a table with this header may have a text."""
+        turn = '[{"role": "user", "content": ""}]'
+        cells = {name: turn if folded(name) in CONVERSATION_KEYS else "a cell" for name in names}
+        return bool(self.choose([cells], takes_only_string=False))
 
     def choose(self, sample: Sequence[Any], takes_only_string: bool) -> Choice | None:
         return self._choose(sample, _Survey(_objects(sample)), takes_only_string)
@@ -113,19 +116,30 @@ class Chooser:
             is_empty = all(value is None for value in sample)
             return Choice() if is_empty or (are_strings and not self._template) else None
         if self._template:
-            fits = any(map(self._template.render, records))
-            return Choice(template=self._template) if fits else None
+            return Choice(template=self._template) if self._template.fits(records) else None
         if self._wanted:
             field = _first_named(self._wanted[::-1], [*survey.strings, *survey.nulls])
-            return None if field is None else Choice(field)
-        if field := _first_named(_USUAL_NAMES, survey.strings):
-            return Choice(field, is_reported=folded(field) != "text")
-        template = conversation_template(records, self._chat) or instruction_template(records)
-        if template:
-            return Choice(template=template, is_reported=True)
-        if field := _first_named(_USUAL_NAMES, survey.nulls):  # an empty shard: not its IDs
-            return Choice(field, is_reported=folded(field) != "text")
+            return None if field is None else Choice(field, warning=self._unused(field, records))
+        field = _first_named(_USUAL_NAMES, survey.strings)
+        template = ConversationTemplate(self._chat)
+        if (field is None or any(map(has_turns, records))) and template.fits(records):
+            return Choice(template=template)
+        if field := field or _first_named(_USUAL_NAMES, survey.nulls):  # an empty shard
+            return Choice(field, warning=None if folded(field) == "text" else _taken_from(field))
+        if _first_named(_TOKEN_IDS, list(survey.filled)):
+            return None  # the only string would be a row's name
         return _only_string(records, survey) if takes_only_string else None
+
+    def _unused(self, field: str, records: Sequence[dict[str, Any]]) -> Problem | None:
+        """Returns a warning where records hold text in several of the fields that were named."""
+        for record in records if len(self._wanted) > 1 else ():
+            filled = [name for name, value in flattened(record) if value and isinstance(value, str)]
+            named = list(dict.fromkeys(filter(None, (_named(n, filled) for n in self._wanted))))
+            if field in named and len(named) > 1:
+                others = " and ".join(repr(name) for name in named if name != field)
+                message = f"The text of {FILES} is the field {field!r} alone, without {others}."
+                return Problem(Kind.CHOSEN_TEXT, message, _use_all(named))
+        return None
 
     def question(self, dataset: Dataset) -> ExplorerError:
         """Returns the error for a file that no rule fits."""
@@ -137,6 +151,20 @@ class Chooser:
             fix = Fix("Choose another", asks=("template",))
             facts = {"choices": list(dataset.strings[:MOST_CHOICES]), "file": self.name}
             return ExplorerError(Problem(Kind.BAD_INPUT, message, fix, facts))
+        if not self._wanted and (name := _first_named(_TOKEN_IDS, dataset.names)):
+            return ExplorerError(
+                f"{self.name} holds token IDs in {name!r}, and no text. Open the texts that they "
+                f"were made from, or save the IDs as a .npy or .bin file."
+            )
+        if not self._wanted and 1 < len(dataset.prose) <= _MOST_IN_A_TEMPLATE:
+            message = (
+                f"{self.name} has no field named 'text', and its records spread over several: "
+                f"{listed(dataset.prose)}. A template joins them, with the last as the answer."
+            )
+            facts = {"choices": list(dataset.strings[:MOST_CHOICES]), "file": self.name}
+            return ExplorerError(
+                Problem(Kind.FIELD_NEEDED, message, _use_all(dataset.prose), facts)
+            )
         if not self._wanted:
             fault = "has no field named 'text' with a string in it"
         elif name := _first_named(self._wanted[::-1], dataset.names):
@@ -152,6 +180,17 @@ class Chooser:
             f"{self.name} {fault}, and none that holds a string. "
             f"Its fields: {listed(dataset.names)}."
         )
+
+
+def _taken_from(field: str) -> Problem:
+    message = f"The text of {FILES} is taken from the field {field!r}."
+    fix = Fix("Choose another", asks=("field",))
+    return Problem(Kind.CHOSEN_TEXT, message, fix, {"field": field})
+
+
+def _use_all(fields: Sequence[str]) -> Fix:
+    answer_last = sorted(fields, key=lambda name: folded(name) in _ANSWER_NAMES)
+    return Fix("Join these fields", {"template": ready_template(answer_last)})
 
 
 def listed(names: Sequence[str]) -> str:
@@ -187,7 +226,7 @@ def _only_string(records: list[dict[str, Any]], survey: _Survey) -> Choice | Non
                 others += _prose_in(value)
     if others > own:
         return None
-    return Choice(candidates[0], is_reported=True, is_doubtful=own == 0)
+    return Choice(candidates[0], warning=_taken_from(candidates[0]), is_doubtful=own == 0)
 
 
 def _prose_in(value: Any) -> int:

@@ -42,7 +42,7 @@ def open_csv(blocks: Iterator[str], chooser: Chooser, is_tsv: bool) -> Dataset:
     if head and (match := _SEP_LINE.fullmatch(head[0])):
         delimiters, head[0] = match[1], "\n"
     headers = [header for each in delimiters for header in _possible_headers(head, each)]
-    fitting = [header for header in headers if _fits(header.names, chooser)]
+    fitting = [header for header in headers if chooser.fits_columns([*filter(None, header.names)])]
     if not fitting:
         widest = max(headers, key=lambda header: header.width, default=_Header([], ",", 0))
         names = list(filter(None, widest.names))
@@ -118,11 +118,6 @@ def _possible_headers(head: list[str], delimiter: str) -> Iterator[_Header]:
             if header.width > widest or (header.width and follows_gap):
                 yield header
             widest, follows_gap = max(widest, header.width), not header.width
-
-
-def _fits(names: list[str], chooser: Chooser) -> bool:
-    record = dict.fromkeys(filter(None, names), "a cell")
-    return bool(chooser.choose([record], takes_only_string=False))
 
 
 def _has_bare_quotes(lines: list[str]) -> bool:

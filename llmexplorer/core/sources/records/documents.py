@@ -1,8 +1,8 @@
 """Turn a file's records into batches of texts with their fields, and count the broken ones."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass, field
-from itertools import repeat
+from itertools import groupby, repeat
 from typing import Any
 
 from llmexplorer.core.base.errors import ExplorerError
@@ -12,8 +12,8 @@ from llmexplorer.core.sources import texts
 from llmexplorer.core.sources.records.choice import Choice, Dataset
 from llmexplorer.core.sources.records.fields import Columns
 from llmexplorer.core.sources.records.rows import BROKEN, Rows, flattened, folded, too_large
-from llmexplorer.core.sources.report import BE_LENIENT, Report
-from llmexplorer.core.sources.templates import Template
+from llmexplorer.core.sources.report import BE_LENIENT, Names, Report
+from llmexplorer.core.sources.templates import Rendered, Template, UnfitRecordError
 from llmexplorer.core.sources.texts import BATCH_CHARACTERS, Records
 
 _FIRST_BATCH_CHARACTERS = 20_000
@@ -28,7 +28,7 @@ class _Batch:
     texts: list[str] = field(default_factory=list)
     numbers: list[int] = field(default_factory=list)
     lines: list[int] = field(default_factory=list)
-    answers: list[Sequence[range]] = field(default_factory=list)
+    rendered: list[Rendered] = field(default_factory=list)  # or none, without a template
 
 
 class Documents:
@@ -46,7 +46,7 @@ class Documents:
         batch, size, limit = _Batch(), 0, _FIRST_BATCH_CHARACTERS
         for rows in self._dataset.batches:
             if self._choice.template:
-                self._add_rendered(rows, self._choice.template, batch)
+                self._add_rendered(rows, self._choice.template, batch, report)
             else:
                 self._add_texts(rows, batch)
             self._count += len(rows.values)
@@ -56,6 +56,10 @@ class Documents:
                 batch, size, limit = _Batch(), 0, BATCH_CHARACTERS
         yield from self._records(batch)
         report.merge(Report(unkept_keys=[*self._dataset.unread, *self.columns.unkept]))
+        if template := self._choice.template:
+            report.merge(Report(templates=list(template.names)))
+            for remark in template.remarks():
+                report.remark(Problem(Kind.CHOSEN_TEXT, remark), self._name)
         if self._broken_count:
             report.note(self._broken_warning())
 
@@ -78,14 +82,26 @@ class Documents:
             else:
                 self._skip(value, line, f"has no string in {name!r}" if name else "is no string")
 
-    def _add_rendered(self, rows: Rows, template: Template, batch: _Batch) -> None:
+    def _add_rendered(self, rows: Rows, template: Template, batch: _Batch, report: Report) -> None:
         for number, value, line in self._numbered(rows):
-            rendered = template.render(value) if isinstance(value, dict) else None
-            if rendered:
-                _append(batch, value, rendered.text, number, line)
-                batch.answers.append(rendered.answers)
+            if not isinstance(value, dict):
+                self._skip(value, line, "is no object")
+                continue
+            try:
+                rendered = template.render(value)
+            except UnfitRecordError as error:
+                place = f"{self._name}, {self._unit} {line}"
+                if self._strict and not error.is_intended:
+                    message = f"{place} cannot be used, since {error.cause}."
+                    fix = error.fix or BE_LENIENT
+                    raise ExplorerError(
+                        Problem(Kind.BROKEN_RECORDS, message, fix, {"line": line})
+                    ) from None
+                place = f"{self._name} {self._unit} {line}"
+                report.skip_records(error.cause, error.fix, Names([place], 1))
             else:
-                self._skip(value, line, f"lacks what the template needs: {template.needs}")
+                _append(batch, value, rendered.text, number, line)
+                batch.rendered.append(rendered)
 
     def _numbered(self, rows: Rows) -> Iterator[tuple[int, Any, int]]:
         numbers = range(self._count + 1, self._count + 1 + len(rows.values))
@@ -97,16 +113,25 @@ class Documents:
         if max(map(len, batch.texts)) > texts.LARGEST_RECORD:
             line = batch.lines[batch.texts.index(max(batch.texts, key=len))]
             raise too_large(self._name, f"{self._unit} {line}")
-        template = self._choice.template
-        yield Records(
-            self._name,
-            batch.texts,
-            batch.numbers,
-            batch.lines,
-            self.columns.of(batch.records) if self._dataset.has_objects else {},
-            batch.answers if template else None,
-            template.separated if template else True,
-        )
+        if not batch.rendered:
+            fields = self.columns.of(batch.records) if self._dataset.has_objects else {}
+            yield Records(self._name, batch.texts, batch.numbers, batch.lines, fields)
+            return
+        own = slice(0, 0)
+        for separated, run in groupby(batch.rendered, lambda each: each.separated):
+            rendered = list(run)
+            own = slice(own.stop, own.stop + len(rendered))
+            yield Records(
+                self._name,
+                batch.texts[own],
+                batch.numbers[own],
+                batch.lines[own],
+                self.columns.of(batch.records[own]),
+                [each.answers for each in rendered],
+                separated,
+                [each.masked for each in rendered],
+                [each.turns for each in rendered],
+            )
 
     def _skip(self, value: Any, line: int, fault: str) -> None:
         if self._strict:
@@ -119,8 +144,7 @@ class Documents:
             self._broken_lines.append(line)
 
     def _broken_warning(self) -> Problem:
-        template = self._choice.template
-        cause = f"without {template.needs}" if template else "without text"
+        cause = "without text"
         if self._dataset.syntax == "JSON":
             cause = f"not JSON, or {cause}"
         elif self._dataset.syntax == "CSV":

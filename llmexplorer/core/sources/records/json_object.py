@@ -7,9 +7,8 @@ from llmexplorer.core.base.errors import ExplorerError
 from llmexplorer.core.sources.records.choice import Chooser, Dataset
 from llmexplorer.core.sources.records.cursor import SPACE, Cursor
 from llmexplorer.core.sources.records.json_values import array_items, cut_off, require_end
-from llmexplorer.core.sources.records.rows import BROKEN, SAMPLE_RECORDS, Row, gathered
-
-_CONVERSATION_KEYS = ("messages", "conversations")
+from llmexplorer.core.sources.records.rows import BROKEN, SAMPLE_RECORDS, Row, folded, gathered
+from llmexplorer.core.sources.templates.record_shapes import CONVERSATION_KEYS
 
 
 def dataset_of_object(row: Row, start: Cursor, chooser: Chooser) -> Dataset:
@@ -36,7 +35,7 @@ def dataset_of_long_object(cursor: Cursor, chooser: Chooser) -> Dataset | None:
         if value is BROKEN:
             break
         members[key] = value
-    if key is None or key in _CONVERSATION_KEYS or ahead.skip() != "[":
+    if key is None or folded(key) in CONVERSATION_KEYS or ahead.skip() != "[":
         return None
     if not _only_wraps(members, chooser) or not _holds_records(key, _first_item(ahead), chooser):
         return None

@@ -14,6 +14,7 @@ from jinja2.sandbox import ImmutableSandboxedEnvironment
 # A corpus must be the same tomorrow. This is the day that Llama 3 assumes when it has no clock.
 _TODAY = datetime(2024, 7, 26)
 _TODAY_IN_ENGLISH = {"%a": "Fri", "%A": "Friday", "%b": "Jul", "%B": "July"}  # in any locale
+_OF_A_DICT = frozenset(dir(dict))
 
 
 class _GenerationTag(Extension):
@@ -27,9 +28,28 @@ class _GenerationTag(Extension):
         return jinja2.nodes.Scope(body, lineno=line)
 
 
+class _Sandbox(ImmutableSandboxedEnvironment):
+    """The same rules, decided sooner: they take over half of a rendering's time."""
+
+    def __init__(self, **options: Any) -> None:
+        super().__init__(**options)
+        self._verdicts: dict[tuple[type, str], bool] = {}
+
+    def getattr(self, obj: Any, attribute: str) -> Any:
+        if type(obj) is dict and attribute not in _OF_A_DICT:  # as in `message.role`
+            return obj[attribute] if attribute in obj else self.undefined(obj=obj, name=attribute)
+        return super().getattr(obj, attribute)
+
+    def is_safe_attribute(self, obj: Any, attr: str, value: Any) -> bool:
+        key = type(obj), attr
+        if key not in self._verdicts:
+            self._verdicts[key] = super().is_safe_attribute(obj, attr, value)
+        return self._verdicts[key]
+
+
 @lru_cache(maxsize=4)
 def compiled(source: str) -> jinja2.Template:
-    environment = ImmutableSandboxedEnvironment(
+    environment = _Sandbox(
         trim_blocks=True, lstrip_blocks=True, extensions=[_GenerationTag, loopcontrols]
     )
     environment.filters["tojson"] = _to_json

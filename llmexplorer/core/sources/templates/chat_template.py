@@ -1,121 +1,222 @@
-"""Conversations as a tokenizer's own chat template writes them, and where the answers are."""
+"""Conversations as a tokenizer's own chat template writes them, checked for what it leaves out."""
 
+import json
 import re
-from bisect import bisect_left
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from functools import cached_property
+from itertools import product
+from typing import Any
 
 from llmexplorer.core.base.errors import ExplorerError
-from llmexplorer.core.base.problems import Fix, Kind, Problem
-from llmexplorer.core.sources.templates.conversations import ASSISTANT, NEEDS, Message, messages_of
-from llmexplorer.core.sources.templates.template import Record, Rendered, Template
+from llmexplorer.core.base.problems import Kind, Problem
+from llmexplorer.core.sources.templates.answer_edges import Closing
+from llmexplorer.core.sources.templates.built_in import USE_CHATML
+from llmexplorer.core.sources.templates.conversation import (
+    ASSISTANT,
+    USER,
+    Conversation,
+    Message,
+    UnfitRecordError,
+)
+from llmexplorer.core.sources.templates.layout import Layout, LayoutFinder
+from llmexplorer.core.sources.templates.marks import CALL, REASONING, Marker, Piece, pieces_of
+from llmexplorer.core.sources.templates.messages import from_json
+from llmexplorer.core.sources.templates.template import Rendered
 
-_USE_CHATML = Fix("Use ChatML", {"template": "chatml"})
-_STAND_IN = "\ue000\ue001"  # private-use characters, for a content whose place is sought
-_CLOSING_TOKEN = re.compile(r"\s*(<[^<>\s]+>|\[[^\[\]\s]+\])")
+_MOST_LAYOUTS = 256
+_FIRST_WORD = re.compile(r"[A-Za-z0-9]+")  # no way of escaping changes it
+_HELLO = Conversation(
+    [{"role": USER, "content": "Hi"}, {"role": ASSISTANT, "content": "Hi"}], frozenset([1])
+)
 
 
-class _RefusalError(Exception):
-    """The template raised an error for these messages."""
-
-
-class ChatTemplate(Template):
-    name = "of the tokenizer"
-    needs = f"{NEEDS}, in an order that the chat template accepts"
-    separated = False
-
-    def __init__(self, settings: Mapping[str, str], fields: tuple[str, ...]) -> None:
-        """`settings` has the `chat_template`, and special tokens by name, such as `eos_token`."""
+class ChatTemplate:
+    def __init__(self, source: str, special_tokens: Mapping[str, str]) -> None:
+        """`source` is Jinja. It may name the `special_tokens`, such as `eos_token`."""
         from llmexplorer.core.sources.templates.chat_sandbox import compiled
 
-        self.uses = fields
-        self._special_tokens = dict(settings)
+        self._special_tokens = special_tokens
+        self._layouts: dict[object, Layout] = {}  # by the kinds of their pieces
         try:
-            self._template = compiled(self._special_tokens.pop("chat_template"))
+            self._template = compiled(source)
         except Exception as error:  # not only Jinja's: it compiles to Python
-            raise _unusable("is not valid", error) from error
+            message = f"The tokenizer's chat template is not valid: {str(error).rstrip('.')}."
+            raise ExplorerError(Problem(Kind.BAD_INPUT, message, USE_CHATML)) from error
 
-    def require_any_of(self, sample: Sequence[Record]) -> None:
-        """Raises an error with the template's own reason if it refuses all these conversations."""
-        first_refusal = None
-        for messages in filter(None, map(messages_of, sample)):
-            try:
-                self._write(messages)
-                return
-            except _RefusalError as refusal:
-                first_refusal = first_refusal or refusal
-        if first_refusal:
-            raise _unusable("refuses these conversations", first_refusal)
-
-    def render(self, record: Record) -> Rendered | None:
-        messages = messages_of(record)
-        if messages is None:
-            return None
+    def __call__(self, conversation: Conversation) -> Rendered:
+        """Returns the text that transformers would give, if it holds the whole conversation."""
         try:
-            text = self._write(messages)
-            answers = [
-                self._answer(messages, index, text)
-                for index, message in enumerate(messages)
-                if message["role"] == ASSISTANT
+            return self._checked(conversation)
+        except UnfitRecordError:
+            for other in _other_spellings(conversation):
+                try:
+                    return self._checked(other)
+                except UnfitRecordError:
+                    continue
+            raise
+
+    def _checked(self, conversation: Conversation) -> Rendered:
+        text = self._write(conversation, conversation.messages)
+        pieces = pieces_of(conversation.messages)
+        roles = tuple(message["role"] for message in conversation.messages)
+        key = roles, tuple(piece[:2] for piece in pieces), str(conversation.options)
+        rendered = None
+        if layout := self._layouts.get(key):
+            rendered = layout.fill(conversation, [pieces[at].text for at in layout.order], text)
+        if rendered is None:
+            layout, rendered = self._lay_out(conversation, pieces, text)
+            if len(self._layouts) == _MOST_LAYOUTS:
+                self._layouts.clear()
+            self._layouts[key] = layout
+        assert layout
+        for at in set(range(len(pieces))).difference(layout.order):
+            _require_dispensable(pieces[at], roles)
+        if not rendered.answers:
+            raise _left_out("the answer")
+        _require_arguments(conversation, text)
+        if conversation.tools and not self._has_tools(conversation, text):
+            raise _left_out("the tools")
+        return rendered
+
+    def _lay_out(
+        self, conversation: Conversation, pieces: Sequence[Piece], text: str
+    ) -> tuple[Layout, Rendered]:
+        marker = Marker(text)
+        marked = marker.mark(conversation.messages, pieces)
+        reading = marker.read(self._write(conversation, marked))
+
+        def write(messages: Sequence[Message], asks: bool) -> str | None:
+            return self._try(conversation, messages, asks)
+
+        layout = LayoutFinder(write, self._closing, marker, marked).layout(reading, pieces)
+        rendered = layout.fill(conversation, reading.texts, text)
+        if rendered is None:
+            cause = "the tokenizer's chat template rewrites a turn, so its answers cannot be found"
+            raise UnfitRecordError(cause, USE_CHATML)
+        return layout, rendered
+
+    @cached_property
+    def _closing(self) -> Closing:
+        return Closing(lambda messages, asks: self._try(_HELLO, messages, asks))
+
+    def _has_tools(self, conversation: Conversation, text: str) -> bool:
+        """A call writes its tool's name too, so the first turns are written without any."""
+        first_answer = [each["role"] for each in conversation.messages].index(ASSISTANT)
+        text = self._try(conversation, conversation.messages[:first_answer], True) or text
+        bare = self._try(
+            replace(conversation, tools=()), conversation.messages[:first_answer], True
+        )
+        names = (_function_of(tool).get("name") for tool in conversation.tools)
+        return text != bare and all(_shows(name, text) for name in names)
+
+    def _try(
+        self, conversation: Conversation, messages: Sequence[Message], asks: bool
+    ) -> str | None:
+        try:
+            return self._write(conversation, messages, asks)
+        except UnfitRecordError:
+            return None
+
+    def _write(
+        self, conversation: Conversation, messages: Sequence[Message], asks: bool = False
+    ) -> str:
+        values = {**self._special_tokens, "documents": None, **conversation.options}
+        if conversation.options.get(_NULL_CONTENT):
+            messages = [
+                each | {"content": None} if "tool_calls" in each and not each["content"] else each
+                for each in messages
             ]
-        except _RefusalError:
-            return None
-        return Rendered(text, answers)
-
-    def _answer(self, messages: list[Message], index: int, text: str) -> range:
-        """Returns the characters from the generation prompt's end to the end of this turn."""
-        start = self._length_in(text, messages[:index], as_prompt=True)
-        is_last = index == len(messages) - 1
-        stop = len(text.rstrip()) if is_last else self._length_in(text, messages[: index + 1])
-        if start is None or stop is None:
-            found = self._content_and_closing(messages, index, text)
-            start = found.start if start is None else start
-            stop = found.stop if stop is None else stop
-        return range(start, max(start, stop))
-
-    def _length_in(self, text: str, first: list[Message], as_prompt: bool = False) -> int | None:
-        """Returns how much of `text` its first messages are; None if alone they read otherwise."""
-        try:
-            beginning = self._write(first, as_prompt)
-        except _RefusalError:
-            return None
-        if not as_prompt:
-            beginning = beginning.rstrip()
-        return len(beginning) if text.startswith(beginning) else None
-
-    def _content_and_closing(self, messages: list[Message], index: int, text: str) -> range:
-        """Returns the place of a message's content, with the special token that follows it.
-
-        This is for templates that write a turn otherwise when it is the last: some keep the
-        reasoning only there, and some move the system message there.
-        """
-        changed = list(messages)
-        changed[index] = messages[index] | {"content": _STAND_IN}
-        other = self._write(changed)
-        if other == text:  # the template leaves this message out
-            return range(0)
-        start = _shared_length(text, other)
-        stop = len(text) - _shared_length(text[start:][::-1], other[start:][::-1])
-        closing = _CLOSING_TOKEN.match(text, stop)
-        return range(start, closing.end() if closing else len(text[:stop].rstrip()))
-
-    def _write(self, messages: list[Message], as_prompt: bool = False) -> str:
+        tools = conversation.tools or values.get("tools")
         try:
             return self._template.render(
-                self._special_tokens,
-                messages=messages,
-                add_generation_prompt=as_prompt,
-                tools=None,
-                documents=None,
+                values, messages=messages, add_generation_prompt=asks, tools=tools
             )
         except Exception as error:  # a template is a program, and can fail in any way
-            raise _RefusalError(str(error) or type(error).__name__) from error
+            reason = (str(error) or type(error).__name__).rstrip(".!")[:200]
+            cause = f"the tokenizer's chat template refuses them: {reason}"
+            raise UnfitRecordError(cause, USE_CHATML) from error
 
 
-def _shared_length(one: str, other: str) -> int:
-    """Returns with how many characters both texts start."""
-    return bisect_left(range(len(one)), True, key=lambda last: one[: last + 1] != other[: last + 1])
+_NULL_CONTENT = "a call without text has null as its content"  # an option that no template can name
 
 
-def _unusable(verdict: str, cause: Exception) -> ExplorerError:
-    message = f"The tokenizer's chat template {verdict}: {str(cause).rstrip('.')}."
-    return ExplorerError(Problem(Kind.BAD_INPUT, message, _USE_CHATML))
+def _other_spellings(conversation: Conversation) -> Iterator[Conversation]:
+    """Yields the same conversation in the other forms of calls and tools that templates ask for."""
+    messages, tools = conversation.messages, conversation.tools
+    spellings = [messages]
+    nulls: list[dict[str, bool]] = [{}]
+    if any("tool_calls" in message for message in messages):
+        spellings += [_with_arguments(messages, spell) for spell in (from_json, _to_json)]
+        nulls.append({_NULL_CONTENT: True})
+    wrapped = [{"type": "function", "function": _function_of(tool)} for tool in tools]
+    toolsets = [tools] if wrapped == list(tools) else [tools, wrapped]
+    tried = [conversation]
+    for null, toolset, spelled in product(nulls, toolsets, spellings):
+        options = {**conversation.options, **null}
+        other = replace(conversation, messages=spelled, tools=toolset, options=options)
+        if other not in tried:
+            tried.append(other)
+            yield other
+
+
+def _with_arguments(messages: list[Message], spell: Any) -> list[Message]:
+    def respelled(call: dict[str, Any]) -> dict[str, Any]:
+        function = call["function"]
+        return call | {"function": function | {"arguments": spell(function["arguments"])}}
+
+    return [
+        each | {"tool_calls": list(map(respelled, each["tool_calls"]))}
+        if "tool_calls" in each
+        else each
+        for each in messages
+    ]
+
+
+def _to_json(arguments: object) -> str:
+    return arguments if isinstance(arguments, str) else json.dumps(arguments, ensure_ascii=False)
+
+
+def _function_of(tool: dict[str, Any]) -> dict[str, Any]:
+    return tool["function"] if isinstance(tool.get("function"), dict) else tool
+
+
+def _require_dispensable(piece: Piece, roles: Sequence[str]) -> None:
+    """Raises unless the text may lack this piece: the reasoning of an earlier turn."""
+    if not piece.text or (piece.kind == REASONING and piece.message < len(roles) - 1):
+        return
+    if piece.kind in (REASONING, CALL):
+        raise _left_out(f"a turn's {piece.kind}")
+    raise _left_out(f"the text of a turn with the role {roles[piece.message][:40]!r}")
+
+
+def _require_arguments(conversation: Conversation, text: str) -> None:
+    """Raises unless each call's arguments follow its name. A string of them must not be escaped."""
+    at = 0
+    for message in conversation.messages:
+        for call in message.get("tool_calls", ()):
+            arguments = call["function"]["arguments"]
+            at = max(at, text.find(call["function"]["name"], at))
+            if isinstance(arguments, str):
+                is_there = text.find(arguments.strip(), at) >= 0
+            else:
+                is_there = all(_shows(value, text, at) for value in _values_in(arguments))
+            if not is_there:
+                raise _left_out("a tool call's arguments")
+
+
+def _values_in(value: object) -> Iterator[object]:
+    if isinstance(value, dict | list):
+        for inner in value.values() if isinstance(value, dict) else value:
+            yield from _values_in(inner)
+    elif value is not None and not isinstance(value, bool):  # each language spells these its way
+        yield value
+
+
+def _shows(value: object, text: str, start: int = 0) -> bool:
+    word = _FIRST_WORD.search("" if value is None else str(value))
+    return word is None or text.find(word[0], start) >= 0
+
+
+def _left_out(what: str) -> UnfitRecordError:
+    return UnfitRecordError(f"the tokenizer's chat template leaves out {what}", USE_CHATML)

@@ -1,39 +1,22 @@
-"""Templates that put a record's fields into fixed wording: Alpaca's, or the user's own."""
+"""The user's own template: fixed wording around some of a record's fields."""
 
-import math
 import re
+from collections.abc import Sequence
 from typing import Any
 
 from llmexplorer.core.base.errors import SettingError
-from llmexplorer.core.sources.templates.template import Record, Rendered, Template
-
-_ALPACA_OPENING = (
-    "Below is an instruction that describes a task. "
-    "Write a response that appropriately completes the request."
+from llmexplorer.core.sources.templates.conversation import ASSISTANT, USER, UnfitRecordError
+from llmexplorer.core.sources.templates.template import (
+    Record,
+    Rendered,
+    Template,
+    TurnWriter,
+    as_text,
 )
+
 _MARKUP = re.compile(r"(\{\{|\}\}|\\n|\{[^{}]+\}|[{}])")
 _ESCAPES = {"{{": "{", "}}": "}", "\\n": "\n"}
 _LIST_INDEX = re.compile(r"[0-9]{1,9}")
-
-
-class Alpaca(Template):
-    """The prompt format of the book's chapter 7."""
-
-    name = "alpaca"
-    needs = "the fields 'instruction' and 'output'"
-    uses = ("instruction", "input", "output")
-
-    def render(self, record: Record) -> Rendered | None:
-        instruction, given, output = (_as_text(record.get(name)) for name in self.uses)
-        if instruction is None or output is None:
-            return None
-        if isinstance(record.get("input"), list | dict) and record["input"]:
-            return None  # without its input, the instruction would be another task
-        prompt = f"{_ALPACA_OPENING}\n\n### Instruction:\n{instruction}"
-        if given:
-            prompt += f"\n\n### Input:\n{given}"
-        prompt += "\n\n### Response:\n"
-        return Rendered(prompt + output, [range(len(prompt), len(prompt) + len(output))])
 
 
 class TextTemplate(Template):
@@ -58,20 +41,35 @@ class TextTemplate(Template):
                 f"There is no template named {text!r}. Give alpaca, chatml, or a text with fields "
                 f"in braces, such as 'Q: {{question}}\\nA: {{answer}}'."
             )
-        self.name = text
+        self.names = {text: None}
         self.uses = tuple(dict.fromkeys(self._fields))
         noun = "field" if len(self.uses) == 1 else "fields"
         self.needs = f"the {noun} {' and '.join(map(repr, self.uses))}"
 
-    def render(self, record: Record) -> Rendered | None:
-        text, answer = self._wording[0], range(0)
-        for name, following in zip(self._fields, self._wording[1:], strict=True):
-            value = _as_text(_value_at(record, name))
+    def fits(self, sample: Sequence[Record]) -> bool:
+        return any(None not in self._values(record) for record in sample)
+
+    def render(self, record: Record) -> Rendered:
+        writer, answer = TurnWriter(), range(0)
+        for at, value in enumerate(self._values(record)):
             if value is None:
-                return None
-            answer = range(len(text), len(text) + len(value))
-            text += value + following
-        return Rendered(text, [answer])
+                raise UnfitRecordError(f"the template needs a text in {self._fields[at]!r}")
+            role = ASSISTANT if at == len(self._fields) - 1 else USER
+            answer = writer.turn(role, self._wording[at], value)
+        writer.write(self._wording[-1])
+        return writer.finish([answer])
+
+    def _values(self, record: Record) -> list[str | None]:
+        return [as_text(_value_at(record, name)) for name in self._fields]
+
+
+def ready_template(fields: Sequence[str]) -> str:
+    r"""Returns a template that writes these fields under their names, the last as the answer.
+
+    >>> print(ready_template(["question", "answer"]))
+    Question: {question}\nAnswer: {answer}
+    """
+    return "\\n".join(f"{name[:1].upper()}{name[1:]}: {{{name}}}" for name in fields)
 
 
 def _value_at(value: Any, name: str) -> Any:
@@ -89,14 +87,3 @@ def _value_at(value: Any, name: str) -> Any:
         else:
             return None
     return value
-
-
-def _as_text(value: object) -> str | None:
-    """Returns a single value as text, and None for a null, a list, an object or raw bytes."""
-    if value is None or isinstance(value, list | dict | bytes):
-        return None
-    if isinstance(value, float) and math.isnan(value):  # how pandas writes an empty cell
-        return None
-    if isinstance(value, bool):
-        return "true" if value else "false"
-    return str(value)

@@ -278,8 +278,7 @@ def keys_in(documents, prefix=""):
 def test_every_format_version_method_and_split_has_a_sample():
     metas = [each["meta"] for each in stored_files(HERE)]
     assert {each["format"] for each in metas} == set(FORMATS)
-    versions = {value for name, value in vars(meta).items() if name.endswith("_VERSION")}
-    assert {each["format_version"] for each in metas} == versions
+    assert {each["format_version"] for each in metas} == set(range(1, meta.FORMAT_VERSION + 1))
     assert {each.get("method", "sliding") for each in metas} == set(METHODS)
     assert {each.get("recipe", {}).get("split_by", "tokens") for each in metas} == set(SPLITS)
     for pattern, newest in [
@@ -290,10 +289,12 @@ def test_every_format_version_method_and_split_has_a_sample():
         assert stored == set(range(1, newest + 1))
 
 
-def test_every_key_that_an_export_has_today_has_a_sample(cli, tmp_path, monkeypatch):
-    monkeypatch.chdir(shutil.copytree(V2, tmp_path / "v2"))
+@pytest.mark.parametrize("folder", ["v2", "v3"])
+def test_every_key_that_an_export_has_today_has_a_sample(folder, cli, tmp_path, monkeypatch):
+    monkeypatch.chdir(shutil.copytree(HERE / folder, tmp_path / folder))
     (tmp_path / "today").mkdir()
-    for name, (source, flag, _, *flags) in COMMANDS.items():
+    for line in Path("commands.txt").read_text().splitlines()[1:]:
+        source, flag, name, *flags = shlex.split(line)
         assert cli("export", source, flag, tmp_path / "today" / name, *flags).status == 0
     assert keys_in(stored_files(tmp_path / "today")) <= keys_in(stored_files(HERE))
 

@@ -6,7 +6,7 @@ not stored, and not looked for, until the schema lists it.
 """
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any, Generic, TypeVar
 
 T = TypeVar("T")
@@ -16,11 +16,7 @@ T = TypeVar("T")
 class Schema(Generic[T]):
     make: Callable[..., T]
     defaults: Mapping[str, Any]  # what a file means that lacks the key, so these never change
-    added: Mapping[str, Any] = field(default_factory=dict)
     nullable: tuple[str, ...] = ()  # the keys that may also be null
-
-    def __post_init__(self) -> None:
-        object.__setattr__(self, "defaults", {**self.defaults, **self.added})
 
     def write(self, settings: T) -> dict[str, Any]:
         """Returns every setting as a plain value."""

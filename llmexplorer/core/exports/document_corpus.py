@@ -4,6 +4,8 @@ from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
 
+import numpy as np
+
 from llmexplorer.core.base.errors import ExplorerError
 from llmexplorer.core.base.leases import Lease
 from llmexplorer.core.base.processes import in_process
@@ -13,6 +15,7 @@ from llmexplorer.core.corpus.building import Builder
 from llmexplorer.core.corpus.corpus import Corpus, Facts, Request
 from llmexplorer.core.corpus.loading import CachedCorpus, load_texts
 from llmexplorer.core.corpus.tables import Sizes, TableWriter
+from llmexplorer.core.exports import boundaries, text_marks
 from llmexplorer.core.exports.document_format import DocumentFormat
 from llmexplorer.core.exports.file_names import TRAIN, VALIDATION
 from llmexplorer.core.exports.formats import format_of
@@ -79,13 +82,26 @@ def _records(listed: Manifest, split: str, tokenizer: Tokenizer) -> Iterator[Rec
     meta, chosen = listed.meta, format_of(listed.meta, listed.path)
     assert isinstance(chosen, DocumentFormat)
     is_separated = meta["is_separated"] and tokenizer.end_of_text is not None
-    # A record that lists its answers, even none, is one document whatever markers it holds.
-    is_kept_whole = meta["is_templated"] or not is_separated
+    # Only texts that list their answers, even none, may end without an end-of-text token.
+    lists_answers = meta["is_templated"] or not is_separated
+    side, before = meta["splits"].get(split, {}), 0
+    answers, masked = (
+        boundaries.unpacked(side, key) for key in (text_marks.ANSWERS, text_marks.MASKED)
+    )
+    if answers is None and lists_answers:
+        answers = np.empty(0, np.int64)
     for path in listed.paths(split):
         first = 1
         for rows in chosen.read_rows(path, meta):
-            numbers = range(first, first + len(rows.texts))
-            fields = {meta["fields"][name]: values for name, values in rows.fields.items()}
-            answers = [()] * len(numbers) if is_kept_whole else None
-            yield Records(path.name, rows.texts, numbers, numbers, fields, answers, is_separated)
-            first = numbers.stop
+            texts, numbers = rows.texts, range(first, first + len(rows.texts))
+            yield Records(
+                path.name,
+                texts,
+                numbers,
+                numbers,
+                {meta["fields"][name]: values for name, values in rows.fields.items()},
+                None if answers is None else text_marks.ranges_in(answers, before, texts),
+                is_separated,
+                () if masked is None else text_marks.ranges_in(masked, before, texts),
+            )
+            first, before = numbers.stop, before + len(texts)

@@ -98,7 +98,8 @@ def _request(values: Any) -> Request:
 _READERS: dict[str, Callable[[Any], Any]] = {
     "theme": lambda mode: _checked(mode, mode in THEME_MODES),
     "tokenizer": lambda name: _checked(name, name.isprintable()),
-    "sampling": lambda values: STORED_SAMPLING.read(values),
+    # Settings without `bos` never chose against it, so the next tokenizer decides.
+    "sampling": lambda values: STORED_SAMPLING.read({"bos": None, **values}),
     "display": _display,
     "layout": lambda parts: {name: text for name, text in parts.items() if text.isascii()},
     "recent": lambda entries: list(map(_request, entries[:_MOST_RECENT])),

@@ -128,4 +128,4 @@ def test_rows_break_where_a_templated_record_ends(app, write):
     app.window.files.open(Wanted((path,), {"template": "{question} {answer}"}))
     app.settle()
     assert app.state.corpus.tokens.tolist().count(EOT) == 4
-    assert [row.end for row in app.view.rows] == [5, 10]
+    assert [row.end for row in app.view.rows] == [3, 5, 8, 10]  # and where an answer starts

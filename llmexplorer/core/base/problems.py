@@ -22,7 +22,6 @@ class Kind(StrEnum):
     READ_AS_TEXT = auto()
     LOOKS_LIKE_RECORDS = auto()
     CHOSEN_TEXT = auto()
-    MARKER_IN_RECORD = auto()
     FIELD_LIMIT = auto()
     SEVERAL_SPLITS = auto()
     UNUSED_OPTION = auto()

@@ -63,7 +63,8 @@ class Definition:
         decoders = [step["type"] for step in _steps(document.get("decoder"))]
         kinds = {*self._kinds, *decoders}
         self.is_byte_level = "ByteLevel" in kinds or self.model_spells_bytes
-        self._has_space_marks = "Metaspace" in kinds or "ByteFallback" in kinds
+        writes_marks = any(step.get("content") == "▁" for step in normalizers)
+        self._has_space_marks = "Metaspace" in kinds or "ByteFallback" in kinds or writes_marks
 
     @property
     def is_lossless(self) -> bool:

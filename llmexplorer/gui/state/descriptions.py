@@ -8,7 +8,7 @@ from llmexplorer.core.base.units import counted, format_size
 from llmexplorer.core.base.visible import escaped_bytes, visible, visible_bytes
 from llmexplorer.core.corpus.corpus import Corpus
 from llmexplorer.core.corpus.places import place_of
-from llmexplorer.core.corpus.turns import first_question, overlapping
+from llmexplorer.core.corpus.turns import first_question, overlapping, text_before_marker
 from llmexplorer.core.plan.rows import is_in_loss
 from llmexplorer.core.plan.token_uses import is_cut_off
 from llmexplorer.core.recipe.outcome import Fate
@@ -55,7 +55,7 @@ def side_prefix(state: State) -> str:
 def document_opening(corpus: Corpus, document: range) -> str:
     """Returns the first words, without the runs of spaces that would push them out of a cell."""
     opening = (first_question(corpus, document) or document)[:_OPENING_TOKENS]
-    return visible(re.sub(" +", " ", corpus.text(opening.start, opening.stop)).lstrip(" "), " ")
+    return visible(re.sub(" +", " ", text_before_marker(corpus, opening)).lstrip(" "), " ")
 
 
 def span_opening(state: State, span: Span) -> str:
@@ -67,7 +67,7 @@ def span_opening(state: State, span: Span) -> str:
     is_first = document.start == found[0].start
     question = first_question(corpus, document) if is_first else None
     shown = (question or found[0])[:_OPENING_TOKENS]
-    text = _CHAT_MARKS.sub(" ", corpus.text(shown.start, shown.stop))
+    text = _CHAT_MARKS.sub(" ", text_before_marker(corpus, shown))
     return ("" if is_first else "… ") + visible(" ".join(text.split()), " ")
 
 
@@ -76,6 +76,9 @@ def corpus_line(corpus: Corpus) -> str:
     parts = [visible(corpus.name, " ")]
     if corpus.request and corpus.complete:
         parts.append(corpus.facts.encoding)
+        parts += [
+            f"template {visible(name, ' ')[:30]}" for name in corpus.facts.report.templates[:2]
+        ]
     parts += [
         format_size(corpus.facts.text_bytes),
         counted(len(corpus), "token") + so_far,

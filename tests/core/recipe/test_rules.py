@@ -78,9 +78,9 @@ def test_rules_hold_as_in_a_plain_loop(write):
         assert found == [plainly(row.get(name), sign, value) for row in rows], (name, sign, value)
 
 
-def test_a_record_gives_its_fields_to_each_of_its_documents(write):
+def test_a_record_with_an_inner_marker_is_judged_once(write):
     path = write('{"text": "a<|endoftext|>b", "n": 1}\n{"text": "c", "n": 2}\n', "a.jsonl")
-    assert finish(holds(Findings(open_corpus(path)), "n=1")).tolist() == [True, True, False]
+    assert finish(holds(Findings(open_corpus(path)), "n=1")).tolist() == [True, False]
     templated = Findings(open_corpus(path, template="Q: {text}"))
     assert finish(holds(templated, "text = Q: a<|endoftext|>b")).tolist() == [True, False]
 

@@ -1,5 +1,6 @@
 """BOS, end-of-text and named chat templates are those that transformers finds in a folder."""
 
+import json
 import pickle
 
 import pytest
@@ -61,3 +62,13 @@ def test_the_template_for_tools(tmp_path, write, in_files):
     ours, theirs = get_tokenizer(folder).chat_settings, reference(folder)
     assert ours["chat_template"] == theirs.get_chat_template()
     assert ours["tool_use_template"] == theirs.get_chat_template(tools=[{}])
+
+
+def test_a_normalizers_space_marks_read_as_spaces_without_a_decoder(write):
+    definition = {
+        "version": "1.0",
+        "normalizer": {"type": "Replace", "pattern": {"String": " "}, "content": "▁"},
+        "model": {"type": "BPE", "vocab": {"▁": 0, "a": 1, "▁a": 2}, "merges": ["▁ a"]},
+    }
+    tokenizer = get_tokenizer(write(json.dumps(definition), "t.json"))
+    assert tokenizer.vocabulary.bytes_of(tokenizer.encode("a a")) == b"a a"

@@ -73,7 +73,9 @@ def test_files_and_long_records_are_stored_as_if_whole(kind, special_as_text, wr
     sources = [write(text, "a.txt"), write(json.dumps({"text": text}), "b.jsonl")]
     corpus = open_corpus(sources, path, special_as_text=special_as_text)
     whole, _ = corpus.tokenizer.encode_each([text], frozenset(() if special_as_text else ["<s>"]))
-    assert corpus.tokens.tolist() == [*whole.tolist(), corpus.tokenizer.end_of_text] * 2
+    ended = [*whole.tolist(), corpus.tokenizer.end_of_text]
+    record = ended[:-1] if ended[-2] == ended[-1] else ended  # it gets no second end-of-text
+    assert corpus.tokens.tolist() == ended + record
 
 
 @pytest.mark.parametrize(

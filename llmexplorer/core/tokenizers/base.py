@@ -13,6 +13,8 @@ from llmexplorer.core.base.errors import ExplorerError, SettingError
 from llmexplorer.core.base.text_blocks import blocks_of
 from llmexplorer.core.tokenizers.vocabulary import Vocabulary
 
+BULK_CHARACTERS = 1_000_000  # from here on, loading fastokens pays
+
 Specials = frozenset[str]  # the special tokens that are recognised in the text
 
 

@@ -15,6 +15,7 @@ from llmexplorer.core.base.errors import ExplorerError, SettingError
 from llmexplorer.core.tokenizers import byte_level
 from llmexplorer.core.tokenizers.base import MergeRule, Specials, Tokenizer
 from llmexplorer.core.tokenizers.hf_borders import Borders
+from llmexplorer.core.tokenizers.hf_bulk import BulkEncoder
 from llmexplorer.core.tokenizers.hf_chunks import Chunker, Overlapping
 from llmexplorer.core.tokenizers.hf_definition import Definition
 from llmexplorer.core.tokenizers.hf_engine import load_engine, require_extra
@@ -46,6 +47,7 @@ class HuggingFaceTokenizer(Tokenizer):
         for token, token_id in ids.items():
             tokens[token_id] = token
         self._definition = definition
+        self._bulk = BulkEncoder(json_text, definition) if self._engine.is_slow else None
         self.vocabulary = Vocabulary(
             definition.pieces(tokens),
             specials={token: ids[token] for token in definition.specials if token in ids},
@@ -113,6 +115,9 @@ class HuggingFaceTokenizer(Tokenizer):
             raise SettingError(
                 f"With {self.name}, allow all the special tokens in a text, or none."
             )
+        is_usual = specials and not any(map(Overlapping.__instancecheck__, texts))
+        if is_usual and self._bulk and (encoded := self._bulk.encode_each(texts)):
+            return encoded
         try:
             encodings = self._engine.encode(list(texts), specials_as_text=not specials)
         except Exception as error:

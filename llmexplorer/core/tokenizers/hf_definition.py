@@ -73,6 +73,26 @@ class Definition:
         return self.is_byte_level and keeps_all and not adds_space
 
     @property
+    def is_plain_byte_level(self) -> bool:
+        """Whether it is BPE over bytes with no step beyond NFC and splitting into words."""
+        extras = ("dropout", "unk_token", "continuing_subword_prefix", "end_of_word_suffix")
+        flags = ("lstrip", "rstrip", "single_word", "normalized")
+        return (
+            self._kinds[-1:] == ["ByteLevel"]
+            and set(self._kinds) <= {"Split", "Digits", "ByteLevel"}
+            and len(self.patterns)
+            == len(self._kinds) - (not self._splitters[-1].get("use_regex", True))
+            and all(step.get("behavior", "Isolated") == "Isolated" for step in self._splitters)
+            and not any(
+                step.get("invert") or step.get("add_prefix_space") for step in self._splitters
+            )
+            and self._normalizers <= {"NFC"}
+            and "merges" in self._model
+            and not any(map(self._model.get, extras))
+            and not any(token.get(flag) for token in self._added for flag in flags)
+        )
+
+    @property
     def drops_whitespace(self) -> bool:
         """Whether whitespace only parts words, so that the tokens say nothing of lines."""
         return (

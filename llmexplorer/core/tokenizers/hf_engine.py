@@ -38,6 +38,7 @@ class Engine(ABC):
     """`encode` adds no token to a text, and neither pads nor truncates."""
 
     _tokenizer: Any
+    is_slow = False
 
     @abstractmethod
     def encode(self, texts: list[str], specials_as_text: bool) -> list[Any]:
@@ -79,6 +80,8 @@ class _Version1(Engine):
 
 
 class _Version0(Engine):
+    is_slow = True
+
     def __init__(self, library: Any, definition: str) -> None:
         self._library, self._definition = library, definition
         self._tokenizer = self._load()

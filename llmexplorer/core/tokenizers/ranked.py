@@ -18,12 +18,11 @@ from llmexplorer.core.base.arrays import Ids, Indices
 from llmexplorer.core.base.errors import ExplorerError
 from llmexplorer.core.base.text_blocks import BLOCK_CHARACTERS, any_holds
 from llmexplorer.core.tokenizers import byte_level
-from llmexplorer.core.tokenizers.base import MergeRule, Specials, Tokenizer, joined
+from llmexplorer.core.tokenizers.base import BULK_CHARACTERS, MergeRule, Specials, Tokenizer, joined
 from llmexplorer.core.tokenizers.cuts import last_cut_for_tiktoken
 from llmexplorer.core.tokenizers.pre_tokens import GPT2_PATTERN, PreTokenizer
 from llmexplorer.core.tokenizers.vocabulary import Vocabulary
 
-_BULK_CHARACTERS = 1_000_000  # from here on, loading fastokens pays
 _UNSETTLED_BYTES = 2048  # the end of an unbroken run, whose tokens may change with what follows
 _LONGEST_UNCUT = 900_000  # tiktoken fails on a million spaces
 _INSIDE_A_CHARACTER = range(0x80, 0xC0)  # the continuation bytes of UTF-8
@@ -91,7 +90,7 @@ class RankedTokenizer(Tokenizer):
             return None
 
     def prepare_for(self, characters: int) -> None:
-        if characters >= _BULK_CHARACTERS:
+        if characters >= BULK_CHARACTERS:
             with _LOADING:  # the threads of several parts share one engine
                 _ = self._fast_engine
 
@@ -114,7 +113,7 @@ class RankedTokenizer(Tokenizer):
 
     def _suits_fast_engine(self, texts: Sequence[str], specials: Specials) -> bool:
         is_loaded = "_fast_engine" in vars(self)
-        is_worthwhile = is_loaded or sum(map(len, texts)) >= _BULK_CHARACTERS
+        is_worthwhile = is_loaded or sum(map(len, texts)) >= BULK_CHARACTERS
         all_or_no_specials = not specials or specials == self.all_specials
         return is_worthwhile and all_or_no_specials and self._fast_engine is not None
 

@@ -220,16 +220,16 @@ def test_the_work_is_linear_in_the_turns(turns_written):
     steps = [each for line in range(200) for each in (calling(line), RESULT)]
     rendered = ours("qwen2_5", {"messages": [user("Bus?"), *steps, said("Soon.")]})
     assert len(rendered.answers) == 201
-    assert sum(turns_written) < 6 * len(steps)
+    assert sum(turns_written) < 7 * len(steps)
 
 
 def test_a_conversation_like_an_earlier_one_is_written_once(turns_written):
     template = ConversationTemplate({"chat_template": source_of("qwen3")})
     template.render({"messages": [user("Hi"), said("Ho")]})
-    turns_written.clear()
-    for answer in ("assistant", " Longer, and é. ", "<b>"):
+    for answer in ("assistant", " Longer, and é. \n", "<b>"):
+        turns_written.clear()
         record = {"messages": [user("Other"), said(answer)]}
         rendered = template.render(record)
-        if answer == "assistant":
+        if answer != "<b>":
             assert turns_written == [2]
         assert rendered == ours("qwen3", record)

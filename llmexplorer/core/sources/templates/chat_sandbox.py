@@ -54,7 +54,9 @@ def compiled(source: str) -> jinja2.Template:
     )
     environment.filters["tojson"] = _to_json
     environment.globals.update(raise_exception=_refuse, strftime_now=_format_today)
-    return environment.from_string(source)
+    template = environment.from_string(source)
+    template.globals = dict(template.globals)  # each rendering copies them, and a ChainMap is slow
+    return template
 
 
 def _to_json(value: object, ensure_ascii: bool = False, **layout: Any) -> str:

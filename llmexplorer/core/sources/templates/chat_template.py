@@ -61,15 +61,17 @@ class ChatTemplate:
         pieces = pieces_of(conversation.messages)
         roles = tuple(message["role"] for message in conversation.messages)
         key = roles, tuple(piece[:2] for piece in pieces), str(conversation.options)
-        rendered = None
-        if layout := self._layouts.get(key):
-            rendered = layout.fill(conversation, [pieces[at].text for at in layout.order], text)
-        if rendered is None:
-            layout, rendered = self._lay_out(conversation, pieces, text)
+        layout = self._layouts.get(key)
+        rendered = layout and _filled(layout, conversation, pieces, text)
+        if not rendered:
+            # Without the white space around its turns, the layout serves more conversations.
+            layout = self._lay_out(_stripped(conversation))[0]
             if len(self._layouts) == _MOST_LAYOUTS:
                 self._layouts.clear()
             self._layouts[key] = layout
-        assert layout
+            rendered = _filled(layout, conversation, pieces, text)
+        if not (layout and rendered):
+            layout, rendered = self._lay_out(conversation)
         for at in set(range(len(pieces))).difference(layout.order):
             _require_dispensable(pieces[at], roles)
         if not rendered.answers:
@@ -79,9 +81,9 @@ class ChatTemplate:
             raise _left_out("the tools")
         return rendered
 
-    def _lay_out(
-        self, conversation: Conversation, pieces: Sequence[Piece], text: str
-    ) -> tuple[Layout, Rendered]:
+    def _lay_out(self, conversation: Conversation) -> tuple[Layout, Rendered]:
+        text = self._write(conversation, conversation.messages)
+        pieces = pieces_of(conversation.messages)
         marker = Marker(text)
         marked = marker.mark(conversation.messages, pieces)
         reading = marker.read(self._write(conversation, marked))
@@ -139,6 +141,18 @@ class ChatTemplate:
 
 
 _NULL_CONTENT = "a call without text has null as its content"  # an option that no template can name
+
+
+def _filled(
+    layout: Layout, conversation: Conversation, pieces: Sequence[Piece], text: str
+) -> Rendered | None:
+    texts = layout.texts_in(text, pieces)
+    return layout.fill(conversation, texts, text) if texts else None
+
+
+def _stripped(conversation: Conversation) -> Conversation:
+    messages = [each | {"content": each["content"].strip()} for each in conversation.messages]
+    return replace(conversation, messages=messages)
 
 
 def _other_spellings(conversation: Conversation) -> Iterator[Conversation]:

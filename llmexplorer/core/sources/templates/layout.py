@@ -43,6 +43,18 @@ class Layout:
     places: list[_Place]
     added: str  # the token that stops the last answer, where the template writes none
 
+    def texts_in(self, text: str, pieces: Sequence[Piece]) -> list[str] | None:
+        """Returns each piece with the white space that it has in `text`, if this is its wording."""
+        texts, at = [], len(self.wording[0])
+        for number, following in zip(self.order, self.wording[1:], strict=True):
+            start = text.find(pieces[number].text, at)
+            stop = text.find(following, start + len(pieces[number].text))
+            if start < 0 or stop < 0 or text[at:stop].strip() != pieces[number].text:
+                return None
+            texts.append(text[at:stop])
+            at = stop + len(following)
+        return texts
+
     def fill(self, conversation: Conversation, texts: Sequence[str], text: str) -> Rendered | None:
         """Returns `text` with its turns and answers, or None if it is not laid out so."""
         parts = [*chain.from_iterable(zip(self.wording, texts, strict=False)), self.wording[-1]]

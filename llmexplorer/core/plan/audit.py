@@ -145,15 +145,20 @@ def _whole_documents(corpus: Corpus, plan: Plan) -> Fix:
     gained, own = int(bool(spec.bos)), own_bos(corpus)
     if own is not None and (corpus.tokens.take(_kept(plan, document_starts(corpus))) == own).all():
         gained = 0
-    most_tokens = spec.max_length + 1 - gained
     needed = int(lengths.max()) - 1 + gained
     changes: dict[str, Any] = {} if spec.by_document else {"method": "document"}
     if needed <= spec.max_length:
         return Fix("Keep documents apart", changes or {"loss": "all"})
-    are_few = np.count_nonzero(lengths > most_tokens) * 2 < len(lengths)
-    if needed > GPT2_CONTEXT and are_few and recipe.split_by != "characters":
-        changes["drop_if"] = (*recipe.drop_if, f"tokens > {most_tokens - 1}")  # less end-of-text
-        return Fix("Drop the longer documents", changes)
+    if needed > GPT2_CONTEXT and recipe.split_by != "characters":
+        for max_length in (spec.max_length, max(spec.max_length, GPT2_CONTEXT)):
+            most_tokens = max_length - gained  # a rule does not count end-of-text
+            if np.count_nonzero(lengths - 1 > most_tokens) * 2 >= len(lengths):
+                continue
+            changes["drop_if"] = (*recipe.drop_if, f"tokens > {most_tokens}")
+            if max_length == spec.max_length:
+                return Fix("Drop the longer documents", changes)
+            label = f"Use {max_length}, and drop the longer"
+            return Fix(label, changes | {"max_length": max_length})
     label = f"Use max_length {needed}" + (", by document" if changes else "")
     return Fix(label, changes | {"max_length": needed})
 

@@ -7,6 +7,7 @@ from llmexplorer.core.base.errors import ExplorerError
 from llmexplorer.core.base.problems import Fix, Kind, Problem
 from llmexplorer.core.base.units import counted
 from llmexplorer.core.corpus.corpus import Corpus
+from llmexplorer.core.corpus.documents import document_lengths
 from llmexplorer.core.plan.plan import Plan
 from llmexplorer.core.plan.recipe_checks import recipe_problems, side_left_empty
 from llmexplorer.core.recipe.bos import bos_token, own_bos
@@ -88,8 +89,12 @@ def _unpacked_answers(plan: Plan, corpus: Corpus | None) -> Iterator[Problem]:
         return
     prompts = " and learn the prompts too" if plan.spec.loss == "all" else ""
     message = f"These records have answers, and sliding windows cut across them{prompts}."
-    fix = Fix("Pack, and learn the answers", {"method": "pack", "loss": "answers"})
-    yield Problem(Kind.UNPACKED_ANSWERS, message, fix)
+    changes: dict[str, Any] = {"method": "pack", "loss": "answers"}
+    # Windows shorter than the records would part the answers from their prompts.
+    needed = min(int(document_lengths(corpus).max()) - 1 + bool(plan.spec.bos), GPT2_CONTEXT)
+    if needed > plan.spec.max_length:
+        changes["max_length"] = needed
+    yield Problem(Kind.UNPACKED_ANSWERS, message, Fix("Pack, and learn the answers", changes))
 
 
 def _recipe_of(plan: Plan) -> Recipe:

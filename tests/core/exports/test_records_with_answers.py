@@ -1,6 +1,7 @@
 """What is advised for records with answers, and what formats that cannot mask do with them."""
 
 import json
+import re
 
 import numpy as np
 import pytest
@@ -61,3 +62,17 @@ def test_one_line_says_how_to_pack_and_mask(chats, cli, cli_json, tmp_path, comm
 def test_trim_needs_the_method_document(chats, cli, method):
     outcome = cli("info", chats([("good", 1)]), "--trim", "--method", method)
     assert (outcome.status, "--method document" in outcome.err) == (2, True)
+
+
+def test_the_advice_makes_room_for_whole_records(chats, cli):
+    words = ["info", chats([("good " * 20, 1)] * 9), "--max-length", 8, "--stride", 8]
+    advised = cli(*words).err.split("Try ")[1].strip(".\n").split()
+    assert cli(*words, *advised).err == ""
+
+
+@pytest.mark.parametrize("flags", ["", ADVICE])
+def test_a_few_long_records_do_not_lead_beyond_the_context(chats, cli, flags):
+    path = chats([("good", 1)] * 9 + [("good " * 1100, 1)])
+    said = cli("info", path, "--max-length", 8, *flags.split()).err
+    assert set(re.findall(r"--max-length (\d+)", said)) == {"1024"}
+    assert ("--drop-if 'tokens > 1024'" in said) == bool(flags)

@@ -38,10 +38,10 @@ STORED = [
 ]
 
 
-def tiny(kind, attention="sdpa", vocabulary=VOCABULARY):
+def tiny(kind, attention="sdpa", vocabulary=VOCABULARY, context=LENGTH):
     # Large weights, so that a token that sees another document changes the loss by much.
     common = {"vocab_size": vocabulary, "initializer_range": 0.5}
-    common |= {"bos_token_id": 0, "eos_token_id": 0, "max_position_embeddings": LENGTH}
+    common |= {"bos_token_id": 0, "eos_token_id": 0, "max_position_embeddings": context}
     common |= {"hidden_size": 8, "num_hidden_layers": 1, "num_attention_heads": 2}
     if kind == "gpt2":
         config = GPT2Config(**common, resid_pdrop=0, embd_pdrop=0, attn_pdrop=0)
@@ -120,10 +120,10 @@ def test_the_loss_is_that_of_the_spans(export, models, name, settings):
 
 
 @pytest.mark.parametrize("path", STORED, ids=lambda path: f"{path.parent.name}-{path.name}")
-def test_stored_exports(models, path):
-    assert together(models[0], transformers_dataset(path)[:]) == one_by_one(
-        models[0], spans_of(path)
-    )
+def test_stored_exports(path):
+    dataset = transformers_dataset(path)
+    model = tiny("gpt2", context=dataset.meta["max_length"])
+    assert together(model, dataset[:]) == one_by_one(model, spans_of(path))
 
 
 def test_the_inputs_are_the_documents_also_where_masked(export):

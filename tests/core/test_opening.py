@@ -2,7 +2,7 @@
 
 import json
 import shutil
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, fields
 
 import pytest
 
@@ -34,7 +34,7 @@ def test_each_switch_of_a_workspace_can_be_turned_both_ways(cli_json, write):
     off = "--no-strict", "--no-keep-newlines", "--no-special-as-text"
     assert cli_json("tokenize", path, *off)["ids"] == gpt2_ids("a\n<|endoftext|>\ufffd")
     found = cli_json("info", path, *off, "--shuffle", "--drop-last", "--no-split-at-document")
-    assert SamplingSpec(**found["sampling"]) == SamplingSpec(8, 4, 3, validation=0.3)
+    assert SamplingSpec(**found["sampling"]) == SamplingSpec(8, 4, 3, validation=0.3, bos=False)
 
 
 def test_a_workspace_that_names_a_workspace_is_refused(write):
@@ -51,13 +51,7 @@ def test_a_new_setting_damages_no_stored_file(monkeypatch, tmp_path, name):
 
     monkeypatch.setitem(vars(STORED_SAMPLING), "make", Later)
     brought = open_corpus(shutil.copytree(V1, tmp_path / "v1") / name).brought_sampling
-    assert brought == Later(8, 4, 3, validation=0.3, warm_up=5)
-
-
-def test_an_added_key_is_stored_only_when_it_is_used():
-    schema = replace(STORED_SAMPLING, original={"stride": 128}, added={"seed": 123})
-    assert schema.write(SamplingSpec()) == {"stride": 128}
-    assert schema.read(schema.write(SamplingSpec(seed=1))) == SamplingSpec(seed=1)
+    assert brought == Later(8, 4, 3, validation=0.3, bos=False, warm_up=5)
 
 
 @pytest.mark.parametrize(

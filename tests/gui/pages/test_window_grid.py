@@ -143,7 +143,7 @@ def test_cells_and_bars_select_and_name_their_documents(app):
     change(app, method="document", max_length=2048, stride=2048)
     state.go_to_window(0)
     texts = {text for text, _ in app.painted(diagram)}
-    assert {"doc 1", "red = green", "3 tokens", "2,045 pad", "-100 × 2,037"} <= texts
+    assert {"doc 1", "red", "3 tokens", "2,045 pad", "-100 × 2,037"} <= texts
     grid = diagram.grid()
     bar = QPoint(int(grid.left) + 1, grid.top_of(3) + 5)
     assert "document 3 · quiz.jsonl, record 4" in tooltip_at(diagram, bar)

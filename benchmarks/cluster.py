@@ -36,9 +36,9 @@ def cluster(bench: Bench):
 
 def stages_of_a_run(folder, out, address=None):
     from llmexplorer.core.base.work import finish
-    from llmexplorer.core.exports.export import export_of, write_export
-    from llmexplorer.core.exports.format import ExportSettings
     from llmexplorer.core.exports.formats import format_named
+    from llmexplorer.core.exports.layout.format import ExportSettings
+    from llmexplorer.core.exports.writing.export import export_of, write_export
     from llmexplorer.core.opening import Wanted, open_anything
 
     stages, last = Counter(), time.monotonic()

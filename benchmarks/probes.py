@@ -116,7 +116,7 @@ class Session:
         """Run `action`, then the event loop until all has been quiet for a while."""
         from PySide6.QtCore import QEventLoop, Qt, QTimer
 
-        from llmexplorer.gui.state.jobs import Job
+        from llmexplorer.gui.state.running.jobs import Job
 
         loop, timer = QEventLoop(), QTimer(interval=2, timerType=Qt.TimerType.PreciseTimer)
         ticks, busy_until, jobs = [time.monotonic()], [0.0], []

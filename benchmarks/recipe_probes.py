@@ -12,9 +12,9 @@ def matches(folder, setting, value):
     """Each document that one step drops, with what it matched."""
     from llmexplorer import open_corpus
     from llmexplorer.core.base.work import finish
-    from llmexplorer.core.recipe.findings import Findings
+    from llmexplorer.core.cache.results import Findings
+    from llmexplorer.core.recipe.filtering import NO_MATCH, sift
     from llmexplorer.core.recipe.settings import Recipe
-    from llmexplorer.core.recipe.sifting import NO_MATCH, sift
 
     sifted = finish(sift(Findings(open_corpus(folder)), Recipe(**{setting: value})))
     return [pair for pair in enumerate(sifted.matched.tolist()) if pair[1] != NO_MATCH]

@@ -7,7 +7,7 @@ from itertools import islice, permutations
 
 from benchmarks.harness import Bench, require
 from benchmarks.recipe_peers import records_of
-from llmexplorer.core.recipe.words import runs_of, words_of
+from llmexplorer.core.similarity.plain_words import runs_of, words_of
 
 OURS, PEERS, PROBES = "llmexplorer", "benchmarks.recipe_peers", "benchmarks.recipe_probes"
 PAIRS_CHECKED = 4000  # of ours, and of the peer's

@@ -12,9 +12,9 @@ from llmexplorer.core.base.units import parse_size
 from llmexplorer.core.base.visible import terminal_safe
 from llmexplorer.core.base.work import finish
 from llmexplorer.core.corpus.corpus import Corpus
-from llmexplorer.core.exports.export import export_of, problems_of, write_export
-from llmexplorer.core.exports.format import ExportSettings
 from llmexplorer.core.exports.formats import DEFAULT_FORMAT, format_named
+from llmexplorer.core.exports.layout.format import ExportSettings
+from llmexplorer.core.exports.writing.export import export_of, problems_of, write_export
 from llmexplorer.core.opening import Wanted, open_anything, with_overrides
 from llmexplorer.core.recipe.overriding import SAMPLING_SETTINGS
 from llmexplorer.core.tokenizers.registry import Choice, get_tokenizer

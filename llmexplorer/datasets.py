@@ -18,15 +18,15 @@ from llmexplorer.collating import BatchRows
 from llmexplorer.core.base.arrays import Ids, Indices
 from llmexplorer.core.base.errors import ExplorerError, SettingError
 from llmexplorer.core.base.work import finish
-from llmexplorer.core.corpus.building import corpus_of_text
+from llmexplorer.core.building.builder import corpus_of_text
 from llmexplorer.core.corpus.corpus import Corpus
-from llmexplorer.core.exports.stored_export import open_side
+from llmexplorer.core.exports.reading.stored_export import open_side
 from llmexplorer.core.plan.checks import find_problems
 from llmexplorer.core.plan.plan import Plan
+from llmexplorer.core.sampling.methods.sliding import SlidingWindows
 from llmexplorer.core.sampling.shuffle import epoch_order
-from llmexplorer.core.sampling.sliding import SlidingWindows
 from llmexplorer.core.sampling.spec import SamplingSpec
-from llmexplorer.core.sampling.stretches import Stretches
+from llmexplorer.core.sampling.streams.stretches import Stretches
 from llmexplorer.core.sampling.trimming import is_trimmed
 from llmexplorer.core.sampling.windows import Windows
 from llmexplorer.core.tokenizers.base import Tokenizer

@@ -9,8 +9,8 @@ import torch
 from torch.utils.data import Dataset
 
 from llmexplorer.core.base.arrays import Indices, blocks
-from llmexplorer.core.exports.row_format import PADDING
-from llmexplorer.core.exports.stored_rows import StoredSide
+from llmexplorer.core.exports.formats.rows.row_format import PADDING
+from llmexplorer.core.exports.formats.rows.stored_rows import StoredSide
 from llmexplorer.core.sampling.unshifted import row_widths, unshifted
 from llmexplorer.core.sampling.windows import Spans
 from llmexplorer.datasets import ExportDataset, row_numbers

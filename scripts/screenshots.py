@@ -9,8 +9,8 @@ from PySide6.QtCore import QEventLoop, QTimer
 from PySide6.QtWidgets import QApplication, QWidget
 
 from llmexplorer.gui.main_window import MainWindow
-from llmexplorer.gui.shell.lessons import bundled_lessons
-from llmexplorer.gui.state.jobs import Job
+from llmexplorer.gui.shell.actions.lessons import bundled_lessons
+from llmexplorer.gui.state.running.jobs import Job
 from llmexplorer.gui.widgets import theme
 
 IMAGES = Path(__file__).parents[1] / "docs" / "images"

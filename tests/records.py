@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from llmexplorer.core.sources.listing import list_sources
+from llmexplorer.core.sources.finding.listing import list_sources
 from llmexplorer.core.sources.options import ReadingOptions
 from llmexplorer.core.sources.reader import Reader
 from llmexplorer.core.sources.texts import Text

@@ -111,9 +111,9 @@ def contents(folder):
 
 def exporting(corpus, spec, out, name="batches", **settings):
     """Returns an export as work, to be stepped through."""
-    from llmexplorer.core.exports.export import export_of, write_export
-    from llmexplorer.core.exports.format import ExportSettings
     from llmexplorer.core.exports.formats import FORMATS
+    from llmexplorer.core.exports.layout.format import ExportSettings
+    from llmexplorer.core.exports.writing.export import export_of, write_export
     from llmexplorer.core.recipe.settings import Recipe
 
     settings = ExportSettings(out, FORMATS[name], **settings)

@@ -12,7 +12,7 @@ import venv
 import pytest
 
 from llmexplorer import ExplorerError, load_batches
-from llmexplorer.gui.shell import preflight
+from llmexplorer.gui import preflight
 from tests.support import (
     ROOT,
     SAMPLE,

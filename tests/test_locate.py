@@ -12,7 +12,7 @@ from llmexplorer.core import workspace
 from llmexplorer.core.analysis.files import count_files
 from llmexplorer.core.base.work import finish
 from llmexplorer.core.corpus.places import place_of, token_at_line
-from llmexplorer.core.exports import origin_table
+from llmexplorer.core.exports.layout import origin_table
 from llmexplorer.core.opening import Wanted, open_anything
 from llmexplorer.core.sampling.shuffle import epoch_order
 

@@ -223,8 +223,8 @@ def _sampling(parser: _Parser) -> None:
 
 def _export(parser: _Parser) -> None:
     # Only here: the app and the other commands start without the formats.
-    from llmexplorer.core.exports.format import parse_batch_range
     from llmexplorer.core.exports.formats import DEFAULT_FORMAT, FORMATS
+    from llmexplorer.core.exports.layout.format import parse_batch_range
 
     _output(parser, "the file or folder to write")
     parser.add_argument(

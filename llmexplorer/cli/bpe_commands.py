@@ -4,10 +4,9 @@ from argparse import Namespace
 
 from llmexplorer.cli.opening import open_only, open_tokenizer
 from llmexplorer.cli.terminal import quoted, run, show, show_json, show_table, warn
-from llmexplorer.core.analysis import split_words
+from llmexplorer.core.base.disk.files import refuse_special
 from llmexplorer.core.base.errors import already_exists
-from llmexplorer.core.base.files import refuse_special
-from llmexplorer.core.base.side_by_side import side_by_side
+from llmexplorer.core.base.parallel.side_by_side import side_by_side
 from llmexplorer.core.base.units import counted
 from llmexplorer.core.bpe import from_corpus, history
 from llmexplorer.core.bpe.plain_trainer import BYTE_VALUES
@@ -17,6 +16,7 @@ from llmexplorer.core.corpus.corpus import refuse_sources
 from llmexplorer.core.tokenizers.base import Tokenizer
 from llmexplorer.core.tokenizers.id_lists import parse_ids
 from llmexplorer.core.tokenizers.vocabulary import piece_text
+from llmexplorer.core.words import split_words
 
 _ROWS_SHOWN = 30
 

@@ -8,9 +8,9 @@ from llmexplorer.cli.terminal import quoted, run, show, show_json, show_table, w
 from llmexplorer.core.analysis.query import Query
 from llmexplorer.core.analysis.search import search
 from llmexplorer.core.analysis.statistics import compute_statistics
-from llmexplorer.core.base.folders import cache_folder
+from llmexplorer.core.base.disk.folders import cache_folder
 from llmexplorer.core.base.units import counted, format_size
-from llmexplorer.core.corpus import cache as token_cache
+from llmexplorer.core.cache import entries as token_cache
 from llmexplorer.core.corpus.places import place_of
 from llmexplorer.core.plan.audit import audit
 from llmexplorer.core.plan.checks import find_problems, refuse_what_the_corpus_lacks

@@ -6,15 +6,15 @@ from dataclasses import asdict
 from llmexplorer.cli.opening import open_with_spec
 from llmexplorer.cli.terminal import run, show, show_json, warn
 from llmexplorer.core.base.units import counted
-from llmexplorer.core.exports.export import (
+from llmexplorer.core.exports.formats import format_named
+from llmexplorer.core.exports.layout.format import ExportSettings
+from llmexplorer.core.exports.reading.verify import verify as find_faults
+from llmexplorer.core.exports.writing.export import (
     export_of,
     problems_of,
     refuse_before_reading,
     write_export,
 )
-from llmexplorer.core.exports.format import ExportSettings
-from llmexplorer.core.exports.formats import format_named
-from llmexplorer.core.exports.verify import verify as find_faults
 from llmexplorer.core.plan.summary import overlap_line, settings_line
 
 

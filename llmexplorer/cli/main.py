@@ -52,7 +52,7 @@ def main(argv: list[str] | None = None) -> int:
 
 def _prepare_process() -> None:
     from llmexplorer.cli import interrupts
-    from llmexplorer.core.base.streams import open_closed_streams
+    from llmexplorer.core.base.parallel.standard_streams import open_closed_streams
 
     interrupts.exit_at_once()
     open_closed_streams()

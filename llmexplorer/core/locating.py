@@ -5,18 +5,18 @@ from pathlib import Path
 import numpy as np
 
 from llmexplorer.core.base.arrays import Indices
+from llmexplorer.core.base.disk.export_marks import is_export_folder, split_of
 from llmexplorer.core.base.errors import ExplorerError
-from llmexplorer.core.base.export_marks import is_export_folder, split_of
 from llmexplorer.core.base.work import Progress, Work
 from llmexplorer.core.corpus.corpus import Corpus
-from llmexplorer.core.exports import manifest
-from llmexplorer.core.exports.file_names import TRAIN
 from llmexplorer.core.exports.formats import format_of
-from llmexplorer.core.exports.meta import Meta
-from llmexplorer.core.exports.origin_table import Stored, entries_over
-from llmexplorer.core.exports.rows_to_text import index_in_text, text_of_side
-from llmexplorer.core.exports.stored_export import open_side
-from llmexplorer.core.exports.stored_rows import StoredSide
+from llmexplorer.core.exports.formats.rows.rows_to_text import index_in_text, text_of_side
+from llmexplorer.core.exports.formats.rows.stored_rows import StoredSide
+from llmexplorer.core.exports.layout import manifest
+from llmexplorer.core.exports.layout.file_names import TRAIN
+from llmexplorer.core.exports.layout.meta import Meta
+from llmexplorer.core.exports.layout.origin_table import Stored, entries_over
+from llmexplorer.core.exports.reading.stored_export import open_side
 from llmexplorer.core.opening import Opened
 from llmexplorer.core.plan.checks import refuse_what_the_corpus_lacks
 from llmexplorer.core.plan.origins import Origin, origins_of, text_of, windows_of_batch

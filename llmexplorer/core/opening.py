@@ -9,10 +9,10 @@ from typing import Any, TypeVar
 from llmexplorer.core import workspace
 from llmexplorer.core.base.errors import SettingError, explained
 from llmexplorer.core.base.work import Progress, Work, relabel
+from llmexplorer.core.building.builder import corpus_of_text
 from llmexplorer.core.cluster.address import checked_address
-from llmexplorer.core.corpus.building import corpus_of_text
 from llmexplorer.core.corpus.corpus import TYPED_NAME, Corpus, Request
-from llmexplorer.core.exports.surely_text import is_surely_text
+from llmexplorer.core.exports.reading.surely_text import is_surely_text
 from llmexplorer.core.recipe.bos import with_bos_decided
 from llmexplorer.core.recipe.overriding import (
     RECIPE_SETTINGS,
@@ -145,7 +145,7 @@ def _checked_cluster(overrides: Mapping[str, Any], has_files: bool) -> Work[str 
     """Returns the address of the cluster that is asked for, once its workers have answered."""
     if overrides.get("cluster") is None:
         return None
-    from llmexplorer.core.corpus.spreading import check_cluster
+    from llmexplorer.core.cache.spreading import check_cluster
 
     address = checked_address(overrides["cluster"])
     if not has_files:
@@ -183,7 +183,7 @@ def _token_files(wanted: Wanted) -> list[Path] | None:
 def _token_paths(paths: tuple[Path, ...]) -> list[Path] | None:
     if all(map(is_surely_text, paths)):
         return None
-    from llmexplorer.core.exports.token_files import token_paths
+    from llmexplorer.core.exports.reading.token_files import token_paths
 
     return token_paths(paths)
 
@@ -229,7 +229,7 @@ def _load_files(
     wanted: Wanted, reading: ReadingOptions, cluster: str | None, interactive: bool
 ) -> Work[Corpus]:
     # The readers are many modules, which a start on the sample does without.
-    from llmexplorer.core.corpus.loading import load_texts
+    from llmexplorer.core.building.loading import load_texts
 
     chosen, jobs = wanted.overrides.get("tokenizer"), wanted.overrides.get("jobs")
     held_out = wanted.validation_paths
@@ -237,7 +237,7 @@ def _load_files(
         if workspace.is_workspace((path,)) or _token_paths((path,)):
             raise SettingError(f"Validation files must hold text or records, and {path} does not.")
     if files := _token_files(wanted):
-        from llmexplorer.core.exports.token_corpus import load_token_files
+        from llmexplorer.core.exports.reading.token_corpus import load_token_files
 
         if held_out:
             raise SettingError(

@@ -14,20 +14,20 @@ from llmexplorer.core.base.errors import ExplorerError, SettingError, explained
 from llmexplorer.core.base.problems import Problem
 from llmexplorer.core.base.work import Progress, Work
 from llmexplorer.core.exports.formats import reader_of
-from llmexplorer.core.exports.id_range import first_outside
-from llmexplorer.core.exports.pt_file import is_pt_file
-from llmexplorer.core.exports.token_files import open_questions
+from llmexplorer.core.exports.formats.flat.id_range import first_outside
+from llmexplorer.core.exports.layout.pt_file import is_pt_file
+from llmexplorer.core.exports.reading.token_files import open_questions
 from llmexplorer.core.opening import Wanted, named_by
-from llmexplorer.core.sources.listing import SourceFile, list_sources
-from llmexplorer.core.sources.options import ReadingOptions
-from llmexplorer.core.sources.reader import Reader
-from llmexplorer.core.sources.report import Report, Skip
-from llmexplorer.core.sources.selection import (
+from llmexplorer.core.sources.finding.listing import SourceFile, list_sources
+from llmexplorer.core.sources.finding.selection import (
     anchored,
     is_named_as_archive,
     reasons_to_skip,
     steps_to,
 )
+from llmexplorer.core.sources.options import ReadingOptions
+from llmexplorer.core.sources.reader import Reader
+from llmexplorer.core.sources.report import Report, Skip
 from llmexplorer.core.sources.texts import Records, Scalar, Text
 from llmexplorer.core.tokenizers.base import Tokenizer
 

@@ -8,8 +8,8 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
+from llmexplorer.core.base.disk.files import open_regular
 from llmexplorer.core.base.errors import ExplorerError, explained
-from llmexplorer.core.base.files import open_regular
 from llmexplorer.core.base.stored_settings import Schema
 from llmexplorer.core.corpus.corpus import TYPED_NAME, Corpus, Request
 from llmexplorer.core.recipe.settings import STORED_RECIPE, Recipe, Step

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 from llmexplorer.core.base.errors import ExplorerError
 from llmexplorer.core.opening import Wanted
-from llmexplorer.gui.shell.preflight import FONTS_HINT, exit_instead_of_aborting, require_working_qt
+from llmexplorer.gui.preflight import FONTS_HINT, exit_instead_of_aborting, require_working_qt
 
 if TYPE_CHECKING:  # Qt is imported only after the check that it can be
     from llmexplorer.gui.main_window import MainWindow
@@ -76,7 +76,7 @@ def report_unexpected_errors(window: "MainWindow") -> None:
     from PySide6.QtCore import QTimer
 
     def hook(kind: type[BaseException], error: BaseException, trace: TracebackType | None) -> None:
-        from llmexplorer.gui.shell.details_dialog import show_unexpected
+        from llmexplorer.gui.shell.dialogs.details_dialog import show_unexpected
 
         # Later, since we may be in the middle of painting.
         if isinstance(error, ExplorerError):

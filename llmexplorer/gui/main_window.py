@@ -12,26 +12,26 @@ from PySide6.QtWidgets import QDialog, QMainWindow
 
 from llmexplorer.core.base.visible import visible
 from llmexplorer.core.base.work import finish
-from llmexplorer.core.corpus.building import corpus_of_text
+from llmexplorer.core.building.builder import corpus_of_text
 from llmexplorer.core.corpus.corpus import TYPED_NAME, Request
 from llmexplorer.core.tokenizers.registry import get_tokenizer, is_a_name
+from llmexplorer.gui.shell.actions.file_actions import FileActions
+from llmexplorer.gui.shell.actions.lessons import LessonBar
+from llmexplorer.gui.shell.actions.picture_actions import PictureActions
+from llmexplorer.gui.shell.actions.saving import Saving
+from llmexplorer.gui.shell.actions.source_watch import SourceWatch
 from llmexplorer.gui.shell.appearance import Appearance
-from llmexplorer.gui.shell.dialogs import Dialogs
-from llmexplorer.gui.shell.file_actions import FileActions
-from llmexplorer.gui.shell.lessons import LessonBar
+from llmexplorer.gui.shell.dialogs.on_demand import Dialogs
 from llmexplorer.gui.shell.menus import Menus, Parts
 from llmexplorer.gui.shell.notices import Notices
-from llmexplorer.gui.shell.picture_actions import PictureActions
-from llmexplorer.gui.shell.saving import Saving
-from llmexplorer.gui.shell.source_watch import SourceWatch
 from llmexplorer.gui.shell.status_bar import StatusBar
 from llmexplorer.gui.shell.toolbar import Toolbar
 from llmexplorer.gui.shell.workbench import Workbench
 from llmexplorer.gui.state.finder import Finder
-from llmexplorer.gui.state.jobs import Job
 from llmexplorer.gui.state.opener import Opener
 from llmexplorer.gui.state.preferences import Preferences
 from llmexplorer.gui.state.requests import Notice
+from llmexplorer.gui.state.running.jobs import Job
 from llmexplorer.gui.state.state import State
 from llmexplorer.gui.widgets import theme
 from llmexplorer.gui.widgets.controls import column, holder, named, scrolling

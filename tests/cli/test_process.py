@@ -83,7 +83,7 @@ def test_no_file_takes_the_place_of_a_closed_stream():
 def test_a_child_that_prints_needs_no_standard_error():
     code = """
 import functools, os
-from llmexplorer.core.base.processes import in_process
+from llmexplorer.core.base.parallel.processes import in_process
 from llmexplorer.core.base.work import finish, one_step
 print(finish(in_process(one_step, "Printing", functools.partial(os.write, 1, b"noise"))))
 """

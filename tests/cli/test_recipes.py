@@ -13,10 +13,10 @@ from llmexplorer.cli.arguments import parse, wanted_by
 from llmexplorer.core import workspace
 from llmexplorer.core.base.work import finish
 from llmexplorer.core.corpus.corpus import refuse_sources
-from llmexplorer.core.exports import snippets
-from llmexplorer.core.exports.export import export_of, write_export
-from llmexplorer.core.exports.format import ExportSettings
 from llmexplorer.core.exports.formats import format_named
+from llmexplorer.core.exports.layout.format import ExportSettings
+from llmexplorer.core.exports.writing import snippets
+from llmexplorer.core.exports.writing.export import export_of, write_export
 from llmexplorer.core.opening import Wanted, open_anything
 from llmexplorer.core.recipe.settings import Recipe, Step
 from llmexplorer.core.sampling.spec import SamplingSpec
@@ -227,7 +227,7 @@ def test_documents_are_listed_alike_in_blocks_of_any_size(cli, write, monkeypatc
         for n, each in enumerate(fields)
     ]
     for size in (1, 4, 100):
-        monkeypatch.setattr("llmexplorer.core.recipe.document_rows._ROWS_AT_ONCE", size)
+        monkeypatch.setattr("llmexplorer.core.recipe.explaining.document_rows._ROWS_AT_ONCE", size)
         assert cli(*flags).out == json.dumps({"documents": expected}) + "\n"
 
 

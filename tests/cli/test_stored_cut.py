@@ -8,10 +8,10 @@ import pytest
 
 from llmexplorer import export_corpus, open_corpus
 from llmexplorer.core.base.work import finish
-from llmexplorer.core.exports.export import export_of
-from llmexplorer.core.exports.format import ExportSettings
 from llmexplorer.core.exports.formats import format_named
-from llmexplorer.core.exports.snippets import as_command
+from llmexplorer.core.exports.layout.format import ExportSettings
+from llmexplorer.core.exports.writing.export import export_of
+from llmexplorer.core.exports.writing.snippets import as_command
 from llmexplorer.core.opening import Wanted, open_anything
 
 SIZES = ["--max-length", 4, "--stride", 4, "--batch-size", 1, "--no-shuffle"]

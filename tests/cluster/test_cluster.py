@@ -11,8 +11,8 @@ import pytest
 
 from llmexplorer import ExplorerError, export_corpus, open_corpus
 from llmexplorer.core.base.work import finish
+from llmexplorer.core.cache import entries as cache
 from llmexplorer.core.cluster import connection
-from llmexplorer.core.corpus import cache
 from llmexplorer.core.opening import Wanted, open_anything
 from llmexplorer.core.sampling.spec import SamplingSpec
 from tests.cluster.machines import Machines, eventually
@@ -264,6 +264,6 @@ def test_a_malformed_address_is_wrong_usage(data, cli, address):
 def test_a_cluster_needs_files_and_its_extra(machines, data, tmp_path, monkeypatch):
     with pytest.raises(ExplorerError, match="works on files"):
         export_corpus("Some typed text.", tmp_path / "out.pt", cluster=machines.address)
-    monkeypatch.setattr("llmexplorer.core.corpus.spreading.find_spec", lambda name: None)
+    monkeypatch.setattr("llmexplorer.core.cache.spreading.find_spec", lambda name: None)
     with pytest.raises(ExplorerError, match="'cluster' extra"):
         open_corpus(data, cluster=machines.address)

@@ -8,10 +8,10 @@ import pytest
 from llmexplorer.core import preview
 from llmexplorer.core.base.errors import SettingError
 from llmexplorer.core.base.work import finish
-from llmexplorer.core.sources.hashed_file import HashedFile
-from llmexplorer.core.sources.listing import list_sources
+from llmexplorer.core.sources.finding.listing import list_sources
 from llmexplorer.core.sources.options import ReadingOptions
 from llmexplorer.core.sources.reader import Reader
+from llmexplorer.core.sources.unpacking.hashed_file import HashedFile
 from llmexplorer.core.tokenizers.registry import get_tokenizer
 
 NAMES = [

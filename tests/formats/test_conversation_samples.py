@@ -12,7 +12,7 @@ import pytest
 
 from llmexplorer import export_corpus, load_batches, open_corpus
 from llmexplorer.core import workspace
-from llmexplorer.core.base.folders import config_folder
+from llmexplorer.core.base.disk.folders import config_folder
 from llmexplorer.core.corpus.corpus import Request
 from llmexplorer.core.sampling.spec import SamplingSpec
 from llmexplorer.core.workspace import View, Workspace

@@ -17,11 +17,11 @@ import torch
 
 from llmexplorer import load_batches, open_corpus
 from llmexplorer.core import workspace
-from llmexplorer.core.base.folders import config_folder
+from llmexplorer.core.base.disk.folders import config_folder
 from llmexplorer.core.corpus.corpus import Request
 from llmexplorer.core.corpus.places import place_of
-from llmexplorer.core.exports import meta
 from llmexplorer.core.exports.formats import FORMATS
+from llmexplorer.core.exports.layout import meta
 from llmexplorer.core.recipe.settings import SPLITS, Recipe, Step
 from llmexplorer.core.sampling.spec import METHODS, SamplingSpec
 from llmexplorer.core.sources.options import ReadingOptions

@@ -10,7 +10,7 @@ from PySide6.QtWidgets import QAbstractButton, QApplication, QLabel, QToolTip, Q
 
 from llmexplorer.gui.main_window import MainWindow
 from llmexplorer.gui.pages.contents import PAGE_OF_TAB
-from llmexplorer.gui.state.jobs import Job
+from llmexplorer.gui.state.running.jobs import Job
 
 LEFT = Qt.MouseButton.LeftButton
 NONE, CTRL, SHIFT = (

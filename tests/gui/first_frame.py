@@ -15,7 +15,7 @@ from llmexplorer.cli.main import main
 from llmexplorer.gui import app
 from llmexplorer.gui.pages.contents import PAGE_OF_TAB
 from llmexplorer.gui.shell import preloading
-from llmexplorer.gui.state.jobs import Job
+from llmexplorer.gui.state.running.jobs import Job
 from tests.gui.cut_off import cut_off
 
 _QUIET_TICKS = 4

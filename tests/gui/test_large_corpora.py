@@ -8,7 +8,7 @@ from PySide6.QtTest import QTest
 from llmexplorer import get_tokenizer, load_batches
 from llmexplorer.core.base.arrays import records
 from llmexplorer.core.base.work import Progress
-from llmexplorer.core.corpus import loading
+from llmexplorer.core.building import loading
 from llmexplorer.core.corpus.corpus import Corpus, Facts
 from llmexplorer.core.corpus.tables import TEXT, Tables
 from llmexplorer.gui.text import corpus_flow

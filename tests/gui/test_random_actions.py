@@ -21,7 +21,7 @@ from llmexplorer.core.recipe.settings import Recipe, Step
 from llmexplorer.gui.pages.contents import PAGE_OF_TAB
 from tests import plain
 from tests.gui.driver import CTRL, NONE, SHIFT
-from tests.gui.pages.test_recipe_card import write_rule
+from tests.gui.pages.corpus.test_recipe_card import write_rule
 from tests.gui.plain_views import PlainViews
 from tests.support import AWKWARD, ROOT, SAMPLE_TEXT, as_lists, plain_windows
 
@@ -351,6 +351,6 @@ def test_random_actions(launch, write, tmp_path, kind, steps, seed):
     assert not list(tmp_path.glob(".*"))
     children = [file.read_text() for file in Path(f"/proc/{os.getpid()}").glob("task/*/children")]
     assert not any(
-        b"llmexplorer.core.base.processes" in Path(f"/proc/{child}/cmdline").read_bytes()
+        b"llmexplorer.core.base.parallel.processes" in Path(f"/proc/{child}/cmdline").read_bytes()
         for child in " ".join(children).split()
     )

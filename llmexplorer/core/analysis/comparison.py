@@ -7,11 +7,11 @@ from itertools import accumulate, pairwise
 from typing import NamedTuple
 
 from llmexplorer.core.base.errors import ExplorerError
-from llmexplorer.core.base.processes import in_process
+from llmexplorer.core.base.parallel.processes import in_process
 from llmexplorer.core.base.work import Progress, Work, relabel
-from llmexplorer.core.corpus.building import corpus_of_text
+from llmexplorer.core.building.builder import corpus_of_text
+from llmexplorer.core.building.loading import load_texts
 from llmexplorer.core.corpus.corpus import Corpus
-from llmexplorer.core.corpus.loading import load_texts
 from llmexplorer.core.corpus.passages import passages
 from llmexplorer.core.corpus.unknown import count_unknown
 from llmexplorer.core.tokenizers.base import Tokenizer

@@ -8,7 +8,7 @@ from llmexplorer.core.base.arrays import Indices, Records, records
 from llmexplorer.core.base.work import Work
 from llmexplorer.core.corpus.corpus import Corpus
 from llmexplorer.core.corpus.documents import text_lengths
-from llmexplorer.core.corpus.duplicates import first_copies
+from llmexplorer.core.similarity.exact_copies import first_copies
 
 MOST_GROUPS = 100_000  # that are listed; all are counted
 

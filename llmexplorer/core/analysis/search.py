@@ -10,13 +10,13 @@ from llmexplorer.core.analysis.matching import Matcher, Spans, regex_matcher, te
 from llmexplorer.core.analysis.query import Query
 from llmexplorer.core.analysis.sieve import Sieve, sieve_for
 from llmexplorer.core.base.arrays import Indices, Records, pieces_of, records
+from llmexplorer.core.base.bulk.packed import occurrences
 from llmexplorer.core.base.errors import SettingError
-from llmexplorer.core.base.packed import occurrences
 from llmexplorer.core.base.work import Progress, Work
 from llmexplorer.core.corpus.corpus import Corpus
-from llmexplorer.core.corpus.words import word_at
 from llmexplorer.core.tokenizers.clusters import starts_character
 from llmexplorer.core.tokenizers.id_lists import parse_ids
+from llmexplorer.core.words.nearby import word_at
 
 MOST_LISTED = 100_000
 DENSITY_BINS = 1024

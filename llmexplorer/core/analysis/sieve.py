@@ -23,7 +23,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from llmexplorer.core.base.arrays import Flags, Ids, Indices, pieces_of
-from llmexplorer.core.sampling.runs import counting
+from llmexplorer.core.sampling.streams.runs import counting
 from llmexplorer.core.sampling.windows import Ranges
 from llmexplorer.core.tokenizers.vocabulary import Vocabulary
 

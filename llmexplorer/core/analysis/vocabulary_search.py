@@ -5,7 +5,7 @@ from functools import lru_cache
 import numpy as np
 
 from llmexplorer.core.base.arrays import Indices
-from llmexplorer.core.base.packed import Packed
+from llmexplorer.core.base.bulk.packed import Packed
 from llmexplorer.core.tokenizers.vocabulary import Vocabulary
 
 

@@ -4,19 +4,19 @@ from dataclasses import replace
 
 import numpy as np
 
+from llmexplorer.core.base.bulk.packed import Packed
 from llmexplorer.core.base.errors import ExplorerError, SettingError
-from llmexplorer.core.base.packed import Packed
 from llmexplorer.core.base.units import counted, format_size
 from llmexplorer.core.base.work import Progress, Work
 from llmexplorer.core.bpe.fast_trainer import learn_merges
 from llmexplorer.core.bpe.history import FEW_WORDS, PRE_TOKENIZER, History
 from llmexplorer.core.bpe.plain_trainer import BYTE_VALUES
 from llmexplorer.core.corpus.corpus import Corpus
-from llmexplorer.core.corpus.word_counts import WordCounter
-from llmexplorer.core.corpus.words import word_at
 from llmexplorer.core.tokenizers.pre_tokens import GPT2_PATTERN
 from llmexplorer.core.tokenizers.vocabulary import split_at
 from llmexplorer.core.tokenizers.word_rules import rule_of
+from llmexplorer.core.words.nearby import word_at
+from llmexplorer.core.words.word_counts import WordCounter
 
 SMALLEST_VOCABULARY = BYTE_VALUES + 1  # the bytes, and end-of-text
 LARGEST_VOCABULARY = 1_000_000

@@ -10,10 +10,10 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from llmexplorer.core.base.arrays import Indices, Records
+from llmexplorer.core.base.bulk.packed import Packed
+from llmexplorer.core.base.disk.files import open_regular
+from llmexplorer.core.base.disk.safe_writing import write_whole
 from llmexplorer.core.base.errors import ExplorerError, already_exists, explained
-from llmexplorer.core.base.files import open_regular
-from llmexplorer.core.base.packed import Packed
-from llmexplorer.core.base.safe_writing import write_whole
 from llmexplorer.core.bpe.merging import Merge, merge_bytes, single_bytes
 from llmexplorer.core.bpe.plain_trainer import BYTE_VALUES, LEADERS, Pair, PairCount, Step
 from llmexplorer.core.corpus.corpus import Corpus, refuse_sources

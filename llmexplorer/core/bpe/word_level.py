@@ -11,15 +11,15 @@ from functools import cached_property
 
 import numpy as np
 
-from llmexplorer.core.base import bulk_strings
 from llmexplorer.core.base.arrays import Indices
-from llmexplorer.core.base.packed import Packed
+from llmexplorer.core.base.bulk import bulk_strings
+from llmexplorer.core.base.bulk.packed import Packed
 from llmexplorer.core.base.work import Progress, Work
 from llmexplorer.core.corpus.corpus import Corpus
-from llmexplorer.core.corpus.word_counts import WordCounter
 from llmexplorer.core.tokenizers.byte_level import END_OF_TEXT
 from llmexplorer.core.tokenizers.vocabulary import Vocabulary
 from llmexplorer.core.tokenizers.word_rules import ANY, BLANKS, Break, WordRule
+from llmexplorer.core.words.word_counts import WordCounter
 
 UNKNOWN = "<|unk|>"
 _SINGLE_MARKS = ",.:;?_!\"()'"

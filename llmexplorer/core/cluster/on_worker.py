@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 
 from distributed import get_worker
 
+from llmexplorer.core.base.disk.leases import Lease
 from llmexplorer.core.base.errors import ExplorerError
-from llmexplorer.core.base.leases import Lease
 from llmexplorer.core.base.work import Progress, finish
 from llmexplorer.core.cluster.fitness import UnfitWorker, require_fit
 from llmexplorer.core.cluster.parcel import unpack

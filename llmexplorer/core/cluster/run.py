@@ -7,8 +7,8 @@ from typing import Any
 
 from distributed import KilledWorker
 
+from llmexplorer.core.base.disk.leases import Lease, remove_if_free
 from llmexplorer.core.base.errors import ExplorerError, explained
-from llmexplorer.core.base.leases import Lease, remove_if_free
 from llmexplorer.core.base.work import Progress, Work
 from llmexplorer.core.cluster.connection import (
     check_workers,

@@ -14,7 +14,7 @@ from llmexplorer.core.base.problems import Problem
 from llmexplorer.core.corpus.fields import Column, column_at
 from llmexplorer.core.corpus.tables import Tables
 from llmexplorer.core.sampling.spec import SamplingSpec
-from llmexplorer.core.sources.listing import Listing, SourceFile, list_sources
+from llmexplorer.core.sources.finding.listing import Listing, SourceFile, list_sources
 from llmexplorer.core.sources.options import ReadingOptions
 from llmexplorer.core.sources.report import Report
 from llmexplorer.core.tokenizers.base import Tokenizer

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from llmexplorer.core.base.arrays import Ids, Indices, Records
-from llmexplorer.core.base.leases import Lease
+from llmexplorer.core.base.disk.leases import Lease
 
 Sizes = dict[str, int]  # bytes in each table; an empty one is left out
 Bytes = NDArray[np.uint8]

@@ -9,7 +9,7 @@ import numpy as np
 
 from llmexplorer.core.base.arrays import Flags, Indices, blocks
 from llmexplorer.core.corpus.corpus import Corpus
-from llmexplorer.core.sampling.stream import Stream
+from llmexplorer.core.sampling.streams.stream import Stream
 from llmexplorer.core.sampling.windows import Ranges, Windows
 
 

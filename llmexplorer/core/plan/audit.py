@@ -17,7 +17,7 @@ from llmexplorer.core.plan.rows import has_masks
 from llmexplorer.core.recipe.bos import own_bos
 from llmexplorer.core.recipe.outcome import Fate
 from llmexplorer.core.recipe.settings import Recipe
-from llmexplorer.core.sampling.tracks import tracks_at, windows_holding
+from llmexplorer.core.sampling.methods.tracks import tracks_at, windows_holding
 from llmexplorer.core.sampling.windows import Ranges, Windows
 
 LISTED_WINDOWS = 100  # in a finding's facts

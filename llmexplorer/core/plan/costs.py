@@ -3,16 +3,16 @@
 from dataclasses import dataclass
 
 from llmexplorer.core.base.work import Progress, Work
+from llmexplorer.core.cache.results import Findings
 from llmexplorer.core.corpus.corpus import Corpus
 from llmexplorer.core.plan.answers import corpus_edges_in_loss, stretches_on
 from llmexplorer.core.plan.plan import Plan, count_crossing_windows, planning
 from llmexplorer.core.plan.rows import has_masks
-from llmexplorer.core.recipe.findings import Findings
 from llmexplorer.core.recipe.outcome import follow, is_same_task
 from llmexplorer.core.recipe.overriding import with_method
 from llmexplorer.core.recipe.settings import Recipe
+from llmexplorer.core.sampling.methods.tracks import all_tracks, tracks_at
 from llmexplorer.core.sampling.spec import METHODS
-from llmexplorer.core.sampling.tracks import all_tracks, tracks_at
 from llmexplorer.core.sampling.trimming import count_cells
 
 

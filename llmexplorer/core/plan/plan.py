@@ -7,18 +7,18 @@ import numpy as np
 
 from llmexplorer.core.base.arrays import blocks
 from llmexplorer.core.base.work import Progress, Work, finish
+from llmexplorer.core.cache.results import Findings
 from llmexplorer.core.corpus.corpus import Corpus
 from llmexplorer.core.recipe.bos import with_bos_decided
-from llmexplorer.core.recipe.findings import Findings
 from llmexplorer.core.recipe.outcome import Outcome, follow
 from llmexplorer.core.recipe.settings import Recipe
-from llmexplorer.core.recipe.splitting import stored_cut
-from llmexplorer.core.sampling.document import DocumentWindows
-from llmexplorer.core.sampling.pack import PackedWindows
-from llmexplorer.core.sampling.sliding import SlidingWindows
+from llmexplorer.core.recipe.splits.splitting import stored_cut
+from llmexplorer.core.sampling.methods.document import DocumentWindows
+from llmexplorer.core.sampling.methods.pack import PackedWindows
+from llmexplorer.core.sampling.methods.sliding import SlidingWindows
 from llmexplorer.core.sampling.spec import SamplingSpec
-from llmexplorer.core.sampling.stream import Stream
-from llmexplorer.core.sampling.stretches import Stretches
+from llmexplorer.core.sampling.streams.stream import Stream
+from llmexplorer.core.sampling.streams.stretches import Stretches
 from llmexplorer.core.sampling.windows import Windows
 
 _OF_BATCHES = ("batch_size", "shuffle", "seed", "drop_last", "loss", "trim")  # move no window

@@ -8,10 +8,10 @@ from numpy.typing import NDArray
 from llmexplorer.core.base.arrays import Flags, pieces_of
 from llmexplorer.core.corpus.corpus import Corpus
 from llmexplorer.core.recipe.bos import bos_token, own_bos
-from llmexplorer.core.recipe.splitting import Pieces
-from llmexplorer.core.sampling.stream import Stream
-from llmexplorer.core.sampling.stream_with_bos import StreamWithBos
-from llmexplorer.core.sampling.stretches import Stretches
+from llmexplorer.core.recipe.splits.splitting import Pieces
+from llmexplorer.core.sampling.streams.stream import Stream
+from llmexplorer.core.sampling.streams.stream_with_bos import StreamWithBos
+from llmexplorer.core.sampling.streams.stretches import Stretches
 
 _COMPARED_AT_ONCE = 100_000  # documents: their steps fit the processor's cache
 

@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 from llmexplorer.core.base.arrays import Indices
 from llmexplorer.core.base.errors import SettingError
 from llmexplorer.core.base.work import Work
-from llmexplorer.core.recipe.findings import Findings
-from llmexplorer.core.recipe.rules import Numbers, holds
+from llmexplorer.core.cache.results import Findings
+from llmexplorer.core.columns.rules import Numbers, holds
 
 MOST_REPEATS = 20_000_000  # each takes about 40 bytes
 _FOR_WEIGHTS, _FOR_ORDER = 0, 1 << 63  # added to the seed, so that the two draw apart

@@ -9,18 +9,17 @@ from numpy.typing import NDArray
 from llmexplorer.core.base.arrays import Indices
 from llmexplorer.core.base.errors import ExplorerError
 from llmexplorer.core.base.work import Progress, Work
+from llmexplorer.core.cache.results import Findings
 from llmexplorer.core.corpus.corpus import Corpus
-from llmexplorer.core.corpus.duplicates import first_copies
 from llmexplorer.core.recipe import mixing
 from llmexplorer.core.recipe.bos import with_bos_decided
-from llmexplorer.core.recipe.character_split import split_by_characters
-from llmexplorer.core.recipe.findings import Findings
-from llmexplorer.core.recipe.hashing import is_held_out, text_hashes
+from llmexplorer.core.recipe.filtering import KEPT, Sifted, first_held_out, sift
 from llmexplorer.core.recipe.joining import stream_of, whole_with_end, with_bos
 from llmexplorer.core.recipe.settings import Recipe, refuse_steps_beside_characters
-from llmexplorer.core.recipe.sifting import KEPT, Sifted, first_held_out, sift
-from llmexplorer.core.recipe.source_texts import needs_sources
-from llmexplorer.core.recipe.splitting import (
+from llmexplorer.core.recipe.splits.character_split import split_by_characters
+from llmexplorer.core.recipe.splits.hashing import is_held_out, text_hashes
+from llmexplorer.core.recipe.splits.source_texts import needs_sources
+from llmexplorer.core.recipe.splits.splitting import (
     FileCounts,
     Pieces,
     count_files,
@@ -30,8 +29,9 @@ from llmexplorer.core.recipe.splitting import (
     stored_cut,
 )
 from llmexplorer.core.sampling.spec import SamplingSpec
-from llmexplorer.core.sampling.stream import Stream
-from llmexplorer.core.sampling.stretches import Stretches
+from llmexplorer.core.sampling.streams.stream import Stream
+from llmexplorer.core.sampling.streams.stretches import Stretches
+from llmexplorer.core.similarity.exact_copies import first_copies
 
 
 class Fate(IntEnum):

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from llmexplorer.core.base.errors import SettingError
 from llmexplorer.core.base.problems import Fix, Kind, Problem
 from llmexplorer.core.base.stored_settings import Schema
-from llmexplorer.core.recipe.rule_syntax import parse_rule
+from llmexplorer.core.columns.rule_syntax import parse_rule
 from llmexplorer.core.sampling.spec import SamplingSpec
 from llmexplorer.core.sources.options import as_strings
 

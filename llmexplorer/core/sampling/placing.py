@@ -3,7 +3,7 @@
 import numpy as np
 
 from llmexplorer.core.sampling.batches import Batches
-from llmexplorer.core.sampling.stream import Stream
+from llmexplorer.core.sampling.streams.stream import Stream
 from llmexplorer.core.sampling.windows import Ranges
 
 

@@ -14,7 +14,7 @@ import numpy as np
 
 from llmexplorer.core.base.arrays import Indices
 from llmexplorer.core.sampling.batches import IGNORED
-from llmexplorer.core.sampling.runs import counting
+from llmexplorer.core.sampling.streams.runs import counting
 from llmexplorer.core.sampling.windows import Spans
 
 

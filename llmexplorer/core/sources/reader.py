@@ -7,14 +7,7 @@ from typing import Any
 
 from llmexplorer.core.base.errors import ExplorerError, explained
 from llmexplorer.core.base.problems import Fix, Kind, Problem
-from llmexplorer.core.sources.blocks import blocks_of_file
-from llmexplorer.core.sources.compression import Expansion
-from llmexplorer.core.sources.containers import Member, members_of
-from llmexplorer.core.sources.decoding import decode
-from llmexplorer.core.sources.detection import is_binary
-from llmexplorer.core.sources.hashed_file import HashedFile
-from llmexplorer.core.sources.listing import SourceFile
-from llmexplorer.core.sources.not_text import describe_document
+from llmexplorer.core.sources.finding.listing import SourceFile
 from llmexplorer.core.sources.options import ReadingOptions
 from llmexplorer.core.sources.plain_text import documents_of
 from llmexplorer.core.sources.records.choice import MOST_CHOICES, Chooser, Dataset
@@ -22,6 +15,13 @@ from llmexplorer.core.sources.records.documents import Documents
 from llmexplorer.core.sources.records.text_file import TextFile
 from llmexplorer.core.sources.report import Report, Skip
 from llmexplorer.core.sources.texts import Records, Text
+from llmexplorer.core.sources.unpacking.blocks import blocks_of_file
+from llmexplorer.core.sources.unpacking.compression import Expansion
+from llmexplorer.core.sources.unpacking.containers import Member, members_of
+from llmexplorer.core.sources.unpacking.decoding import decode
+from llmexplorer.core.sources.unpacking.detection import is_binary
+from llmexplorer.core.sources.unpacking.hashed_file import HashedFile
+from llmexplorer.core.sources.unpacking.not_text import describe_document
 
 _IF_IT_IS_TEXT = Fix("If it is text, name its encoding", asks=("encoding",))
 _PARQUET_START, _PARQUET_ENDINGS = b"PAR1\x15", (".parquet", ".pq")

@@ -6,9 +6,6 @@ from itertools import chain, islice
 from typing import Any
 
 from llmexplorer.core.base.errors import ExplorerError
-from llmexplorer.core.sources.compression import Expansion
-from llmexplorer.core.sources.containers import Member
-from llmexplorer.core.sources.decoding import decode
 from llmexplorer.core.sources.reader import Reader
 from llmexplorer.core.sources.records.choice import Chooser, Dataset
 from llmexplorer.core.sources.records.csv_file import every_row
@@ -17,6 +14,9 @@ from llmexplorer.core.sources.records.json_file import starts_as_json_lines
 from llmexplorer.core.sources.records.json_values import array_items
 from llmexplorer.core.sources.records.rows import BROKEN, Row, Rows, gathered
 from llmexplorer.core.sources.texts import Records
+from llmexplorer.core.sources.unpacking.compression import Expansion
+from llmexplorer.core.sources.unpacking.containers import Member
+from llmexplorer.core.sources.unpacking.decoding import decode
 
 _JSON_LINES = (".jsonl", ".ndjson", ".jsonlines")
 _SHORTEST_SENTENCE = 8  # words

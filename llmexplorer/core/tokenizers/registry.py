@@ -53,8 +53,8 @@ def load_tokenizer(choice: Choice) -> Work[Tokenizer]:
         return choice
     name = os.fspath(choice)
     if name not in BUILT_IN:
-        from llmexplorer.core.tokenizers.hub import FULL_NAMES
-        from llmexplorer.core.tokenizers.tokenizer_files import FILE_NAME, load_file
+        from llmexplorer.core.tokenizers.hugging_face.files import FILE_NAME, load_file
+        from llmexplorer.core.tokenizers.hugging_face.hub import FULL_NAMES
 
         if os.path.exists(name):
             yield Progress("Loading the tokenizer")
@@ -79,7 +79,7 @@ def is_a_name(name: str) -> bool:
     """
     if name in BUILT_IN:
         return True
-    from llmexplorer.core.tokenizers.hub import is_full_name
+    from llmexplorer.core.tokenizers.hugging_face.hub import is_full_name
 
     return is_full_name(name)
 
@@ -88,7 +88,8 @@ def _load_by_name(name: str) -> Work[Tokenizer]:
     if name in _BUNDLED:
         merges = resource("gpt2/merges.txt").read_text(encoding="utf-8").split("\n")[1:-1]
         return _known_by_name(from_merges(name, GPT2_ALPHABET, merges))
-    from llmexplorer.core.tokenizers import hub, tiktoken_encodings
+    from llmexplorer.core.tokenizers import tiktoken_encodings
+    from llmexplorer.core.tokenizers.hugging_face import hub
 
     yield Progress("Loading the tokenizer")
     if name in tiktoken_encodings.ENCODINGS:

@@ -14,7 +14,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from llmexplorer.core.base.folders import cache_folder
+from llmexplorer.core.base.disk.folders import cache_folder
 from llmexplorer.core.base.work import Work
 from llmexplorer.core.tokenizers import downloads
 from llmexplorer.core.tokenizers.byte_level import END_OF_TEXT

@@ -8,7 +8,7 @@ from PySide6.QtWidgets import QWidget
 
 from llmexplorer.core.base.work import Progress, Work
 from llmexplorer.core.corpus.corpus import Corpus
-from llmexplorer.gui.state.jobs import Job
+from llmexplorer.gui.state.running.jobs import Job
 from llmexplorer.gui.state.state import State
 from llmexplorer.gui.widgets.controls import button, holder, row
 from llmexplorer.gui.widgets.messages import JobProgress

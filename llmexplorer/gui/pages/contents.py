@@ -19,20 +19,20 @@ class Tab(NamedTuple):
 
 PAGES = {
     "Sampling": [
-        Tab("Windows", "sampling.window_diagram:WindowDiagram"),
-        Tab("Batches", "sampling.batches:BatchesPanel"),
+        Tab("Windows", "sampling.diagram.panel:WindowDiagram"),
+        Tab("Batches", "sampling.batches.panel:BatchesPanel"),
         Tab("Predictions", "sampling.predictions:PredictionsPanel"),
     ],
     "Words": [
-        Tab("Word", "word.tab:WordTab", with_text=False),
+        Tab("Word", "merges.tab:WordTab", with_text=False),
         Tab("Split words", "words.split_words:SplitWordsPanel"),
         Tab("Word-level", "words.word_level:WordLevelPanel"),
         Tab("Vocabulary", "words.vocabulary:VocabularyPanel"),
-        Tab("Train BPE", "words.train:TrainPanel", with_text=False),
-        Tab("Compare", "words.compare:ComparePanel", with_text=False),
+        Tab("Train BPE", "words.train.panel:TrainPanel", with_text=False),
+        Tab("Compare", "words.compare.panel:ComparePanel", with_text=False),
     ],
     "Corpus": [
-        Tab("Documents", "corpus.documents:DocumentsPanel"),
+        Tab("Documents", "corpus.documents.panel:DocumentsPanel"),
         Tab("Files", "corpus.files:FilesPanel"),
         Tab("Duplicates", "corpus.duplicates:DuplicatesPanel"),
         Tab("Statistics", "corpus.statistics:StatisticsPanel"),

@@ -12,14 +12,14 @@ from PySide6.QtWidgets import QApplication, QComboBox, QMainWindow, QMenu, QWidg
 
 from llmexplorer.core.base.visible import visible
 from llmexplorer.gui.pages.contents import PAGE_OF_TAB, PAGES
+from llmexplorer.gui.shell.actions.file_actions import FileActions
+from llmexplorer.gui.shell.actions.launcher import add_to_applications
+from llmexplorer.gui.shell.actions.lessons import LessonBar
+from llmexplorer.gui.shell.actions.picture_actions import PictureActions
+from llmexplorer.gui.shell.actions.saving import Saving
 from llmexplorer.gui.shell.appearance import Appearance
-from llmexplorer.gui.shell.dialogs import Dialogs
-from llmexplorer.gui.shell.file_actions import FileActions
-from llmexplorer.gui.shell.launcher import add_to_applications
-from llmexplorer.gui.shell.lessons import LessonBar
+from llmexplorer.gui.shell.dialogs.on_demand import Dialogs
 from llmexplorer.gui.shell.notices import Notices
-from llmexplorer.gui.shell.picture_actions import PictureActions
-from llmexplorer.gui.shell.saving import Saving
 from llmexplorer.gui.shell.toolbar import Toolbar
 from llmexplorer.gui.shell.workbench import Workbench
 from llmexplorer.gui.state.display import THEME_MODES

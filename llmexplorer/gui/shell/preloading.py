@@ -6,7 +6,7 @@ from PySide6.QtCore import QTimer
 from PySide6.QtWidgets import QWidget
 
 from llmexplorer.gui.pages.contents import PAGES
-from llmexplorer.gui.state.jobs import Job
+from llmexplorer.gui.state.running.jobs import Job
 
 _FIRST_PAUSE_MS = 1500  # the first screen comes before it, also on a slow machine
 _PAUSE_MS = 100

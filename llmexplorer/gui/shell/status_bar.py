@@ -3,7 +3,7 @@
 from PySide6.QtWidgets import QStatusBar
 
 from llmexplorer.gui.state.descriptions import corpus_line, selection_line
-from llmexplorer.gui.state.jobs import Job
+from llmexplorer.gui.state.running.jobs import Job
 from llmexplorer.gui.state.state import State
 from llmexplorer.gui.widgets.controls import button, label, named, yielding_label
 from llmexplorer.gui.widgets.messages import JobProgress

@@ -11,8 +11,8 @@ from llmexplorer.core.corpus.places import place_of
 from llmexplorer.core.corpus.turns import first_question, overlapping, text_before_marker
 from llmexplorer.core.plan.rows import is_in_loss
 from llmexplorer.core.plan.token_uses import is_cut_off
+from llmexplorer.core.recipe.explaining.reasons import reason_of
 from llmexplorer.core.recipe.outcome import Fate
-from llmexplorer.core.recipe.reasons import reason_of
 from llmexplorer.core.sampling.batches import IGNORED, Batches
 from llmexplorer.core.sampling.placing import id_at, is_added
 from llmexplorer.core.sampling.spec import SamplingSpec

@@ -6,9 +6,9 @@ from PySide6.QtCore import QObject, Signal
 
 from llmexplorer.core.analysis.query import Query
 from llmexplorer.core.base.errors import ExplorerError
-from llmexplorer.core.base.processes import in_process
+from llmexplorer.core.base.parallel.processes import in_process
 from llmexplorer.core.base.work import Progress
-from llmexplorer.gui.state.jobs import Job, in_process_if_large
+from llmexplorer.gui.state.running.jobs import Job, in_process_if_large
 from llmexplorer.gui.state.state import SearchStage, State
 
 if TYPE_CHECKING:  # the first search imports it

@@ -17,7 +17,7 @@ from llmexplorer.core.recipe.settings import STORED_RECIPE, Recipe
 from llmexplorer.core.sampling.spec import SamplingSpec
 from llmexplorer.core.tokenizers.registry import Choice
 from llmexplorer.core.workspace import Position
-from llmexplorer.gui.state.jobs import Job
+from llmexplorer.gui.state.running.jobs import Job
 from llmexplorer.gui.state.state import State
 
 _TOKENIZED_AT_ONCE = 30_000  # characters: a few milliseconds

@@ -7,10 +7,10 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from llmexplorer.core.base.disk.files import open_regular
+from llmexplorer.core.base.disk.folders import config_folder
+from llmexplorer.core.base.disk.safe_writing import write_whole
 from llmexplorer.core.base.errors import ExplorerError
-from llmexplorer.core.base.files import open_regular
-from llmexplorer.core.base.folders import config_folder
-from llmexplorer.core.base.safe_writing import write_whole
 from llmexplorer.core.base.stored_settings import Schema
 from llmexplorer.core.corpus.corpus import Request
 from llmexplorer.core.sampling.spec import STORED_SAMPLING, SamplingSpec

@@ -9,7 +9,6 @@ from PySide6.QtCore import QObject, Signal
 from llmexplorer.core.base.errors import ExplorerError
 from llmexplorer.core.base.problems import Fix
 from llmexplorer.core.corpus.corpus import Corpus
-from llmexplorer.core.corpus.words import whole_word_at
 from llmexplorer.core.plan.plan import Plan
 from llmexplorer.core.recipe.bos import is_bos_usual, with_bos_decided
 from llmexplorer.core.recipe.outcome import Outcome
@@ -18,12 +17,13 @@ from llmexplorer.core.recipe.settings import Recipe
 from llmexplorer.core.sampling.batches import Batches
 from llmexplorer.core.sampling.spec import SamplingSpec
 from llmexplorer.core.sampling.windows import Windows
+from llmexplorer.core.words.nearby import whole_word_at
 from llmexplorer.core.workspace import Position
-from llmexplorer.gui.state.planner import Planner
 from llmexplorer.gui.state.presentation import Presentation
 from llmexplorer.gui.state.recipe_history import RecipeHistory
-from llmexplorer.gui.state.recipe_runner import RecipeRunner
 from llmexplorer.gui.state.requests import Notice, Requests
+from llmexplorer.gui.state.running.planner import Planner
+from llmexplorer.gui.state.running.recipe_runner import RecipeRunner
 from llmexplorer.gui.state.window_cursor import WindowCursor
 
 if TYPE_CHECKING:

@@ -5,7 +5,7 @@ from PySide6.QtCore import QObject, Signal
 from llmexplorer.core.plan.plan import Plan
 from llmexplorer.core.sampling.batches import Batches
 from llmexplorer.core.sampling.windows import Windows
-from llmexplorer.gui.state.order import TrainingOrder
+from llmexplorer.gui.state.running.order import TrainingOrder
 
 
 class WindowCursor(QObject):

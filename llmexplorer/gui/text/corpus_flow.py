@@ -13,7 +13,7 @@ import numpy as np
 from llmexplorer.core.corpus.corpus import Corpus
 from llmexplorer.core.corpus.turns import turn_starts
 from llmexplorer.core.tokenizers.clusters import MOST_TOKENS, clusters_of, starts_character
-from llmexplorer.gui.widgets.flow import Metrics, Row, cells_of, wrap
+from llmexplorer.gui.widgets.painting.flow import Metrics, Row, cells_of, wrap
 
 _GRID = 1024  # tokens between the fixed places
 _BLOCKS_KEPT = 256

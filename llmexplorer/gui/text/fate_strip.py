@@ -6,9 +6,9 @@ from PySide6.QtCore import QObject, QRectF, Signal
 from PySide6.QtGui import QColor, QImage, QPainter
 
 from llmexplorer.core.base.work import finish
-from llmexplorer.core.recipe.fate_map import map_fates
+from llmexplorer.core.recipe.explaining.fate_map import map_fates
 from llmexplorer.core.recipe.outcome import Fate, Outcome
-from llmexplorer.gui.state.jobs import Job
+from llmexplorer.gui.state.running.jobs import Job
 from llmexplorer.gui.state.state import State
 
 _PARTS = 8192  # more than a strip has pixels

@@ -12,8 +12,8 @@ from llmexplorer.core.sampling.windows import Ranges, Windows
 from llmexplorer.gui.state.state import State
 from llmexplorer.gui.text.coverage_strip import CoverageStrip
 from llmexplorer.gui.text.fate_strip import FateStrip
+from llmexplorer.gui.text.marks.window_marks import shows_windows
 from llmexplorer.gui.text.token_view import TokenView
-from llmexplorer.gui.text.window_marks import shows_windows
 from llmexplorer.gui.widgets import theme
 from llmexplorer.gui.widgets.controls import named
 from llmexplorer.gui.widgets.zoom import follow_zoom, px

@@ -7,13 +7,13 @@ from PySide6.QtWidgets import QWidget
 from llmexplorer.gui.state.descriptions import window_settings
 from llmexplorer.gui.state.state import State
 from llmexplorer.gui.text.fill_button import FillButton
+from llmexplorer.gui.text.marks.window_marks import shows_windows
 from llmexplorer.gui.text.overview import Overview
 from llmexplorer.gui.text.token_input import TokenInput
 from llmexplorer.gui.text.token_view import TokenView
-from llmexplorer.gui.text.window_marks import shows_windows
-from llmexplorer.gui.widgets.chips import TOKEN_KEY
 from llmexplorer.gui.widgets.controls import column, row, rule
-from llmexplorer.gui.widgets.picture import Picture
+from llmexplorer.gui.widgets.painting.chips import TOKEN_KEY
+from llmexplorer.gui.widgets.painting.picture import Picture
 from llmexplorer.gui.widgets.segments import Segments
 from llmexplorer.gui.widgets.zoom import px
 

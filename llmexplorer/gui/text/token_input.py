@@ -12,12 +12,12 @@ from PySide6.QtGui import (
 )
 from PySide6.QtWidgets import QMenu, QToolTip
 
-from llmexplorer.core.corpus.words import whole_word_at, word_at
+from llmexplorer.core.words.nearby import whole_word_at, word_at
 from llmexplorer.gui.state.descriptions import token_details
 from llmexplorer.gui.state.requests import Notice
 from llmexplorer.gui.state.state import State
+from llmexplorer.gui.text.marks.turn_marks import turn_details
 from llmexplorer.gui.text.token_view import TokenView
-from llmexplorer.gui.text.turn_marks import turn_details
 from llmexplorer.gui.widgets.controls import plain_tooltip
 
 MOST_COPIED_TOKENS = 1_000_000

@@ -7,16 +7,16 @@ from PySide6.QtGui import QColor, QPainter, QPaintEvent, QPixmap, QResizeEvent
 from PySide6.QtWidgets import QAbstractScrollArea, QAbstractSlider, QFrame
 
 from llmexplorer.gui.state.state import State
-from llmexplorer.gui.text.canvas import Canvas, Overlay, room_for_marks
 from llmexplorer.gui.text.corpus_flow import CorpusFlow
-from llmexplorer.gui.text.overlays import OVERLAYS
-from llmexplorer.gui.text.turn_marks import room_for_roles
+from llmexplorer.gui.text.marks.canvas import Canvas, Overlay, room_for_marks
+from llmexplorer.gui.text.marks.overlays import OVERLAYS
+from llmexplorer.gui.text.marks.turn_marks import room_for_roles
 from llmexplorer.gui.widgets import theme
-from llmexplorer.gui.widgets.chips import paint_row
 from llmexplorer.gui.widgets.controls import named
-from llmexplorer.gui.widgets.flow import Row, metrics_of
-from llmexplorer.gui.widgets.repainter import Repainter
-from llmexplorer.gui.widgets.sketch import Mark, paint_marks
+from llmexplorer.gui.widgets.painting.chips import paint_row
+from llmexplorer.gui.widgets.painting.flow import Row, metrics_of
+from llmexplorer.gui.widgets.painting.repainter import Repainter
+from llmexplorer.gui.widgets.painting.sketch import Mark, paint_marks
 from llmexplorer.gui.widgets.zoom import px
 
 _MARGIN = 12

@@ -9,8 +9,8 @@ from PySide6.QtWidgets import QFrame, QProgressBar, QSizePolicy, QWidget
 from llmexplorer.core.base.units import format_duration
 from llmexplorer.core.base.visible import visible
 from llmexplorer.core.base.work import Progress
-from llmexplorer.gui.state.jobs import Job
 from llmexplorer.gui.state.requests import Notice
+from llmexplorer.gui.state.running.jobs import Job
 from llmexplorer.gui.widgets.controls import (
     STRETCH,
     button,

@@ -23,9 +23,9 @@ from PySide6.QtWidgets import (
 )
 
 from llmexplorer.gui.widgets import theme
-from llmexplorer.gui.widgets.chips import paint_row
 from llmexplorer.gui.widgets.controls import named
-from llmexplorer.gui.widgets.flow import Metrics, cells_of, metrics_for, one_row
+from llmexplorer.gui.widgets.painting.chips import paint_row
+from llmexplorer.gui.widgets.painting.flow import Metrics, cells_of, metrics_for, one_row
 from llmexplorer.gui.widgets.table_model import (
     ALIGNMENT_ROLE,
     CELL_ROLE,

@@ -12,12 +12,12 @@ from llmexplorer.core.analysis.document_order import by_field, by_property
 from llmexplorer.core.analysis.duplicates import find_duplicates
 from llmexplorer.core.analysis.files import count_files
 from llmexplorer.core.analysis.string_ranks import string_ranks
-from llmexplorer.core.base import span_hashes
+from llmexplorer.core.base.bulk import span_hashes
 from llmexplorer.core.base.units import format_share
 from llmexplorer.core.base.work import finish
-from llmexplorer.core.corpus import duplicates
-from llmexplorer.core.corpus.building import corpus_of_text
+from llmexplorer.core.building.builder import corpus_of_text
 from llmexplorer.core.corpus.documents import text_length, text_lengths
+from llmexplorer.core.similarity import exact_copies as duplicates
 from tests.support import gpt2_ids
 
 TEXTS = st.lists(st.sampled_from(["a", "b", "a b", "b a", " a b", " b a", "", "a b c d e f g"]))

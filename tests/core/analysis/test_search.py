@@ -11,7 +11,7 @@ from llmexplorer import get_tokenizer
 from llmexplorer.core.analysis import search
 from llmexplorer.core.analysis.search import Query
 from llmexplorer.core.base.work import finish
-from llmexplorer.core.corpus.building import corpus_of_text
+from llmexplorer.core.building.builder import corpus_of_text
 from tests.support import EOT, SAMPLE, SAMPLE_TEXT, gpt2_ids, reference_gpt2
 
 END = "<|endoftext|>"

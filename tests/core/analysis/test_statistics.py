@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from llmexplorer import get_tokenizer, open_corpus
 from llmexplorer.core.analysis.statistics import compute_statistics
 from llmexplorer.core.base.work import finish
-from llmexplorer.core.corpus.building import corpus_of_text
+from llmexplorer.core.building.builder import corpus_of_text
 from llmexplorer.core.plan.plan import count_crossing_windows, plan_for
 from llmexplorer.core.sampling.spec import SamplingSpec
 from tests.support import EOT, SAMPLE, SAMPLE_TEXT, gpt2_ids, plain_windows

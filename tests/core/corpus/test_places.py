@@ -2,7 +2,7 @@ import random
 
 from llmexplorer import open_corpus
 from llmexplorer.core.corpus import places
-from llmexplorer.core.corpus.words import word_at
+from llmexplorer.core.words.nearby import word_at
 from tests.support import EOT, SAMPLE_TEXT, gpt2_ids, reference_gpt2
 
 

@@ -5,8 +5,8 @@ import pytest
 
 from llmexplorer import get_tokenizer
 from llmexplorer.core.base.work import finish
-from llmexplorer.core.corpus.building import corpus_of_text
-from llmexplorer.core.recipe.findings import Findings
+from llmexplorer.core.building.builder import corpus_of_text
+from llmexplorer.core.cache.results import Findings
 from llmexplorer.core.recipe.outcome import follow
 from llmexplorer.core.recipe.settings import Recipe
 from llmexplorer.core.sampling.spec import SamplingSpec

@@ -9,8 +9,8 @@ from hypothesis import strategies as st
 from llmexplorer.core import sampling
 from llmexplorer.core.base.work import finish
 from llmexplorer.core.sampling.batches import IGNORED, Batches, fill_rows
+from llmexplorer.core.sampling.methods.sliding import SlidingWindows
 from llmexplorer.core.sampling.shuffle import order_batches
-from llmexplorer.core.sampling.sliding import SlidingWindows
 from llmexplorer.core.sampling.spec import SamplingSpec
 from llmexplorer.core.sampling.windows import Span, Windows
 

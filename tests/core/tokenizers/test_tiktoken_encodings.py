@@ -10,7 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from llmexplorer import get_tokenizer, open_corpus
-from llmexplorer.core.base.folders import cache_folder
+from llmexplorer.core.base.disk.folders import cache_folder
 from llmexplorer.core.tokenizers import downloads, ranked, registry, tiktoken_encodings
 from llmexplorer.core.tokenizers.cuts import last_cut_for_tiktoken
 from tests.support import AWKWARD, SAMPLE, SAMPLE_TEXT

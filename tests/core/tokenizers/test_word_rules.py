@@ -6,8 +6,8 @@ import pytest
 import regex
 
 from llmexplorer import get_tokenizer
-from llmexplorer.core.base.bulk_strings import rows_unlike
-from llmexplorer.core.base.packed import Packed
+from llmexplorer.core.base.bulk.bulk_strings import rows_unlike
+from llmexplorer.core.base.bulk.packed import Packed
 from llmexplorer.core.bpe import word_level
 from llmexplorer.core.tokenizers.pre_tokens import PreTokenizer
 from llmexplorer.core.tokenizers.word_rules import KNOWN, SPACE_AFTER_TEXT, rule_of

@@ -1,9 +1,9 @@
 from PySide6.QtWidgets import QScrollArea
 
-from llmexplorer.gui.shell.pictures import Figure
+from llmexplorer.gui.shell.actions.pictures import Figure
 from llmexplorer.gui.widgets import theme
 from tests.gui.cut_off import cut_off
-from tests.gui.shell.test_help import open_lesson
+from tests.gui.shell.dialogs.test_help import open_lesson
 
 
 def test_the_words_page_makes_its_point_without_scrolling(app):

@@ -3,7 +3,7 @@
 from PySide6.QtWidgets import QWidget
 
 from llmexplorer.gui.shell import preloading
-from llmexplorer.gui.state.jobs import Job
+from llmexplorer.gui.state.running.jobs import Job
 
 
 def test_the_corpus_page_is_imported_but_not_built(launch, monkeypatch):

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from llmexplorer import ExplorerError
-from llmexplorer.core.base.processes import in_process
+from llmexplorer.core.base.parallel.processes import in_process
 from llmexplorer.core.base.work import Progress, finish
 from tests.support import ROOT, SAMPLE_TEXT, gpt2_ids
 

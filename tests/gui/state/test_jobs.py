@@ -3,7 +3,7 @@ import errno
 import pytest
 
 from llmexplorer.core.base.work import one_step
-from llmexplorer.gui.state.jobs import Job
+from llmexplorer.gui.state.running.jobs import Job
 
 
 @pytest.mark.parametrize(

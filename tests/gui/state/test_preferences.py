@@ -6,7 +6,7 @@ import pytest
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QMenu
 
-from llmexplorer.core.base.folders import config_folder
+from llmexplorer.core.base.disk.folders import config_folder
 from llmexplorer.gui.widgets import theme
 from tests.gui.driver import CTRL
 from tests.support import ROOT, gpt2_ids

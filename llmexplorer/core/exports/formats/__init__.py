@@ -2,20 +2,20 @@
 
 from pathlib import Path
 
+from llmexplorer.core.base.disk.export_marks import NAME_IN_FOLDER
 from llmexplorer.core.base.errors import ExplorerError, SettingError
-from llmexplorer.core.base.export_marks import NAME_IN_FOLDER
-from llmexplorer.core.exports.format import Format, TokenFileReader
-from llmexplorer.core.exports.formats.batches import BATCHES
-from llmexplorer.core.exports.formats.datatrove import DATATROVE
-from llmexplorer.core.exports.formats.jsonl import JSONL
-from llmexplorer.core.exports.formats.llmc import LLMC
-from llmexplorer.core.exports.formats.megatron import MEGATRON
-from llmexplorer.core.exports.formats.nanogpt import NANOGPT
-from llmexplorer.core.exports.formats.npy import NPY
-from llmexplorer.core.exports.formats.parquet import PARQUET
-from llmexplorer.core.exports.formats.plain_tensor import PLAIN_TENSOR
-from llmexplorer.core.exports.formats.tokens import TOKENS
-from llmexplorer.core.exports.meta import Meta
+from llmexplorer.core.exports.formats.documents.jsonl import JSONL
+from llmexplorer.core.exports.formats.documents.parquet import PARQUET
+from llmexplorer.core.exports.formats.flat.datatrove import DATATROVE
+from llmexplorer.core.exports.formats.flat.llmc import LLMC
+from llmexplorer.core.exports.formats.flat.megatron import MEGATRON
+from llmexplorer.core.exports.formats.flat.nanogpt import NANOGPT
+from llmexplorer.core.exports.formats.flat.npy import NPY
+from llmexplorer.core.exports.formats.flat.plain_tensor import PLAIN_TENSOR
+from llmexplorer.core.exports.formats.rows.batches import BATCHES
+from llmexplorer.core.exports.formats.rows.tokens import TOKENS
+from llmexplorer.core.exports.layout.format import Format, TokenFileReader
+from llmexplorer.core.exports.layout.meta import Meta
 
 FORMATS: dict[str, Format] = {
     each.name: each for each in (BATCHES, TOKENS, NANOGPT, LLMC, NPY, MEGATRON, JSONL, PARQUET)

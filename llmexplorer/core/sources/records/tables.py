@@ -13,10 +13,10 @@ import pyarrow.parquet
 from pyarrow import types
 
 from llmexplorer.core.base.errors import ExplorerError
-from llmexplorer.core.sources.compression import Expansion, damaged
 from llmexplorer.core.sources.records.arrow_values import converter_for
 from llmexplorer.core.sources.records.choice import Chooser, Dataset
 from llmexplorer.core.sources.records.rows import ROW_COST, ROWS_CHARACTERS, Rows, folded
+from llmexplorer.core.sources.unpacking.compression import Expansion, damaged
 
 # Nothing in a file tells how long its longest rows are, so only a few are unpacked at once.
 _FEW_ROWS, _MANY_ROWS = 16, 4096

@@ -8,10 +8,10 @@ from itertools import chain
 
 from llmexplorer.core.base.errors import ExplorerError
 from llmexplorer.core.base.problems import Fix, Kind, Problem
-from llmexplorer.core.sources.containers import Member
 from llmexplorer.core.sources.options import ReadingOptions
 from llmexplorer.core.sources.records.choice import MOST_CHOICES, Chooser, Dataset, listed
 from llmexplorer.core.sources.report import FILES, Report
+from llmexplorer.core.sources.unpacking.containers import Member
 
 _JSON_LINES = (".jsonl", ".ndjson", ".jsonlines")
 _CSV = (".csv", ".tsv")

@@ -9,7 +9,7 @@ from PySide6.QtCore import QPoint, Qt
 from PySide6.QtWidgets import QAbstractScrollArea, QMenu, QWidget
 
 from llmexplorer.core.base.visible import visible
-from llmexplorer.core.recipe.drop_rules import NoRule
+from llmexplorer.core.recipe.explaining.drop_rules import NoRule
 from llmexplorer.core.recipe.settings import Step
 from llmexplorer.gui.state.state import State
 from llmexplorer.gui.widgets.controls import button, named, plain_tooltip, row, yielding_label

@@ -10,7 +10,7 @@ from llmexplorer.core.analysis.duplicates import Duplicates, find_duplicates
 from llmexplorer.core.base.arrays import Indices, Records
 from llmexplorer.core.base.units import counted, format_share
 from llmexplorer.core.corpus.corpus import Corpus
-from llmexplorer.core.recipe.drop_rules import rule_for_text
+from llmexplorer.core.recipe.explaining.drop_rules import rule_for_text
 from llmexplorer.core.recipe.settings import Step
 from llmexplorer.gui.pages.analysis import Analysis
 from llmexplorer.gui.pages.corpus.drop_buttons import DropButtons, Offer
@@ -24,10 +24,10 @@ from llmexplorer.gui.pages.corpus.rows import (
     sorting_caption,
 )
 from llmexplorer.gui.state.descriptions import document_opening
-from llmexplorer.gui.state.jobs import in_process_if_large
+from llmexplorer.gui.state.running.jobs import in_process_if_large
 from llmexplorer.gui.state.state import State
 from llmexplorer.gui.widgets.controls import column, holder, label, named, row
-from llmexplorer.gui.widgets.picture import Picture
+from llmexplorer.gui.widgets.painting.picture import Picture
 
 _SORT_KEYS = ("first", "copies", "length", "cost", "cost")
 _COST_COLUMN = 3

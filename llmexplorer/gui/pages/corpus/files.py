@@ -13,7 +13,7 @@ from llmexplorer.core.base.units import counted, format_share
 from llmexplorer.core.base.visible import visible
 from llmexplorer.core.corpus.corpus import Corpus
 from llmexplorer.core.corpus.places import source_of
-from llmexplorer.core.recipe.drop_rules import NoRule, rule_for_file
+from llmexplorer.core.recipe.explaining.drop_rules import NoRule, rule_for_file
 from llmexplorer.core.recipe.outcome import Fate, Outcome
 from llmexplorer.core.recipe.settings import Step
 from llmexplorer.gui.pages.analysis import Analysis
@@ -26,10 +26,10 @@ from llmexplorer.gui.pages.corpus.rows import (
     sorted_by,
     sorting_caption,
 )
-from llmexplorer.gui.state.jobs import in_process_if_large
+from llmexplorer.gui.state.running.jobs import in_process_if_large
 from llmexplorer.gui.state.state import State
 from llmexplorer.gui.widgets.controls import column, named, row, yielding_label
-from llmexplorer.gui.widgets.picture import Key, Picture
+from llmexplorer.gui.widgets.painting.picture import Key, Picture
 
 _SORT_KEYS = ("token", "name_rank", "documents", "tokens", "tokens")
 _HEADINGS = ("#", "File", "Documents", "Tokens", "Share of tokens")

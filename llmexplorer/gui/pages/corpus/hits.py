@@ -6,7 +6,7 @@ from llmexplorer.core.analysis.query import Query
 from llmexplorer.core.analysis.search import Hits
 from llmexplorer.core.base.units import counted
 from llmexplorer.core.base.visible import visible
-from llmexplorer.core.recipe.drop_rules import rule_for_hits
+from llmexplorer.core.recipe.explaining.drop_rules import rule_for_hits
 from llmexplorer.core.recipe.settings import Step
 from llmexplorer.gui.pages.corpus.drop_buttons import DropButtons, Offer
 from llmexplorer.gui.pages.corpus.rows import (
@@ -18,7 +18,7 @@ from llmexplorer.gui.pages.corpus.rows import (
 )
 from llmexplorer.gui.state.state import State
 from llmexplorer.gui.widgets.controls import column
-from llmexplorer.gui.widgets.picture import Picture
+from llmexplorer.gui.widgets.painting.picture import Picture
 from llmexplorer.gui.widgets.table_model import ROOT, Chips
 
 _CONTEXT = 24  # tokens

@@ -3,7 +3,7 @@
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QWidget
 
-from llmexplorer.gui.pages.corpus.fate_panel import FatePanel
+from llmexplorer.gui.pages.corpus.documents.fate_panel import FatePanel
 from llmexplorer.gui.pages.corpus.recipe.card import RecipePanel
 from llmexplorer.gui.pages.corpus.recipe.values_card import ValuesPanel
 from llmexplorer.gui.pages.page import Page

@@ -13,16 +13,16 @@ from llmexplorer.core.base.arrays import Indices
 from llmexplorer.core.base.units import counted, format_share
 from llmexplorer.core.base.visible import visible
 from llmexplorer.core.corpus.corpus import Corpus
-from llmexplorer.core.recipe.drop_rules import NoRule, rule_for_dip
+from llmexplorer.core.recipe.explaining.drop_rules import NoRule, rule_for_dip
 from llmexplorer.core.recipe.settings import Step
 from llmexplorer.gui.pages.analysis import Analysis
 from llmexplorer.gui.pages.corpus.drop_buttons import DropButtons, Offer
 from llmexplorer.gui.pages.corpus.figures import Figures
-from llmexplorer.gui.state.jobs import in_process_if_large
+from llmexplorer.gui.state.running.jobs import in_process_if_large
 from llmexplorer.gui.state.state import State
 from llmexplorer.gui.widgets.controls import column, holder, label, named, scrolling, set_margins
-from llmexplorer.gui.widgets.picture import Key, Picture
-from llmexplorer.gui.widgets.plot import Plot
+from llmexplorer.gui.widgets.painting.picture import Key, Picture
+from llmexplorer.gui.widgets.painting.plot import Plot
 from llmexplorer.gui.widgets.table_model import Chips, RowsModel
 from llmexplorer.gui.widgets.tables import Table
 from llmexplorer.gui.widgets.zoom import follow_zoom, px

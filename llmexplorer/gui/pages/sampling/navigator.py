@@ -11,7 +11,7 @@ from llmexplorer.gui.pages.sampling.row_cells import RowCells
 from llmexplorer.gui.pages.sampling.wording import listed
 from llmexplorer.gui.state.descriptions import side_prefix, window_place, windows_pending
 from llmexplorer.gui.state.state import State
-from llmexplorer.gui.text.underlines import paint_input_bar, paint_target_bar
+from llmexplorer.gui.text.marks.underlines import paint_input_bar, paint_target_bar
 from llmexplorer.gui.widgets import theme
 from llmexplorer.gui.widgets.controls import (
     IndexBox,

@@ -2,10 +2,10 @@
 
 from PySide6.QtCore import Qt
 
+from llmexplorer.gui.pages.merges.card import WordPanel
 from llmexplorer.gui.pages.page import Page
 from llmexplorer.gui.pages.sampling.navigator import Navigator
-from llmexplorer.gui.pages.sampling.sampling_card import SamplingPanel
-from llmexplorer.gui.pages.word.card import WordPanel
+from llmexplorer.gui.pages.sampling.settings.card import SamplingPanel
 from llmexplorer.gui.state.state import State
 from llmexplorer.gui.widgets.card_stack import CardStack
 from llmexplorer.gui.widgets.cards import splitter

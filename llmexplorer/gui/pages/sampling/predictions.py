@@ -9,15 +9,15 @@ from PySide6.QtWidgets import QWidget
 from llmexplorer.core.base.visible import visible_bytes
 from llmexplorer.core.sampling.batches import IGNORED
 from llmexplorer.core.sampling.placing import id_at
-from llmexplorer.gui.pages.sampling.batch_model import MASKED_TIP, TOOLTIP_ROLE
+from llmexplorer.gui.pages.sampling.batches.model import MASKED_TIP, TOOLTIP_ROLE
 from llmexplorer.gui.pages.sampling.row_cells import RowCells
 from llmexplorer.gui.state.descriptions import why_no_window, window_settings
 from llmexplorer.gui.state.state import State
 from llmexplorer.gui.widgets import theme
-from llmexplorer.gui.widgets.chips import TOKEN_KEY, colour
 from llmexplorer.gui.widgets.controls import column
-from llmexplorer.gui.widgets.flow import metrics_for
-from llmexplorer.gui.widgets.picture import Picture
+from llmexplorer.gui.widgets.painting.chips import TOKEN_KEY, colour
+from llmexplorer.gui.widgets.painting.flow import metrics_for
+from llmexplorer.gui.widgets.painting.picture import Picture
 from llmexplorer.gui.widgets.table_model import DISPLAY_ROLE, USER_ROLE, Chips, Index, RowsModel
 from llmexplorer.gui.widgets.tables import Table
 from llmexplorer.gui.widgets.zoom import px

@@ -9,10 +9,11 @@ from PySide6.QtWidgets import QSizePolicy, QWidget
 
 from llmexplorer.core.analysis.comparison import Spelling, align
 from llmexplorer.core.base.visible import visible
-from llmexplorer.gui.widgets import bidi, theme
-from llmexplorer.gui.widgets.chips import paint_row
+from llmexplorer.gui.widgets import theme
 from llmexplorer.gui.widgets.controls import named
-from llmexplorer.gui.widgets.flow import Cell, Row, cells_of, metrics_for
+from llmexplorer.gui.widgets.painting import bidi
+from llmexplorer.gui.widgets.painting.chips import paint_row
+from llmexplorer.gui.widgets.painting.flow import Cell, Row, cells_of, metrics_for
 from llmexplorer.gui.widgets.zoom import px
 
 _GUTTER, _GROUP_GAP, _LINE_GAP, _SIDE_GAP = 104, 6, 16, 3

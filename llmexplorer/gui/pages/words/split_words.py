@@ -7,22 +7,22 @@ from PySide6.QtCore import QModelIndex, QSignalBlocker
 from PySide6.QtWidgets import QCheckBox, QFileDialog, QLineEdit, QWidget
 
 from llmexplorer.core.analysis.query import Query
-from llmexplorer.core.analysis.split_words import SplitWords, count_split_words, save_csv
 from llmexplorer.core.base.arrays import Indices
 from llmexplorer.core.base.errors import ExplorerError
-from llmexplorer.core.base.processes import in_process
+from llmexplorer.core.base.parallel.processes import in_process
 from llmexplorer.core.base.units import counted
 from llmexplorer.core.base.visible import visible
 from llmexplorer.core.base.work import one_step
 from llmexplorer.core.corpus.corpus import refuse_sources
 from llmexplorer.core.tokenizers.vocabulary import Vocabulary
+from llmexplorer.core.words.split_words import SplitWords, count_split_words, save_csv
 from llmexplorer.gui.pages.analysis import Analysis
-from llmexplorer.gui.state.jobs import Job, in_process_if_large
 from llmexplorer.gui.state.requests import Notice
+from llmexplorer.gui.state.running.jobs import Job, in_process_if_large
 from llmexplorer.gui.state.state import State
 from llmexplorer.gui.widgets.controls import button, column, label, named, row
 from llmexplorer.gui.widgets.messages import JobProgress
-from llmexplorer.gui.widgets.picture import Picture
+from llmexplorer.gui.widgets.painting.picture import Picture
 from llmexplorer.gui.widgets.table_model import Chips, RowsModel
 from llmexplorer.gui.widgets.tables import Table
 

@@ -15,10 +15,10 @@ from llmexplorer.core.base.work import one_step
 from llmexplorer.core.bpe.trace import parents_of
 from llmexplorer.core.tokenizers.base import Tokenizer
 from llmexplorer.gui.pages.analysis import Analysis
-from llmexplorer.gui.state.jobs import Job, in_process_if_large
+from llmexplorer.gui.state.running.jobs import Job, in_process_if_large
 from llmexplorer.gui.state.state import State
 from llmexplorer.gui.widgets.controls import column, label, named, row
-from llmexplorer.gui.widgets.picture import Picture
+from llmexplorer.gui.widgets.painting.picture import Picture
 from llmexplorer.gui.widgets.table_model import Chips, RowsModel
 from llmexplorer.gui.widgets.tables import Table
 

@@ -12,10 +12,10 @@ from llmexplorer.gui.pages.analysis import Analysis
 from llmexplorer.gui.pages.words.aligned import AlignedView
 from llmexplorer.gui.pages.words.picture_subject import SubjectWithFields
 from llmexplorer.gui.pages.words.word_level_list import WordList
-from llmexplorer.gui.state.jobs import in_process_if_large
+from llmexplorer.gui.state.running.jobs import in_process_if_large
 from llmexplorer.gui.state.state import State
 from llmexplorer.gui.widgets.controls import STRETCH, column, holder, label, named, row, scrolling
-from llmexplorer.gui.widgets.picture import Key, Picture
+from llmexplorer.gui.widgets.painting.picture import Key, Picture
 
 
 class WordLevelPanel(QWidget):

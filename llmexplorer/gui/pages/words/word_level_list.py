@@ -9,7 +9,7 @@ from llmexplorer.core.base.arrays import Indices
 from llmexplorer.core.base.work import one_step
 from llmexplorer.core.bpe.word_level import WordLevel, pattern_of
 from llmexplorer.gui.pages.analysis import Analysis
-from llmexplorer.gui.state.jobs import Job
+from llmexplorer.gui.state.running.jobs import Job
 from llmexplorer.gui.state.state import State
 from llmexplorer.gui.widgets.controls import column, label, named, row
 from llmexplorer.gui.widgets.table_model import Chips, RowsModel

@@ -17,7 +17,7 @@ from llmexplorer.core.base.problems import Fix, Kind, Problem
 from llmexplorer.core.base.visible import visible
 from llmexplorer.core.base.work import Progress, Work
 from llmexplorer.core.corpus.corpus import title_of
-from llmexplorer.core.exports.token_files import open_questions, token_paths
+from llmexplorer.core.exports.reading.token_files import open_questions, token_paths
 from llmexplorer.core.opening import Wanted
 from llmexplorer.core.preview import FoundFile, Preview
 from llmexplorer.core.sources.options import ReadingOptions
@@ -27,8 +27,8 @@ from llmexplorer.gui.shell.reading.files import FilesPane
 from llmexplorer.gui.shell.reading.form import TextForm
 from llmexplorer.gui.shell.reading.preview_pane import PreviewPane
 from llmexplorer.gui.shell.reading.token_form import TokenForm
-from llmexplorer.gui.state.jobs import Job
 from llmexplorer.gui.state.requests import Notice
+from llmexplorer.gui.state.running.jobs import Job
 from llmexplorer.gui.widgets.controls import (
     STRETCH,
     button,

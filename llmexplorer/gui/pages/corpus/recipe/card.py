@@ -39,7 +39,7 @@ from llmexplorer.gui.widgets.controls import (
     set_margins,
     yielding_label,
 )
-from llmexplorer.gui.widgets.picture import Key, Picture
+from llmexplorer.gui.widgets.painting.picture import Key, Picture
 
 K = TypeVar("K")
 W = TypeVar("W", bound=QWidget)

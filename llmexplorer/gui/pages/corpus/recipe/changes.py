@@ -3,7 +3,7 @@
 from dataclasses import replace
 from typing import Any
 
-from llmexplorer.core.recipe.rule_syntax import Rule, parse_rule
+from llmexplorer.core.columns.rule_syntax import Rule, parse_rule
 from llmexplorer.core.recipe.settings import Recipe, Step
 
 

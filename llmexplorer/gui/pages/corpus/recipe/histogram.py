@@ -10,7 +10,7 @@ from PySide6.QtWidgets import QApplication, QSizePolicy, QWidget
 
 from llmexplorer.core.base.arrays import Indices
 from llmexplorer.core.base.units import counted
-from llmexplorer.core.recipe.distributions import Histogram
+from llmexplorer.core.recipe.explaining.distributions import Histogram
 from llmexplorer.gui.widgets import theme
 from llmexplorer.gui.widgets.controls import named
 from llmexplorer.gui.widgets.zoom import follow_zoom, px

@@ -15,8 +15,8 @@ from PySide6.QtWidgets import (
 
 from llmexplorer.core.base.units import counted, format_share
 from llmexplorer.core.base.visible import visible
+from llmexplorer.core.recipe.filtering import Removal
 from llmexplorer.core.recipe.settings import HEAVIEST_WEIGHT, Step
-from llmexplorer.core.recipe.sifting import Removal
 from llmexplorer.gui.pages.corpus.recipe import changes
 from llmexplorer.gui.state.state import State
 from llmexplorer.gui.widgets import theme

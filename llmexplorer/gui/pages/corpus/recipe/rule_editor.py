@@ -10,11 +10,11 @@ from PySide6.QtWidgets import QComboBox, QFrame, QLineEdit, QSizePolicy
 from llmexplorer.core.base.arrays import Flags
 from llmexplorer.core.base.errors import ExplorerError
 from llmexplorer.core.base.units import counted
+from llmexplorer.core.columns.rule_syntax import Rule, parse_rule
+from llmexplorer.core.columns.rules import BUILT_IN, field_named, holds, names_of
 from llmexplorer.core.corpus.patterns import compile_pattern
-from llmexplorer.core.recipe.rule_syntax import Rule, parse_rule
-from llmexplorer.core.recipe.rules import BUILT_IN, field_named, holds, names_of
-from llmexplorer.gui.state.jobs import Job
 from llmexplorer.gui.state.requests import Notice
+from llmexplorer.gui.state.running.jobs import Job
 from llmexplorer.gui.state.state import State
 from llmexplorer.gui.widgets.controls import (
     button,

@@ -8,8 +8,8 @@ from PySide6.QtGui import QKeyEvent
 
 from llmexplorer.core.base.arrays import Indices
 from llmexplorer.core.base.visible import visible
-from llmexplorer.core.recipe.distributions import Tally
-from llmexplorer.core.recipe.rule_syntax import Rule, parse_rule
+from llmexplorer.core.columns.rule_syntax import Rule, parse_rule
+from llmexplorer.core.recipe.explaining.distributions import Tally
 from llmexplorer.core.recipe.settings import Step
 from llmexplorer.gui.pages.corpus.recipe import changes
 from llmexplorer.gui.state.state import State

@@ -9,7 +9,9 @@ from llmexplorer.core.base.errors import ExplorerError
 from llmexplorer.core.base.units import counted
 from llmexplorer.core.base.visible import visible
 from llmexplorer.core.base.work import Progress, Work
-from llmexplorer.core.recipe.distributions import (
+from llmexplorer.core.cache.results import Findings
+from llmexplorer.core.columns.rules import names_of
+from llmexplorer.core.recipe.explaining.distributions import (
     MOST_VALUES,
     Distribution,
     Histogram,
@@ -17,13 +19,11 @@ from llmexplorer.core.recipe.distributions import (
     distribution_of,
     dropped_counts,
 )
-from llmexplorer.core.recipe.findings import Findings
 from llmexplorer.core.recipe.outcome import Outcome
-from llmexplorer.core.recipe.rules import names_of
 from llmexplorer.gui.pages.corpus.recipe import changes
 from llmexplorer.gui.pages.corpus.recipe.histogram import HOW_TO, HistogramView
 from llmexplorer.gui.pages.corpus.recipe.value_list import ValuesModel, ValuesTable
-from llmexplorer.gui.state.jobs import Job
+from llmexplorer.gui.state.running.jobs import Job
 from llmexplorer.gui.state.state import State
 from llmexplorer.gui.text.fill_button import FillButton
 from llmexplorer.gui.widgets.controls import (
@@ -37,7 +37,7 @@ from llmexplorer.gui.widgets.controls import (
     with_width,
     yielding_label,
 )
-from llmexplorer.gui.widgets.picture import Key, Picture
+from llmexplorer.gui.widgets.painting.picture import Key, Picture
 from llmexplorer.gui.widgets.zoom import follow_zoom, px
 
 _NO_COUNTS = np.zeros(0, np.int64)

@@ -9,7 +9,7 @@ from PySide6.QtWidgets import QSizePolicy, QWidget
 from llmexplorer.core.base.problems import Kind, Problem
 from llmexplorer.core.base.units import counted
 from llmexplorer.core.plan.recipe_checks import recipe_problems
-from llmexplorer.core.recipe.document_groups import LEAKED
+from llmexplorer.core.recipe.explaining.document_groups import LEAKED
 from llmexplorer.core.recipe.outcome import Fate
 from llmexplorer.gui.state.requests import Notice
 from llmexplorer.gui.state.state import State

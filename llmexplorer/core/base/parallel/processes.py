@@ -1,0 +1,112 @@
+"""Run work in a child process.
+
+A busy Python thread slows painting several times over, and native code cannot be interrupted.
+A child shares no interpreter lock with the app, and cancelling it is a kill.
+"""
+
+import os
+import pickle
+import queue
+import subprocess
+import sys
+import threading
+import traceback
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+from typing import IO, Any, TypeVar
+
+from llmexplorer.core.base.errors import ExplorerError
+from llmexplorer.core.base.parallel.standard_streams import open_closed_streams
+from llmexplorer.core.base.work import Progress, Work, finish
+
+T = TypeVar("T")
+
+# Not multiprocessing: its "spawn" would run the caller's main script again.
+_BOOT = f"import sys; sys.path.append(sys.argv[1]); from {__name__} import serve; serve()"
+_PACKAGE_PARENT = str(Path(__file__).parents[4])
+_CANCEL_CHECK_SECONDS = 0.03
+
+
+def in_process(function: Callable[..., Work[T]], *arguments: object) -> Work[T]:
+    """Runs `function(*arguments)` in a child. Arguments, reports and result travel by pickle."""
+    task = pickle.dumps((function, arguments))
+    child = subprocess.Popen(
+        [sys.executable, "-P", "-c", _BOOT, _PACKAGE_PARENT],
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+        start_new_session=True,  # Ctrl+C goes to us alone, and we end the child
+        creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
+    )
+    messages: queue.SimpleQueue[tuple[str, Any]] = queue.SimpleQueue()
+    courier = threading.Thread(
+        target=_exchange, args=(task, child.stdin, child.stdout, messages), daemon=True
+    )
+    courier.start()
+    latest = Progress("Starting")
+    try:
+        while True:
+            try:
+                kind, value = messages.get(timeout=_CANCEL_CHECK_SECONDS)
+            except queue.Empty:
+                yield Progress(latest.stage, latest.done, latest.total)
+                continue
+            if kind == "error":
+                raise value
+            if kind == "result":
+                result: T = value
+                return result
+            latest = value
+            yield latest
+    finally:
+        child.kill()
+        courier.join()
+        with suppress(BrokenPipeError), child:  # closes the pipes and reaps the child
+            pass
+
+
+def _exchange(
+    task: bytes,
+    to_child: IO[bytes],
+    from_child: IO[bytes],
+    messages: queue.SimpleQueue[tuple[str, Any]],
+) -> None:
+    try:
+        to_child.write(task)
+        to_child.flush()
+        while True:
+            messages.put(pickle.load(from_child))
+    except (EOFError, OSError, pickle.UnpicklingError):
+        cause = "The background process ended early, perhaps for lack of memory. Try again."
+        messages.put(("error", ExplorerError(cause)))
+    except Exception as error:
+        messages.put(("error", error))
+
+
+def serve() -> None:
+    """Runs in the child: reads one task, and sends back its reports and its result."""
+    open_closed_streams()
+    to_parent = os.fdopen(os.dup(1), "wb")
+    os.dup2(2, 1)  # a library that prints must not corrupt the pipe
+    if hasattr(os, "nice"):
+        os.nice(5)  # painting comes first
+
+    def send(kind: str, value: object) -> None:
+        pickle.dump((kind, value), to_parent, pickle.HIGHEST_PROTOCOL)
+        to_parent.flush()
+
+    with suppress(BrokenPipeError):  # the parent has gone
+        try:
+            function, arguments = pickle.load(sys.stdin.buffer)
+            threading.Thread(target=_die_with_parent, daemon=True).start()
+            send("result", finish(function(*arguments), lambda report: send("progress", report)))
+        except (ExplorerError, OSError, MemoryError) as error:
+            send("error", error)
+        except BaseException:
+            send("error", RuntimeError(f"In a background process:\n{traceback.format_exc()}"))
+    os._exit(0)
+
+
+def _die_with_parent() -> None:
+    os.read(0, 1)  # returns only when the parent's end of the pipe closes
+    os._exit(1)

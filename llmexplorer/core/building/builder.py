@@ -1,0 +1,187 @@
+"""Tokenize a stream of texts into a corpus's tables, in bounded memory."""
+
+import hashlib
+from collections import deque
+from collections.abc import Generator, Iterable
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import ExitStack
+from dataclasses import replace
+
+import numpy as np
+
+from llmexplorer.core.base.arrays import Flags, Ids, Indices
+from llmexplorer.core.base.text_blocks import blocks_of
+from llmexplorer.core.base.work import Progress, Work
+from llmexplorer.core.building.answers import TokenFinder, marked_tables
+from llmexplorer.core.building.indexing import Indexer
+from llmexplorer.core.building.text_batches import Batch, Batcher
+from llmexplorer.core.corpus.corpus import TYPED_NAME, Corpus, Facts
+from llmexplorer.core.corpus.fields import FieldWriter
+from llmexplorer.core.corpus.tables import TableWriter
+from llmexplorer.core.sources.options import ReadingOptions
+from llmexplorer.core.sources.report import Report
+from llmexplorer.core.sources.texts import Records, Text
+from llmexplorer.core.tokenizers.base import Tokenizer
+
+CHARACTERS_AHEAD = 40_000_000  # keeps the reader busy while the fast engine loads
+_BATCH_CHARACTERS = 4_000_000
+_FIRST_SCREEN_CHARACTERS = 20_000
+_SLOW_FIRST_CHARACTERS = 2_000_000  # one huge record: the fast engine will be there sooner
+
+
+class Builder:
+    def __init__(
+        self, tokenizer: Tokenizer, writer: TableWriter, special_as_text: bool, report: Report
+    ) -> None:
+        self._tokenizer, self._writer = tokenizer, writer
+        self._specials = frozenset() if special_as_text else tokenizer.all_specials
+        self._batcher = Batcher(tokenizer, self._specials, report)
+        self._indexer = Indexer(tokenizer, writer)
+        # Batches are stored sooner or later as the engine keeps up, so their warnings stay apart.
+        self.storing_report = Report()
+        self._fields = FieldWriter(writer, self.storing_report)
+        self._separator_bytes = 0
+        self._is_templated = self._has_inner_markers = False
+
+    def facts(self) -> Facts:
+        return Facts(
+            text_bytes=self._indexer.byte_count - self._separator_bytes,
+            tokens_crc=self._indexer.tokens_crc,
+            totals=self._indexer.totals,
+            field_names=list(self._fields.names),
+            is_templated=self._is_templated,
+            has_inner_markers=self._has_inner_markers,
+        )
+
+    def add_all(
+        self, items: Iterable[Text | Records], expected_size: int = 0, ahead: int = CHARACTERS_AHEAD
+    ) -> Generator[None, None, None]:
+        """Yields after each batch. The engine encodes one while the next is read."""
+        with ExitStack() as stack:
+            engine = ThreadPoolExecutor(1)
+            stack.callback(engine.shutdown, cancel_futures=True)
+            engine.submit(self._tokenizer.prepare_for, expected_size)
+            running: deque[tuple[Batch, Future[tuple[Ids, Indices]]]] = deque()
+            for batch in self._batcher.batches(items, _BATCH_CHARACTERS):
+                running.append((batch, engine.submit(self._encode, batch)))
+                while running and (
+                    running[0][1].done() or sum(each.size for each, _ in running) > ahead
+                ):
+                    oldest, encoded = running.popleft()
+                    self._store(oldest, *encoded.result())
+                    yield
+            while running:
+                oldest, encoded = running.popleft()
+                self._store(oldest, *encoded.result())
+                yield
+
+    def add_first(self, items: Iterable[Text | Records]) -> None:
+        """Adds only the first chunks: enough to fill a screen."""
+        batch = next(self._batcher.batches(items, _FIRST_SCREEN_CHARACTERS), None)
+        if batch and batch.size < _SLOW_FIRST_CHARACTERS:
+            self._store(batch, *self._encode(batch))
+
+    def _encode(self, batch: Batch) -> tuple[Ids, Indices]:
+        return self._tokenizer.encode_chunks(batch.chunks, self._specials)
+
+    def _store(self, batch: Batch, own_ids: Ids, own_counts: Indices) -> None:
+        indexer = self._indexer
+        own_ids = own_ids.astype(self._tokenizer.vocabulary.dtype)  # so that each pass moves less
+        ids, counts = self._with_separators(batch, own_ids, own_counts)
+        own_edges, edges = (_text_edges(batch, each) for each in (own_counts, counts))
+        edges += indexer.token_count
+        ends = indexer.ends_after_markers(ids)
+        for position, records in batch.records:
+            for name, values in records.fields.items():
+                self._fields.add_values(name, indexer.text_count + position, values, records.source)
+            chosen = slice(position, position + len(records.texts) + 1)
+            if records.answers is not None:
+                self._store_turns(records, own_ids, own_edges[chosen], edges[chosen])
+            ends = self._with_record_ends(ends, edges[chosen])
+        lines, spans = batch.lines, None
+        if self._tokenizer.drops_line_ends:
+            lines, spans = _lines_of_first_tokens(batch, counts), _line_spans(batch, counts)
+        indexer.add_texts(edges[:-1], batch.sources, batch.numbers, lines)
+        indexer.add_tokens(ids, ends, spans)
+
+    def _with_separators(self, batch: Batch, ids: Ids, counts: Indices) -> tuple[Ids, Indices]:
+        """Returns the IDs with end-of-text after the texts that get one, and the new counts."""
+        if not batch.separators:
+            return ids, counts
+        end_of_text = self._tokenizer.required_end_of_text()
+        last_chunks = np.array(batch.separators) - 1
+        stops = np.cumsum(counts)[last_chunks]
+        if batch.records and len(ids):  # a record that ends in one gets no second
+            ends_in_one = (ids[stops - 1] == end_of_text) & (counts[last_chunks] > 0)
+            if ends_in_one.any():
+                lacks_one = ~(ends_in_one & _ends_a_record(batch, last_chunks))
+                last_chunks, stops = last_chunks[lacks_one], stops[lacks_one]
+        counts = counts.copy()
+        counts[last_chunks] += 1
+        if not self._tokenizer.drops_line_ends:
+            piece = self._tokenizer.vocabulary.pieces[end_of_text]
+            self._separator_bytes += len(piece) * len(last_chunks)
+        return np.insert(ids, stops, end_of_text), counts
+
+    def _with_record_ends(self, ends: Indices, edges: Indices) -> Indices:
+        """Returns the documents' ends with each of these records as one, whatever it holds."""
+        first, stop = ends.searchsorted([edges[0], edges[-1]], "right")
+        if np.array_equal(ends[first:stop], edges[1:]):
+            return ends
+        self._has_inner_markers |= not np.isin(ends[first:stop], edges).all()
+        return np.concatenate([ends[:first], np.unique(edges[edges > edges[0]]), ends[stop:]])
+
+    def _store_turns(self, records: Records, ids: Ids, own_edges: Indices, edges: Indices) -> None:
+        """`own_edges` count through `ids`, which has no separators; `edges`, through the corpus."""
+        self._is_templated = True
+        ids, own_edges = ids[own_edges[0] : own_edges[-1]], own_edges - own_edges[0]
+        finder = TokenFinder(records.texts, ids, own_edges, self._tokenizer, self._specials)
+        for name, table in marked_tables(records, finder, edges).items():
+            self._writer.append(name, table)
+
+
+def _text_edges(batch: Batch, counts: Indices) -> Indices:
+    """Returns the first token of each text that starts in this batch, and the batch's end."""
+    edges: Indices = np.append(0, np.cumsum(counts))[[*batch.first_chunks, len(counts)]]
+    return edges
+
+
+def _ends_a_record(batch: Batch, chunks: Indices) -> Flags:
+    texts = np.searchsorted(batch.first_chunks, chunks, "right")
+    is_record: Flags = np.array([0, *batch.numbers])[texts] > 0
+    return is_record
+
+
+def _line_spans(batch: Batch, counts: Indices) -> Indices:
+    """Returns the tokens, bytes and newlines of each chunk, where the tokens do not tell."""
+    lines = [str(chunk) for chunk in batch.chunks]
+    sizes = [len(line) if line.isascii() else len(line.encode()) for line in lines]
+    newlines = [line.endswith("\n") for line in lines]
+    return np.column_stack([counts, sizes, newlines]).astype(np.int64)
+
+
+def _lines_of_first_tokens(batch: Batch, counts: Indices) -> list[int]:
+    """Returns each text's line, past the blank lines with which a plain one opens."""
+    lines = []
+    for chunk, number, line in zip(batch.first_chunks, batch.numbers, batch.lines, strict=True):
+        while not number and chunk < len(counts) and not counts[chunk]:
+            line += str(batch.chunks[chunk]).count("\n")
+            chunk += 1
+        lines.append(line)
+    return lines
+
+
+def corpus_of_text(
+    text: str, tokenizer: Tokenizer, special_as_text: bool = False, name: str = TYPED_NAME
+) -> Work[Corpus]:
+    """Makes a corpus in memory, from a string taken as it is."""
+    writer = TableWriter()
+    builder = Builder(tokenizer, writer, special_as_text, Report())
+    data = text.encode("utf-8", "surrogatepass")
+    source = {"name": name, "bytes": len(data), "sha256": hashlib.sha256(data).hexdigest()}
+    for _ in builder.add_all([Text(name, blocks_of(text), separated=False)]):
+        yield Progress("Tokenizing")
+    tables = writer.in_memory(tokenizer.vocabulary.dtype)
+    facts = replace(builder.facts(), sources=[source])
+    reading = ReadingOptions(special_as_text=special_as_text)
+    return Corpus(tokenizer, tables, facts, source_text=text, reading=reading)

@@ -1,0 +1,190 @@
+"""Load a corpus: from the cache if it is there, else by filling a new entry."""
+
+import os
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+
+from llmexplorer.core.base.disk.folders import cache_folder
+from llmexplorer.core.base.disk.leases import Lease
+from llmexplorer.core.base.errors import ExplorerError, explained
+from llmexplorer.core.base.parallel.processes import in_process
+from llmexplorer.core.base.problems import Kind, Problem
+from llmexplorer.core.base.units import counted
+from llmexplorer.core.base.work import Progress, Work, relabel
+from llmexplorer.core.building.filling import Filler, filler_of, is_lone
+from llmexplorer.core.building.parts import as_read_before, first_screen, parts_of
+from llmexplorer.core.cache import entries as cache
+from llmexplorer.core.corpus.corpus import Corpus, Facts, Request, title_of
+from llmexplorer.core.corpus.tables import Sizes, map_tables
+from llmexplorer.core.sampling.spec import STORED_SAMPLING
+from llmexplorer.core.sources.finding.listing import Listing, list_sources
+from llmexplorer.core.sources.finding.selection import is_named_as_archive
+from llmexplorer.core.sources.report import Report, Skip, split_named_by
+from llmexplorer.core.tokenizers.base import Tokenizer
+from llmexplorer.core.tokenizers.registry import get_tokenizer, load_tokenizer
+
+_SMALL_BYTES = 300_000  # tokenized sooner than a process starts
+
+
+def load_texts(request: Request, interactive: bool = False) -> Work[Corpus]:
+    """With `interactive`, heavy work goes to a child, and reports carry the corpus so far."""
+    tokenizer = yield from load_tokenizer(request.tokenizer or "gpt2")
+    listing = list_sources(request.paths, request.reading, request.validation_paths)
+    key = cache.key_of(listing.stamp, request.reading, tokenizer)
+    cached = CachedCorpus(request, listing, key, tokenizer, interactive)
+    if corpus := cached.find():  # before the parts are formed, which takes a step for each file
+        return corpus
+    parts = parts_of(listing)
+    if listing.held_out_count:
+        parts[0] = as_read_before(parts[0], tokenizer)
+    if is_lone(parts) and parts[0].key(tokenizer) != key:
+        cached = CachedCorpus(request, listing, parts[0].key(tokenizer), tokenizer, interactive)
+        if corpus := cached.find():
+            return corpus
+    fill = filler_of(parts, tokenizer, request)
+    if interactive and listing.size > _SMALL_BYTES:
+        fill = partial(in_process, fill)
+        if tokenizer.can_be_cut and not _is_slow_to_start(listing.files[0].name):
+            start = replace(first_screen(listing, tokenizer), request=request)
+            yield Progress("Tokenizing", 0, listing.size, start)
+    return (yield from cached.fill(fill))
+
+
+def _is_slow_to_start(name: str) -> bool:
+    """Tells whether this is a tar, which must be unpacked to its end before it can be sorted."""
+    return is_named_as_archive(name) and not name.lower().endswith(".zip")
+
+
+def _has_idle_globs(listing: Listing) -> bool:
+    return bool(listing.options.include or listing.options.exclude) and all(
+        file.is_named and not is_named_as_archive(file.name) for file in listing.files
+    )
+
+
+def _named_for_validation(listing: Listing) -> list[str]:
+    """Returns the paths of such files, or of their folder where they have it to themselves."""
+    paths = [file.path for file in listing.files if split_named_by(file.name) == "validation"]
+    if len(paths) > 1:
+        folder = Path(os.path.commonpath([path.parent for path in paths]))
+        is_theirs = sum(file.path.is_relative_to(folder) for file in listing.files) == len(paths)
+        if is_theirs and split_named_by(folder.name) == "validation":
+            paths = [folder]
+    return list(map(str, paths))
+
+
+class CachedCorpus:
+    """The cache's entry for some files as they are now, read in one way."""
+
+    def __init__(
+        self,
+        request: Request,
+        listing: Listing,
+        key: str,
+        tokenizer: Tokenizer | None,  # None until a token file has named its own
+        with_snapshots: bool,
+    ) -> None:
+        self._request, self._listing, self._key = request, listing, key
+        self._tokenizer, self._with_snapshots = tokenizer, with_snapshots
+
+    def find(self) -> Corpus | None:
+        found = cache.find(self._key)
+        if found is None:
+            return None
+        lease, sizes, facts = found
+        if "tokens" not in sizes:  # an empty part, which filling anew explains
+            return None
+        if self._tokenizer is None:
+            try:
+                named = get_tokenizer(facts.tokenizer)
+            except ExplorerError:
+                return None
+            if not named.with_fingerprint(facts.vocab_hash):
+                return None
+            self._tokenizer = named
+        return self._corpus(lease, sizes, facts)
+
+    def fill(self, fill: Filler) -> Work[Corpus]:
+        cache.trim()
+        lease = cache.begin(self._key)
+        action = "write to the cache (LLMEXPLORER_CACHE_DIR moves it) in"
+        try:
+            with explained(action, lease.folder.parent):
+                sizes, facts = yield from relabel(fill(lease), partial(self._with_snapshot, lease))
+                self._require_sound(sizes, facts)
+                cache.commit(lease, sizes, facts)
+            return self._corpus(lease, sizes, facts)
+        except BaseException:
+            lease.remove()
+            raise
+        finally:
+            cache.trim()
+
+    def _with_snapshot(self, lease: Lease, progress: Progress) -> Progress:
+        if not (self._with_snapshots and progress.partial):
+            return replace(progress, partial=None)
+        so_far = replace(self._corpus(lease, *progress.partial), complete=False)
+        return replace(progress, partial=so_far)
+
+    def _require_sound(self, sizes: Sizes, facts: Facts) -> None:
+        title = self._request.title
+        if "tokens" not in sizes:
+            raise ExplorerError(self._why_empty(facts))
+        if facts.held_out_token == 0:
+            raise ExplorerError(f"{title} holds no text for training, only for validation.")
+        if facts.held_out_token == facts.totals[0]:
+            held_out = title_of(self._request.validation_paths)
+            raise ExplorerError(f"{held_out} holds no text to use for validation.")
+        if self._listing.again().stamp != self._listing.stamp:
+            raise ExplorerError(f"{title} changed while it was being read. Open it again.")
+
+    def _why_empty(self, facts: Facts) -> Problem:
+        report = self._whole_report(facts)
+        reasons = [each for each in report.warnings() if each.kind is not Kind.EMPTY_TEXTS]
+        why = [each.message for each in reasons]
+        if excluded := report.skipped.get(Skip.EXCLUDED):
+            why.insert(0, f"The globs leave out {counted(excluded.count, 'file')}: {excluded}.")
+        fault = "has no usable record" if report.skipped_records else "is empty: it holds no text"
+        message = f"{self._request.title} {fault}. "
+        message += " ".join(why) or "Choose another."
+        return Problem(
+            Kind.BAD_INPUT, message, next((each.fix for each in reasons if each.fix), None)
+        )
+
+    def _whole_report(self, facts: Facts) -> Report:
+        """Returns the entry's report with what no file knows: what the listing skipped."""
+        report = Report()
+        for name, reason in self._listing.skipped:
+            report.skip(name, reason)
+        report.merge(facts.report)
+        if "validation" in report.splits:
+            report.validation_paths = _named_for_validation(self._listing)
+        return report
+
+    def _corpus(self, lease: Lease, sizes: Sizes, facts: Facts) -> Corpus:
+        self._tokenizer = self._tokenizer or get_tokenizer(facts.tokenizer)
+        if facts.vocab_hash:  # token files keep the end-of-text with which they were made
+            self._tokenizer = self._tokenizer.with_fingerprint(facts.vocab_hash) or self._tokenizer
+        tables = map_tables(lease, sizes, self._tokenizer.vocabulary.dtype)
+        report = self._whole_report(facts)
+        if self._request.reading.document_per and tables.texts["record"].all():
+            message = "There is no plain text to cut into documents: each record is one already."
+            report.note(Problem(Kind.UNUSED_OPTION, message))
+        if _has_idle_globs(self._listing):
+            message = "Globs choose in a folder or archive. A file that is named is always read."
+            report.note(Problem(Kind.UNUSED_OPTION, message))
+        if cache.is_stand_in(lease):
+            message = (
+                f"Cannot write to the cache in {cache_folder()}, so a temporary folder stands in. "
+                f"Set LLMEXPLORER_CACHE_DIR to choose another."
+            )
+            report.note(Problem(Kind.CACHE_MOVED, message))
+        return Corpus(
+            self._tokenizer,
+            tables,
+            replace(facts, report=report),
+            self._request,
+            self._listing,
+            reading=self._request.reading,
+            brought_sampling=STORED_SAMPLING.read(facts.made_with) if facts.made_with else None,
+        )

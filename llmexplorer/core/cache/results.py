@@ -1,0 +1,104 @@
+"""Arrays about a corpus that are slow to find, kept in memory and beside its cached tokens."""
+
+import hashlib
+import os
+import threading
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from llmexplorer.core.base.parallel.processes import in_process
+from llmexplorer.core.base.work import Work
+from llmexplorer.core.corpus.corpus import Corpus
+
+Array = NDArray[Any]
+_MOST_BYTES_IN_MEMORY = 200_000_000
+_FEW_TOKENS = 50_000  # gone through sooner than a process starts
+
+
+class Findings:
+    """With `interactive`, long work goes to a child, which slows no painting and can be ended."""
+
+    def __init__(self, corpus: Corpus, interactive: bool = False) -> None:
+        self.corpus = corpus
+        self.interactive = interactive
+        self._known: dict[str, Array] = {}
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Another process finds again what it needs."""
+        return Findings, (self.corpus,)
+
+    def remember(self, function: Callable[..., Array], *arguments: object) -> Array:
+        """Like `find`, for what takes milliseconds: it is kept in memory alone."""
+        key = _key_of(function, arguments)
+        found = self._known.pop(key, None)
+        return self._keep(key, function(self.corpus, *arguments) if found is None else found)
+
+    def find(
+        self,
+        function: Callable[..., Work[Array]],
+        *arguments: object,
+        may_run_away: bool = False,
+    ) -> Work[Array]:
+        """Returns `function(corpus, *arguments)`, which must depend on nothing else.
+
+        An argument is an array, or has a `repr` that tells it from every other.
+        """
+        key = _key_of(function, arguments)
+        found = self._known.pop(key, None)
+        if found is None:
+            found = self._stored(key)
+        if found is None:
+            if self.interactive and (may_run_away or len(self.corpus) > _FEW_TOKENS):
+                found = yield from in_process(function, self.corpus, *arguments)
+            else:
+                found = yield from function(self.corpus, *arguments)
+            self._store(key, found)
+        return self._keep(key, found)
+
+    def _keep(self, key: str, found: Array) -> Array:
+        found.flags.writeable = False
+        self._known[key] = found
+        size = 0
+        for other, array in reversed(list(self._known.items())):  # the last used first
+            if size > _MOST_BYTES_IN_MEMORY:
+                self._known.pop(other, None)
+            size += array.nbytes
+        return found
+
+    def _path(self, key: str) -> Path | None:
+        lease = self.corpus.tables.lease
+        return lease.folder / f"found-{key}.npz" if lease and self.corpus.complete else None
+
+    def _stored(self, key: str) -> Array | None:
+        path = self._path(key)
+        if path is None or not path.exists():
+            return None
+        try:
+            with np.load(path) as archive:  # a zip, whose checksum finds damage
+                array: Array = archive["found"]
+                return array
+        except Exception:  # whatever is wrong with it, it can be found again
+            return None
+
+    def _store(self, key: str, found: Array) -> None:
+        if path := self._path(key):
+            draft = path.with_name(f"draft-{os.getpid()}-{threading.get_ident()}.npz")
+            with suppress(OSError):  # a full or read-only cache costs only time
+                try:
+                    np.savez(draft, found=found)
+                    draft.replace(path)
+                finally:
+                    draft.unlink(missing_ok=True)
+
+
+def _key_of(function: Callable[..., object], arguments: tuple[object, ...]) -> str:
+    digest = hashlib.sha256(f"{function.__module__}.{function.__qualname__}".encode())
+    for each in arguments:
+        digest.update(each.tobytes() if isinstance(each, np.ndarray) else ascii(each).encode())
+        digest.update(b"\0")
+    return digest.hexdigest()[:32]

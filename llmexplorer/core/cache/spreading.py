@@ -1,0 +1,101 @@
+"""Spread work on a corpus over its cluster. Without one, the same functions run here."""
+
+import os
+from collections.abc import Callable
+from dataclasses import replace
+from importlib.util import find_spec
+from itertools import pairwise
+from typing import Any, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from llmexplorer.core.base.errors import missing_extra
+from llmexplorer.core.base.parallel.processes import in_process
+from llmexplorer.core.base.work import Work
+from llmexplorer.core.cluster.tasks import Tasks, task_count
+from llmexplorer.core.corpus.corpus import Corpus
+from llmexplorer.core.corpus.tables import tables_in_memory
+
+T = TypeVar("T")
+
+
+def spread(cluster: str | None, tasks: Tasks[T]) -> Work[list[T]]:
+    if cluster is None:
+        return (yield from tasks.here())
+    if not find_spec("distributed"):
+        raise missing_extra("cluster", "A cluster")
+    from llmexplorer.core.cache import entries as cache
+    from llmexplorer.core.cluster.run import run_on  # Dask takes half a second to import
+
+    # An entry that is never committed, so the cache clears it away after a kill.
+    return (yield from run_on(cluster, tasks, cache.begin(os.urandom(16).hex())))
+
+
+def check_cluster(cluster: str) -> Work[None]:
+    """Fails now if the cluster would fail later, even where the cache leaves it nothing to do."""
+    yield from spread(cluster, Tasks("Connecting", _call, (), []))
+
+
+def on_a_worker(
+    corpus: Corpus, stage: str, function: Callable[..., Work[T]], *arguments: object
+) -> Work[T]:
+    """Returns `function(*arguments)`, for work that cannot be divided but reads many tokens."""
+    results = yield from spread(corpus.cluster, Tasks(stage, _call, (function, arguments), [None]))
+    result: T = results[0]
+    return result
+
+
+def _call(function: Callable[..., Work[Any]], arguments: tuple[object, ...], _: None) -> Work[Any]:
+    return function(*arguments)
+
+
+def by_excerpts(
+    corpus: Corpus,
+    stage: str,
+    function: Callable[..., Work[T]],
+    *arguments: object,
+    may_run_away: bool = False,
+) -> Work[dict[int, T]]:
+    """Returns `function(excerpt, *arguments)` under each excerpt's first document, in order.
+
+    An excerpt is a corpus of some whole documents. It has their tokens, but no fields or places.
+    """
+    if corpus.cluster is None or not len(corpus):
+        return {0: (yield from function(corpus, *arguments))}
+    cuts = np.linspace(0, len(corpus), task_count(len(corpus)), endpoint=False, dtype=np.int64)
+    firsts = np.unique(corpus.tables.document_ends.searchsorted(cuts, "right")).tolist()
+    excerpts = [range(*edges) for edges in pairwise([*firsts, corpus.document_count])]
+    shared: tuple[object, ...] = (corpus, function, arguments)
+    if may_run_away:  # a worker's thread could never be stopped, but its child can
+        tasks: Tasks[T] = Tasks(stage, in_process, (_on_excerpt, *shared), excerpts)
+    else:
+        tasks = Tasks(stage, _on_excerpt, shared, excerpts)
+    return dict(zip(firsts, (yield from spread(corpus.cluster, tasks)), strict=True))
+
+
+def for_each_document(
+    corpus: Corpus,
+    stage: str,
+    function: Callable[..., Work[NDArray[Any]]],
+    *arguments: object,
+    may_run_away: bool = False,
+) -> Work[NDArray[Any]]:
+    """Like `by_excerpts`, for a function that returns an entry for each document."""
+    found = yield from by_excerpts(corpus, stage, function, *arguments, may_run_away=may_run_away)
+    return found[0] if len(found) == 1 else np.concatenate(list(found.values()))
+
+
+def _on_excerpt(
+    corpus: Corpus,
+    function: Callable[..., Work[T]],
+    arguments: tuple[object, ...],
+    documents: range,
+) -> Work[T]:
+    start, stop = corpus.document(documents[0]).start, corpus.document(documents[-1]).stop
+    tables = replace(
+        tables_in_memory({}, corpus.tokens.dtype),
+        tokens=corpus.tokens[start:stop],
+        document_ends=corpus.tables.document_ends[documents.start : documents.stop] - start,
+    )
+    return function(replace(corpus, tables=tables, request=None), *arguments)

@@ -1,0 +1,172 @@
+"""What formats share that hold whole documents as text, each with its fields."""
+
+from abc import abstractmethod
+from collections.abc import Generator, Iterable, Iterator
+from functools import partial
+from pathlib import Path
+from typing import IO
+
+import numpy as np
+
+from llmexplorer.core.base.errors import ExplorerError
+from llmexplorer.core.base.problems import Kind, Problem
+from llmexplorer.core.base.work import Progress, Work
+from llmexplorer.core.corpus.corpus import Corpus
+from llmexplorer.core.exports.formats.documents.document_rows import (
+    TEXT,
+    DocumentRows,
+    document_count,
+    rows_in,
+    stored_names,
+)
+from llmexplorer.core.exports.formats.documents.text_marks import describe_marks
+from llmexplorer.core.exports.layout.file_names import name_in_folder
+from llmexplorer.core.exports.layout.format import Export, Format, PlannedFile, SideWriter
+from llmexplorer.core.exports.layout.manifest import Manifest
+from llmexplorer.core.exports.layout.meta import Meta
+from llmexplorer.core.plan.checks import find_problems_without_windows
+from llmexplorer.core.sources.report import MOST_KEYS_NAMED
+
+SHARD_TOKENS = 50_000_000  # a shard ends with the document that reaches this many
+MOST_DOCUMENT_TOKENS = 25_000_000  # a row is held in memory, several times over
+
+
+class DocumentFormat(Format):
+    has_windows = False
+    holds_documents = True
+    compression = 1.0  # its usual size, as a share of the text's
+
+    @abstractmethod
+    def write_rows(
+        self, file: IO[bytes], corpus: Corpus, blocks: Iterable[DocumentRows]
+    ) -> Generator[None, None, None]:
+        """Writes one shard, and yields after each block."""
+
+    @abstractmethod
+    def read_rows(self, path: Path, meta: Meta) -> Iterator[DocumentRows]:
+        """Reads one shard. A damaged one raises a ValueError, a KeyError or a TypeError."""
+
+    def lay_out(self, export: Export) -> list[PlannedFile]:
+        corpus, ends, files = export.corpus, export.plan.stream.document_ends, []
+        token_bytes = self.compression * _bytes_as_rows(corpus) / max(1, len(corpus))
+        for split, side in export.sides.items():
+            start, number = side.first_token, 0
+            while start < side.end_token:
+                last = int(ends.searchsorted(start + SHARD_TOKENS))
+                stop = min(int(ends[last]), side.end_token) if last < len(ends) else side.end_token
+                name, size = (
+                    name_in_folder(split, self.ending, number),
+                    (stop - start) * token_bytes,
+                )
+                files.append(PlannedFile(name, split, range(start, stop), round(size)))
+                start, number = stop, number + 1
+        return files
+
+    def problems(self, export: Export) -> list[Problem]:
+        problems = find_problems_without_windows(export.plan, export.corpus)
+        if _is_cut_inside(export) and all(each.kind is not Kind.LONE_DOCUMENT for each in problems):
+            message = "The validation cut falls inside a document, which becomes two."
+            problems.append(Problem(Kind.LONE_DOCUMENT, message))
+        losses = [Problem(Kind.NOT_AS_READ, message) for message in _losses(export.corpus)]
+        return [*self._too_long(export), *problems, *losses]
+
+    def _too_long(self, export: Export) -> Iterator[Problem]:
+        stream = export.plan.stream
+        if len(stream) > MOST_DOCUMENT_TOKENS:
+            longest = int(np.diff(stream.document_edges(range(len(stream)))).max())
+            if longest > MOST_DOCUMENT_TOKENS:
+                message = (
+                    f"A document has {longest:,} tokens, and a row of {self.name} holds up to "
+                    f"{MOST_DOCUMENT_TOKENS:,}. Read the text as a document per line or paragraph."
+                )
+                yield Problem(Kind.BAD_INPUT, message, blocks_export=True)
+
+    def own_meta(self, export: Export) -> Meta:
+        corpus, end_of_text = export.corpus, export.corpus.tokenizer.end_of_text
+        is_separated = end_of_text is not None
+        if corpus.facts.ends_are_unmarked:
+            is_separated = bool(corpus.tokens[corpus.document(0).stop - 1] == end_of_text)
+        return {
+            "fields": {stored: name for name, stored in stored_names(corpus).items()},
+            "is_templated": corpus.facts.is_templated,
+            "is_separated": is_separated,
+        }
+
+    def prepare(self, export: Export, split: str, meta: Meta) -> Work[SideWriter]:
+        stream, side = export.plan.stream, export.sides[split]
+        marks = yield from describe_marks(export.corpus, stream, side)
+        description = {
+            "first_token": side.first_token,
+            "token_count": side.token_count,
+            "documents": len(stream.document_edges(range(side.first_token, side.end_token))) - 1,
+        }
+        return SideWriter(description | marks, partial(self._write, export))
+
+    def _write(
+        self, export: Export, file: IO[bytes], planned: PlannedFile
+    ) -> Generator[int, None, None]:
+        corpus, token_count = export.corpus, 0
+
+        def blocks() -> Iterator[DocumentRows]:
+            nonlocal token_count
+            for rows, token_count in rows_in(corpus, export.plan.stream, planned.span):  # noqa: B007
+                yield rows
+
+        for _ in self.write_rows(file, corpus, blocks()):
+            yield planned.size * token_count // len(planned.span)
+
+    def first_fault(self, path: Path, listed: Manifest) -> Work[str | None]:
+        done = 0
+        try:
+            for rows in self.read_rows(path, listed.meta):
+                done += len(rows.texts)
+                yield Progress("Checking the documents")
+        except (ValueError, KeyError, TypeError, OSError, RecursionError):
+            raise ExplorerError(
+                f"{path} is damaged or cut off, somewhere after its first {done:,} documents."
+            ) from None
+        return None
+
+
+def _bytes_as_rows(corpus: Corpus) -> int:
+    """Returns about what the whole corpus takes as JSON."""
+    names, count = corpus.facts.field_names, corpus.document_count
+    strings = sum(len(corpus.column(name).text) for name in names)
+    each = len(TEXT) + 8 + sum(len(name) + 8 for name in names)
+    return round(1.02 * corpus.facts.text_bytes) + strings + count * each
+
+
+def _is_cut_inside(export: Export) -> bool:
+    cut, ends = export.plan.training.end_token, export.plan.stream.document_ends
+    at = int(ends.searchsorted(cut))
+    if not export.plan.spec.split_at_document and document_count(export.plan.stream) > 1:
+        return False  # the plan on screen, whose cut moves when the export starts
+    return 0 < cut < len(export.plan.stream) and ends[at : at + 1].tolist() != [cut]
+
+
+def _losses(corpus: Corpus) -> Iterator[str]:
+    if not corpus.tokenizer.lossless:
+        yield (
+            f"The texts are decoded from the tokens of {corpus.tokenizer.name}, which does not "
+            f"keep every character. Use gpt2 to get them as they were read."
+        )
+    if corpus.facts.is_templated:
+        yield (
+            "Each text is written as its template spells it. The fields that went into it are "
+            "not stored, and only the manifest says which parts of it are answers."
+        )
+    if keys := corpus.facts.report.unkept_keys:
+        named = ", ".join(map(repr, keys[:MOST_KEYS_NAMED]))
+        more = " and more" if len(keys) > MOST_KEYS_NAMED else ""
+        yield (
+            f"The export leaves out values of {named}{more}: a field holds one string, finite "
+            f"number or truth value, and no list or binary data."
+        )
+    for warning in corpus.facts.warnings:
+        if warning.kind is Kind.FIELD_LIMIT:
+            yield f"{warning.message} The export lacks the rest too."
+    if TEXT in corpus.facts.field_names:
+        yield (
+            f"The field {TEXT!r} is written as {stored_names(corpus)[TEXT]!r}, since the "
+            f"document's text takes that name."
+        )

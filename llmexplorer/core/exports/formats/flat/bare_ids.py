@@ -1,0 +1,62 @@
+"""Read token IDs that stand in a row in a file."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from llmexplorer.core.base.arrays import BLOCK_VALUES, Ids
+from llmexplorer.core.base.disk.files import open_regular
+from llmexplorer.core.base.errors import ExplorerError, explained
+from llmexplorer.core.base.problems import Fix, Kind, Problem
+from llmexplorer.core.exports.layout.format import Contents, TokenStream
+
+USUAL_DTYPE = "uint16"
+
+
+def starts_with(path: Path, signature: bytes) -> bool:
+    with explained("read", path), open_regular(path) as file:
+        return file.read(len(signature)) == signature
+
+
+def read_blocks(path: Path, dtype: str, offset: int = 0) -> Iterator[Ids]:
+    """Yields a file's IDs. It is not mapped: if someone cut it short, that would kill us."""
+    stored = np.dtype(dtype).newbyteorder(">" if dtype.startswith(">") else "<")
+    with explained("read", path), open_regular(path) as file:
+        file.seek(offset)
+        while data := file.read(BLOCK_VALUES * stored.itemsize):
+            yield np.frombuffer(data, stored, len(data) // stored.itemsize)
+
+
+def read_bare(path: Path, dtype: str | None) -> TokenStream:
+    """Opens a file that holds nothing but IDs, and does not give their type."""
+    dtype = dtype or USUAL_DTYPE
+    count, odd_bytes = divmod(path.stat().st_size, np.dtype(dtype).itemsize)
+    if odd_bytes:
+        message = (
+            f"{path} is a binary file whose size does not fit {dtype} token IDs. It is cut "
+            f"off, of another type, or no token file."
+        )
+        fix = Fix("Name its type", asks=("dtype",))
+        raise ExplorerError(Problem(Kind.WRONG_TOKENIZER, message, fix, {"dtype": dtype}))
+    return TokenStream(path, read_blocks(path, dtype), count)
+
+
+def with_indexed_documents(contents: Contents) -> Contents:
+    """Takes the documents from the files' indexes, if every file has one."""
+    ends, before, lacking = [], 0, []
+    for stream in contents.streams:
+        if stream.document_ends is None:
+            lacking.append(stream.path.name)
+        else:
+            is_filled = np.diff(stream.document_ends, prepend=0) > 0
+            ends.append(before + stream.document_ends[is_filled])
+        before += stream.count
+    if not ends:
+        return contents
+    if lacking:
+        message = f"{lacking[0]} has no index, so all documents are taken to end at end-of-text."
+        warnings = [*contents.warnings, Problem(Kind.ASSUMED_TOKENS, message)]
+        return replace(contents, warnings=warnings)
+    return replace(contents, document_ends=np.concatenate(ends), is_indexed=True)

@@ -1,0 +1,93 @@
+"""The `meta` of an export: plain values that say how it was made."""
+
+import hashlib
+import json
+from pathlib import Path
+from typing import Any
+
+from llmexplorer.core.base.errors import ExplorerError, SettingError
+from llmexplorer.core.corpus.corpus import Corpus
+from llmexplorer.core.exports.layout import separators
+from llmexplorer.core.plan.plan import Plan
+from llmexplorer.core.sampling.spec import STORED_SAMPLING, SamplingSpec
+from llmexplorer.core.sources.options import STORED_READING
+
+FORMAT_VERSION = 4
+CUT = "validation_cut"
+HAS_MASKED_TURNS = "has_masked_turns"
+_REQUIRED = {"format": str, "tokenizer": str, "vocab_size": int, "export_id": str, "sources": list}
+_REQUIRED_SAMPLING = (  # every version has these
+    *("max_length", "stride", "batch_size", "shuffle", "seed", "drop_last"),
+    *("validation", "split_at_document"),
+)
+Meta = dict[str, Any]
+
+
+def describe(corpus: Corpus, plan: Plan, format_name: str, layout: object, added: Meta) -> Meta:
+    """Returns what the files of one export share. `layout` is whatever else decides their bytes."""
+    meta = {
+        "format": format_name,
+        "format_version": FORMAT_VERSION,
+        **STORED_SAMPLING.write(plan.spec),
+        "tokenizer": corpus.tokenizer.name,
+        "vocab_size": corpus.tokenizer.n_vocab,
+        "vocab_hash": corpus.tokenizer.fingerprint,
+        "reading": STORED_READING.write(corpus.reading),
+        "sources": list(corpus.facts.sources),
+        **added,
+    }
+    meta["export_id"] = _hash([meta, layout, len(corpus), corpus.facts.tokens_crc])[:16]
+    return meta | separators.to_store(corpus, plan.stream)
+
+
+def sealed(meta: Meta, checksum: str) -> Meta:
+    meta = {**meta, "checksum": checksum}
+    return {**meta, "meta_checksum": _hash(meta)}
+
+
+def is_as_sealed(meta: Meta) -> bool:
+    rest = {key: value for key, value in meta.items() if key != "meta_checksum"}
+    return meta.get("meta_checksum") == _hash(rest)
+
+
+def _hash(value: object) -> str:
+    return hashlib.sha256(json.dumps(value, sort_keys=True, default=repr).encode()).hexdigest()
+
+
+def checked(meta: object, path: Path) -> Meta:
+    """Returns `meta` if it is ours, of a version that we know, and has sensible settings."""
+    if not isinstance(meta, dict) or not isinstance(meta.get("format_version"), int):
+        raise ExplorerError(f"{path} is not an llmexplorer export: it has no meta of ours.")
+    if meta["format_version"] > FORMAT_VERSION:
+        raise ExplorerError(
+            f"{path} has format version {meta['format_version']}, from a newer llmexplorer. "
+            f"This one reads up to version {FORMAT_VERSION}: upgrade it."
+        )
+    lacking = [key for key, kind in _REQUIRED.items() if not isinstance(meta.get(key), kind)]
+    lacking += [key for key in _REQUIRED_SAMPLING if key not in meta]
+    if lacking:
+        raise ExplorerError(f"{path} is damaged: its meta lacks {lacking[0]!r}.")
+    try:
+        spec_of(meta)
+    except (SettingError, TypeError) as error:
+        raise ExplorerError(f"{path} is damaged: in its meta, {error}") from None
+    return meta
+
+
+def spec_of(meta: Meta) -> SamplingSpec:
+    return STORED_SAMPLING.read(meta)
+
+
+def has_masks(meta: Meta) -> bool:
+    """Tells whether some of the stored tokens are left out of the loss."""
+    return spec_of(meta).loss != "all" or bool(meta.get(HAS_MASKED_TURNS))
+
+
+def has_validation(meta: Meta) -> bool:
+    return bool(meta["validation"]) or CUT in meta
+
+
+def mixed_up(one: Path, other: Path) -> str:
+    return (
+        f"{one} and {other} come from different exports, as after an interrupted one. Export anew."
+    )

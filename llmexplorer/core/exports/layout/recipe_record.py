@@ -1,0 +1,65 @@
+"""What `meta` says of a recipe: its steps, and where it left the validation cut."""
+
+from pathlib import Path
+
+import numpy as np
+
+from llmexplorer.core.base.work import Work
+from llmexplorer.core.exports.layout.format import Export
+from llmexplorer.core.exports.layout.manifest import hash_file
+from llmexplorer.core.exports.layout.meta import CUT, Meta
+from llmexplorer.core.plan.plan import Plan
+from llmexplorer.core.recipe.settings import STORED_RECIPE, Recipe
+from llmexplorer.core.sources.finding.listing import list_sources
+from llmexplorer.core.sources.options import ReadingOptions
+
+
+def recipe_record(export: Export) -> Work[Meta]:
+    """Returns the keys that a recipe adds to `meta`; none without one."""
+    plan, record = export.plan, Meta()
+    if plan.outcome and not plan.outcome.recipe.is_empty:
+        steps = STORED_RECIPE.changed(plan.outcome.recipe)
+        for name in ("decontaminate", "validation_from"):
+            if name in steps:
+                steps[name] = yield from _named_and_hashed(steps[name])
+        record["recipe"] = steps
+    if plan.validation and not _share_gives_the_cut(plan):
+        record[CUT] = plan.training.token_count
+    return record
+
+
+def recipe_line(recipe: Recipe) -> str:
+    """Returns the steps in effect, in their order, as one line."""
+    recipe = recipe.in_effect()
+    steps = [
+        f"drop {step}" if step.setting in ("decontaminate", "dedupe") else str(step)
+        for step in recipe.steps()
+    ]
+    if recipe.split_by != Recipe().split_by:
+        steps.append(f"split by {recipe.split_by}")
+    steps += [f"validate on {Path(path).name}" for path in recipe.validation_from]
+    steps += [f"weight {weight:g} for {rule}" for rule, weight in recipe.weight]
+    if recipe.shuffle_documents:
+        steps.append("shuffle documents")
+    return " · ".join(steps)
+
+
+def _named_and_hashed(paths: list[str]) -> Work[list[Meta]]:
+    files = []
+    for file in list_sources(list(map(Path, paths)), ReadingOptions()).files:
+        sha256 = yield from hash_file(file.path)
+        files.append({"name": file.name, "bytes": file.size, "sha256": sha256})
+    return files
+
+
+def _share_gives_the_cut(plan: Plan) -> bool:
+    """Tells whether a reader that knows only the tokens and the share finds the same cut."""
+    spec, total, ends = plan.spec, len(plan.stream), plan.stream.document_ends
+    if spec.by_document or spec.bos:  # then tokens are added before or after the cut is made
+        return False
+    cut = int(total * (1 - spec.validation))
+    if spec.split_at_document:
+        after = int(np.searchsorted(ends, cut, "right"))
+        around = [end for end in ends[max(0, after - 1) : after + 1].tolist() if end < total]
+        cut = min(around, key=lambda end: abs(end - cut), default=cut)
+    return bool(spec.validation) and cut == plan.training.token_count

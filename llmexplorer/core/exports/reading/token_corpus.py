@@ -1,0 +1,183 @@
+"""Open token files as a corpus, by copying their IDs into the cache."""
+
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+
+from llmexplorer.core.base.arrays import Ids, Indices
+from llmexplorer.core.base.disk.leases import Lease
+from llmexplorer.core.base.errors import ExplorerError
+from llmexplorer.core.base.parallel.processes import in_process
+from llmexplorer.core.base.problems import Fix, Kind, Problem
+from llmexplorer.core.base.work import Progress, Work
+from llmexplorer.core.building.indexing import Indexer
+from llmexplorer.core.building.loading import CachedCorpus
+from llmexplorer.core.cache import entries as cache
+from llmexplorer.core.corpus.corpus import Corpus, Facts, Request
+from llmexplorer.core.corpus.tables import Sizes, TableWriter
+from llmexplorer.core.exports.formats import format_of
+from llmexplorer.core.exports.formats.flat.id_range import first_outside
+from llmexplorer.core.exports.layout import manifest, separators
+from llmexplorer.core.exports.layout.added_bos import own_bos_of
+from llmexplorer.core.exports.layout.meta import Meta
+from llmexplorer.core.exports.reading.document_corpus import load_documents
+from llmexplorer.core.exports.reading.original_texts import has_several, texts_of_tokens
+from llmexplorer.core.exports.reading.token_files import Found, open_questions, read_token_files
+from llmexplorer.core.sampling.spec import STORED_SAMPLING
+from llmexplorer.core.sources.finding.listing import list_sources
+from llmexplorer.core.sources.options import ReadingOptions
+from llmexplorer.core.sources.report import Report
+from llmexplorer.core.sources.unpacking.not_text import refuse_lfs_pointers
+from llmexplorer.core.tokenizers.base import Tokenizer
+from llmexplorer.core.tokenizers.registry import is_a_name, load_tokenizer
+
+_NAME_THE_TOKENIZER = Fix("Name the tokenizer", asks=("tokenizer",))
+
+
+def load_token_files(paths: list[Path], request: Request, interactive: bool) -> Work[Corpus]:
+    """The counterpart of `load_texts`. With `interactive` it asks where it would else assume."""
+    refuse_lfs_pointers(paths)
+    if paths[0].is_dir():
+        listed = manifest.read(paths[0])
+        if format_of(listed.meta, paths[0]).holds_documents:
+            chosen = yield from _tokenizer_for_text(listed.meta, paths[0], request)
+            return (yield from load_documents(listed, request, chosen, interactive))
+    if interactive:
+        _require_answers(paths[0], request)
+    tokenizer = None
+    if request.tokenizer:
+        tokenizer = yield from load_tokenizer(request.tokenizer)
+    listing = list_sources(paths, ReadingOptions())
+    key = cache.key_of(listing.stamp, request.reading, tokenizer)
+    cached = CachedCorpus(request, listing, key, tokenizer, interactive)
+    if corpus := cached.find():
+        return corpus
+    fill = partial(_copy_tokens, paths, request)
+    return (yield from cached.fill(partial(in_process, fill) if interactive else fill))
+
+
+def _require_answers(path: Path, request: Request) -> None:
+    given = {"tokenizer": request.tokenizer, "dtype": request.reading.dtype}
+    asks = tuple(name for name in given if name in open_questions(path) and not given[name])
+    if asks:
+        message = f"{request.title} is read as token IDs, but does not say whose they are."
+        raise ExplorerError(Problem(Kind.UNNAMED_TOKENS, message, Fix("Say so", asks=asks)))
+
+
+def _copy_tokens(paths: list[Path], request: Request, lease: Lease) -> Work[tuple[Sizes, Facts]]:
+    found = yield from read_token_files(paths, request.reading.dtype)
+    tokenizer = yield from _tokenizer_for(found, paths[0], request)
+    contents, own_bos = found.contents, own_bos_of(found.meta)
+    facts = Facts(
+        is_templated=_is_templated(found),
+        sources=found.sources,
+        report=Report(notes=contents.warnings, note_count=len(contents.warnings)),
+        made_with=STORED_SAMPLING.write(contents.spec) | own_bos if contents.spec else None,
+        tokenizer=tokenizer.source,
+        vocab_hash=tokenizer.fingerprint,
+        stored_cut=contents.cut,
+    )
+    total = sum(stream.count for stream in contents.streams)
+    writer = TableWriter(lease)
+    for name, edges in [("answers", contents.answer_edges), ("masked", contents.masked_edges)]:
+        if edges is not None:
+            writer.append(name, _table_of(edges))
+    indexer, markers = Indexer(tokenizer, writer), 0
+    has_origins = has_several([table for table, _ in found.origins])
+    for texts in texts_of_tokens(found.origins, contents, writer) if has_origins else ():
+        writer.append("texts", texts)
+        writer.flush()
+        yield Progress("Reading where the documents came from")
+    for stream in contents.streams:
+        if stream.count and not has_origins:
+            indexer.add_texts(np.array([indexer.token_count]), [(stream.path.name, 1)], [0], [1])
+        for block in stream.blocks:
+            if (at := first_outside(block, tokenizer.n_vocab)) is not None:
+                raise _foreign_id(stream.path, int(block[at]), tokenizer)
+            marked = indexer.ends_after_markers(block)
+            ends = _document_ends(block, indexer, contents.document_ends)
+            if not np.array_equal(ends, marked):
+                facts = replace(facts, has_inner_markers=True)
+            markers += len(marked)
+            indexer.add_tokens(block, ends)
+            facts = replace(facts, text_bytes=indexer.byte_count, tokens_crc=indexer.tokens_crc)
+            so_far = writer.flush(), replace(facts, sources=[])
+            yield Progress("Reading tokens", indexer.token_count, total, so_far)
+    added = separators.added_bytes(found.meta, tokenizer, markers) if found.meta else 0
+    text_bytes = indexer.byte_count - added
+    return writer.flush(), replace(facts, text_bytes=text_bytes, totals=indexer.totals)
+
+
+def _is_templated(found: Found) -> bool:
+    contents = found.contents
+    if contents.answer_edges is not None:
+        return True
+    lists_answers = found.meta is None or found.meta["format_version"] >= 4
+    return not lists_answers and contents.document_ends is not None and not contents.is_indexed
+
+
+def _table_of(edges: Indices) -> Indices:
+    """Leaves out empty stretches. If all were cut off, one stays to show that there were such."""
+    rows = edges.reshape(-1, 2)
+    filled = rows[rows[:, 0] < rows[:, 1]]
+    return (filled if len(filled) else rows[:1]).astype("<i8").ravel()
+
+
+def _document_ends(block: Ids, indexer: Indexer, stored: Indices | None) -> Indices:
+    if stored is None:
+        return indexer.ends_after_markers(block)
+    first, stop = stored.searchsorted(
+        [indexer.token_count, indexer.token_count + len(block)], "right"
+    )
+    return stored[first:stop]
+
+
+def _foreign_id(path: Path, token_id: int, tokenizer: Tokenizer) -> ExplorerError:
+    message = (
+        f"{path} holds the ID {token_id}, outside the vocabulary of {tokenizer.name}. It has "
+        f"another tokenizer or type, or it is some other binary file."
+    )
+    fix = Fix("Name them", asks=("tokenizer", "dtype"))
+    return ExplorerError(Problem(Kind.WRONG_TOKENIZER, message, fix, {"id": token_id}))
+
+
+def _tokenizer_for(found: Found, path: Path, request: Request) -> Work[Tokenizer]:
+    if found.tokenizers and request.tokenizer is None:
+        if len(found.tokenizers) == 1 and is_a_name(found.tokenizers[0]):
+            return (yield from load_tokenizer(found.tokenizers[0]))
+        message = f"{request.title} was made with the tokenizer {' and '.join(found.tokenizers)}."
+        raise ExplorerError(Problem(Kind.WRONG_TOKENIZER, message, _NAME_THE_TOKENIZER))
+    if found.meta is None:
+        if request.tokenizer is None:
+            message = f"{path.name} does not name its tokenizer. Assumed gpt2."
+            assumed = Problem(Kind.ASSUMED_TOKENS, message, _NAME_THE_TOKENIZER)
+            found.contents.warnings.append(assumed)
+        return (yield from load_tokenizer(request.tokenizer or "gpt2"))
+    name = found.meta["tokenizer"]
+    choice = request.tokenizer or (name if is_a_name(name) else _file_beside(path, name))
+    other = ""
+    if choice:
+        tokenizer = yield from load_tokenizer(choice)
+        if same := tokenizer.with_fingerprint(found.meta["vocab_hash"]):
+            return same
+        other = f", and {tokenizer.name} is not the same one"
+    message = f"{path} was made with the tokenizer {name}{other}."
+    facts = {"tokenizer": name}
+    raise ExplorerError(Problem(Kind.WRONG_TOKENIZER, message, _NAME_THE_TOKENIZER, facts))
+
+
+def _tokenizer_for_text(meta: Meta, path: Path, request: Request) -> Work[Tokenizer]:
+    """Any tokenizer can read text, so the one that an export names is only the first choice."""
+    name = meta["tokenizer"]
+    named = name if is_a_name(name) else _file_beside(path, name)
+    if choice := request.tokenizer or named:
+        return (yield from load_tokenizer(choice))
+    message = f"{path} was made with the tokenizer {name}, which is not beside it."
+    raise ExplorerError(Problem(Kind.WRONG_TOKENIZER, message, _NAME_THE_TOKENIZER))
+
+
+def _file_beside(path: Path, name: str) -> Path | None:
+    candidates = [folder / Path(name).name for folder in (path, *path.absolute().parents[:2])]
+    return next(filter(Path.exists, candidates), None)

@@ -1,0 +1,183 @@
+"""How the documents spread over the values of one name, in the terms that a rule can use."""
+
+import math
+from dataclasses import dataclass
+from decimal import Decimal
+
+import numpy as np
+from numpy.typing import NDArray
+
+from llmexplorer.core.base.arrays import Indices
+from llmexplorer.core.base.work import Progress, Work
+from llmexplorer.core.cache.results import Findings
+from llmexplorer.core.columns.rule_syntax import Rule
+from llmexplorer.core.columns.rules import Numbers, field_named, numbers_of
+from llmexplorer.core.corpus.corpus import Corpus
+from llmexplorer.core.corpus.documents import text_indices
+from llmexplorer.core.corpus.fields import Type
+from llmexplorer.core.corpus.tables import Bytes
+from llmexplorer.core.recipe.outcome import Fate, Outcome
+
+MOST_BARS = 36
+MOST_VALUES = 500
+_NO_GROUP = -1
+_AT_ONCE = 50_000
+_LOG_SERIES = (  # the edges within a power of ten, from fine to coarse
+    (1, 1.2, 1.4, 1.7, 2, 2.5, 3, 3.5, 4, 5, 6, 7, 8.5),
+    (1, 1.5, 2, 3, 5, 7),
+    (1, 2, 5),
+    (1,),
+)
+
+
+@dataclass(frozen=True, eq=False)
+class Distribution:
+    name: str
+    groups: NDArray[np.int16]  # each document's bar or value, or _NO_GROUP
+    counts: Indices  # of documents, for each group
+
+    @property
+    def ungrouped(self) -> int:
+        """How many documents lack the name, or have a value that is not listed."""
+        return len(self.groups) - int(self.counts.sum())
+
+
+@dataclass(frozen=True, eq=False)
+class Histogram(Distribution):
+    edges: list[float]  # round numbers; a bar holds its lower edge and not its upper one
+    is_log: bool
+
+    def rule(self, edge: int, below: bool) -> Rule:
+        """Returns the rule that holds for the bars on one side of an edge."""
+        return Rule(self.name, "<" if below else ">=", repr(self.edges[edge]).removesuffix(".0"))
+
+    def count(self, edge: int, below: bool) -> int:
+        return int((self.counts[:edge] if below else self.counts[edge:]).sum())
+
+
+@dataclass(frozen=True, eq=False)
+class Tally(Distribution):
+    values: list[str]  # the commonest first
+
+    def rule(self, place: int) -> Rule:
+        return Rule(self.name, "=", self.values[place])
+
+
+def distribution_of(findings: Findings, name: str) -> Work[Distribution]:
+    """Returns a histogram where most values of `name` are numbers, and else a tally."""
+    yield Progress("Counting")
+    if name in ("tokens", "bytes_per_token") or (name != "file" and _is_numeric(findings, name)):
+        return _histogram(name, (yield from numbers_of(findings, name)))
+    return (yield from _tally(findings, name))
+
+
+def dropped_counts(distribution: Distribution, outcome: Outcome | None) -> Indices:
+    """Returns for each bar or value how many of its documents are dropped."""
+    if outcome is None:
+        return np.zeros_like(distribution.counts)
+    dropped = distribution.groups.compress(outcome.fates == Fate.DROPPED.value)
+    return _counts(dropped, len(distribution.counts))
+
+
+def _counts(groups: NDArray[np.int16], group_count: int) -> Indices:
+    return np.bincount(groups + 1, minlength=group_count + 1)[1:]
+
+
+def _is_numeric(findings: Findings, name: str) -> bool:
+    types = findings.corpus.column(field_named(findings.corpus, name)).cells["type"]
+    counts = np.bincount(types, minlength=len(Type))
+    return bool(counts[Type.WHOLE : Type.TRUTH].sum() > counts[Type.TRUTH :].sum())
+
+
+def _histogram(name: str, numbers: Numbers) -> Histogram:
+    is_known = ~np.isnan(numbers)
+    known, groups = numbers[is_known], np.full(len(numbers), _NO_GROUP, np.int16)
+    if not len(known):
+        return Histogram(name, groups, _counts(groups, 0), [], False)
+    low, high = float(known.min()), float(known.max())
+    is_whole, positive = bool((known == np.floor(known)).all()), known[known > 0]
+    has_long_tail = low >= 0 and high > 0 and high > 6 * float(np.median(positive))
+    edges = _log_edges(low, float(positive.min()), high, is_whole) if has_long_tail else []
+    is_log, edges = bool(edges), edges or _even_edges(low, high, is_whole)
+    groups[is_known] = np.searchsorted(edges, known, "right") - 1
+    return Histogram(name, groups, _counts(groups, len(edges) - 1), edges, is_log)
+
+
+def _log_edges(low: float, least_positive: float, high: float, is_whole: bool) -> list[float]:
+    """Returns no edges if the numbers span too many powers of ten."""
+    powers = range(math.floor(math.log10(least_positive)) - 1, math.floor(math.log10(high)) + 2)
+    for series in _LOG_SERIES:
+        edges = [0.0, *(float(f"{digits}e{power}") for power in powers for digits in series)]
+        edges = [edge for edge in edges if not is_whole or edge.is_integer()]
+        edges = _around(edges, least_positive, high)
+        if low < edges[0]:
+            edges.insert(0, 0.0)
+        if len(edges) <= MOST_BARS + 1:
+            return edges
+    return []
+
+
+def _even_edges(low: float, high: float, is_whole: bool) -> list[float]:
+    # Steps far below the numbers' own size would give edges that a float cannot tell apart.
+    spread = high / (MOST_BARS - 2) - low / (MOST_BARS - 2) or abs(high) / 100
+    least = max(spread, abs(high) * 1e-14, is_whole)
+    power = Decimal(10) ** math.floor(math.log10(least))
+    step = next(power * digit for digit in (1, 2, 5, 10) if power * digit >= least)
+    first, last = (math.floor(Decimal(end) / step) for end in (low, high))
+    return _around([float(step * at) for at in range(first - 1, last + 3)], low, high)
+
+
+def _around(edges: list[float], low: float, high: float) -> list[float]:
+    """Returns the fewest of the edges whose bars hold `low` and `high`."""
+    first, last = np.searchsorted(edges, [low, high], "right").tolist()
+    return edges[max(0, first - 1) : last + 1]
+
+
+def _tally(findings: Findings, name: str) -> Work[Tally]:
+    corpus = findings.corpus
+    rows = (yield from findings.find(_first_rows_alike, name))[text_indices(corpus)]
+    counts = np.bincount(rows[rows != _NO_GROUP])
+    firsts = np.flatnonzero(counts)
+    listed = firsts[np.argsort(-counts[firsts], kind="stable")[:MOST_VALUES]]
+    places = np.full(len(counts) + 1, _NO_GROUP, np.int16)  # the last is for _NO_GROUP itself
+    places[listed] = np.arange(len(listed))
+    values = [_value_at(corpus, name, row) for row in listed.tolist()]
+    return Tally(name, places[rows], counts[listed], values)
+
+
+def _value_at(corpus: Corpus, name: str, row: int) -> str:
+    if name == "file":
+        start, end = corpus.tables.texts[row][["name_start", "name_end"]].tolist()
+        return corpus.tables.names[start:end].tobytes().decode("utf-8", "surrogateescape")
+    value = corpus.column(field_named(corpus, name)).value(row)
+    return str(value).lower() if isinstance(value, bool) else str(value)
+
+
+def _first_rows_alike(corpus: Corpus, name: str) -> Work[Indices]:
+    """Returns for each file or record the first with the same text or truth, or _NO_GROUP."""
+    texts = corpus.tables.texts
+    if name == "file":
+        rows = np.arange(len(texts))
+        keys = yield from _hashes(corpus.tables.names, texts["name_start"], texts["name_end"])
+    else:
+        column = corpus.column(field_named(corpus, name))
+        cells, edges = column.cells, np.append(0, column.cells["text_end"])
+        rows = np.flatnonzero(cells["type"] >= Type.TRUTH)
+        keys = yield from _hashes(column.text, edges[rows], edges[rows + 1])
+        is_truth = cells["type"][rows] == Type.TRUTH
+        # A rule cannot tell true from "true", so neither does the tally.
+        keys[is_truth] = np.where(cells["number"][rows[is_truth]], hash(b"true"), hash(b"false"))
+    _, firsts, group_of_row = np.unique(keys, return_index=True, return_inverse=True)
+    result = np.full(len(texts), _NO_GROUP, np.int64)
+    result[rows] = rows[firsts][group_of_row]
+    return result
+
+
+def _hashes(text: Bytes, starts: Indices, ends: Indices) -> Work[Indices]:
+    hashes, data = np.zeros(len(starts), np.int64), np.asarray(text).data
+    for first in range(0, len(starts), _AT_ONCE):
+        some = slice(first, first + _AT_ONCE)
+        spans = zip(starts[some].tolist(), ends[some].tolist(), strict=True)
+        hashes[some] = [hash(bytes(data[start:end])) for start, end in spans]
+        yield Progress("Counting", first, len(starts))
+    return hashes

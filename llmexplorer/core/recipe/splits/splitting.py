@@ -1,0 +1,129 @@
+"""Divide the kept documents between training and validation."""
+
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+
+from llmexplorer.core.base.arrays import Flags, Indices
+from llmexplorer.core.cache.results import Findings
+from llmexplorer.core.corpus.corpus import Corpus
+from llmexplorer.core.corpus.documents import document_lengths, document_starts, text_indices
+from llmexplorer.core.sampling.spec import SamplingSpec
+
+
+class Part(NamedTuple):
+    """What a cut by tokens leaves a side of one document."""
+
+    document: int
+    tokens: range
+
+
+@dataclass(frozen=True, eq=False)
+class Pieces:
+    """The documents of one side, in order. Where they lie is looked up only when it is needed."""
+
+    findings: Findings
+    documents: Indices
+    gets_end: Flags  # an end-of-text token that it lacks is put after it
+    part: Part | None = None
+
+    def __len__(self) -> int:
+        return len(self.documents)
+
+    def take(self, chosen: Indices | slice) -> "Pieces":
+        return replace(self, documents=self.documents[chosen], gets_end=self.gets_end[chosen])
+
+    def tokens(self, place: int) -> range:
+        document = int(self.documents[place])
+        if self.part and document == self.part.document:
+            return self.part.tokens
+        return self.findings.corpus.document(document)
+
+    def starts(self, places: Indices) -> Indices:
+        documents = self.documents.take(places)
+        starts: Indices = self.findings.remember(document_starts).take(documents)
+        if self.part:
+            starts[documents == self.part.document] = self.part.tokens.start
+        return starts
+
+    def lengths(self) -> Indices:
+        lengths: Indices = self.findings.remember(document_lengths).take(self.documents)
+        if self.part:
+            lengths[self.documents == self.part.document] = len(self.part.tokens)
+        lengths[np.flatnonzero(self.gets_end)] += 1
+        return lengths
+
+
+def cut_by_tokens(kept: Pieces, share: float, at_document: bool) -> tuple[Pieces, Pieces]:
+    """Holds out the last `share` of the tokens, or the nearest that whole documents allow."""
+    lengths = kept.lengths()
+    ends = np.cumsum(lengths)
+    cut = int(int(ends[-1]) * (1 - share))
+    middle = min(int(ends.searchsorted(cut, "right")), len(kept) - 1)  # holds the cut
+    before = cut - int(ends[middle] - lengths[middle])  # of its tokens
+    if at_document and len(kept) > 1:
+        is_nearer_its_end = before > lengths[middle] - before
+        first_held = middle + 1 if is_nearer_its_end else middle
+        first_held = max(1, min(first_held, len(kept) - 1))
+        return kept.take(slice(first_held)), kept.take(slice(first_held, None))
+    return _cut_in(kept, middle, before)
+
+
+def stored_cut(corpus: Corpus, spec: SamplingSpec) -> int | None:
+    """Returns where a reopened export's validation starts, unless another cut is asked for."""
+    cut, made_with = corpus.facts.stored_cut, corpus.facts.made_with
+    if cut is None or made_with is None or spec.validation != made_with["validation"]:
+        return None
+    is_inside = corpus.document_count > 1 and corpus.document(corpus.document_of(cut)).start < cut
+    return None if is_inside and spec.cuts_at_document > made_with["split_at_document"] else cut
+
+
+def cut_at_token(kept: Pieces, token_index: int) -> tuple[Pieces, Pieces]:
+    """Holds out what is kept from this token on."""
+    middle = int(kept.documents.searchsorted(kept.findings.corpus.document_of(token_index)))
+    if middle == len(kept) or token_index == len(kept.findings.corpus):
+        return kept, kept.take(slice(0))
+    return _cut_in(kept, middle, max(0, token_index - kept.tokens(middle).start))
+
+
+def _cut_in(kept: Pieces, middle: int, before: int) -> tuple[Pieces, Pieces]:
+    """Cuts after `before` tokens of the piece `middle`."""
+    tokens = kept.tokens(middle)
+    if before in (0, len(tokens) + int(kept.gets_end[middle])):
+        first_held = middle + 1 if before else middle
+        return kept.take(slice(first_held)), kept.take(slice(first_held, None))
+    return cut_inside(kept, middle, tokens.start + before)
+
+
+def cut_inside(kept: Pieces, middle: int, token_index: int) -> tuple[Pieces, Pieces]:
+    """Gives each side its part of the piece at `middle`."""
+    first, second = kept.take(slice(middle + 1)), kept.take(slice(middle, None))
+    document, tokens = int(kept.documents[middle]), kept.tokens(middle)
+    head, tail = range(tokens.start, token_index), range(token_index, tokens.stop)
+    first = replace(first, gets_end=np.append(first.gets_end[:-1], False))
+    return replace(first, part=Part(document, head)), replace(second, part=Part(document, tail))
+
+
+class FileCounts(NamedTuple):
+    """From how many files the documents come. A file may be on both sides."""
+
+    kept: int
+    training: int
+    validation: int
+
+
+def count_files(findings: Findings, training: Pieces, validation: Pieces) -> FileCounts:
+    """Counts for sides that are not empty, and still in the corpus's order."""
+    starts = findings.remember(_first_documents_of_files)
+    is_trained_on, is_held = (
+        np.diff(side.documents.searchsorted(starts), append=len(side)) > 0
+        for side in (training, validation)
+    )
+    counts = (is_trained_on | is_held, is_trained_on, is_held)
+    return FileCounts(*(int(each.sum()) for each in counts))
+
+
+def _first_documents_of_files(corpus: Corpus) -> Indices:
+    files = corpus.tables.texts["name_start"][text_indices(corpus)]
+    return np.flatnonzero(np.diff(files, prepend=-1))

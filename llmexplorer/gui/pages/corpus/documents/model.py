@@ -1,0 +1,123 @@
+"""The rows of the Documents tab."""
+
+from typing import Any
+
+from PySide6.QtCore import Qt
+
+from llmexplorer.core.base.arrays import Indices
+from llmexplorer.core.base.visible import visible
+from llmexplorer.core.corpus.corpus import Corpus
+from llmexplorer.core.corpus.documents import text_length
+from llmexplorer.core.corpus.fields import Column
+from llmexplorer.core.recipe.outcome import Fate, Outcome
+from llmexplorer.core.sources.texts import Scalar
+from llmexplorer.gui.pages.corpus.documents.fate_pills import FATE_ROLE, fate_text
+from llmexplorer.gui.pages.corpus.rows import (
+    PLACE_HEADING,
+    CorpusRows,
+    place_text,
+)
+from llmexplorer.gui.state.descriptions import document_opening
+from llmexplorer.gui.widgets.table_model import (
+    ALIGNMENT_ROLE,
+    DISPLAY_ROLE,
+    LEFT,
+    RIGHT,
+    Index,
+)
+
+HEADINGS = ("#", "Starts with", "Tokens", PLACE_HEADING)
+TEXT_COLUMN, LENGTH_COLUMN, PLACE_COLUMN = 1, 2, 3
+ROWS_MEASURED = 20
+
+
+class DocumentsModel(CorpusRows):
+    """A row for each document, and after the fixed columns one for each field, and its fate."""
+
+    headings: tuple[str, ...] = HEADINGS
+    muted = (0, PLACE_COLUMN)
+    outcome: Outcome | None = None
+    fate_column: int | None = None
+
+    def show(self, corpus: Corpus, order: Indices | range, outcome: Outcome | None) -> None:
+        with self.resetting(len(order)):
+            self._corpus, self.order, self.outcome = corpus, order, outcome
+            names = corpus.facts.field_names
+            self._fields = [corpus.column(name) for name in names]
+            self.headings = (*HEADINGS, *(visible(name, " ") for name in names))
+            self.fate_column = len(self.headings) if outcome else None
+            self.headings += ("Fate",) if outcome else ()
+            self.with_tooltip = tuple(range(PLACE_COLUMN, len(self.headings)))
+            numeric = [
+                at
+                for at, each in enumerate(self._fields, len(HEADINGS))
+                if _starts_with_numbers(each)
+            ]
+            self.right_aligned = (0, LENGTH_COLUMN, *numeric)
+
+    def has_fates_of(self, corpus: Corpus) -> bool:
+        return self.outcome is not None and self._corpus is corpus
+
+    def take_fates(self, outcome: Outcome, rows: range) -> list[tuple[int, int]]:
+        """Takes another outcome for the same rows, and returns the cells of `rows` that change."""
+        before = self._showing_fates(rows)
+        self.outcome = outcome
+        return [cell for cell, shown in self._showing_fates(rows).items() if shown != before[cell]]
+
+    def _showing_fates(self, rows: range) -> dict[tuple[int, int], object]:
+        last = self.columnCount() - 1
+        struck = {(row, TEXT_COLUMN): self.is_struck_out(row, TEXT_COLUMN) for row in rows}
+        return {**struck, **{(row, last): self.cell(row, last) for row in rows}}
+
+    def _value(self, row: int, column: int) -> Scalar:
+        text_index = self._corpus.text_of(self.tokens(row).start)
+        return self._fields[column - len(HEADINGS)].value(text_index)
+
+    def data(self, index: Index, role: int = DISPLAY_ROLE) -> Any:
+        if self.outcome and index.column() == self.fate_column:
+            if role == FATE_ROLE:
+                return int(self.outcome.fates[self.order[index.row()]])
+        elif role == ALIGNMENT_ROLE and index.column() >= len(HEADINGS):
+            return RIGHT if _is_number(self._value(index.row(), index.column())) else LEFT
+        return super().data(index, role)
+
+    def headerData(
+        self, section: int, orientation: Qt.Orientation, role: int = DISPLAY_ROLE
+    ) -> Any:
+        if role == Qt.ItemDataRole.ToolTipRole and section == LENGTH_COLUMN:
+            return "Without the end-of-text token, as in a rule"
+        return super().headerData(section, orientation, role)
+
+    def is_struck_out(self, row: int, column: int) -> bool:
+        if column != TEXT_COLUMN or self.outcome is None:
+            return False
+        return int(self.outcome.fates[self.order[row]]) == Fate.DROPPED
+
+    def tokens(self, row: int) -> range:
+        return self._corpus.document(int(self.order[row]))
+
+    def cell(self, row: int, column: int) -> str | int:
+        match column:
+            case 0:
+                return int(self.order[row])
+            case 1:
+                return document_opening(self._corpus, self.tokens(row))
+            case 2:
+                return text_length(self._corpus, int(self.order[row]))
+            case 3:
+                return place_text(self._corpus, self.tokens(row).start)
+        if self.outcome and column == self.fate_column:
+            return fate_text(self.outcome, int(self.order[row]))
+        value = self._value(row, column)
+        if isinstance(value, bool):
+            return "true" if value else "false"
+        return "" if value is None else visible(str(value), " ")  # a year or an ID takes no commas
+
+
+def _is_number(value: Scalar) -> bool:
+    return isinstance(value, int | float) and not isinstance(value, bool)
+
+
+def _starts_with_numbers(field: Column) -> bool:
+    values = (field.value(text_index) for text_index in range(ROWS_MEASURED))
+    return _is_number(next((value for value in values if value is not None), None))

@@ -1,0 +1,246 @@
+"""The inputs and targets of one batch, in the order that will be exported."""
+
+from functools import partial
+
+from PySide6.QtCore import QItemSelectionModel, QModelIndex, QSignalBlocker
+from PySide6.QtGui import QResizeEvent, QShowEvent
+from PySide6.QtWidgets import QComboBox, QHeaderView, QSizePolicy, QWidget
+
+from llmexplorer.gui.pages.sampling.batches.copying import copy_batch, copy_whole_batch
+from llmexplorer.gui.pages.sampling.batches.model import BatchModel
+from llmexplorer.gui.pages.sampling.batches.table import ROW_HEIGHT, BatchTable, TokenCells
+from llmexplorer.gui.pages.sampling.batches.text import BatchText
+from llmexplorer.gui.pages.sampling.fitting_label import FittingLabel
+from llmexplorer.gui.state.descriptions import is_long, order_pending, side_prefix, windows_pending
+from llmexplorer.gui.state.state import State
+from llmexplorer.gui.widgets import theme
+from llmexplorer.gui.widgets.controls import (
+    IndexBox,
+    button,
+    column,
+    holder,
+    icon_button,
+    label,
+    named,
+    row,
+)
+from llmexplorer.gui.widgets.painting.picture import Key, Picture
+from llmexplorer.gui.widgets.zoom import px
+
+_FORMS = _BOTH, _PIECES, _IDS, _TEXT = "Pieces and IDs", "Pieces", "IDs", "Text"
+_POSITIONS = "Pieces and positions"  # only where they can start again
+_NARROWEST_CELL, _WIDEST_CELL = 52, 110
+_SOURCE_WIDTH, _NARROW_SOURCE_WIDTH = 136, 96
+_ROOMY_WIDTH, _ROOMY_HEIGHT = 700, 200
+
+
+class BatchesPanel(QWidget):
+    def __init__(self, state: State) -> None:
+        super().__init__()
+        self._state = state
+        self._form_for = {False: _BOTH, True: _TEXT}  # for short and for long windows
+        self._shown_batch: object = None
+        self._caption = label("batch")
+        self._number = named(IndexBox(state.go_to_batch), "batch_number", "Current batch")
+        self._facts = FittingLabel()
+        self._forms = named(QComboBox(), "batch_cells", "How the batch is shown")
+        self._forms.addItems(_FORMS)
+        self._forms.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToContents)
+        self._forms.currentTextChanged.connect(self._choose_form)
+        copy_all = partial(copy_whole_batch, state)
+        self._copy = button("Copy", copy_all, "small")
+        meaning = "Copy the batch as tensors. Ctrl+A, Ctrl+C in a table copies that one."
+        named(self._copy, "copy_batch", "Copy as tensors", meaning)
+        self._inputs, self._targets = self._grids = (
+            self._grid("inputs", 0),
+            self._grid("targets", 1),
+        )
+        self._targets.verticalHeader().hide()
+        for one, other in [self._grids, self._grids[::-1]]:
+            one.verticalScrollBar().valueChanged.connect(other.verticalScrollBar().setValue)
+            one.horizontalScrollBar().valueChanged.connect(other.horizontalScrollBar().setValue)
+        self._text = BatchText(self._inputs.batch)
+        self._text.copy_all, self._text.empty_hint = copy_all, self._why_empty
+        self._text.chosen.connect(self._lead_to_window)
+        self._inputs_heading = label("inputs", "heading")
+        self._targets_heading = label("targets", "heading")
+        self._sides = row(
+            column(self._inputs_heading, self._inputs, spacing=0),
+            column(self._targets_heading, self._targets, spacing=0),
+            spacing=14,
+        )
+        self._cells = holder(self._sides)
+        for part in (self._cells, self._text):
+            part.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Ignored)
+        self._text.hide()
+        layout = column(self._controls(), self._cells, self._text, margin=6, spacing=3)
+        layout.setStretchFactor(self._cells, 1)
+        layout.setStretchFactor(self._text, 1)
+        self.setLayout(layout)
+        state.window_changed.connect(self._refresh)
+        state.selection_changed.connect(self._show_selection)
+        state.display_changed.connect(self._refresh)
+
+    def _controls(self) -> QWidget:
+        controls = row(
+            icon_button("left", "Previous batch", partial(self._state.step_batch, -1)),
+            self._caption,
+            self._number,
+            icon_button("right", "Next batch", partial(self._state.step_batch, 1)),
+            self._facts,
+            self._forms,
+            self._copy,
+            spacing=4,
+        )
+        return holder(controls)
+
+    def _grid(self, name: str, shift: int) -> BatchTable:
+        model = BatchModel(self._state, shift)
+        table = BatchTable(model, model, f"batch_{name}", f"{name.capitalize()} of the batch")
+        table.setItemDelegate(TokenCells(table))
+        table.setSelectionBehavior(BatchTable.SelectionBehavior.SelectItems)
+        table.horizontalHeader().setSectionResizeMode(QHeaderView.ResizeMode.Fixed)
+        table.empty_hint = self._why_empty
+        table.copy_all = partial(copy_batch, self._state, name)
+        table.chosen.connect(partial(self._lead_to_token, model))
+        return table
+
+    @property
+    def _form(self) -> str:
+        spec = self._state.plan.spec
+        form = self._form_for[is_long(spec)]
+        return _BOTH if form == _POSITIONS and not spec.by_document else form
+
+    def picture(self) -> Picture:
+        state = self._state
+        settings = [
+            f"{side_prefix(state)}batch {state.batch_index or 0:,}",
+            *self._shape_and_order(),
+        ]
+        spec = state.plan.spec
+        if spec.by_document:
+            settings.append(f"method {spec.method}")
+        if spec.uses_stride:
+            settings.append(f"stride {spec.stride}")
+        inputs = Key("inputs of the current window", lambda colours: _shade(colours.accent))
+        if self._form == _TEXT:
+            last = Key("the last target", lambda colours: colours.target, "bar")
+            return Picture(self._text, " · ".join(settings), [inputs, last])
+        targets = Key("its targets", lambda colours: _shade(colours.target))
+        return Picture(self._cells, " · ".join(settings), [inputs, targets])
+
+    def showEvent(self, event: QShowEvent) -> None:
+        self._refresh()
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        self._fit()
+
+    def _why_empty(self) -> str:
+        if self._state.side.batch_count:
+            return order_pending(self._state)
+        reason = "There is no batch with these settings. The Sampling panel says why."
+        return windows_pending(self._state) or reason
+
+    def _lead_to_token(self, model: BatchModel, index: QModelIndex) -> None:
+        position = model.position(index.row(), index.column())
+        if position is not None:
+            self._state.select_position(position, model.window_index(index.row()))
+
+    def _lead_to_window(self, index: QModelIndex) -> None:
+        self._state.go_to_window(self._inputs.batch.window_index(index.row()))
+
+    def _choose_form(self, form: str) -> None:
+        self._form_for[is_long(self._state.plan.spec)] = form
+        self._refresh()
+
+    @property
+    def _plain_order(self) -> str:
+        outcome = self._state.outcome
+        is_mixed = outcome and (outcome.recipe.weight or outcome.recipe.shuffle_documents)
+        return "in the recipe's order" if is_mixed else "in text order"
+
+    def _shape_and_order(self) -> list[str]:
+        spec, batch = self._state.side.spec, self._inputs.batch
+        order = f"shuffled with seed {spec.seed}" if spec.shuffle else self._plain_order
+        return [f"shape ({batch.rowCount()}, {batch.width})", order]
+
+    def _refresh(self) -> None:
+        state, form = self._state, self._form
+        for grid in self._grids:  # programs read these models whether or not they are shown
+            grid.batch.shows_pieces, grid.batch.shows_ids = form != _IDS, form != _PIECES
+            grid.batch.shows_positions = form == _POSITIONS and grid is self._inputs
+            grid.batch.refresh()
+        if not self.isVisible():
+            return
+        with QSignalBlocker(self._forms):
+            if not state.plan.spec.by_document:
+                self._forms.removeItem(len(_FORMS))
+            elif self._forms.count() == len(_FORMS):
+                self._forms.addItem(_POSITIONS)
+            self._forms.setCurrentText(form)
+        self._cells.setVisible(form != _TEXT)
+        self._text.setVisible(form == _TEXT)
+        self._caption.setText(f"{side_prefix(state)}batch")
+        self._number.show_index(state.batch_index, state.side.batch_count)
+        self._copy.setEnabled(state.batch_index is not None)
+        facts = [f"of 0–{state.side.batch_count - 1:,}", *self._shape_and_order()]
+        self._facts.show_facts(*([] if state.batch_index is None else facts))
+        self._text.refresh()
+        self._fit()
+        batch = side_prefix(state), state.batch_index
+        if batch != self._shown_batch:
+            self._shown_batch = batch
+            for table in (*self._grids, self._text):
+                table.horizontalScrollBar().setValue(0)
+                table.scrollToTop()
+        self._show_selection()
+
+    def _fit(self) -> None:
+        """Shares the width among the sources and the columns of both grids."""
+        is_wide = self.width() >= px(_ROOMY_WIDTH)
+        source = px(_SOURCE_WIDTH if is_wide else _NARROW_SOURCE_WIDTH)
+        half = max(1, (self.width() - source - px(28)) // 2)
+        cell = (half - px(12)) // self._inputs.batch.width
+        cell = max(px(_NARROWEST_CELL), min(cell, px(_WIDEST_CELL)))
+        self._sides.setStretch(0, half + source)
+        self._sides.setStretch(1, half)
+        self._inputs_heading.setIndent(source)
+        self._targets_heading.setText(
+            "targets: the same, one token later" if is_wide else "targets"
+        )
+        for table in (self._inputs, self._text):
+            if table.verticalHeader().minimumWidth() != source:
+                table.verticalHeader().setFixedWidth(source)
+                table.updateGeometries()
+        for grid in self._grids:
+            grid.horizontalHeader().setVisible(self.height() >= px(_ROOMY_HEIGHT))
+            _set_section_size(grid.horizontalHeader(), cell)
+            _set_section_size(grid.verticalHeader(), px(ROW_HEIGHT))
+
+    def _show_selection(self) -> None:
+        if not self.isVisible():
+            return
+        positions, current_row = self._state.selected_positions, self._inputs.batch.current_row()
+        self._text.deselect_all()
+        if current_row is not None and self._form == _TEXT:
+            self._text.setCurrentIndex(self._text.rows.index(current_row, 0))
+        for grid in reversed(self._grids):  # they scroll together, and the inputs have the last say
+            grid.deselect_all()
+            grid.clearSelection()
+            index = grid.batch.index_of(positions)
+            if index.isValid():
+                grid.selectionModel().setCurrentIndex(
+                    index, QItemSelectionModel.SelectionFlag.ClearAndSelect
+                )
+                grid.scrollTo(index)
+
+
+def _set_section_size(header: QHeaderView, size: int) -> None:
+    if header.defaultSectionSize() != size:  # setting it visits every section
+        header.setDefaultSectionSize(size)
+
+
+def _shade(ink: str) -> str:
+    """Returns the see-through colour that the current row is shaded with."""
+    shade = theme.translucent(ink, 0.14)
+    return shade.name(shade.NameFormat.HexArgb)

@@ -1,0 +1,263 @@
+"""The current window and its neighbours, as lanes if they slide and else as a grid."""
+
+from typing import TYPE_CHECKING, NamedTuple
+
+from PySide6.QtCore import QEvent, QPointF, QRectF, QSize, Qt
+from PySide6.QtGui import (
+    QColor,
+    QHelpEvent,
+    QKeyEvent,
+    QMouseEvent,
+    QPainter,
+    QPaintEvent,
+    QWheelEvent,
+)
+from PySide6.QtWidgets import QToolTip, QWidget
+
+from llmexplorer.core.plan.rows import has_masks
+from llmexplorer.gui.pages.sampling.diagram.axis import Axis, lay_out
+from llmexplorer.gui.pages.sampling.diagram.chips import MARGIN
+from llmexplorer.gui.pages.sampling.diagram.grid import Grid, lay_out_grid
+from llmexplorer.gui.pages.sampling.diagram.grid_input import choose, spot_details, step_selection
+from llmexplorer.gui.pages.sampling.diagram.sliding_drawing import FOOTER, HEADER, LANE, Drawing
+from llmexplorer.gui.state.descriptions import (
+    position_details,
+    why_no_window,
+    window_place,
+    window_settings,
+)
+from llmexplorer.gui.state.state import State
+from llmexplorer.gui.text.marks.window_marks import INPUT_KEY, MASKED_TARGET_KEY, TARGET_KEY
+from llmexplorer.gui.widgets import theme
+from llmexplorer.gui.widgets.controls import named, plain_tooltip
+from llmexplorer.gui.widgets.painting.picture import Key, Picture
+from llmexplorer.gui.widgets.painting.repainter import Repainter
+from llmexplorer.gui.widgets.painting.sketch import Lettering, Mark, paint_marks, width_of
+from llmexplorer.gui.widgets.zoom import follow_zoom, px, zoom
+
+if TYPE_CHECKING:
+    from llmexplorer.gui.pages.sampling.diagram.grid_drawing import RowPictures
+
+_COLUMN = 37  # the narrowest, in the diagram's own units, which the zoom scales
+_FEWEST_LANES, _USUAL_LANES, _MOST_LANES = 3, 5, 12
+_LOWEST_LANE, _HIGHEST_LANE = 24, 80
+_LEAST_HEIGHT = HEADER + _FEWEST_LANES * _LOWEST_LANE + FOOTER
+_FILLED_WIDTH, _FILLED_HEIGHT = 1090, HEADER + 8 * LANE + FOOTER  # it grows until either is met
+
+
+class _Drag(NamedTuple):
+    """Where a drag began, and at which window."""
+
+    x: float
+    window_index: int
+
+
+class WindowDiagram(QWidget):
+    def __init__(self, state: State) -> None:
+        super().__init__()
+        named(self, "window_diagram", "Diagram of the windows")
+        self._state = state
+        self._drag: _Drag | None = None
+        self._dragged = False
+        self._rows: RowPictures | None = None
+        self._wheel_remainder = 0
+        self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
+        self.setAttribute(Qt.WidgetAttribute.WA_OpaquePaintEvent)  # spares the card beneath
+        follow_zoom(self, lambda: self.setMinimumHeight(px(_LEAST_HEIGHT)))
+        self._repainter = Repainter(self, self._marks_on_screen, lambda: self._scale)
+        self._shows_lanes = False
+        for signal in (state.window_changed, state.selection_changed):
+            signal.connect(self._follow)
+        for signal in (state.display_changed, state.view_changed):
+            signal.connect(self._repainter.update_all)
+
+    def _follow(self) -> None:
+        had_lanes, self._shows_lanes = self._shows_lanes, self._has_lanes
+        if had_lanes and self._shows_lanes:
+            self._repainter.update_changes()
+        else:
+            self._repainter.update_all()
+
+    @property
+    def _has_lanes(self) -> bool:
+        return bool(self._state.side.count) and not self._state.plan.spec.by_document
+
+    @property
+    def _fills_the_app(self) -> bool:
+        return self._state.view.filled == "tabs"
+
+    @property
+    def _scale(self) -> float:
+        if not self._fills_the_app:
+            return zoom()
+        return max(zoom(), min(self.width() / _FILLED_WIDTH, self.height() / _FILLED_HEIGHT))
+
+    @property
+    def _left(self) -> float:
+        widest = f"window {self._state.side.count:,}".ljust(11, "0")
+        return 2 * MARGIN + round(width_of(widest, Lettering(12, is_bold=True)))
+
+    @property
+    def _room_for_lanes(self) -> float:
+        return self.height() / self._scale - HEADER - FOOTER
+
+    def _lane_height(self, axis: Axis) -> int:
+        highest = _HIGHEST_LANE if self._fills_the_app else LANE
+        return max(_LOWEST_LANE, min(int(self._room_for_lanes / len(axis.lanes)), highest))
+
+    def axis(self) -> Axis | None:
+        if self._state.window_index is None or self._state.plan.spec.by_document:
+            return None
+        most = _MOST_LANES if self._fills_the_app else _USUAL_LANES
+        lanes = max(_FEWEST_LANES, min(most, int(self._room_for_lanes // LANE)))
+        width = max(100, self.width() / self._scale - self._left - MARGIN)
+        return lay_out(self._state.side, self._state.window_index, lanes, width, _COLUMN)
+
+    def grid(self) -> Grid | None:
+        """Returns the layout of windows that are cut by document. Sliding ones have an axis."""
+        side, current, left = self._state.side, self._state.window_index, self._left
+        if current is None or not side.spec.by_document:
+            return None
+        width = max(100, self.width() / self._scale - left - MARGIN)
+        room = QRectF(left, 0, width, self.height() / self._scale)
+        is_packed = side.spec.method == "pack"
+        return lay_out_grid(side.count, current, side.spec.max_length, is_packed, room)
+
+    def lane_centre(self, window_index: int) -> QPointF:
+        """Returns a point on that window's bars, in pixels."""
+        axis = self.axis()
+        assert axis is not None
+        x = self._left + axis.x_of(self._state.side.start(window_index) + 1)
+        y = HEADER + (axis.lanes.index(window_index) + 0.4) * self._lane_height(axis)
+        return QPointF(x, y) * self._scale
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        with QPainter(self) as painter:
+            painter.fillRect(self.rect(), QColor(theme.current().surface))
+            if self._has_lanes:
+                self._repainter.paint(painter, event.region())
+            else:
+                self.draw(painter, on_screen=True)
+
+    def _marks_on_screen(self) -> list[Mark]:
+        return self._marks(on_screen=True)
+
+    def _marks(self, on_screen: bool) -> list[Mark]:
+        axis = self.axis()
+        if axis is None:
+            return []
+        return Drawing(self._state, axis, self._left, self._lane_height(axis), on_screen).draw()
+
+    def picture(self) -> Picture:
+        if self.grid():
+            from llmexplorer.gui.pages.sampling.diagram.grid_drawing import grid_legend
+
+            return Picture(self, window_settings(self._state), grid_legend(self._state))
+        legend = [INPUT_KEY, TARGET_KEY]
+        if has_masks(self._state.corpus, self._state.plan.spec):
+            legend.append(MASKED_TARGET_KEY)
+        axis = self.axis()
+        if axis and any(len(column) > 1 for column in axis.columns):
+            legend.append(Key("tokens left out of the drawing", lambda colours: colours.border))
+        return Picture(self, window_settings(self._state), legend)
+
+    def picture_size(self) -> QSize:
+        if grid := self.grid():
+            return QSize(self.width(), round(grid.height * self._scale))
+        axis = self.axis()
+        if axis is None:
+            return self.size()
+        height = HEADER + len(axis.lanes) * self._lane_height(axis) + FOOTER
+        return QSize(self.width(), round(height * self._scale))
+
+    def draw(self, painter: QPainter, on_screen: bool = False) -> None:
+        if grid := self.grid():
+            self._draw_grid(painter, grid, on_screen)
+            return
+        if not self._has_lanes:
+            painter.setPen(QColor(theme.current().muted))
+            hint = why_no_window(self._state)
+            painter.setFont(theme.label_font(px(13)))
+            painter.drawText(self.rect(), Qt.AlignmentFlag.AlignCenter, hint)
+            return
+        painter.scale(self._scale, self._scale)
+        paint_marks(painter, self._marks(on_screen))
+
+    def _draw_grid(self, painter: QPainter, grid: Grid, on_screen: bool) -> None:
+        # Four modules, which sliding windows do without.
+        from llmexplorer.gui.pages.sampling.diagram.grid_drawing import GridDrawing, RowPictures
+
+        if self._rows is None:
+            self._rows = RowPictures()
+        painter.scale(self._scale, self._scale)
+        GridDrawing(painter, self._state, grid, self._rows if on_screen else None).draw()
+
+    def _at(self, point: QPointF) -> tuple[int | None, int | None]:
+        """Returns the window and the position under a point. At least one of them is None."""
+        axis, point = self.axis(), point / self._scale
+        if axis is None:
+            return None, None
+        lane = int((point.y() - HEADER + 3) // self._lane_height(axis))
+        if 0 <= lane < len(axis.lanes):
+            return axis.lanes[lane], None
+        column = axis.column_at(point.x() - self._left)
+        return None, column.start if column and len(column) == 1 else None
+
+    def mousePressEvent(self, event: QMouseEvent) -> None:
+        if grid := self.grid():
+            if spot := grid.spot_at(event.position() / self._scale):
+                choose(self._state, spot)
+        elif self._state.window_index is not None:
+            self._drag, self._dragged = _Drag(event.position().x(), self._state.window_index), False
+
+    def mouseMoveEvent(self, event: QMouseEvent) -> None:
+        if self._drag:
+            steps = int((event.position().x() - self._drag.x) / (_COLUMN * self._scale))
+            if steps or self._dragged:
+                self._dragged = True
+                self._state.go_to_window(self._drag.window_index + steps)
+
+    def mouseReleaseEvent(self, event: QMouseEvent) -> None:
+        window_index, position = (None, None) if self._dragged else self._at(event.position())
+        self._drag = None
+        if window_index is not None:
+            self._state.go_to_window(window_index)
+        elif position is not None:
+            self._state.select_position(position)
+
+    def wheelEvent(self, event: QWheelEvent) -> None:
+        self._wheel_remainder -= event.angleDelta().y() or event.angleDelta().x()
+        if steps := int(self._wheel_remainder / 120):
+            self._wheel_remainder -= steps * 120
+            self._state.step_window(steps)
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        keys, count = Qt.Key, self._state.side.count
+        steps = {keys.Key_Left: -1, keys.Key_Up: -1, keys.Key_Right: 1, keys.Key_Down: 1}
+        steps |= {keys.Key_Home: -count, keys.Key_End: count}
+        if grid := self.grid():
+            steps |= {keys.Key_PageUp: -len(grid.windows), keys.Key_PageDown: len(grid.windows)}
+        if grid and event.key() in (keys.Key_Left, keys.Key_Right):
+            step_selection(self._state, grid, steps[keys(event.key())])
+        elif event.key() in steps:
+            self._state.step_window(steps[keys(event.key())])
+        else:
+            super().keyPressEvent(event)
+
+    def event(self, event: QEvent) -> bool:
+        if not isinstance(event, QHelpEvent):
+            return super().event(event)
+        state, text = self._state, ""
+        window_index, position = self._at(QPointF(event.pos()))
+        if grid := self.grid():
+            spot = grid.spot_at(QPointF(event.pos()) / self._scale)
+            text = spot_details(state, grid, spot) if spot else ""
+        elif window_index is not None:
+            place = window_place(state.batches_of(state.side), window_index)
+            text = f"window {window_index:,}: {place}\nClick it, or drag sideways to slide."
+        elif position is not None:
+            text = position_details(state, position)
+        else:
+            text = "A grey column stands for that many tokens."
+        QToolTip.showText(event.globalPos(), plain_tooltip(text) if text else "", self)
+        return True

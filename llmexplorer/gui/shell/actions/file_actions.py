@@ -1,0 +1,136 @@
+"""Opening things, and the questions that opening can raise."""
+
+import os
+from collections.abc import Iterable
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+
+from PySide6.QtCore import QObject, Signal
+from PySide6.QtWidgets import QFileDialog, QWidget
+
+from llmexplorer.core.base.errors import ExplorerError
+from llmexplorer.core.base.problems import Kind, Problem
+from llmexplorer.core.base.resources import SAMPLE_NAME, resource
+from llmexplorer.core.base.units import format_size
+from llmexplorer.core.base.work import one_step
+from llmexplorer.core.cache import entries as cache
+from llmexplorer.core.corpus.corpus import Request
+from llmexplorer.core.opening import Opened, Wanted
+from llmexplorer.core.sources.options import STORED_READING, ReadingOptions
+from llmexplorer.core.sources.report import Report, Skip
+from llmexplorer.core.workspace import ENDING
+from llmexplorer.gui.state.folders import corpus_folder
+from llmexplorer.gui.state.opener import Opener
+from llmexplorer.gui.state.requests import Notice
+from llmexplorer.gui.state.running.jobs import Job
+from llmexplorer.gui.state.state import State
+
+_WARNINGS_SHOWN = 3
+_QUESTIONS = (Kind.FIELD_NEEDED, Kind.UNNAMED_TOKENS)  # asked at once: nothing has gone wrong
+
+
+class FileActions(QObject):
+    opened = Signal(object)  # the Request to offer among the recent ones
+    typed_text_restored = Signal(str)
+
+    def __init__(self, window: QWidget, state: State, opener: Opener) -> None:
+        super().__init__(window)
+        self._window, self._state, self._opener = window, state, opener
+        self._clearing, self._previewing = Job(self), Job(self)
+        opener.refused.connect(self._explain_refusal)
+        state.requests.show_reading.connect(self.show_how_it_was_read)
+
+    def open_paths(self, paths: Iterable[str | os.PathLike[str]]) -> None:
+        self.open(Wanted(tuple(map(Path, paths))))
+
+    def open_recent(self, request: Request) -> None:
+        self.open(Wanted(request.paths, STORED_READING.changed(request.reading)))
+
+    def open(self, wanted: Wanted) -> None:
+        self._opener.open(wanted, then=partial(self._announce, wanted))
+
+    def open_sample(self) -> None:
+        self._opener.show_text(resource(SAMPLE_NAME).read_text(encoding="utf-8"), SAMPLE_NAME)
+
+    def choose_files(self) -> None:
+        if paths := QFileDialog.getOpenFileNames(self._window, "Open", self._folder())[0]:
+            self.open_paths(paths)
+
+    def choose_workspace(self) -> None:
+        title, kinds = "Open a workspace", f"Workspaces (*{ENDING})"
+        if path := QFileDialog.getOpenFileName(self._window, title, self._folder(), kinds)[0]:
+            self.open_paths([path])
+
+    def choose_folder(self) -> None:
+        folder = QFileDialog.getExistingDirectory(self._window, "Open a folder", self._folder())
+        if folder:
+            self.open_paths([folder])
+
+    def _folder(self) -> str:
+        return corpus_folder(self._state)
+
+    def _announce(self, wanted: Wanted, opened: Opened) -> None:
+        corpus = opened.corpus
+        if corpus.is_typed:
+            self.typed_text_restored.emit(corpus.source_text)
+        self.opened.emit(Request(wanted.paths, None, wanted.override(ReadingOptions())))
+        if corpus.facts.warnings:
+            self._show_first_warnings(Wanted.again(corpus), corpus.facts.warnings)
+
+    def _show_first_warnings(self, wanted: Wanted, warnings: list[Problem]) -> None:
+        lines = [warning.message for warning in warnings[:_WARNINGS_SHOWN]]
+        if len(warnings) > _WARNINGS_SHOWN:
+            lines.append(f"And {len(warnings) - _WARNINGS_SHOWN} more.")
+        mendable = next((each for each in warnings[:_WARNINGS_SHOWN] if each.fix), warnings[0])
+        report = self._state.corpus.facts.report
+        # That a dataset's card is left out is worth a word, and needs no answer.
+        is_routine = all(each.facts.get("reason") == Skip.SIDE_FILE for each in warnings)
+        self._tell(
+            Notice("\n".join(lines), "note" if is_routine else "warning"), wanted, mendable, report
+        )
+
+    def _explain_refusal(self, wanted: Wanted, problem: Problem) -> None:
+        if problem.kind in _QUESTIONS:
+            self._show_reading(wanted, Report(), problem)
+        else:
+            self._tell(Notice(problem.message), wanted, problem, Report())
+
+    def _tell(self, notice: Notice, wanted: Wanted, problem: Problem, report: Report) -> None:
+        """Shows the notice with the problem's fix, and with the way to the dialog."""
+        fix, show = problem.fix, partial(self._show_reading, wanted, report, problem)
+        if wanted.paths and fix and fix.asks:
+            notice = replace(notice, action_label=f"{fix.label}…", action=show)
+        elif wanted.paths and all(map(os.path.exists, wanted.paths)):
+            notice = replace(notice, details_label="How it was read…", details=show)
+            if fix:
+                mend = partial(self.open, wanted.with_changes(fix.changes))
+                notice = replace(notice, action_label=fix.label, action=mend)
+        self._state.requests.notice.emit(notice)
+
+    def show_how_it_was_read(self) -> None:
+        corpus = self._state.corpus
+        if corpus.request:
+            self._show_reading(Wanted.again(corpus), corpus.facts.report)
+
+    def _show_reading(self, wanted: Wanted, report: Report, problem: Problem | None = None) -> None:
+        from llmexplorer.gui.shell.reading.dialog import ReadingDialog
+
+        for earlier in self._window.findChildren(ReadingDialog):
+            earlier.reject()
+        try:
+            dialog = ReadingDialog(self._window, self._previewing, wanted, report)
+        except ExplorerError as error:
+            self._state.requests.notice.emit(Notice(error.problem.message))
+            return
+        dialog.chosen.connect(lambda changes: self.open(wanted.with_changes(changes)))
+        dialog.open()
+        if problem:
+            dialog.ask(problem)
+
+    def clear_cache(self) -> None:
+        def tell(freed: int) -> None:
+            text = f"Freed {format_size(freed)}. What is open stays in the cache."
+            self._state.requests.notice.emit(Notice(text, "note"))
+
+        self._clearing.start(one_step("Clearing", cache.clear), tell)

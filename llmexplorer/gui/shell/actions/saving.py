@@ -1,0 +1,87 @@
+"""Save what the user made in the app: a workspace, typed text, a picture."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+from PySide6.QtCore import QObject, Signal
+from PySide6.QtWidgets import QFileDialog, QMessageBox, QWidget
+
+from llmexplorer.core import workspace
+from llmexplorer.core.base.disk.safe_writing import write_whole
+from llmexplorer.core.base.errors import ExplorerError
+from llmexplorer.core.base.resources import is_shipped
+from llmexplorer.core.corpus.corpus import TYPED_NAME
+from llmexplorer.gui.state.requests import Notice
+from llmexplorer.gui.state.state import State
+from llmexplorer.gui.text.editor import Editor
+
+
+class Saving(QObject):
+    workspace_saved = Signal(object)  # its path
+
+    def __init__(self, window: QWidget, state: State, editor: Editor) -> None:
+        super().__init__(window)
+        self._window, self._state, self._editor = window, state, editor
+
+    def save_workspace(self) -> None:
+        state = self._state
+        saved = workspace.Workspace.of(
+            state.corpus, state.spec, state.position, state.view, state.recipe
+        )
+        name, kinds = state.corpus.name.split(".")[0], {"Workspace": workspace.ENDING}
+        path = self._save("Save the workspace", name, kinds, lambda to: workspace.encode(saved, to))
+        if path:
+            self.workspace_saved.emit(path)
+            if saved.text_name == TYPED_NAME and saved.text == self._editor.text():
+                self._editor.document().setModified(False)
+
+    def save_typed_text(self) -> bool:
+        data = self._editor.text().encode("utf-8", "replace")
+        if not data:
+            self._state.requests.notice.emit(Notice("There is no typed text to save.", "note"))
+        elif self._save("Save the typed text", "typed", {"Text": ".txt"}, lambda _: data):
+            self._editor.document().setModified(False)
+            return True
+        return False
+
+    def may_discard_typed_text(self) -> bool:
+        if not self._editor.document().isModified() or not self._editor.text().strip():
+            return True
+        choices = QMessageBox.StandardButton
+        offered = choices.Save | choices.Discard | choices.Cancel
+        question = "Save the text that you typed?"
+        answer = QMessageBox.question(self._window, "Typed text", question, offered, choices.Save)
+        return answer == choices.Discard or (answer == choices.Save and self.save_typed_text())
+
+    def save_picture(self, name: str, content: Callable[[Path], bytes]) -> bool:
+        kinds = {"SVG drawing": ".svg", "PNG image": ".png"}
+        return self._save("Save a picture", name, kinds, content) is not None
+
+    def _save(
+        self, title: str, name: str, endings: dict[str, str], content: Callable[[Path], bytes]
+    ) -> Path | None:
+        from llmexplorer.core.corpus.corpus import refuse_sources
+
+        filters = {f"{kind} (*{ending})": ending for kind, ending in endings.items()}
+        request, usual = self._state.corpus.request, next(iter(endings.values()))
+        suggested = (
+            request.paths[0].parent if request and not is_shipped(request.paths[0]) else Path()
+        ) / f"{name}{usual}"
+        chosen, kind = QFileDialog.getSaveFileName(
+            self._window, title, str(suggested), ";;".join(filters)
+        )
+        if not chosen:
+            return None
+        try:
+            path = Path(chosen)
+            if path.suffix.lower() not in endings.values():
+                path = Path(chosen + filters.get(kind, usual))
+                if path.exists():  # the dialog asked about the name without its ending
+                    raise ExplorerError(f"{path} already exists. To replace it, choose it by name.")
+            refuse_sources(self._state.corpus, path, test_sets=self._state.recipe.decontaminate)
+            write_whole(path, content(path))
+        except ExplorerError as error:
+            self._state.report(error)
+            return None
+        self._state.requests.notice.emit(Notice(f"Saved {path}", "note"))
+        return path

@@ -1,0 +1,184 @@
+"""Jump to a token, a line, a window, a batch or a share of the corpus."""
+
+from PySide6.QtWidgets import QComboBox, QLineEdit, QSpinBox, QWidget
+
+from llmexplorer.core.base.errors import SettingError
+from llmexplorer.core.base.visible import visible
+from llmexplorer.core.corpus.places import place_of, token_at_line
+from llmexplorer.core.plan.origins import windows_of_batch
+from llmexplorer.core.sampling.windows import Windows
+from llmexplorer.gui.shell.dialogs.batch_origins import MOST_LISTED_TOKENS, BatchOrigins
+from llmexplorer.gui.shell.dialogs.form_dialog import FormDialog
+from llmexplorer.gui.state.descriptions import order_pending
+from llmexplorer.gui.state.requests import Notice
+from llmexplorer.gui.state.state import State
+from llmexplorer.gui.widgets.controls import column, label, named, row
+from llmexplorer.gui.widgets.segments import Segments
+from llmexplorer.gui.widgets.tables import Table
+from llmexplorer.gui.widgets.zoom import px
+
+_KINDS = ("Token", "Line", "Window", "Batch", "Document", "Percent")
+_SIDES = {"training": "Training", "validation": "Validation"}
+_EPOCH_HELP = "Epoch 0 is the order shown here. Later ones are those that load_batches gives."
+_MOST_LISTED_ROWS = 1024
+
+
+def _digits(text: str) -> str:
+    return text.replace(",", "").replace(" ", "")
+
+
+class GoToDialog(FormDialog):
+    def __init__(self, parent: QWidget, state: State) -> None:
+        super().__init__(parent, "Go to", "Go")
+        self._state = state
+        self._kind = named(QComboBox(), "go_to_kind", "What to go to")
+        self._kind.addItems(_KINDS)
+        self._kind.currentIndexChanged.connect(self._explain)
+        self._value = named(QLineEdit(), "go_to_value", "Its number")
+        self._hint = label(role="muted", wrap=True)
+        self._sides = Segments("go_to_side", "Side", _SIDES)
+        self._sides.show_value("training" if state.side is state.plan.training else "validation")
+        self._sides.chosen.connect(self._explain)
+        self._epoch = named(QSpinBox(), "go_to_epoch", "Epoch", _EPOCH_HELP)
+        self._epoch.setRange(0, 999_999)
+        self._epoch.setPrefix("Epoch ")
+        self._epoch.valueChanged.connect(self._explain)
+        self._value.textChanged.connect(self._explain)
+        self._origins = BatchOrigins()
+        self._rows = Table(self._origins, "go_to_rows", "The batch's rows")
+        self._rows.set_widths([48, 84, 160, 120, 0])
+        self._rows.cut_at_the_start(2)
+        self._rows.setMinimumSize(px(860), px(300))
+        self._rows.empty_hint = self._why_no_rows
+        self._rows.clicked.connect(self._try)
+        numbers = row(self._kind, self._value, self._epoch)
+        body = column(numbers, self._sides, self._hint, self._rows)
+        self.set_body(body)
+        state.sampling_changed.connect(self._explain)
+        self._value.setFocus()
+        self._explain()
+
+    @property
+    def _side(self) -> Windows:
+        plan = self._state.plan
+        if plan.validation and self._sides.value == "validation":
+            return plan.validation
+        return plan.training
+
+    @property
+    def _has_sides(self) -> bool:
+        """Returns whether the number could mean either side, since each counts from 0."""
+        is_numbered_by_side = self._kind.currentText() in ("Window", "Batch")
+        return is_numbered_by_side and self._state.plan.validation is not None
+
+    def _span(self) -> range:
+        state = self._state
+        top = min(state.visible.start, len(state.corpus) - 1)
+        if top < 0:
+            return range(0)
+        match self._kind.currentText():
+            case "Token":
+                return range(len(state.corpus))
+            case "Line":
+                last = token_at_line(state.corpus, 2**62, top)
+                return range(1, place_of(state.corpus, last).line + 1)
+            case "Window":
+                return range(self._side.count)
+            case "Batch":
+                return range(self._side.batch_count)
+            case "Document":
+                return range(state.corpus.document_count)
+        return range(101)
+
+    def _explain(self) -> None:
+        state, span = self._state, self._span()
+        text = f"From {span[0]:,} to {span[-1]:,}" if span else "There is none"
+        if span and self._kind.currentText() == "Line":
+            text += f", in {visible(place_of(state.corpus, state.visible.start).source, ' ')}"
+        if self._has_sides:
+            text += f" on the {self._sides.value} side"
+        self._sides.setVisible(self._has_sides)
+        text += "." if state.corpus.complete else " so far."
+        self._hint.setText(text + self._list_rows())
+        self.banner.show_notice(None)
+        is_batch = self._kind.currentText() == "Batch"
+        if is_batch == self._rows.isHidden() or not self.isVisible():
+            self._epoch.setVisible(is_batch)
+            self._rows.setVisible(is_batch)
+            self._fit()
+
+    def _fit(self) -> None:
+        """Takes the size that the contents need, in the middle of the app."""
+        parent, layout = self.parentWidget(), self.layout()
+        if parent and layout and self.isVisible():
+            layout.activate()
+            self.resize(self.sizeHint())
+            centre = parent.window().geometry().center()
+            self.move(self.pos() + centre - self.geometry().center())
+
+    def _list_rows(self) -> str:
+        """Lists the batch that has been typed, if there is one, and returns a word on the list."""
+        state, side, digits = self._state, self._side, _digits(self._value.text())
+        batches = state.batches_of(side) if self._kind.currentText() == "Batch" else None
+        is_number = digits.isdecimal() and len(digits) < 30
+        if not (batches and is_number and int(digits) < side.batch_count):
+            self._origins.clear()
+            return ""
+        windows = windows_of_batch(batches, int(digits), self._epoch.value())
+        most = max(1, min(_MOST_LISTED_ROWS, MOST_LISTED_TOKENS // side.spec.max_length))
+        self._origins.show_windows(state.corpus, state.plan, side, windows[:most])
+        cut = f" The first {most:,} rows are listed." if len(windows) > most else ""
+        return f"{cut} Click a line to go to its text."
+
+    def _why_no_rows(self) -> str:
+        if self._state.batches_of(self._side) is None:
+            return order_pending(self._state)
+        return "Type a batch's number to see where its rows come from."
+
+    def _go_to_batch(self, batch: int) -> None:
+        """Goes to the chosen line's document, or else to the first row."""
+        state, chosen, epoch = self._state, self._rows.currentIndex(), self._epoch.value()
+        batches = state.batches_of(self._side)
+        if batches is None:
+            raise SettingError(order_pending(state))
+        if chosen.isValid():
+            window = self._origins.window_at(chosen.row())
+            state.go_to_window(window, self._side)
+            state.select_position(self._origins.position_at(chosen.row()), window)
+        else:
+            window = windows_of_batch(batches, batch, epoch)[0]
+            state.go_to_window(window, self._side)
+        if epoch:
+            text = f"Window {window:,} is in batch {batch:,} of epoch {epoch:,}."
+            state.requests.notice.emit(Notice(f"{text} The app numbers epoch 0's batches.", "note"))
+
+    def submit(self) -> None:
+        text = self._value.text().strip()
+        state, span = self._state, self._span()
+        kind = "Percent" if text.endswith("%") else self._kind.currentText()
+        if not text:
+            raise SettingError("Type a number.")
+        try:
+            if kind == "Percent":
+                number: float = float(text.rstrip("%").replace(",", "."))
+                span = range(101 if len(state.corpus) else 0)
+            else:
+                number = int(_digits(text))
+        except ValueError:
+            raise SettingError(f"{text!r} is not a {kind.lower()} number.") from None
+        if not span or not span[0] <= number <= span[-1]:
+            side = f"{self._sides.value} " if self._has_sides and kind != "Percent" else ""
+            raise SettingError(f"There is no {side}{kind.lower()} {text}.")
+        match kind:
+            case "Token":
+                state.select_token(int(number))
+            case "Line":
+                state.select_token(token_at_line(state.corpus, int(number), state.visible.start))
+            case "Window":
+                state.go_to_window(int(number), self._side)
+            case "Batch":
+                self._go_to_batch(int(number))
+            case "Document":
+                state.select_token(state.corpus.document(int(number)).start)
+            case _:
+                state.select_token(int((len(state.corpus) - 1) * number / 100))

@@ -12,12 +12,14 @@ def matches(folder, setting, value):
     """Each document that one step drops, with what it matched."""
     from llmexplorer import open_corpus
     from llmexplorer.core.base.work import finish
-    from llmexplorer.core.cache.results import Findings
-    from llmexplorer.core.recipe.filtering import NO_MATCH, sift
+    from llmexplorer.core.cache.results import ResultCache
+    from llmexplorer.core.recipe.filtering import NO_MATCH, filter_documents
     from llmexplorer.core.recipe.settings import Recipe
 
-    sifted = finish(sift(Findings(open_corpus(folder)), Recipe(**{setting: value})))
-    return [pair for pair in enumerate(sifted.matched.tolist()) if pair[1] != NO_MATCH]
+    filtered = finish(
+        filter_documents(ResultCache(open_corpus(folder)), Recipe(**{setting: value}))
+    )
+    return [pair for pair in enumerate(filtered.matched.tolist()) if pair[1] != NO_MATCH]
 
 
 def window(folder, quiz):
@@ -40,7 +42,7 @@ def window(folder, quiz):
         session.application.processEvents()
         session.application.processEvents()  # a new layout repaints one round later
         seconds = time.monotonic() - start
-        if state.recipe_runner.problem or not state.outcome.sifted.removals[0].documents:
+        if state.recipe_runner.problem or not state.outcome.filtered.removals[0].documents:
             sys.exit(f"The rule {rule} dropped nothing")
         session.longest_stall(lambda: None)
         return seconds

@@ -82,7 +82,7 @@ def main(scratch):
     state.change_recipe(drop_if=("tokens < 12",), dedupe="near", split_by="hash")
     window.bench.show_tab("Documents")
     settle(window)
-    near_copy = int(state.outcome.sifted.matched.argmax())
+    near_copy = int(state.outcome.filtered.matched.argmax())
     state.select(state.corpus.document(near_copy))
     settle(window)
     window.findChild(QWidget, "fate_view_pair").click()

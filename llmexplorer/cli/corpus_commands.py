@@ -68,9 +68,9 @@ def info(arguments: Namespace) -> None:
         show_table([*rows, ("batch shape", batch_shape(spec))])
         show(settings_line(spec))
         show(overlap_line(plan.training))
-        if outcome and outcome.sifted.removals:
+        if outcome and outcome.filtered.removals:
             show()
-            steps = [(each.documents, each.tokens, each.step) for each in outcome.sifted.removals]
+            steps = [(each.documents, each.tokens, each.step) for each in outcome.filtered.removals]
             show_table([("documents", "tokens", "removed by"), *steps])
 
 

@@ -19,7 +19,7 @@ def documents(arguments: Namespace) -> None:
     corpus, count = opened.corpus, opened.corpus.document_count
     outcome = run(plan_with(corpus, opened.recipe, opened.spec)).outcome
     if outcome:
-        warn(warning.for_commands() for warning in outcome.sifted.warnings)
+        warn(warning.for_commands() for warning in outcome.filtered.warnings)
     usual = count if arguments.json else _LISTED_IN_TEXT
     limit = usual if arguments.limit is None else arguments.limit
     blocks = document_rows(corpus, outcome, limit)

@@ -8,6 +8,8 @@ from typing import Any, TypeVar
 
 from llmexplorer.core import workspace
 from llmexplorer.core.base.errors import SettingError, explained
+from llmexplorer.core.base.parallel.processes import in_process
+from llmexplorer.core.base.parallel.runners import here
 from llmexplorer.core.base.work import Progress, Work, relabel
 from llmexplorer.core.building.builder import corpus_of_text
 from llmexplorer.core.cluster.address import checked_address
@@ -248,4 +250,4 @@ def _load_files(
         return load_token_files(files, request, interactive)
     tokenizer = chosen or wanted.usual_tokenizer
     request = Request(wanted.paths, tokenizer, reading, jobs, held_out, cluster)
-    return load_texts(request, interactive)
+    return load_texts(request, in_process if interactive else here, interactive)

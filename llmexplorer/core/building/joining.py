@@ -13,7 +13,7 @@ from llmexplorer.core.base.disk.checksums import joined_crc
 from llmexplorer.core.base.disk.leases import Lease
 from llmexplorer.core.base.work import Progress, Work
 from llmexplorer.core.building.parts import Part
-from llmexplorer.core.building.scheduler import Stage, Workshop
+from llmexplorer.core.building.scheduler import PartSoFar, Scheduler
 from llmexplorer.core.corpus.corpus import Facts
 from llmexplorer.core.corpus.fields import FieldWriter, column_at
 from llmexplorer.core.corpus.tables import ANSWER, MARK, TEXT, TURN, Sizes, TableWriter, map_table
@@ -44,18 +44,18 @@ def join_parts(
     Without `with_tokens`, the caller must copy the tokens from the facts' `part_folders`.
     """
     joiner = _Joiner(TableWriter(lease), with_tokens)
-    with Workshop(parts, tokenizer, executor, jobs) as workshop:
+    with Scheduler(parts, tokenizer, executor, jobs) as scheduler:
         for index, part in enumerate(parts):
-            stage = None
-            while not (stage and stage.is_finished):
-                stage = workshop.stage_of(index)
-                progress = Progress("Tokenizing", workshop.bytes_read, workshop.bytes_to_read)
-                if stage:
-                    for _ in joiner.catch_up(stage, part.files[0].name):
+            made = None
+            while not (made and made.is_finished):
+                made = scheduler.part_so_far(index)
+                progress = Progress("Tokenizing", scheduler.bytes_read, scheduler.bytes_to_read)
+                if made:
+                    for _ in joiner.catch_up(made, part.files[0].name):
                         yield progress
-                    progress = replace(progress, partial=joiner.so_far(stage))
-                    if stage.is_finished:
-                        joiner.finish_part(stage, part.is_held_out)
+                    progress = replace(progress, partial=joiner.so_far(made))
+                    if made.is_finished:
+                        joiner.finish_part(made, part.is_held_out)
                 yield progress
     return joiner.result()
 
@@ -74,7 +74,7 @@ class _Joiner:
         self._names_before = self._writer.size_of("names")
         self._texts_before = self._writer.size_of("texts") // TEXT.itemsize
 
-    def catch_up(self, stage: Stage, source: str) -> Generator[None, None, None]:
+    def catch_up(self, made: PartSoFar, source: str) -> Generator[None, None, None]:
         """Copies what the current part has gained, moved behind the parts before it."""
         tokens, text_bytes, newlines = self._facts.totals
         names = self._names_before
@@ -90,9 +90,9 @@ class _Joiner:
         }
         if not self._with_tokens:
             del shifts["tokens"]
-        raw = partial(map_table, stage.lease, stage.sizes)
+        raw = partial(map_table, made.lease, made.sizes)
         for name, (row, shift) in shifts.items():
-            fresh = range(self._copied.get(name, 0), stage.sizes.get(name, 0))
+            fresh = range(self._copied.get(name, 0), made.sizes.get(name, 0))
             for block in pieces_of(fresh, _COPY_BYTES // row.itemsize * row.itemsize):
                 data: Any = raw(name)[block.start : block.stop]
                 if shift:
@@ -102,7 +102,7 @@ class _Joiner:
                 if block.stop < fresh.stop:
                     yield
             self._copied[name] = fresh.stop
-        for position, name in enumerate(stage.facts.field_names):
+        for position, name in enumerate(made.facts.field_names):
             column, key = column_at(raw, position), f"field {name}"
             for rows in pieces_of(range(self._copied.get(key, 0), len(column.cells)), 1 << 16):
                 cells = column.cells[rows.start : rows.stop].copy()
@@ -113,20 +113,20 @@ class _Joiner:
                 self._writer.flush()
             self._copied[key] = len(column.cells)
 
-    def so_far(self, stage: Stage) -> tuple[Sizes, Facts]:
-        text_bytes = self._facts.text_bytes + stage.facts.text_bytes
+    def so_far(self, made: PartSoFar) -> tuple[Sizes, Facts]:
+        text_bytes = self._facts.text_bytes + made.facts.text_bytes
         return self._writer.flush(), Facts(text_bytes, field_names=list(self._fields.names))
 
-    def finish_part(self, stage: Stage, is_held_out: bool) -> None:
-        before, part = self._facts, stage.facts
+    def finish_part(self, made: PartSoFar, is_held_out: bool) -> None:
+        before, part = self._facts, made.facts
         self._sources += part.sources
-        before.part_folders.append(str(stage.lease.folder))
+        before.part_folders.append(str(made.lease.folder))
         # A split that is held out is not mixed with the others, so it needs no warning.
         before.report.merge(replace(part.report, splits=[]) if is_held_out else part.report)
         if is_held_out and before.held_out_token is None:
             before = replace(before, held_out_token=before.totals[0])
         # From the part's own checksum, so that damage to a cached part shows in the corpus.
-        crc = joined_crc(before.tokens_crc, part.tokens_crc, stage.sizes.get("tokens", 0))
+        crc = joined_crc(before.tokens_crc, part.tokens_crc, made.sizes.get("tokens", 0))
         self._facts = replace(
             before,
             text_bytes=before.text_bytes + part.text_bytes,

@@ -8,7 +8,7 @@ from pathlib import Path
 from llmexplorer.core.base.disk.folders import cache_folder
 from llmexplorer.core.base.disk.leases import Lease
 from llmexplorer.core.base.errors import ExplorerError, explained
-from llmexplorer.core.base.parallel.processes import in_process
+from llmexplorer.core.base.parallel.runners import Runner, here
 from llmexplorer.core.base.problems import Kind, Problem
 from llmexplorer.core.base.units import counted
 from llmexplorer.core.base.work import Progress, Work, relabel
@@ -27,25 +27,29 @@ from llmexplorer.core.tokenizers.registry import get_tokenizer, load_tokenizer
 _SMALL_BYTES = 300_000  # tokenized sooner than a process starts
 
 
-def load_texts(request: Request, interactive: bool = False) -> Work[Corpus]:
-    """With `interactive`, heavy work goes to a child, and reports carry the corpus so far."""
+def load_texts(request: Request, run: Runner = here, with_snapshots: bool = False) -> Work[Corpus]:
+    """Reads and tokenizes the files of `request`, unless the cache has them.
+
+    `run` runs the tokenizing, if there is much of it. With `with_snapshots`, each report carries
+    the corpus so far.
+    """
     tokenizer = yield from load_tokenizer(request.tokenizer or "gpt2")
     listing = list_sources(request.paths, request.reading, request.validation_paths)
     key = cache.key_of(listing.stamp, request.reading, tokenizer)
-    cached = CachedCorpus(request, listing, key, tokenizer, interactive)
+    cached = CachedCorpus(request, listing, key, tokenizer, with_snapshots)
     if corpus := cached.find():  # before the parts are formed, which takes a step for each file
         return corpus
     parts = parts_of(listing)
     if listing.held_out_count:
         parts[0] = as_read_before(parts[0], tokenizer)
     if is_lone(parts) and parts[0].key(tokenizer) != key:
-        cached = CachedCorpus(request, listing, parts[0].key(tokenizer), tokenizer, interactive)
+        cached = CachedCorpus(request, listing, parts[0].key(tokenizer), tokenizer, with_snapshots)
         if corpus := cached.find():
             return corpus
     fill = filler_of(parts, tokenizer, request)
-    if interactive and listing.size > _SMALL_BYTES:
-        fill = partial(in_process, fill)
-        if tokenizer.can_be_cut and not _is_slow_to_start(listing.files[0].name):
+    if listing.size > _SMALL_BYTES:
+        fill = partial(run, fill)
+        if with_snapshots and tokenizer.can_be_cut and not _is_slow_to_start(listing.files[0].name):
             start = replace(first_screen(listing, tokenizer), request=request)
             yield Progress("Tokenizing", 0, listing.size, start)
     return (yield from cached.fill(fill))

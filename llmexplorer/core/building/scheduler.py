@@ -30,7 +30,7 @@ def usual_jobs() -> int:
 
 
 @dataclass(frozen=True)
-class Stage:
+class PartSoFar:
     """A part as far as it has come."""
 
     lease: Lease
@@ -61,7 +61,7 @@ def make_part(part: Part, tokenizer: Tokenizer, lease: Lease, bytes_in_all: int,
     cache.commit(lease, sizes, facts)
 
 
-class Workshop:
+class Scheduler:
     def __init__(
         self, parts: list[Part], tokenizer: Tokenizer, executor: Executor, jobs: int
     ) -> None:
@@ -94,7 +94,7 @@ class Workshop:
         under_way = (_progress_in(lease.folder) for lease, _ in self._running.values())
         return self._bytes_finished + sum(each["read"] for each in under_way if each)
 
-    def stage_of(self, index: int) -> Stage | None:
+    def part_so_far(self, index: int) -> PartSoFar | None:
         """Returns a part if it is finished, else waits a moment and returns as much as there is.
 
         Errors are raised only here, so the first in the corpus's order is the one reported.
@@ -111,11 +111,11 @@ class Workshop:
             so_far = _progress_in(lease.folder)
             if so_far is None:
                 return None
-            return Stage(lease, so_far["sizes"], Facts.from_plain(so_far["facts"]), False)
+            return PartSoFar(lease, so_far["sizes"], Facts.from_plain(so_far["facts"]), False)
         if index not in self._waiting:
             if found := cache.find_among(self._entries.pop(self._keys[index], [])):
                 self._entries[self._keys[index]] = [found.lease.folder]
-                return Stage(*found, is_finished=True)
+                return PartSoFar(*found, is_finished=True)
             self._waiting = {index: None} | self._waiting  # damaged, or evicted since
             self.bytes_to_read += self._parts[index].size
         return None

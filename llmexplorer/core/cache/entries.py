@@ -33,7 +33,7 @@ _DEFAULT_CAP = "20GB"
 _LAYOUT = 7  # raise it whenever the same sources would give other tables: old entries then age out
 
 
-class Entry(NamedTuple):
+class CacheEntry(NamedTuple):
     lease: Lease
     sizes: Sizes
     facts: Facts
@@ -80,11 +80,11 @@ def entries_by_key() -> dict[str, list[Path]]:
     return found
 
 
-def find(key: str) -> Entry | None:
+def find(key: str) -> CacheEntry | None:
     return find_among([entry for entry in _entries() if entry.name.startswith(key)])
 
 
-def find_among(entries: list[Path]) -> Entry | None:
+def find_among(entries: list[Path]) -> CacheEntry | None:
     """Returns the first sound one. A damaged one is discarded."""
     for entry in entries:
         if not os.path.exists(entry / _MANIFEST):
@@ -98,7 +98,7 @@ def find_among(entries: list[Path]) -> Entry | None:
                 with suppress(OSError):
                     os.utime(entry)  # the time of last use
                 facts = Facts.from_plain(plain | {"sources": StoredSources(sources)})
-                return Entry(lease, sizes, facts)
+                return CacheEntry(lease, sizes, facts)
             lease.release()
         except (OSError, ValueError, KeyError, TypeError):
             pass

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from llmexplorer.core.base.parallel.processes import in_process
+from llmexplorer.core.base.parallel.runners import Runner, here
 from llmexplorer.core.base.work import Work
 from llmexplorer.core.corpus.corpus import Corpus
 
@@ -20,17 +20,17 @@ _MOST_BYTES_IN_MEMORY = 200_000_000
 _FEW_TOKENS = 50_000  # gone through sooner than a process starts
 
 
-class Findings:
-    """With `interactive`, long work goes to a child, which slows no painting and can be ended."""
+class ResultCache:
+    """Keeps the results of functions of `corpus`. `run` runs those that take long."""
 
-    def __init__(self, corpus: Corpus, interactive: bool = False) -> None:
+    def __init__(self, corpus: Corpus, run: Runner = here) -> None:
         self.corpus = corpus
-        self.interactive = interactive
+        self._run = run
         self._known: dict[str, Array] = {}
 
     def __reduce__(self) -> tuple[Any, ...]:
         """Another process finds again what it needs."""
-        return Findings, (self.corpus,)
+        return ResultCache, (self.corpus,)
 
     def remember(self, function: Callable[..., Array], *arguments: object) -> Array:
         """Like `find`, for what takes milliseconds: it is kept in memory alone."""
@@ -53,10 +53,8 @@ class Findings:
         if found is None:
             found = self._stored(key)
         if found is None:
-            if self.interactive and (may_run_away or len(self.corpus) > _FEW_TOKENS):
-                found = yield from in_process(function, self.corpus, *arguments)
-            else:
-                found = yield from function(self.corpus, *arguments)
+            run = self._run if may_run_away or len(self.corpus) > _FEW_TOKENS else here
+            found = yield from run(function, self.corpus, *arguments)
             self._store(key, found)
         return self._keep(key, found)
 

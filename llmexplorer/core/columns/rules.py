@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from llmexplorer.core.base.arrays import Flags, Indices
 from llmexplorer.core.base.errors import SettingError
 from llmexplorer.core.base.work import Progress, Work
-from llmexplorer.core.cache.results import Findings
+from llmexplorer.core.cache.results import ResultCache
 from llmexplorer.core.cache.spreading import for_each_document
 from llmexplorer.core.columns.rule_syntax import Rule, parse_rule
 from llmexplorer.core.corpus.corpus import Corpus
@@ -38,9 +38,9 @@ def names_of(corpus: Corpus) -> list[str]:
     return [*BUILT_IN, *(f"record.{name}" if name in BUILT_IN else name for name in fields)]
 
 
-def holds(findings: Findings, text: str) -> Work[Flags]:
+def holds(cache: ResultCache, text: str) -> Work[Flags]:
     """Tells for each document whether the rule holds."""
-    corpus, rule = findings.corpus, parse_rule(text)
+    corpus, rule = cache.corpus, parse_rule(text)
     is_pattern = rule.operator == "~"
     if is_pattern:
         try:
@@ -48,25 +48,25 @@ def holds(findings: Findings, text: str) -> Work[Flags]:
         except SettingError as error:
             raise SettingError(f"The rule {text!r}: {error}") from None
     if rule.name in ("tokens", "bytes_per_token"):
-        return (yield from _compare_numbers(findings, rule, _required_number(rule)))
+        return (yield from _compare_numbers(cache, rule, _required_number(rule)))
     if rule.name == "text":
-        return (yield from findings.find(_on_texts, rule, may_run_away=is_pattern))
+        return (yield from cache.find(_on_texts, rule, may_run_away=is_pattern))
     if rule.name == "file" and is_pattern:
-        return (yield from findings.find(_pattern_in_files, rule, may_run_away=True))
+        return (yield from cache.find(_pattern_in_files, rule, may_run_away=True))
     if rule.name == "file":
-        return findings.remember(_on_files, rule)
+        return cache.remember(_on_files, rule)
     field = field_named(corpus, rule.name)
     if is_pattern:
-        return (yield from findings.find(_pattern_in_field, rule, may_run_away=True))
+        return (yield from cache.find(_pattern_in_field, rule, may_run_away=True))
     number = _as_number(rule.value)
-    if number is not None and abs(number) < 2**53 and findings.remember(_has_only_numbers, field):
-        return (yield from _compare_numbers(findings, rule, number))
-    of_texts = findings.remember(_compare_field, field, rule)
-    return _for_documents(findings, of_texts, False)
+    if number is not None and abs(number) < 2**53 and cache.remember(_has_only_numbers, field):
+        return (yield from _compare_numbers(cache, rule, number))
+    of_texts = cache.remember(_compare_field, field, rule)
+    return _for_documents(cache, of_texts, False)
 
 
-def _compare_numbers(findings: Findings, rule: Rule, number: float) -> Work[Flags]:
-    numbers = yield from numbers_of(findings, rule.name)
+def _compare_numbers(cache: ResultCache, rule: Rule, number: float) -> Work[Flags]:
+    numbers = yield from numbers_of(cache, rule.name)
     result: Flags = _COMPARISONS[rule.operator](numbers, number)
     return result & ~np.isnan(numbers) if rule.operator == "!=" else result
 
@@ -90,17 +90,17 @@ def field_named(corpus: Corpus, name: str) -> str:
     raise SettingError(f"{cause}. The names are: {', '.join(names_of(corpus))}.")
 
 
-def numbers_of(findings: Findings, name: str) -> Work[Numbers]:
+def numbers_of(cache: ResultCache, name: str) -> Work[Numbers]:
     """Returns each document's value of `name`, and NaN where that is no number."""
-    corpus = findings.corpus
+    corpus = cache.corpus
     if name == "tokens":
-        return findings.remember(_token_counts)
+        return cache.remember(_token_counts)
     if name == "bytes_per_token":
-        sizes, lengths = (yield from findings.find(_text_sizes)), findings.remember(_token_counts)
+        sizes, lengths = (yield from cache.find(_text_sizes)), cache.remember(_token_counts)
         quotients: Numbers = sizes / np.where(lengths, lengths, np.nan)
         return quotients
-    of_texts = findings.remember(_numbers_in_field, field_named(corpus, name))
-    return _for_documents(findings, of_texts, np.nan)
+    of_texts = cache.remember(_numbers_in_field, field_named(corpus, name))
+    return _for_documents(cache, of_texts, np.nan)
 
 
 def _token_counts(corpus: Corpus) -> Numbers:
@@ -116,14 +116,14 @@ def _is_number(types: Any) -> Any:
     return (types >= Type.WHOLE.value) & (types <= Type.LONG_WHOLE.value)
 
 
-def _for_documents(findings: Findings, of_texts: NDArray[Any], lacking: object) -> NDArray[Any]:
+def _for_documents(cache: ResultCache, of_texts: NDArray[Any], lacking: object) -> NDArray[Any]:
     """Turns a value for each row of a field into one for each document."""
-    corpus = findings.corpus
-    if len(of_texts) == corpus.document_count and findings.remember(_is_one_to_one):
+    corpus = cache.corpus
+    if len(of_texts) == corpus.document_count and cache.remember(_is_one_to_one):
         return of_texts
     padded = np.full(len(corpus.tables.texts), lacking, of_texts.dtype)
     padded[: len(of_texts)] = of_texts[: len(padded)]
-    return padded.take(findings.remember(text_indices))
+    return padded.take(cache.remember(text_indices))
 
 
 def _is_one_to_one(corpus: Corpus) -> Flags:
@@ -259,7 +259,7 @@ def _pattern_in_field(corpus: Corpus, rule: Rule) -> Work[Flags]:
         spans = zip(edges[some].tolist(), edges[some + 1].tolist(), strict=True)
         result[some] = [test(bytes(text[start:end])) for start, end in spans]
         yield Progress(f"Trying {rule}", first, len(rows))
-    return _for_documents(Findings(corpus), result, False)
+    return _for_documents(ResultCache(corpus), result, False)
 
 
 def _text_sizes(corpus: Corpus) -> Work[Indices]:

@@ -7,7 +7,7 @@ import numpy as np
 
 from llmexplorer.core.base.arrays import blocks
 from llmexplorer.core.base.work import Progress, Work, finish
-from llmexplorer.core.cache.results import Findings
+from llmexplorer.core.cache.results import ResultCache
 from llmexplorer.core.corpus.corpus import Corpus
 from llmexplorer.core.recipe.bos import with_bos_decided
 from llmexplorer.core.recipe.outcome import Outcome, follow
@@ -117,7 +117,7 @@ def plan_with(
     is_plain = recipe.is_empty and not (spec.by_document or spec.bos or may_skip)
     if is_plain and _plain_cut(corpus, spec) is None:
         return plan_for(corpus, spec)
-    outcome = yield from follow(Findings(corpus), recipe, spec, can_mask)
+    outcome = yield from follow(ResultCache(corpus), recipe, spec, can_mask)
     return (yield from planning(corpus, spec, outcome))
 
 

@@ -19,12 +19,12 @@ def recipe_problems(plan: Plan, corpus: Corpus) -> list[Problem]:
     if outcome is None:
         return list(_end_only_in_validation(plan, corpus))
     if empty_side := side_left_empty(plan):
-        return [empty_side, *outcome.sifted.warnings]
+        return [empty_side, *outcome.filtered.warnings]
     return [
         *_leaks(outcome),
         *_few_files(outcome),
         *_end_only_in_validation(plan, corpus),
-        *outcome.sifted.warnings,
+        *outcome.filtered.warnings,
     ]
 
 

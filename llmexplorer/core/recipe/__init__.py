@@ -5,5 +5,5 @@ sifting    rules, overlap with a test set and copies drop documents, each with i
 splitting  what is left goes to training or validation
 mixing     training documents are repeated by their weights, and shuffled
 outcome    `follow` does all that, and lays the two sides end to end as a stream
-findings   what is slow to find is kept, so that changing a step repeats none of it
+cache   what is slow to find is kept, so that changing a step repeats none of it
 """

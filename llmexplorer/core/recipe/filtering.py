@@ -10,7 +10,7 @@ from llmexplorer.core.base.arrays import Flags, Indices
 from llmexplorer.core.base.errors import ExplorerError
 from llmexplorer.core.base.problems import Problem
 from llmexplorer.core.base.work import Progress, Work
-from llmexplorer.core.cache.results import Findings
+from llmexplorer.core.cache.results import ResultCache
 from llmexplorer.core.columns.rules import holds
 from llmexplorer.core.corpus.corpus import Corpus
 from llmexplorer.core.corpus.documents import document_lengths
@@ -32,7 +32,7 @@ class Removal(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Sifted:
+class Filtered:
     removals: list[Removal]  # one for each step in effect
     dropped_by: NDArray[np.int16]  # each document's step, as a place in `removals`, or KEPT
     # For a copy, the kept document that it repeats; for an overlap, the test set's string.
@@ -65,16 +65,18 @@ def first_held_out(corpus: Corpus) -> int:
     return corpus.document_count if token is None else corpus.document_of(token)
 
 
-def sift(findings: Findings, recipe: Recipe, can_mask: bool = True) -> Work[Sifted]:
-    corpus, steps = findings.corpus, list(recipe.in_effect().steps())
+def filter_documents(cache: ResultCache, recipe: Recipe, can_mask: bool = True) -> Work[Filtered]:
+    corpus, steps = cache.corpus, list(recipe.in_effect().steps())
     if not can_mask and (skipped := skipped_for_masks(corpus)):
         if skipped.blocks_export:
             raise ExplorerError(skipped)
         steps.insert(0, _SKIP_MASKED)  # first, lest a copy be dropped in favour of one of these
     if not steps:  # then one value serves for all documents
         count = corpus.document_count
-        return Sifted([], np.broadcast_to(np.int16(KEPT), count), np.broadcast_to(NO_MATCH, count))
-    lengths, held_out = findings.remember(document_lengths), first_held_out(corpus)
+        return Filtered(
+            [], np.broadcast_to(np.int16(KEPT), count), np.broadcast_to(NO_MATCH, count)
+        )
+    lengths, held_out = cache.remember(document_lengths), first_held_out(corpus)
     dropped_by = np.full(len(lengths), KEPT, np.int16)
     matched: Indices = np.broadcast_to(NO_MATCH, len(lengths))  # until a step matches
     removals: list[Removal] = []
@@ -85,10 +87,10 @@ def sift(findings: Findings, recipe: Recipe, can_mask: bool = True) -> Work[Sift
         if step == _SKIP_MASKED:
             drops = has_masked_turn(corpus)
         elif step.setting == "dedupe":
-            matches = yield from _originals(findings, is_left, held_out)
+            matches = yield from _originals(cache, is_left, held_out)
             if step.value == "near":
                 is_distinct = is_left & (matches == NO_MATCH)
-                nearest = yield from _near_originals(findings, is_distinct, held_out)
+                nearest = yield from _near_originals(cache, is_distinct, held_out)
                 # An exact copy of a near copy points to the document that stays for both.
                 further = nearest[np.where(matches == NO_MATCH, np.arange(len(matches)), matches)]
                 matches = np.where(further == NO_MATCH, matches, further)
@@ -96,11 +98,11 @@ def sift(findings: Findings, recipe: Recipe, can_mask: bool = True) -> Work[Sift
         elif step.setting == "decontaminate":
             from llmexplorer.core.similarity.overlap import overlaps_with  # it brings the readers
 
-            overlaps[step] = yield from overlaps_with(findings, step.value)
+            overlaps[step] = yield from overlaps_with(cache, step.value)
             matches = overlaps[step].strings
             drops = matches != NO_MATCH
         else:
-            drops = yield from holds(findings, step.value)
+            drops = yield from holds(cache, step.value)
             if step.setting == "keep_if":
                 drops = ~drops
         drops = drops & is_left
@@ -113,12 +115,12 @@ def sift(findings: Findings, recipe: Recipe, can_mask: bool = True) -> Work[Sift
         removals.append(Removal(step, int(np.count_nonzero(drops)), int(tokens)))
         yield Progress("Following the recipe")
     warnings = [warning for each in overlaps.values() for warning in each.warnings]
-    return Sifted(removals, dropped_by, matched, warnings, overlaps)
+    return Filtered(removals, dropped_by, matched, warnings, overlaps)
 
 
-def _originals(findings: Findings, is_left: Flags, held_out: int) -> Work[Indices]:
+def _originals(cache: ResultCache, is_left: Flags, held_out: int) -> Work[Indices]:
     """Returns for each copy the document that stays in its place, and else NO_MATCH."""
-    groups = yield from findings.find(first_copies)
+    groups = yield from cache.find(first_copies)
     originals = np.full(len(groups), NO_MATCH, np.int64)
     repeated = _repeated(groups)
     left = repeated.compress(is_left.take(repeated))
@@ -140,15 +142,15 @@ def _repeated(groups: Indices) -> Indices:
     return np.flatnonzero(is_repeated)
 
 
-def _near_originals(findings: Findings, is_left: Flags, held_out: int) -> Work[Indices]:
+def _near_originals(cache: ResultCache, is_left: Flags, held_out: int) -> Work[Indices]:
     """Returns for each near copy the document that stays in its place, and else NO_MATCH."""
     from llmexplorer.core.similarity.near_copies import near_copies
-    from llmexplorer.core.similarity.signatures import suspects_of
+    from llmexplorer.core.similarity.signatures import candidates_of
 
-    suspects = yield from findings.find(suspects_of)
-    suspects = suspects[is_left[suspects["document"]]]
-    protected = int((suspects["document"] >= held_out).sum())
-    pairs = yield from findings.find(near_copies, np.roll(suspects, protected), protected)
+    candidates = yield from cache.find(candidates_of)
+    candidates = candidates[is_left[candidates["document"]]]
+    protected = int((candidates["document"] >= held_out).sum())
+    pairs = yield from cache.find(near_copies, np.roll(candidates, protected), protected)
     originals = np.full(len(is_left), NO_MATCH, np.int64)
     originals[pairs["copy"]] = pairs["original"]
     return originals

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from llmexplorer.core.base.arrays import Flags, pieces_of
 from llmexplorer.core.corpus.corpus import Corpus
 from llmexplorer.core.recipe.bos import bos_token, own_bos
-from llmexplorer.core.recipe.splits.splitting import Pieces
+from llmexplorer.core.recipe.splits.splitting import Side
 from llmexplorer.core.sampling.streams.stream import Stream
 from llmexplorer.core.sampling.streams.stream_with_bos import StreamWithBos
 from llmexplorer.core.sampling.streams.stretches import Stretches
@@ -16,9 +16,7 @@ from llmexplorer.core.sampling.streams.stretches import Stretches
 _COMPARED_AT_ONCE = 100_000  # documents: their steps fit the processor's cache
 
 
-def stream_of(
-    corpus: Corpus, training: Pieces, validation: Pieces | None, is_moved: bool
-) -> Stretches:
+def stream_of(corpus: Corpus, training: Side, validation: Side | None, is_moved: bool) -> Stretches:
     sides = [training] if validation is None else [training, validation]
     document_ends = _joined([side.lengths() for side in sides])
     np.cumsum(document_ends, out=document_ends)
@@ -41,7 +39,7 @@ def stream_of(
     return Stretches(corpus.tokens, starts, offsets, document_ends, added, added_at)
 
 
-def _opens_a_stretch(side: Pieces, is_moved: bool) -> Flags:
+def _opens_a_stretch(side: Side, is_moved: bool) -> Flags:
     """Neighbours share a stretch, unless moving documents may repeat one without the other."""
     opens = np.ones(len(side), np.bool_)
     if not is_moved:

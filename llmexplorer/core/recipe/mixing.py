@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from llmexplorer.core.base.arrays import Indices
 from llmexplorer.core.base.errors import SettingError
 from llmexplorer.core.base.work import Work
-from llmexplorer.core.cache.results import Findings
+from llmexplorer.core.cache.results import ResultCache
 from llmexplorer.core.columns.rules import Numbers, holds
 
 MOST_REPEATS = 20_000_000  # each takes about 40 bytes
@@ -26,11 +26,11 @@ def split_mix(seed: int, draws: Indices) -> NDArray[np.uint64]:
     return outputs
 
 
-def weights_of(findings: Findings, weight: tuple[tuple[str, float], ...]) -> Work[Numbers]:
+def weights_of(cache: ResultCache, weight: tuple[tuple[str, float], ...]) -> Work[Numbers]:
     """Returns each document's weight: that of the first rule that holds, or else 1."""
-    weights = np.ones(findings.corpus.document_count)
+    weights = np.ones(cache.corpus.document_count)
     for rule, value in reversed(weight):
-        weights[(yield from holds(findings, rule))] = value
+        weights[(yield from holds(cache, rule))] = value
     return weights
 
 

@@ -9,11 +9,11 @@ from numpy.typing import NDArray
 from llmexplorer.core.base.arrays import Indices
 from llmexplorer.core.base.errors import ExplorerError
 from llmexplorer.core.base.work import Progress, Work
-from llmexplorer.core.cache.results import Findings
+from llmexplorer.core.cache.results import ResultCache
 from llmexplorer.core.corpus.corpus import Corpus
 from llmexplorer.core.recipe import mixing
 from llmexplorer.core.recipe.bos import with_bos_decided
-from llmexplorer.core.recipe.filtering import KEPT, Sifted, first_held_out, sift
+from llmexplorer.core.recipe.filtering import KEPT, Filtered, filter_documents, first_held_out
 from llmexplorer.core.recipe.joining import stream_of, whole_with_end, with_bos
 from llmexplorer.core.recipe.settings import Recipe, refuse_steps_beside_characters
 from llmexplorer.core.recipe.splits.character_split import split_by_characters
@@ -21,7 +21,7 @@ from llmexplorer.core.recipe.splits.hashing import is_held_out, text_hashes
 from llmexplorer.core.recipe.splits.source_texts import needs_sources
 from llmexplorer.core.recipe.splits.splitting import (
     FileCounts,
-    Pieces,
+    Side,
     count_files,
     cut_at_token,
     cut_by_tokens,
@@ -42,12 +42,12 @@ class Fate(IntEnum):
 
 @dataclass(frozen=True, eq=False)
 class Outcome:
-    findings: Findings  # with which another outcome is quick to make
+    cache: ResultCache  # with which another outcome is quick to make
     recipe: Recipe  # as in effect
     spec: SamplingSpec
-    sifted: Sifted
-    training: Pieces  # in order, with repeats
-    validation: Pieces | None
+    filtered: Filtered
+    training: Side  # in order, with repeats
+    validation: Side | None
     stream: Stream  # training, then validation
     cut: int | None  # the position at which validation starts
     fates: NDArray[np.uint8]
@@ -60,7 +60,7 @@ class Outcome:
     @property
     def kept_count(self) -> int:
         """How many documents both sides have, before weights."""
-        return len(self.fates) - sum(removal.documents for removal in self.sifted.removals)
+        return len(self.fates) - sum(removal.documents for removal in self.filtered.removals)
 
 
 def is_same_task(
@@ -77,41 +77,41 @@ def _what_counts(recipe: Recipe, spec: SamplingSpec) -> tuple[object, ...]:
 
 
 def follow(
-    findings: Findings, recipe: Recipe, spec: SamplingSpec, can_mask: bool = True
+    cache: ResultCache, recipe: Recipe, spec: SamplingSpec, can_mask: bool = True
 ) -> Work[Outcome]:
     """Without `can_mask`, the documents with a turn of weight 0 are left out first."""
-    corpus, recipe = findings.corpus, recipe.in_effect()
+    corpus, recipe = cache.corpus, recipe.in_effect()
     spec = with_bos_decided(corpus, spec)
     split = _split_in_effect(corpus, recipe, spec)
     if split == "characters":
         refuse_steps_beside_characters(recipe)
-    sifted = yield from sift(findings, recipe, can_mask)
+    filtered = yield from filter_documents(cache, recipe, can_mask)
     is_moved = bool(recipe.weight) or recipe.shuffle_documents
-    is_changed = is_moved or split == "hash" or any(each.documents for each in sifted.removals)
+    is_changed = is_moved or split == "hash" or any(each.documents for each in filtered.removals)
     lacks_end = len(corpus.tables.document_ends) < corpus.document_count
     gains_end = is_changed or (spec.by_document and lacks_end and split != "characters")
-    kept = _kept_documents(corpus, sifted)
+    kept = _kept_documents(corpus, filtered)
     joined, cut = Stretches.whole(corpus.tokens, corpus.tables.document_ends), None
-    validation: Pieces | None
+    validation: Side | None
     if split == "characters":
-        joined, cut, token_index = yield from split_by_characters(findings, spec.validation)
+        joined, cut, token_index = yield from split_by_characters(cache, spec.validation)
         middle = min(corpus.document_of(token_index), len(kept) - 1)
-        training, validation = cut_inside(_pieces(findings, kept, False), middle, token_index)
+        training, validation = cut_inside(_side(cache, kept, False), middle, token_index)
     else:
-        training, validation = yield from _sides(findings, kept, gains_end, split, spec)
+        training, validation = yield from _sides(cache, kept, gains_end, split, spec)
 
-    fates = (sifted.dropped_by != KEPT) * np.uint8(Fate.DROPPED)
+    fates = (filtered.dropped_by != KEPT) * np.uint8(Fate.DROPPED)
     held_out, files = kept[:0], None
     if validation:
         is_shared = len(training) and training.documents[-1] == validation.documents[0]
         held_out = validation.documents[1:] if is_shared else validation.documents
         fates[held_out] = Fate.VALIDATION
         if split == "tokens" and len(training):
-            files = count_files(findings, training, validation)
+            files = count_files(cache, training, validation)
     if is_moved and len(training):
-        training = yield from _mixed(findings, training, recipe, spec.seed)
+        training = yield from _mixed(cache, training, recipe, spec.seed)
     can_leak = len(held_out) and not recipe.dedupe and (split != "hash" or needs_sources(corpus))
-    leaked = (yield from _leaked(findings, training, held_out)) if can_leak else held_out[:0]
+    leaked = (yield from _leaked(cache, training, held_out)) if can_leak else held_out[:0]
     yield Progress("Following the recipe")
     if is_changed:
         joined = stream_of(corpus, training, validation, is_moved)
@@ -119,16 +119,14 @@ def follow(
         joined = whole_with_end(corpus, corpus.tokenizer.end_of_text)
     if cut is None and validation is not None:
         cut = len(joined) - int(validation.lengths().sum())
-    if findings.interactive:
-        _ = joined.in_corpus_order  # now, so that no view has to wait for it
     stream: Stream = joined
     if spec.bos and len(joined):
         stream, cut = with_bos(corpus, joined, cut, spec.by_document)
     return Outcome(
-        findings,
+        cache,
         recipe,
         spec,
-        sifted,
+        filtered,
         training,
         validation,
         stream,
@@ -138,7 +136,7 @@ def follow(
         validation_count=len(held_out),
         files=files,
         uses=np.bincount(training.documents, minlength=len(fates)) if recipe.weight else None,
-        first_copies=(yield from findings.find(first_copies)) if recipe.dedupe == "near" else None,
+        first_copies=(yield from cache.find(first_copies)) if recipe.dedupe == "near" else None,
     )
 
 
@@ -149,9 +147,9 @@ def _split_in_effect(corpus: Corpus, recipe: Recipe, spec: SamplingSpec) -> str 
     return recipe.split_by if spec.validation and len(corpus) else None
 
 
-def _kept_documents(corpus: Corpus, sifted: Sifted) -> Indices:
-    documents = np.flatnonzero(sifted.dropped_by == KEPT)
-    drops = [each for each in sifted.removals if each.documents]
+def _kept_documents(corpus: Corpus, filtered: Filtered) -> Indices:
+    documents = np.flatnonzero(filtered.dropped_by == KEPT)
+    drops = [each for each in filtered.removals if each.documents]
     if drops and (not len(documents) or documents[0] >= first_held_out(corpus)):
         raise ExplorerError(
             f"The recipe keeps no {'training ' if len(documents) else ''}document: the step "
@@ -160,34 +158,34 @@ def _kept_documents(corpus: Corpus, sifted: Sifted) -> Indices:
     return documents
 
 
-def _pieces(findings: Findings, documents: Indices, gains_end: bool) -> Pieces:
-    corpus = findings.corpus
+def _side(cache: ResultCache, documents: Indices, gains_end: bool) -> Side:
+    corpus = cache.corpus
     gets_end = np.zeros(len(documents), np.bool_)
     if gains_end and corpus.tokenizer.end_of_text is not None:
         gets_end[-1:] = documents[-1:] >= len(corpus.tables.document_ends)
-    return Pieces(findings, documents, gets_end)
+    return Side(cache, documents, gets_end)
 
 
 def _sides(
-    findings: Findings, kept: Indices, gains_end: bool, split: str | None, spec: SamplingSpec
-) -> Work[tuple[Pieces, Pieces | None]]:
-    if split in (None, "tokens") and (cut := stored_cut(findings.corpus, spec)) is not None:
-        return cut_at_token(_pieces(findings, kept, gains_end), cut)
+    cache: ResultCache, kept: Indices, gains_end: bool, split: str | None, spec: SamplingSpec
+) -> Work[tuple[Side, Side | None]]:
+    if split in (None, "tokens") and (cut := stored_cut(cache.corpus, spec)) is not None:
+        return cut_at_token(_side(cache, kept, gains_end), cut)
     if split == "files":
-        is_held = kept >= first_held_out(findings.corpus)
+        is_held = kept >= first_held_out(cache.corpus)
     elif split == "hash":
-        is_held = is_held_out((yield from findings.find(text_hashes)), spec.validation).take(kept)
+        is_held = is_held_out((yield from cache.find(text_hashes)), spec.validation).take(kept)
     elif split == "tokens":
-        pieces = _pieces(findings, kept, gains_end)
-        return cut_by_tokens(pieces, spec.validation, spec.cuts_at_document)
+        side = _side(cache, kept, gains_end)
+        return cut_by_tokens(side, spec.validation, spec.cuts_at_document)
     else:
-        return _pieces(findings, kept, gains_end), None
+        return _side(cache, kept, gains_end), None
     training, validation = kept.compress(~is_held), kept.compress(is_held)
-    return _pieces(findings, training, gains_end), _pieces(findings, validation, gains_end)
+    return _side(cache, training, gains_end), _side(cache, validation, gains_end)
 
 
-def _mixed(findings: Findings, training: Pieces, recipe: Recipe, seed: int) -> Work[Pieces]:
-    corpus = findings.corpus
+def _mixed(cache: ResultCache, training: Side, recipe: Recipe, seed: int) -> Work[Side]:
+    corpus = cache.corpus
     if corpus.tokenizer.end_of_text is not None:
         # What the cut leaves of a document now has others after it.
         last = int(training.documents[-1])
@@ -196,7 +194,7 @@ def _mixed(findings: Findings, training: Pieces, recipe: Recipe, seed: int) -> W
         gets_end = np.append(training.gets_end[:-1], not is_whole)
         training = replace(training, gets_end=gets_end)
     if recipe.weight:
-        weights = yield from mixing.weights_of(findings, recipe.weight)
+        weights = yield from mixing.weights_of(cache, recipe.weight)
         training = training.take(mixing.passes(training.documents, weights, seed))
         if not len(training):
             raise ExplorerError("The weights leave no training document. Raise one of them.")
@@ -205,8 +203,8 @@ def _mixed(findings: Findings, training: Pieces, recipe: Recipe, seed: int) -> W
     return training
 
 
-def _leaked(findings: Findings, training: Pieces, held_out: Indices) -> Work[Indices]:
-    groups = yield from findings.find(first_copies)
+def _leaked(cache: ResultCache, training: Side, held_out: Indices) -> Work[Indices]:
+    groups = yield from cache.find(first_copies)
     is_trained_on = np.zeros(len(groups), np.bool_)
     is_trained_on[groups[training.documents]] = True
     leaked: Indices = held_out[is_trained_on[groups[held_out]]]

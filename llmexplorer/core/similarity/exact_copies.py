@@ -22,9 +22,9 @@ def first_copies(corpus: Corpus) -> Work[Indices]:
     firsts = _first_with_the_same((yield from for_each_document(corpus, _STAGE, _hashes)))
     tokens = np.asarray(corpus.tokens)
     starts, lengths = document_starts(corpus), text_lengths(corpus)
-    suspects = np.flatnonzero(firsts != np.arange(len(firsts)))
-    is_unlike = lengths[suspects] != lengths[firsts[suspects]]
-    as_long = suspects[~is_unlike]
+    candidates = np.flatnonzero(firsts != np.arange(len(firsts)))
+    is_unlike = lengths[candidates] != lengths[firsts[candidates]]
+    as_long = candidates[~is_unlike]
     pairs = starts[as_long], starts[firsts[as_long]], lengths[as_long]
     pieces = ranges_for(corpus.cluster, len(as_long))
     differing = yield from spread(
@@ -33,7 +33,7 @@ def first_copies(corpus: Corpus) -> Work[Indices]:
     is_unlike[~is_unlike] = np.concatenate([np.zeros(0, np.bool_), *differing])
     # What merely shares a hash with its group's first is rare enough for a plain loop.
     seen: dict[bytes, int] = {}
-    for document in suspects[is_unlike].tolist():
+    for document in candidates[is_unlike].tolist():
         content = tokens[starts[document] :][: lengths[document]].tobytes()
         firsts[document] = seen.setdefault(content, document)
     return firsts

@@ -1,4 +1,4 @@
-"""Decide which suspects are near copies: each is compared exactly with documents that stay."""
+"""Decide which candidates are near copies: each is compared exactly with documents that stay."""
 
 from collections import OrderedDict
 from collections.abc import Iterator
@@ -30,18 +30,18 @@ _BYTES_OF_AN_ENTRY = 250
 _STAGE = "Confirming near copies"
 
 
-def near_copies(corpus: Corpus, suspects: Records, protected: int) -> Work[Records]:
+def near_copies(corpus: Corpus, candidates: Records, protected: int) -> Work[Records]:
     """Returns each `copy` with its `original`, the first that stays and is like it.
 
-    The suspects come in the order of their right to stay. The first `protected` always do.
+    The candidates come in the order of their right to stay. The first `protected` always do.
     Each choice rests on those before it, so a cluster cannot divide this.
     """
-    return on_a_worker(corpus, _STAGE, _confirmed, corpus, suspects, protected)
+    return on_a_worker(corpus, _STAGE, _confirmed, corpus, candidates, protected)
 
 
-def _confirmed(corpus: Corpus, suspects: Records, protected: int) -> Work[Records]:
-    documents = suspects["document"]
-    signatures = np.ascontiguousarray(suspects["signature"])
+def _confirmed(corpus: Corpus, candidates: Records, protected: int) -> Work[Records]:
+    documents = candidates["document"]
+    signatures = np.ascontiguousarray(candidates["signature"])
     buckets, sets = _Buckets(signatures), _ShingleSets(corpus)
     rows = np.flatnonzero((buckets.of_rows >= 0).any(axis=1))
     pairs: list[Indices] = [np.zeros((0, 2), np.int64)]

@@ -19,7 +19,7 @@ from llmexplorer.core.base.errors import ExplorerError
 from llmexplorer.core.base.problems import Kind, Problem
 from llmexplorer.core.base.units import counted
 from llmexplorer.core.base.work import Progress, Work
-from llmexplorer.core.cache.results import Findings
+from llmexplorer.core.cache.results import ResultCache
 from llmexplorer.core.cache.spreading import for_each_document
 from llmexplorer.core.corpus.corpus import Corpus
 from llmexplorer.core.similarity.word_hashes import (
@@ -47,9 +47,9 @@ class Overlaps(NamedTuple):
     stamp: str  # of the test set as it was read
 
 
-def overlaps_with(findings: Findings, path: str) -> Work[Overlaps]:
+def overlaps_with(cache: ResultCache, path: str) -> Work[Overlaps]:
     listing = _listing_of(path)
-    found = yield from findings.find(_find_overlaps, os.fspath(listing.paths[0]), listing.stamp)
+    found = yield from cache.find(_find_overlaps, os.fspath(listing.paths[0]), listing.stamp)
     notes = json.loads(found["notes"].tobytes())
     name = listing.paths[0].name
     warnings = [Problem(Kind.TEST_SET, f"Test set {name}: {each}") for each in notes["remarks"]]

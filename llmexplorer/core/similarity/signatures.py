@@ -22,20 +22,23 @@ from llmexplorer.core.similarity.word_hashes import DocumentWords, WordBlock, mi
 VALUES, BANDS = 64, 16
 STAGE = "Looking for near copies"
 _SCRAMBLE = np.uint32(0x9E3779B1)
-_SUSPECT = np.dtype([("document", np.int64), ("signature", np.uint8, VALUES)])
+_CANDIDATE = np.dtype([("document", np.int64), ("signature", np.uint8, VALUES)])
 
 
-def suspects_of(corpus: Corpus) -> Work[Records]:
+def candidates_of(corpus: Corpus) -> Work[Records]:
     """Returns each `document` that shares a band with another, and its `signature`."""
     documents, signatures = yield from signatures_of(corpus)
-    is_suspect = np.zeros(len(documents), np.bool_)
+    is_candidate = np.zeros(len(documents), np.bool_)
     for band in bands_of(signatures).T:
         order, is_first = sorted_band(band)
-        is_suspect[order[~(is_first & np.roll(is_first, -1))]] = True
+        is_candidate[order[~(is_first & np.roll(is_first, -1))]] = True
         yield Progress(STAGE)
-    suspects = np.empty(int(is_suspect.sum()), _SUSPECT)
-    suspects["document"], suspects["signature"] = documents[is_suspect], signatures[is_suspect]
-    return suspects
+    candidates = np.empty(int(is_candidate.sum()), _CANDIDATE)
+    candidates["document"], candidates["signature"] = (
+        documents[is_candidate],
+        signatures[is_candidate],
+    )
+    return candidates
 
 
 def signatures_of(corpus: Corpus) -> Work[tuple[Indices, NDArray[np.uint8]]]:

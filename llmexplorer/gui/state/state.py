@@ -115,7 +115,7 @@ class State(Presentation):
 
     @property
     def recipe_runner(self) -> RecipeRunner:
-        """Returns what follows the recipe: its job, its findings, and its problem if it failed."""
+        """Returns what follows the recipe: its job, its cache, and its problem if it failed."""
         return self._runner
 
     @property
@@ -251,7 +251,7 @@ class State(Presentation):
 
     def follow_changed_test_sets(self) -> None:
         """Follows the recipe again if a test set has changed on disk since it was read."""
-        if self.outcome and self.outcome.sifted.has_a_test_set_changed():
+        if self.outcome and self.outcome.filtered.has_a_test_set_changed():
             self._runner.outcome = None
             self._take_outcome()
 

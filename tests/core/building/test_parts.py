@@ -15,10 +15,10 @@ from hypothesis import strategies as st
 
 from llmexplorer import ExplorerError, export_corpus, get_tokenizer, open_corpus
 from llmexplorer.core.base.disk.checksums import joined_crc
+from llmexplorer.core.base.parallel.processes import in_process
 from llmexplorer.core.base.work import finish
 from llmexplorer.core.building import builder as building
-from llmexplorer.core.building import parts
-from llmexplorer.core.building import scheduler as workshop
+from llmexplorer.core.building import parts, scheduler
 from llmexplorer.core.building.joining import join_parts
 from llmexplorer.core.building.loading import load_texts
 from llmexplorer.core.cache import entries as cache
@@ -115,7 +115,7 @@ def test_only_a_new_or_changed_shard_is_read(shards, files_read, write):
 
 
 def test_after_cancel_finished_files_are_not_read_again(shards, files_read):
-    work = load_texts(Request((shards.folder,), jobs=1), interactive=True)
+    work = load_texts(Request((shards.folder,), jobs=1), in_process, with_snapshots=True)
     while len(next(work).partial or []) < 1000:
         pass
     work.close()
@@ -142,7 +142,7 @@ def test_a_growing_part_is_shown_before_it_is_finished(write, monkeypatch):
     monkeypatch.setattr(parts, "CHARACTERS_AHEAD", 0)
     monkeypatch.setattr("llmexplorer.core.building.loading._SMALL_BYTES", 10**9)
     paths, snapshots = (write(SAMPLE_TEXT * 300, "a.txt"), write("b", "b.txt")), []
-    monkeypatch.setattr(workshop, "_POLL_SECONDS", 0.001)
+    monkeypatch.setattr(scheduler, "_POLL_SECONDS", 0.001)
     corpus = finish(
         load_texts(Request(paths), True), lambda report: snapshots.append(report.partial)
     )

@@ -11,6 +11,7 @@ import numpy as np
 import pytest
 
 from llmexplorer import ExplorerError, open_corpus
+from llmexplorer.core.base.parallel.processes import in_process
 from llmexplorer.core.base.work import finish
 from llmexplorer.core.building import builder as building
 from llmexplorer.core.building import loading
@@ -160,7 +161,9 @@ def large(write):
 
 def test_snapshots_are_growing_prefixes_of_the_corpus(large):
     reports = []
-    corpus = finish(loading.load_texts(Request((large,)), interactive=True), reports.append)
+    corpus = finish(
+        loading.load_texts(Request((large,)), in_process, with_snapshots=True), reports.append
+    )
     snapshots = [report.partial for report in reports if report.partial]
     assert 0 < len(snapshots[0]) < len(snapshots[1]) < len(corpus)
     for snapshot in snapshots:
@@ -169,7 +172,7 @@ def test_snapshots_are_growing_prefixes_of_the_corpus(large):
 
 
 def test_cancelling_leaves_no_entry(large):
-    work = loading.load_texts(Request((large,)), interactive=True)
+    work = loading.load_texts(Request((large,)), in_process, with_snapshots=True)
     while not next(work).done:
         pass
     work.close()

@@ -10,7 +10,7 @@ import pytest
 from llmexplorer import open_corpus
 from llmexplorer.core.base.errors import SettingError
 from llmexplorer.core.base.work import finish
-from llmexplorer.core.cache.results import Findings
+from llmexplorer.core.cache.results import ResultCache
 from llmexplorer.core.columns.rule_syntax import OPERATORS, Rule, parse_rule
 from llmexplorer.core.columns.rules import holds
 from tests.support import gpt2_ids
@@ -67,21 +67,21 @@ def test_rules_hold_as_in_a_plain_loop(write):
             ratio = len(record["text"].encode()) / count
             own = {"tokens": count, "bytes_per_token": ratio, "file": file}
             rows.append({**record, **own, "record.tokens": record.get("tokens")})
-    findings = Findings(open_corpus(paths))
+    cache = ResultCache(open_corpus(paths))
     numbers = ["0", "3", "2.5", "-1", str(2**53), str(2**53 + 1)]
     values = [*numbers, "true", "false", "", "web", "^we$", "é", "é中", "a.jsonl"]
     cases = [(n, s, v) for n in ("x", "text", "file") for s in OPERATORS for v in values]
     counts = ("tokens", "record.tokens", "bytes_per_token")
     cases += [(n, s, v) for n in counts for s in COMPARE for v in numbers]
     for name, sign, value in cases:
-        found = finish(holds(findings, f'{name}{sign}"{value}"')).tolist()
+        found = finish(holds(cache, f'{name}{sign}"{value}"')).tolist()
         assert found == [plainly(row.get(name), sign, value) for row in rows], (name, sign, value)
 
 
 def test_a_record_with_an_inner_marker_is_judged_once(write):
     path = write('{"text": "a<|endoftext|>b", "n": 1}\n{"text": "c", "n": 2}\n', "a.jsonl")
-    assert finish(holds(Findings(open_corpus(path)), "n=1")).tolist() == [True, False]
-    templated = Findings(open_corpus(path, template="Q: {text}"))
+    assert finish(holds(ResultCache(open_corpus(path)), "n=1")).tolist() == [True, False]
+    templated = ResultCache(open_corpus(path, template="Q: {text}"))
     assert finish(holds(templated, "text = Q: a<|endoftext|>b")).tolist() == [True, False]
 
 
@@ -109,4 +109,4 @@ def test_a_bad_rule_names_its_cause(rule, cause, write):
     record = {"text": "a", "n": 1, "ok": True, "tags": ["a"], "meta": {"ids": [1]}}
     corpus = open_corpus(write(json.dumps(record) + "\n", "a.jsonl"))
     with pytest.raises(SettingError, match=cause):
-        finish(holds(Findings(corpus), rule))
+        finish(holds(ResultCache(corpus), rule))

@@ -6,7 +6,7 @@ import pytest
 from llmexplorer import get_tokenizer
 from llmexplorer.core.base.work import finish
 from llmexplorer.core.building.builder import corpus_of_text
-from llmexplorer.core.cache.results import Findings
+from llmexplorer.core.cache.results import ResultCache
 from llmexplorer.core.recipe.outcome import follow
 from llmexplorer.core.recipe.settings import Recipe
 from llmexplorer.core.sampling.spec import SamplingSpec
@@ -27,7 +27,7 @@ END = "<|endoftext|>"
 )
 def test_the_stream_is_the_chosen_documents_end_to_end(settings, documents):
     corpus = finish(corpus_of_text(END.join(TEXTS), get_tokenizer()))
-    stream = finish(follow(Findings(corpus), Recipe(**settings), SamplingSpec())).stream
+    stream = finish(follow(ResultCache(corpus), Recipe(**settings), SamplingSpec())).stream
     expected = gpt2_ids("".join(TEXTS[each] + END for each in documents))
     for start in range(len(expected)):
         assert stream.read(range(start, start + 5)).tolist() == expected[start : start + 5]

@@ -13,10 +13,10 @@ import pytest
 from llmexplorer import ExplorerError, get_tokenizer
 from llmexplorer.core.base.work import finish
 from llmexplorer.core.building.builder import corpus_of_text
-from llmexplorer.core.cache.results import Findings
+from llmexplorer.core.cache.results import ResultCache
 from llmexplorer.core.recipe.explaining.matches import match_of
 from llmexplorer.core.recipe.explaining.reasons import reason_of
-from llmexplorer.core.recipe.filtering import sift
+from llmexplorer.core.recipe.filtering import filter_documents
 from llmexplorer.core.recipe.outcome import follow
 from llmexplorer.core.recipe.settings import Recipe
 from llmexplorer.core.sampling.spec import SamplingSpec
@@ -33,7 +33,9 @@ def corpus_of(texts):
 
 
 def matched(texts, **settings):
-    return finish(sift(Findings(corpus_of(texts)), Recipe(**settings))).matched.tolist()
+    return finish(
+        filter_documents(ResultCache(corpus_of(texts)), Recipe(**settings))
+    ).matched.tolist()
 
 
 def folded(text):
@@ -186,10 +188,10 @@ def test_overlap_is_that_of_a_plain_loop(tmp_path):
         ours = {run for length in range(8, 14) for run in runs_of(words, length)}
         expected.append(next((at for at, theirs in enumerate(runs) if ours & theirs), -1))
     recipe = Recipe(decontaminate=tmp_path / "quiz.json")
-    sifted = finish(sift(Findings(corpus_of(texts)), recipe))
-    assert sifted.matched.tolist() == expected
+    filtered = finish(filter_documents(ResultCache(corpus_of(texts)), recipe))
+    assert filtered.matched.tolist() == expected
     assert {7, 9, 12, 13, -1} <= set(expected)
-    assert [warning.facts["count"] for warning in sifted.warnings] == [7]
+    assert [warning.facts["count"] for warning in filtered.warnings] == [7]
 
 
 def parquet_of(rows):
@@ -222,7 +224,7 @@ def test_any_string_of_any_file_counts(name, tmp_path):
     (tmp_path / name).write_bytes(content)
     corpus = corpus_of(["clean", f"Quiz: {prose(3, 17).upper()}?"])
     for path in tmp_path / name, tmp_path:
-        outcome = finish(follow(Findings(corpus), Recipe(decontaminate=path), SamplingSpec()))
+        outcome = finish(follow(ResultCache(corpus), Recipe(decontaminate=path), SamplingSpec()))
         assert reason_of(outcome, 1) == f"overlaps {name}{record}"
         match = finish(match_of(corpus, outcome, 1))
         assert marked(match.text, match.marks) == [prose(3, 17).upper()]
@@ -254,12 +256,12 @@ def test_a_bad_test_set_is_one_message(name, content, cause, tmp_path):
 
 def test_a_changed_test_set_is_noticed(tmp_path):
     corpus, path = corpus_of([prose(0, 20), prose(50, 70)]), tmp_path / "quiz.txt"
-    findings, recipe = Findings(corpus), Recipe(decontaminate=path)
+    cache, recipe = ResultCache(corpus), Recipe(decontaminate=path)
     path.write_text(prose(0, 20))
-    before = finish(follow(findings, recipe, SamplingSpec()))
+    before = finish(follow(cache, recipe, SamplingSpec()))
     path.write_text(prose(50, 70))
-    assert before.sifted.matched.tolist() == [0, -1]
-    assert finish(sift(findings, recipe)).matched.tolist() == [-1, 0]
+    assert before.filtered.matched.tolist() == [0, -1]
+    assert finish(filter_documents(cache, recipe)).matched.tolist() == [-1, 0]
     with pytest.raises(ExplorerError, match="has changed"):
         finish(match_of(corpus, before, 0))
 
@@ -272,7 +274,7 @@ def marked(text, marks):
 def test_a_near_copy_has_its_differences_marked(length):
     text = "Straße " + prose(0, length)
     corpus = corpus_of([text, text.replace(" w20 ", " new, words ") + " Bye", text])
-    outcome = finish(follow(Findings(corpus), Recipe(dedupe="near"), SamplingSpec()))
+    outcome = finish(follow(ResultCache(corpus), Recipe(dedupe="near"), SamplingSpec()))
     kept, near, exact = (finish(match_of(corpus, outcome, each)) for each in range(3))
     assert kept is None
     assert (exact.kind, exact.text, exact.other_document, exact.marks) == ("exact", text, 0, ())
@@ -281,7 +283,7 @@ def test_a_near_copy_has_its_differences_marked(length):
     assert near.summary == f"{100 * (length - 8) // (length + 4)} % alike"
 
 
-def test_more_suspects_than_the_buckets_hold_are_refused(monkeypatch):
+def test_more_candidates_than_the_buckets_hold_are_refused(monkeypatch):
     monkeypatch.setattr(near_copies, "_MOST_SLOTS", 5)
     with pytest.raises(ExplorerError, match="2 documents resemble others, which is too many"):
         matched([prose(0, 100), prose(0, 101)], dedupe="near")

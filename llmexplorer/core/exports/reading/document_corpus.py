@@ -9,6 +9,7 @@ import numpy as np
 from llmexplorer.core.base.disk.leases import Lease
 from llmexplorer.core.base.errors import ExplorerError
 from llmexplorer.core.base.parallel.processes import in_process
+from llmexplorer.core.base.parallel.runners import here
 from llmexplorer.core.base.work import Progress, Work
 from llmexplorer.core.building.builder import Builder
 from llmexplorer.core.building.loading import CachedCorpus, load_texts
@@ -43,7 +44,7 @@ def load_documents(
     if reading.field or reading.template or reading.include or reading.exclude:
         reading = replace(reading, exclude=(*reading.exclude, listed.path.name))
         as_records = replace(request, tokenizer=tokenizer, reading=reading)
-        return (yield from load_texts(as_records, interactive))
+        return (yield from load_texts(as_records, in_process if interactive else here, interactive))
     listing = list_sources(request.paths, ReadingOptions())
     key = cache.key_of(listing.stamp, reading, tokenizer)
     cached = CachedCorpus(request, listing, key, tokenizer, interactive)

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from llmexplorer.core.base.arrays import Indices
 from llmexplorer.core.base.work import Progress, Work
-from llmexplorer.core.cache.results import Findings
+from llmexplorer.core.cache.results import ResultCache
 from llmexplorer.core.columns.rule_syntax import Rule
 from llmexplorer.core.columns.rules import Numbers, field_named, numbers_of
 from llmexplorer.core.corpus.corpus import Corpus
@@ -63,12 +63,12 @@ class Tally(Distribution):
         return Rule(self.name, "=", self.values[place])
 
 
-def distribution_of(findings: Findings, name: str) -> Work[Distribution]:
+def distribution_of(cache: ResultCache, name: str) -> Work[Distribution]:
     """Returns a histogram where most values of `name` are numbers, and else a tally."""
     yield Progress("Counting")
-    if name in ("tokens", "bytes_per_token") or (name != "file" and _is_numeric(findings, name)):
-        return _histogram(name, (yield from numbers_of(findings, name)))
-    return (yield from _tally(findings, name))
+    if name in ("tokens", "bytes_per_token") or (name != "file" and _is_numeric(cache, name)):
+        return _histogram(name, (yield from numbers_of(cache, name)))
+    return (yield from _tally(cache, name))
 
 
 def dropped_counts(distribution: Distribution, outcome: Outcome | None) -> Indices:
@@ -83,8 +83,8 @@ def _counts(groups: NDArray[np.int16], group_count: int) -> Indices:
     return np.bincount(groups + 1, minlength=group_count + 1)[1:]
 
 
-def _is_numeric(findings: Findings, name: str) -> bool:
-    types = findings.corpus.column(field_named(findings.corpus, name)).cells["type"]
+def _is_numeric(cache: ResultCache, name: str) -> bool:
+    types = cache.corpus.column(field_named(cache.corpus, name)).cells["type"]
     counts = np.bincount(types, minlength=len(Type))
     return bool(counts[Type.WHOLE : Type.TRUTH].sum() > counts[Type.TRUTH :].sum())
 
@@ -133,9 +133,9 @@ def _around(edges: list[float], low: float, high: float) -> list[float]:
     return edges[max(0, first - 1) : last + 1]
 
 
-def _tally(findings: Findings, name: str) -> Work[Tally]:
-    corpus = findings.corpus
-    rows = (yield from findings.find(_first_rows_alike, name))[text_indices(corpus)]
+def _tally(cache: ResultCache, name: str) -> Work[Tally]:
+    corpus = cache.corpus
+    rows = (yield from cache.find(_first_rows_alike, name))[text_indices(corpus)]
     counts = np.bincount(rows[rows != _NO_GROUP])
     firsts = np.flatnonzero(counts)
     listed = firsts[np.argsort(-counts[firsts], kind="stable")[:MOST_VALUES]]

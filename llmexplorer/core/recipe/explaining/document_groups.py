@@ -18,9 +18,9 @@ def members_of(outcome: Outcome, group: Group) -> Flags:
     if isinstance(group, Fate):
         members |= outcome.fates == int(group)
     elif isinstance(group, Step):
-        for position, removal in enumerate(outcome.sifted.removals):
+        for position, removal in enumerate(outcome.filtered.removals):
             if removal.step == group:
-                members |= outcome.sifted.dropped_by == position
+                members |= outcome.filtered.dropped_by == position
     else:
         members[outcome.leaked] = True
     return members
@@ -29,5 +29,5 @@ def members_of(outcome: Outcome, group: Group) -> Flags:
 def by_fate(outcome: Outcome, descending: bool) -> Work[Indices]:
     """Sorts training before validation, and then the dropped documents, step by step."""
     yield Progress("Sorting")
-    keys = outcome.fates.astype(np.int16) + outcome.sifted.dropped_by.clip(min=0)
+    keys = outcome.fates.astype(np.int16) + outcome.filtered.dropped_by.clip(min=0)
     return np.argsort(-keys if descending else keys, kind="stable")

@@ -70,7 +70,7 @@ def _fields(columns: dict[str, Column], texts: Indices) -> list[dict[str, Scalar
 
 def _add_verdicts(rows: list[DocumentRow], outcome: Outcome, block: range) -> None:
     """Fills in the rows of the documents that are not simply trained on once."""
-    sifted, fates = outcome.sifted, outcome.fates[block.start : block.stop]
+    filtered, fates = outcome.filtered, outcome.fates[block.start : block.stop]
     is_unusual = fates != Fate.TRAIN
     if outcome.uses is not None:
         is_unusual |= outcome.uses[block.start : block.stop] != 1
@@ -80,6 +80,6 @@ def _add_verdicts(rows: list[DocumentRow], outcome: Outcome, block: range) -> No
         row, document = rows[at], block[at]
         row["fate"], row["reason"] = _FATE_NAMES[fate], reason_of(outcome, document)
         if fate == Fate.DROPPED:
-            step = sifted.removals[sifted.dropped_by[document]].step
+            step = filtered.removals[filtered.dropped_by[document]].step
             if step.setting == "dedupe":
-                row["duplicate_of"] = int(sifted.matched[document])
+                row["duplicate_of"] = int(filtered.matched[document])

@@ -15,7 +15,7 @@ def map_fates(corpus: Corpus, outcome: Outcome, parts: int) -> Work[NDArray[np.f
     if not len(outcome.fates):
         return np.zeros((len(Fate), parts))
     edges = np.linspace(0, len(corpus), parts + 1)
-    starts, lengths = map(outcome.findings.remember, (document_starts, document_lengths))
+    starts, lengths = map(outcome.cache.remember, (document_starts, document_lengths))
     # The document in which each edge lies, and how far into it.
     holding = starts[1:].searchsorted(edges.astype(np.int64), "right")
     inside = edges - starts[holding]

@@ -21,14 +21,14 @@ def fate_sentence(outcome: Outcome, document: int) -> tuple[str, int | None]:
 
 
 def _why_dropped(outcome: Outcome, document: int) -> tuple[str, int | None]:
-    sifted = outcome.sifted
-    step = sifted.removals[sifted.dropped_by[document]].step
+    filtered = outcome.filtered
+    step = filtered.removals[filtered.dropped_by[document]].step
     if step.setting == "drop_if":
         return f"is dropped, since {step.value}", None
     if step.setting == "keep_if":
         return f"is dropped, since it fails {step.value}", None
     if step.setting == "decontaminate":
         return f"is dropped, since it overlaps {os.path.basename(step.value)}", None
-    other, copies = int(sifted.matched[document]), outcome.first_copies
+    other, copies = int(filtered.matched[document]), outcome.first_copies
     is_exact = copies is None or copies[document] == copies[other]
     return f"is dropped as a {'copy' if is_exact else 'near copy'} of", other

@@ -35,13 +35,13 @@ class Match:
 
 def match_of(corpus: Corpus, outcome: Outcome, document: int) -> Work[Match | None]:
     """Returns None for a document that is kept, or that a rule dropped."""
-    other = int(outcome.sifted.matched[document])
+    other = int(outcome.filtered.matched[document])
     if other == NO_MATCH:
         return None
     text = _text_of(corpus, document)
-    step = outcome.sifted.step_of(document)
+    step = outcome.filtered.step_of(document)
     if step and step.setting == "decontaminate":
-        overlaps = outcome.sifted.overlaps[step]
+        overlaps = outcome.filtered.overlaps[step]
         string = yield from string_of(step.value, overlaps.stamp, other)
         return (yield from _overlap_match(text, string, overlaps.labels[other]))
     other_text = _text_of(corpus, other)

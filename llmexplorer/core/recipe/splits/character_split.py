@@ -16,7 +16,7 @@ from llmexplorer.core.base.errors import ExplorerError
 from llmexplorer.core.base.problems import Fix, Kind, Problem
 from llmexplorer.core.base.text_blocks import blocks_of
 from llmexplorer.core.base.work import Progress, Work
-from llmexplorer.core.cache.results import Findings
+from llmexplorer.core.cache.results import ResultCache
 from llmexplorer.core.corpus.corpus import Corpus
 from llmexplorer.core.corpus.places import token_at_bookmark
 from llmexplorer.core.recipe.splits.source_texts import needs_sources, source_texts
@@ -27,11 +27,11 @@ _FIRST_SPACE_AFTER_TEXT = re.compile(r"(?<=\S) ")
 _STAGE = "Cutting the text"
 
 
-def split_by_characters(findings: Findings, share: float) -> Work[tuple[Stretches, int, int]]:
+def split_by_characters(cache: ResultCache, share: float) -> Work[tuple[Stretches, int, int]]:
     """Returns the stream, the position of its cut, and the token index nearest to that."""
-    corpus = findings.corpus
+    corpus = cache.corpus
     _refuse_all_but_one_plain_text(corpus)
-    seam = yield from findings.find(_seam, share)
+    seam = yield from cache.find(_seam, share)
     start, stop, end, in_training = seam[:4].tolist()
     added = seam[4:].astype(corpus.tokens.dtype)
     starts = np.array([0, len(corpus), stop])

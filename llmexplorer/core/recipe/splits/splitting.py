@@ -6,13 +6,13 @@ from typing import NamedTuple
 import numpy as np
 
 from llmexplorer.core.base.arrays import Flags, Indices
-from llmexplorer.core.cache.results import Findings
+from llmexplorer.core.cache.results import ResultCache
 from llmexplorer.core.corpus.corpus import Corpus
 from llmexplorer.core.corpus.documents import document_lengths, document_starts, text_indices
 from llmexplorer.core.sampling.spec import SamplingSpec
 
 
-class Part(NamedTuple):
+class Fragment(NamedTuple):
     """What a cut by tokens leaves a side of one document."""
 
     document: int
@@ -20,42 +20,42 @@ class Part(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Pieces:
+class Side:
     """The documents of one side, in order. Where they lie is looked up only when it is needed."""
 
-    findings: Findings
+    cache: ResultCache
     documents: Indices
     gets_end: Flags  # an end-of-text token that it lacks is put after it
-    part: Part | None = None
+    fragment: Fragment | None = None
 
     def __len__(self) -> int:
         return len(self.documents)
 
-    def take(self, chosen: Indices | slice) -> "Pieces":
+    def take(self, chosen: Indices | slice) -> "Side":
         return replace(self, documents=self.documents[chosen], gets_end=self.gets_end[chosen])
 
     def tokens(self, place: int) -> range:
         document = int(self.documents[place])
-        if self.part and document == self.part.document:
-            return self.part.tokens
-        return self.findings.corpus.document(document)
+        if self.fragment and document == self.fragment.document:
+            return self.fragment.tokens
+        return self.cache.corpus.document(document)
 
     def starts(self, places: Indices) -> Indices:
         documents = self.documents.take(places)
-        starts: Indices = self.findings.remember(document_starts).take(documents)
-        if self.part:
-            starts[documents == self.part.document] = self.part.tokens.start
+        starts: Indices = self.cache.remember(document_starts).take(documents)
+        if self.fragment:
+            starts[documents == self.fragment.document] = self.fragment.tokens.start
         return starts
 
     def lengths(self) -> Indices:
-        lengths: Indices = self.findings.remember(document_lengths).take(self.documents)
-        if self.part:
-            lengths[self.documents == self.part.document] = len(self.part.tokens)
+        lengths: Indices = self.cache.remember(document_lengths).take(self.documents)
+        if self.fragment:
+            lengths[self.documents == self.fragment.document] = len(self.fragment.tokens)
         lengths[np.flatnonzero(self.gets_end)] += 1
         return lengths
 
 
-def cut_by_tokens(kept: Pieces, share: float, at_document: bool) -> tuple[Pieces, Pieces]:
+def cut_by_tokens(kept: Side, share: float, at_document: bool) -> tuple[Side, Side]:
     """Holds out the last `share` of the tokens, or the nearest that whole documents allow."""
     lengths = kept.lengths()
     ends = np.cumsum(lengths)
@@ -79,15 +79,15 @@ def stored_cut(corpus: Corpus, spec: SamplingSpec) -> int | None:
     return None if is_inside and spec.cuts_at_document > made_with["split_at_document"] else cut
 
 
-def cut_at_token(kept: Pieces, token_index: int) -> tuple[Pieces, Pieces]:
+def cut_at_token(kept: Side, token_index: int) -> tuple[Side, Side]:
     """Holds out what is kept from this token on."""
-    middle = int(kept.documents.searchsorted(kept.findings.corpus.document_of(token_index)))
-    if middle == len(kept) or token_index == len(kept.findings.corpus):
+    middle = int(kept.documents.searchsorted(kept.cache.corpus.document_of(token_index)))
+    if middle == len(kept) or token_index == len(kept.cache.corpus):
         return kept, kept.take(slice(0))
     return _cut_in(kept, middle, max(0, token_index - kept.tokens(middle).start))
 
 
-def _cut_in(kept: Pieces, middle: int, before: int) -> tuple[Pieces, Pieces]:
+def _cut_in(kept: Side, middle: int, before: int) -> tuple[Side, Side]:
     """Cuts after `before` tokens of the piece `middle`."""
     tokens = kept.tokens(middle)
     if before in (0, len(tokens) + int(kept.gets_end[middle])):
@@ -96,13 +96,15 @@ def _cut_in(kept: Pieces, middle: int, before: int) -> tuple[Pieces, Pieces]:
     return cut_inside(kept, middle, tokens.start + before)
 
 
-def cut_inside(kept: Pieces, middle: int, token_index: int) -> tuple[Pieces, Pieces]:
+def cut_inside(kept: Side, middle: int, token_index: int) -> tuple[Side, Side]:
     """Gives each side its part of the piece at `middle`."""
     first, second = kept.take(slice(middle + 1)), kept.take(slice(middle, None))
     document, tokens = int(kept.documents[middle]), kept.tokens(middle)
     head, tail = range(tokens.start, token_index), range(token_index, tokens.stop)
     first = replace(first, gets_end=np.append(first.gets_end[:-1], False))
-    return replace(first, part=Part(document, head)), replace(second, part=Part(document, tail))
+    return replace(first, fragment=Fragment(document, head)), replace(
+        second, fragment=Fragment(document, tail)
+    )
 
 
 class FileCounts(NamedTuple):
@@ -113,9 +115,9 @@ class FileCounts(NamedTuple):
     validation: int
 
 
-def count_files(findings: Findings, training: Pieces, validation: Pieces) -> FileCounts:
+def count_files(cache: ResultCache, training: Side, validation: Side) -> FileCounts:
     """Counts for sides that are not empty, and still in the corpus's order."""
-    starts = findings.remember(_first_documents_of_files)
+    starts = cache.remember(_first_documents_of_files)
     is_trained_on, is_held = (
         np.diff(side.documents.searchsorted(starts), append=len(side)) > 0
         for side in (training, validation)

@@ -129,7 +129,7 @@ class FilesPanel(QWidget):
             self._drop.offer(False)
             return
         keys, kept = [files.rows[key] for key in _SORT_KEYS], None
-        if outcome and outcome.sifted.removals:
+        if outcome and outcome.filtered.removals:
             kept = kept_of(corpus, files, outcome.fates != int(Fate.DROPPED))
             keys += [kept[key] for key in _KEPT.values()]
         if self._table.sorting.column >= len(keys):

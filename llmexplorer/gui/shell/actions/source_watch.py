@@ -52,12 +52,12 @@ class SourceWatch(QObject):
 
     def _wait_for_test_sets(self) -> None:
         outcome = self._state.outcome
-        if outcome and outcome.sifted.overlaps:
+        if outcome and outcome.filtered.overlaps:
             self._test_set_timer.start(_INTERVAL_MS)
 
     def _look_at_test_sets(self) -> None:
         if outcome := self._state.outcome:
-            work = one_step("Looking", outcome.sifted.has_a_test_set_changed)
+            work = one_step("Looking", outcome.filtered.has_a_test_set_changed)
             self._test_set_job.start(work, self._follow_test_sets)
 
     def _follow_test_sets(self, changed: bool) -> None:

@@ -3,8 +3,9 @@
 from PySide6.QtCore import QObject, Signal
 
 from llmexplorer.core.base.errors import ExplorerError
+from llmexplorer.core.base.parallel.processes import in_process
 from llmexplorer.core.base.problems import Kind, Problem
-from llmexplorer.core.cache.results import Findings
+from llmexplorer.core.cache.results import ResultCache
 from llmexplorer.core.corpus.corpus import Corpus
 from llmexplorer.core.recipe.outcome import Outcome, follow, is_same_task
 from llmexplorer.core.recipe.settings import Recipe
@@ -21,7 +22,7 @@ class RecipeRunner(QObject):
 
     def __init__(self, parent: QObject, corpus: Corpus) -> None:
         super().__init__(parent)
-        self.findings = Findings(corpus, interactive=True)
+        self.cache = ResultCache(corpus, in_process)
         self.outcome: Outcome | None = None
         self.problem: Problem | None = None
         self._asked: tuple[Recipe, SamplingSpec] | None = None  # until its outcome is there
@@ -39,8 +40,8 @@ class RecipeRunner(QObject):
 
     def follow(self, corpus: Corpus, recipe: Recipe, spec: SamplingSpec) -> None:
         recipe = recipe.in_effect()
-        if corpus is not self.findings.corpus:
-            self.findings, self.outcome = Findings(corpus, interactive=True), None
+        if corpus is not self.cache.corpus:
+            self.cache, self.outcome = ResultCache(corpus, in_process), None
             self._stop()
         has_sides = spec.validation or corpus.facts.held_out_token is not None
         is_plain = recipe.is_empty and not spec.by_document and not spec.bos
@@ -57,8 +58,8 @@ class RecipeRunner(QObject):
 
     def start_again(self) -> None:
         self.problem = None
-        if self._asked and self.findings.corpus.complete:
-            self.job.start(follow(self.findings, *self._asked), self._take)
+        if self._asked and self.cache.corpus.complete:
+            self.job.start(follow(self.cache, *self._asked), self._take)
 
     def _stop(self) -> None:
         self._asked = self.problem = None

@@ -8,7 +8,7 @@ import pytest
 
 from llmexplorer import open_corpus
 from llmexplorer.core.base.work import finish
-from llmexplorer.core.cache.results import Findings
+from llmexplorer.core.cache.results import ResultCache
 from llmexplorer.core.columns.rules import holds
 from llmexplorer.core.recipe.explaining.distributions import MOST_BARS, distribution_of
 
@@ -33,13 +33,13 @@ def opened(tmp_path):
         for _ in range(200)
     ]
     (tmp_path / "a.jsonl").write_text("\n".join(map(json.dumps, records)))
-    return records, Findings(open_corpus(tmp_path / "a.jsonl"))
+    return records, ResultCache(open_corpus(tmp_path / "a.jsonl"))
 
 
 def test_each_edge_counts_what_its_rule_drops(opened):
-    records, findings = opened
+    records, cache = opened
     for name in NUMBERS:
-        histogram = finish(distribution_of(findings, name))
+        histogram = finish(distribution_of(cache, name))
         numbers = [each[name] for each in records if isinstance(each[name], int | float)]
         assert histogram.counts.sum() == len(numbers)
         assert len(histogram.counts) <= MOST_BARS
@@ -51,11 +51,11 @@ def test_each_edge_counts_what_its_rule_drops(opened):
 
 
 def test_each_value_counts_what_its_rule_drops(opened):
-    records, findings = opened
-    tally = finish(distribution_of(findings, "label"))
+    records, cache = opened
+    tally = finish(distribution_of(cache, "label"))
     labels = ["true" if each["label"] is True else each["label"] for each in records]
     expected = Counter(label for label in labels if label is not None).most_common()
     assert list(zip(tally.values, tally.counts, strict=True)) == expected
     for place, count in enumerate(tally.counts):
-        assert finish(holds(findings, str(tally.rule(place)))).sum() == count
-    assert finish(distribution_of(findings, "file")).counts.tolist() == [200]
+        assert finish(holds(cache, str(tally.rule(place)))).sum() == count
+    assert finish(distribution_of(cache, "file")).counts.tolist() == [200]

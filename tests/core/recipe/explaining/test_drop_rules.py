@@ -9,7 +9,7 @@ import llmexplorer
 from llmexplorer.core.analysis.search import Query, search
 from llmexplorer.core.analysis.statistics import compute_statistics
 from llmexplorer.core.base.work import finish
-from llmexplorer.core.cache.results import Findings
+from llmexplorer.core.cache.results import ResultCache
 from llmexplorer.core.columns.rules import holds
 from llmexplorer.core.corpus.documents import text_lengths
 from llmexplorer.core.recipe.explaining.drop_rules import (
@@ -29,7 +29,7 @@ def corpus_of(write, texts):
 
 def named_by(corpus, rule):
     assert rule.isprintable()
-    return np.flatnonzero(finish(holds(Findings(corpus), rule))).tolist()
+    return np.flatnonzero(finish(holds(ResultCache(corpus), rule))).tolist()
 
 
 def test_rules_name_the_documents_with_a_hit_or_with_the_same_text(write):

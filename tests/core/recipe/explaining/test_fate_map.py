@@ -8,7 +8,7 @@ import pytest
 from llmexplorer import get_tokenizer
 from llmexplorer.core.base.work import finish
 from llmexplorer.core.building.builder import corpus_of_text
-from llmexplorer.core.cache.results import Findings
+from llmexplorer.core.cache.results import ResultCache
 from llmexplorer.core.recipe.explaining.fate_map import map_fates
 from llmexplorer.core.recipe.outcome import Fate, follow
 from llmexplorer.core.recipe.settings import Recipe
@@ -22,7 +22,7 @@ def test_each_part_has_the_shares_of_its_tokens(split_by, parts):
     text = "<|endoftext|>".join(" word" * length for length in lengths)
     corpus = finish(corpus_of_text(text, get_tokenizer()))
     recipe = Recipe(drop_if="tokens < 4", split_by=split_by)
-    outcome = finish(follow(Findings(corpus), recipe, SamplingSpec(validation=0.3)))
+    outcome = finish(follow(ResultCache(corpus), recipe, SamplingSpec(validation=0.3)))
     fates = np.full(len(corpus), Fate.DROPPED.value)
     for token_index in range(len(corpus)):
         for position in outcome.stream.positions_of(token_index):

@@ -10,7 +10,7 @@ from llmexplorer import get_tokenizer, open_corpus
 from llmexplorer.core.base.errors import ExplorerError
 from llmexplorer.core.base.work import finish
 from llmexplorer.core.building.builder import corpus_of_text
-from llmexplorer.core.cache.results import Findings
+from llmexplorer.core.cache.results import ResultCache
 from llmexplorer.core.recipe.explaining.reasons import reason_of
 from llmexplorer.core.recipe.mixing import passes, shuffled_places, split_mix
 from llmexplorer.core.recipe.outcome import follow
@@ -24,7 +24,7 @@ END = "<|endoftext|>"
 
 
 def outcome_of(corpus, spec=None, **steps):
-    return finish(follow(Findings(corpus), Recipe(**steps), spec or SamplingSpec()))
+    return finish(follow(ResultCache(corpus), Recipe(**steps), spec or SamplingSpec()))
 
 
 def typed(*texts):

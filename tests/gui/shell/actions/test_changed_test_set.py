@@ -16,7 +16,7 @@ def test_a_changed_test_set_is_followed_again(app, tmp_path, monkeypatch):
     source, quiz, state = tmp_path / "a.jsonl", tmp_path / "quiz.jsonl", app.state
 
     def dropped():
-        return state.outcome and state.outcome.sifted.removals[0].documents
+        return state.outcome and state.outcome.filtered.removals[0].documents
 
     write(source, TEXTS)
     write(quiz, TEXTS[:1])

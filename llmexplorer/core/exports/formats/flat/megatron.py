@@ -10,7 +10,7 @@ import numpy as np
 from llmexplorer.core.base.errors import ExplorerError
 from llmexplorer.core.base.problems import Kind, Problem
 from llmexplorer.core.base.work import Work
-from llmexplorer.core.cache.results import Findings
+from llmexplorer.core.cache.results import ResultCache
 from llmexplorer.core.corpus.corpus import Corpus
 from llmexplorer.core.exports.formats.flat.bare_ids import read_blocks, starts_with
 from llmexplorer.core.exports.formats.flat.flat_format import FlatFormat, holding_out
@@ -57,7 +57,7 @@ class Megatron(FlatFormat):
         if spec.validation and recipe.split_by == "tokens" and not recipe.validation_from:
             spec = replace(spec, split_at_document=True)
         apart = replace(spec, method="document")
-        outcome = yield from follow(Findings(corpus), recipe, apart, can_mask=False)
+        outcome = yield from follow(ResultCache(corpus), recipe, apart, can_mask=False)
         return (yield from planning(corpus, spec, outcome))
 
     def dtype(self, corpus: Corpus) -> str:

@@ -93,7 +93,7 @@ class FatePanel(QWidget):
             (document,) = documents
             self._subject.setText(f"Document {document:,}")
             sentence, self._other = fate_sentence(outcome, document)
-            if outcome.sifted.matched[document] != NO_MATCH:
+            if outcome.filtered.matched[document] != NO_MATCH:
                 work = match_of(state.corpus, outcome, document)
                 self._job.start(work, self._take_match)
                 self._ours.show_text("Comparing…", "", (), QColor())

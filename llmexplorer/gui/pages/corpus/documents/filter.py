@@ -168,7 +168,7 @@ class DocumentFilter(QWidget):
         if not self._state.corpus.complete:
             self._cause.show_notice(Notice("It filters when the whole corpus is read.", "note"))
             return False
-        work = holds(self._state.recipe_runner.findings, rule)
+        work = holds(self._state.recipe_runner.cache, rule)
         self._job.start(work, partial(self._take_rule, text))
         return True
 

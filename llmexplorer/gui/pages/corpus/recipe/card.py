@@ -237,7 +237,7 @@ class RecipePanel(QWidget):
 
     def _show_removals(self) -> None:
         state, runner, total = self._state, self._state.recipe_runner, len(self._state.corpus)
-        removals = state.outcome.sifted.removals if state.outcome else []
+        removals = state.outcome.filtered.removals if state.outcome else []
         if runner.is_behind:  # only the counts before the first change still hold
             pairs = zip(removals, state.recipe.in_effect().steps(), strict=False)
             same = [removal.step == step for removal, step in pairs]

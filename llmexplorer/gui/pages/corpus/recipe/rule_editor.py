@@ -145,7 +145,7 @@ class RuleEditor(QFrame):
             return
         is_number = rule.name in ("tokens", "bytes_per_token")
         if is_number or (rule.name != "text" and rule.operator != "~"):
-            work = holds(self._state.recipe_runner.findings, str(rule))
+            work = holds(self._state.recipe_runner.cache, str(rule))
             self._job.start(work, partial(self._finish, rule) if then_take else self._show_count)
         elif then_take:  # this may take long, so it is left to the recipe, which can be cancelled
             self._finish(rule)

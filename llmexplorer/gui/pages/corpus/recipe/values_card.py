@@ -9,7 +9,7 @@ from llmexplorer.core.base.errors import ExplorerError
 from llmexplorer.core.base.units import counted
 from llmexplorer.core.base.visible import visible
 from llmexplorer.core.base.work import Progress, Work
-from llmexplorer.core.cache.results import Findings
+from llmexplorer.core.cache.results import ResultCache
 from llmexplorer.core.columns.rules import names_of
 from llmexplorer.core.recipe.explaining.distributions import (
     MOST_VALUES,
@@ -44,9 +44,9 @@ _NO_COUNTS = np.zeros(0, np.int64)
 
 
 def _count(
-    findings: Findings, name: str, known: Distribution | None, outcome: Outcome | None
+    cache: ResultCache, name: str, known: Distribution | None, outcome: Outcome | None
 ) -> Work[tuple[Distribution, Indices]]:
-    distribution = known or (yield from distribution_of(findings, name))
+    distribution = known or (yield from distribution_of(cache, name))
     return distribution, dropped_counts(distribution, outcome)
 
 
@@ -125,8 +125,8 @@ class ValuesPanel(QWidget):
         if self._is_stale:
             self._job.cancel()
         else:
-            findings, name = state.recipe_runner.findings, self._names.currentData()
-            self._job.start(_count(findings, name, self._shown, state.outcome), self._show)
+            cache, name = state.recipe_runner.cache, self._names.currentData()
+            self._job.start(_count(cache, name, self._shown, state.outcome), self._show)
 
     def _show(self, result: tuple[Distribution, Indices]) -> None:
         shown, dropped = result

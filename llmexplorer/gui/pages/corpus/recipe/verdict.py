@@ -68,7 +68,7 @@ class Verdict(QWidget):
 
     def _kept_line(self) -> str:
         corpus, outcome = self._state.corpus, self._state.outcome
-        removals = outcome.sifted.removals if outcome else []
+        removals = outcome.filtered.removals if outcome else []
         documents = corpus.document_count - sum(each.documents for each in removals)
         tokens = len(corpus) - sum(each.tokens for each in removals)
         return f"{counted(documents, 'document')} kept, {token_count(tokens)}"

@@ -1,7 +1,9 @@
-"""Open only what is a file: a pipe can keep its reader waiting for ever."""
+"""Open a file without waiting on a pipe, and replace one without showing half of it."""
 
 import os
 import stat
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO
 
@@ -22,3 +24,18 @@ def open_regular(path: Path) -> BinaryIO:
     """Opens an ordinary file for reading bytes."""
     refuse_special(path)
     return path.open("rb")
+
+
+@contextmanager
+def replacing(path: Path, drafts: Path | None = None) -> Iterator[Path]:
+    """Yields a draft to write, which replaces `path` in one step unless the block raises.
+
+    Every draft has a name of its own, so writers may race. It ends as `path` does, and lies beside
+    it or in the folder `drafts`, which must be on the same disk.
+    """
+    draft = (drafts or path.parent) / f"draft-{os.urandom(8).hex()}{path.suffix}"
+    try:
+        yield draft
+        os.replace(draft, path)
+    finally:
+        draft.unlink(missing_ok=True)

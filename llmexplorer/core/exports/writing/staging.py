@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from contextlib import closing
 from pathlib import Path
 
+from llmexplorer.core.base.disk.files import replacing
 from llmexplorer.core.base.disk.safe_writing import Transaction
 from llmexplorer.core.base.errors import explained
 from llmexplorer.core.base.work import Progress, Work, relabel
@@ -56,15 +57,14 @@ def _stage_on_worker(
 ) -> Work[manifest.Entry | None]:
     """Each try has a draft of its own, since a worker that seems lost may still be writing."""
     require_visible([folder])
-    draft, write = scratch / f"draft-{os.urandom(8).hex()}", writers[planned.split].write
-    with draft.open("wb") as file, closing(write(file, planned)) as steps:
-        for _ in steps:
-            yield Progress(_STAGE)
-        file.flush()
-        os.fsync(file.fileno())
-    entry = (yield from _entry(planned, draft, Progress(_STAGE))) if is_folder else None
-    draft.replace(folder / planned.name)
-    return entry
+    write = writers[planned.split].write
+    with replacing(folder / planned.name, drafts=scratch) as draft:
+        with draft.open("wb") as file, closing(write(file, planned)) as steps:
+            for _ in steps:
+                yield Progress(_STAGE)
+            file.flush()
+            os.fsync(file.fileno())
+        return (yield from _entry(planned, draft, Progress(_STAGE))) if is_folder else None
 
 
 def _entry(planned: PlannedFile, staged: Path, so_far: Progress) -> Work[manifest.Entry]:

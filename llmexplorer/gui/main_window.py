@@ -17,12 +17,12 @@ from llmexplorer.core.corpus.corpus import TYPED_NAME, Request
 from llmexplorer.core.tokenizers.registry import get_tokenizer, is_a_name
 from llmexplorer.gui.shell.actions.file_actions import FileActions
 from llmexplorer.gui.shell.actions.lessons import LessonBar
-from llmexplorer.gui.shell.actions.picture_actions import PictureActions
+from llmexplorer.gui.shell.actions.pictures import PictureActions
 from llmexplorer.gui.shell.actions.saving import Saving
 from llmexplorer.gui.shell.actions.source_watch import SourceWatch
 from llmexplorer.gui.shell.appearance import Appearance
 from llmexplorer.gui.shell.dialogs.on_demand import Dialogs
-from llmexplorer.gui.shell.menus import Menus, Parts
+from llmexplorer.gui.shell.menus import Menus, MenuTargets
 from llmexplorer.gui.shell.notices import Notices
 from llmexplorer.gui.shell.status_bar import StatusBar
 from llmexplorer.gui.shell.toolbar import Toolbar
@@ -93,7 +93,7 @@ class MainWindow(QMainWindow):
         self.setMinimumSize(640, 400)
         self.setCentralWidget(holder(layout))
         self.setStatusBar(StatusBar(self.state, self.opener.job, self.finder.job))
-        parts = Parts(
+        parts = MenuTargets(
             preferences=self.preferences,
             opener=self.opener,
             finder=self.finder,

@@ -24,7 +24,7 @@ PAGES = {
         Tab("Predictions", "sampling.predictions:PredictionsPanel"),
     ],
     "Words": [
-        Tab("Word", "merges.tab:WordTab", with_text=False),
+        Tab("Word", "merges.tab:MergesTab", with_text=False),
         Tab("Split words", "words.split_words:SplitWordsPanel"),
         Tab("Word-level", "words.word_level:WordLevelPanel"),
         Tab("Vocabulary", "words.vocabulary:VocabularyPanel"),

@@ -9,9 +9,8 @@ from PySide6.QtWidgets import QSplitter, QTabWidget, QWidget
 from llmexplorer.gui.pages.contents import PAGES, Tab
 from llmexplorer.gui.state.state import State
 from llmexplorer.gui.text.fill_button import FillButton
-from llmexplorer.gui.widgets.cards import Card
+from llmexplorer.gui.widgets.cards import Card, Lazy
 from llmexplorer.gui.widgets.controls import column, named
-from llmexplorer.gui.widgets.lazy import Lazy
 
 
 def _make_panel(state: State, tab: Tab) -> QWidget:

@@ -15,7 +15,7 @@ from llmexplorer.gui.pages.contents import PAGE_OF_TAB, PAGES
 from llmexplorer.gui.shell.actions.file_actions import FileActions
 from llmexplorer.gui.shell.actions.launcher import add_to_applications
 from llmexplorer.gui.shell.actions.lessons import LessonBar
-from llmexplorer.gui.shell.actions.picture_actions import PictureActions
+from llmexplorer.gui.shell.actions.pictures import PictureActions
 from llmexplorer.gui.shell.actions.saving import Saving
 from llmexplorer.gui.shell.appearance import Appearance
 from llmexplorer.gui.shell.dialogs.on_demand import Dialogs
@@ -44,7 +44,7 @@ _LOOKS = {"text": ("Te&xt", "F6"), "pieces": ("&Pieces", "F7"), "ids": ("Pieces 
 
 
 @dataclass(frozen=True)
-class Parts:
+class MenuTargets:
     """What the menus act on."""
 
     preferences: Preferences
@@ -69,7 +69,7 @@ def _add(menu: QMenu, text: str, action: Callable[[], object], *keys: str) -> QA
 
 
 class Menus(QObject):
-    def __init__(self, window: QMainWindow, state: State, parts: Parts) -> None:
+    def __init__(self, window: QMainWindow, state: State, parts: MenuTargets) -> None:
         super().__init__(window)
         self._window, self._state, self._parts = window, state, parts
         for title, fill in [

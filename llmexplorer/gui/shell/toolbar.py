@@ -8,8 +8,15 @@ from llmexplorer.gui.pages.contents import PAGES
 from llmexplorer.gui.shell.find_bar import FindBar
 from llmexplorer.gui.state.finder import Finder
 from llmexplorer.gui.state.state import State
-from llmexplorer.gui.widgets.controls import STRETCH, button, holder, named, plain_tooltip, row
-from llmexplorer.gui.widgets.segments import Segments
+from llmexplorer.gui.widgets.controls import (
+    STRETCH,
+    Segments,
+    button,
+    holder,
+    named,
+    plain_tooltip,
+    row,
+)
 from llmexplorer.gui.widgets.tokenizer_box import TokenizerBox
 from llmexplorer.gui.widgets.wrapping_row import WrappingRow
 from llmexplorer.gui.widgets.zoom import follow_zoom, px

@@ -1,17 +1,20 @@
 """The whole corpus in one strip: what the windows cover, and where the view is. Drag to scroll."""
 
 import numpy as np
-from PySide6.QtCore import QRectF, Qt
-from PySide6.QtGui import QColor, QMouseEvent, QPainter, QPaintEvent, QPen, QWheelEvent
+from numpy.typing import NDArray
+from PySide6.QtCore import QObject, QRectF, Qt, Signal
+from PySide6.QtGui import QColor, QImage, QMouseEvent, QPainter, QPaintEvent, QPen, QWheelEvent
 from PySide6.QtWidgets import QApplication, QWidget
 
-from llmexplorer.core.recipe.outcome import Fate
+from llmexplorer.core.base.work import finish
+from llmexplorer.core.plan.token_uses import is_in_a_window
+from llmexplorer.core.recipe.explaining.fate_map import map_fates
+from llmexplorer.core.recipe.outcome import Fate, Outcome
 from llmexplorer.core.sampling.batches import Batches
 from llmexplorer.core.sampling.placing import token_bands
 from llmexplorer.core.sampling.windows import Ranges, Windows
+from llmexplorer.gui.state.running.jobs import Job
 from llmexplorer.gui.state.state import State
-from llmexplorer.gui.text.coverage_strip import CoverageStrip
-from llmexplorer.gui.text.fate_strip import FateStrip
 from llmexplorer.gui.text.marks.window_marks import shows_windows
 from llmexplorer.gui.text.token_view import TokenView
 from llmexplorer.gui.widgets import theme
@@ -22,6 +25,87 @@ _INSET = 6
 _SMALLEST_THUMB = 14
 _MOST_BANDS = 200
 _LONGEST_TRACED = 4096  # tokens; of a longer window, only a sample is looked up
+_SAMPLES = 16  # tokens for each line of the strip
+_OPACITY = 0.33
+_PARTS = 8192  # more than a strip has pixels
+_MAPPED_AT_ONCE = 20_000  # documents: about a millisecond
+
+
+class FateStrip(QObject):
+    """Shades what the recipe drops, and where each side lies. Kept per fate."""
+
+    changed = Signal()
+
+    def __init__(self, parent: QObject, state: State) -> None:
+        super().__init__(parent)
+        self._state = state
+        self._outcome: Outcome | None = None
+        self._shares: NDArray[np.float64] | None = None
+        self._pictures: dict[tuple[Fate, float], tuple[object, QImage]] = {}
+        self._job = Job(self)
+        state.recipe_changed.connect(self._follow)
+        self._follow()
+
+    def _follow(self) -> None:
+        state = self._state
+        outcome = None if state.plan.stream.is_whole else state.outcome
+        if outcome is self._outcome:
+            return
+        self._outcome = outcome
+        self._job.cancel()
+        if outcome is None:
+            self._take(None)
+        elif len(outcome.fates) <= _MAPPED_AT_ONCE:
+            self._take(finish(map_fates(state.corpus, outcome, _PARTS)))
+        else:
+            self._take(None)
+            self._job.start(map_fates(state.corpus, outcome, _PARTS), self._take)
+
+    def _take(self, shares: NDArray[np.float64] | None) -> None:
+        self._shares, self._pictures = shares, {}
+        self.changed.emit()
+
+    def paint(self, painter: QPainter, box: QRectF, fate: Fate, ink: str, least: float = 0) -> None:
+        """Inks each line by the fate's share of it, and by `least` if it has any share at all."""
+        if self._shares is None:
+            return
+        height = max(1, min(_PARTS, round(box.height() * painter.deviceTransform().m22())))
+        key, look = (fate, least), (height, ink, least)
+        if key not in self._pictures or self._pictures[key][0] != look:
+            self._pictures[key] = look, strip_picture(self._shares[fate], *look)
+        painter.drawImage(box, self._pictures[key][1])
+
+
+def strip_picture(shares: NDArray[np.float64], height: int, ink: str, least: float) -> QImage:
+    lines = np.arange(len(shares)) * height // len(shares)
+    means = np.bincount(lines, shares) / np.bincount(lines)
+    opacity = np.where(means > 0, least + (1 - least) * means, 0)
+    pixels = (opacity * 255).round().astype(np.uint32) << 24 | QColor(ink).rgb() & 0xFFFFFF
+    return QImage(pixels.tobytes(), 1, height, 4, QImage.Format.Format_ARGB32).copy()
+
+
+class CoverageStrip:
+    """Shades the text that is in a window, where windows are cut by document. Kept per side."""
+
+    def __init__(self, state: State) -> None:
+        self._state = state
+        self._pictures: dict[int, tuple[object, QImage]] = {}
+        state.sampling_changed.connect(self._pictures.clear)
+
+    def paint(self, painter: QPainter, box: QRectF, side: Windows, ink: str) -> None:
+        state, height = self._state, max(1, round(box.height()))
+        if not side.count:
+            return
+        key, look = side.first_token, (height, ink)
+        if key not in self._pictures or self._pictures[key][0] != look:
+            count = height * _SAMPLES
+            tokens = np.arange(count) * len(state.corpus) // count
+            is_held = is_in_a_window(state.plan, state.batches_of(side) or Batches(side), tokens)
+            self._pictures[key] = (
+                look,
+                strip_picture(np.where(is_held, _OPACITY, 0), height, ink, 0),
+            )
+        painter.drawImage(box, self._pictures[key][1])
 
 
 class Overview(QWidget):

@@ -11,10 +11,9 @@ from llmexplorer.gui.text.marks.window_marks import shows_windows
 from llmexplorer.gui.text.overview import Overview
 from llmexplorer.gui.text.token_input import TokenInput
 from llmexplorer.gui.text.token_view import TokenView
-from llmexplorer.gui.widgets.controls import column, row, rule
+from llmexplorer.gui.widgets.controls import Segments, column, row, rule
 from llmexplorer.gui.widgets.painting.chips import TOKEN_KEY
 from llmexplorer.gui.widgets.painting.picture import Picture
-from llmexplorer.gui.widgets.segments import Segments
 from llmexplorer.gui.widgets.zoom import px
 
 _LOOKS = {"text": "Text", "pieces": "Pieces", "ids": "Pieces and IDs"}

@@ -1,9 +1,15 @@
-"""The white panels of a page. Any of them can fill the app."""
+"""What a page is built from: white cards, splitters, and places that are filled on demand."""
 
-from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QFrame, QSplitter, QWidget
+from collections.abc import Callable, Sequence
+from typing import Generic, TypeVar
 
-from llmexplorer.gui.widgets.controls import column, with_role
+from PySide6.QtCore import QCoreApplication, QEvent, QObject, Qt
+from PySide6.QtGui import QResizeEvent, QShowEvent
+from PySide6.QtWidgets import QFrame, QScrollArea, QSplitter, QWidget
+
+from llmexplorer.gui.widgets.controls import column, scrolling, with_role
+
+W = TypeVar("W", bound=QWidget)
 
 
 class Card(QFrame):
@@ -19,3 +25,106 @@ def splitter(orientation: Qt.Orientation, *parts: QWidget) -> QSplitter:
     for part in parts:
         result.addWidget(part)
     return result
+
+
+class CardStack(QSplitter):
+    """Two cards, as wide as their pages need. A page scrolls only if both cannot be whole.
+
+    The border leaves the place that was chosen for it only while a page needs the room.
+    """
+
+    def __init__(
+        self, pages: dict[str, QWidget], fold_lower: Callable[[int], None] | None = None
+    ) -> None:
+        """`fold_lower` is told the height left for the lower page, which can then show less."""
+        super().__init__(Qt.Orientation.Vertical, childrenCollapsible=False, handleWidth=8)
+        self._fold_lower = fold_lower
+        self._chosen_sizes = [1, 1]
+        self.splitterMoved.connect(self._take_drag)
+        self._pages = list(pages.values())
+        self._areas = list(map(scrolling, self._pages))
+        for (name, page), area in zip(pages.items(), self._areas, strict=True):
+            self.addWidget(Card(name, area))
+            page.installEventFilter(self)
+            area.installEventFilter(self)
+
+    def setSizes(self, sizes: Sequence[int]) -> None:
+        self._chosen_sizes = list(sizes)
+        super().setSizes(sizes)
+        if self.isVisible():
+            self._make_room()
+
+    def chosen_sizes(self) -> list[int]:
+        """Returns the proportions that were set or dragged to, whatever the pages need now."""
+        return self._chosen_sizes
+
+    def _take_drag(self) -> None:
+        self._chosen_sizes = self.sizes()
+
+    def eventFilter(self, watched: QObject, event: QEvent) -> bool:
+        if event.type() in (QEvent.Type.Show, QEvent.Type.Hide):  # a card fills the app, or not
+            QCoreApplication.postEvent(watched, QEvent(QEvent.Type.LayoutRequest))
+        elif event.type() == QEvent.Type.LayoutRequest and self.isVisible():
+            self._make_room()
+        return False
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        super().resizeEvent(event)
+        self._make_room()
+
+    def _make_room(self) -> None:
+        for page, area in zip(self._pages, self._areas, strict=True):
+            scroll_bar = area.verticalScrollBar().sizeHint().width()
+            area.setMinimumWidth(page.minimumSizeHint().width() + scroll_bar)
+        if self._fold_lower:
+            self._fold_lower(self._room_for_lower())
+        if not all(area.isVisible() for area in self._areas):
+            return
+        upper, lower = self.sizes()
+        upper_spare, lower_spare = map(_spare_height, self._pages, self._areas)
+        down = round((upper + lower) * self._chosen_sizes[0] / sum(self._chosen_sizes)) - upper
+        if upper_spare + lower_spare >= 0:  # both can be whole
+            down = max(-upper_spare, min(down, lower_spare))
+        elif self._fold_lower:
+            down = lower_spare  # what cannot be folded stays whole
+        else:
+            down = max(lower_spare, min(down, -upper_spare))
+        if down:
+            super().setSizes([upper + down, lower - down])
+
+    def _room_for_lower(self) -> int:
+        upper, lower = self._areas
+        if not upper.isVisible():
+            return self.height()
+        return lower.height() + _spare_height(self._pages[0], upper)
+
+
+def _spare_height(page: QWidget, area: QScrollArea) -> int:
+    """Returns the room that a page leaves in its area: below 0 where it has to scroll."""
+    layout = page.layout()
+    assert layout is not None
+    if layout.hasHeightForWidth():
+        return area.height() - layout.minimumHeightForWidth(area.width())
+    return area.height() - page.minimumSizeHint().height()
+
+
+class Lazy(QWidget, Generic[W]):
+    """A place for a widget that costs nothing, not even an import, until it is looked at."""
+
+    def __init__(self, make: Callable[[], W]) -> None:
+        super().__init__()
+        self._make = make
+        self.built: W | None = None
+        self._layout = column()
+        self.setLayout(self._layout)
+
+    def widget(self) -> W:
+        """Returns the widget, and builds it if need be."""
+        if self.built is None:
+            self.built = self._make()
+            self._layout.addWidget(self.built)
+            self.built.show()
+        return self.built
+
+    def showEvent(self, event: QShowEvent) -> None:
+        self.widget()

@@ -1,7 +1,8 @@
 """Small building blocks. Text that passes through them is never read as HTML."""
 
 import html
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
+from functools import partial
 from typing import TypeVar
 
 from PySide6.QtCore import QEvent, QSignalBlocker, Qt, Signal
@@ -212,3 +213,33 @@ class IndexBox(WideSpinBox):
         self._digits = len(str(count))
         self._fit()
         self.show_number(index or 0, max(0, count - 1))
+
+
+class Segments(QFrame):
+    """A row of joined buttons, of which one is chosen. A value's button is named `NAME_value`."""
+
+    chosen = Signal(str)  # by the user, never by the program
+
+    def __init__(self, name: str, accessible_name: str, labels: Mapping[str, str]) -> None:
+        super().__init__()
+        named(with_role(self, "segments"), name, accessible_name)
+        self.value = ""
+        self.buttons = {
+            value: button(text, partial(self._choose, value), "segment")
+            for value, text in labels.items()
+        }
+        for value, each in self.buttons.items():
+            named(each, f"{name}_{value.lower()}", f"{accessible_name}: {labels[value]}")
+            each.setCheckable(True)
+        self.setLayout(row(*self.buttons.values(), margin=1, spacing=0))
+        self.setSizePolicy(QSizePolicy.Policy.Fixed, QSizePolicy.Policy.Fixed)
+        self.show_value(next(iter(labels)))
+
+    def show_value(self, value: str) -> None:
+        self.value = value
+        for each, segment in self.buttons.items():
+            segment.setChecked(each == value)
+
+    def _choose(self, value: str) -> None:
+        self.show_value(value)
+        self.chosen.emit(value)

@@ -1,7 +1,7 @@
 """Widgets that tell the user something: a message with its fix, and a job's progress."""
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QFrame, QProgressBar, QSizePolicy, QWidget
@@ -22,7 +22,7 @@ from llmexplorer.gui.widgets.controls import (
     set_margins,
     with_role,
 )
-from llmexplorer.gui.widgets.steady_label import SteadyLabel
+from llmexplorer.gui.widgets.labels import SteadyLabel
 from llmexplorer.gui.widgets.zoom import follow_zoom, px
 
 
@@ -104,3 +104,8 @@ class JobProgress(QWidget):
             text += f", {format_duration(elapsed / gained * (1 - fraction))} left"
         self.text.setText(visible(text, " "))
         self._bar.setValue(round(fraction * 1000))
+
+
+def listed(words: Sequence[str]) -> str:
+    """Returns "a", "a and b", or "a, b and c"."""
+    return " and ".join(filter(None, [", ".join(words[:-1]), words[-1]]))

@@ -9,7 +9,7 @@ from PySide6.QtWidgets import QApplication, QWidget
 
 from llmexplorer.core.analysis.search import Query
 from llmexplorer.gui.widgets.controls import STRETCH, column, label
-from llmexplorer.gui.widgets.steady_label import SteadyLabel
+from llmexplorer.gui.widgets.labels import SteadyLabel
 from tests.support import SAMPLE_TEXT
 
 

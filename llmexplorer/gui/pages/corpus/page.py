@@ -8,8 +8,7 @@ from llmexplorer.gui.pages.corpus.recipe.card import RecipePanel
 from llmexplorer.gui.pages.corpus.recipe.values_card import ValuesPanel
 from llmexplorer.gui.pages.page import Page
 from llmexplorer.gui.state.state import State
-from llmexplorer.gui.widgets.card_stack import CardStack
-from llmexplorer.gui.widgets.cards import splitter
+from llmexplorer.gui.widgets.cards import CardStack, splitter
 from llmexplorer.gui.widgets.controls import column
 from llmexplorer.gui.widgets.zoom import follow_zoom, px
 

@@ -3,7 +3,7 @@
 from PySide6.QtCore import QMargins, Qt
 from PySide6.QtWidgets import QSizePolicy, QTabWidget, QWidget
 
-from llmexplorer.gui.pages.merges.parts import WordParts
+from llmexplorer.gui.pages.merges.parts import MergeWidgets
 from llmexplorer.gui.state.state import State
 from llmexplorer.gui.text.fill_button import FillButton
 from llmexplorer.gui.widgets.controls import column, holder, label, named, row
@@ -13,11 +13,11 @@ from llmexplorer.gui.widgets.zoom import follow_zoom, px
 _MARGINS = QMargins(14, 6, 14, 4)
 
 
-class WordPanel(QWidget):
+class MergesCard(QWidget):
     def __init__(self, state: State) -> None:
         super().__init__()
         self._state = state
-        self._parts = parts = WordParts(self, state, "", 15)
+        self._parts = parts = MergeWidgets(self, state, "", 15)
         tabs = named(QTabWidget(), "word_tabs", "Details of the word")
         tabs.addTab(parts.merges, "Merges")
         tabs.addTab(parts.bytes, "Bytes")

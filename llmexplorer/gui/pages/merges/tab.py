@@ -3,7 +3,7 @@
 from PySide6.QtGui import QResizeEvent
 from PySide6.QtWidgets import QSizePolicy, QWidget
 
-from llmexplorer.gui.pages.merges.parts import WordParts
+from llmexplorer.gui.pages.merges.parts import MergeWidgets
 from llmexplorer.gui.state.state import State
 from llmexplorer.gui.widgets.controls import column, holder, label, row, rule, scrolling
 from llmexplorer.gui.widgets.painting.picture import Picture
@@ -16,10 +16,10 @@ _HOW_TO_READ = (
 )
 
 
-class WordTab(QWidget):
+class MergesTab(QWidget):
     def __init__(self, state: State) -> None:
         super().__init__()
-        self._parts = parts = WordParts(self, state, "page_", 20)
+        self._parts = parts = MergeWidgets(self, state, "page_", 20)
         parts.tree.largest_scale = 1.9
         for part in (parts.merges, parts.bytes, parts.variants):
             part.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Ignored)

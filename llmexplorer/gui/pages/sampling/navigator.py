@@ -6,12 +6,10 @@ from PySide6.QtCore import QRectF, QSize, QTimer
 from PySide6.QtGui import QPainter, QPaintEvent, QResizeEvent
 from PySide6.QtWidgets import QWidget
 
-from llmexplorer.gui.pages.sampling.fitting_label import FittingLabel
 from llmexplorer.gui.pages.sampling.row_cells import RowCells
-from llmexplorer.gui.pages.sampling.wording import listed
 from llmexplorer.gui.state.descriptions import side_prefix, window_place, windows_pending
 from llmexplorer.gui.state.state import State
-from llmexplorer.gui.text.marks.underlines import paint_input_bar, paint_target_bar
+from llmexplorer.gui.text.marks.window_marks import paint_input_bar, paint_target_bar
 from llmexplorer.gui.widgets import theme
 from llmexplorer.gui.widgets.controls import (
     IndexBox,
@@ -24,7 +22,8 @@ from llmexplorer.gui.widgets.controls import (
     set_margins,
     with_width,
 )
-from llmexplorer.gui.widgets.steady_label import SteadyLabel
+from llmexplorer.gui.widgets.labels import FittingLabel, SteadyLabel
+from llmexplorer.gui.widgets.messages import listed
 from llmexplorer.gui.widgets.zoom import follow_zoom, px
 
 _PLAY_INTERVAL_MS = 650

@@ -2,13 +2,12 @@
 
 from PySide6.QtCore import Qt
 
-from llmexplorer.gui.pages.merges.card import WordPanel
+from llmexplorer.gui.pages.merges.card import MergesCard
 from llmexplorer.gui.pages.page import Page
 from llmexplorer.gui.pages.sampling.navigator import Navigator
 from llmexplorer.gui.pages.sampling.settings.card import SamplingPanel
 from llmexplorer.gui.state.state import State
-from llmexplorer.gui.widgets.card_stack import CardStack
-from llmexplorer.gui.widgets.cards import splitter
+from llmexplorer.gui.widgets.cards import CardStack, splitter
 from llmexplorer.gui.widgets.controls import column
 
 
@@ -16,7 +15,7 @@ class SamplingPage(Page):
     def __init__(self, state: State) -> None:
         super().__init__(state, "Sampling", "tabs")
         self.text_footer = self.navigator = Navigator(state)
-        self.word = WordPanel(state)
+        self.word = MergesCard(state)
         left = splitter(Qt.Orientation.Vertical, self.editor_place, self.text_card, self.tabs_card)
         right = CardStack({"sampling": SamplingPanel(state), "word": self.word}, self.word.fold_to)
         columns = splitter(Qt.Orientation.Horizontal, left, right)

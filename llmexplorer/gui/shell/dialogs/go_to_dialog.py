@@ -1,19 +1,23 @@
 """Jump to a token, a line, a window, a batch or a share of the corpus."""
 
-from PySide6.QtWidgets import QComboBox, QLineEdit, QSpinBox, QWidget
+import numpy as np
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QComboBox, QDialog, QLineEdit, QSpinBox, QWidget
 
-from llmexplorer.core.base.errors import SettingError
+from llmexplorer.core.base.errors import ExplorerError, SettingError
 from llmexplorer.core.base.visible import visible
+from llmexplorer.core.corpus.corpus import Corpus
 from llmexplorer.core.corpus.places import place_of, token_at_line
-from llmexplorer.core.plan.origins import windows_of_batch
+from llmexplorer.core.corpus.turns import first_question, text_before_marker
+from llmexplorer.core.plan.origins import cut_at, origin_at, windows_of_batch
+from llmexplorer.core.plan.plan import Plan
 from llmexplorer.core.sampling.windows import Windows
-from llmexplorer.gui.shell.dialogs.batch_origins import MOST_LISTED_TOKENS, BatchOrigins
-from llmexplorer.gui.shell.dialogs.form_dialog import FormDialog
 from llmexplorer.gui.state.descriptions import order_pending
 from llmexplorer.gui.state.requests import Notice
 from llmexplorer.gui.state.state import State
-from llmexplorer.gui.widgets.controls import column, label, named, row
-from llmexplorer.gui.widgets.segments import Segments
+from llmexplorer.gui.widgets.controls import STRETCH, Segments, button, column, label, named, row
+from llmexplorer.gui.widgets.messages import Banner
+from llmexplorer.gui.widgets.table_model import RowsModel
 from llmexplorer.gui.widgets.tables import Table
 from llmexplorer.gui.widgets.zoom import px
 
@@ -21,15 +25,61 @@ _KINDS = ("Token", "Line", "Window", "Batch", "Document", "Percent")
 _SIDES = {"training": "Training", "validation": "Validation"}
 _EPOCH_HELP = "Epoch 0 is the order shown here. Later ones are those that load_batches gives."
 _MOST_LISTED_ROWS = 1024
+MOST_LISTED_TOKENS = 1 << 20  # in the rows of one batch; more could stall the app
+_SHOWN_TOKENS = 60
+
+
+class BatchOrigins(RowsModel):
+    """The rows of one batch, with the file, record and text of each document in them."""
+
+    headings = ("Row", "Window", "File", "Place", "Text")
+
+    def clear(self) -> None:
+        with self.resetting(0):
+            pass
+
+    def show_windows(self, corpus: Corpus, plan: Plan, side: Windows, windows: list[int]) -> None:
+        shares = cut_at(side.spans_of(np.array(windows)), plan.stream.document_ends)
+        with self.resetting(len(shares.rows)):
+            self._corpus, self._plan, self._windows, self._shares = corpus, plan, windows, shares
+
+    def window_at(self, line: int) -> int:
+        return self._windows[int(self._shares.rows[line])]
+
+    def position_at(self, line: int) -> int:
+        return int(self._shares.starts[line])
+
+    def cell(self, row: int, column: int) -> str | int:
+        rows, starts, lengths = self._shares
+        if column < 2:  # said once for all the documents of a row
+            is_first = row == 0 or rows[row - 1] != rows[row]
+            return (int(rows[row]), self.window_at(row))[column] if is_first else ""
+        positions = range(int(starts[row]), int(starts[row] + lengths[row]))
+        origin = origin_at(self._corpus, self._plan, positions[:_SHOWN_TOKENS])
+        text = origin.text + "…" * (len(positions) > _SHOWN_TOKENS)
+        if question := self._question_at(positions.start):
+            text = text_before_marker(self._corpus, question[:_SHOWN_TOKENS]) + "…"
+        return visible((origin.source, origin.inside, text)[column - 2], " ")
+
+    def _question_at(self, position: int) -> range | None:
+        """Returns what the user says first, if a conversation starts at this position."""
+        corpus, token_index = self._corpus, self._plan.stream.token_index(position)
+        document = corpus.document(corpus.document_of(token_index))
+        return first_question(corpus, document) if token_index == document.start else None
 
 
 def _digits(text: str) -> str:
     return text.replace(",", "").replace(" ", "")
 
 
-class GoToDialog(FormDialog):
+class GoToDialog(QDialog):
+    """Stays open, with a message, until its input makes sense."""
+
     def __init__(self, parent: QWidget, state: State) -> None:
-        super().__init__(parent, "Go to", "Go")
+        super().__init__(parent)
+        self.setWindowTitle("Go to")
+        self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+        self.setMinimumWidth(px(420))
         self._state = state
         self._kind = named(QComboBox(), "go_to_kind", "What to go to")
         self._kind.addItems(_KINDS)
@@ -53,7 +103,11 @@ class GoToDialog(FormDialog):
         self._rows.clicked.connect(self._try)
         numbers = row(self._kind, self._value, self._epoch)
         body = column(numbers, self._sides, self._hint, self._rows)
-        self.set_body(body)
+        self.banner = Banner()
+        cancel, go = button("Cancel", self.reject), button("Go", self._try, "primary")
+        buttons = row(STRETCH, cancel, go)
+        self.setLayout(column(body, self.banner, STRETCH, buttons, margin=16, spacing=10))
+        go.setDefault(True)
         state.sampling_changed.connect(self._explain)
         self._value.setFocus()
         self._explain()
@@ -152,7 +206,15 @@ class GoToDialog(FormDialog):
             text = f"Window {window:,} is in batch {batch:,} of epoch {epoch:,}."
             state.requests.notice.emit(Notice(f"{text} The app numbers epoch 0's batches.", "note"))
 
-    def submit(self) -> None:
+    def _try(self) -> None:
+        try:
+            self._go()
+        except ExplorerError as error:
+            self.banner.show_notice(Notice(error.problem.message))
+        else:
+            self.accept()
+
+    def _go(self) -> None:
         text = self._value.text().strip()
         state, span = self._state, self._span()
         kind = "Percent" if text.endswith("%") else self._kind.currentText()

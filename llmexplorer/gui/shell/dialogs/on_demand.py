@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 from PySide6.QtWidgets import QMainWindow
 
 from llmexplorer.gui.shell.actions.lessons import Lesson
-from llmexplorer.gui.shell.actions.picture_actions import PictureActions
+from llmexplorer.gui.shell.actions.pictures import PictureActions
 from llmexplorer.gui.state.state import State
 
 if TYPE_CHECKING:

@@ -4,10 +4,9 @@ from PySide6.QtCore import QRect, QSize, Qt
 from PySide6.QtGui import QColor, QImage, QPainter, QPaintEvent
 from PySide6.QtWidgets import QDialog, QWidget
 
-from llmexplorer.gui.shell.actions.picture_actions import PictureActions
+from llmexplorer.gui.shell.actions.pictures import PictureActions
 from llmexplorer.gui.widgets import theme
-from llmexplorer.gui.widgets.controls import STRETCH, button, column, named, row
-from llmexplorer.gui.widgets.segments import Segments
+from llmexplorer.gui.widgets.controls import STRETCH, Segments, button, column, named, row
 from llmexplorer.gui.widgets.zoom import px
 
 _THEMES = {"light": theme.LIGHT, "dark": theme.DARK}

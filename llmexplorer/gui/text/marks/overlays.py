@@ -92,7 +92,7 @@ class ValidationSide(Overlay):
             canvas.write(flag, centre, "validation", lettering, canvas.theme.on_bar)
 
 
-class SplitWords(Overlay):
+class SplitWordMarks(Overlay):
     """Outlines the words that take several tokens, if the user has asked for that."""
 
     def __init__(self, state: State) -> None:
@@ -153,7 +153,7 @@ OVERLAYS: list[type[Overlay]] = [
     CurrentWindow,
     DocumentEnds,
     ValidationSide,
-    SplitWords,
+    SplitWordMarks,
     SearchHits,
     Selection,
 ]

@@ -1,8 +1,11 @@
 """The marks of the windows in the text: the current one, and what is unused, cut off or masked."""
 
 from bisect import bisect_left
+from functools import lru_cache
 
 import numpy as np
+from PySide6.QtCore import QRect, QRectF, Qt
+from PySide6.QtGui import QPainter
 
 from llmexplorer.core.base.arrays import Flags
 from llmexplorer.core.plan.rows import counts_in_loss, has_masks
@@ -13,9 +16,11 @@ from llmexplorer.core.sampling.windows import Span
 from llmexplorer.gui.state.descriptions import is_long
 from llmexplorer.gui.state.state import State
 from llmexplorer.gui.text.marks.canvas import Canvas, Overlay, room_for_marks
-from llmexplorer.gui.text.marks.underlines import bars_under, paint_input_bar, paint_target_bar
-from llmexplorer.gui.widgets.painting.flow import Row
+from llmexplorer.gui.widgets.painting.chips import colour
+from llmexplorer.gui.widgets.painting.flow import Metrics, Row
 from llmexplorer.gui.widgets.painting.picture import Key
+from llmexplorer.gui.widgets.painting.sketch import Box
+from llmexplorer.gui.widgets.theme import Theme
 
 INPUT_KEY = Key("input", lambda theme: theme.accent, "bar")
 TARGET_KEY = Key("target", lambda theme: theme.target, "bar")
@@ -184,3 +189,35 @@ class CurrentWindow(Overlay):
             canvas.fill((round(x), top, round(width), height), canvas.theme.accent, 0.11)
         if spans:
             canvas.fill((-4, top, 2, height), canvas.theme.accent)
+
+
+def paint_input_bar(painter: QPainter, bar: QRectF, theme: Theme) -> None:
+    painter.setRenderHint(QPainter.RenderHint.Antialiasing, False)
+    painter.fillRect(bar.toRect(), colour(theme.accent))
+
+
+def paint_target_bar(painter: QPainter, bar: QRectF, theme: Theme) -> None:
+    """Paints the bar dashed, so that colour is not all that tells it from an input's."""
+    painter.setRenderHint(QPainter.RenderHint.Antialiasing, False)
+    painter.setPen(Qt.PenStyle.NoPen)
+    painter.setBrush(colour(theme.target))
+    box = bar.toRect()
+    painter.drawRects(_dashes(box.x(), box.x() + box.width(), box.y(), box.height()))
+
+
+@lru_cache(256)
+def _dashes(left: int, right: int, top: int, thickness: int) -> list[QRect]:
+    """Returns the dashes as boxes, which are several times quicker to paint than a dashed pen."""
+    starts = range(left, right, 4 * thickness)
+    return [QRect(start, top, min(3 * thickness, right - start), thickness) for start in starts]
+
+
+def bars_under(metrics: Metrics, row: Row, tokens: range, depth: int) -> list[Box]:
+    """Returns the bars that underline `tokens` in this row, `depth` unzoomed pixels below it."""
+    thickness = round((2 if metrics.plain else 3) * metrics.scale)
+    middle = metrics.height + round(depth * metrics.scale) + 0.5
+    top = round(middle - thickness / 2)
+    return [
+        (round(x), top, round(x + width) - 1 - round(x), thickness)
+        for x, width in row.spans(tokens, metrics)
+    ]

@@ -4,9 +4,9 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Literal, NamedTuple, Protocol, runtime_checkable
 
-from PySide6.QtCore import QSize
-from PySide6.QtGui import QPainter
-from PySide6.QtWidgets import QWidget
+from PySide6.QtCore import QPoint, QSize
+from PySide6.QtGui import QPainter, QRegion
+from PySide6.QtWidgets import QLineEdit, QWidget
 
 from llmexplorer.gui.widgets.theme import Theme
 
@@ -39,3 +39,15 @@ class Drawable(Protocol):
 
     def picture_size(self) -> QSize: ...
     def draw(self, painter: QPainter) -> None: ...
+
+
+class SubjectWithFields(QWidget):
+    """Leaves its text fields out of a picture. The screen is painted without `render`."""
+
+    def render(  # type: ignore[override]
+        self, painter: QPainter, offset: QPoint, region: QRegion, flags: QWidget.RenderFlag
+    ) -> None:
+        shown = QRegion(self.rect()) if region.isEmpty() else region
+        for field in self.findChildren(QLineEdit):
+            shown -= field.visibleRegion().translated(field.mapTo(self, QPoint()))
+        super().render(painter, offset + shown.boundingRect().topLeft(), shown, flags)

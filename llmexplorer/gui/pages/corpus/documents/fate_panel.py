@@ -14,6 +14,7 @@ from llmexplorer.gui.state.running.jobs import Job
 from llmexplorer.gui.state.state import State
 from llmexplorer.gui.widgets import theme
 from llmexplorer.gui.widgets.controls import (
+    Segments,
     button,
     column,
     holder,
@@ -26,7 +27,6 @@ from llmexplorer.gui.widgets.controls import (
     with_role,
     yielding_label,
 )
-from llmexplorer.gui.widgets.segments import Segments
 
 _WAYS = {"pair": "Side by side", "corpus": "In the corpus"}
 _LONGEST_SENTENCE = 300

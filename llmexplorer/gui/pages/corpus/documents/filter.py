@@ -17,9 +17,16 @@ from llmexplorer.gui.pages.corpus.drop_buttons import add_step, step_text
 from llmexplorer.gui.state.requests import Notice
 from llmexplorer.gui.state.running.jobs import Job
 from llmexplorer.gui.state.state import State
-from llmexplorer.gui.widgets.controls import button, column, holder, named, plain_tooltip, row
+from llmexplorer.gui.widgets.controls import (
+    Segments,
+    button,
+    column,
+    holder,
+    named,
+    plain_tooltip,
+    row,
+)
 from llmexplorer.gui.widgets.messages import Banner, JobProgress
-from llmexplorer.gui.widgets.segments import Segments
 from llmexplorer.gui.widgets.zoom import follow_zoom, px
 
 _FATES = {"all": "All", "train": "Train", "validation": "Validation", "dropped": "Dropped"}

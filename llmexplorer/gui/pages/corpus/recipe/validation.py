@@ -9,6 +9,7 @@ from llmexplorer.gui.state.folders import corpus_folder
 from llmexplorer.gui.state.state import State
 from llmexplorer.gui.widgets.controls import (
     STRETCH,
+    Segments,
     ShareSpinBox,
     column,
     label,
@@ -16,7 +17,6 @@ from llmexplorer.gui.widgets.controls import (
     row,
     with_width,
 )
-from llmexplorer.gui.widgets.segments import Segments
 from llmexplorer.gui.widgets.wrapping_row import WrappingRow
 
 _LABELS = {"hash": "hash", "tokens": "end", "characters": "characters", "files": "files"}

@@ -1,17 +1,24 @@
 """The inputs and targets of one batch, in the order that will be exported."""
 
+from dataclasses import replace
 from functools import partial
 
 from PySide6.QtCore import QItemSelectionModel, QModelIndex, QSignalBlocker
-from PySide6.QtGui import QResizeEvent, QShowEvent
+from PySide6.QtGui import QGuiApplication, QResizeEvent, QShowEvent
 from PySide6.QtWidgets import QComboBox, QHeaderView, QSizePolicy, QWidget
 
-from llmexplorer.gui.pages.sampling.batches.copying import copy_batch, copy_whole_batch
+from llmexplorer.core.plan.rows import rows_of
+from llmexplorer.core.sampling.literal import tensor_literal
+from llmexplorer.core.sampling.trimming import batch_width
 from llmexplorer.gui.pages.sampling.batches.model import BatchModel
-from llmexplorer.gui.pages.sampling.batches.table import ROW_HEIGHT, BatchTable, TokenCells
-from llmexplorer.gui.pages.sampling.batches.text import BatchText
-from llmexplorer.gui.pages.sampling.fitting_label import FittingLabel
+from llmexplorer.gui.pages.sampling.batches.table import (
+    ROW_HEIGHT,
+    BatchTable,
+    BatchText,
+    TokenCells,
+)
 from llmexplorer.gui.state.descriptions import is_long, order_pending, side_prefix, windows_pending
+from llmexplorer.gui.state.requests import Notice
 from llmexplorer.gui.state.state import State
 from llmexplorer.gui.widgets import theme
 from llmexplorer.gui.widgets.controls import (
@@ -24,6 +31,8 @@ from llmexplorer.gui.widgets.controls import (
     named,
     row,
 )
+from llmexplorer.gui.widgets.labels import FittingLabel
+from llmexplorer.gui.widgets.messages import listed
 from llmexplorer.gui.widgets.painting.picture import Key, Picture
 from llmexplorer.gui.widgets.zoom import px
 
@@ -32,6 +41,7 @@ _POSITIONS = "Pieces and positions"  # only where they can start again
 _NARROWEST_CELL, _WIDEST_CELL = 52, 110
 _SOURCE_WIDTH, _NARROW_SOURCE_WIDTH = 136, 96
 _ROOMY_WIDTH, _ROOMY_HEIGHT = 700, 200
+MOST_COPIED_IDS = 65_536  # in a tensor; more would stall the app
 
 
 class BatchesPanel(QWidget):
@@ -244,3 +254,41 @@ def _shade(ink: str) -> str:
     """Returns the see-through colour that the current row is shaded with."""
     shade = theme.translucent(ink, 0.14)
     return shade.name(shade.NameFormat.HexArgb)
+
+
+def copy_whole_batch(state: State) -> None:
+    """Copies the tensors that an export has for this method."""
+    positions = ["position_ids"] if state.plan.spec.by_document else []
+    copy_batch(state, "inputs", "targets", *positions)
+
+
+def copy_batch(state: State, *names: str) -> None:
+    """Copies one tensor of `Rows` as a bare literal, or several as assignments."""
+    side, batch_index = state.side, state.batch_index
+    batches = state.batches_of(side)
+    if batches is None or batch_index is None:
+        return
+    rows = side.rows_of(range(batch_index, batch_index + 1))
+    length = batch_width(side, batches.windows_at(rows))
+    if len(rows) * length > MOST_COPIED_IDS:
+        text = (
+            f"A tensor of at most {MOST_COPIED_IDS:,} IDs can be copied, and this one has "
+            f"{len(rows) * length:,}. Export the current batch instead."
+        )
+        state.requests.notice.emit(Notice(text, "warning"))
+        return
+    as_wide = replace(state.plan, spec=replace(state.plan.spec, max_length=length))
+    tensors = rows_of(state.corpus, as_wide, batches.spans(rows))
+    literals = {name: tensor_literal(getattr(tensors, name)) for name in names}
+    if len(names) == 1:
+        text = literals[names[0]]
+    else:
+        text = "\n".join(_assignment(name, literals[name]) for name in names)
+    QGuiApplication.clipboard().setText(text)
+    said = f"Copied the {listed(names)} of batch {batch_index:,}."
+    state.requests.notice.emit(Notice(said, "note"))
+
+
+def _assignment(name: str, literal: str) -> str:
+    start = f"{name} = "
+    return start + literal.replace("\n", "\n" + " " * len(start))

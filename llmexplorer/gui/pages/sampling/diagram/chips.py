@@ -19,7 +19,7 @@ LEFT = Qt.AlignmentFlag.AlignLeft | Qt.AlignmentFlag.AlignVCenter
 RIGHT = Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter
 
 
-class Chips:
+class ChipPainter:
     def __init__(self, painter: QPainter, on_screen: bool) -> None:
         self._painter, self.pixels_per_unit = painter, painter.deviceTransform().m11()
         self.copies = on_screen and self.pixels_per_unit.is_integer()  # else they blur

@@ -17,7 +17,7 @@ from llmexplorer.core.sampling.batches import IGNORED
 from llmexplorer.gui.pages.sampling.diagram.chips import CENTRE, LEFT, MARGIN, RIGHT
 from llmexplorer.gui.pages.sampling.diagram.grid import FRAME, HEADER, Grid
 from llmexplorer.gui.pages.sampling.diagram.grid_labels import labels_in
-from llmexplorer.gui.pages.sampling.diagram.grid_rows import BarRow, CellRow, Contents
+from llmexplorer.gui.pages.sampling.diagram.grid_rows import BarRow, CellRow, RowContents
 from llmexplorer.gui.state.state import State
 from llmexplorer.gui.text.marks.window_marks import MASKED_TARGET_KEY
 from llmexplorer.gui.widgets import theme
@@ -128,7 +128,7 @@ class GridDrawing:
         state, grid, is_current = self._state, self._grid, window_index == self._grid.current
         self._names(painter, window_index, is_dropped, parts)
         in_loss = columns_in_loss(state.corpus, state.plan, parts)
-        contents = Contents(window_index, parts, self._fills(parts, is_current), in_loss)
+        contents = RowContents(window_index, parts, self._fills(parts, is_current), in_loss)
         painter.setOpacity(0.55 if is_dropped and not is_current else 1)
         row = CellRow if grid.shows_pieces else BarRow
         row(painter, state, grid, contents, self._pictures is not None).draw()

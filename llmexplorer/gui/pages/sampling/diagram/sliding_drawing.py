@@ -9,7 +9,13 @@ from llmexplorer.core.plan.token_uses import stretches
 from llmexplorer.core.sampling.batches import IGNORED, Batches
 from llmexplorer.core.sampling.placing import id_at, is_added, times_seen
 from llmexplorer.gui.pages.sampling.diagram.axis import Axis
-from llmexplorer.gui.pages.sampling.diagram.chips import CENTRE, LEFT, MARGIN, Chips, piece_label
+from llmexplorer.gui.pages.sampling.diagram.chips import (
+    CENTRE,
+    LEFT,
+    MARGIN,
+    ChipPainter,
+    piece_label,
+)
 from llmexplorer.gui.state.state import State
 from llmexplorer.gui.widgets import theme
 from llmexplorer.gui.widgets.painting.chips import tint
@@ -190,7 +196,7 @@ def _paint_chip(
     painter: QPainter, box: QRectF, text: str, fill: str, opacity: float, ink: str, on_screen: bool
 ) -> None:
     painter.setRenderHint(QPainter.RenderHint.Antialiasing)
-    Chips(painter, on_screen).paint(box, text, shade(fill, opacity), ink)
+    ChipPainter(painter, on_screen).paint(box, text, shade(fill, opacity), ink)
 
 
 def _paint_position(painter: QPainter, box: QRectF, text: str, ink: str) -> None:

@@ -11,6 +11,7 @@ from llmexplorer.gui.state.state import State
 from llmexplorer.gui.widgets.controls import (
     FIELD_WIDTH,
     STRETCH,
+    Segments,
     ShareSpinBox,
     WideSpinBox,
     button,
@@ -23,7 +24,6 @@ from llmexplorer.gui.widgets.controls import (
     with_width,
 )
 from llmexplorer.gui.widgets.document_cut import show_document_cut
-from llmexplorer.gui.widgets.segments import Segments
 
 METHOD_MEANINGS = {
     "sliding": "The book's windows. They slide over the whole text, across documents.",

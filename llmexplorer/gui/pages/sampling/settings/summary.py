@@ -11,7 +11,7 @@ from llmexplorer.core.sampling.batches import row_bytes
 from llmexplorer.gui.state.running.jobs import Job, after_a_rest
 from llmexplorer.gui.state.state import State
 from llmexplorer.gui.widgets.controls import STRETCH, button, column, label, named, row
-from llmexplorer.gui.widgets.steady_label import SteadyLabel
+from llmexplorer.gui.widgets.labels import SteadyLabel
 
 _COUNTED_AT_ONCE = 50_000  # documents: under a millisecond
 

@@ -1,0 +1,1 @@
+"""The Compare tab. Read `panel`, then `cards` (totals), `lines` (counts) and `sheet` (bars)."""

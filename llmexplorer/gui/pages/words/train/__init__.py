@@ -1,0 +1,1 @@
+"""The Train BPE tab. Read `panel` (controls), `story` (one step), `merges`, then `chips`."""

@@ -7,7 +7,7 @@ from PySide6.QtWidgets import QSizePolicy, QStyledItemDelegate, QStyleOptionView
 from llmexplorer.core.base.visible import visible_bytes
 from llmexplorer.core.bpe.history import History
 from llmexplorer.core.bpe.plain_trainer import BYTE_VALUES
-from llmexplorer.gui.pages.words.train.chips import ChipPainter, Part
+from llmexplorer.gui.pages.words.train.chips import ChipPainter, TokenOrSign
 from llmexplorer.gui.widgets import theme
 from llmexplorer.gui.widgets.controls import named
 from llmexplorer.gui.widgets.table_model import LEFT, RIGHT, Chips, Index, RowsModel
@@ -15,12 +15,12 @@ from llmexplorer.gui.widgets.tables import Table
 from llmexplorer.gui.widgets.zoom import px
 
 
-def _equation(history: History, step: int) -> list[Part]:
+def _equation(history: History, step: int) -> list[TokenOrSign]:
     left, right, _ = history.merged[step - 1].tolist()
     return [left, "+", right, "→", BYTE_VALUES + step - 1]
 
 
-def _spelled(history: History, parts: list[Part]) -> str:
+def _spelled(history: History, parts: list[TokenOrSign]) -> str:
     pieces = history.vocabulary.pieces
     return " ".join(
         each if isinstance(each, str) else visible_bytes(pieces[each]) for each in parts
@@ -34,7 +34,7 @@ class Equation(QWidget):
         super().__init__()
         named(self, "train_merge", "This merge")
         self._chips: ChipPainter | None = None
-        self._parts: list[Part] = []
+        self._parts: list[TokenOrSign] = []
 
     def show_step(self, history: History, step: int, pixels: int, most_width: int) -> None:
         self.setVisible(step > 0)

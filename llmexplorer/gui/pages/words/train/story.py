@@ -10,9 +10,8 @@ from llmexplorer.core.bpe import narration
 from llmexplorer.core.bpe.from_corpus import SMALLEST_VOCABULARY
 from llmexplorer.core.bpe.history import Example, History
 from llmexplorer.core.bpe.plain_trainer import LEADERS
-from llmexplorer.gui.pages.words.picture_subject import SubjectWithFields
+from llmexplorer.gui.pages.words.train.chips import WordsView
 from llmexplorer.gui.pages.words.train.merges import Equation, MergeList, NextPairs
-from llmexplorer.gui.pages.words.train.words import WordsView
 from llmexplorer.gui.widgets import theme
 from llmexplorer.gui.widgets.controls import (
     STRETCH,
@@ -24,6 +23,7 @@ from llmexplorer.gui.widgets.controls import (
     scrolling,
     set_margins,
 )
+from llmexplorer.gui.widgets.painting.picture import SubjectWithFields
 from llmexplorer.gui.widgets.painting.plot import Plot
 from llmexplorer.gui.widgets.zoom import follow_zoom, px
 

@@ -1,8 +1,10 @@
-"""A place for a label whose text changes often, which spares the layouts around it."""
+"""Labels for text that changes often, and that must not move or widen what is around them."""
 
-from PySide6.QtCore import QEvent, QSize
+from PySide6.QtCore import QEvent, QSize, Qt
 from PySide6.QtGui import QResizeEvent
 from PySide6.QtWidgets import QLabel, QSizePolicy, QWidget
+
+from llmexplorer.gui.widgets.controls import plain_tooltip, with_role
 
 _MOST_WIDTHS = 3  # measured again for each text; with more, the layout asks anew
 
@@ -52,3 +54,24 @@ class SteadyLabel(QWidget):
         if heights != self._heights or label.fontMetrics().height() != self._line_height:
             self._heights = heights
             self.updateGeometry()
+
+
+class FittingLabel(QLabel):
+    """A line of facts that leaves out the last ones where there is no room for them."""
+
+    def __init__(self) -> None:
+        super().__init__(textFormat=Qt.TextFormat.PlainText)
+        with_role(self, "muted")
+        self.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
+        self._facts: tuple[str, ...] = ()
+
+    def show_facts(self, *facts: str) -> None:
+        self._facts = facts
+        shown, measure = list(facts), self.fontMetrics()
+        while shown and measure.horizontalAdvance(" · ".join(shown)) + 2 > self.width():
+            shown.pop()
+        self.setText(" · ".join(shown))
+        self.setToolTip(plain_tooltip(" · ".join(facts)) if len(shown) < len(facts) else "")
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        self.show_facts(*self._facts)

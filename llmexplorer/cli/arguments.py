@@ -8,17 +8,25 @@ from pathlib import Path
 from typing import Any, NoReturn
 
 from llmexplorer import __version__
-from llmexplorer.cli.recipe_flags import FREE_VALUES, add_recipe_flags
-from llmexplorer.cli.resetting import add_reset_flag, defaults_for
-from llmexplorer.core.base.errors import SettingError
-from llmexplorer.core.base.problems import flag_name, flag_words
+from llmexplorer.cli.setting_flags import (
+    FREE_VALUES,
+    SHIELD,
+    add_flag,
+    add_flags,
+    add_reset_flag,
+    defaults_for,
+    value_type,
+)
+from llmexplorer.core.base.problems import flag_name
+from llmexplorer.core.base.settings import settings_of
 from llmexplorer.core.base.units import parse_size
 from llmexplorer.core.base.visible import terminal_safe
 from llmexplorer.core.cluster.address import checked_address
 from llmexplorer.core.opening import OVERRIDABLE, Wanted
 from llmexplorer.core.recipe.overriding import RECIPE_SETTINGS, SAMPLING_SETTINGS
-from llmexplorer.core.sampling.spec import LOSSES, METHODS, SamplingSpec
-from llmexplorer.core.sources.options import CHOICES, DTYPES
+from llmexplorer.core.recipe.settings import Recipe
+from llmexplorer.core.sampling.spec import SamplingSpec
+from llmexplorer.core.sources.options import ReadingOptions
 
 # Each command's module in this package, and its summary. The function there has its name.
 COMMANDS = {
@@ -35,14 +43,12 @@ COMMANDS = {
     "verify": ("export_commands", "check that an export is whole and consistent"),
     "cache": ("corpus_commands", "show or clear the cache of tokenized corpora"),
 }
-# argparse would take a value such as "-5:" or "--" for a flag, so we pass it behind a shield.
-_FREE_VALUES = dict.fromkeys(["--text", "--query", "--batches", "--template"], 1) | FREE_VALUES
-_SHIELD = "\0"
+_FREE_VALUES = dict.fromkeys(["--text", "--query", "--batches"], 1) | FREE_VALUES
 
 
 class _Parser(argparse.ArgumentParser):
     def error(self, message: str) -> NoReturn:
-        message = terminal_safe(message.replace(_SHIELD, ""))
+        message = terminal_safe(message.replace(SHIELD, ""))
         self.exit(2, f"{self.prog}: error: {message}\nSee '{self.prog} --help'.\n")
 
 
@@ -95,25 +101,15 @@ def _shielded(argv: Sequence[str]) -> list[str]:
     for word in argv:
         flag, equals, value = word.partition("=")
         if values_left:
-            result.append(_SHIELD + word)
+            result.append(SHIELD + word)
             values_left -= 1
         elif equals and flag in _FREE_VALUES:
-            result += [flag, _SHIELD + value]
+            result += [flag, SHIELD + value]
             values_left = _FREE_VALUES[flag] - 1
         else:
             result.append(word)
             values_left = _FREE_VALUES.get(word, 0)
     return result
-
-
-def _value(convert: Callable[[str], object] = str) -> Callable[[str], object]:
-    def checked(text: str) -> object:
-        try:
-            return convert(text.removeprefix(_SHIELD))
-        except SettingError as error:
-            raise argparse.ArgumentTypeError(str(error)) from None
-
-    return checked
 
 
 def _paths(parser: _Parser) -> None:
@@ -122,103 +118,43 @@ def _paths(parser: _Parser) -> None:
 
 def _paths_or_text(parser: _Parser) -> None:
     parser.add_argument("paths", nargs="*", type=Path, metavar="PATH", help="what to read")
-    parser.add_argument("--text", type=_value(), help="tokenize this text instead of files")
+    parser.add_argument("--text", type=value_type(), help="tokenize this text instead of files")
 
 
-def _tokenizing(parser: Any) -> None:
+def _tokenizer(parser: Any) -> None:
     parser.add_argument(
         "--tokenizer",
         metavar="NAME_OR_FILE",
         help="gpt2 (the default), another encoding of tiktoken's, a tokenizer.json, or owner/model",
     )
-    _switch(parser, "special_as_text", "read <|endoftext|> as ordinary text")
 
 
-def _switch(parser: Any, name: str, when_on: str | None, when_off: str | None = None) -> None:
-    """Adds a flag for each way, since an export or a workspace may bring either."""
-    for value, meaning in [(True, when_on), (False, when_off)]:
-        usual = f"the opposite of {flag_words(name, not value)[0]} (the default)"
-        (flag,) = flag_words(name, value)
-        parser.add_argument(
-            flag, dest=name, action="store_const", const=value, help=meaning or usual
-        )
+def _tokenizing(parser: _Parser) -> None:
+    _tokenizer(parser)
+    add_flag(parser, settings_of(ReadingOptions)["special_as_text"])
 
 
 def _reading(parser: _Parser) -> None:
     group = parser.add_argument_group("reading")
-    _tokenizing(group)
-    group.add_argument("--encoding", metavar="NAME", help="(default: detected)")
-    for name, placeholder, meaning in [
-        ("include", "GLOB", "in a folder or archive, read only the matches"),
-        ("exclude", "GLOB", "in a folder or archive, leave the matches out"),
-        ("field", "NAME", "the field of a record that holds its text"),
-    ]:
-        group.add_argument(
-            flag_name(name), action="append", metavar=placeholder, help=f"{meaning} (may repeat)"
-        )
-    group.add_argument(
-        "--template",
-        type=_value(),
-        metavar="alpaca|chatml|TEXT",
-        help="make a record's text from several fields; in TEXT, {name} is a field",
-    )
-    group.add_argument(
-        "--document-per", choices=CHOICES["document_per"], help="cut plain text into documents"
-    )
-    group.add_argument("--read-as", choices=CHOICES["read_as"], help="in place of a file's ending")
+    _tokenizer(group)
+    add_flags(group, ReadingOptions)
     group.add_argument("--jobs", type=int, metavar="N", help="files to work on at once")
     group.add_argument(
         "--cluster",
-        type=_value(checked_address),
+        type=value_type(checked_address),
         metavar="ADDRESS",
         help="a Dask scheduler, whose workers tokenize, hash and write",
     )
-    group.add_argument("--dtype", choices=DTYPES, help="of a token file that does not say")
-    _switch(group, "strict", "refuse bad bytes and broken records")
-    _switch(group, "keep_newlines", "leave CR and CRLF as they are")
     add_reset_flag(group)
 
 
 def _recipe(parser: _Parser) -> None:
-    add_recipe_flags(parser, _value())
+    rules = "A RULE is NAME OP VALUE, such as 'tokens < 20' or 'text ~ cookie'."
+    add_flags(parser.add_argument_group("recipe", rules), Recipe)
 
 
 def _sampling(parser: _Parser) -> None:
-    group, defaults = parser.add_argument_group("sampling"), SamplingSpec()
-    group.add_argument(
-        "--method",
-        choices=METHODS,
-        help="sliding: across documents (the default); document: inside each, padded, and stride "
-        "defaults to max_length; pack: several documents side by side",
-    )
-    for name, meaning in {
-        "max_length": "tokens in a window",
-        "stride": "tokens from one window's start to the next",
-        "batch_size": "windows in a batch",
-        "seed": "fixes the shuffled order",
-    }.items():
-        group.add_argument(
-            flag_name(name),
-            type=int,
-            metavar="N",
-            help=f"{meaning} (default: {getattr(defaults, name)})",
-        )
-    _switch(group, "truncate", "with document or pack, keep only each document's first span")
-    _switch(group, "trim", "with document, cut each batch to its longest row")
-    with_bos = "put a BOS before every document: the tokenizer's own, or else end-of-text"
-    _switch(
-        group,
-        "bos",
-        with_bos,
-        "put none (the default, unless the tokenizer puts one before a text)",
-    )
-    masks = "with answers, the other targets of templated records are -100 (default: all)"
-    group.add_argument("--loss", choices=LOSSES, help=masks)
-    share = "the share to hold out at the end, such as 0.1 (default: 0)"
-    group.add_argument("--validation", type=float, metavar="SHARE", help=share)
-    _switch(group, "split_at_document", "move that cut to the nearest document boundary")
-    _switch(group, "shuffle", None, "keep the text's order")
-    _switch(group, "drop_last", None, "keep a short last batch")
+    add_flags(parser.add_argument_group("sampling"), SamplingSpec)
 
 
 def _export(parser: _Parser) -> None:
@@ -232,14 +168,14 @@ def _export(parser: _Parser) -> None:
     )
     parser.add_argument(
         "--batches",
-        type=_value(parse_batch_range),
+        type=value_type(parse_batch_range),
         default=slice(None),
         metavar="A:B",
         help="only these batches, as a Python slice",
     )
     parser.add_argument(
         "--shard-size",
-        type=_value(parse_size),
+        type=value_type(parse_size),
         metavar="SIZE",
         help="write a folder of files of up to this size, such as 500MB",
     )
@@ -287,7 +223,7 @@ def _train(parser: _Parser) -> None:
 
 
 def _find(parser: _Parser) -> None:
-    parser.add_argument("--query", type=_value(), required=True, metavar="TEXT")
+    parser.add_argument("--query", type=value_type(), required=True, metavar="TEXT")
     parser.add_argument("--ignore-case", action="store_true")
     kinds = parser.add_mutually_exclusive_group()
     kinds.add_argument("--regex", action="store_true", help="TEXT is a regular expression")

@@ -1,15 +1,16 @@
 """The one way to open anything that a user names: texts, token files, an export or a workspace."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field, fields, replace
+from dataclasses import dataclass, field, replace
 from os.path import isfile
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from llmexplorer.core import workspace
 from llmexplorer.core.base.errors import SettingError, explained
 from llmexplorer.core.base.parallel.processes import in_process
 from llmexplorer.core.base.parallel.runners import here
+from llmexplorer.core.base.settings import settings_of, with_values
 from llmexplorer.core.base.work import Progress, Work, relabel
 from llmexplorer.core.building.builder import corpus_of_text
 from llmexplorer.core.cluster.address import checked_address
@@ -31,14 +32,8 @@ from llmexplorer.core.sources.options import (
 )
 from llmexplorer.core.tokenizers.registry import Choice, load_tokenizer
 
-Settings = TypeVar("Settings", ReadingOptions, SamplingSpec)
-OVERRIDABLE = (
-    "tokenizer",
-    "jobs",
-    "cluster",
-    *RECIPE_SETTINGS,
-    *(each.name for each in fields(ReadingOptions) + fields(SamplingSpec)),
-)
+SETTINGS = {**settings_of(ReadingOptions), **settings_of(Recipe), **settings_of(SamplingSpec)}
+OVERRIDABLE = ("tokenizer", "jobs", "cluster", *SETTINGS)
 
 
 @dataclass(frozen=True)
@@ -75,10 +70,6 @@ class Wanted:
     def validation_paths(self) -> tuple[Path, ...]:
         return tuple(map(Path, with_settings(Recipe(), self.overrides).validation_from))
 
-    def override(self, settings: Settings) -> Settings:
-        names = {each.name for each in fields(settings)} & self.overrides.keys()
-        return replace(settings, **{name: self.overrides[name] for name in names})
-
 
 @dataclass(frozen=True)
 class Opened:
@@ -92,7 +83,7 @@ class Opened:
 
 def open_anything(wanted: Wanted, interactive: bool = False) -> Work[Opened]:
     """Opens what is wanted. With `interactive`, each report may carry the corpus so far."""
-    wanted.override(SamplingSpec())  # bad settings fail before the long wait
+    with_values(SamplingSpec(), wanted.overrides)  # bad settings fail before the long wait
     for test_set in map(Path, with_settings(Recipe(), wanted.overrides).decontaminate):
         with explained("open the test set", test_set):
             test_set.stat()
@@ -211,7 +202,10 @@ def named_by(saved: workspace.Workspace) -> Wanted:
 
 
 def _load(wanted: Wanted, interactive: bool) -> Work[Corpus]:
-    reading, chosen = wanted.override(ReadingOptions()), wanted.overrides.get("tokenizer")
+    reading, chosen = (
+        with_values(ReadingOptions(), wanted.overrides),
+        wanted.overrides.get("tokenizer"),
+    )
     cluster = yield from _checked_cluster(wanted.overrides, wanted.text is None)
     if wanted.text is not None:
         if wanted.validation_paths:
@@ -247,7 +241,9 @@ def _load_files(
                 "were made from, or hold out a share."
             )
         request = Request(wanted.paths, chosen, reading, cluster=cluster)
-        return load_token_files(files, request, interactive)
+        return load_token_files(
+            files, request, in_process if interactive else here, interactive, not interactive
+        )
     tokenizer = chosen or wanted.usual_tokenizer
     request = Request(wanted.paths, tokenizer, reading, jobs, held_out, cluster)
     return load_texts(request, in_process if interactive else here, interactive)

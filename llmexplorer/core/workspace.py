@@ -10,9 +10,10 @@ from typing import Any
 
 from llmexplorer.core.base.disk.files import open_regular
 from llmexplorer.core.base.errors import ExplorerError, explained
-from llmexplorer.core.base.stored_settings import Schema
+from llmexplorer.core.base.settings import Schema, settings_of
 from llmexplorer.core.corpus.corpus import TYPED_NAME, Corpus, Request
-from llmexplorer.core.recipe.settings import STORED_RECIPE, Recipe, Step
+from llmexplorer.core.recipe.settings import STORED_RECIPE, Recipe
+from llmexplorer.core.recipe.steps.registry import Step
 from llmexplorer.core.sampling.spec import STORED_SAMPLING, SamplingSpec
 from llmexplorer.core.sources.options import STORED_READING
 from llmexplorer.core.tokenizers.registry import is_a_name
@@ -20,6 +21,7 @@ from llmexplorer.core.tokenizers.registry import is_a_name
 ENDING = ".llmx"
 FORMAT_VERSION = 3
 _FORMAT = "llmexplorer-workspace"
+_PATH_SETTINGS = [name for name, setting in settings_of(Recipe).items() if setting.is_path]
 
 
 @dataclass(frozen=True)
@@ -33,11 +35,7 @@ class Position:
     word: str = ""
 
 
-_STORED_POSITION = Schema(
-    Position, {"top": 0, "window_start": 0, "selection_start": 0, "selection_stop": 0, "word": ""}
-)
-
-
+_STORED_POSITION = Schema(Position)
 LOOKS = ("text", "pieces", "ids")
 
 
@@ -65,20 +63,7 @@ class View:
             raise ValueError(f"look cannot be {self.look!r}")
 
 
-_STORED_VIEW = Schema(
-    View,
-    {
-        "page": "Sampling",
-        "tab": "Windows",
-        "filled": "",
-        "look": "ids",
-        "zoom": 1.0,
-        "compared": (),
-        "vocabulary_size": 0,
-        "training_step": 0,
-        "note": "",
-    },
-)
+_STORED_VIEW = Schema(View)
 
 
 @dataclass(frozen=True)
@@ -127,9 +112,9 @@ def encode(workspace: Workspace, path: Path) -> bytes:
     else:
         document["tokenizer_file"] = _relative(Path(tokenizer), folder)
     document["reading"] = STORED_READING.write(request.reading)
-    if workspace.recipe != Recipe():
-        portable = _with_paths(workspace.recipe, lambda path: _relative(Path(path), folder))
-        document["recipe"] = STORED_RECIPE.changed(portable)
+    portable = _with_paths(workspace.recipe, lambda path: _relative(Path(path), folder))
+    if steps := STORED_RECIPE.write_briefly(portable):
+        document["recipe"] = steps
     document["sampling"] = STORED_SAMPLING.write(workspace.spec)
     document["position"] = _STORED_POSITION.write(workspace.position)
     if view := workspace.view:
@@ -140,15 +125,14 @@ def encode(workspace: Workspace, path: Path) -> bytes:
 
 def _with_paths(recipe: Recipe, change: Callable[[str], str]) -> Recipe:
     """Returns the recipe with each of its paths changed."""
-    return replace(
-        recipe,
-        decontaminate=tuple(map(change, recipe.decontaminate)),
-        validation_from=tuple(map(change, recipe.validation_from)),
-        switched_off=tuple(
-            Step(setting, change(value) if setting == "decontaminate" else value)
-            for setting, value in recipe.switched_off
-        ),
+    paths: dict[str, Any] = {
+        name: tuple(map(change, getattr(recipe, name))) for name in _PATH_SETTINGS
+    }
+    switched_off = tuple(
+        Step(setting, change(value) if setting in _PATH_SETTINGS else value)
+        for setting, value in recipe.switched_off
     )
+    return replace(recipe, **paths, switched_off=switched_off)
 
 
 def _as_file(path: str, folder: Path) -> str:
@@ -207,7 +191,7 @@ def _decode_recipe(values: Any, folder: Path) -> Recipe:
     recipe = STORED_RECIPE.read(values)
     if unknown := values.keys() - STORED_RECIPE.defaults.keys():  # never skip a step
         raise ValueError(f"its recipe has the unknown step {min(unknown)!r}")
-    if any("\0" in path for path in recipe.decontaminate + recipe.validation_from):
+    if any("\0" in path for name in _PATH_SETTINGS for path in getattr(recipe, name)):
         raise ValueError("a file of its recipe is no path")
     return _with_paths(recipe, lambda path: os.path.normpath(folder / path))
 

@@ -1,16 +1,17 @@
 """Lay flags or keywords over the recipe and the sampling that a workspace brings."""
 
 from collections.abc import Mapping
-from dataclasses import fields, replace
+from dataclasses import replace
 from typing import Any
 
 from llmexplorer.core.base.errors import SettingError
 from llmexplorer.core.base.problems import Fix, Kind, Problem
+from llmexplorer.core.base.settings import settings_of, with_values
 from llmexplorer.core.recipe.settings import Recipe, refuse_contradictions
 from llmexplorer.core.sampling.spec import SamplingSpec
 
-RECIPE_SETTINGS = tuple(each.name for each in fields(Recipe) if each.name != "switched_off")
-SAMPLING_SETTINGS = tuple(each.name for each in fields(SamplingSpec))
+RECIPE_SETTINGS = tuple(settings_of(Recipe))
+SAMPLING_SETTINGS = tuple(settings_of(SamplingSpec))
 
 
 def overridden(
@@ -36,8 +37,7 @@ def overridden(
 def with_settings(recipe: Recipe, given: Mapping[str, Any]) -> Recipe:
     """Returns the recipe with those of `given` that are its own. A given step is switched on."""
     still_off = tuple(step for step in recipe.switched_off if step.setting not in given)
-    changes = {name: given[name] for name in RECIPE_SETTINGS if name in given}
-    return replace(recipe, **changes, switched_off=still_off)
+    return with_values(replace(recipe, switched_off=still_off), given)
 
 
 def without_idle_settings(recipe: Recipe, spec: SamplingSpec) -> tuple[Recipe, SamplingSpec]:
@@ -67,7 +67,7 @@ def with_method(spec: SamplingSpec, method: str) -> SamplingSpec:
 
 
 def _with_sampling(brought: SamplingSpec, given: Mapping[str, Any]) -> SamplingSpec:
-    spec = replace(brought, **{name: given[name] for name in SAMPLING_SETTINGS if name in given})
+    spec = with_values(brought, given)
     if given.get("truncate") and not spec.by_document:
         message = "truncate keeps each document's first span, and sliding windows ignore documents."
         fix = Fix("Cut by document", {"method": "document"})

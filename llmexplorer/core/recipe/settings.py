@@ -1,63 +1,61 @@
 """The steps of a recipe, as a user gives them, and the values that each may take."""
 
-import math
-import os
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple
+from typing import Annotated, Any
 
 from llmexplorer.core.base.errors import SettingError
 from llmexplorer.core.base.problems import Fix, Kind, Problem
-from llmexplorer.core.base.stored_settings import Schema
+from llmexplorer.core.base.settings import Schema, Setting, check_settings
 from llmexplorer.core.columns.rule_syntax import parse_rule
+from llmexplorer.core.recipe.steps.kind import StepKind
+from llmexplorer.core.recipe.steps.registry import KINDS, Step
 from llmexplorer.core.sampling.spec import SamplingSpec
-from llmexplorer.core.sources.options import as_strings
 
-DEDUPES = ("exact", "near")
+DEDUPES = Step("dedupe", "").kind.choices
 SPLITS = ("tokens", "characters", "hash")
 HEAVIEST_WEIGHT = 1000
 
 
-class Step(NamedTuple):
-    """A step that drops documents."""
-
-    setting: str  # keep_if, drop_if, decontaminate or dedupe; or skip, which a format adds
-    value: str
-
-    def __str__(self) -> str:
-        if self.setting == "decontaminate":
-            return f"overlap with {os.path.basename(self.value)}"
-        if self.setting == "dedupe":
-            return "exact copies" if self.value == "exact" else "exact and near copies"
-        return f"{self.setting.replace('_', ' ')} {self.value}"
-
-
 @dataclass(frozen=True)
 class Recipe:
-    keep_if: tuple[str, ...] = ()
-    drop_if: tuple[str, ...] = ()
-    decontaminate: tuple[str, ...] = ()  # paths
-    dedupe: str | None = None
-    split_by: str = "tokens"
-    validation_from: tuple[str, ...] = ()  # paths
-    weight: tuple[tuple[str, float], ...] = ()  # rules, each with its weight
-    shuffle_documents: bool = False
+    keep_if: Annotated[
+        tuple[str, ...], _repeated("keep only the documents for which it holds", "RULE")
+    ] = ()
+    drop_if: Annotated[
+        tuple[str, ...], _repeated("drop the documents for which it holds", "RULE")
+    ] = ()
+    decontaminate: Annotated[
+        tuple[str, ...],
+        _repeated("drop the documents that share 13 words in a row with this test set", "PATH"),
+    ] = ()
+    dedupe: Annotated[
+        str | None,
+        Setting("keep the first of each group of copies", choices=DEDUPES, takes_none=True),
+    ] = None
+    split_by: Annotated[str, Setting("how --validation cuts (default: tokens)", choices=SPLITS)] = (
+        "tokens"
+    )
+    validation_from: Annotated[
+        tuple[str, ...], _repeated("hold out these files, in place of --validation", "PATH")
+    ] = ()
+    weight: Annotated[
+        tuple[tuple[str, float], ...],
+        Setting(
+            "use these training documents W times, such as 2 or 0.5",
+            placeholder=("RULE", "W"),
+            repeats=True,
+            takes_any_text=True,
+            check=_as_weights,
+        ),
+    ] = ()
+    shuffle_documents: Annotated[bool, Setting("order the training documents by the seed")] = False
     switched_off: tuple[Step, ...] = ()  # steps that stay listed in the app, and do nothing
 
     def __post_init__(self) -> None:
-        for name in ("keep_if", "drop_if", "decontaminate", "validation_from"):
-            object.__setattr__(self, name, as_strings(name, getattr(self, name)))
+        check_settings(self)
         if "" in self.validation_from:  # as a path, it would be the working folder
             raise SettingError("Name the file or folder of the validation side.")
-        object.__setattr__(self, "weight", _as_weights(self.weight))
-        if self.dedupe == "none":  # to undo what a workspace brings
-            object.__setattr__(self, "dedupe", None)
-        if self.dedupe not in (None, *DEDUPES):
-            raise SettingError(f"dedupe must be exact or near, not {self.dedupe!r}.")
-        if self.split_by not in SPLITS:
-            raise SettingError(f"split_by must be {' or '.join(SPLITS)}, not {self.split_by!r}.")
-        if not isinstance(self.shuffle_documents, bool):
-            raise SettingError("shuffle_documents must be true or false.")
         for rule in (*self.keep_if, *self.drop_if, *(rule for rule, _ in self.weight)):
             parse_rule(rule)  # raises if it is malformed
         off = set(map(tuple, self.switched_off))
@@ -65,24 +63,26 @@ class Recipe:
 
     def steps(self) -> Iterator[Step]:
         """Yields the steps that drop documents, in the order in which they run."""
-        for setting in ("keep_if", "drop_if", "decontaminate"):
-            for value in getattr(self, setting):
-                yield Step(setting, value)
-        if self.dedupe:
-            yield Step("dedupe", self.dedupe)
+        for kind in KINDS:
+            given = getattr(self, kind.setting) or ()
+            for value in [given] if isinstance(given, str) else given:
+                yield Step(kind.setting, value)
 
     def with_step(self, step: Step) -> "Recipe":
-        if step.setting == "dedupe":
-            return replace(self, dedupe=step.value)
-        values = dict.fromkeys([*getattr(self, step.setting), step.value])
-        changes: dict[str, Any] = {step.setting: tuple(values)}
-        return replace(self, **changes)
+        return self.with_values(step.kind, [*self.values_of(step.kind), step.value])
 
     def without_step(self, step: Step) -> "Recipe":
-        if step.setting == "dedupe":
-            return replace(self, dedupe=None)
-        values = [value for value in getattr(self, step.setting) if value != step.value]
-        changes: dict[str, Any] = {step.setting: tuple(values)}
+        others = [value for value in self.values_of(step.kind) if value != step.value]
+        return self.with_values(step.kind, others)
+
+    def values_of(self, kind: StepKind) -> list[str]:
+        return [step.value for step in self.steps() if step.kind is kind]
+
+    def with_values(self, kind: StepKind, values: list[str]) -> "Recipe":
+        """Returns the recipe with these steps of one kind. Of several choices, the last counts."""
+        changes: dict[str, Any] = {kind.setting: tuple(dict.fromkeys(values))}
+        if kind.choices:
+            changes[kind.setting] = values[-1] if values else None
         return replace(self, **changes)
 
     def in_effect(self) -> "Recipe":
@@ -141,44 +141,4 @@ def refuse_steps_beside_characters(recipe: Recipe) -> None:
         raise SettingError(Problem(Kind.BAD_INPUT, message, fix))
 
 
-def _as_weights(value: Any) -> tuple[tuple[str, float], ...]:
-    try:
-        pairs = value.items() if isinstance(value, dict) else value or ()
-        given = [(str(rule), weight) for rule, weight in pairs]
-    except (TypeError, ValueError):
-        raise SettingError(
-            f"weight takes rules, each with a number, such as 'source = books' with 2, "
-            f"not {value!r}."
-        ) from None
-    weights = tuple((rule, _as_number(rule, weight)) for rule, weight in given)
-    for rule, weight in weights:
-        if not (math.isfinite(weight) and 0 <= weight <= HEAVIEST_WEIGHT):
-            raise SettingError(
-                f"The weight of {rule!r} must be from 0 to {HEAVIEST_WEIGHT:,}, not {weight:g}."
-            )
-    return weights
-
-
-def _as_number(rule: str, weight: Any) -> float:
-    try:
-        return float(weight)
-    except (TypeError, ValueError):
-        raise SettingError(
-            f"The weight of {rule!r} must be a number, such as 2 or 0.5, not {weight!r}."
-        ) from None
-
-
-STORED_RECIPE = Schema(
-    Recipe,
-    {
-        "keep_if": (),
-        "drop_if": (),
-        "decontaminate": (),
-        "dedupe": None,
-        "split_by": "tokens",
-        "validation_from": (),
-        "weight": (),
-        "shuffle_documents": False,
-        "switched_off": (),
-    },
-)
+STORED_RECIPE = Schema(Recipe)

@@ -1,52 +1,92 @@
 """The choices that decide which text comes out of a file."""
 
 import codecs
-import os
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Annotated, Any
 
 from llmexplorer.core.base.errors import SettingError
-from llmexplorer.core.base.stored_settings import Schema
+from llmexplorer.core.base.settings import Schema, Setting, as_strings, check_settings
 from llmexplorer.core.sources.templates import template_named
 
 DTYPES = ("uint16", "uint32")
-CHOICES = {
-    "dtype": DTYPES,
-    "document_per": ("line", "paragraph"),
-    "read_as": ("text", "jsonl", "csv"),
-}
 # Typed text, exports and token files have no use for these.
 ONLY_FOR_TEXT_FILES = ("template", "document_per", "read_as", "include", "exclude")
 # Python has these as text codecs, but no file is saved in them.
 _NOT_FOR_FILES = ("idna", "punycode", "raw-unicode-escape", "undefined", "unicode-escape", "utf-7")
 
 
+def _python_name(setting: str, encoding: str) -> str:
+    try:
+        name = codecs.lookup(encoding).name
+        b"a".decode(name, "replace")  # raises for codecs that are not for text, such as base64
+    except (LookupError, ValueError):
+        name = _NOT_FOR_FILES[0]
+    if name in _NOT_FOR_FILES:
+        raise SettingError(
+            f"{encoding!r} is no character encoding. Try utf-8, utf-16, cp1252 or shift_jis."
+        )
+    return "utf-8" if name == "utf-8-sig" else name
+
+
+def _one_or_several(setting: str, value: object) -> str | tuple[str, ...] | None:
+    names = as_strings(setting, value)
+    return names[0] if len(names) == 1 else names or None
+
+
 @dataclass(frozen=True)
 class ReadingOptions:
-    encoding: str | None = None  # None: detect it
-    field: str | tuple[str, ...] | None = None  # of records; of several, the last that a file has
-    keep_newlines: bool = False
-    special_as_text: bool = False
-    strict: bool = False  # refuse bad bytes and broken records instead of warning
-    dtype: str | None = None  # of a token file that does not say
-    include: tuple[str, ...] = ()  # globs, for what is found in a folder or an archive
-    exclude: tuple[str, ...] = ()
-    template: str | None = None  # a built-in one's name, or its text
-    document_per: str | None = None  # of plain text
-    read_as: str | None = None  # in place of a file's ending
+    """How files are read.
+
+    >>> ReadingOptions(encoding="Latin-1", include="*.txt").include
+    ('*.txt',)
+    """
+
+    encoding: Annotated[
+        str | None, Setting("(default: detected)", placeholder="NAME", check=_python_name)
+    ] = None
+    field: Annotated[
+        str | tuple[str, ...] | None,  # of several, the last that a file has
+        Setting(
+            "the field of a record that holds its text",
+            placeholder="NAME",
+            repeats=True,
+            check=_one_or_several,
+        ),
+    ] = None
+    keep_newlines: Annotated[
+        bool, Setting("leave CR and CRLF as they are", label="Keep CR and CRLF line ends")
+    ] = False
+    special_as_text: Annotated[bool, Setting("read <|endoftext|> as ordinary text")] = False
+    strict: Annotated[bool, Setting("refuse bad bytes and broken records")] = False
+    dtype: Annotated[str | None, Setting("of a token file that does not say", choices=DTYPES)] = (
+        None
+    )
+    include: Annotated[
+        tuple[str, ...],
+        Setting("in a folder or archive, read only the matches", placeholder="GLOB", repeats=True),
+    ] = ()
+    exclude: Annotated[
+        tuple[str, ...],
+        Setting("in a folder or archive, leave the matches out", placeholder="GLOB", repeats=True),
+    ] = ()
+    template: Annotated[
+        str | None,
+        Setting(
+            "make a record's text from several fields; in TEXT, {name} is a field",
+            placeholder="alpaca|chatml|TEXT",
+            takes_any_text=True,
+        ),
+    ] = None
+    document_per: Annotated[
+        str | None, Setting("cut plain text into documents", choices=("line", "paragraph"))
+    ] = None
+    read_as: Annotated[
+        str | None, Setting("in place of a file's ending", choices=("text", "jsonl", "csv"))
+    ] = None
 
     def __post_init__(self) -> None:
-        for name, choices in CHOICES.items():
-            if getattr(self, name) not in (None, *choices):
-                listed = " or ".join(choices)
-                raise SettingError(f"{name} must be {listed}, not {getattr(self, name)!r}.")
-        if self.encoding is not None:
-            object.__setattr__(self, "encoding", _python_name(self.encoding))
-        for name in ("include", "exclude"):
-            object.__setattr__(self, name, as_strings(name, getattr(self, name)))
-        names = as_strings("field", self.field)
-        object.__setattr__(self, "field", names[0] if len(names) == 1 else names or None)
+        check_settings(self)
         self._refuse_contradictions()
         if self.template is not None:
             template_named(self.template)  # raises if it is malformed
@@ -82,42 +122,4 @@ def displaced_by(changes: Mapping[str, Any]) -> set[str]:
     return displaced
 
 
-def as_strings(setting: str, value: object) -> tuple[str, ...]:
-    """Returns a setting that may repeat as a tuple, whether it was given once or as a list."""
-    values = [] if value is None else [value] if isinstance(value, str | os.PathLike) else value
-    if not isinstance(values, list | tuple) or not all(
-        isinstance(each, str | os.PathLike) for each in values
-    ):
-        raise SettingError(f"{setting} must be a string or a list of strings, not {value!r}.")
-    return tuple(map(os.fspath, values))
-
-
-STORED_READING = Schema(
-    ReadingOptions,
-    {
-        "encoding": None,
-        "field": None,
-        "keep_newlines": False,
-        "special_as_text": False,
-        "strict": False,
-        "dtype": None,
-        "include": (),
-        "exclude": (),
-        "template": None,
-        "document_per": None,
-        "read_as": None,
-    },
-)
-
-
-def _python_name(encoding: str) -> str:
-    try:
-        name = codecs.lookup(encoding).name
-        b"a".decode(name, "replace")  # raises for codecs that are not for text, such as base64
-    except (LookupError, ValueError):
-        name = _NOT_FOR_FILES[0]
-    if name in _NOT_FOR_FILES:
-        raise SettingError(
-            f"{encoding!r} is no character encoding. Try utf-8, utf-16, cp1252 or shift_jis."
-        )
-    return "utf-8" if name == "utf-8-sig" else name
+STORED_READING = Schema(ReadingOptions)

@@ -11,7 +11,7 @@ from llmexplorer.core.base.disk.files import open_regular
 from llmexplorer.core.base.disk.folders import config_folder
 from llmexplorer.core.base.disk.safe_writing import write_whole
 from llmexplorer.core.base.errors import ExplorerError
-from llmexplorer.core.base.stored_settings import Schema
+from llmexplorer.core.base.settings import Schema
 from llmexplorer.core.corpus.corpus import Request
 from llmexplorer.core.sampling.spec import STORED_SAMPLING, SamplingSpec
 from llmexplorer.core.sources.options import STORED_READING
@@ -20,9 +20,7 @@ from llmexplorer.gui.state.state import SAMPLE_SPEC
 
 FORMAT_VERSION = 1
 _MOST_RECENT = 10
-_STORED_DISPLAY = Schema(
-    Display, {"ids": True, "whitespace": True, "split_words": False, "zoom": 1.0, "pieces": True}
-)
+_STORED_DISPLAY = Schema(Display)
 
 
 @dataclass

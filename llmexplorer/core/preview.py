@@ -14,7 +14,7 @@ from llmexplorer.core.base.errors import ExplorerError, SettingError, explained
 from llmexplorer.core.base.problems import Problem
 from llmexplorer.core.base.work import Progress, Work
 from llmexplorer.core.exports.formats import reader_of
-from llmexplorer.core.exports.formats.flat.id_range import first_outside
+from llmexplorer.core.exports.formats.flat.bare_ids import first_outside
 from llmexplorer.core.exports.layout.pt_file import is_pt_file
 from llmexplorer.core.exports.reading.token_files import open_questions
 from llmexplorer.core.opening import Wanted, named_by
@@ -26,8 +26,8 @@ from llmexplorer.core.sources.finding.selection import (
     steps_to,
 )
 from llmexplorer.core.sources.options import ReadingOptions
-from llmexplorer.core.sources.reader import Reader
 from llmexplorer.core.sources.report import Report, Skip
+from llmexplorer.core.sources.stream import TextStream
 from llmexplorer.core.sources.texts import Records, Scalar, Text
 from llmexplorer.core.tokenizers.base import Tokenizer
 
@@ -109,7 +109,7 @@ def _is_large_tar(file: SourceFile) -> bool:
 
 def _members_of(archive: SourceFile) -> list[FoundFile]:
     """Returns the members, which a reader names as it leaves them out; none if it names a part."""
-    reader = Reader([archive], ReadingOptions(exclude=("*",)))
+    reader = TextStream([archive], ReadingOptions(exclude=("*",)))
     with suppress(ExplorerError), closing(reader.texts()) as texts:  # the preview tells the fault
         next(texts, None)
     members, container = [], "" if archive.is_named else archive.name
@@ -207,14 +207,14 @@ def preview_texts(
         else:
             alone = replace(options, include=(anchored(found.full_path),), exclude=())
             chosen = alone if found.is_member else options
-            reader = Reader([found.file], chosen, chat=tokenizer.chat_settings)
+            reader = TextStream([found.file], chosen, chat=tokenizer.chat_settings)
             yield from _read_start(reader, MOST_DOCUMENTS // len(files), preview)
         if preview.problem:
             break
     return preview
 
 
-def _read_start(reader: Reader, most: int, preview: Preview) -> Work[None]:
+def _read_start(reader: TextStream, most: int, preview: Preview) -> Work[None]:
     documents: list[Document] = []
     try:
         with closing(reader.texts()) as texts:

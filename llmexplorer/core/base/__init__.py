@@ -1,1 +1,4 @@
-"""What all the rest stands on: errors, long work, units, arrays, processes and safe writing."""
+"""What all the rest stands on. Read `work`, `problems` and `errors` first: everything uses them.
+
+`disk` writes safely, `parallel` uses more cores, and `bulk` handles millions of strings at once.
+"""

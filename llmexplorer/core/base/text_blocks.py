@@ -25,5 +25,5 @@ def blocks_of(text: str) -> Iterator[str]:
 
 def any_holds(texts: Sequence[str], sought: str, rarest: str) -> bool:
     """Tells whether a text holds `sought`. Its `rarest` character is much quicker to look for."""
-    suspects = compress(texts, map(contains, texts, repeat(rarest)))
-    return any(map(contains, suspects, repeat(sought)))
+    candidates = compress(texts, map(contains, texts, repeat(rarest)))
+    return any(map(contains, candidates, repeat(sought)))

@@ -37,7 +37,12 @@ def single_bytes(word: bytes) -> list[bytes]:
 
 
 def merge_bytes(word: bytes, rule_of: RuleOf) -> MergedWord:
-    """Returns the tokens of `word`, and the merges that made them."""
+    """Returns the tokens of `word`, and the merges that made them.
+
+    >>> learned = {(b"e", b"s"): MergeRule(0, 256), (b"es", b"t"): MergeRule(1, 257)}
+    >>> merge_bytes(b"best", lambda left, right: learned.get((left, right))).parts
+    [b'b', b'est']
+    """
     parts = single_bytes(word)
     merges = []
     while merge := earliest_learned(parts, rule_of):

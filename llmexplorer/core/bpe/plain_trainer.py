@@ -38,7 +38,14 @@ class Step(NamedTuple):
 
 
 def learn_merges(word_counts: Mapping[bytes, int], most_merges: int) -> list[Step]:
-    """Returns the steps that create tokens 256, 257 and so on, while any pair is left."""
+    """Returns the steps that create tokens 256, 257 and so on, while any pair is left.
+
+    `word_counts` says how often each word occurs, and `most_merges` is the most steps to take.
+
+    >>> steps = learn_merges({b"low": 5, b"lower": 2, b"newest": 6, b"widest": 3}, most_merges=2)
+    >>> [step.leaders[0] for step in steps]  # "e" is 101, "s" 115, "t" 116, and "es" becomes 256
+    [PairCount(left=101, right=115, times=9), PairCount(left=256, right=116, times=9)]
+    """
     words = {tuple(word): count for word, count in word_counts.items()}
     steps = []
     for new_id in range(BYTE_VALUES, BYTE_VALUES + most_merges):
@@ -69,7 +76,11 @@ def most_frequent_first(counts: Counter[Pair]) -> list[Pair]:
 
 
 def merge_pair(word: Word, pair: Pair, new_id: int) -> Word:
-    """Returns the word with `new_id` in place of each `pair`, from left to right."""
+    """Returns the word with `new_id` in place of each `pair`, from left to right.
+
+    >>> merge_pair((1, 1, 1, 2), (1, 1), new_id=9)
+    (9, 1, 2)
+    """
     merged: list[int] = []
     for token_id in word:
         if merged and (merged[-1], token_id) == pair:

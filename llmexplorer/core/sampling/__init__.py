@@ -15,15 +15,15 @@ Window 2 would start at token 6, and its target would need a token 10, so there 
 The loop below is the whole idea. It copies every window, which a large corpus cannot afford, so
 the rest of this package gives the same windows without storing any. Read on in this order:
 
-    sliding   the same loop, as arithmetic
-    windows   the three questions that any way of cutting windows answers
-    document  windows that stay inside one document, and are padded
-    pack      several short documents in a window; `best_fit` chooses which
-    stream    the tokens that they run over, once a recipe has chosen documents
-    shuffle   the order in which they are trained on
-    batches   `batch_size` windows in a row, and what drop_last leaves out
-    trimming  batches that end with their longest row
-    unshifted the same rows for models that shift the targets themselves
+    methods.sliding   the same loop, as arithmetic
+    windows           the three questions that any way of cutting windows answers
+    methods.document  windows that stay inside one document, and are padded
+    methods.pack      several short documents in a window; `best_fit` chooses which
+    streams           the tokens that they run over, once a recipe has chosen documents
+    shuffle           the order in which they are trained on
+    batches           `batch_size` windows in a row, and what drop_last leaves out
+    trimming          batches that end with their longest row
+    unshifted         the same rows for models that shift the targets themselves
 """
 
 from collections.abc import Iterator, Sequence

@@ -86,6 +86,10 @@ def fill_rows(tokens: Ids, spans: Spans, max_length: int, padding: int) -> Indic
     """Returns a row for each window: the tokens of its spans, then padding.
 
     These are the inputs. For the targets, pass `tokens[1:]`.
+
+    >>> spans = Spans(rows=np.array([0, 1]), starts=np.array([0, 3]), lengths=np.array([3, 1]))
+    >>> fill_rows(np.array([10, 11, 12, 13, 14]), spans, max_length=3, padding=0).tolist()
+    [[10, 11, 12], [13, 0, 0]]
     """
     if (spans.lengths == max_length).all():
         return gather(tokens, spans.starts, max_length)
@@ -105,7 +109,12 @@ def cell_positions(spans: Spans, max_length: int) -> Indices:
 
 
 def position_ids(spans: Spans, max_length: int) -> Indices:
-    """Returns a row for each window that counts from 0 in each span, and in the padding."""
+    """Returns a row for each window that counts from 0 in each span, and in the padding.
+
+    >>> packed = Spans(rows=np.array([0, 0]), starts=np.array([0, 9]), lengths=np.array([3, 2]))
+    >>> position_ids(packed, max_length=6).tolist()
+    [[0, 1, 2, 0, 1, 0]]
+    """
     used = np.bincount(spans.rows, spans.lengths).astype(np.int64)
     after_each_row = np.cumsum(np.bincount(spans.rows))
     lengths = np.insert(spans.lengths, after_each_row, max_length - used)

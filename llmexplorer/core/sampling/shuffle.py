@@ -52,7 +52,15 @@ def order_batches(windows: Windows, invertible: bool = False) -> Work[Batches]:
 
 
 def shuffled(count: int, seed: int) -> Work[NDArray[np.int32]]:
-    """Returns 0 to count - 1, after each position in turn has swapped with a random later one."""
+    """Returns 0 to count - 1, shuffled as Fisher and Yates do it.
+
+    Each position in turn swaps with a random one from there on. That is the loop below, which
+    `_swap_in_turn` runs for thousands of positions at once:
+
+        for position in range(count - 1):
+            partner = position + draw() % (count - position)
+            order[position], order[partner] = order[partner], order[position]
+    """
     # The loader draws two 64-bit numbers, and the low half of the second seeds the permutation.
     twister = np.random.RandomState(_draw(np.random.RandomState(seed & 0xFFFFFFFF), 4)[3])
     order = np.arange(count, dtype=np.int32)

@@ -82,7 +82,11 @@ class Ranges(NamedTuple):
             yield Ranges(starts[starts < stops], stops[starts < stops])
 
     def merged(self) -> "Ranges":
-        """Returns what these cover, in order, joined wherever they touch or overlap."""
+        """Returns what these cover, in order, joined wherever they touch or overlap.
+
+        >>> Ranges(starts=np.array([7, 0, 2]), stops=np.array([9, 3, 5])).merged()
+        Ranges(starts=array([0, 7]), stops=array([5, 9]))
+        """
         order = np.argsort(self.starts, kind="stable")
         starts, reach = self.starts[order], np.maximum.accumulate(self.stops[order])
         breaks = np.flatnonzero(starts[1:] > reach[:-1])

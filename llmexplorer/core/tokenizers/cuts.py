@@ -33,7 +33,11 @@ def _ends_a_word(character: str) -> bool:
 
 
 def last_space_after_text(text: str) -> int:
-    """Return the last place where a space follows something other than whitespace, or 0."""
+    """Return the last place where a space follows something other than whitespace, or 0.
+
+    >>> last_space_after_text("to be  or")
+    5
+    """
     match = _SPACE_AFTER_TEXT.match(text)
     return match.end() if match else 0
 

@@ -12,7 +12,11 @@ def is_bracketed_list(text: str) -> bool:
 
 
 def parse_ids(text: str) -> list[int]:
-    """Return the IDs in "15496 11", "[15496, 11]" or "tensor([[15496, 11]])"."""
+    """Return the IDs in "15496 11", "[15496, 11]" or "tensor([[15496, 11]])".
+
+    >>> parse_ids("tensor([[15496, 11]])")
+    [15496, 11]
+    """
     if is_bracketed_list(text):
         text = text[text.index("[") : text.rindex("]")]
     words = re.sub(r"[,;\[\]]", " ", text).split()

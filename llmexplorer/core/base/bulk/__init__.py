@@ -1,0 +1,1 @@
+"""Millions of strings without a Python object for each. Read `packed` first."""

@@ -5,7 +5,12 @@ _X_TO_THE_8 = 1 << 23  # multiplying by it appends one zero byte
 
 
 def joined_crc(first: int, second: int, second_length: int) -> int:
-    """Returns `zlib.crc32(a + b)`, given `zlib.crc32(a)`, `zlib.crc32(b)` and `len(b)`."""
+    """Returns `zlib.crc32(a + b)`, given `zlib.crc32(a)`, `zlib.crc32(b)` and `len(b)`.
+
+    >>> from zlib import crc32
+    >>> joined_crc(crc32(b"to"), crc32(b"ken"), 3) == crc32(b"token")
+    True
+    """
     power = _X_TO_THE_8
     while second_length:
         if second_length & 1:

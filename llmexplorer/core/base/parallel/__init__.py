@@ -1,0 +1,1 @@
+"""Use more cores: `runners` and `processes` for a process, the others for a second thread."""

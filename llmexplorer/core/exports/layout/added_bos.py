@@ -13,12 +13,12 @@ from llmexplorer.core.recipe.bos import OWN_BOS
 
 
 def own_bos_of(meta: Meta | None) -> Meta:
-    """Returns what, beside its settings, tells which token an export's `bos` put."""
+    """Returns the key of `meta`, if any, which says that `bos` put the tokenizer's own token."""
     return {OWN_BOS: True} if meta and meta.get(OWN_BOS) else {}
 
 
 def without_added_bos(contents: Contents, sides: Iterable[Meta]) -> Contents:
-    """`contents` has these sides whole, end to end."""
+    """Removes the tokens that `bos` added from `contents`, which is these sides end to end."""
     positions = [
         side["first_token"] + own
         for side in sides

@@ -11,11 +11,16 @@ from llmexplorer.core.sampling.windows import Spans
 
 
 def edges_within(edges: Indices, starts: Indices, lengths: Indices) -> Indices:
-    """Returns the edges that the answers have once these stretches are laid end to end."""
+    """Returns the edges that the answers have once these stretches are laid end to end.
+
+    >>> answer = np.array([3, 8])  # tokens 3 to 7, of which only 2 to 5 are kept
+    >>> edges_within(answer, starts=np.array([2]), lengths=np.array([4])).tolist()
+    [1, 4]
+    """
     firsts, counts = _touched(edges, starts, starts + lengths)
-    homes = np.repeat(np.arange(len(starts)), counts)[:, None]
-    inside = edges.reshape(-1, 2)[counting(firsts, counts)] - starts[homes]
-    moved: Indices = inside.clip(0, lengths[homes]) + (np.cumsum(lengths) - lengths)[homes]
+    owners = np.repeat(np.arange(len(starts)), counts)[:, None]
+    inside = edges.reshape(-1, 2)[counting(firsts, counts)] - starts[owners]
+    moved: Indices = inside.clip(0, lengths[owners]) + (np.cumsum(lengths) - lengths)[owners]
     return moved.reshape(-1)
 
 
@@ -23,9 +28,8 @@ def edges_touched(edges: Indices, span_blocks: Iterable[Spans]) -> Indices:
     """Returns the edges of only those answers that have an input or a target in these spans."""
     is_touched = np.zeros(len(edges) // 2, np.bool_)
     for spans in span_blocks:
-        is_touched[counting(*_touched(edges, spans.starts, spans.starts + spans.lengths + 1))] = (
-            True
-        )
+        firsts, counts = _touched(edges, spans.starts, spans.starts + spans.lengths + 1)
+        is_touched[counting(firsts, counts)] = True
     return edges[is_touched.repeat(2)]
 
 

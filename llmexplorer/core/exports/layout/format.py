@@ -14,7 +14,6 @@ from llmexplorer.core.base.problems import Problem
 from llmexplorer.core.base.work import Work
 from llmexplorer.core.corpus.corpus import Corpus
 from llmexplorer.core.exports.layout.answer_edges import edges_in_stream
-from llmexplorer.core.exports.layout.between_documents import plan_between_documents
 from llmexplorer.core.exports.layout.file_names import TRAIN, VALIDATION
 from llmexplorer.core.exports.layout.manifest import Manifest
 from llmexplorer.core.exports.layout.meta import Meta
@@ -66,7 +65,7 @@ class Export:
     plan: Plan
     settings: ExportSettings
     laid_out: Ids | None = field(default=None, compare=False)  # the stream, while it is written
-    findings: tuple[Problem, ...] = field(default=(), compare=False)  # of the audit
+    audit_problems: tuple[Problem, ...] = field(default=(), compare=False)
 
     @property
     def tokens(self) -> StreamTokens:
@@ -142,8 +141,7 @@ class Format(ABC):
 
     def plan(self, corpus: Corpus, recipe: Recipe, spec: SamplingSpec) -> Work[Plan]:
         """Returns the plan whose stream and sides are written."""
-        work = plan_between_documents if self.holds_documents else plan_with
-        return work(corpus, recipe, spec)
+        return plan_with(corpus, recipe, spec)
 
     def own_meta(self, export: Export) -> Meta:
         """Returns the keys of `meta` that only this format has."""

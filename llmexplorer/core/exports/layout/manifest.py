@@ -14,7 +14,7 @@ from llmexplorer.core.exports.layout.meta import Meta, checked, is_as_sealed, se
 
 
 @dataclass(frozen=True)
-class Entry:
+class ListedFile:
     name: str
     split: str
     bytes: int
@@ -25,7 +25,7 @@ class Entry:
 class Manifest:
     path: Path
     meta: Meta
-    files: list[Entry]
+    files: list[ListedFile]
     origins: Meta  # each side's table of where its documents came from; older exports have none
 
     def paths(self, split: str | None = None) -> list[Path]:
@@ -37,13 +37,13 @@ class Manifest:
         return any(entry.name == name for entry in self.files)
 
 
-def encode(meta: Meta, files: list[Entry], origins: Meta) -> bytes:
+def encode(meta: Meta, files: list[ListedFile], origins: Meta) -> bytes:
     meta, listed = sealed(meta, _checksum_of(files)), list(map(asdict, files))
     document = {"made_by": "llmexplorer", "meta": meta, "files": listed}
     return json.dumps(document | {"origins": sealed(origins, meta["checksum"])}, indent=1).encode()
 
 
-def _checksum_of(files: list[Entry]) -> str:
+def _checksum_of(files: list[ListedFile]) -> str:
     return hashlib.sha256("".join(entry.sha256 for entry in files).encode()).hexdigest()
 
 
@@ -57,7 +57,7 @@ def read(folder: Path) -> Manifest:
             document = json.load(file)
         meta = checked(document["meta"], path)
         files = [
-            Entry(each["name"], each["split"], each["bytes"], each["sha256"])
+            ListedFile(each["name"], each["split"], each["bytes"], each["sha256"])
             for each in document["files"]
         ]
         is_as_written = meta["checksum"] == _checksum_of(files) and _is_in_order(files)
@@ -75,7 +75,7 @@ def read(folder: Path) -> Manifest:
     return Manifest(path, meta, files, sides)
 
 
-def _is_in_order(files: list[Entry]) -> bool:
+def _is_in_order(files: list[ListedFile]) -> bool:
     """Checks names and splits, which the checksum leaves out but which follow from the order."""
     expected: list[tuple[str, str]] = []
     for split in (TRAIN, VALIDATION):

@@ -6,15 +6,17 @@ from pathlib import Path
 from typing import Any
 
 from llmexplorer.core.base.errors import ExplorerError, SettingError
-from llmexplorer.core.corpus.corpus import Corpus
-from llmexplorer.core.exports.layout import separators
+from llmexplorer.core.corpus.corpus import TYPED_NAME, Corpus
 from llmexplorer.core.plan.plan import Plan
 from llmexplorer.core.sampling.spec import STORED_SAMPLING, SamplingSpec
+from llmexplorer.core.sampling.streams.stream import Stream
 from llmexplorer.core.sources.options import STORED_READING
+from llmexplorer.core.tokenizers.base import Tokenizer
 
 FORMAT_VERSION = 4
 CUT = "validation_cut"
 HAS_MASKED_TURNS = "has_masked_turns"
+_SEPARATOR_BYTES = "separator_bytes"
 _REQUIRED = {"format": str, "tokenizer": str, "vocab_size": int, "export_id": str, "sources": list}
 _REQUIRED_SAMPLING = (  # every version has these
     *("max_length", "stride", "batch_size", "shuffle", "seed", "drop_last"),
@@ -37,10 +39,16 @@ def describe(corpus: Corpus, plan: Plan, format_name: str, layout: object, added
         **added,
     }
     meta["export_id"] = _hash([meta, layout, len(corpus), corpus.facts.tokens_crc])[:16]
-    return meta | separators.to_store(corpus, plan.stream)
+    return meta | {_SEPARATOR_BYTES: _count_separator_bytes(corpus, plan.stream)}
 
 
 def sealed(meta: Meta, checksum: str) -> Meta:
+    """Adds the checksum of the data, and then one of `meta` itself.
+
+    >>> meta = sealed({"stride": 4}, "abc")
+    >>> is_as_sealed(meta), is_as_sealed(meta | {"stride": 5})
+    (True, False)
+    """
     meta = {**meta, "checksum": checksum}
     return {**meta, "meta_checksum": _hash(meta)}
 
@@ -91,3 +99,29 @@ def mixed_up(one: Path, other: Path) -> str:
     return (
         f"{one} and {other} come from different exports, as after an interrupted one. Export anew."
     )
+
+
+def _count_separator_bytes(corpus: Corpus, stream: Stream) -> int:
+    """Counts the bytes of the end-of-text tokens that we put between texts, which are not text."""
+    facts = corpus.facts
+    added = max(0, facts.totals[1] - facts.text_bytes)
+    if not stream.is_whole:
+        added = added * len(stream.document_ends) // max(1, len(corpus.tables.document_ends))
+    return added
+
+
+def separator_bytes(meta: Meta, tokenizer: Tokenizer, markers: int) -> int:
+    """Returns how many bytes of these `markers` end-of-text tokens we put between texts.
+
+    IDs cannot tell those from markers that the text spelt out, so the number is stored. Where it is
+    not, a lone plain text has only its own markers, and anything else only ours.
+    """
+    if tokenizer.end_of_text is None:
+        return 0
+    most = markers * int(tokenizer.vocabulary.lengths[tokenizer.end_of_text])
+    if isinstance(meta.get(_SEPARATOR_BYTES), int):
+        return max(0, min(int(meta[_SEPARATOR_BYTES]), most))  # a shard has only some
+    match meta["sources"]:
+        case [{"name": str(name)}] if name.endswith((".txt", TYPED_NAME)):
+            return 0
+    return most

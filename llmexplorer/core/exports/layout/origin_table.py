@@ -30,11 +30,12 @@ from llmexplorer.core.sampling.windows import Spans, Windows
 
 KEY = "origins"
 Stored = dict[str, Any]  # plain values: the `blocks`, the first start in each, and some flags
+_Block = tuple[Indices, Indices, Indices]  # entries' positions in the stream, starts and lengths
 _AT_ONCE = 1 << 15
 _STAGE = "Noting where the documents came from"
 
 
-class Entries(NamedTuple):
+class Origins(NamedTuple):
     names: list[str]
     starts: Indices
     lengths: Indices
@@ -42,8 +43,8 @@ class Entries(NamedTuple):
     records: Indices
     lines: Indices
 
-    def chosen(self, which: Any) -> "Entries":
-        return Entries(self.names, *(column[which] for column in self[1:]))
+    def chosen(self, which: Any) -> "Origins":
+        return Origins(self.names, *(column[which] for column in self[1:]))
 
 
 def estimated_bytes(export: Export) -> int:
@@ -64,12 +65,12 @@ def _of_documents(export: Export, side: Windows) -> Work[Stored]:
         firsts = corpus.tables.texts["token"]
         edges = np.union1d(edges, firsts.clip(side.first_token, side.end_token))
 
-    def shares() -> Iterator[tuple[Indices, Indices, Indices]]:
+    def entry_blocks() -> Iterator[_Block]:
         for block in pieces_of(range(len(edges) - 1), _AT_ONCE):
             some = edges[block.start : block.stop + 1]
             yield some[:-1], some[:-1], np.diff(some)
 
-    return (yield from _table(export, shares(), by_row=False))
+    return (yield from _table(export, entry_blocks(), by_row=False))
 
 
 def of_rows(export: Export, batches: Batches, rows: range) -> Work[Stored]:
@@ -81,7 +82,7 @@ def _of_rows(export: Export, batches: Batches, rows: range) -> Work[Stored]:
     spec = export.plan.spec
     width, ends = spec.max_length + 1, export.plan.stream.document_ends
 
-    def shares() -> Iterator[tuple[Indices, Indices, Indices]]:
+    def entry_blocks() -> Iterator[_Block]:
         for block in pieces_of(rows, max(1, min(_AT_ONCE, (1 << 22) // width))):
             spans = batches.spans(block)
             if not spec.by_document:  # the last target may open a document
@@ -91,15 +92,12 @@ def _of_rows(export: Export, batches: Batches, rows: range) -> Work[Stored]:
             cells = (block.start - rows.start + spans.rows) * width + columns
             yield spans.starts, cells, spans.lengths
 
-    return (yield from _table(export, shares(), by_row=True))
+    return (yield from _table(export, entry_blocks(), by_row=True))
 
 
-def _table(
-    export: Export, shares: Iterable[tuple[Indices, Indices, Indices]], by_row: bool
-) -> Work[Stored]:
-    """`shares` has the positions of some entries in the stream, their starts and their lengths."""
+def _table(export: Export, entry_blocks: Iterable[_Block], by_row: bool) -> Work[Stored]:
     firsts, blocks = [], []
-    for entries in one_ahead(_entries_of(export, shares)):
+    for entries in one_ahead(_entries_of(export, entry_blocks)):
         firsts.append(int(entries.starts[0]))
         blocks.append(_encoded(entries))
         yield Progress(_STAGE)
@@ -110,13 +108,11 @@ def _table(
     return {**flags, "firsts": firsts, "blocks": blocks}
 
 
-def _entries_of(
-    export: Export, shares: Iterable[tuple[Indices, Indices, Indices]]
-) -> Iterator[Entries]:
+def _entries_of(export: Export, entry_blocks: Iterable[_Block]) -> Iterator[Origins]:
     corpus = export.corpus
     texts, names = corpus.tables.texts, corpus.tables.names
     text_starts = np.ascontiguousarray(texts["token"])
-    for positions, starts, lengths in shares:
+    for positions, starts, lengths in entry_blocks:
         indices = export.plan.stream.token_indices(positions)
         order = indices.argsort()  # in order, searching and grouping are several times as fast
         found = texts.take(text_starts.searchsorted(indices[order], "right") - 1)
@@ -127,10 +123,10 @@ def _entries_of(
         back[order] = np.arange(len(order))
         own, sources = found.take(back), files.take(back)
         lines = lines_of(corpus, indices, own)
-        yield Entries(used, starts, lengths, sources, own["record"], lines)
+        yield Origins(used, starts, lengths, sources, own["record"], lines)
 
 
-def _encoded(entries: Entries) -> str:
+def _encoded(entries: Origins) -> str:
     """Stores differences, byte plane by byte plane, which leaves mostly runs of zeros."""
     names, starts, lengths, sources, records, lines = entries
     gaps = starts - np.append(0, (starts + lengths)[:-1])
@@ -141,13 +137,13 @@ def _encoded(entries: Entries) -> str:
     return base64.b64encode(zlib.compress(json.dumps(names).encode() + b"\n" + planes, 3)).decode()
 
 
-def _decoded(block: str) -> Entries:
+def _decoded(block: str) -> Origins:
     names, _, planes = zlib.decompress(base64.b64decode(block)).partition(b"\n")
     unsigned = np.frombuffer(planes, np.uint8).reshape(8, -1).T.copy().view("<i8").reshape(5, -1)
     gaps, lengths, *steps = (unsigned >> 1) ^ -(unsigned & 1)
     sources, records, ahead = np.cumsum(steps, axis=1)
     starts = np.cumsum(gaps + lengths) - lengths
-    return Entries(json.loads(names), starts, lengths, sources, records, records + ahead)
+    return Origins(json.loads(names), starts, lengths, sources, records, records + ahead)
 
 
 def as_tensors(table: Stored, meta: Meta) -> dict[str, StreamedTensor]:
@@ -168,7 +164,7 @@ def from_tensor(data: Ids, meta: Meta, path: Path) -> Stored:
     raise ExplorerError(f"{path}: its origins have changed since it was written. Export anew.")
 
 
-def all_entries(table: Stored) -> Iterator[Entries]:
+def all_entries(table: Stored) -> Iterator[Origins]:
     return map(_decoded, table["blocks"])
 
 

@@ -8,8 +8,7 @@ import numpy as np
 
 from llmexplorer.core.base.disk.leases import Lease
 from llmexplorer.core.base.errors import ExplorerError
-from llmexplorer.core.base.parallel.processes import in_process
-from llmexplorer.core.base.parallel.runners import here
+from llmexplorer.core.base.parallel.runners import Runner
 from llmexplorer.core.base.work import Progress, Work
 from llmexplorer.core.building.builder import Builder
 from llmexplorer.core.building.loading import CachedCorpus, load_texts
@@ -34,7 +33,7 @@ from llmexplorer.core.tokenizers.base import Tokenizer
 
 
 def load_documents(
-    listed: Manifest, request: Request, tokenizer: Tokenizer, interactive: bool
+    listed: Manifest, request: Request, tokenizer: Tokenizer, run: Runner, with_snapshots: bool
 ) -> Work[Corpus]:
     """With a field, a template or globs, the shards are read as anyone's records would be."""
     reading = request.reading
@@ -44,14 +43,14 @@ def load_documents(
     if reading.field or reading.template or reading.include or reading.exclude:
         reading = replace(reading, exclude=(*reading.exclude, listed.path.name))
         as_records = replace(request, tokenizer=tokenizer, reading=reading)
-        return (yield from load_texts(as_records, in_process if interactive else here, interactive))
+        return (yield from load_texts(as_records, run, with_snapshots))
     listing = list_sources(request.paths, ReadingOptions())
     key = cache.key_of(listing.stamp, reading, tokenizer)
-    cached = CachedCorpus(request, listing, key, tokenizer, interactive)
+    cached = CachedCorpus(request, listing, key, tokenizer, with_snapshots)
     if corpus := cached.find():
         return corpus
     fill = partial(_tokenize, listed, tokenizer, reading.special_as_text)
-    return (yield from cached.fill(partial(in_process, fill) if interactive else fill))
+    return (yield from cached.fill(partial(run, fill)))
 
 
 def _tokenize(

@@ -12,7 +12,7 @@ from llmexplorer.core.corpus.tables import TEXT, TableWriter
 from llmexplorer.core.exports.formats.rows.rows_to_text import index_in_text
 from llmexplorer.core.exports.layout.format import Contents
 from llmexplorer.core.exports.layout.meta import Meta
-from llmexplorer.core.exports.layout.origin_table import Entries, Stored, all_entries
+from llmexplorer.core.exports.layout.origin_table import Origins, Stored, all_entries
 from llmexplorer.core.sampling.spec import SamplingSpec
 
 
@@ -28,7 +28,7 @@ class _Names:
         self._writer = writer
         self._spans: dict[str, tuple[int, int]] = {}
 
-    def texts(self, entries: Entries) -> Records:
+    def texts(self, entries: Origins) -> Records:
         for name in entries.names:
             if name not in self._spans:
                 start, data = self._writer.size_of("names"), np.frombuffer(name.encode(), np.uint8)
@@ -58,7 +58,7 @@ def texts_of_tokens(
         yield names.texts(entries.chosen(entries.starts < total))
 
 
-def _in_whole_sides(sides: Sequence[tuple[Stored, Meta]], total: int) -> Iterator[Entries]:
+def _in_whole_sides(sides: Sequence[tuple[Stored, Meta]], total: int) -> Iterator[Origins]:
     """Yields the entries, each starting at its token in a text of `total` tokens."""
     is_as_stored, before = total == sum(side["token_count"] for _, side in sides), 0
     for table, side in sides:
@@ -69,7 +69,7 @@ def _in_whole_sides(sides: Sequence[tuple[Stored, Meta]], total: int) -> Iterato
         before += int(index(np.array([first + side["token_count"]]))[0])
 
 
-def _in_rows(table: Stored, spec: SamplingSpec) -> Iterator[Entries]:
+def _in_rows(table: Stored, spec: SamplingSpec) -> Iterator[Origins]:
     """Yields the entries of sliding windows, each starting at its token in the rows' text."""
     reached = 0
     for entries in all_entries(table):

@@ -9,7 +9,7 @@ import numpy as np
 from llmexplorer.core.base.arrays import Ids, Indices
 from llmexplorer.core.base.disk.leases import Lease
 from llmexplorer.core.base.errors import ExplorerError
-from llmexplorer.core.base.parallel.processes import in_process
+from llmexplorer.core.base.parallel.runners import Runner
 from llmexplorer.core.base.problems import Fix, Kind, Problem
 from llmexplorer.core.base.work import Progress, Work
 from llmexplorer.core.building.indexing import Indexer
@@ -18,13 +18,17 @@ from llmexplorer.core.cache import entries as cache
 from llmexplorer.core.corpus.corpus import Corpus, Facts, Request
 from llmexplorer.core.corpus.tables import Sizes, TableWriter
 from llmexplorer.core.exports.formats import format_of
-from llmexplorer.core.exports.formats.flat.id_range import first_outside
-from llmexplorer.core.exports.layout import manifest, separators
+from llmexplorer.core.exports.formats.flat.bare_ids import first_outside
+from llmexplorer.core.exports.layout import manifest
 from llmexplorer.core.exports.layout.added_bos import own_bos_of
-from llmexplorer.core.exports.layout.meta import Meta
+from llmexplorer.core.exports.layout.meta import Meta, separator_bytes
 from llmexplorer.core.exports.reading.document_corpus import load_documents
 from llmexplorer.core.exports.reading.original_texts import has_several, texts_of_tokens
-from llmexplorer.core.exports.reading.token_files import Found, open_questions, read_token_files
+from llmexplorer.core.exports.reading.token_files import (
+    TokenFiles,
+    open_questions,
+    read_token_files,
+)
 from llmexplorer.core.sampling.spec import STORED_SAMPLING
 from llmexplorer.core.sources.finding.listing import list_sources
 from llmexplorer.core.sources.options import ReadingOptions
@@ -36,26 +40,30 @@ from llmexplorer.core.tokenizers.registry import is_a_name, load_tokenizer
 _NAME_THE_TOKENIZER = Fix("Name the tokenizer", asks=("tokenizer",))
 
 
-def load_token_files(paths: list[Path], request: Request, interactive: bool) -> Work[Corpus]:
-    """The counterpart of `load_texts`. With `interactive` it asks where it would else assume."""
+def load_token_files(
+    paths: list[Path], request: Request, run: Runner, with_snapshots: bool, may_assume: bool
+) -> Work[Corpus]:
+    """The counterpart of `load_texts`, for what `token_paths` returned.
+
+    Without `may_assume`, a file that does not name its tokenizer or its type raises a question.
+    """
     refuse_lfs_pointers(paths)
     if paths[0].is_dir():
         listed = manifest.read(paths[0])
         if format_of(listed.meta, paths[0]).holds_documents:
             chosen = yield from _tokenizer_for_text(listed.meta, paths[0], request)
-            return (yield from load_documents(listed, request, chosen, interactive))
-    if interactive:
+            return (yield from load_documents(listed, request, chosen, run, with_snapshots))
+    if not may_assume:
         _require_answers(paths[0], request)
     tokenizer = None
     if request.tokenizer:
         tokenizer = yield from load_tokenizer(request.tokenizer)
     listing = list_sources(paths, ReadingOptions())
     key = cache.key_of(listing.stamp, request.reading, tokenizer)
-    cached = CachedCorpus(request, listing, key, tokenizer, interactive)
+    cached = CachedCorpus(request, listing, key, tokenizer, with_snapshots)
     if corpus := cached.find():
         return corpus
-    fill = partial(_copy_tokens, paths, request)
-    return (yield from cached.fill(partial(in_process, fill) if interactive else fill))
+    return (yield from cached.fill(partial(run, _copy_tokens, paths, request)))
 
 
 def _require_answers(path: Path, request: Request) -> None:
@@ -105,12 +113,12 @@ def _copy_tokens(paths: list[Path], request: Request, lease: Lease) -> Work[tupl
             facts = replace(facts, text_bytes=indexer.byte_count, tokens_crc=indexer.tokens_crc)
             so_far = writer.flush(), replace(facts, sources=[])
             yield Progress("Reading tokens", indexer.token_count, total, so_far)
-    added = separators.added_bytes(found.meta, tokenizer, markers) if found.meta else 0
+    added = separator_bytes(found.meta, tokenizer, markers) if found.meta else 0
     text_bytes = indexer.byte_count - added
     return writer.flush(), replace(facts, text_bytes=text_bytes, totals=indexer.totals)
 
 
-def _is_templated(found: Found) -> bool:
+def _is_templated(found: TokenFiles) -> bool:
     contents = found.contents
     if contents.answer_edges is not None:
         return True
@@ -143,7 +151,7 @@ def _foreign_id(path: Path, token_id: int, tokenizer: Tokenizer) -> ExplorerErro
     return ExplorerError(Problem(Kind.WRONG_TOKENIZER, message, fix, {"id": token_id}))
 
 
-def _tokenizer_for(found: Found, path: Path, request: Request) -> Work[Tokenizer]:
+def _tokenizer_for(found: TokenFiles, path: Path, request: Request) -> Work[Tokenizer]:
     if found.tokenizers and request.tokenizer is None:
         if len(found.tokenizers) == 1 and is_a_name(found.tokenizers[0]):
             return (yield from load_tokenizer(found.tokenizers[0]))

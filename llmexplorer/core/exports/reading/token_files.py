@@ -26,7 +26,7 @@ from llmexplorer.core.tokenizers.registry import is_a_name
 
 
 @dataclass(frozen=True)
-class Found:
+class TokenFiles:
     contents: Contents
     sources: list[dict[str, Any]]
     meta: Meta | None  # where the files say how they were made
@@ -102,7 +102,7 @@ def _listing_manifest(path: Path) -> manifest.Manifest | None:
     return listed if listed.has(path.name) else None
 
 
-def read_token_files(paths: list[Path], dtype: str | None) -> Work[Found]:
+def read_token_files(paths: list[Path], dtype: str | None) -> Work[TokenFiles]:
     """Opens what `token_paths` returned. An export is verified first."""
     if paths[0].is_dir():
         listed = manifest.read(paths[0])
@@ -110,7 +110,7 @@ def read_token_files(paths: list[Path], dtype: str | None) -> Work[Found]:
         chosen = format_of(listed.meta, paths[0])
         assert isinstance(chosen, TokenFormat)
         origins = [(table, listed.meta["splits"][split]) for split, table in listed.origins.items()]
-        return Found(chosen.read_folder(listed), listed.meta["sources"], listed.meta, origins)
+        return TokenFiles(chosen.read_folder(listed), listed.meta["sources"], listed.meta, origins)
     if any(is_pt_file(path) and isinstance(read_pt(path), dict) for path in paths):
         return (yield from _read_export(paths))
     return (yield from _read_single_files(paths, dtype))
@@ -121,7 +121,7 @@ def _require_none(faults: Sequence[str | None]) -> None:
         raise ExplorerError(fault)
 
 
-def _read_export(paths: list[Path]) -> Work[Found]:
+def _read_export(paths: list[Path]) -> Work[TokenFiles]:
     files = list(map(read_rows_file, paths))
     if [file.meta.get("split") for file in files[1:]] not in ([], [VALIDATION]):
         raise ExplorerError("Open one export at a time; for shards, open their folder.")
@@ -133,7 +133,7 @@ def _read_export(paths: list[Path]) -> Work[Found]:
         _require_none([(yield from file.first_fault())])
     sides = [text_of_side(file.path, StoredSide([file]), _with_marks(file)) for file in files]
     origins = [(file.origins, file.meta) for file in files if file.origins]
-    return Found(join_sides(meta, sides), meta["sources"], meta, origins)
+    return TokenFiles(join_sides(meta, sides), meta["sources"], meta, origins)
 
 
 def _with_marks(file: StoredRows) -> Meta:
@@ -146,7 +146,7 @@ def _with_marks(file: StoredRows) -> Meta:
     return file.meta
 
 
-def _read_single_files(paths: list[Path], dtype: str | None) -> Work[Found]:
+def _read_single_files(paths: list[Path], dtype: str | None) -> Work[TokenFiles]:
     contents, sources, meta, tokenizers = Contents(), [], None, []
     companions = set(_companions(paths))
     for path in (each for each in paths if each not in companions):
@@ -167,7 +167,9 @@ def _read_single_files(paths: list[Path], dtype: str | None) -> Work[Found]:
         sha256 = yield from manifest.hash_file(path)
         sources.append({"name": path.name, "bytes": path.stat().st_size, "sha256": sha256})
     named = tuple(dict.fromkeys(filter(None, tokenizers)))
-    return Found(with_indexed_documents(contents), sources, meta, _origins_of_side(paths), named)
+    return TokenFiles(
+        with_indexed_documents(contents), sources, meta, _origins_of_side(paths), named
+    )
 
 
 def _reading_notes(reader: TokenFileReader, path: Path, dtype: str | None) -> list[Problem]:

@@ -79,7 +79,7 @@ def verify_folder(listed: manifest.Manifest, only: str | None = None) -> Work[li
     return [fault for fault in faults if fault]
 
 
-def _first_fault(listed: manifest.Manifest, entry: manifest.Entry) -> Work[str | None]:
+def _first_fault(listed: manifest.Manifest, entry: manifest.ListedFile) -> Work[str | None]:
     path = listed.path.with_name(entry.name)
     if not path.exists():
         return f"{path} is missing."

@@ -14,21 +14,21 @@ from llmexplorer.core.cache import entries as cache
 from llmexplorer.core.cache.integrity import is_intact
 from llmexplorer.core.corpus.corpus import Corpus
 from llmexplorer.core.corpus.unknown import unknown_problems
+from llmexplorer.core.exports.formats.rows.side_record import record_size
 from llmexplorer.core.exports.layout import manifest, origin_table
 from llmexplorer.core.exports.layout.file_names import TRAIN
 from llmexplorer.core.exports.layout.format import Export, ExportSettings, Format, PlannedFile
 from llmexplorer.core.exports.layout.meta import describe
-from llmexplorer.core.exports.layout.recipe_record import recipe_record
-from llmexplorer.core.exports.layout.side_record import record_size
 from llmexplorer.core.exports.layout.stream_tokens import TOKENS_PER_LOOKUP, lay_out_stream
 from llmexplorer.core.exports.writing.destination import earlier_files
+from llmexplorer.core.exports.writing.recipe_record import recipe_record
 from llmexplorer.core.exports.writing.refusals import refusal_of
 from llmexplorer.core.exports.writing.staging import stage_files
 from llmexplorer.core.plan.audit import audit
 from llmexplorer.core.recipe.bos import OWN_BOS, is_bos_usual, own_bos
-from llmexplorer.core.recipe.masked import skipped_for_masks
 from llmexplorer.core.recipe.overriding import without_idle_settings
 from llmexplorer.core.recipe.settings import Recipe
+from llmexplorer.core.recipe.steps.masked import skipped_for_masks
 from llmexplorer.core.sampling.spec import SamplingSpec
 
 _MANIFEST_BYTES, _BYTES_PER_ENTRY = 1000, 160
@@ -52,7 +52,7 @@ def export_of(
     export = Export(corpus, (yield from settings.format.plan(corpus, recipe, spec)), settings)
     if not settings.format.has_windows:
         return export
-    return replace(export, findings=tuple((yield from audit(corpus, export.plan))))
+    return replace(export, audit_problems=tuple((yield from audit(corpus, export.plan))))
 
 
 def refuse_before_reading(chosen: Format, given: Mapping[str, Any]) -> None:
@@ -64,7 +64,7 @@ def refuse_before_reading(chosen: Format, given: Mapping[str, Any]) -> None:
 
 def problems_of(export: Export) -> list[Problem]:
     chosen = export.settings.format
-    problems = [*unknown_problems(export.corpus), *export.findings, *chosen.problems(export)]
+    problems = [*unknown_problems(export.corpus), *export.audit_problems, *chosen.problems(export)]
     is_bare = not (chosen.has_windows or chosen.holds_documents)
     if is_bare and (skipped := skipped_for_masks(export.corpus)):
         problems.insert(0, skipped)
@@ -97,7 +97,8 @@ def write_export(export: Export) -> Work[Exported]:
         way_out = "Free some, or raise the stride, or use a more compact format."
         stream = export.plan.stream
         is_worth_a_copy = settings.format.scattered_rows(export) * TOKENS_PER_LOOKUP > len(stream)
-        copy_size = len(stream) * corpus.tokens.itemsize * (is_worth_a_copy and not stream.is_whole)
+        needs_copy = is_worth_a_copy and not stream.is_whole
+        copy_size = len(stream) * corpus.tokens.itemsize if needs_copy else 0
         transaction.require_space(estimated_size(export) + copy_size, way_out)
         yield from _require_intact(corpus)
         if copy_size:

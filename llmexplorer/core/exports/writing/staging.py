@@ -21,7 +21,7 @@ _STAGE = "Writing"
 
 def stage_files(
     export: Export, writers: Writers, files: list[PlannedFile], transaction: Transaction
-) -> Work[list[manifest.Entry]]:
+) -> Work[list[manifest.ListedFile]]:
     """Returns the manifest's entries, where the export is a folder."""
     is_folder = export.settings.is_folder
     if export.corpus.cluster is None:
@@ -36,7 +36,7 @@ def stage_files(
 
 def _stage_here(
     writers: Writers, files: list[PlannedFile], transaction: Transaction, is_folder: bool
-) -> Work[list[manifest.Entry]]:
+) -> Work[list[manifest.ListedFile]]:
     done, total = 0, sum(file.size for file in files)
     entries = []
     for planned in files:
@@ -54,7 +54,7 @@ def _stage_here(
 
 def _stage_on_worker(
     writers: Writers, scratch: Path, folder: Path, is_folder: bool, planned: PlannedFile
-) -> Work[manifest.Entry | None]:
+) -> Work[manifest.ListedFile | None]:
     """Each try has a draft of its own, since a worker that seems lost may still be writing."""
     require_visible([folder])
     write = writers[planned.split].write
@@ -67,6 +67,6 @@ def _stage_on_worker(
         return (yield from _entry(planned, draft, Progress(_STAGE))) if is_folder else None
 
 
-def _entry(planned: PlannedFile, staged: Path, so_far: Progress) -> Work[manifest.Entry]:
+def _entry(planned: PlannedFile, staged: Path, so_far: Progress) -> Work[manifest.ListedFile]:
     sha256 = yield from relabel(manifest.hash_file(staged), lambda _: so_far)
-    return manifest.Entry(planned.name, planned.split, staged.stat().st_size, sha256)
+    return manifest.ListedFile(planned.name, planned.split, staged.stat().st_size, sha256)

@@ -13,6 +13,14 @@ from llmexplorer.core.sampling.windows import Ranges, Span, Spans, Windows
 
 
 class SlidingWindows(Windows):
+    """Over ten tokens, as in the picture at the start of this package:
+
+    >>> from llmexplorer.core.sampling.spec import SamplingSpec
+    >>> windows = SlidingWindows(SamplingSpec(max_length=4, stride=3), first_token=0, end_token=10)
+    >>> windows.count, windows.spans(1), list(windows.holding(3))
+    (2, [Span(start=3, length=4)], [0, 1])
+    """
+
     @cached_property
     def count(self) -> int:
         # The same range as in the loop: every start that leaves room for a target.

@@ -9,7 +9,11 @@ _CHUNK = 64  # tokens that are copied as one value
 
 
 def counting(starts: Indices, lengths: Indices) -> Indices:
-    """Returns `range(start, start + length)` for each pair, end to end."""
+    """Returns `range(start, start + length)` for each pair, end to end.
+
+    >>> counting(starts=np.array([10, 50]), lengths=np.array([3, 2])).tolist()
+    [10, 11, 12, 50, 51]
+    """
     shifts = starts - (np.cumsum(lengths) - lengths)
     numbers: Indices = np.arange(lengths.sum()) + np.repeat(shifts, lengths)
     return numbers

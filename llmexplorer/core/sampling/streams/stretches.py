@@ -16,7 +16,15 @@ def _none() -> Indices:
 
 @dataclass(frozen=True, eq=False)
 class Stretches(Stream):
-    """Any two stretches are the same tokens, or have none in common."""
+    """Any two stretches are the same tokens, or have none in common.
+
+    Here a corpus of two documents, of three tokens and of two, has them swapped:
+
+    >>> tokens, ends = np.array([10, 11, 12, 20, 21]), np.array([2, 5])
+    >>> stream = Stretches(tokens, np.array([3, 0]), np.array([0, 2, 5]), ends)
+    >>> stream.read(range(5)).tolist(), stream.token_index(0)
+    ([20, 21, 10, 11, 12], 3)
+    """
 
     corpus_tokens: Ids
     starts: Indices  # of each stretch. From the corpus's length on, they count through `added`

@@ -230,7 +230,7 @@ class ExportDialog(QDialog):
         so_far = "" if export.corpus.complete else " so far"
         beside = ", with metadata" if export.settings.format.has_windows else ""
         self._size.setText(f"{what} · {about}{size} on disk{so_far}{beside}")
-        problems = problems_of(replace(export, findings=self._findings_of(export)))
+        problems = problems_of(replace(export, audit_problems=self._findings_of(export)))
         self._show_hints([problem for problem in problems if not problem.blocks_export])
 
     def _begin(self, force: bool = False) -> None:

@@ -21,8 +21,8 @@ from llmexplorer.core.base.resources import is_shipped
 from llmexplorer.core.base.units import format_size, parse_size
 from llmexplorer.core.exports.formats import FORMATS
 from llmexplorer.core.exports.layout.format import Export, ExportSettings, Format
-from llmexplorer.core.exports.layout.recipe_record import recipe_line
 from llmexplorer.core.exports.writing.export import estimated_size
+from llmexplorer.core.exports.writing.recipe_record import recipe_line
 from llmexplorer.core.exports.writing.refusals import what_it_cannot_hold
 from llmexplorer.gui.state.state import State
 from llmexplorer.gui.widgets.controls import (

@@ -1,0 +1,1 @@
+"""Formats that hold documents as text. Read `document_format`, then `jsonl`."""

@@ -2,6 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Generator, Iterable, Iterator
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import IO
@@ -25,6 +26,9 @@ from llmexplorer.core.exports.layout.format import Export, Format, PlannedFile, 
 from llmexplorer.core.exports.layout.manifest import Manifest
 from llmexplorer.core.exports.layout.meta import Meta
 from llmexplorer.core.plan.checks import find_problems_without_windows
+from llmexplorer.core.plan.plan import Plan, plan_with
+from llmexplorer.core.recipe.settings import Recipe
+from llmexplorer.core.sampling.spec import SamplingSpec
 from llmexplorer.core.sources.report import MOST_KEYS_NAMED
 
 SHARD_TOKENS = 50_000_000  # a shard ends with the document that reaches this many
@@ -35,6 +39,9 @@ class DocumentFormat(Format):
     has_windows = False
     holds_documents = True
     compression = 1.0  # its usual size, as a share of the text's
+
+    def plan(self, corpus: Corpus, recipe: Recipe, spec: SamplingSpec) -> Work[Plan]:
+        return _plan_between_documents(corpus, recipe, spec)
 
     @abstractmethod
     def write_rows(
@@ -170,3 +177,23 @@ def _losses(corpus: Corpus) -> Iterator[str]:
             f"The field {TEXT!r} is written as {stored_names(corpus)[TEXT]!r}, since the "
             f"document's text takes that name."
         )
+
+
+def _plan_between_documents(corpus: Corpus, recipe: Recipe, spec: SamplingSpec) -> Work[Plan]:
+    """Moves a cut by tokens between two documents, or in a lone one, between two characters."""
+    if not spec.validation or recipe.split_by != "tokens" or recipe.validation_from:
+        return (yield from plan_with(corpus, recipe, spec))
+    spec = replace(spec, split_at_document=True)
+    plan = yield from plan_with(corpus, recipe, spec)
+    if not (plan.validation and plan.validation.token_count):
+        return plan
+    cut = whole = plan.stream.token_index(plan.validation.first_token)
+    start = corpus.document(corpus.document_of(cut)).start
+    pieces = corpus.tokenizer.vocabulary.pieces
+    while whole > start and b"\x80" <= pieces[corpus.tokens[whole]][:1] < b"\xc0":
+        whole -= 1  # this token starts inside a UTF-8 character
+    if whole == cut:
+        return plan
+    share = 1 - (whole - start + 0.5) / (cut - start + plan.validation.token_count)
+    moved = yield from plan_with(corpus, recipe, replace(spec, validation=share))
+    return Plan.of(spec, moved.stream, moved.training.token_count, moved.outcome)

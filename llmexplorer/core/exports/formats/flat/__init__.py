@@ -1,0 +1,1 @@
+"""Formats that hold token IDs in a row. Read `flat_format`, then `nanogpt`, the simplest."""

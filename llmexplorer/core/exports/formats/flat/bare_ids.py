@@ -1,6 +1,6 @@
-"""Read token IDs that stand in a row in a file."""
+"""Read token IDs that stand in a row in a file, and find those outside a vocabulary."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from pathlib import Path
 
@@ -10,6 +10,7 @@ from llmexplorer.core.base.arrays import BLOCK_VALUES, Ids
 from llmexplorer.core.base.disk.files import open_regular
 from llmexplorer.core.base.errors import ExplorerError, explained
 from llmexplorer.core.base.problems import Fix, Kind, Problem
+from llmexplorer.core.base.work import Progress, Work
 from llmexplorer.core.exports.layout.format import Contents, TokenStream
 
 USUAL_DTYPE = "uint16"
@@ -60,3 +61,28 @@ def with_indexed_documents(contents: Contents) -> Contents:
         warnings = [*contents.warnings, Problem(Kind.ASSUMED_TOKENS, message)]
         return replace(contents, warnings=warnings)
     return replace(contents, document_ends=np.concatenate(ends), is_indexed=True)
+
+
+def first_outside(ids: Ids, vocab_size: int) -> int | None:
+    """Returns the position of the first ID outside the vocabulary, counted through all rows.
+
+    >>> first_outside(np.array([[1, 2], [9, 3]]), vocab_size=5)
+    2
+    """
+    if not ids.size or 0 <= int(ids.min()) <= int(ids.max()) < vocab_size:
+        return None
+    return int(np.argmax((ids < 0) | (ids >= vocab_size)))
+
+
+def first_id_fault(path: Path, stream: Iterable[Ids], vocab_size: int) -> Work[str | None]:
+    done = 0
+    for block in stream:
+        if (at := first_outside(block, vocab_size)) is not None:
+            return out_of_range(path, f"token {done + at}", block[at], vocab_size)
+        done += len(block)
+        yield Progress("Checking the IDs")
+    return None
+
+
+def out_of_range(path: Path, where: str, token_id: object, vocab_size: int) -> str:
+    return f"{path}: {where} has the ID {token_id}, out of the range 0 to {vocab_size - 1}."

@@ -13,8 +13,7 @@ from llmexplorer.core.base.problems import Fix, Kind, Problem
 from llmexplorer.core.base.units import counted
 from llmexplorer.core.base.work import Work
 from llmexplorer.core.corpus.corpus import Corpus
-from llmexplorer.core.exports.formats.flat.bare_ids import with_indexed_documents
-from llmexplorer.core.exports.formats.flat.id_range import first_id_fault
+from llmexplorer.core.exports.formats.flat.bare_ids import first_id_fault, with_indexed_documents
 from llmexplorer.core.exports.layout.added_bos import without_added_bos
 from llmexplorer.core.exports.layout.boundaries import ANSWERS, KEY, MASKED, describe_side, joined
 from llmexplorer.core.exports.layout.format import (
@@ -46,9 +45,9 @@ class FlatFormat(TokenFormat, TokenFileReader):
     def files_of(self, split: str, tokens: range, export: Export) -> list[PlannedFile]:
         """Returns the files for the tokens of one side."""
 
-    @abstractmethod
     def dtype(self, corpus: Corpus) -> str:
         """Returns the type in which the IDs are stored."""
+        return corpus.tokens.dtype.name
 
     @abstractmethod
     def trainer_problems(self, export: Export) -> list[Problem]:

@@ -9,7 +9,6 @@ import numpy as np
 from llmexplorer.core.base.arrays import pieces_of
 from llmexplorer.core.base.disk.files import open_regular
 from llmexplorer.core.base.errors import ExplorerError, explained
-from llmexplorer.core.corpus.corpus import Corpus
 from llmexplorer.core.exports.formats.flat.bare_ids import read_blocks
 from llmexplorer.core.exports.formats.flat.flat_format import Gpt2Format
 from llmexplorer.core.exports.layout.file_names import name_in_folder
@@ -43,26 +42,25 @@ def _declared_dtype(path: Path) -> str | None:
     return next((dtype for dtype, each in _SIGNATURES.items() if each.magic == magic), None)
 
 
-class LlmC(Gpt2Format):
+class ShardedFormat(Gpt2Format):
+    """Writes each side as numbered shards, each with a header."""
+
+    def files_of(self, split: str, tokens: range, export: Export) -> list[PlannedFile]:
+        dtype, files = self.dtype(export.corpus), []
+        for number, shard in enumerate(shards_of(tokens)):
+            size = len(self.header(0, dtype)) + np.dtype(dtype).itemsize * len(shard)
+            files.append(
+                PlannedFile(name_in_folder(split, self.ending, number), split, shard, size)
+            )
+        return files
+
+
+class LlmC(ShardedFormat):
     name = "llmc"
     summary = "shards with headers, for llm.c"
     ending = ".bin"
     trainer = "llm.c"
     usual_read: Mapping[str, int] = {"B": 4, "T": 1024}
-
-    def files_of(self, split: str, tokens: range, export: Export) -> list[PlannedFile]:
-        return [
-            PlannedFile(
-                name_in_folder(split, self.ending, number),
-                split,
-                shard,
-                _HEADER_BYTES + export.corpus.tokens.itemsize * len(shard),
-            )
-            for number, shard in enumerate(shards_of(tokens))
-        ]
-
-    def dtype(self, corpus: Corpus) -> str:
-        return corpus.tokens.dtype.name
 
     def header(self, token_count: int, dtype: str) -> bytes:
         numbers = np.array([*_SIGNATURES[dtype], token_count], "<i4")

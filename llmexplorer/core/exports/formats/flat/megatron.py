@@ -12,9 +12,8 @@ from llmexplorer.core.base.problems import Kind, Problem
 from llmexplorer.core.base.work import Work
 from llmexplorer.core.cache.results import ResultCache
 from llmexplorer.core.corpus.corpus import Corpus
-from llmexplorer.core.exports.formats.flat.bare_ids import read_blocks, starts_with
+from llmexplorer.core.exports.formats.flat.bare_ids import first_id_fault, read_blocks, starts_with
 from llmexplorer.core.exports.formats.flat.flat_format import FlatFormat, holding_out
-from llmexplorer.core.exports.formats.flat.id_range import first_id_fault
 from llmexplorer.core.exports.formats.flat.megatron_index import (
     SIGNATURE,
     encode_index,

@@ -7,9 +7,8 @@ from llmexplorer.core.base.errors import ExplorerError
 from llmexplorer.core.base.problems import Fix, Kind, Problem
 from llmexplorer.core.base.work import Progress, Work
 from llmexplorer.core.corpus.corpus import Corpus
-from llmexplorer.core.exports.formats.flat.bare_ids import read_bare
+from llmexplorer.core.exports.formats.flat.bare_ids import first_outside, read_bare
 from llmexplorer.core.exports.formats.flat.flat_format import Gpt2Format
-from llmexplorer.core.exports.formats.flat.id_range import first_outside
 from llmexplorer.core.exports.formats.flat.llmc import LLMC
 from llmexplorer.core.exports.layout.file_names import TRAIN, name_in_folder
 from llmexplorer.core.exports.layout.format import Export, PlannedFile, SideWriter, TokenStream

@@ -16,40 +16,26 @@ from llmexplorer.core.base.disk.files import open_regular
 from llmexplorer.core.base.errors import ExplorerError, explained
 from llmexplorer.core.base.problems import Kind, Problem
 from llmexplorer.core.base.work import Work
-from llmexplorer.core.corpus.corpus import Corpus
-from llmexplorer.core.exports.formats.flat.bare_ids import read_bare, read_blocks, starts_with
-from llmexplorer.core.exports.formats.flat.flat_format import Gpt2Format
-from llmexplorer.core.exports.formats.flat.id_range import first_id_fault
-from llmexplorer.core.exports.formats.flat.llmc import shards_of
+from llmexplorer.core.exports.formats.flat.bare_ids import (
+    first_id_fault,
+    read_bare,
+    read_blocks,
+    starts_with,
+)
+from llmexplorer.core.exports.formats.flat.llmc import ShardedFormat
 from llmexplorer.core.exports.formats.flat.prepared_folder import stand_alone
-from llmexplorer.core.exports.layout.file_names import name_in_folder
-from llmexplorer.core.exports.layout.format import Export, PlannedFile, TokenStream
+from llmexplorer.core.exports.layout.format import Export, TokenStream
 from llmexplorer.core.exports.layout.manifest import Manifest
 
 _SHARD_NAME = re.compile(r"(.*_)?(train|val)_\d{6}\.npy")
 
 
-class Npy(Gpt2Format):
+class Npy(ShardedFormat):
     name = "npy"
     summary = "NumPy shards, for build-nanogpt"
     ending = ".npy"
     trainer = "build-nanogpt"
     usual_read: Mapping[str, int] = {"B": 64, "T": 1024}
-
-    def dtype(self, corpus: Corpus) -> str:
-        return corpus.tokens.dtype.name
-
-    def files_of(self, split: str, tokens: range, export: Export) -> list[PlannedFile]:
-        dtype = self.dtype(export.corpus)
-        return [
-            PlannedFile(
-                name_in_folder(split, self.ending, number),
-                split,
-                shard,
-                len(self.header(len(shard), dtype)) + np.dtype(dtype).itemsize * len(shard),
-            )
-            for number, shard in enumerate(shards_of(tokens))
-        ]
 
     def header(self, token_count: int, dtype: str) -> bytes:
         stored, header = np.dtype(dtype).newbyteorder("<"), io.BytesIO()

@@ -13,8 +13,8 @@ from llmexplorer.core.base.arrays import Flags, Indices, blocks
 from llmexplorer.core.base.problems import Fix, Kind, Problem
 from llmexplorer.core.base.units import format_size
 from llmexplorer.core.base.work import Progress, Work
-from llmexplorer.core.exports.formats.flat.id_range import first_outside, out_of_range
-from llmexplorer.core.exports.formats.rows.row_format import PADDING, RowFormat, Rows
+from llmexplorer.core.exports.formats.flat.bare_ids import first_outside, out_of_range
+from llmexplorer.core.exports.formats.rows.row_format import PADDING, FileRows, RowFormat
 from llmexplorer.core.exports.formats.rows.stored_rows import POSITIONS, StoredRows
 from llmexplorer.core.exports.formats.rows.stored_spans import most_spans, span_bytes
 from llmexplorer.core.exports.formats.rows.tokens import TOKENS
@@ -55,7 +55,7 @@ class StoredBatches(StoredRows):
 
     @property
     def arrays(self) -> list[NDArray[Any]]:
-        added = [*self._added.values(), *self._span_tensors]
+        added = [*self._added.values(), *(self._span_table or ())]
         return [self.inputs, self.targets, self.starts, *self._stored_positions, *added]
 
     @property
@@ -64,9 +64,10 @@ class StoredBatches(StoredRows):
 
     def span_ids(self, numbers: Indices) -> Indices:
         cells, lengths = numbers * self.max_length, np.full(len(numbers), self.max_length)
-        if self._span_tensors:
-            rows = self._span_tensors[1].searchsorted(numbers, "right") - 1
-            lengths, firsts = self._span_tensors[0][numbers, 1], self._span_tensors[1][rows]
+        if self._span_table:
+            lines, first_spans = self._span_table
+            rows = first_spans.searchsorted(numbers, "right") - 1
+            lengths, firsts = lines[numbers, 1], first_spans[rows]
             columns = self._cells_before[numbers] - self._cells_before[firsts]
             cells = rows * self.max_length + columns
         inputs = self.inputs.reshape(-1)[counting(cells, lengths)]
@@ -74,7 +75,8 @@ class StoredBatches(StoredRows):
 
     @cached_property
     def _cells_before(self) -> Indices:
-        lengths = self._span_tensors[0][:, 1]
+        assert self._span_table
+        lengths = self._span_table.lines[:, 1]
         return np.cumsum(lengths) - lengths
 
     def pairs(self, rows: Indices) -> tuple[Indices, Indices]:
@@ -151,15 +153,16 @@ class BatchesFormat(RowFormat):
     summary = "every input and target, written out"
 
     def data_size(self, export: Export, side: Windows, row_count: int) -> int:
-        spec = side.spec
-        added_cells = self.stores_positions(export) + spec.max_length * spec.by_document
-        last_ids = most_spans(side, row_count) * _has_ignored_targets(export)
-        cells = row_count * (row_bytes(spec.max_length) + 8 * added_cells)
-        return cells + 8 * last_ids + span_bytes(side, row_count)
+        bytes_per_row = row_bytes(side.spec.max_length)
+        if self.stores_positions(export):
+            bytes_per_row += 8
+        if side.spec.by_document:  # for the position IDs
+            bytes_per_row += 8 * side.spec.max_length
+        last_id_bytes = 8 * most_spans(side, row_count) if _has_ignored_targets(export) else 0
+        return row_count * bytes_per_row + last_id_bytes + span_bytes(side, row_count)
 
-    def tensors(self, rows: Rows) -> dict[str, StreamedTensor]:
+    def tensors(self, rows: FileRows) -> dict[str, StreamedTensor]:
         length, tokens = rows.max_length, rows.export.tokens
-
         spec, padding = rows.export.plan.spec, rows.export.corpus.tokenizer.end_of_text or 0
 
         def filled(fill: Callable[[Spans], Indices]) -> StreamedTensor:

@@ -15,6 +15,7 @@ from llmexplorer.core.base.problems import Kind, Problem
 from llmexplorer.core.base.units import counted, format_size
 from llmexplorer.core.base.work import Work
 from llmexplorer.core.exports.formats.rows.rows_to_text import join_sides, text_of_side
+from llmexplorer.core.exports.formats.rows.side_record import record_size, side_record
 from llmexplorer.core.exports.formats.rows.stored_rows import StoredRows, StoredSide
 from llmexplorer.core.exports.formats.rows.stored_spans import span_tensors
 from llmexplorer.core.exports.layout import boundaries, origin_table
@@ -29,7 +30,6 @@ from llmexplorer.core.exports.layout.format import (
 from llmexplorer.core.exports.layout.manifest import Manifest
 from llmexplorer.core.exports.layout.meta import HAS_MASKED_TURNS, Meta, checked, mixed_up, sealed
 from llmexplorer.core.exports.layout.pt_file import StreamedTensor, read_pt, write_pt
-from llmexplorer.core.exports.layout.side_record import record_size, side_record
 from llmexplorer.core.plan.checks import find_problems
 from llmexplorer.core.sampling.batches import Batches
 from llmexplorer.core.sampling.shuffle import order_batches
@@ -45,7 +45,7 @@ _USUAL_CONTAINER_BYTES, _MOST_CONTAINER_BYTES = 2350, 2850
 
 
 @dataclass(frozen=True)
-class Rows:
+class FileRows:
     """The rows that go into one file."""
 
     export: Export
@@ -84,7 +84,7 @@ class RowFormat(TokenFormat):
         """Returns the bytes of the tensors of a file with this many rows, at most."""
 
     @abstractmethod
-    def tensors(self, rows: Rows) -> dict[str, StreamedTensor]: ...
+    def tensors(self, rows: FileRows) -> dict[str, StreamedTensor]: ...
 
     @abstractmethod
     def stored(self, path: Path, content: dict[str, Any], meta: Meta) -> StoredRows: ...
@@ -186,7 +186,7 @@ class RowFormat(TokenFormat):
         file: IO[bytes],
         planned: PlannedFile,
     ) -> Generator[int, None, None]:
-        rows = Rows(export, batches, batches.windows.rows_of(planned.span))
+        rows = FileRows(export, batches, batches.windows.rows_of(planned.span))
         meta = {**meta, "first_batch": planned.span.start, "rows": len(rows.span)}
         if export.settings.shard_size:  # the manifest has these once
             meta |= {"unused_ids": None, "sources": _sources_in_shards(export), "is_shard": True}
@@ -244,7 +244,10 @@ def _recipe_bytes(export: Export) -> int:
 def _bytes_for_spans(export: Export) -> int:
     """Returns about what the containers of the tensors for spans and masks take."""
     spec = export.plan.spec
-    return 1100 * spec.by_document + 300 * export.has_masks + 300 * bool(spec.bos)
+    span_bytes = 1100 if spec.by_document else 0
+    mask_bytes = 300 if export.has_masks else 0
+    bos_bytes = 300 if spec.bos else 0
+    return span_bytes + mask_bytes + bos_bytes
 
 
 def _sources_in_shards(export: Export) -> list[dict[str, Any]]:

@@ -9,7 +9,7 @@ import numpy as np
 from llmexplorer.core.base.arrays import Ids, Indices, blocks, token_blocks
 from llmexplorer.core.base.problems import Kind, Problem
 from llmexplorer.core.base.units import counted
-from llmexplorer.core.exports.formats.rows.partial_cause import why_partial
+from llmexplorer.core.exports.formats.rows.side_record import MOST_UNUSED_IDS
 from llmexplorer.core.exports.formats.rows.stored_rows import StoredSide
 from llmexplorer.core.exports.layout import boundaries
 from llmexplorer.core.exports.layout.added_bos import without_tokens
@@ -66,7 +66,7 @@ def text_of_side(path: Path, rows: StoredSide, side: Meta) -> Contents:
     spec = replace(spec_of(rows.meta), validation=0, split_at_document=False)
     if rows.files[0].whole_side is not None or side.get("unused_ids") is not None:
         return _whole_side(path, rows, side, spec)
-    cause = why_partial(rows, side)
+    cause = _why_partial(rows, side)
     spec, length, spans = replace(spec, bos=False), spec.max_length + 1, _StoredSpans(rows)
     if spec.by_document or has_masks(rows.meta) or spec.shuffle or spec.stride > length:
         return _scattered(path, spans, side, spec, cause)
@@ -87,16 +87,16 @@ def _listed_within(side: Meta, key: str, starts: Indices, lengths: Indices) -> I
 
 
 def _whole_side(path: Path, rows: StoredSide, side: Meta, spec: SamplingSpec) -> Contents:
-    closed_up = _closing_up(boundaries.unpacked(side, boundaries.CUT_OFF))
-    span = range(int(closed_up(np.array([side["token_count"]]))[0]))
+    new_index = _index_map(boundaries.unpacked(side, boundaries.CUT_OFF))
+    span = range(int(new_index(np.array([side["token_count"]]))[0]))
     if (tokens := rows.files[0].whole_side) is not None:
         stream = token_blocks(tokens, span)
     else:
         spans = _StoredSpans(rows)
-        starts = closed_up(spans.starts - side["first_token"])
+        starts = new_index(spans.starts - side["first_token"])
         stream = spans.in_text_order(starts, span, side["unused_ids"])
     ends, answers, masked, bos = (
-        None if (stored := boundaries.unpacked(side, key)) is None else closed_up(stored)
+        None if (stored := boundaries.unpacked(side, key)) is None else new_index(stored)
         for key in (boundaries.KEY, *boundaries.MARKS, boundaries.BOS)
     )
     lost = side["token_count"] - len(span)
@@ -107,31 +107,35 @@ def _whole_side(path: Path, rows: StoredSide, side: Meta, spec: SamplingSpec) ->
 
 
 def index_in_text(side: Meta) -> Callable[[Indices], Indices]:
-    """Returns what gives a position of a whole side its index in the text that is got back."""
-    closed_up = _closing_up(boundaries.unpacked(side, boundaries.CUT_OFF))
+    """Maps positions in the exported stream to token indices in the reopened text of a side."""
+    new_index = _index_map(boundaries.unpacked(side, boundaries.CUT_OFF))
     stored = boundaries.unpacked(side, boundaries.BOS)
-    bos = np.empty(0, np.int64) if stored is None else closed_up(stored)
+    bos = np.empty(0, np.int64) if stored is None else new_index(stored)
 
     def index(positions: Indices) -> Indices:
-        places = closed_up(positions - side["first_token"])
+        places = new_index(positions - side["first_token"])
         return places - bos.searchsorted(places)
 
     return index
 
 
-def _closing_up(cut_off: Indices | None) -> Callable[[Indices], Indices]:
-    """Returns what gives each position its place once these stretches are gone."""
+def _index_map(cut_off: Indices | None) -> Callable[[Indices], Indices]:
+    """Maps indices in a text to those in the same text without the `cut_off` stretches.
+
+    >>> _index_map(np.array([2, 5]))(np.array([1, 5, 7])).tolist()  # without tokens 2, 3 and 4
+    [1, 2, 4]
+    """
     if cut_off is None:
         return lambda positions: positions
     starts, stops = np.append([0, 0], cut_off).reshape(-1, 2).T
     gone = np.cumsum(stops - starts)
 
-    def closed_up(positions: Indices) -> Indices:
+    def new_index(positions: Indices) -> Indices:
         last = starts.searchsorted(positions, "right") - 1
         moved: Indices = np.maximum(positions, stops[last]) - gone[last]
         return moved
 
-    return closed_up
+    return new_index
 
 
 def _scattered(
@@ -170,6 +174,44 @@ def _scattered(
     return contents
 
 
+def _why_partial(rows: StoredSide, side: Meta) -> str:
+    """Says why the rows lack some of the text. It is never truncation, which is recorded."""
+    if side.get("is_shard"):
+        return "It is a single shard: open its folder for the rest."
+    spec, first = spec_of(rows.meta), rows.meta["first_batch"]
+    last = first + (len(rows) - 1) // spec.batch_size
+    batches = f"batch {first:,}" if first == last else f"batches {first:,} to {last:,}"
+    losses = _large_losses(spec)
+    if first or not losses or _lacks_sliding_rows(spec, len(rows), side["token_count"]):
+        return f"It was exported as a range: {batches}."
+    too_many = f"Over {MOST_UNUSED_IDS:,} tokens are in no row, because of {' or '.join(losses)}"
+    # How many windows the documents gave is not stored, so only a short batch proves the end.
+    if spec.by_document and not len(rows) % spec.batch_size:
+        return f"{too_many}, or it was exported as a range: {batches}."
+    return f"{too_many}."
+
+
+def _large_losses(spec: SamplingSpec) -> list[str]:
+    """Returns the settings that can leave out more tokens than an export keeps beside its rows."""
+    length, losses = spec.max_length + 1, []
+    has_gaps = spec.uses_stride and spec.stride > length
+    if has_gaps:
+        losses.append("the stride's gaps")
+    if spec.drop_last and spec.batch_size > 1 and spec.batch_size * length > MOST_UNUSED_IDS:
+        losses.append("drop_last")
+    if not spec.by_document and not has_gaps and length > MOST_UNUSED_IDS:
+        losses.append("the tail after the last window")
+    return losses
+
+
+def _lacks_sliding_rows(spec: SamplingSpec, row_count: int, token_count: int) -> bool:
+    if spec.by_document:
+        return False
+    windows = len(range(0, token_count - spec.max_length, spec.stride))
+    dropped = windows % spec.batch_size if spec.drop_last else 0
+    return row_count < windows - dropped
+
+
 class _StoredSpans:
     """All the spans of a side, numbered as they are stored, each with the token after it."""
 
@@ -181,11 +223,11 @@ class _StoredSpans:
         self._firsts = np.cumsum([0, *(file.span_count for file in rows.files)])
 
     def _ids(self, numbers: Indices) -> Indices:
-        sizes, homes = self.sizes[numbers], self._firsts.searchsorted(numbers, "right") - 1
+        sizes, file_numbers = self.sizes[numbers], self._firsts.searchsorted(numbers, "right") - 1
         ids, places = np.empty(sizes.sum(), np.int64), np.cumsum(sizes) - sizes
-        for home in np.unique(homes):
-            own = homes == home
-            found = self.rows.files[home].span_ids(numbers[own] - self._firsts[home])
+        for file_number in np.unique(file_numbers):
+            own = file_numbers == file_number
+            found = self.rows.files[file_number].span_ids(numbers[own] - self._firsts[file_number])
             ids[counting(places[own], sizes[own])] = found
         return ids
 

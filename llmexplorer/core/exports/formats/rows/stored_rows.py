@@ -15,7 +15,12 @@ from numpy.typing import NDArray
 from llmexplorer.core.base.arrays import Ids, Indices, blocks
 from llmexplorer.core.base.errors import ExplorerError
 from llmexplorer.core.base.work import Progress, Work
-from llmexplorer.core.exports.formats.rows.stored_spans import FIRST_SPANS, SPANS, misshapen_row
+from llmexplorer.core.exports.formats.rows.stored_spans import (
+    FIRST_SPANS,
+    SPANS,
+    SpanTable,
+    misshapen_row,
+)
 from llmexplorer.core.exports.layout import origin_table
 from llmexplorer.core.exports.layout.meta import Meta, has_masks, is_as_sealed, spec_of
 from llmexplorer.core.sampling.batches import position_ids
@@ -38,13 +43,13 @@ class StoredRows(ABC):
         self._content = content
         self.starts: Indices = self._array("starts", ["int64"], (None,))
         self.spec, self.has_masks = spec_of(meta), has_masks(meta)
-        self._span_tensors: list[Indices] = []
+        self._span_table: SpanTable | None = None  # sliding windows need none
         if self.spec.by_document:
             lines = self._array(SPANS, ["int64"], (None, 2))
             firsts = self._array(FIRST_SPANS, ["int64"], (len(self) + 1,))
             if (row := misshapen_row(lines, firsts, self.max_length)) is not None:
                 raise ExplorerError(f"{path} is damaged: the spans of row {row} make no window.")
-            self._span_tensors = [lines, firsts]
+            self._span_table = SpanTable(lines, firsts)
 
     def __len__(self) -> int:
         return len(self.starts)
@@ -59,22 +64,22 @@ class StoredRows(ABC):
 
     def spans(self, rows: Indices) -> Spans:
         """Returns the spans of these rows, in positions of the exported stream."""
-        if not self._span_tensors:
+        if not self._span_table:
             lengths = np.full(len(rows), self.max_length)
             return Spans(np.arange(len(rows)), self.positions[rows], lengths)
-        lines, firsts = self._span_tensors
+        lines, firsts = self._span_table
         homes = np.repeat(np.arange(len(rows)), firsts[rows + 1] - firsts[rows])
         return Spans(homes, *lines[self._span_numbers(rows)].T)
 
     def _span_numbers(self, rows: Indices) -> Indices:
-        if not self._span_tensors:
+        if not self._span_table:
             return rows
-        firsts = self._span_tensors[1]
+        firsts = self._span_table.firsts
         return counting(firsts[rows], firsts[rows + 1] - firsts[rows])
 
     @property
     def span_count(self) -> int:
-        return len(self._span_tensors[0]) if self._span_tensors else len(self)
+        return len(self._span_table.lines) if self._span_table else len(self)
 
     def row_ids(self, row: int) -> Indices:
         """Returns a row's spans end to end, each with the token after it."""
@@ -93,9 +98,9 @@ class StoredRows(ABC):
         return counted
 
     def _span_lengths(self, row: int) -> list[int]:
-        if not self._span_tensors:
+        if not self._span_table:
             return [self.max_length]
-        lines, firsts = self._span_tensors
+        lines, firsts = self._span_table
         lengths: list[int] = lines[firsts.item(row) : firsts.item(row + 1), 1].tolist()
         return lengths
 
@@ -140,7 +145,7 @@ class StoredRows(ABC):
 
     def _first_fault_in_spans(self) -> Work[str | None]:
         first = self.meta["first_token"]
-        for rows in blocks(range(len(self) if self._span_tensors else 0), self.max_length):
+        for rows in blocks(range(len(self) if self._span_table else 0), self.max_length):
             spans = self.spans(np.arange(rows.start, rows.stop))
             ends = spans.starts + spans.lengths
             is_wrong = spans.first_starts != self.positions[rows.start : rows.stop]

@@ -6,6 +6,7 @@ are the lines from `first_spans[r]` up to `first_spans[r + 1]`.
 
 from collections.abc import Callable, Iterator
 from functools import lru_cache
+from typing import NamedTuple
 
 import numpy as np
 
@@ -15,6 +16,11 @@ from llmexplorer.core.sampling.methods.pack import PackedWindows
 from llmexplorer.core.sampling.windows import Spans, Windows
 
 SPANS, FIRST_SPANS = "spans", "first_spans"
+
+
+class SpanTable(NamedTuple):
+    lines: Indices
+    firsts: Indices
 
 
 def most_spans(side: Windows, row_count: int) -> int:

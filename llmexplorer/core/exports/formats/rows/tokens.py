@@ -17,12 +17,12 @@ from llmexplorer.core.base.arrays import Flags, Ids, Indices, blocks
 from llmexplorer.core.base.errors import ExplorerError
 from llmexplorer.core.base.parallel.ahead import one_ahead
 from llmexplorer.core.base.work import Work
-from llmexplorer.core.exports.formats.flat.id_range import first_id_fault
+from llmexplorer.core.exports.formats.flat.bare_ids import first_id_fault
 from llmexplorer.core.exports.formats.rows.row_format import (
     MOST_SORTED_ROWS,
     PADDING,
+    FileRows,
     RowFormat,
-    Rows,
 )
 from llmexplorer.core.exports.formats.rows.stored_rows import POSITIONS, StoredRows, flat_blocks
 from llmexplorer.core.exports.formats.rows.stored_spans import most_spans, span_bytes
@@ -52,21 +52,21 @@ class StoredTokens(StoredRows):
         if self.has_masks:
             shape = (_numbers_for_bits(len(self.tokens)),)
             self._added[_ANSWER_BITS] = self._array(_ANSWER_BITS, ["uint16"], shape)
-        self._has_plain_rows = not self._span_tensors and not self.has_masks
+        self._has_plain_rows = not self._span_table and not self.has_masks
         starts, lengths = self._own_spans
         is_outside = (starts < 0) | (starts >= len(self.tokens) - lengths)
         if is_outside.any():
             row = np.argmax(is_outside)
-            if self._span_tensors:
-                row = self._span_tensors[1].searchsorted(row, "right") - 1
+            if self._span_table:
+                row = self._span_table.firsts.searchsorted(row, "right") - 1
             raise ExplorerError(f"{path} is damaged: row {row} starts outside its tokens.")
 
     @cached_property
     def _own_spans(self) -> tuple[Indices, Indices | int]:
         """Where each span starts in this file's tokens, and its length."""
-        if not self._span_tensors:
+        if not self._span_table:
             return self.starts, self.max_length
-        positions, lengths = self._span_tensors[0].T
+        positions, lengths = self._span_table.lines.T
         if self._is_excerpt:
             return self._added[_SPAN_STARTS], lengths
         return positions - self.meta["first_token"], lengths
@@ -88,7 +88,7 @@ class StoredTokens(StoredRows):
     @property
     def arrays(self) -> list[NDArray[Any]]:
         places = [self._corpus_starts, *self._stored_positions] if self._is_excerpt else []
-        return [self.tokens, self.starts, *places, *self._added.values(), *self._span_tensors]
+        return [self.tokens, self.starts, *places, *self._added.values(), *(self._span_table or ())]
 
     def pairs(self, rows: Indices) -> tuple[Indices, Indices]:
         if self._has_plain_rows:
@@ -120,7 +120,7 @@ class StoredTokens(StoredRows):
 
     def _copy_spans(self, row: int, inputs: Indices, targets: Indices) -> None:
         """Writes a row's tokens over its padding."""
-        first_span = self._span_tensors[1].item(row) if self._span_tensors else row
+        first_span = self._span_table.firsts.item(row) if self._span_table else row
         column = 0
         for number, length in enumerate(self._span_lengths(row), first_span):
             start, cells = self._own_spans[0].item(number), slice(column, column + length)
@@ -178,12 +178,12 @@ class TokensFormat(RowFormat):
                 token_count = length + row_count * new_tokens
             if not export.settings.shard_size:
                 token_count = min(token_count, side.token_count)
-            others += (8 + 8 * self.stores_positions(export)) * row_count
-        if export.has_masks:  # rounded up for each row, as shards count in rows
-            others += token_count // 8 + 2 * row_count * bool(export.settings.shard_size)
+            others += (16 if self.stores_positions(export) else 8) * row_count
+        if export.has_masks:  # a bit for each token; shards count in rows, so each is rounded up
+            others += token_count // 8 + (2 * row_count if export.settings.shard_size else 0)
         return token_count * export.corpus.tokens.itemsize + others
 
-    def tensors(self, rows: Rows) -> dict[str, StreamedTensor]:
+    def tensors(self, rows: FileRows) -> dict[str, StreamedTensor]:
         side, export = rows.batches.windows, rows.export
         if _is_excerpt(export, side, len(rows.span)):
             kept, places = _excerpt(rows, self.stores_positions(export))
@@ -191,7 +191,7 @@ class TokensFormat(RowFormat):
             kept = Ranges(np.array([side.first_token]), np.array([side.end_token]))
             starts = (spans.first_starts - side.first_token for spans in rows.span_blocks())
             places = {"starts": StreamedTensor("int64", (len(rows.span),), starts)}
-        count = int((kept.stops - kept.starts).sum())
+        count = kept.size
         dtype = "uint16" if export.corpus.tokens.itemsize == 2 else "int32"
         ids = one_ahead(export.tokens.joined(*stretches) for stretches in _in_blocks(kept))
         tensors = {"tokens": StreamedTensor(dtype, (count,), ids), **places}
@@ -209,7 +209,7 @@ def _is_excerpt(export: Export, side: Windows, row_count: int) -> bool:
     return bool(export.settings.shard_size) or is_short_range
 
 
-def _excerpt(rows: Rows, with_positions: bool) -> tuple[Ranges, dict[str, StreamedTensor]]:
+def _excerpt(rows: FileRows, with_positions: bool) -> tuple[Ranges, dict[str, StreamedTensor]]:
     """Returns the stretches that these rows need, and the tensors that place the rows."""
     spans = rows.batches.spans(rows.span)
     kept = Ranges(spans.starts, spans.starts + spans.lengths + 1).merged()

@@ -49,12 +49,14 @@ def record_size(export: Export, split: str) -> int:
     side, ends, corpus = export.sides[split], export.plan.stream.document_ends, export.corpus
     first, stop = ends.searchsorted([side.first_token, side.end_token], "right").tolist()
     marked = len(corpus.tables.answers) + len(corpus.tables.masked)
-    each = 2 * marked / max(1, corpus.document_count)
+    numbers_per_document = 2 * marked / max(1, corpus.document_count)  # a start and a stop each
     if len(export.batches(split)) < side.batch_count:
-        each *= len(export.batches(split)) / side.batch_count
+        numbers_per_document *= len(export.batches(split)) / side.batch_count
     else:
-        each += _ends_are_unmarked(export) + bool(side.spec.bos)
-    return int(_BYTES_PER_NUMBER * each * (stop - first))
+        end_numbers = 1 if _ends_are_unmarked(export) else 0
+        bos_numbers = 1 if side.spec.bos else 0
+        numbers_per_document += end_numbers + bos_numbers
+    return int(_BYTES_PER_NUMBER * numbers_per_document * (stop - first))
 
 
 def _ends_are_unmarked(export: Export) -> bool:

@@ -31,10 +31,7 @@ def recipe_record(export: Export) -> Work[Meta]:
 def recipe_line(recipe: Recipe) -> str:
     """Returns the steps in effect, in their order, as one line."""
     recipe = recipe.in_effect()
-    steps = [
-        f"drop {step}" if step.setting in ("decontaminate", "dedupe") else str(step)
-        for step in recipe.steps()
-    ]
+    steps = [step.kind.command(step.value) for step in recipe.steps()]
     if recipe.split_by != Recipe().split_by:
         steps.append(f"split by {recipe.split_by}")
     steps += [f"validate on {Path(path).name}" for path in recipe.validation_from]

@@ -13,8 +13,9 @@ def matches(folder, setting, value):
     from llmexplorer import open_corpus
     from llmexplorer.core.base.work import finish
     from llmexplorer.core.cache.results import ResultCache
-    from llmexplorer.core.recipe.filtering import NO_MATCH, filter_documents
+    from llmexplorer.core.recipe.filtering import filter_documents
     from llmexplorer.core.recipe.settings import Recipe
+    from llmexplorer.core.recipe.steps.kind import NO_MATCH
 
     filtered = finish(
         filter_documents(ResultCache(open_corpus(folder)), Recipe(**{setting: value}))

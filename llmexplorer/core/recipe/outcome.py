@@ -13,7 +13,7 @@ from llmexplorer.core.cache.results import ResultCache
 from llmexplorer.core.corpus.corpus import Corpus
 from llmexplorer.core.recipe import mixing
 from llmexplorer.core.recipe.bos import with_bos_decided
-from llmexplorer.core.recipe.filtering import KEPT, Filtered, filter_documents, first_held_out
+from llmexplorer.core.recipe.filtering import KEPT, Filtered, filter_documents
 from llmexplorer.core.recipe.joining import stream_of, whole_with_end, with_bos
 from llmexplorer.core.recipe.settings import Recipe, refuse_steps_beside_characters
 from llmexplorer.core.recipe.splits.character_split import split_by_characters
@@ -28,6 +28,7 @@ from llmexplorer.core.recipe.splits.splitting import (
     cut_inside,
     stored_cut,
 )
+from llmexplorer.core.recipe.steps.kind import first_held_out
 from llmexplorer.core.sampling.spec import SamplingSpec
 from llmexplorer.core.sampling.streams.stream import Stream
 from llmexplorer.core.sampling.streams.stretches import Stretches
@@ -55,7 +56,6 @@ class Outcome:
     validation_count: int  # of documents with that fate
     files: FileCounts | None  # of a cut by tokens
     uses: Indices | None  # with weights: how often each document is in training
-    first_copies: Indices | None  # with near copies: what tells the exact ones from them
 
     @property
     def kept_count(self) -> int:
@@ -79,7 +79,11 @@ def _what_counts(recipe: Recipe, spec: SamplingSpec) -> tuple[object, ...]:
 def follow(
     cache: ResultCache, recipe: Recipe, spec: SamplingSpec, can_mask: bool = True
 ) -> Work[Outcome]:
-    """Without `can_mask`, the documents with a turn of weight 0 are left out first."""
+    """Filters, splits and mixes the corpus of `cache` as `recipe` says.
+
+    `spec` gives the validation share, the seed and BOS. Without `can_mask`, the documents with a
+    turn of weight 0 are left out first.
+    """
     corpus, recipe = cache.corpus, recipe.in_effect()
     spec = with_bos_decided(corpus, spec)
     split = _split_in_effect(corpus, recipe, spec)
@@ -110,7 +114,8 @@ def follow(
             files = count_files(cache, training, validation)
     if is_moved and len(training):
         training = yield from _mixed(cache, training, recipe, spec.seed)
-    can_leak = len(held_out) and not recipe.dedupe and (split != "hash" or needs_sources(corpus))
+    has_copies = not any(step.kind.leaves_no_copies for step in recipe.steps())
+    can_leak = len(held_out) and has_copies and (split != "hash" or needs_sources(corpus))
     leaked = (yield from _leaked(cache, training, held_out)) if can_leak else held_out[:0]
     yield Progress("Following the recipe")
     if is_changed:
@@ -136,7 +141,6 @@ def follow(
         validation_count=len(held_out),
         files=files,
         uses=np.bincount(training.documents, minlength=len(fates)) if recipe.weight else None,
-        first_copies=(yield from cache.find(first_copies)) if recipe.dedupe == "near" else None,
     )
 
 

@@ -1,43 +1,95 @@
 """The steps of a recipe, as a user gives them, and the values that each may take."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from typing import Annotated, Any
+from typing import Annotated, Any, NamedTuple
 
 from llmexplorer.core.base.errors import SettingError
 from llmexplorer.core.base.problems import Fix, Kind, Problem
-from llmexplorer.core.base.settings import Schema, Setting, check_settings
+from llmexplorer.core.base.settings import Schema, Setting, check_settings, settings_of
 from llmexplorer.core.columns.rule_syntax import parse_rule
-from llmexplorer.core.recipe.steps.kind import StepKind
-from llmexplorer.core.recipe.steps.registry import KINDS, Step
+from llmexplorer.core.recipe.steps.copies import Dedupe
+from llmexplorer.core.recipe.steps.decontamination import Decontaminate
+from llmexplorer.core.recipe.steps.kind import StepKind, StepSetting
+from llmexplorer.core.recipe.steps.masked import SkipMasked
+from llmexplorer.core.recipe.steps.rules import DropIf, KeepIf
 from llmexplorer.core.sampling.spec import SamplingSpec
 
-DEDUPES = Step("dedupe", "").kind.choices
 SPLITS = ("tokens", "characters", "hash")
 HEAVIEST_WEIGHT = 1000
 
 
+class Step(NamedTuple):
+    """A step that drops documents.
+
+    >>> print(Step("decontaminate", "tests/quiz.jsonl"))
+    overlap with quiz.jsonl
+    >>> Step("dedupe", "near").covers(Step("dedupe", "exact"))
+    True
+    """
+
+    setting: str
+    value: str
+
+    @property
+    def kind(self) -> StepKind:
+        return _BY_SETTING[self.setting]
+
+    def covers(self, other: "Step") -> bool:
+        return self.setting == other.setting and self.kind.covers(self.value, other.value)
+
+    def __str__(self) -> str:
+        return self.kind.label(self.value)
+
+
+def _as_weights(name: str, value: Any) -> tuple[tuple[str, float], ...]:
+    try:
+        pairs = value.items() if isinstance(value, dict) else value or ()
+        given = [(str(rule), weight) for rule, weight in pairs]
+    except (TypeError, ValueError):
+        raise SettingError(
+            f"{name} takes rules, each with a number, such as 'source = books' with 2, "
+            f"not {value!r}."
+        ) from None
+    weights = tuple((rule, _as_number(rule, weight)) for rule, weight in given)
+    for rule, weight in weights:
+        if not (math.isfinite(weight) and 0 <= weight <= HEAVIEST_WEIGHT):
+            raise SettingError(
+                f"The weight of {rule!r} must be from 0 to {HEAVIEST_WEIGHT:,}, not {weight:g}."
+            )
+    return weights
+
+
+def _as_number(rule: str, weight: Any) -> float:
+    try:
+        return float(weight)
+    except (TypeError, ValueError):
+        raise SettingError(
+            f"The weight of {rule!r} must be a number, such as 2 or 0.5, not {weight!r}."
+        ) from None
+
+
 @dataclass(frozen=True)
 class Recipe:
-    keep_if: Annotated[
-        tuple[str, ...], _repeated("keep only the documents for which it holds", "RULE")
-    ] = ()
-    drop_if: Annotated[
-        tuple[str, ...], _repeated("drop the documents for which it holds", "RULE")
-    ] = ()
-    decontaminate: Annotated[
-        tuple[str, ...],
-        _repeated("drop the documents that share 13 words in a row with this test set", "PATH"),
-    ] = ()
-    dedupe: Annotated[
-        str | None,
-        Setting("keep the first of each group of copies", choices=DEDUPES, takes_none=True),
-    ] = None
+    # The registry of steps: one line for each kind, in the order in which they run.
+    keep_if: Annotated[tuple[str, ...], KeepIf().declared()] = ()
+    drop_if: Annotated[tuple[str, ...], DropIf().declared()] = ()
+    decontaminate: Annotated[tuple[str, ...], Decontaminate().declared()] = ()
+    dedupe: Annotated[str | None, Dedupe().declared()] = None
+
     split_by: Annotated[str, Setting("how --validation cuts (default: tokens)", choices=SPLITS)] = (
         "tokens"
     )
     validation_from: Annotated[
-        tuple[str, ...], _repeated("hold out these files, in place of --validation", "PATH")
+        tuple[str, ...],
+        Setting(
+            "hold out these files, in place of --validation",
+            placeholder="PATH",
+            repeats=True,
+            takes_any_text=True,
+            is_path=True,
+        ),
     ] = ()
     weight: Annotated[
         tuple[tuple[str, float], ...],
@@ -56,7 +108,8 @@ class Recipe:
         check_settings(self)
         if "" in self.validation_from:  # as a path, it would be the working folder
             raise SettingError("Name the file or folder of the validation side.")
-        for rule in (*self.keep_if, *self.drop_if, *(rule for rule, _ in self.weight)):
+        rules = [step.value for step in self.steps() if step.kind.takes == "rule"]
+        for rule in (*rules, *(rule for rule, _ in self.weight)):
             parse_rule(rule)  # raises if it is malformed
         off = set(map(tuple, self.switched_off))
         object.__setattr__(self, "switched_off", tuple(s for s in self.steps() if s in off))
@@ -95,6 +148,11 @@ class Recipe:
     @property
     def is_empty(self) -> bool:
         return self.in_effect() == Recipe()
+
+
+KINDS = [each.kind for each in settings_of(Recipe).values() if isinstance(each, StepSetting)]
+SKIP_MASKED = Step(SkipMasked.setting, "records with a turn of weight 0")
+_BY_SETTING = {kind.setting: kind for kind in (*KINDS, SkipMasked())}
 
 
 def refuse_contradictions(recipe: Recipe, spec: SamplingSpec) -> None:

@@ -8,7 +8,7 @@ import numpy as np
 from llmexplorer.core.base.arrays import Indices, pieces_of
 from llmexplorer.core.corpus.corpus import Corpus
 from llmexplorer.core.corpus.documents import text_indices, text_lengths
-from llmexplorer.core.corpus.fields import Column
+from llmexplorer.core.corpus.fields import Field
 from llmexplorer.core.recipe.explaining.reasons import reason_of
 from llmexplorer.core.recipe.outcome import Fate, Outcome
 from llmexplorer.core.sources.texts import Scalar
@@ -34,7 +34,7 @@ def document_rows(
     """Yields the first documents, some at a time. Without an outcome, all are for training."""
     lengths, texts = text_lengths(corpus), text_indices(corpus)
     names = memoryview(corpus.tables.names.data)
-    columns = {name: corpus.column(name) for name in corpus.facts.field_names}
+    columns = {name: corpus.stored_field(name) for name in corpus.facts.field_names}
     for block in pieces_of(range(min(limit, corpus.document_count)), _ROWS_AT_ONCE):
         own = texts[block.start : block.stop]
         places = corpus.tables.texts[own][["name_start", "name_end", "record"]].tolist()
@@ -59,7 +59,7 @@ def document_rows(
         yield rows
 
 
-def _fields(columns: dict[str, Column], texts: Indices) -> list[dict[str, Scalar]]:
+def _fields(columns: dict[str, Field], texts: Indices) -> list[dict[str, Scalar]]:
     records: list[dict[str, Scalar]] = [{} for _ in range(len(texts))]
     for name, column in columns.items():
         for record, value in zip(records, column.values(texts), strict=True):
@@ -80,6 +80,4 @@ def _add_verdicts(rows: list[DocumentRow], outcome: Outcome, block: range) -> No
         row, document = rows[at], block[at]
         row["fate"], row["reason"] = _FATE_NAMES[fate], reason_of(outcome, document)
         if fate == Fate.DROPPED:
-            step = filtered.removals[filtered.dropped_by[document]].step
-            if step.setting == "dedupe":
-                row["duplicate_of"] = int(filtered.matched[document])
+            row["duplicate_of"] = filtered.reason_of(document).original

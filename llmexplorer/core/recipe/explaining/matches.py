@@ -9,8 +9,8 @@ from llmexplorer.core.base.work import Progress, Work
 from llmexplorer.core.corpus.corpus import Corpus
 from llmexplorer.core.corpus.documents import text_length
 from llmexplorer.core.corpus.places import place_of
-from llmexplorer.core.recipe.filtering import NO_MATCH
 from llmexplorer.core.recipe.outcome import Outcome
+from llmexplorer.core.recipe.steps.kind import NO_MATCH
 from llmexplorer.core.similarity.overlap import string_of
 from llmexplorer.core.similarity.plain_words import SHINGLE_WORDS, Word, runs_of, words_of
 from llmexplorer.core.similarity.word_hashes import LONGEST_RUN
@@ -39,9 +39,8 @@ def match_of(corpus: Corpus, outcome: Outcome, document: int) -> Work[Match | No
     if other == NO_MATCH:
         return None
     text = _text_of(corpus, document)
-    step = outcome.filtered.step_of(document)
-    if step and step.setting == "decontaminate":
-        overlaps = outcome.filtered.overlaps[step]
+    step = outcome.filtered.removals[outcome.filtered.dropped_by[document]].step
+    if overlaps := outcome.filtered.overlaps.get(step):
         string = yield from string_of(step.value, overlaps.stamp, other)
         return (yield from _overlap_match(text, string, overlaps.labels[other]))
     other_text = _text_of(corpus, other)

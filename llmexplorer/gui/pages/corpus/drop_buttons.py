@@ -1,7 +1,6 @@
 """Buttons, and a context menu, that turn what is chosen in a view into a step of the recipe."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
 
@@ -11,6 +10,7 @@ from PySide6.QtWidgets import QAbstractScrollArea, QMenu, QWidget
 from llmexplorer.core.base.visible import visible
 from llmexplorer.core.recipe.explaining.drop_rules import NoRule
 from llmexplorer.core.recipe.settings import Step
+from llmexplorer.gui.pages.corpus.recipe import changes
 from llmexplorer.gui.state.state import State
 from llmexplorer.gui.widgets.controls import button, named, plain_tooltip, row, yielding_label
 
@@ -26,9 +26,7 @@ class Offer(NamedTuple):
 
 def add_step(state: State, step: Step) -> None:
     """Puts a step into effect, also one that is listed but switched off."""
-    recipe = state.recipe.with_step(step)
-    still_off = tuple(each for each in recipe.switched_off if each != step)
-    state.set_recipe(replace(recipe, switched_off=still_off))
+    state.set_recipe(changes.with_step(state.recipe, step))
 
 
 def step_text(step: Step) -> str:
@@ -73,17 +71,16 @@ class DropButtons(QWidget):
         if not self._is_offered:
             return
         in_effect, notes = list(self._state.recipe.in_effect().steps()), []
-        if Step("dedupe", "near") in in_effect:  # it takes the exact copies too
-            in_effect.append(Step("dedupe", "exact"))
         for offer, each in zip(self._offers, self._buttons, strict=True):
             step = self._steps.get(offer.name)
+            is_taken = step is not None and any(other.covers(step) for other in in_effect)
             if step is None:
                 notes.append(self._refusals[offer.name])
-            elif step in in_effect:
+            elif is_taken:
                 notes.append(f"In the recipe: {offer.in_words or step_text(step)}")
             else:
                 notes.append(f"Adds the step: {offer.in_words or step_text(step)}")
-            each.setEnabled(step is not None and step not in in_effect)
+            each.setEnabled(step is not None and not is_taken)
             each.setToolTip(plain_tooltip(notes[-1], wrap=True))
         self._note.setText(notes[0])
         self._note.setToolTip(self._buttons[0].toolTip())

@@ -18,9 +18,10 @@ from PySide6.QtWidgets import (
 )
 
 from llmexplorer.core.base.units import counted
-from llmexplorer.core.recipe.settings import DEDUPES, Step
+from llmexplorer.core.recipe.settings import KINDS, Step
+from llmexplorer.core.recipe.steps.kind import StepKind
 from llmexplorer.gui.pages.corpus.recipe import changes
-from llmexplorer.gui.pages.corpus.recipe.rows import RULE_SETTINGS, StepRow, WeightRow
+from llmexplorer.gui.pages.corpus.recipe.rows import StepRow, WeightRow
 from llmexplorer.gui.pages.corpus.recipe.rule_editor import RuleEditor
 from llmexplorer.gui.pages.corpus.recipe.validation import ValidationRow
 from llmexplorer.gui.pages.corpus.recipe.verdict import Verdict, token_count
@@ -106,46 +107,44 @@ class RecipePanel(QWidget):
 
     def _menu_of_steps(self) -> QMenu:
         menu = named(QMenu(self), "steps_menu", "Steps")
-        offers: list[tuple[str, Callable[[], object]]] = [
-            ("&Drop if…", partial(self._edit_rule, "drop_if")),
-            ("&Keep if…", partial(self._edit_rule, "keep_if")),
-            ("Drop &overlap with a test set…", self._choose_test_set),
-            ("Drop &exact copies", partial(self._take, "dedupe", None, "exact")),
-            ("Drop exact and &near copies", partial(self._take, "dedupe", None, "near")),
-            ("&Weight…", self._edit_weight),
-        ]
-        for text, act in offers:
-            menu.addAction(text).triggered.connect(lambda checked=False, act=act: act())
+        for kind in sorted(KINDS, key=lambda kind: not kind.leads_the_menu):
+            for text, choice in kind.offers:
+                act = (
+                    partial(self._take, kind, None, choice) if choice else partial(self._ask, kind)
+                )
+                menu.addAction(text).triggered.connect(lambda checked=False, act=act: act())
+        menu.addAction("&Weight…").triggered.connect(lambda: self._edit_weight())
         return menu
 
     def _offer_steps(self) -> None:
         corner = QPoint(self._add.width() - self._menu.sizeHint().width(), self._add.height())
         self._menu.popup(self._add.mapToGlobal(corner))
 
-    def _take(self, setting: str, old: Step | None, value: str) -> None:
-        self._state.set_recipe(changes.with_step(self._state.recipe, Step(setting, value), old))
+    def _take(self, kind: StepKind, old: Step | None, value: str) -> None:
+        step = Step(kind.setting, value)
+        self._state.set_recipe(changes.with_step(self._state.recipe, step, old))
 
-    def _edit(self, step: Step) -> None:
-        if step.setting in RULE_SETTINGS:
-            self._edit_rule(step.setting, step)
-        elif step.setting == "decontaminate":
-            self._choose_test_set(step)
-        else:
-            self._offer_dedupes(step)
+    def _ask(self, kind: StepKind, old: Step | None = None) -> None:
+        """Asks for the value of a new step, or of one in place of `old`."""
+        take = partial(self._take, kind, old)
+        if kind.takes == "rule":
+            self._open_editor(kind.question, old.value if old else "", take)
+        elif kind.takes == "path":
+            start = old.value if old else corpus_folder(self._state)
+            if path := QFileDialog.getOpenFileName(self, kind.question, start)[0]:
+                take(path)
+        elif old:
+            self._offer_choices(old, take)
 
-    def _offer_dedupes(self, step: Step) -> None:
+    def _offer_choices(self, step: Step, take: Callable[[str], None]) -> None:
         menu, place = QMenu(self), self._steps[step]
-        for way in DEDUPES:
-            item = menu.addAction(str(Step("dedupe", way)).capitalize())
+        for choice in step.kind.choices:
+            item = menu.addAction(step.kind.label(choice).capitalize())
             item.setCheckable(True)
-            item.setChecked(way == step.value)
-            item.triggered.connect(lambda checked=False, way=way: self._take("dedupe", None, way))
+            item.setChecked(choice == step.value)
+            item.triggered.connect(lambda checked=False, choice=choice: take(choice))
         menu.aboutToHide.connect(menu.deleteLater)
         menu.popup(place.mapToGlobal(place.rect().bottomLeft()))
-
-    def _edit_rule(self, setting: str, old: Step | None = None) -> None:
-        title = "Drop a document if" if setting == "drop_if" else "Keep a document only if"
-        self._open_editor(title, old.value if old else "", partial(self._take, setting, old))
 
     def _edit_weight(self, old: str = "") -> None:
         def take(text: str) -> None:
@@ -163,11 +162,6 @@ class RecipePanel(QWidget):
         for area in self.window().findChildren(QScrollArea):
             if area.widget() is self:
                 area.ensureWidgetVisible(self._editor, 0, 0)
-
-    def _choose_test_set(self, old: Step | None = None) -> None:
-        start = old.value if old else corpus_folder(self._state)
-        if path := QFileDialog.getOpenFileName(self, "Choose a test set", start)[0]:
-            self._take("decontaminate", old, path)
 
     def _follow_sampling(self) -> None:
         plan, spec = self._shown_for
@@ -202,7 +196,7 @@ class RecipePanel(QWidget):
             self._step_list,
             self._steps,
             steps,
-            lambda step: StepRow(state, step, partial(self._edit, step)),
+            lambda step: StepRow(state, step, partial(self._ask, step.kind, step)),
         )
         self._weights = self._relisted(
             self._weight_list,

@@ -1,7 +1,6 @@
 """Changes to a recipe that keep its steps in their places."""
 
 from dataclasses import replace
-from typing import Any
 
 from llmexplorer.core.columns.rule_syntax import Rule, parse_rule
 from llmexplorer.core.recipe.settings import Recipe, Step
@@ -13,14 +12,11 @@ def switched(recipe: Recipe, step: Step, on: bool) -> Recipe:
 
 
 def with_step(recipe: Recipe, step: Step, instead_of: Step | None = None) -> Recipe:
-    """Returns the recipe with the step listed and switched on."""
-    if instead_of and instead_of.setting == step.setting != "dedupe":
-        values = getattr(recipe, step.setting)
+    """Returns the recipe with the step switched on, in the place of another of its kind."""
+    if instead_of:
+        values = recipe.values_of(step.kind)
         values = [step.value if value == instead_of.value else value for value in values]
-        changes: dict[str, Any] = {step.setting: tuple(dict.fromkeys(values))}
-        recipe = replace(recipe, **changes)
-    elif instead_of:
-        recipe = recipe.without_step(instead_of)
+        recipe = recipe.with_values(step.kind, values)
     return switched(recipe.with_step(step), step, True)
 
 

@@ -32,7 +32,6 @@ from llmexplorer.gui.widgets.controls import (
 )
 from llmexplorer.gui.widgets.zoom import follow_zoom, px
 
-RULE_SETTINGS = ("keep_if", "drop_if")
 SHARE_WIDTH = 58
 
 
@@ -100,7 +99,7 @@ def _remover(name: str, what: str, remove: Callable[[], object]) -> QToolButton:
 class StepRow(QWidget):
     def __init__(self, state: State, step: Step, edit: Callable[[], object]) -> None:
         super().__init__()
-        text, is_rule = str(step), step.setting in RULE_SETTINGS
+        text, is_rule = str(step), step.kind.takes == "rule"
         self._tick = named(QCheckBox(), "step_is_on", text, "Switch this step on or off")
         self._tick.clicked.connect(
             lambda on: state.set_recipe(changes.switched(state.recipe, step, on))

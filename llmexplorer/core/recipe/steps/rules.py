@@ -1,0 +1,37 @@
+"""Keep or drop the documents for which a rule holds, such as `tokens < 20`."""
+
+from typing import TYPE_CHECKING
+
+from llmexplorer.core.base.arrays import Flags
+from llmexplorer.core.base.work import Work
+from llmexplorer.core.recipe.steps.kind import Drops, OneReason, StepKind
+
+if TYPE_CHECKING:
+    from llmexplorer.core.cache.results import ResultCache
+
+
+class KeepIf(StepKind):
+    setting, takes = "keep_if", "rule"
+    help = "keep only the documents for which it holds"
+    offers = (("&Keep if…", ""),)
+    question = "Keep a document only if"
+
+    def run(self, cache: "ResultCache", value: str, is_left: Flags) -> Work[Drops]:
+        from llmexplorer.core.columns.rules import holds
+
+        why = OneReason(f"fails keep: {value}", f"is dropped, since it fails {value}")
+        return Drops(~(yield from holds(cache, value)), why)
+
+
+class DropIf(StepKind):
+    setting, takes = "drop_if", "rule"
+    help = "drop the documents for which it holds"
+    offers = (("&Drop if…", ""),)
+    question = "Drop a document if"
+    leads_the_menu = True
+
+    def run(self, cache: "ResultCache", value: str, is_left: Flags) -> Work[Drops]:
+        from llmexplorer.core.columns.rules import holds
+
+        why = OneReason(f"drop: {value}", f"is dropped, since {value}")
+        return Drops((yield from holds(cache, value)), why)

@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt
 
-.PHONY: run test lint setup bench screenshots
+.PHONY: run test quick lint setup bench screenshots
 
 run: setup
 	$(BIN)/llmexplorer $(ARGS)
@@ -10,6 +10,9 @@ run: setup
 test: setup .venv/tokenizers-1
 	@sh scripts/system-packages.sh --with-xvfb
 	$(BIN)/python -m pytest --numprocesses 2 --dist worksteal $(ARGS)
+
+quick: setup
+	$(BIN)/python -m pytest --numprocesses 2 --dist worksteal -m 'not slow' $(ARGS)
 
 lint: setup
 	$(BIN)/ruff check .

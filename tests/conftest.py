@@ -22,6 +22,59 @@ hypothesis.settings.register_profile(
 )
 hypothesis.settings.load_profile("seeded")
 
+# `make quick` leaves out the tests whose path under tests/ starts with one of these...
+SLOW = (
+    "cli/test_process.py",
+    "cluster/",
+    "core/analysis/test_documents_and_files.py",
+    "core/analysis/test_search.py",
+    "core/analysis/test_sieve.py",
+    "core/bpe/test_history.py",
+    "core/bpe/test_trace.py",
+    "core/exports/",
+    "core/recipe/splits/test_splitting_and_mixing.py",
+    "core/sources/records/test_table_records.py",
+    "core/sources/templates/test_real_chat_templates.py",
+    "core/sources/unpacking/test_containers.py",
+    "core/tokenizers/",
+    "gui/",
+    "test_installation.py",
+    "test_loading_batches.py",
+    "test_transformers_dataset.py",
+)
+# ...except these, which stand for their area.
+QUICK = (
+    "cluster/test_cluster.py::test_a_port_that_says_nothing",
+    "core/exports/formats/test_megatron.py",
+    "core/exports/reading/test_reopening.py",
+    "core/exports/writing/test_export.py",
+    "core/tokenizers/hugging_face/test_special_tokens.py",
+    "core/tokenizers/test_gpt2.py::test_every_token_is_tiktokens",
+    "core/tokenizers/test_gpt2.py::test_the_interface_is_tiktokens",
+    "core/tokenizers/test_word_rules.py",
+    "gui/pages/corpus/test_corpus_page.py",
+    "gui/pages/sampling/test_batches.py",
+    "gui/pages/words/test_compare.py",
+    "gui/shell/dialogs/test_exporting_recipes.py",
+    "gui/shell/reading/test_suggested_template.py",
+    "gui/state/test_jobs.py",
+    "gui/state/test_ownership.py",
+    "gui/test_main_job.py",
+    "gui/test_tour.py",
+    "gui/text/test_looks.py",
+    "gui/widgets/test_tables.py",
+)
+
+
+def pytest_configure(config):
+    config.addinivalue_line("markers", "slow: left out of `make quick`")
+
+
+def pytest_itemcollected(item):
+    name = item.nodeid.removeprefix("tests/")
+    if name.startswith(SLOW) and not name.startswith(QUICK):
+        item.add_marker(pytest.mark.slow)
+
 
 def pytest_addoption(parser):
     parser.addoption("--fail-on-skip", action="store_true", help="count a skip as a failure")

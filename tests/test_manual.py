@@ -24,6 +24,10 @@ def examples(language):
     ]
 
 
+def flags_in(text):
+    return set(re.findall(r"--[a-z][a-z0-9-]*", text))
+
+
 @pytest.fixture(autouse=True)
 def beside_a_story(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
@@ -56,6 +60,6 @@ def test_the_whole_public_surface_is_documented(cli):
     commands, python = (
         (ROOT / "docs" / f"{n}.md").read_text("utf-8") for n in ("commands", "python")
     )
-    flags = {flag for name in COMMANDS for flag in re.findall(r"--[a-z-]+", cli(name, "-h").out)}
-    assert {flag for flag in flags if flag not in commands} == {"--help", "--output"}
-    assert [name for name in llmexplorer.__all__ if f"`{name}" not in python] == []
+    flags = {flag for name in COMMANDS for flag in flags_in(cli(name, "-h").out)}
+    assert flags - flags_in(commands) == {"--help", "--output"}
+    assert [name for name in llmexplorer.__all__ if not re.search(rf"`{name}\b", python)] == []

@@ -38,14 +38,16 @@ def test_stepping_goes_past_the_listed_page(app, monkeypatch):
         assert app.state.selection.start == expected
 
 
-def test_a_runaway_pattern_can_be_cancelled(app):
-    app.type_text("a" * 80 + "!")
+def test_a_runaway_pattern_can_be_cancelled(app, write):
+    # The hit in the first block tells us that the search has reached the trap in the second.
+    filler = " x" * (search._BLOCK_TOKENS + 2 * search.PATTERN_REACH)
+    app.open(write(f"hit{filler} {'a' * 80}!"))
     app.shortcut(Qt.Key.Key_F)
     app.click("find_regex")
     find(app, "(")
     assert "no regular expression" in app.labels()
-    app.type_into("find", r"(a|aa|a?)+(?<!!)\1\d|(a+)+\2$", enter=True)
-    app.qtbot.wait(1200)
+    app.type_into("find", r"hit|(a|aa|a?)+(?<!!)\1\d|(a+)+\2$", enter=True)
+    app.wait(lambda: app.state.hits.count == 1)
     assert app.window.finder.job.running
     app.click("Cancel")
     app.close()  # joins the worker, so it would hang if the search lived on

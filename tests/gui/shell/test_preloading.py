@@ -20,15 +20,15 @@ def test_the_corpus_page_is_imported_but_not_built(launch, monkeypatch):
 
 
 def test_nothing_is_imported_while_a_job_runs(qtbot, monkeypatch):
-    imported, window = [], QWidget()
+    imported, looks, window = [], [], QWidget()
     qtbot.addWidget(window)
     monkeypatch.setattr(preloading, "_FIRST_PAUSE_MS", 1)
     monkeypatch.setattr(preloading, "_PAUSE_MS", 1)
     monkeypatch.setattr(preloading, "import_module", imported.append)
-    monkeypatch.setattr(Job, "running", True)
+    monkeypatch.setattr(Job, "running", property(lambda job: looks.append(job) or True))
     Job(window)
     preloading.preload_corpus_page(window)
-    qtbot.wait(50)
+    qtbot.waitUntil(lambda: len(looks) >= 3)
     assert imported == []
     monkeypatch.setattr(Job, "running", False)
     qtbot.waitUntil(lambda: "llmexplorer.gui.pages.corpus.page" in imported)

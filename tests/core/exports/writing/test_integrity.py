@@ -1,12 +1,12 @@
 """An export is what it says it is: not edited, mixed, padded out, or written over a source."""
 
+import fcntl
 import json
 import os
 import pickle
 import shutil
 import stat
 import threading
-import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -75,17 +75,30 @@ def test_of_two_exports_at_once_one_wins_whole(tmp_path, monkeypatch, settings, 
     alone = [export(spec, str(number)) for number, spec in enumerate(specs)]
     if is_there:
         export(specs[0], "both")
-    # The first to rename is held up there, which gives the other time to overtake it.
-    first = threading.Lock()
+    # The first to rename is held up there, until the other has overtaken it or has to wait.
+    first, other_has_stopped, flock = threading.Lock(), threading.Event(), fcntl.flock
 
     def held_up(source, target):
         rename(source, target)
         if first.acquire(blocking=False):
-            time.sleep(0.3)
+            assert other_has_stopped.wait(30)
 
+    def watched_lock(descriptor, kind):
+        try:
+            flock(descriptor, kind | fcntl.LOCK_NB)
+        except BlockingIOError:
+            if kind == fcntl.LOCK_EX:
+                other_has_stopped.set()
+            flock(descriptor, kind)
+
+    def race(spec):
+        export(spec, "both")
+        other_has_stopped.set()
+
+    monkeypatch.setattr(fcntl, "flock", watched_lock)
     monkeypatch.setattr(os, "replace", held_up)
     with ThreadPoolExecutor(2) as pool:
-        list(pool.map(export, specs, ["both", "both"]))
+        list(pool.map(race, specs))
     assert contents(tmp_path / "both") in alone
 
 

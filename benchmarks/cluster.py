@@ -39,7 +39,7 @@ def stages_of_a_run(folder, out, address=None):
     from llmexplorer.core.exports.formats import format_named
     from llmexplorer.core.exports.layout.format import ExportSettings
     from llmexplorer.core.exports.writing.export import export_of, write_export
-    from llmexplorer.core.opening import Wanted, open_anything
+    from llmexplorer.core.opening import OpenRequest, open_anything
 
     stages, last = Counter(), time.monotonic()
 
@@ -48,7 +48,9 @@ def stages_of_a_run(folder, out, address=None):
         stages[progress.stage] += time.monotonic() - last
         last = time.monotonic()
 
-    opened = finish(open_anything(Wanted((Path(folder),), SETTINGS | {"cluster": address})), note)
+    opened = finish(
+        open_anything(OpenRequest((Path(folder),), SETTINGS | {"cluster": address})), note
+    )
     settings = ExportSettings(Path(out), format_named("tokens"), shard_size=100_000_000)
     export = finish(export_of(opened.corpus, opened.recipe, opened.spec, settings), note)
     finish(write_export(export), note)

@@ -83,10 +83,10 @@ def window(path, bos=""):
     from PySide6.QtCore import QEventLoop, QTimer
 
     from benchmarks.probes import Session
-    from llmexplorer.core.opening import Wanted
+    from llmexplorer.core.opening import OpenRequest
 
     session = Session()
-    state, wanted = session.state, Wanted((Path(path),), {"document_per": "line"})
+    state, wanted = session.state, OpenRequest((Path(path),), {"document_per": "line"})
     session.longest_stall(lambda: session.window.opener.open(wanted))
     session.window.bench.show_tab("Windows")
     session.longest_stall(lambda: None)

@@ -13,7 +13,7 @@ from llmexplorer.core.analysis.files import count_files
 from llmexplorer.core.base.work import finish
 from llmexplorer.core.corpus.places import place_of, token_at_line
 from llmexplorer.core.exports.layout import origin_table
-from llmexplorer.core.opening import Wanted, open_anything
+from llmexplorer.core.opening import OpenRequest, open_anything
 from llmexplorer.core.sampling.shuffle import epoch_order
 
 END = "<|endoftext|>"
@@ -212,7 +212,7 @@ def test_loaders(run, name, monkeypatch):
 def test_a_workspace_locates_as_its_flags_do_and_yields_to_others(run, tmp_path, monkeypatch):
     settings = {"method": "pack", "max_length": 8, "batch_size": 3, "drop_if": ["text ~ b3"]}
     settings["validation_from"] = ["data/c.txt"]
-    opened = finish(open_anything(Wanted((tmp_path / "data",), settings)))
+    opened = finish(open_anything(OpenRequest((tmp_path / "data",), settings)))
     saved = workspace.Workspace.of(
         opened.corpus, opened.spec, workspace.Position(), None, opened.recipe
     )

@@ -22,7 +22,7 @@ from llmexplorer.core.base.settings import settings_of
 from llmexplorer.core.base.units import parse_size
 from llmexplorer.core.base.visible import terminal_safe
 from llmexplorer.core.cluster.address import checked_address
-from llmexplorer.core.opening import OVERRIDABLE, Wanted
+from llmexplorer.core.opening import OVERRIDABLE, OpenRequest
 from llmexplorer.core.recipe.overriding import RECIPE_SETTINGS, SAMPLING_SETTINGS
 from llmexplorer.core.recipe.settings import Recipe
 from llmexplorer.core.sampling.spec import SamplingSpec
@@ -255,9 +255,9 @@ _FLAGS: dict[str, list[Callable[[_Parser], None]]] = {
 }
 
 
-def wanted_by(arguments: argparse.Namespace) -> Wanted:
+def request_of(arguments: argparse.Namespace) -> OpenRequest:
     """Returns what to open. Only the flags that were given override anything."""
     values = {name: getattr(arguments, name, None) for name in OVERRIDABLE}
     given = {name: value for name, value in values.items() if value not in (None, "")}
     defaults = defaults_for(getattr(arguments, "reset", None) or ())
-    return Wanted(tuple(arguments.paths), defaults | given, getattr(arguments, "text", None))
+    return OpenRequest(tuple(arguments.paths), defaults | given, getattr(arguments, "text", None))

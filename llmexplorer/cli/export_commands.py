@@ -25,10 +25,10 @@ def export(arguments: Namespace) -> None:
     )
     refuse_before_reading(chosen, vars(arguments))
     opened = open_with_spec(arguments)
-    wanted, spec = run(export_of(opened.corpus, opened.recipe, opened.spec, settings)), opened.spec
-    warnings = [each.for_commands() for each in problems_of(wanted) if not each.blocks_export]
+    planned, spec = run(export_of(opened.corpus, opened.recipe, opened.spec, settings)), opened.spec
+    warnings = [each.for_commands() for each in problems_of(planned) if not each.blocks_export]
     warn(warnings)
-    done = run(write_export(wanted))
+    done = run(write_export(planned))
     if arguments.json:
         result: dict[str, object] = {
             "files": list(map(str, done.files)),
@@ -44,10 +44,10 @@ def export(arguments: Namespace) -> None:
         show(f"Template: {'; '.join(templates)}")
     if chosen.has_windows:
         show(settings_line(spec))
-        show(overlap_line(wanted.plan.training))
+        show(overlap_line(planned.plan.training))
         show(f"Wrote {counted(done.windows, 'window')} in {counted(done.batches, 'batch')}:")
     else:
-        show(f"Wrote {counted(len(wanted.plan.stream), 'token')}:")
+        show(f"Wrote {counted(len(planned.plan.stream), 'token')}:")
     for file in done.files:
         show(f"  {file}")
 

@@ -25,7 +25,7 @@ def main(argv: list[str] | None = None) -> int:
         if arguments.command is None:
             from llmexplorer.gui.app import run
 
-            return run(flags.wanted_by(arguments))
+            return run(flags.request_of(arguments))
         module = import_module(f"llmexplorer.cli.{flags.COMMANDS[arguments.command][0]}")
         with interrupts.raising():
             status: int | None = getattr(module, arguments.command)(arguments)

@@ -2,7 +2,7 @@
 
 from argparse import Namespace
 
-from llmexplorer.cli.arguments import wanted_by
+from llmexplorer.cli.arguments import request_of
 from llmexplorer.cli.terminal import run, warn
 from llmexplorer.core.corpus.corpus import Corpus
 from llmexplorer.core.opening import Opened, open_anything
@@ -11,7 +11,7 @@ from llmexplorer.core.tokenizers.registry import load_tokenizer
 
 
 def open_with_spec(arguments: Namespace) -> Opened:
-    opened = run(open_anything(wanted_by(arguments)))
+    opened = run(open_anything(request_of(arguments)))
     warn(warning.for_commands() for warning in opened.corpus.facts.warnings)
     return opened
 

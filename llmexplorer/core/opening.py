@@ -8,21 +8,19 @@ from typing import Any
 
 from llmexplorer.core import workspace
 from llmexplorer.core.base.errors import SettingError, explained
-from llmexplorer.core.base.parallel.processes import in_process
-from llmexplorer.core.base.parallel.runners import here
+from llmexplorer.core.base.parallel.runners import Runner, here
 from llmexplorer.core.base.settings import settings_of, with_values
 from llmexplorer.core.base.work import Progress, Work, relabel
 from llmexplorer.core.building.builder import corpus_of_text
 from llmexplorer.core.cluster.address import checked_address
-from llmexplorer.core.corpus.corpus import TYPED_NAME, Corpus, Request
+from llmexplorer.core.corpus.corpus import TYPED_NAME, Corpus, LoadRequest
 from llmexplorer.core.exports.reading.surely_text import is_surely_text
 from llmexplorer.core.recipe.bos import with_bos_decided
 from llmexplorer.core.recipe.overriding import (
     RECIPE_SETTINGS,
     overridden,
-    with_settings,
 )
-from llmexplorer.core.recipe.settings import STORED_RECIPE, Recipe
+from llmexplorer.core.recipe.settings import Recipe
 from llmexplorer.core.sampling.spec import SamplingSpec
 from llmexplorer.core.sources.options import (
     ONLY_FOR_TEXT_FILES,
@@ -31,14 +29,20 @@ from llmexplorer.core.sources.options import (
     displaced_by,
 )
 from llmexplorer.core.tokenizers.registry import Choice, load_tokenizer
+from llmexplorer.core.workspace import WorkspaceCorpus
 
 SETTINGS = {**settings_of(ReadingOptions), **settings_of(Recipe), **settings_of(SamplingSpec)}
 OVERRIDABLE = ("tokenizer", "jobs", "cluster", *SETTINGS)
 
 
 @dataclass(frozen=True)
-class Wanted:
-    """Paths or a text, and the settings that win over those that an export or workspace brings."""
+class OpenRequest:
+    """Paths or a text, and the settings that win over those that an export or workspace brings.
+
+    >>> request = OpenRequest((Path("chats.jsonl"),), {"field": "body", "strict": True})
+    >>> request.with_changes({"template": "chatml"}).overrides
+    {'strict': True, 'template': 'chatml'}
+    """
 
     paths: tuple[Path, ...] = ()
     overrides: Mapping[str, Any] = field(default_factory=dict)  # by the names in OVERRIDABLE
@@ -47,7 +51,7 @@ class Wanted:
     usual_tokenizer: Choice = "gpt2"  # where nothing names one
 
     @classmethod
-    def again(cls, corpus: Corpus) -> "Wanted":
+    def again(cls, corpus: Corpus) -> "OpenRequest":
         """Returns what opens this corpus anew, read as it is now."""
         overrides = {"tokenizer": corpus.tokenizer, **STORED_READING.changed(corpus.reading)}
         if corpus.validation_paths:
@@ -57,18 +61,24 @@ class Wanted:
             return cls(corpus.request.paths, overrides | running)
         return cls((), overrides, corpus.source_text, corpus.name)
 
-    def with_changes(self, changes: Mapping[str, Any]) -> "Wanted":
+    def with_changes(self, changes: Mapping[str, Any]) -> "OpenRequest":
         """Returns this with new overrides, and without the old ones that those contradict."""
-        kept = {
-            name: value
-            for name, value in self.overrides.items()
-            if name not in displaced_by(changes)
-        }
+        displaced = displaced_by(changes)
+        kept = {name: value for name, value in self.overrides.items() if name not in displaced}
         return replace(self, overrides={**kept, **changes})
 
     @property
+    def tokenizer(self) -> Choice:
+        choice: Choice = self.overrides.get("tokenizer") or self.usual_tokenizer
+        return choice
+
+    @property
+    def reading(self) -> ReadingOptions:
+        return with_values(ReadingOptions(), self.overrides)
+
+    @property
     def validation_paths(self) -> tuple[Path, ...]:
-        return tuple(map(Path, with_settings(Recipe(), self.overrides).validation_from))
+        return tuple(map(Path, with_values(Recipe(), self.overrides).validation_from))
 
 
 @dataclass(frozen=True)
@@ -81,56 +91,70 @@ class Opened:
     is_cut_anew: bool = False  # the sides that an export brought gave way to a setting
 
 
-def open_anything(wanted: Wanted, interactive: bool = False) -> Work[Opened]:
-    """Opens what is wanted. With `interactive`, each report may carry the corpus so far."""
-    with_values(SamplingSpec(), wanted.overrides)  # bad settings fail before the long wait
-    for test_set in map(Path, with_settings(Recipe(), wanted.overrides).decontaminate):
+@dataclass(frozen=True)
+class Policy:
+    """The choices of whoever opens. The defaults suit a command or a program."""
+
+    run: Runner = here  # what runs the heavy work
+    with_snapshots: bool = False  # each report of progress may carry the corpus so far
+    may_assume: bool = True  # the tokenizer and type that a token file does not name
+    refuses_idle_options: bool = True  # such as a template for a token file
+
+
+_USUAL = Policy()
+
+
+def open_anything(request: OpenRequest, policy: Policy = _USUAL) -> Work[Opened]:
+    """Opens what `request` names, and settles its recipe and sampling."""
+    with_values(SamplingSpec(), request.overrides)  # bad settings fail before the long wait
+    for test_set in map(Path, with_values(Recipe(), request.overrides).decontaminate):
         with explained("open the test set", test_set):
             test_set.stat()
     yield Progress("Opening")
-    if workspace.is_workspace(wanted.paths):
-        return (yield from _open_workspace(wanted, interactive))
-    if not interactive:  # the app changes one setting at a time, and allows idle ones
-        _refuse_idle_reading(wanted)
-    may_contradict = wanted.overrides.keys() & {*RECIPE_SETTINGS, "method", "truncate", "trim"}
-    if may_contradict and not _token_files(wanted):
-        overridden(Recipe(), SamplingSpec(), wanted.overrides)  # an export may bring a share
-    corpus = yield from _load(wanted, interactive)
-    recipe, spec = overridden(Recipe(), corpus.brought_sampling or SamplingSpec(), wanted.overrides)
-    return _settled(Opened(corpus, spec, recipe=recipe), wanted.overrides)
+    if workspace.is_workspace(request.paths):
+        return (yield from _open_workspace(request, policy))
+    if policy.refuses_idle_options:
+        _refuse_idle_reading(request)
+    may_contradict = request.overrides.keys() & {*RECIPE_SETTINGS, "method", "truncate", "trim"}
+    if may_contradict and not _token_files(request):
+        overridden(Recipe(), SamplingSpec(), request.overrides)  # an export may bring a share
+    corpus = yield from _load(request, policy)
+    recipe, spec = overridden(
+        Recipe(), corpus.brought_sampling or SamplingSpec(), request.overrides
+    )
+    return _settled(Opened(corpus, spec, recipe=recipe), request.overrides)
 
 
-def _open_workspace(wanted: Wanted, interactive: bool) -> Work[Opened]:
-    saved = workspace.read(wanted.paths[0])
-    recipe, spec = overridden(saved.recipe, saved.spec, wanted.overrides)
-    brought = STORED_RECIPE.changed(recipe)
+def _open_workspace(request: OpenRequest, policy: Policy) -> Work[Opened]:
+    saved = workspace.read(request.paths[0])
+    recipe, spec = overridden(saved.recipe, saved.spec, request.overrides)
 
     def with_recipe(progress: Progress) -> Progress:
-        so_far = progress.partial and replace(progress.partial, brought_recipe=brought)
+        so_far = progress.partial and WorkspaceCorpus.of(progress.partial, recipe)
         return replace(progress, partial=so_far)
 
-    changes = {**wanted.overrides, "validation_from": recipe.validation_from}
-    corpus = yield from relabel(
-        _load(named_by(saved).with_changes(changes), interactive), with_recipe
-    )
-    corpus = replace(corpus, brought_sampling=saved.spec, brought_recipe=brought)
+    changes = {**request.overrides, "validation_from": recipe.validation_from}
+    corpus = yield from relabel(_load(named_by(saved).with_changes(changes), policy), with_recipe)
+    corpus = WorkspaceCorpus.of(replace(corpus, brought_sampling=saved.spec), recipe)
     opened = Opened(corpus, spec, saved.position, saved.view, recipe)
-    return _settled(opened, wanted.overrides)
+    return _settled(opened, request.overrides)
 
 
 def with_overrides(corpus: Corpus, overrides: Mapping[str, Any]) -> Work[Opened]:
     """Applies recipe and sampling settings to an open corpus. Other validation files reopen it."""
-    brought = STORED_RECIPE.read(corpus.brought_recipe or {})
+    brought = corpus.recipe if isinstance(corpus, WorkspaceCorpus) else Recipe()
     recipe, spec = overridden(brought, corpus.brought_sampling or SamplingSpec(), overrides)
     if cluster := (yield from _checked_cluster(overrides, corpus.request is not None)):
         corpus = replace(
             corpus, request=corpus.request and replace(corpus.request, cluster=cluster)
         )
     if tuple(map(Path, recipe.validation_from)) != corpus.validation_paths:
-        wanted = Wanted.again(corpus).with_changes({"validation_from": recipe.validation_from})
+        request = OpenRequest.again(corpus).with_changes(
+            {"validation_from": recipe.validation_from}
+        )
         if corpus.listing and not corpus.is_from_token_files:  # the working folder may have changed
-            wanted = replace(wanted, paths=corpus.listing.paths)
-        corpus = yield from _load(wanted, interactive=False)
+            request = replace(request, paths=corpus.listing.paths)
+        corpus = yield from _load(request, _USUAL)
     return _settled(Opened(corpus, spec, recipe=recipe), overrides)
 
 
@@ -154,9 +178,10 @@ def _settled(opened: Opened, given: Mapping[str, Any]) -> Opened:
 
 
 def _with_asked_cut(opened: Opened, given: Mapping[str, Any]) -> Opened:
-    """Forgets an export's own cut where a setting asks for another, yet leaves the share as it is.
+    """Drops an export's stored validation split if a given setting asks for another split.
 
-    A side from validation files has the share 0, and a split by hash comes back as one by tokens.
+    Comparing the settings would not show that: an export made from validation files comes back
+    with the share 0, and one that was split by hash comes back as split by tokens.
     """
     corpus = opened.corpus
     asking = {"split_by"} if opened.spec.validation else {"validation", "validation_from"}
@@ -166,11 +191,11 @@ def _with_asked_cut(opened: Opened, given: Mapping[str, Any]) -> Opened:
     return replace(opened, corpus=corpus, is_cut_anew=True)
 
 
-def _token_files(wanted: Wanted) -> list[Path] | None:
+def _token_files(request: OpenRequest) -> list[Path] | None:
     """Returns None for text. `read_as` takes the place of a named file's ending."""
-    if not wanted.paths or (wanted.overrides.get("read_as") and all(map(isfile, wanted.paths))):
+    if not request.paths or (request.overrides.get("read_as") and all(map(isfile, request.paths))):
         return None
-    return _token_paths(wanted.paths)
+    return _token_paths(request.paths)
 
 
 def _token_paths(paths: tuple[Path, ...]) -> list[Path] | None:
@@ -181,58 +206,56 @@ def _token_paths(paths: tuple[Path, ...]) -> list[Path] | None:
     return token_paths(paths)
 
 
-def _refuse_idle_reading(wanted: Wanted) -> None:
-    given = [name for name in ONLY_FOR_TEXT_FILES if wanted.overrides.get(name)]
-    if given and wanted.text is not None:
+def _refuse_idle_reading(request: OpenRequest) -> None:
+    given = [name for name in ONLY_FOR_TEXT_FILES if request.overrides.get(name)]
+    if given and request.text is not None:
         raise SettingError(
             f"{given[0]} has no effect on a text that is given directly. Save the text, and open "
             f"that file."
         )
-    if given and _token_files(wanted):
+    if given and _token_files(request):
         raise SettingError(
             f"{given[0]} has no effect on an export or on token files. Leave it out, and name the "
             f"files that you want, or the texts that they were made from."
         )
 
 
-def named_by(saved: workspace.Workspace) -> Wanted:
-    request = saved.request
-    stored = {"tokenizer": request.tokenizer, **STORED_READING.changed(request.reading)}
-    return Wanted(request.paths, stored, None if request.paths else saved.text, saved.text_name)
+def named_by(saved: workspace.Workspace) -> OpenRequest:
+    """Returns the request for a workspace's sources, read as it has stored."""
+    load = saved.request
+    stored = {"tokenizer": load.tokenizer, **STORED_READING.changed(load.reading)}
+    return OpenRequest(load.paths, stored, None if load.paths else saved.text, saved.text_name)
 
 
-def _load(wanted: Wanted, interactive: bool) -> Work[Corpus]:
-    reading, chosen = (
-        with_values(ReadingOptions(), wanted.overrides),
-        wanted.overrides.get("tokenizer"),
-    )
-    cluster = yield from _checked_cluster(wanted.overrides, wanted.text is None)
-    if wanted.text is not None:
-        if wanted.validation_paths:
+def _load(request: OpenRequest, policy: Policy) -> Work[Corpus]:
+    reading = request.reading
+    cluster = yield from _checked_cluster(request.overrides, request.text is None)
+    if request.text is not None:
+        if request.validation_paths:
             raise SettingError(
                 "Validation files can only join other files. Save this text, and open that file."
             )
-        tokenizer = yield from load_tokenizer(chosen or wanted.usual_tokenizer)
-        work = corpus_of_text(wanted.text, tokenizer, reading.special_as_text, wanted.text_name)
-    elif not wanted.paths:
+        tokenizer = yield from load_tokenizer(request.tokenizer)
+        work = corpus_of_text(request.text, tokenizer, reading.special_as_text, request.text_name)
+    elif not request.paths:
         raise SettingError("Name at least one file or folder.")
     else:
-        work = _load_files(wanted, reading, cluster, interactive)
+        work = _load_files(request, reading, cluster, policy)
     return (yield from work)
 
 
 def _load_files(
-    wanted: Wanted, reading: ReadingOptions, cluster: str | None, interactive: bool
+    request: OpenRequest, reading: ReadingOptions, cluster: str | None, policy: Policy
 ) -> Work[Corpus]:
     # The readers are many modules, which a start on the sample does without.
     from llmexplorer.core.building.loading import load_texts
 
-    chosen, jobs = wanted.overrides.get("tokenizer"), wanted.overrides.get("jobs")
-    held_out = wanted.validation_paths
+    chosen, jobs = request.overrides.get("tokenizer"), request.overrides.get("jobs")
+    held_out = request.validation_paths
     for path in held_out:
         if workspace.is_workspace((path,)) or _token_paths((path,)):
             raise SettingError(f"Validation files must hold text or records, and {path} does not.")
-    if files := _token_files(wanted):
+    if files := _token_files(request):
         from llmexplorer.core.exports.reading.token_corpus import load_token_files
 
         if held_out:
@@ -240,10 +263,7 @@ def _load_files(
                 "Token files cannot be joined with validation files. Open the texts that they "
                 "were made from, or hold out a share."
             )
-        request = Request(wanted.paths, chosen, reading, cluster=cluster)
-        return load_token_files(
-            files, request, in_process if interactive else here, interactive, not interactive
-        )
-    tokenizer = chosen or wanted.usual_tokenizer
-    request = Request(wanted.paths, tokenizer, reading, jobs, held_out, cluster)
-    return load_texts(request, in_process if interactive else here, interactive)
+        load = LoadRequest(request.paths, chosen, reading, cluster=cluster)
+        return load_token_files(files, load, policy.run, policy.with_snapshots, policy.may_assume)
+    load = LoadRequest(request.paths, request.tokenizer, reading, jobs, held_out, cluster)
+    return load_texts(load, policy.run, policy.with_snapshots)

@@ -17,7 +17,7 @@ from llmexplorer.core.exports.formats import reader_of
 from llmexplorer.core.exports.formats.flat.bare_ids import first_outside
 from llmexplorer.core.exports.layout.pt_file import is_pt_file
 from llmexplorer.core.exports.reading.token_files import open_questions
-from llmexplorer.core.opening import Wanted, named_by
+from llmexplorer.core.opening import OpenRequest, named_by
 from llmexplorer.core.sources.finding.listing import SourceFile, list_sources
 from llmexplorer.core.sources.finding.selection import (
     anchored,
@@ -78,11 +78,11 @@ class Preview:
     why_empty: str = "These files hold no text."
 
 
-def sources_of(wanted: Wanted) -> Wanted:
-    """Returns what is wanted, with a workspace replaced by the files and options that it names."""
-    if workspace.is_workspace(wanted.paths):
-        return named_by(workspace.read(wanted.paths[0])).with_changes(wanted.overrides)
-    return wanted
+def sources_of(request: OpenRequest) -> OpenRequest:
+    """Returns the request, with a workspace replaced by the files and options that it names."""
+    if workspace.is_workspace(request.paths):
+        return named_by(workspace.read(request.paths[0])).with_changes(request.overrides)
+    return request
 
 
 def find_files(paths: Sequence[Path]) -> Work[list[FoundFile]]:

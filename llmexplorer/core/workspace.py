@@ -4,16 +4,15 @@ import json
 import math
 import os
 from collections.abc import Callable
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field, fields, replace
 from pathlib import Path
 from typing import Any
 
 from llmexplorer.core.base.disk.files import open_regular
 from llmexplorer.core.base.errors import ExplorerError, explained
 from llmexplorer.core.base.settings import Schema, settings_of
-from llmexplorer.core.corpus.corpus import TYPED_NAME, Corpus, Request
-from llmexplorer.core.recipe.settings import STORED_RECIPE, Recipe
-from llmexplorer.core.recipe.steps.registry import Step
+from llmexplorer.core.corpus.corpus import TYPED_NAME, Corpus, LoadRequest
+from llmexplorer.core.recipe.settings import STORED_RECIPE, Recipe, Step
 from llmexplorer.core.sampling.spec import STORED_SAMPLING, SamplingSpec
 from llmexplorer.core.sources.options import STORED_READING
 from llmexplorer.core.tokenizers.registry import is_a_name
@@ -68,7 +67,7 @@ _STORED_VIEW = Schema(View)
 
 @dataclass(frozen=True)
 class Workspace:
-    request: Request  # without paths where the text is held here
+    request: LoadRequest  # without paths where the text is held here
     spec: SamplingSpec
     position: Position = field(default_factory=Position)
     text: str = ""
@@ -86,9 +85,22 @@ class Workspace:
         recipe: Recipe | None = None,
     ) -> "Workspace":
         paths = corpus.request.paths if corpus.request else ()
-        request = Request(paths, corpus.tokenizer.source, corpus.reading)
+        request = LoadRequest(paths, corpus.tokenizer.source, corpus.reading)
         return cls(
             request, spec, position, corpus.source_text, corpus.name, view, recipe or Recipe()
+        )
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class WorkspaceCorpus(Corpus):
+    """A corpus that was opened through a workspace, and so brings a recipe."""
+
+    recipe: Recipe = field(default_factory=Recipe)
+
+    @classmethod
+    def of(cls, corpus: Corpus, recipe: Recipe) -> "WorkspaceCorpus":
+        return cls(
+            **{each.name: getattr(corpus, each.name) for each in fields(Corpus)}, recipe=recipe
         )
 
 
@@ -177,7 +189,7 @@ def _decode(document: dict[str, Any], folder: Path) -> Workspace:
     if any(path.suffix.lower() == ENDING for path in paths):
         raise ValueError("a source is itself a workspace")
     return Workspace(
-        Request(paths, str(tokenizer), STORED_READING.read(document.get("reading", {}))),
+        LoadRequest(paths, str(tokenizer), STORED_READING.read(document.get("reading", {}))),
         STORED_SAMPLING.read(document.get("sampling", {})),
         _STORED_POSITION.read(document.get("position", {})),
         document.get("text", ""),

@@ -8,7 +8,7 @@ from types import TracebackType
 from typing import TYPE_CHECKING
 
 from llmexplorer.core.base.errors import ExplorerError
-from llmexplorer.core.opening import Wanted
+from llmexplorer.core.opening import OpenRequest
 from llmexplorer.gui.preflight import FONTS_HINT, exit_instead_of_aborting, require_working_qt
 
 if TYPE_CHECKING:  # Qt is imported only after the check that it can be
@@ -17,7 +17,7 @@ if TYPE_CHECKING:  # Qt is imported only after the check that it can be
 _MOMENT_MS = 250
 
 
-def run(wanted: Wanted) -> int:
+def run(request: OpenRequest) -> int:
     gc.disable()  # importing makes many objects and no garbage
     plain_import = builtins.__import__
     require_working_qt()
@@ -39,12 +39,12 @@ def run(wanted: Wanted) -> int:
     gc.freeze()  # so that no later collection looks at them either
     gc.enable()
     theme.choose_application_font()
-    window = MainWindow(with_sample=not wanted.paths, for_programs=False)
+    window = MainWindow(with_sample=not request.paths, for_programs=False)
     report_unexpected_errors(window)
-    if wanted.paths:
-        _open_before_showing(window, wanted)
-    elif "tokenizer" in wanted.overrides:
-        window.opener.switch_tokenizer(wanted.overrides["tokenizer"])
+    if request.paths:
+        _open_before_showing(window, request)
+    elif "tokenizer" in request.overrides:
+        window.opener.switch_tokenizer(request.overrides["tokenizer"])
     window.show()
 
     for each in (signal.SIGINT, signal.SIGTERM):
@@ -57,11 +57,11 @@ def run(wanted: Wanted) -> int:
     return status
 
 
-def _open_before_showing(window: "MainWindow", wanted: Wanted) -> None:
+def _open_before_showing(window: "MainWindow", request: OpenRequest) -> None:
     """Waits a moment for the file, so that the first frame usually shows its tokens."""
     from PySide6.QtCore import QEventLoop, QTimer
 
-    window.files.open(wanted)
+    window.files.open(request)
     if window.opener.job.running:
         moment = QEventLoop()
         window.state.corpus_replaced.connect(moment.quit)

@@ -13,7 +13,7 @@ from PySide6.QtWidgets import QDialog, QMainWindow
 from llmexplorer.core.base.visible import visible
 from llmexplorer.core.base.work import finish
 from llmexplorer.core.building.builder import corpus_of_text
-from llmexplorer.core.corpus.corpus import TYPED_NAME, Request
+from llmexplorer.core.corpus.corpus import TYPED_NAME, LoadRequest
 from llmexplorer.core.tokenizers.registry import get_tokenizer, is_a_name
 from llmexplorer.gui.shell.actions.file_actions import FileActions
 from llmexplorer.gui.shell.actions.lessons import LessonBar
@@ -149,7 +149,7 @@ class MainWindow(QMainWindow):
             self.notices.show(notice)
 
     def _remember_workspace(self, path: Path) -> None:
-        self.preferences.remember(Request((path,)))
+        self.preferences.remember(LoadRequest((path,)))
 
     def _follow_corpus(self) -> None:
         corpus = self.state.corpus

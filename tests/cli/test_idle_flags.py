@@ -11,7 +11,7 @@ from llmexplorer.core.exports.formats import DEFAULT_FORMAT
 from llmexplorer.core.exports.layout.format import ExportSettings
 from llmexplorer.core.exports.writing.export import export_of
 from llmexplorer.core.exports.writing.snippets import as_command
-from llmexplorer.core.opening import Wanted, open_anything
+from llmexplorer.core.opening import OpenRequest, Policy, open_anything
 from tests.support import SAMPLE_TEXT, gpt2_ids
 
 FLAGS = [
@@ -41,7 +41,11 @@ def test_tokens_and_typed_text_take_no_flag_for_text_files(cli, exported):
 
 
 def test_the_app_allows_them_and_leaves_them_out_of_its_command(cli, exported, tmp_path):
-    opened = finish(open_anything(Wanted((exported,), {"exclude": "val*"}), interactive=True))
+    opened = finish(
+        open_anything(
+            OpenRequest((exported,), {"exclude": "val*"}), Policy(refuses_idle_options=False)
+        )
+    )
     settings = ExportSettings(tmp_path / "again.pt", DEFAULT_FORMAT)
     export = finish(export_of(opened.corpus, opened.recipe, opened.spec, settings))
     words = shlex.split(as_command(export))[1:]

@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 from llmexplorer import ExplorerError, export_corpus, open_corpus
-from llmexplorer.cli.arguments import parse, wanted_by
+from llmexplorer.cli.arguments import parse, request_of
 from llmexplorer.core import workspace
 from llmexplorer.core.base.work import finish
 from llmexplorer.core.corpus.corpus import refuse_sources
@@ -17,7 +17,7 @@ from llmexplorer.core.exports.formats import format_named
 from llmexplorer.core.exports.layout.format import ExportSettings
 from llmexplorer.core.exports.writing import snippets
 from llmexplorer.core.exports.writing.export import export_of, write_export
-from llmexplorer.core.opening import Wanted, open_anything
+from llmexplorer.core.opening import OpenRequest, open_anything
 from llmexplorer.core.recipe.settings import Recipe, Step
 from llmexplorer.core.sampling.spec import SamplingSpec
 from tests.support import contents, gpt2_ids
@@ -106,7 +106,7 @@ def test_validation_files_come_last_and_tokenize_nothing_again(source, write):
     assert np.fromfile("out/val.bin", "<u2").tolist() == ids_of(HELD_OUT)
 
     new = write("new", "new.txt")
-    joined = finish(open_anything(Wanted((Path(source),), {"validation_from": new}))).corpus
+    joined = finish(open_anything(OpenRequest((Path(source),), {"validation_from": new}))).corpus
     assert joined.facts.part_folders[:-1] == before
     with pytest.raises(ExplorerError, match="is a source"):
         refuse_sources(joined, new)
@@ -189,7 +189,7 @@ def test_copied_code_makes_the_same_bytes(cli, tmp_path, monkeypatch):
         shuffle_documents=True,
         switched_off=(off,),
     )
-    wanted = Wanted((Path("data"),), {"validation_from": recipe.validation_from})
+    wanted = OpenRequest((Path("data"),), {"validation_from": recipe.validation_from})
     settings = ExportSettings(tmp_path / "out", format_named("nanogpt"), force=True)
     corpus = finish(open_anything(wanted)).corpus
     export = finish(export_of(corpus, recipe, SamplingSpec(), settings))
@@ -243,7 +243,7 @@ def test_a_stored_list_can_be_emptied(cli_json, write):
     save(Recipe(**lists, dedupe="exact"))
 
     def recipe_with(*flags):
-        return finish(open_anything(wanted_by(parse(["info", "saved.llmx", *flags])))).recipe
+        return finish(open_anything(request_of(parse(["info", "saved.llmx", *flags])))).recipe
 
     stored = recipe_with()
     for name in lists:

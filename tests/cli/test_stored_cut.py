@@ -12,7 +12,7 @@ from llmexplorer.core.exports.formats import format_named
 from llmexplorer.core.exports.layout.format import ExportSettings
 from llmexplorer.core.exports.writing.export import export_of
 from llmexplorer.core.exports.writing.snippets import as_command
-from llmexplorer.core.opening import Wanted, open_anything
+from llmexplorer.core.opening import OpenRequest, open_anything
 
 SIZES = ["--max-length", 4, "--stride", 4, "--batch-size", 1, "--no-shuffle"]
 
@@ -45,7 +45,7 @@ def test_a_flag_gives_named_validation_files_back_to_training(cli_json, tmp_path
     export_corpus(open_corpus(out), "python", format="nanogpt", validation=0)
     assert lengths(tmp_path / "python") == {"train": 100}
 
-    opened = finish(open_anything(Wanted((tmp_path / out,))))
+    opened = finish(open_anything(OpenRequest((tmp_path / out,))))
     settings = ExportSettings(tmp_path / "copied", format_named("nanogpt"))
     export = finish(export_of(opened.corpus, opened.recipe, opened.spec, settings))
     cli_json(*shlex.split(as_command(export))[1:])

@@ -13,7 +13,7 @@ from llmexplorer import ExplorerError, export_corpus, open_corpus
 from llmexplorer.core.base.work import finish
 from llmexplorer.core.cache import entries as cache
 from llmexplorer.core.cluster import connection
-from llmexplorer.core.opening import Wanted, open_anything
+from llmexplorer.core.opening import OpenRequest, open_anything
 from llmexplorer.core.sampling.spec import SamplingSpec
 from tests.cluster.machines import Machines, eventually
 from tests.support import EOT, ROOT, SAMPLE_TEXT, contents, exporting, gpt2_ids
@@ -133,7 +133,7 @@ def test_a_worker_that_ends_midway_costs_only_its_tasks(machines, data, texts, t
         if is_time and machines.client.processing().get(doomed):
             machines.end("doomed")
 
-    wanted, spec = Wanted((data,), {"cluster": machines.address}), SamplingSpec(32, 32)
+    wanted, spec = OpenRequest((data,), {"cluster": machines.address}), SamplingSpec(32, 32)
     corpus = finish(open_anything(wanted), end_it_at_work).corpus
     finish(exporting(corpus, spec, tmp_path / "there", shard_size=40_000), end_it_at_work)
     assert "doomed" not in machines.workers
@@ -149,11 +149,11 @@ def stop_midway(work, stage):
 
 def test_a_stopped_run_resumes_from_the_finished_parts(machines, data, texts):
     stop_midway(
-        open_anything(Wanted((data,), {"cluster": machines.address, "jobs": 1})), "Tokenizing"
+        open_anything(OpenRequest((data,), {"cluster": machines.address, "jobs": 1})), "Tokenizing"
     )
     kept, reports = finished_entries(), []
     assert 2 <= len(kept) < SHARDS
-    wanted = Wanted((data,), {"cluster": machines.address})
+    wanted = OpenRequest((data,), {"cluster": machines.address})
     assert finish(open_anything(wanted), reports.append).corpus.tokens.tolist() == ids_of(texts)
     assert {each.total for each in reports if each.stage == "Tokenizing"} == {
         SHARDS + 1 - len(kept)
@@ -235,7 +235,7 @@ def test_a_cluster_without_workers_or_without_its_scheduler(data, tmp_path, monk
     monkeypatch.setattr(connection, "FIRST_WORKER_SECONDS", 0.2)
     monkeypatch.setattr(connection, "ANSWER_SECONDS", 2)
     with Machines(tmp_path) as own:
-        wanted = Wanted((data,), {"cluster": own.start().address, "jobs": 1})
+        wanted = OpenRequest((data,), {"cluster": own.start().address, "jobs": 1})
         with pytest.raises(ExplorerError, match="has no worker"):
             finish(open_anything(wanted))
         own.add("only")

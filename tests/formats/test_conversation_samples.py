@@ -13,7 +13,7 @@ import pytest
 from llmexplorer import export_corpus, load_batches, open_corpus
 from llmexplorer.core import workspace
 from llmexplorer.core.base.disk.folders import config_folder
-from llmexplorer.core.corpus.corpus import Request
+from llmexplorer.core.corpus.corpus import LoadRequest
 from llmexplorer.core.sampling.spec import SamplingSpec
 from llmexplorer.core.workspace import View, Workspace
 from llmexplorer.gui.state.preferences import Preferences
@@ -96,7 +96,7 @@ def test_a_tokenizers_own_bos_around_records_that_hold_markers(tmp_path):
 
 
 def test_a_workspace_and_settings_that_leave_bos_to_the_tokenizer():
-    request = Request((V3 / "sources" / "chats.jsonl",), "gpt2")
+    request = LoadRequest((V3 / "sources" / "chats.jsonl",), "gpt2")
     assert workspace.read(V3 / "chats.llmx") == Workspace(request, TRIMMED, view=View())
     config_folder().mkdir(exist_ok=True)
     shutil.copy(V3 / "settings.json", config_folder())

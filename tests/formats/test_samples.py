@@ -18,7 +18,7 @@ import torch
 from llmexplorer import load_batches, open_corpus
 from llmexplorer.core import workspace
 from llmexplorer.core.base.disk.folders import config_folder
-from llmexplorer.core.corpus.corpus import Request
+from llmexplorer.core.corpus.corpus import LoadRequest
 from llmexplorer.core.corpus.places import place_of
 from llmexplorer.core.exports.formats import FORMATS
 from llmexplorer.core.exports.layout import meta
@@ -187,14 +187,14 @@ def test_texts_and_fields(name):
 
 WORKSPACES = {
     "cleaning.llmx": Workspace(
-        Request((SOURCES / "notes.jsonl",), "gpt2"),
+        LoadRequest((SOURCES / "notes.jsonl",), "gpt2"),
         CLEANED,
         Position(7, 8, 9, 11, " mill"),
         view=View("Corpus", "Documents"),
         recipe=CLEANING,
     ),
     "answers.llmx": Workspace(
-        Request(
+        LoadRequest(
             (SOURCES,),
             "gpt2",
             ReadingOptions(
@@ -204,7 +204,7 @@ WORKSPACES = {
         TRUNCATED,
     ),
     "paragraphs.llmx": Workspace(
-        Request(
+        LoadRequest(
             (SOURCES / "story.txt",),
             "gpt2",
             ReadingOptions(document_per="paragraph", read_as="text"),
@@ -212,7 +212,7 @@ WORKSPACES = {
         EIGHT,
     ),
     "view.llmx": Workspace(
-        Request((), "gpt2"),
+        LoadRequest((), "gpt2"),
         SamplingSpec(4, 2, validation=0.3, bos=False),
         text="low lower lowest, new newer newest",
         text_name="Endings",
@@ -252,8 +252,8 @@ def test_settings():
         Display(ids=False, whitespace=False, split_words=True, zoom=0.87, pieces=False),
         {"columns": "900 512", "tab": "Documents"},
         [
-            Request((Path("sources"),), None, reading),
-            Request((Path("story.txt"),), None, ReadingOptions(document_per="line")),
+            LoadRequest((Path("sources"),), None, reading),
+            LoadRequest((Path("story.txt"),), None, ReadingOptions(document_per="line")),
         ],
     )
 

@@ -1,6 +1,7 @@
 """Load a corpus: from the cache if it is there, else by filling a new entry."""
 
 import os
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -12,10 +13,17 @@ from llmexplorer.core.base.parallel.runners import Runner, here
 from llmexplorer.core.base.problems import Kind, Problem
 from llmexplorer.core.base.units import counted
 from llmexplorer.core.base.work import Progress, Work, relabel
-from llmexplorer.core.building.filling import Filler, filler_of, is_lone
-from llmexplorer.core.building.parts import as_read_before, first_screen, parts_of
+from llmexplorer.core.building.joining import join_on_threads
+from llmexplorer.core.building.parts import (
+    Part,
+    as_read_before,
+    first_screen,
+    parts_of,
+    tokenize_part,
+)
+from llmexplorer.core.building.scheduler import usual_jobs
 from llmexplorer.core.cache import entries as cache
-from llmexplorer.core.corpus.corpus import Corpus, Facts, Request, title_of
+from llmexplorer.core.corpus.corpus import Corpus, Facts, LoadRequest, title_of
 from llmexplorer.core.corpus.tables import Sizes, map_tables
 from llmexplorer.core.sampling.spec import STORED_SAMPLING
 from llmexplorer.core.sources.finding.listing import Listing, list_sources
@@ -24,10 +32,13 @@ from llmexplorer.core.sources.report import Report, Skip, split_named_by
 from llmexplorer.core.tokenizers.base import Tokenizer
 from llmexplorer.core.tokenizers.registry import get_tokenizer, load_tokenizer
 
+Filler = Callable[[Lease], Work[tuple[Sizes, Facts]]]
 _SMALL_BYTES = 300_000  # tokenized sooner than a process starts
 
 
-def load_texts(request: Request, run: Runner = here, with_snapshots: bool = False) -> Work[Corpus]:
+def load_texts(
+    request: LoadRequest, run: Runner = here, with_snapshots: bool = False
+) -> Work[Corpus]:
     """Reads and tokenizes the files of `request`, unless the cache has them.
 
     `run` runs the tokenizing, if there is much of it. With `with_snapshots`, each report carries
@@ -42,17 +53,34 @@ def load_texts(request: Request, run: Runner = here, with_snapshots: bool = Fals
     parts = parts_of(listing)
     if listing.held_out_count:
         parts[0] = as_read_before(parts[0], tokenizer)
-    if is_lone(parts) and parts[0].key(tokenizer) != key:
+    if _is_lone(parts) and parts[0].key(tokenizer) != key:
         cached = CachedCorpus(request, listing, parts[0].key(tokenizer), tokenizer, with_snapshots)
         if corpus := cached.find():
             return corpus
-    fill = filler_of(parts, tokenizer, request)
+    fill = _filler_of(parts, tokenizer, request)
     if listing.size > _SMALL_BYTES:
         fill = partial(run, fill)
         if with_snapshots and tokenizer.can_be_cut and not _is_slow_to_start(listing.files[0].name):
             start = replace(first_screen(listing, tokenizer), request=request)
             yield Progress("Tokenizing", 0, listing.size, start)
     return (yield from cached.fill(fill))
+
+
+def _is_lone(parts: list[Part]) -> bool:
+    """Tells whether one part is the whole corpus, so that nothing need be copied."""
+    return len(parts) == 1 and not parts[0].is_held_out
+
+
+def _filler_of(parts: list[Part], tokenizer: Tokenizer, request: LoadRequest) -> Filler:
+    if request.cluster:
+        from llmexplorer.core.building.cluster_filling import join_on_cluster, tokenize_on_cluster
+
+        if _is_lone(parts):
+            return partial(tokenize_on_cluster, request.cluster, parts[0], tokenizer)
+        return partial(join_on_cluster, request.cluster, parts, tokenizer, request.jobs)
+    if _is_lone(parts):
+        return partial(tokenize_part, parts[0], tokenizer)
+    return partial(join_on_threads, parts, tokenizer, request.jobs or usual_jobs())
 
 
 def _is_slow_to_start(name: str) -> bool:
@@ -82,7 +110,7 @@ class CachedCorpus:
 
     def __init__(
         self,
-        request: Request,
+        request: LoadRequest,
         listing: Listing,
         key: str,
         tokenizer: Tokenizer | None,  # None until a token file has named its own
@@ -136,7 +164,7 @@ class CachedCorpus:
             raise ExplorerError(self._why_empty(facts))
         if facts.held_out_token == 0:
             raise ExplorerError(f"{title} holds no text for training, only for validation.")
-        if facts.held_out_token == facts.totals[0]:
+        if facts.held_out_token == facts.totals.tokens:
             held_out = title_of(self._request.validation_paths)
             raise ExplorerError(f"{held_out} holds no text to use for validation.")
         if self._listing.again().stamp != self._listing.stamp:

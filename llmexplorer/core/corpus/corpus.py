@@ -2,16 +2,16 @@
 
 import os
 from bisect import bisect_right
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from llmexplorer.core.base.arrays import Ids
 from llmexplorer.core.base.errors import ExplorerError, SettingError
 from llmexplorer.core.base.problems import Problem
-from llmexplorer.core.corpus.fields import Column, column_at
+from llmexplorer.core.corpus.fields import Field, field_at
 from llmexplorer.core.corpus.tables import Tables
 from llmexplorer.core.sampling.spec import SamplingSpec
 from llmexplorer.core.sources.finding.listing import Listing, SourceFile, list_sources
@@ -25,8 +25,8 @@ MOST_JOBS = 64
 
 
 @dataclass(frozen=True)
-class Request:
-    """What to open, and how."""
+class LoadRequest:
+    """The files that a corpus is loaded from, and how. Opening works it out from what was asked."""
 
     paths: tuple[Path, ...]
     tokenizer: Choice | None = None  # None: what a token file names, else GPT-2
@@ -51,13 +51,21 @@ def title_of(paths: tuple[Path, ...]) -> str:
     return first if len(paths) == 1 else f"{first} and {len(paths) - 1:,} more"
 
 
+class Totals(NamedTuple):
+    """What all tokens add up to, with the end-of-text tokens that we add."""
+
+    tokens: int = 0
+    bytes: int = 0
+    newlines: int = 0
+
+
 @dataclass(frozen=True)
 class Facts:
     """What reading found out. The cache stores it as JSON."""
 
     text_bytes: int = 0  # as UTF-8, without the end-of-text tokens that we add
     tokens_crc: int = 0
-    totals: list[int] = field(default_factory=lambda: [0, 0, 0])  # the mark after the last token
+    totals: Totals = field(default_factory=Totals)
     field_names: list[str] = field(default_factory=list)
     is_templated: bool = False
     has_inner_markers: bool = False  # some record holds an end-of-text token that does not end it
@@ -73,7 +81,8 @@ class Facts:
 
     @classmethod
     def from_plain(cls, values: dict[str, Any]) -> "Facts":
-        return replace(cls(**values), report=Report.from_plain(values["report"]))
+        report, totals = Report.from_plain(values["report"]), Totals(*values["totals"])
+        return replace(cls(**values), report=report, totals=totals)
 
     @property
     def ends_are_unmarked(self) -> bool:
@@ -101,13 +110,12 @@ class Corpus:
     tokenizer: Tokenizer
     tables: Tables
     facts: Facts
-    request: Request | None = None  # None for text that came from no file
+    request: LoadRequest | None = None  # None for text that came from no file
     listing: Listing | None = None
     complete: bool = True
     source_text: str = ""  # where it came from no file
     reading: ReadingOptions = field(default_factory=ReadingOptions)
     brought_sampling: SamplingSpec | None = None  # by the export or the workspace that was opened
-    brought_recipe: Mapping[str, Any] | None = None  # by the workspace, as it is stored
 
     @property
     def tokens(self) -> Ids:
@@ -181,8 +189,8 @@ class Corpus:
         """Returns which file or record holds a token, as a row of `tables.texts`."""
         return bisect_right(self.tables.texts["token"], token_index) - 1
 
-    def column(self, name: str) -> Column:
-        return column_at(self.tables.raw, self.facts.field_names.index(name))
+    def stored_field(self, name: str) -> Field:
+        return field_at(self.tables.raw, self.facts.field_names.index(name))
 
     def changed_on_disk(self) -> bool:
         if self.listing is None:

@@ -17,7 +17,12 @@ SAMPLING_SETTINGS = tuple(settings_of(SamplingSpec))
 def overridden(
     recipe: Recipe, spec: SamplingSpec, given: Mapping[str, Any]
 ) -> tuple[Recipe, SamplingSpec]:
-    """What is given wins, also over what it contradicts. It must not contradict itself."""
+    """Returns both with the `given` values, which win also over the settings that they contradict.
+
+    >>> recipe, spec = overridden(Recipe(validation_from="v"), SamplingSpec(), {"validation": 0.1})
+    >>> recipe.validation_from, spec.validation
+    ((), 0.1)
+    """
     recipe, spec = without_idle_settings(recipe, spec)
     if given.get("validation") or given.get("split_by", "tokens") != "tokens":
         recipe = replace(recipe, validation_from=())
@@ -59,15 +64,35 @@ def idle_sampling(spec: SamplingSpec) -> list[str]:
     return idle if spec.method == "document" else [*idle, "trim"]
 
 
+def with_sampling_changes(
+    spec: SamplingSpec, changes: Mapping[str, Any], stride_follows: bool
+) -> SamplingSpec:
+    """Returns the changed settings. A stride that follows, and is not given, becomes max_length.
+
+    >>> with_sampling_changes(SamplingSpec(8, 8), {"max_length": 16}, stride_follows=True).stride
+    16
+    """
+    spec = replace(spec, **changes)
+    if stride_follows and "stride" not in changes:
+        return replace(spec, stride=spec.max_length)
+    return spec
+
+
+def brings_stride(spec: SamplingSpec, method: str) -> bool:
+    """Tells whether a change to this method sets the stride: `document` starts without overlap."""
+    return method == "document" and spec.method != method
+
+
 def with_method(spec: SamplingSpec, method: str) -> SamplingSpec:
-    """Returns the settings after a change of method: `document` starts without overlap."""
-    if method == "document" and spec.method != method:
-        return replace(spec, method=method, stride=spec.max_length)
-    return replace(spec, method=method)
+    return with_sampling_changes(spec, {"method": method}, brings_stride(spec, method))
 
 
 def _with_sampling(brought: SamplingSpec, given: Mapping[str, Any]) -> SamplingSpec:
-    spec = with_values(brought, given)
+    changes = {name: given[name] for name in SAMPLING_SETTINGS if name in given}
+    method = changes.get("method", brought.method)
+    has_own_stride = brought.uses_stride and brought.stride != brought.max_length
+    stride_follows = brings_stride(brought, method) or (method == "document" and not has_own_stride)
+    spec = with_sampling_changes(brought, changes, stride_follows)
     if given.get("truncate") and not spec.by_document:
         message = "truncate keeps each document's first span, and sliding windows ignore documents."
         fix = Fix("Cut by document", {"method": "document"})
@@ -79,11 +104,6 @@ def _with_sampling(brought: SamplingSpec, given: Mapping[str, Any]) -> SamplingS
         )
         fix = Fix("Cut by document", {"method": "document"})
         raise SettingError(Problem(Kind.BAD_INPUT, message, fix))
-    # A stride equal to max_length is this method's default, and follows a new max_length.
-    has_own_stride = brought.uses_stride and brought.stride != brought.max_length
-    brings_stride = brought.method == "document" and has_own_stride
-    if spec.method == "document" and not brings_stride and "stride" not in given:
-        spec = replace(spec, stride=spec.max_length)
     return _without_idle_sampling(spec)
 
 

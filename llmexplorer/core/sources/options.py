@@ -7,6 +7,7 @@ from typing import Annotated, Any
 
 from llmexplorer.core.base.errors import SettingError
 from llmexplorer.core.base.settings import Schema, Setting, as_strings, check_settings
+from llmexplorer.core.sources.readers import READ_AS
 from llmexplorer.core.sources.templates import template_named
 
 DTYPES = ("uint16", "uint32")
@@ -82,7 +83,7 @@ class ReadingOptions:
         str | None, Setting("cut plain text into documents", choices=("line", "paragraph"))
     ] = None
     read_as: Annotated[
-        str | None, Setting("in place of a file's ending", choices=("text", "jsonl", "csv"))
+        str | None, Setting("in place of a file's ending", choices=tuple(READ_AS))
     ] = None
 
     def __post_init__(self) -> None:
@@ -103,7 +104,7 @@ class ReadingOptions:
             raise SettingError("A template and a field both make a record's text. Give only one.")
         if self.read_as == "text" and (self.template is not None or self.field):
             raise SettingError("Plain text has no fields, so it takes no field and no template.")
-        if self.read_as in ("jsonl", "csv") and self.document_per:
+        if self.read_as not in (None, "text") and self.document_per:
             raise SettingError(
                 f"Only plain text is cut at each {self.document_per}; in {self.read_as}, each "
                 f"record is a document. Leave one of the two out."
@@ -117,7 +118,7 @@ def displaced_by(changes: Mapping[str, Any]) -> set[str]:
         displaced.add("field")
     if changes.get("field") or changes.get("read_as") == "text":
         displaced.add("template")
-    if changes.get("read_as") in ("jsonl", "csv"):
+    if changes.get("read_as") not in (None, "text"):
         displaced.add("document_per")
     return displaced
 

@@ -1,27 +1,30 @@
 """Bring corpora into the state, growing as they load; go back if that fails or is cancelled."""
 
 from collections.abc import Callable, Iterable
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import NamedTuple
 
 from PySide6.QtCore import QObject, Signal
 
 from llmexplorer.core.base.errors import ExplorerError
+from llmexplorer.core.base.parallel.processes import in_process
 from llmexplorer.core.base.work import Progress, finish
 from llmexplorer.core.corpus import places
 from llmexplorer.core.corpus.corpus import Corpus
-from llmexplorer.core.opening import Opened, Wanted, open_anything
+from llmexplorer.core.opening import Opened, OpenRequest, Policy, open_anything
 from llmexplorer.core.recipe.overriding import SAMPLING_SETTINGS, with_settings
-from llmexplorer.core.recipe.settings import STORED_RECIPE, Recipe
+from llmexplorer.core.recipe.settings import Recipe
 from llmexplorer.core.sampling.spec import SamplingSpec
 from llmexplorer.core.tokenizers.registry import Choice
-from llmexplorer.core.workspace import Position
+from llmexplorer.core.workspace import Position, WorkspaceCorpus
 from llmexplorer.gui.state.running.jobs import Job
 from llmexplorer.gui.state.state import State
 
 _TOKENIZED_AT_ONCE = 30_000  # characters: a few milliseconds
 _SHOWN_ONLY_WHOLE = 50_000  # tokens: once all of so short a text is read, the end is a moment away
+# The window asks where a command assumes, and one setting changes at a time, so some lie idle.
+_POLICY = Policy(in_process, with_snapshots=True, may_assume=False, refuses_idle_options=False)
 
 Bookmark = tuple[int, int]
 Callback = Callable[[Opened], object]
@@ -29,7 +32,7 @@ Callback = Callable[[Opened], object]
 
 @dataclass
 class _Attempt:
-    wanted: Wanted
+    request: OpenRequest
     bookmark: Bookmark | None = None  # where to scroll, once that much is there
     then: Callback | None = None
     keeps_zoom: bool = False  # whatever a workspace says
@@ -49,16 +52,15 @@ def _absolute(paths: Iterable[Path]) -> tuple[Path, ...]:
 
 
 class Opener(QObject):
-    refused = Signal(object, object)  # what was Wanted, and the Problem
+    refused = Signal(object, object)  # the OpenRequest, and the Problem
 
     def __init__(
         self, parent: QObject, state: State, may_replace_typed_text: Callable[[], bool]
     ) -> None:
         super().__init__(parent)
         self._state = state
-        self._attempt = _Attempt(Wanted())
+        self._attempt = _Attempt(OpenRequest())
         self._before: _Before | None = None
-        self._validation_from = state.recipe.validation_from  # as last acted on
         self._set_aside: dict[tuple[Path, ...], Recipe] = {}  # by the paths that each was for
         self._may_replace_typed_text = may_replace_typed_text
         self.job = Job(self)
@@ -66,72 +68,62 @@ class Opener(QObject):
         self.job.failed.connect(self._refuse)
         self.job.ended.connect(self._go_back)
         state.requests.switch_tokenizer.connect(self.switch_tokenizer)
-        state.recipe_changed.connect(self._follow_validation_files)
+        state.requests.load_validation_files.connect(self._load_validation_files)
 
     @property
     def tokenizer(self) -> Choice:
         """The one in use, or the one that is on its way."""
-        if not self.job.running:
-            return self._state.corpus.tokenizer
-        wanted = self._attempt.wanted
-        choice: Choice = wanted.overrides.get("tokenizer") or wanted.usual_tokenizer
-        return choice
+        return self._attempt.request.tokenizer if self.job.running else self._state.corpus.tokenizer
 
     def open(
         self,
-        wanted: Wanted,
+        request: OpenRequest,
         bookmark: Bookmark | None = None,
         then: Callback | None = None,
         keeps_zoom: bool = False,
     ) -> None:
-        wanted = replace(wanted, usual_tokenizer=self.tokenizer)
-        is_same_text = self._is_shown(wanted)
-        if is_same_text and self._validation_from and "validation_from" not in wanted.overrides:
-            wanted = wanted.with_changes({"validation_from": self._validation_from})
-        self._begin(_Attempt(wanted, bookmark, then, keeps_zoom, keeps_recipe=is_same_text))
-        self.job.start(open_anything(wanted, interactive=True), self._finish)
+        request = replace(request, usual_tokenizer=self.tokenizer)
+        is_same_text = self._is_shown(request)
+        held_out = self._state.recipe.validation_from
+        if is_same_text and held_out and "validation_from" not in request.overrides:
+            request = request.with_changes({"validation_from": held_out})
+        self._begin(_Attempt(request, bookmark, then, keeps_zoom, keeps_recipe=is_same_text))
+        self.job.start(open_anything(request, _POLICY), self._finish)
 
     def reopen(self) -> None:
         if self._state.corpus.request:
-            self.open(Wanted.again(self._state.corpus), self._bookmark())
+            self.open(OpenRequest.again(self._state.corpus), self._bookmark())
 
     def switch_tokenizer(self, choice: Choice) -> None:
         """Opens the same text, at the same place."""
         attempt, change = self._attempt, {"tokenizer": choice}
-        if self.job.running and attempt.wanted.paths and not attempt.is_showing:
-            self.open(attempt.wanted.with_changes(change), attempt.bookmark, attempt.then)
+        if self.job.running and attempt.request.paths and not attempt.is_showing:
+            self.open(attempt.request.with_changes(change), attempt.bookmark, attempt.then)
         else:
-            self.open(Wanted.again(self._state.corpus).with_changes(change), self._bookmark())
+            self.open(OpenRequest.again(self._state.corpus).with_changes(change), self._bookmark())
 
     def show_text(self, text: str, name: str) -> None:
         """Shows a short text at once, and keeps the place if it is an edit of the one shown."""
-        shown, wanted = self._state.corpus, Wanted((), {}, text, name, self.tokenizer)
-        is_same_tokenizer = wanted.usual_tokenizer is shown.tokenizer
+        shown, request = self._state.corpus, OpenRequest((), {}, text, name, self.tokenizer)
+        is_same_tokenizer = request.usual_tokenizer is shown.tokenizer
         is_edit = is_same_tokenizer and not shown.request and shown.name == name
-        self._begin(_Attempt(wanted, is_showing=is_edit, keeps_recipe=self._is_shown(wanted)))
+        self._begin(_Attempt(request, is_showing=is_edit, keeps_recipe=self._is_shown(request)))
         if is_same_tokenizer and len(text) <= _TOKENIZED_AT_ONCE:
-            self._finish(finish(open_anything(wanted)))
+            self._finish(finish(open_anything(request)))
             self.job.cancel()
         else:
-            self.job.start(open_anything(wanted), self._finish)
+            self.job.start(open_anything(request), self._finish)
 
-    def _is_shown(self, wanted: Wanted) -> bool:
+    def _is_shown(self, request: OpenRequest) -> bool:
         shown = self._state.corpus
         if shown.request:
-            return _absolute(wanted.paths) == _absolute(shown.request.paths)
-        return not wanted.paths and wanted.text_name == shown.name
+            return _absolute(request.paths) == _absolute(shown.request.paths)
+        return not request.paths and request.text_name == shown.name
 
-    def _follow_validation_files(self) -> None:
+    def _load_validation_files(self) -> None:
         """Opens the same text at the same place, since those files are a part of the corpus."""
-        paths = self._state.recipe.validation_from
-        if paths != self._validation_from:
-            self._validation_from = paths
-            wanted = Wanted.again(self._state.corpus).with_changes({"validation_from": paths})
-            self.open(wanted, self._bookmark())
-
-    def _set_recipe(self, recipe: Recipe, can_undo: bool = False) -> None:
-        self._validation_from = recipe.validation_from
-        self._state.set_recipe(recipe, can_undo)
+        change = {"validation_from": self._state.recipe.validation_from}
+        self.open(OpenRequest.again(self._state.corpus).with_changes(change), self._bookmark())
 
     def _bookmark(self) -> Bookmark | None:
         corpus, top = self._state.corpus, self._state.visible.start
@@ -156,18 +148,18 @@ class Opener(QObject):
         if is_new and not attempt.keeps_recipe:
             if state.corpus.request and state.corpus.complete:
                 self._set_aside[_absolute(state.corpus.request.paths)] = state.recipe
-            self._set_recipe(Recipe())  # first, or it would be tried on the new corpus
+            state.take_opened_recipe(Recipe())  # first, or it would be tried on the new corpus
         leaves_an_export = is_new and state.corpus.is_from_token_files
         state.set_corpus(corpus, continues=not is_new)
         if leaves_an_export and state.spec.bos is False:  # that held for its tokens alone
             state.change_spec(bos=None)
-        if is_new and corpus.brought_recipe is not None:
-            self._set_recipe(STORED_RECIPE.read(corpus.brought_recipe))
+        if is_new and isinstance(corpus, WorkspaceCorpus):
+            state.take_opened_recipe(corpus.recipe)
         elif is_new:
-            recipe = with_settings(state.recipe, attempt.wanted.overrides)
-            self._set_recipe(recipe, can_undo=attempt.keeps_recipe)
+            recipe = with_settings(state.recipe, attempt.request.overrides)
+            state.take_opened_recipe(recipe, can_undo=attempt.keeps_recipe)
         if is_new and corpus.brought_sampling:
-            state.change_spec(**asdict(corpus.brought_sampling))
+            state.set_spec(corpus.brought_sampling)
         if attempt.bookmark and len(corpus):
             token_index = places.token_at_bookmark(corpus, attempt.bookmark)
             if corpus.complete or token_index < len(corpus) - 1:
@@ -176,18 +168,18 @@ class Opener(QObject):
 
     def _finish(self, opened: Opened) -> None:
         attempt = self._attempt
-        if attempt.wanted.paths and opened.corpus.is_typed and not self._may_replace_typed_text():
+        if attempt.request.paths and opened.corpus.is_typed and not self._may_replace_typed_text():
             return
         self._before = None
         self._show(opened.corpus)
         if opened.corpus.validation_paths:
             self._state.change_spec(validation=0.0, split_at_document=False)
-        given = attempt.wanted.overrides.keys() & SAMPLING_SETTINGS
+        given = attempt.request.overrides.keys() & SAMPLING_SETTINGS
         if "method" in given:  # it decides these too, as in a command
             given |= {"stride", "truncate", "trim"}
         self._state.change_spec(**{name: getattr(opened.spec, name) for name in given})
         if opened.position:
-            self._state.change_spec(**asdict(opened.spec))
+            self._state.set_spec(opened.spec)
             self._state.go_to_position(opened.position)
         if opened.view:
             zoom = self._state.display.zoom if attempt.keeps_zoom else opened.view.zoom
@@ -201,13 +193,14 @@ class Opener(QObject):
 
     def _bring_back_recipe(self, corpus: Corpus) -> None:
         """A look at another file costs no recipe. Undo gives the files as they are."""
-        if corpus.request and corpus.brought_recipe is None and self._state.recipe == Recipe():
+        brings_none = not isinstance(corpus, WorkspaceCorpus)
+        if corpus.request and brings_none and self._state.recipe == Recipe():
             earlier = self._set_aside.get(_absolute(corpus.request.paths))
             self._state.set_recipe(earlier or Recipe())
 
     def _refuse(self, error: ExplorerError) -> None:
         self._go_back()
-        self.refused.emit(self._attempt.wanted, error.problem)
+        self.refused.emit(self._attempt.request, error.problem)
 
     def _go_back(self) -> None:
         before, self._before, state = self._before, None, self._state
@@ -220,9 +213,9 @@ class Opener(QObject):
                 recipe = before.recipe
             state.set_corpus(before.corpus)
             if was_an_export:
-                state.change_spec(**asdict(before.spec))
+                state.set_spec(before.spec)
             state.go_to_position(before.position)
         # The recipe must not name validation files that the corpus lacks.
         recipe = replace(recipe, validation_from=tuple(map(str, before.corpus.validation_paths)))
         if recipe != state.recipe:
-            self._set_recipe(recipe)
+            state.take_opened_recipe(recipe)

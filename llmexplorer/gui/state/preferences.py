@@ -12,7 +12,7 @@ from llmexplorer.core.base.disk.folders import config_folder
 from llmexplorer.core.base.disk.safe_writing import write_whole
 from llmexplorer.core.base.errors import ExplorerError
 from llmexplorer.core.base.settings import Schema
-from llmexplorer.core.corpus.corpus import Request
+from llmexplorer.core.corpus.corpus import LoadRequest
 from llmexplorer.core.sampling.spec import STORED_SAMPLING, SamplingSpec
 from llmexplorer.core.sources.options import STORED_READING
 from llmexplorer.gui.state.display import THEME_MODES, ZOOMS, Display
@@ -30,7 +30,7 @@ class Preferences:
     sampling: SamplingSpec = SAMPLE_SPEC
     display: Display = field(default_factory=Display)
     layout: dict[str, str] = field(default_factory=dict)
-    recent: list[Request] = field(default_factory=list)
+    recent: list[LoadRequest] = field(default_factory=list)
 
     @classmethod
     def load(cls) -> "Preferences":
@@ -59,10 +59,10 @@ class Preferences:
             config_folder().mkdir(parents=True, exist_ok=True)
             write_whole(_path(), json.dumps(document, indent=2).encode())
 
-    def remember(self, request: Request) -> None:
+    def remember(self, request: LoadRequest) -> None:
         paths = tuple(path.absolute() for path in request.paths)
         others = [each for each in self.recent if each.paths != paths]
-        self.recent = [Request(paths, None, request.reading), *others][:_MOST_RECENT]
+        self.recent = [LoadRequest(paths, None, request.reading), *others][:_MOST_RECENT]
 
 
 def _path() -> Path:
@@ -88,9 +88,9 @@ def _display(values: Any) -> Any:
     return _checked(display, ZOOMS[0] <= display.zoom <= ZOOMS[-1])
 
 
-def _request(values: Any) -> Request:
+def _request(values: Any) -> LoadRequest:
     paths = _checked(values["paths"], isinstance(values["paths"], list) and bool(values["paths"]))
-    return Request(tuple(map(Path, paths)), None, STORED_READING.read(values["reading"]))
+    return LoadRequest(tuple(map(Path, paths)), None, STORED_READING.read(values["reading"]))
 
 
 _READERS: dict[str, Callable[[Any], Any]] = {

@@ -26,5 +26,6 @@ class Requests(QObject):
     # The Documents tab, showing only those of a Step, of a Fate, or for which a rule (text) holds.
     show_documents = Signal(object)
     show_reading = Signal()  # the dialog "How it was read"
+    load_validation_files = Signal()  # the recipe names others than the corpus holds
     switch_tokenizer = Signal(str)  # its name or path
     notice = Signal(object)  # a Notice to show, or None to withdraw it

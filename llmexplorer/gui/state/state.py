@@ -12,7 +12,7 @@ from llmexplorer.core.corpus.corpus import Corpus
 from llmexplorer.core.plan.plan import Plan
 from llmexplorer.core.recipe.bos import is_bos_usual, with_bos_decided
 from llmexplorer.core.recipe.outcome import Outcome
-from llmexplorer.core.recipe.overriding import with_method
+from llmexplorer.core.recipe.overriding import brings_stride, with_method, with_sampling_changes
 from llmexplorer.core.recipe.settings import Recipe
 from llmexplorer.core.sampling.batches import Batches
 from llmexplorer.core.sampling.spec import SamplingSpec
@@ -189,14 +189,23 @@ class State(Presentation):
 
     def change_spec(self, **changes: Any) -> None:
         """A stride that came with a method, and equals max_length, goes on following that."""
-        if changes.get("bos") is is_bos_usual(self._corpus):
-            changes["bos"] = None  # so that it goes on following the tokenizer
-        spec = replace(self._spec, **changes)
+        spec = with_sampling_changes(self._spec, changes, self._stride_follows)
         if "stride" in changes:
-            came_with_method = "method" in changes and spec.by_document
-            self._stride_follows = came_with_method and spec.stride == spec.max_length
-        elif self._stride_follows:
-            spec = replace(spec, stride=spec.max_length)
+            self._note_stride(spec, came_with_method="method" in changes)
+        self._follow_spec(spec, sets_bos="bos" in changes)
+
+    def set_spec(self, spec: SamplingSpec) -> None:
+        """Takes all of the settings, as an export or a workspace brings them."""
+        self._note_stride(spec, came_with_method=True)
+        self._follow_spec(spec, sets_bos=True)
+
+    def _note_stride(self, spec: SamplingSpec, came_with_method: bool) -> None:
+        has_no_overlap = spec.by_document and spec.stride == spec.max_length
+        self._stride_follows = came_with_method and has_no_overlap
+
+    def _follow_spec(self, spec: SamplingSpec, sets_bos: bool) -> None:
+        if sets_bos and spec.bos is is_bos_usual(self._corpus):
+            spec = replace(spec, bos=None)  # so that it goes on following the tokenizer
         if spec != self._spec:
             self._spec, plan, outcome = spec, self.plan, self.outcome
             self._replan()
@@ -210,8 +219,7 @@ class State(Presentation):
     def choose_method(self, method: str) -> None:
         """Takes a method as the table of methods counts it. What it cannot use goes off."""
         spec = with_method(self._spec, method)
-        brings_stride = method == "document" and self._spec.method != method
-        stride = {"stride": spec.stride} if brings_stride else {}
+        stride = {"stride": spec.stride} if brings_stride(self._spec, method) else {}
         truncate, trim = spec.truncate and spec.by_document, spec.trim and method == "document"
         self.change_spec(method=method, truncate=truncate, trim=trim, **stride)
 
@@ -232,13 +240,21 @@ class State(Presentation):
         if tokenizer:
             self._requests.switch_tokenizer.emit(tokenizer)
 
-    def set_recipe(self, recipe: Recipe, can_undo: bool = True) -> None:
-        """Takes a recipe. Without `can_undo`, the earlier ones are forgotten."""
-        if not can_undo:
-            self._history.forget()
-        elif recipe != self._recipe:
-            self._history.note(self._recipe, self._spec.validation, self._spec.validation)
+    def set_recipe(self, recipe: Recipe) -> None:
+        self._note_for_undo(recipe)
         self._follow_recipe(recipe)
+
+    def take_opened_recipe(self, recipe: Recipe, can_undo: bool = False) -> None:
+        """Takes a recipe whose validation files the opener sees to. It may end the history."""
+        if can_undo:
+            self._note_for_undo(recipe)
+        else:
+            self._history.forget()
+        self._run_recipe(recipe)
+
+    def _note_for_undo(self, recipe: Recipe) -> None:
+        if recipe != self._recipe:
+            self._history.note(self._recipe, self._spec.validation, self._spec.validation)
 
     def change_recipe(self, **changes: Any) -> None:
         self.set_recipe(replace(self._recipe, **changes))
@@ -256,6 +272,12 @@ class State(Presentation):
             self._take_outcome()
 
     def _follow_recipe(self, recipe: Recipe) -> None:
+        names_other_files = recipe.validation_from != self._recipe.validation_from
+        self._run_recipe(recipe)
+        if names_other_files:
+            self._requests.load_validation_files.emit()
+
+    def _run_recipe(self, recipe: Recipe) -> None:
         if recipe == self._recipe:
             self.recipe_changed.emit()
             return

@@ -23,7 +23,7 @@ from llmexplorer.core.building.joining import join_parts
 from llmexplorer.core.building.loading import load_texts
 from llmexplorer.core.cache import entries as cache
 from llmexplorer.core.cache.integrity import is_intact
-from llmexplorer.core.corpus.corpus import Request
+from llmexplorer.core.corpus.corpus import LoadRequest
 from llmexplorer.core.corpus.places import place_of
 from llmexplorer.core.sources.finding.listing import list_sources
 from llmexplorer.core.sources.options import ReadingOptions
@@ -115,7 +115,7 @@ def test_only_a_new_or_changed_shard_is_read(shards, files_read, write):
 
 
 def test_after_cancel_finished_files_are_not_read_again(shards, files_read):
-    work = load_texts(Request((shards.folder,), jobs=1), in_process, with_snapshots=True)
+    work = load_texts(LoadRequest((shards.folder,), jobs=1), in_process, with_snapshots=True)
     while len(next(work).partial or []) < 1000:
         pass
     work.close()
@@ -144,7 +144,7 @@ def test_a_growing_part_is_shown_before_it_is_finished(write, monkeypatch):
     paths, snapshots = (write(SAMPLE_TEXT * 300, "a.txt"), write("b", "b.txt")), []
     monkeypatch.setattr(scheduler, "_POLL_SECONDS", 0.001)
     corpus = finish(
-        load_texts(Request(paths), True), lambda report: snapshots.append(report.partial)
+        load_texts(LoadRequest(paths), True), lambda report: snapshots.append(report.partial)
     )
     lengths = [len(each) for each in snapshots if each]
     assert lengths == sorted(lengths)

@@ -16,7 +16,7 @@ from llmexplorer.core.base.work import finish
 from llmexplorer.core.building import builder as building
 from llmexplorer.core.building import loading
 from llmexplorer.core.cache import entries as cache
-from llmexplorer.core.corpus.corpus import Request
+from llmexplorer.core.corpus.corpus import LoadRequest
 from llmexplorer.core.corpus.tables import TableWriter
 from tests.support import SAMPLE, SAMPLE_TEXT, SMALL, gpt2_ids
 
@@ -55,7 +55,7 @@ def test_a_changed_source_is_noticed(write):
 
 
 def test_a_source_that_changes_while_it_is_read_is_refused(write):
-    work = loading.load_texts(Request((write("one two"),)))
+    work = loading.load_texts(LoadRequest((write("one two"),)))
     while next(work).stage != "Tokenizing":
         pass
     write("one two three")
@@ -162,7 +162,7 @@ def large(write):
 def test_snapshots_are_growing_prefixes_of_the_corpus(large):
     reports = []
     corpus = finish(
-        loading.load_texts(Request((large,)), in_process, with_snapshots=True), reports.append
+        loading.load_texts(LoadRequest((large,)), in_process, with_snapshots=True), reports.append
     )
     snapshots = [report.partial for report in reports if report.partial]
     assert 0 < len(snapshots[0]) < len(snapshots[1]) < len(corpus)
@@ -172,7 +172,7 @@ def test_snapshots_are_growing_prefixes_of_the_corpus(large):
 
 
 def test_cancelling_leaves_no_entry(large):
-    work = loading.load_texts(Request((large,)), in_process, with_snapshots=True)
+    work = loading.load_texts(LoadRequest((large,)), in_process, with_snapshots=True)
     while not next(work).done:
         pass
     work.close()

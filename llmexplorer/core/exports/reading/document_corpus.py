@@ -13,7 +13,7 @@ from llmexplorer.core.base.work import Progress, Work
 from llmexplorer.core.building.builder import Builder
 from llmexplorer.core.building.loading import CachedCorpus, load_texts
 from llmexplorer.core.cache import entries as cache
-from llmexplorer.core.corpus.corpus import Corpus, Facts, Request
+from llmexplorer.core.corpus.corpus import Corpus, Facts, LoadRequest
 from llmexplorer.core.corpus.tables import Sizes, TableWriter
 from llmexplorer.core.exports.formats import format_of
 from llmexplorer.core.exports.formats.documents import text_marks
@@ -33,7 +33,7 @@ from llmexplorer.core.tokenizers.base import Tokenizer
 
 
 def load_documents(
-    listed: Manifest, request: Request, tokenizer: Tokenizer, run: Runner, with_snapshots: bool
+    listed: Manifest, request: LoadRequest, tokenizer: Tokenizer, run: Runner, with_snapshots: bool
 ) -> Work[Corpus]:
     """With a field, a template or globs, the shards are read as anyone's records would be."""
     reading = request.reading
@@ -65,10 +65,10 @@ def _tokenize(
     cut = None
     for split in (TRAIN, VALIDATION):
         if split == VALIDATION and split in meta["splits"]:
-            cut = builder.facts().totals[0]
+            cut = builder.facts().totals.tokens
         for _ in builder.add_all(_records(listed, split, tokenizer), 4 * total):
             facts = builder.facts()
-            done = min(facts.totals[0], total)
+            done = min(facts.totals.tokens, total)
             yield Progress("Tokenizing", done, total, (writer.flush(), facts))
     return writer.flush(), replace(
         builder.facts(),

@@ -15,7 +15,7 @@ from llmexplorer.core.base.work import Progress, Work
 from llmexplorer.core.building.indexing import Indexer
 from llmexplorer.core.building.loading import CachedCorpus
 from llmexplorer.core.cache import entries as cache
-from llmexplorer.core.corpus.corpus import Corpus, Facts, Request
+from llmexplorer.core.corpus.corpus import Corpus, Facts, LoadRequest
 from llmexplorer.core.corpus.tables import Sizes, TableWriter
 from llmexplorer.core.exports.formats import format_of
 from llmexplorer.core.exports.formats.flat.bare_ids import first_outside
@@ -41,7 +41,7 @@ _NAME_THE_TOKENIZER = Fix("Name the tokenizer", asks=("tokenizer",))
 
 
 def load_token_files(
-    paths: list[Path], request: Request, run: Runner, with_snapshots: bool, may_assume: bool
+    paths: list[Path], request: LoadRequest, run: Runner, with_snapshots: bool, may_assume: bool
 ) -> Work[Corpus]:
     """The counterpart of `load_texts`, for what `token_paths` returned.
 
@@ -66,7 +66,7 @@ def load_token_files(
     return (yield from cached.fill(partial(run, _copy_tokens, paths, request)))
 
 
-def _require_answers(path: Path, request: Request) -> None:
+def _require_answers(path: Path, request: LoadRequest) -> None:
     given = {"tokenizer": request.tokenizer, "dtype": request.reading.dtype}
     asks = tuple(name for name in given if name in open_questions(path) and not given[name])
     if asks:
@@ -74,7 +74,9 @@ def _require_answers(path: Path, request: Request) -> None:
         raise ExplorerError(Problem(Kind.UNNAMED_TOKENS, message, Fix("Say so", asks=asks)))
 
 
-def _copy_tokens(paths: list[Path], request: Request, lease: Lease) -> Work[tuple[Sizes, Facts]]:
+def _copy_tokens(
+    paths: list[Path], request: LoadRequest, lease: Lease
+) -> Work[tuple[Sizes, Facts]]:
     found = yield from read_token_files(paths, request.reading.dtype)
     tokenizer = yield from _tokenizer_for(found, paths[0], request)
     contents, own_bos = found.contents, own_bos_of(found.meta)
@@ -100,7 +102,7 @@ def _copy_tokens(paths: list[Path], request: Request, lease: Lease) -> Work[tupl
         yield Progress("Reading where the documents came from")
     for stream in contents.streams:
         if stream.count and not has_origins:
-            indexer.add_texts(np.array([indexer.token_count]), [(stream.path.name, 1)], [0], [1])
+            indexer.add_texts(np.array([indexer.totals.tokens]), [(stream.path.name, 1)], [0], [1])
         for block in stream.blocks:
             if (at := first_outside(block, tokenizer.n_vocab)) is not None:
                 raise _foreign_id(stream.path, int(block[at]), tokenizer)
@@ -110,11 +112,11 @@ def _copy_tokens(paths: list[Path], request: Request, lease: Lease) -> Work[tupl
                 facts = replace(facts, has_inner_markers=True)
             markers += len(marked)
             indexer.add_tokens(block, ends)
-            facts = replace(facts, text_bytes=indexer.byte_count, tokens_crc=indexer.tokens_crc)
+            facts = replace(facts, text_bytes=indexer.totals.bytes, tokens_crc=indexer.tokens_crc)
             so_far = writer.flush(), replace(facts, sources=[])
-            yield Progress("Reading tokens", indexer.token_count, total, so_far)
+            yield Progress("Reading tokens", indexer.totals.tokens, total, so_far)
     added = separator_bytes(found.meta, tokenizer, markers) if found.meta else 0
-    text_bytes = indexer.byte_count - added
+    text_bytes = indexer.totals.bytes - added
     return writer.flush(), replace(facts, text_bytes=text_bytes, totals=indexer.totals)
 
 
@@ -137,7 +139,7 @@ def _document_ends(block: Ids, indexer: Indexer, stored: Indices | None) -> Indi
     if stored is None:
         return indexer.ends_after_markers(block)
     first, stop = stored.searchsorted(
-        [indexer.token_count, indexer.token_count + len(block)], "right"
+        [indexer.totals.tokens, indexer.totals.tokens + len(block)], "right"
     )
     return stored[first:stop]
 
@@ -151,7 +153,7 @@ def _foreign_id(path: Path, token_id: int, tokenizer: Tokenizer) -> ExplorerErro
     return ExplorerError(Problem(Kind.WRONG_TOKENIZER, message, fix, {"id": token_id}))
 
 
-def _tokenizer_for(found: TokenFiles, path: Path, request: Request) -> Work[Tokenizer]:
+def _tokenizer_for(found: TokenFiles, path: Path, request: LoadRequest) -> Work[Tokenizer]:
     if found.tokenizers and request.tokenizer is None:
         if len(found.tokenizers) == 1 and is_a_name(found.tokenizers[0]):
             return (yield from load_tokenizer(found.tokenizers[0]))
@@ -176,7 +178,7 @@ def _tokenizer_for(found: TokenFiles, path: Path, request: Request) -> Work[Toke
     raise ExplorerError(Problem(Kind.WRONG_TOKENIZER, message, _NAME_THE_TOKENIZER, facts))
 
 
-def _tokenizer_for_text(meta: Meta, path: Path, request: Request) -> Work[Tokenizer]:
+def _tokenizer_for_text(meta: Meta, path: Path, request: LoadRequest) -> Work[Tokenizer]:
     """Any tokenizer can read text, so the one that an export names is only the first choice."""
     name = meta["tokenizer"]
     named = name if is_a_name(name) else _file_beside(path, name)

@@ -15,9 +15,9 @@ from llmexplorer.core.base.resources import SAMPLE_NAME, resource
 from llmexplorer.core.base.units import format_size
 from llmexplorer.core.base.work import one_step
 from llmexplorer.core.cache import entries as cache
-from llmexplorer.core.corpus.corpus import Request
-from llmexplorer.core.opening import Opened, Wanted
-from llmexplorer.core.sources.options import STORED_READING, ReadingOptions
+from llmexplorer.core.corpus.corpus import LoadRequest
+from llmexplorer.core.opening import Opened, OpenRequest
+from llmexplorer.core.sources.options import STORED_READING
 from llmexplorer.core.sources.report import Report, Skip
 from llmexplorer.core.workspace import ENDING
 from llmexplorer.gui.state.folders import corpus_folder
@@ -31,7 +31,7 @@ _QUESTIONS = (Kind.FIELD_NEEDED, Kind.UNNAMED_TOKENS)  # asked at once: nothing 
 
 
 class FileActions(QObject):
-    opened = Signal(object)  # the Request to offer among the recent ones
+    opened = Signal(object)  # the LoadRequest to offer among the recent ones
     typed_text_restored = Signal(str)
 
     def __init__(self, window: QWidget, state: State, opener: Opener) -> None:
@@ -42,13 +42,13 @@ class FileActions(QObject):
         state.requests.show_reading.connect(self.show_how_it_was_read)
 
     def open_paths(self, paths: Iterable[str | os.PathLike[str]]) -> None:
-        self.open(Wanted(tuple(map(Path, paths))))
+        self.open(OpenRequest(tuple(map(Path, paths))))
 
-    def open_recent(self, request: Request) -> None:
-        self.open(Wanted(request.paths, STORED_READING.changed(request.reading)))
+    def open_recent(self, request: LoadRequest) -> None:
+        self.open(OpenRequest(request.paths, STORED_READING.changed(request.reading)))
 
-    def open(self, wanted: Wanted) -> None:
-        self._opener.open(wanted, then=partial(self._announce, wanted))
+    def open(self, request: OpenRequest) -> None:
+        self._opener.open(request, then=partial(self._announce, request))
 
     def open_sample(self) -> None:
         self._opener.show_text(resource(SAMPLE_NAME).read_text(encoding="utf-8"), SAMPLE_NAME)
@@ -70,15 +70,15 @@ class FileActions(QObject):
     def _folder(self) -> str:
         return corpus_folder(self._state)
 
-    def _announce(self, wanted: Wanted, opened: Opened) -> None:
+    def _announce(self, request: OpenRequest, opened: Opened) -> None:
         corpus = opened.corpus
         if corpus.is_typed:
             self.typed_text_restored.emit(corpus.source_text)
-        self.opened.emit(Request(wanted.paths, None, wanted.override(ReadingOptions())))
+        self.opened.emit(LoadRequest(request.paths, None, request.reading))
         if corpus.facts.warnings:
-            self._show_first_warnings(Wanted.again(corpus), corpus.facts.warnings)
+            self._show_first_warnings(OpenRequest.again(corpus), corpus.facts.warnings)
 
-    def _show_first_warnings(self, wanted: Wanted, warnings: list[Problem]) -> None:
+    def _show_first_warnings(self, request: OpenRequest, warnings: list[Problem]) -> None:
         lines = [warning.message for warning in warnings[:_WARNINGS_SHOWN]]
         if len(warnings) > _WARNINGS_SHOWN:
             lines.append(f"And {len(warnings) - _WARNINGS_SHOWN} more.")
@@ -87,43 +87,45 @@ class FileActions(QObject):
         # That a dataset's card is left out is worth a word, and needs no answer.
         is_routine = all(each.facts.get("reason") == Skip.SIDE_FILE for each in warnings)
         self._tell(
-            Notice("\n".join(lines), "note" if is_routine else "warning"), wanted, mendable, report
+            Notice("\n".join(lines), "note" if is_routine else "warning"), request, mendable, report
         )
 
-    def _explain_refusal(self, wanted: Wanted, problem: Problem) -> None:
+    def _explain_refusal(self, request: OpenRequest, problem: Problem) -> None:
         if problem.kind in _QUESTIONS:
-            self._show_reading(wanted, Report(), problem)
+            self._show_reading(request, Report(), problem)
         else:
-            self._tell(Notice(problem.message), wanted, problem, Report())
+            self._tell(Notice(problem.message), request, problem, Report())
 
-    def _tell(self, notice: Notice, wanted: Wanted, problem: Problem, report: Report) -> None:
+    def _tell(self, notice: Notice, request: OpenRequest, problem: Problem, report: Report) -> None:
         """Shows the notice with the problem's fix, and with the way to the dialog."""
-        fix, show = problem.fix, partial(self._show_reading, wanted, report, problem)
-        if wanted.paths and fix and fix.asks:
+        fix, show = problem.fix, partial(self._show_reading, request, report, problem)
+        if request.paths and fix and fix.asks:
             notice = replace(notice, action_label=f"{fix.label}…", action=show)
-        elif wanted.paths and all(map(os.path.exists, wanted.paths)):
+        elif request.paths and all(map(os.path.exists, request.paths)):
             notice = replace(notice, details_label="How it was read…", details=show)
             if fix:
-                mend = partial(self.open, wanted.with_changes(fix.changes))
+                mend = partial(self.open, request.with_changes(fix.changes))
                 notice = replace(notice, action_label=fix.label, action=mend)
         self._state.requests.notice.emit(notice)
 
     def show_how_it_was_read(self) -> None:
         corpus = self._state.corpus
         if corpus.request:
-            self._show_reading(Wanted.again(corpus), corpus.facts.report)
+            self._show_reading(OpenRequest.again(corpus), corpus.facts.report)
 
-    def _show_reading(self, wanted: Wanted, report: Report, problem: Problem | None = None) -> None:
+    def _show_reading(
+        self, request: OpenRequest, report: Report, problem: Problem | None = None
+    ) -> None:
         from llmexplorer.gui.shell.reading.dialog import ReadingDialog
 
         for earlier in self._window.findChildren(ReadingDialog):
             earlier.reject()
         try:
-            dialog = ReadingDialog(self._window, self._previewing, wanted, report)
+            dialog = ReadingDialog(self._window, self._previewing, request, report)
         except ExplorerError as error:
             self._state.requests.notice.emit(Notice(error.problem.message))
             return
-        dialog.chosen.connect(lambda changes: self.open(wanted.with_changes(changes)))
+        dialog.chosen.connect(lambda changes: self.open(request.with_changes(changes)))
         dialog.open()
         if problem:
             dialog.ask(problem)

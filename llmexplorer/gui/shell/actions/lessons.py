@@ -9,7 +9,7 @@ from PySide6.QtWidgets import QFrame, QSizePolicy
 from llmexplorer.core import workspace
 from llmexplorer.core.base.resources import resource
 from llmexplorer.core.base.visible import visible
-from llmexplorer.core.opening import Opened, Wanted
+from llmexplorer.core.opening import Opened, OpenRequest
 from llmexplorer.gui.shell.actions.saving import Saving
 from llmexplorer.gui.shell.workbench import Workbench
 from llmexplorer.gui.state.opener import Opener
@@ -66,7 +66,7 @@ class LessonBar(QFrame):
         self.hide()
 
     def open_lesson(self, lesson: Lesson) -> None:
-        self._opener.open(Wanted((lesson.path,)), then=self._fill_editor, keeps_zoom=True)
+        self._opener.open(OpenRequest((lesson.path,)), then=self._fill_editor, keeps_zoom=True)
 
     def _fill_editor(self, opened: Opened) -> None:
         if opened.corpus.is_typed:

@@ -18,7 +18,7 @@ from llmexplorer.core.base.visible import visible
 from llmexplorer.core.base.work import Progress, Work
 from llmexplorer.core.corpus.corpus import title_of
 from llmexplorer.core.exports.reading.token_files import open_questions, token_paths
-from llmexplorer.core.opening import Wanted
+from llmexplorer.core.opening import OpenRequest
 from llmexplorer.core.preview import FoundFile, Preview
 from llmexplorer.core.sources.options import ReadingOptions
 from llmexplorer.core.sources.report import Report, Skip
@@ -58,11 +58,14 @@ class _Look:
 
 
 def _look_at_texts(
-    wanted: Wanted, files: Sequence[FoundFile], ticks: Mapping[str, bool], only: FoundFile | None
+    request: OpenRequest,
+    files: Sequence[FoundFile],
+    ticks: Mapping[str, bool],
+    only: FoundFile | None,
 ) -> Work[_Look]:
     time.sleep(_PAUSE)
     yield Progress("Choosing")
-    options, tick_problem = wanted.override(ReadingOptions()), None
+    options, tick_problem = request.reading, None
     try:
         options = preview.with_ticks(files, options, ticks) if ticks else options
     except ExplorerError as error:
@@ -70,26 +73,24 @@ def _look_at_texts(
     reasons = preview.reasons_for(files, options)
     read = (each for each, reason in zip(files, reasons, strict=True) if not reason)
     shown = list(islice(read, preview.MOST_FILES))
-    tokenizer = yield from load_tokenizer(
-        wanted.overrides.get("tokenizer") or wanted.usual_tokenizer
-    )
+    tokenizer = yield from load_tokenizer(request.tokenizer)
     seen = yield from preview.preview_texts([only] if only and shown else shown, options, tokenizer)
     is_skipped = any(reason and each is only for each, reason in zip(files, reasons, strict=True))
     return _Look(seen, options, reasons, tick_problem, is_skipped and bool(shown))
 
 
-def _look_at_tokens(wanted: Wanted, path: Path) -> Work[_Look]:
-    tokenizer = yield from load_tokenizer(wanted.overrides.get("tokenizer") or "gpt2")
-    return _Look(preview.preview_tokens(path, wanted.overrides.get("dtype"), tokenizer))
+def _look_at_tokens(request: OpenRequest, path: Path) -> Work[_Look]:
+    tokenizer = yield from load_tokenizer(request.overrides.get("tokenizer") or "gpt2")
+    return _Look(preview.preview_tokens(path, request.overrides.get("dtype"), tokenizer))
 
 
 class ReadingDialog(QDialog):
     chosen = Signal(object)  # the settings that were changed
 
-    def __init__(self, parent: QWidget, job: Job, wanted: Wanted, report: Report) -> None:
+    def __init__(self, parent: QWidget, job: Job, request: OpenRequest, report: Report) -> None:
         """`report` is that of the last reading. `job` outlives the dialog, as its thread may."""
-        self._wanted = self._first_wanted = preview.sources_of(wanted)
-        self._token_files = token_paths(self._wanted.paths)
+        self._request = self._first_request = preview.sources_of(request)
+        self._token_files = token_paths(self._request.paths)
         super().__init__(parent)
         self.setWindowTitle("How it was read")
         self.setObjectName("reading_dialog")
@@ -117,7 +118,7 @@ class ReadingDialog(QDialog):
         usual = {"tokenizer": "gpt2"}
         if self._token_files and "dtype" in questions:
             usual["dtype"] = preview.likely_dtype(self._token_files[0])
-        self._change({name: wanted.overrides.get(name) or usual[name] for name in questions})
+        self._change({name: request.overrides.get(name) or usual[name] for name in questions})
 
     def _lay_out(self) -> None:
         def card(*items: QWidget | None) -> QFrame:
@@ -130,11 +131,11 @@ class ReadingDialog(QDialog):
         cards = row(self._files_card, options, card(self._pane), spacing=8)
         cards.setStretch(0, 4)
         cards.setStretch(2, 5)
-        paths = self._wanted.paths
+        paths = self._request.paths
         is_one_file = len(paths) == 1 and paths[0].is_file()
         self._files_card.setVisible(not self._token_files and not is_one_file)
         title = yielding_label()
-        title.setText(visible(title_of(self._wanted.paths), " ")[:80])
+        title.setText(visible(title_of(self._request.paths), " ")[:80])
         buttons = row(title, button("Cancel", self.reject), self._open)
         self.setLayout(column(cards, buttons, margin=12, spacing=10))
         self._open.setDefault(True)
@@ -167,11 +168,11 @@ class ReadingDialog(QDialog):
         self._refresh()
 
     def _take(self, changes: Mapping[str, Any]) -> None:
-        before = self._wanted.overrides
-        self._wanted = self._wanted.with_changes(changes)
-        self._changed |= changes.keys() | (before.keys() - self._wanted.overrides.keys())
-        self._form.show_settings(self._wanted.overrides)
-        self._files.show_settings(self._wanted.overrides)
+        before = self._request.overrides
+        self._request = self._request.with_changes(changes)
+        self._changed |= changes.keys() | (before.keys() - self._request.overrides.keys())
+        self._form.show_settings(self._request.overrides)
+        self._files.show_settings(self._request.overrides)
 
     def _preview_row(self, index: QModelIndex) -> None:
         self._only = self._files.model.files[index.row()] if index.isValid() else None
@@ -187,14 +188,14 @@ class ReadingDialog(QDialog):
         self._open.setEnabled(True)
         self._pane.all_files.setVisible(self._only is not None)
         if self._token_files:
-            self._job.start(_look_at_tokens(self._wanted, self._token_files[0]), self._show)
+            self._job.start(_look_at_tokens(self._request, self._token_files[0]), self._show)
         elif self._found is not None:
             ticks = dict(self._files.model.ticks)
             self._job.start(
-                _look_at_texts(self._wanted, self._found, ticks, self._only), self._show
+                _look_at_texts(self._request, self._found, ticks, self._only), self._show
             )
         elif not self._job.running:
-            self._job.start(preview.find_files(self._wanted.paths), self._take_files)
+            self._job.start(preview.find_files(self._request.paths), self._take_files)
 
     def _take_files(self, files: list[FoundFile]) -> None:
         self._found = files
@@ -219,7 +220,7 @@ class ReadingDialog(QDialog):
         if isinstance(self._form, TextForm):
             self._form.offer_fields(seen.text_choices)
             has_records = any(each.record for each in seen.documents) if seen.documents else None
-            settings, templates = self._wanted.overrides, seen.report.templates
+            settings, templates = self._request.overrides, seen.report.templates
             self._form.explain(settings, warnings, templates, None if problem else has_records)
         if problem:
             self._take_question(problem)
@@ -233,7 +234,7 @@ class ReadingDialog(QDialog):
 
     def _warnings(self, look: _Look) -> list[Problem]:
         """Returns the last reading's warnings that still hold, and the preview's new ones."""
-        now, first = self._wanted.overrides, self._first_wanted.overrides
+        now, first = self._request.overrides, self._first_request.overrides
         changed = {name for name in self._changed if (now.get(name) or 0) != (first.get(name) or 0)}
         problem = look.preview.problem
         known = [
@@ -263,7 +264,7 @@ class ReadingDialog(QDialog):
         if isinstance(self._form, TokenForm):
             self._form.commit()
         try:
-            options = self._wanted.override(ReadingOptions())
+            options = self._request.reading
             if ticks := self._files.model.ticks:
                 options = preview.with_ticks(self._files.model.files, options, ticks)
                 self._take({"include": options.include, "exclude": options.exclude})
@@ -271,7 +272,7 @@ class ReadingDialog(QDialog):
             self._show_failure(error)
             return
         self.accept()
-        self.chosen.emit({name: self._wanted.overrides.get(name) for name in self._changed})
+        self.chosen.emit({name: self._request.overrides.get(name) for name in self._changed})
 
 
 def _is_outdated(warning: Problem, changed: set[str]) -> bool:

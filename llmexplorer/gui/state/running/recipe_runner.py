@@ -5,6 +5,7 @@ from PySide6.QtCore import QObject, Signal
 from llmexplorer.core.base.errors import ExplorerError
 from llmexplorer.core.base.parallel.processes import in_process
 from llmexplorer.core.base.problems import Kind, Problem
+from llmexplorer.core.base.work import Work
 from llmexplorer.core.cache.results import ResultCache
 from llmexplorer.core.corpus.corpus import Corpus
 from llmexplorer.core.recipe.outcome import Outcome, follow, is_same_task
@@ -13,6 +14,12 @@ from llmexplorer.core.sampling.spec import SamplingSpec
 from llmexplorer.gui.state.running.jobs import Job
 
 _STOPPED = Problem(Kind.BAD_INPUT, "Following the recipe was cancelled.", blocks_export=True)
+
+
+def _prepared(cache: ResultCache, recipe: Recipe, spec: SamplingSpec) -> Work[Outcome]:
+    outcome = yield from follow(cache, recipe, spec)
+    outcome.stream.position_near(0)  # sorts the stream's index now, so that no view waits for it
+    return outcome
 
 
 class RecipeRunner(QObject):
@@ -59,7 +66,7 @@ class RecipeRunner(QObject):
     def start_again(self) -> None:
         self.problem = None
         if self._asked and self.cache.corpus.complete:
-            self.job.start(follow(self.cache, *self._asked), self._take)
+            self.job.start(_prepared(self.cache, *self._asked), self._take)
 
     def _stop(self) -> None:
         self._asked = self.problem = None

@@ -17,7 +17,7 @@ from llmexplorer.core.exports.layout.format import ExportSettings
 from llmexplorer.core.exports.reading.verify import verify
 from llmexplorer.core.exports.writing import export
 from llmexplorer.core.exports.writing.export import export_of, problems_of, write_export
-from llmexplorer.core.opening import Wanted, open_anything
+from llmexplorer.core.opening import OpenRequest, open_anything
 from llmexplorer.core.plan.plan import plan_with
 from llmexplorer.core.recipe.settings import Recipe
 from llmexplorer.core.sampling.spec import SamplingSpec
@@ -50,7 +50,7 @@ def written(corpus, recipe, spec, out, name, **settings):
 
 
 def reopened(path):
-    opened = finish(open_anything(Wanted((path,))))
+    opened = finish(open_anything(OpenRequest((path,))))
     assert opened.recipe.is_empty
     return opened.corpus, finish(plan_with(opened.corpus, opened.recipe, opened.spec))
 
@@ -119,7 +119,7 @@ def test_reopening_gives_the_same_sides(corpus, tmp_path, name, recipe):
 def test_named_files_are_recorded_by_hash_and_stay_the_validation_side(tmp_path, name):
     held, out = saved(tmp_path / "held.jsonl", RECORDS[30:]), tmp_path / "out"
     paths = (saved(tmp_path / "a.jsonl", RECORDS[:30]),)
-    opened = finish(open_anything(Wanted(paths, {"validation_from": [str(held)]})))
+    opened = finish(open_anything(OpenRequest(paths, {"validation_from": [str(held)]})))
     written(opened.corpus, opened.recipe, SPEC, out, name)
     again, plan = reopened(out)
     ids = ids_of(again, RECORDS[30:])

@@ -13,7 +13,7 @@ from PySide6.QtWidgets import QApplication, QToolTip
 
 from llmexplorer.core.base.visible import visible_bytes
 from llmexplorer.core.base.work import finish
-from llmexplorer.core.opening import Wanted
+from llmexplorer.core.opening import OpenRequest
 from llmexplorer.gui.widgets.theme import LIGHT
 from tests.gui.driver import LEFT, NONE
 from tests.gui.pixels import Pixels
@@ -33,7 +33,7 @@ def app(app, write):
     app.menu("Light")
     lines = (json.dumps({"question": question, "answer": answer}) for question, answer in RECORDS)
     path = write("\n".join(lines), "quiz.jsonl")
-    app.window.files.open(Wanted((path,), {"template": "{question} = {answer}"}))
+    app.window.files.open(OpenRequest((path,), {"template": "{question} = {answer}"}))
     app.settle()
     change(app, max_length=8, stride=8, batch_size=50, drop_last=False)
     return app
@@ -169,7 +169,7 @@ def test_thin_bars_and_kept_rows_look_like_plain_shapes_and_wait_for_the_plan(ap
         {"question": "a" + " b" * (n % 7), "answer": "c" + " d" * (n % 5)} for n in range(900)
     )
     path = write("\n".join(map(json.dumps, records)), "many.jsonl")
-    app.window.files.open(Wanted((path,), {"template": "{question} = {answer}"}))
+    app.window.files.open(OpenRequest((path,), {"template": "{question} = {answer}"}))
     app.settle()
     app.tab("Windows")
     for settings in [

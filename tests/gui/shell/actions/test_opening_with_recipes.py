@@ -2,7 +2,7 @@
 
 from PySide6.QtWidgets import QFileDialog
 
-from llmexplorer.cli.arguments import parse, wanted_by
+from llmexplorer.cli.arguments import parse, request_of
 from llmexplorer.core.recipe.settings import Recipe
 from llmexplorer.gui.shell.actions.saving import Saving
 
@@ -15,7 +15,7 @@ def test_the_recipe_belongs_to_its_files(app, write, tmp_path, monkeypatch):
 
     source = write("one\none\ntwo\nthree\n", "a.txt")
     flags = ["--document-per", "line", "--dedupe", "exact", "--validation", "0.5"]
-    app.window.files.open(wanted_by(parse([str(source), *flags])))
+    app.window.files.open(request_of(parse([str(source), *flags])))
     settle()
     assert (state.recipe, state.spec.validation) == (Recipe(dedupe="exact"), 0.5)
 
@@ -52,7 +52,7 @@ def test_the_recipe_belongs_to_its_files(app, write, tmp_path, monkeypatch):
     broken = write(b"fine words\n" * 300_000 + b"\xff", "d.txt")
     replaced = []
     state.corpus_replaced.connect(lambda: replaced.append(state.corpus.name))
-    app.window.files.open(wanted_by(parse([str(broken), "--strict", "--encoding", "utf-8"])))
+    app.window.files.open(request_of(parse([str(broken), "--strict", "--encoding", "utf-8"])))
     settle()
     assert (replaced, state.recipe) == (["d.txt", "a.txt"], recipe)
 

@@ -9,7 +9,7 @@ from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QApplication
 
 from llmexplorer import export_corpus, load_batches
-from llmexplorer.cli.arguments import parse, wanted_by
+from llmexplorer.cli.arguments import parse, request_of
 from llmexplorer.core.base.units import parse_size
 from llmexplorer.core.exports.formats.rows import batches
 from tests.support import ROOT, SAMPLE_TEXT, as_lists, contents, gpt2_ids, loader_batches
@@ -179,7 +179,9 @@ def test_a_trainers_need_is_mended_by_its_button(app):
 
 def test_flags_beside_a_workspace_win_in_the_app(app):
     folder = ROOT / "tests/formats/v1"
-    wanted = wanted_by(parse([str(folder / "lesson.llmx"), "--tokenizer", "r50k_base", "--strict"]))
+    wanted = request_of(
+        parse([str(folder / "lesson.llmx"), "--tokenizer", "r50k_base", "--strict"])
+    )
     app.window.files.open(wanted)
     app.settle()
     assert (app.state.corpus.tokenizer.name, app.state.corpus.reading.strict) == ("r50k_base", True)

@@ -6,7 +6,8 @@ from itertools import pairwise
 from PySide6.QtCore import QSignalBlocker
 from PySide6.QtWidgets import QCheckBox, QGridLayout, QPushButton, QSpinBox, QWidget
 
-from llmexplorer.core.sampling.spec import LARGEST_SETTING, METHODS
+from llmexplorer.core.base.settings import settings_of
+from llmexplorer.core.sampling.spec import LARGEST_SETTING, METHODS, SamplingSpec
 from llmexplorer.gui.state.state import State
 from llmexplorer.gui.widgets.controls import (
     FIELD_WIDTH,
@@ -30,28 +31,23 @@ METHOD_MEANINGS = {
     "document": "Each window stays inside one document, and padding fills what is left.",
     "pack": "Short documents share a window, so that little of it is padding.",
 }
-_TRADE_OFFS = {
-    "max_length": "Tokens in a window: more give the model more context, and cost memory and time.",
-    "stride": "Tokens between window starts: a small one gives more windows, but repeats text, "
-    "which invites overfitting.",
-    "batch_size": "Windows in a batch: more give steadier updates, and need more memory.",
-    "shuffle": "A random order keeps neighbouring windows out of one batch, but is harder to read.",
-    "seed": "The same seed gives the same shuffled order, here and in PyTorch.",
-    "drop_last": "Discarding a short last batch keeps all batches alike, and loses its windows.",
-    "validation": "Tokens held out at the end show overfitting, but are lost to training.",
-    "split_at_document": "Cutting between documents keeps each on one side, but shifts the share.",
-    "truncate": "With document or pack, only each document's first max_length tokens are inputs.",
-    "trim": "With document, each batch ends with its longest row: less padding, uneven shapes.",
-    "bos": "A token before every document makes its first token a target too. "
-    "It is the tokenizer's own BOS, or else end-of-text.",
-    "loss": "With answers, the model learns only the answers of templated records. "
-    "Every other target is -100.",
+_SETTINGS = settings_of(SamplingSpec)
+_NUMBERS = ("max_length", "stride", "batch_size")
+_SWITCHES = ("shuffle", "drop_last", "split_at_document")
+_ALWAYS_SHOWN = ("method", "seed", "validation", *_NUMBERS, *_SWITCHES)
+# Every other switch or choice gets a control under "More", these two first.
+_FOLDED = {
+    name: _SETTINGS[name] for name in ("truncate", "trim", *_SETTINGS) if name not in _ALWAYS_SHOWN
 }
 _STRIDES: dict[str, tuple[Callable[[int], int], str]] = {
     "1": (lambda length: 1, "Every possible window: the most examples, and the most repetition."),
     "half": (lambda length: max(1, length // 2), "Most tokens are seen twice, in two contexts."),
     "no overlap": (lambda length: length, "Each token is seen once: the fewest windows, no gaps."),
 }
+
+
+def _tooltip(name: str) -> str:
+    return _SETTINGS[name].tooltip or _SETTINGS[name].help
 
 
 class SamplingForm(QWidget):
@@ -62,28 +58,23 @@ class SamplingForm(QWidget):
         self._method.chosen.connect(state.choose_method)
         for name, segment in self._method.buttons.items():
             segment.setToolTip(plain_tooltip(METHOD_MEANINGS[name], wrap=True))
-        self._spins = {name: self._spin(name) for name in ("max_length", "stride", "batch_size")}
-        self._checks = {name: self._check(name, name) for name in ("shuffle", "drop_last")}
+        self._spins = {name: self._spin(name) for name in _NUMBERS}
+        self._checks = {name: self._check(name) for name in _SWITCHES}
         self._strides = {text: self._stride_button(text) for text in _STRIDES}
-        self._seed = named(WideSpinBox(), "seed", "seed", _TRADE_OFFS["seed"])
+        self._seed = named(WideSpinBox(), "seed", "seed", _tooltip("seed"))
         self._seed.setPrefix("seed ")
         self._seed.setMinimum(-self._seed.maximum())
         with_width(self._seed, FIELD_WIDTH)
         self._seed.valueChanged.connect(lambda seed: state.change_spec(seed=int(seed)))
-        self._checks["split_at_document"] = self._check("split_at_document", "at document")
-        self._validation = named(
-            ShareSpinBox(), "validation", "validation", _TRADE_OFFS["validation"]
-        )
+        self._validation = named(ShareSpinBox(), "validation", "validation", _tooltip("validation"))
         self._validation.share_changed.connect(lambda share: state.change_spec(validation=share))
         self._no_stride = named(label(role="muted"), "stride_unused", "")
-        self._loss = Segments("loss", "loss", {"all": "all", "answers": "answers"})
-        self._loss.setToolTip(plain_tooltip(_TRADE_OFFS["loss"], wrap=True))
-        self._loss.chosen.connect(lambda loss: state.change_spec(loss=loss))
+        self._choices = {name: self._choice(name) for name in _FOLDED if _FOLDED[name].choices}
         self._more = named(button("", self._toggle_more, "link"), "more_sampling", "More settings")
-        switches = {name: self._check(name, name) for name in ("truncate", "trim", "bos")}
+        switches = {name: self._check(name) for name in _FOLDED if _FOLDED[name].is_switch}
         self._checks |= switches
-        loss = row(label("loss"), STRETCH, self._loss)
-        self._switches = holder(column(row(*switches.values(), STRETCH), loss, spacing=2))
+        choices = [row(label(name), STRETCH, each) for name, each in self._choices.items()]
+        self._switches = holder(column(row(*switches.values(), STRETCH), *choices, spacing=2))
         self._switches.hide()
         self._switches_on: tuple[bool, ...] = ()
         method = row(label("method"), STRETCH, self._method)
@@ -122,12 +113,19 @@ class SamplingForm(QWidget):
         spin.setAccelerated(True)
         with_width(spin, FIELD_WIDTH)
         spin.valueChanged.connect(lambda value: self._state.change_spec(**{name: value}))
-        return named(spin, name, name, _TRADE_OFFS[name])
+        return named(spin, name, name, _tooltip(name))
 
-    def _check(self, name: str, text: str) -> QCheckBox:
+    def _check(self, name: str) -> QCheckBox:
+        text = _SETTINGS[name].label or name
         check = QCheckBox(text)
         check.toggled.connect(lambda checked: self._state.change_spec(**{name: checked}))
-        return named(check, name, text, _TRADE_OFFS[name])
+        return named(check, name, text, _tooltip(name))
+
+    def _choice(self, name: str) -> Segments:
+        segments = Segments(name, name, {each: each for each in _SETTINGS[name].choices})
+        segments.setToolTip(plain_tooltip(_tooltip(name), wrap=True))
+        segments.chosen.connect(lambda value: self._state.change_spec(**{name: value}))
+        return segments
 
     def _stride_button(self, text: str) -> QPushButton:
         stride_for, tooltip = _STRIDES[text]
@@ -145,15 +143,20 @@ class SamplingForm(QWidget):
 
     def _unfold(self, is_open: bool) -> None:
         self._switches.setVisible(is_open)
-        self._more.setText(f"{'▾' if is_open else '▸'} More: truncate, trim, bos, loss")
+        self._more.setText(f"{'▾' if is_open else '▸'} More: {', '.join(_FOLDED)}")
 
     def _show_switches(self) -> None:
         """Unfolds them when one comes on, and folds them when something else turns all off."""
         spec, before = self._state.spec, self._switches_on
-        self._loss.show_value(spec.loss)
+        for name, segments in self._choices.items():
+            segments.show_value(getattr(spec, name))
         self._checks["truncate"].setEnabled(spec.by_document or spec.truncate)
         self._checks["trim"].setEnabled(spec.method == "document" or spec.trim)
-        self._switches_on = spec.truncate, spec.trim, bool(spec.bos), spec.loss != "all"
+        self._switches_on = tuple(
+            (getattr(spec, name) or None)
+            != (setting.default or None)  # None and False are both off
+            for name, setting in _FOLDED.items()
+        )
         if self._switches_on != before:
             self._unfold(any(self._switches_on) or self._is_in_use())
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from llmexplorer.core.sources.finding.listing import list_sources
 from llmexplorer.core.sources.options import ReadingOptions
-from llmexplorer.core.sources.reader import Reader
+from llmexplorer.core.sources.stream import TextStream
 from llmexplorer.core.sources.texts import Text
 
 THREE = [
@@ -29,7 +29,7 @@ class Result:
 
 def read(path, **options):
     options = ReadingOptions(**options)
-    reader = Reader(list_sources([path], options).files, options)
+    reader = TextStream(list_sources([path], options).files, options)
     texts, lines, fields = [], [], []
     for batch in reader.texts():
         if isinstance(batch, Text):

@@ -105,7 +105,7 @@ def test_an_unreadable_file(cli, monkeypatch):
     def deny(path):
         raise PermissionError(13, "Permission denied")
 
-    monkeypatch.setattr("llmexplorer.core.sources.unpacking.hashed_file.io.FileIO", deny)
+    monkeypatch.setattr("llmexplorer.core.sources.stream.io.FileIO", deny)
     outcome = cli("info", SAMPLE)
     assert outcome.status == 1
     assert "sample.txt: permission denied" in outcome.err

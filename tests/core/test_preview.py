@@ -10,8 +10,7 @@ from llmexplorer.core.base.errors import SettingError
 from llmexplorer.core.base.work import finish
 from llmexplorer.core.sources.finding.listing import list_sources
 from llmexplorer.core.sources.options import ReadingOptions
-from llmexplorer.core.sources.reader import Reader
-from llmexplorer.core.sources.unpacking.hashed_file import HashedFile
+from llmexplorer.core.sources.stream import HashedFile, TextStream
 from llmexplorer.core.tokenizers.registry import get_tokenizer
 
 NAMES = [
@@ -28,7 +27,7 @@ NAMES = [
 
 def really_read(paths, options):
     sources = set()
-    for text in Reader(list_sources(paths, options).files, options).texts():
+    for text in TextStream(list_sources(paths, options).files, options).texts():
         list(getattr(text, "blocks", ()))
         sources.add(text.source)
     return sources

@@ -82,14 +82,14 @@ def test_a_start_on_the_sample_loads_no_reader_and_every_tab_is_whole_on_a_proje
     monkeypatch.setenv("VISIT_EVERY_TAB", "1")
     shown = start()
     assert shown["cut_off"] == []
-    assert "llmexplorer.core.sources.reader" not in shown["modules"]
+    assert "llmexplorer.core.sources.stream" not in shown["modules"]
 
 
 @pytest.mark.parametrize("display", ["1280x720"], indirect=True)
 def test_a_start_with_a_text_imports_only_what_its_first_screen_needs(start, write):
     story = write(SAMPLE_TEXT.replace("<|endoftext|>", "") * 7)  # many documents bring a table
     modules = [name.removeprefix("llmexplorer.") for name in start(story)["modules"]]
-    assert {"gui.pages.sampling.page", "core.sources.reader"} <= set(modules)
+    assert {"gui.pages.sampling.page", "core.sources.stream"} <= set(modules)
     assert [name for name in modules if name.startswith(FOR_LATER)] == []
 
 

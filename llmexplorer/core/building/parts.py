@@ -19,7 +19,7 @@ from llmexplorer.core.corpus.tables import TEXT, Sizes, TableWriter, map_table
 from llmexplorer.core.sources.finding.listing import Listing, SourceFile, is_unchanged, stamp_of
 from llmexplorer.core.sources.finding.selection import is_named_as_archive
 from llmexplorer.core.sources.options import ReadingOptions
-from llmexplorer.core.sources.reader import Reader
+from llmexplorer.core.sources.stream import TextStream
 from llmexplorer.core.tokenizers.base import Tokenizer
 
 # Where there are very many tiny files, about this many share a part: each entry has its cost.
@@ -40,8 +40,8 @@ class Part:
     def key(self, tokenizer: Tokenizer) -> str:
         return cache.key_of(stamp_of(self.files, self.is_alone), self.options, tokenizer)
 
-    def reader(self, tokenizer: Tokenizer) -> Reader:
-        return Reader(self.files, self.options, self.is_alone, tokenizer.chat_settings)
+    def reader(self, tokenizer: Tokenizer) -> TextStream:
+        return TextStream(self.files, self.options, self.is_alone, tokenizer.chat_settings)
 
 
 def parts_of(listing: Listing) -> list[Part]:

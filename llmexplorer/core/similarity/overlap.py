@@ -31,7 +31,7 @@ from llmexplorer.core.similarity.word_hashes import (
 from llmexplorer.core.sources import texts
 from llmexplorer.core.sources.finding.listing import Listing, list_sources
 from llmexplorer.core.sources.options import ReadingOptions
-from llmexplorer.core.sources.strings import StringReader
+from llmexplorer.core.sources.strings import StringStream
 
 SHORTEST_STRING = 8  # words
 _READING, _LOOKING = "Reading the test set", "Looking for overlap"
@@ -74,7 +74,7 @@ def string_of(path: str, stamp: str, number: int) -> Work[str]:
     """Reads one string of a test set again."""
     listing = _listing_of(path)
     if listing.stamp == stamp:
-        for batch in _batches(StringReader(listing.files, listing.options)):
+        for batch in _batches(StringStream(listing.files, listing.options)):
             if number < len(batch.texts):
                 return batch.texts[number]
             number -= len(batch.texts)
@@ -98,7 +98,7 @@ def _listing_of(path: str) -> Listing:
         return list_sources([Path(os.path.expanduser(path))], ReadingOptions())
 
 
-def _batches(reader: StringReader) -> Iterator[texts.Records]:
+def _batches(reader: StringStream) -> Iterator[texts.Records]:
     with _blaming_the_test_set(), closing(reader.texts()) as batches:
         yield from (each for each in batches if isinstance(each, texts.Records))
 
@@ -118,7 +118,7 @@ class _TestSet:
 
 def _read(path: str) -> Work[_TestSet]:
     listing = _listing_of(path)
-    reader = StringReader(listing.files, listing.options)
+    reader = StringStream(listing.files, listing.options)
     for name, reason in listing.skipped:
         reader.report.skip(name, reason)
     runs, short_count = [np.zeros(0, _RUN)], 0

@@ -11,7 +11,11 @@ _LINE_END = re.compile(r"\r\n?|\n")
 
 
 def documents_of(blocks: Iterable[str], source: str, per: str) -> Iterator[Records]:
-    """Yields each line or paragraph, less its last line end. Blank lines are left out."""
+    """Yields each line or paragraph, less its last line end. Blank lines are left out.
+
+    >>> [each.texts for each in documents_of(["a\\nb\\n\\nc\\n"], "x", "paragraph")]
+    [['a\\nb'], ['c']]
+    """
     paragraph = _Paragraph(source)
     number = 1
     for lines, line_ends in _whole_lines(blocks, source):

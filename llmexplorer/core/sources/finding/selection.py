@@ -9,10 +9,12 @@ from os.path import splitext
 
 from llmexplorer.core.base.disk.export_marks import MANIFEST, NAME_IN_FOLDER
 from llmexplorer.core.sources.options import ReadingOptions
+from llmexplorer.core.sources.readers import READERS
 from llmexplorer.core.sources.report import Skip
 
 _PACKED = r"(\.(gz|gzip|bz2|xz|zst|zstd))*$"
-_DATASET_ENDING = re.compile(r"\.(jsonl|ndjson|jsonlines|parquet|pq|arrow|feather)", re.I)
+_DATASET_ENDINGS = [ending for reader in READERS if reader.is_dataset for ending in reader.endings]
+_DATASET_ENDING = re.compile(rf"\.({'|'.join(ending[1:] for ending in _DATASET_ENDINGS)})", re.I)
 _DATASET_FILE = re.compile(_DATASET_ENDING.pattern + _PACKED, re.I)
 _ARCHIVE = re.compile(rf"\.(zip|tar|tgz|tbz2?|txz|tzst){_PACKED}", re.I)
 _SIDE_FILE = re.compile(
@@ -57,7 +59,11 @@ def anchored(path: str) -> str:
 
 
 def steps_to(path: str) -> list[str]:
-    """Returns the path of each folder on the way, and the path itself."""
+    """Returns the path of each folder on the way, and the path itself.
+
+    >>> steps_to("books/old/a.txt")
+    ['books', 'books/old', 'books/old/a.txt']
+    """
     names = path.split("/")
     return ["/".join(names[:depth]) for depth in range(1, len(names) + 1)]
 

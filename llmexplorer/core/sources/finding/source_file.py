@@ -9,7 +9,7 @@ from operator import attrgetter, itemgetter
 from pathlib import Path
 
 # Name on disk, size, time modified, and time of status change: a copy can preserve the first time.
-Entry = tuple[str, int, int, int]
+FileState = tuple[str, int, int, int]
 
 _STATE = [attrgetter(name) for name in ("st_size", "st_mtime_ns", "st_ctime_ns")]
 _MARSHAL_VERSION = 2  # the last in which equal values always give the same bytes
@@ -19,7 +19,7 @@ _MARSHAL_VERSION = 2  # the last in which equal values always give the same byte
 class SourceFile:
     folder: Path  # absolute, as the user spelled it
     real_folder: str  # the same whether or not the user came through ".." or a link
-    entry: Entry
+    entry: FileState
     name: str  # as shown and exported: never an absolute path
     is_named: bool  # by the user, not found in a folder: so it is never skipped
 
@@ -42,7 +42,7 @@ class Folder:
     path: Path
     real_path: str
     prefix: str  # of its files' names
-    entries: list[Entry]  # sorted
+    entries: list[FileState]  # sorted
 
     def names(self) -> list[str]:
         return [as_text(self.prefix + name) for name in map(itemgetter(0), self.entries)]
@@ -69,7 +69,7 @@ class Tree:
             yield folder.real_path, folder.prefix, folder.entries
 
 
-def entries_of(names: list[str], statuses: list[os.stat_result]) -> Iterator[Entry]:
+def entries_of(names: list[str], statuses: list[os.stat_result]) -> Iterator[FileState]:
     sizes, modified, changed = (map(value_of, statuses) for value_of in _STATE)
     return zip(names, sizes, modified, changed, strict=True)
 

@@ -13,7 +13,7 @@ from typing import NamedTuple
 from llmexplorer.core.base.disk.export_marks import is_export_folder, split_of
 from llmexplorer.core.base.errors import ExplorerError, explained
 from llmexplorer.core.sources.finding.selection import is_hidden, is_our_export, names_to_look_into
-from llmexplorer.core.sources.finding.source_file import Entry, Folder, as_text, entries_of
+from llmexplorer.core.sources.finding.source_file import FileState, Folder, as_text, entries_of
 from llmexplorer.core.sources.report import Skip
 
 _NAMES_AT_ONCE = 500
@@ -82,7 +82,7 @@ class Walk:
         return None
 
 
-def _plain_files(folder: Path, names: list[str]) -> list[Entry] | None:
+def _plain_files(folder: Path, names: list[str]) -> list[FileState] | None:
     """Returns their entries if each is a visible file, as nearly all are."""
     start = os.path.join(folder, "")
     try:

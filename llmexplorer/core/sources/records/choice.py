@@ -9,7 +9,7 @@ from typing import Any
 from llmexplorer.core.base.errors import ExplorerError
 from llmexplorer.core.base.problems import Fix, Kind, Problem
 from llmexplorer.core.sources.options import ReadingOptions
-from llmexplorer.core.sources.records.rows import Rows, flattened, folded, sample_of
+from llmexplorer.core.sources.records.parsed import RecordBatch, flattened, folded, sample_of
 from llmexplorer.core.sources.report import FILES
 from llmexplorer.core.sources.templates import ConversationTemplate, Template, template_named
 from llmexplorer.core.sources.templates.record_shapes import CONVERSATION_KEYS, has_turns
@@ -40,13 +40,13 @@ class Choice:
 
 
 @dataclass(frozen=True)
-class Dataset:
+class RecordFile:
     """A file of records whose first ones have been looked at."""
 
-    batches: Iterator[Rows]
-    choice: Choice | None  # None: no rule fits
-    names: Sequence[str]  # of all fields
-    strings: Sequence[str]  # of those that hold strings, the likeliest text first
+    batches: Iterator[RecordBatch]
+    choice: Choice | None = None  # None: no rule fits
+    names: Sequence[str] = ()  # of all fields
+    strings: Sequence[str] = ()  # of those that hold strings, the likeliest text first
     has_objects: bool = True
     is_one_object: bool = False
     unread: Sequence[str] = ()  # a table's columns that hold neither the text nor fields
@@ -78,6 +78,8 @@ class _Survey:
 
 
 class Chooser:
+    """Finds the field or the template that gives the text of one file's records."""
+
     def __init__(self, name: str, options: ReadingOptions, chat: Mapping[str, str] | None) -> None:
         self.name, self._wanted, self._chat = name, options.field_names, chat
         self._template = None if options.template is None else template_named(options.template)
@@ -86,7 +88,7 @@ class Chooser:
     def asks_for(self, name: str) -> bool:
         return folded(name) in map(folded, self._wanted)
 
-    def dataset(self, batches: Iterator[Rows], takes_only_string: bool = True) -> Dataset:
+    def open(self, batches: Iterator[RecordBatch], takes_only_string: bool = True) -> RecordFile:
         """Looks at the first records, and chooses."""
         sample, batches = sample_of(batches)
         survey = _Survey(_objects(sample))
@@ -96,7 +98,7 @@ class Chooser:
             survey = _Survey(_objects(sample))
         choice = self._choose(sample, survey, takes_only_string)
         names, has_objects = list(survey.names), bool(_objects(sample))
-        return Dataset(batches, choice, names, survey.strings, has_objects, prose=survey.prose)
+        return RecordFile(batches, choice, names, survey.strings, has_objects, prose=survey.prose)
 
     def fits_columns(self, names: Sequence[str]) -> bool:
         """Tells whether a table with this header may have a text."""
@@ -141,44 +143,42 @@ class Chooser:
                 return Problem(Kind.CHOSEN_TEXT, message, _use_all(named))
         return None
 
-    def question(self, dataset: Dataset) -> ExplorerError:
+    def question(self, opened: RecordFile) -> ExplorerError:
         """Returns the error for a file that no rule fits."""
         if self._template:
             message = (
                 f"No record of {self.name} fits the template, which needs {self._template.needs}. "
-                f"Its fields: {listed(dataset.names)}."
+                f"Its fields: {listed(opened.names)}."
             )
             fix = Fix("Choose another", asks=("template",))
-            facts = {"choices": list(dataset.strings[:MOST_CHOICES]), "file": self.name}
+            facts = {"choices": list(opened.strings[:MOST_CHOICES]), "file": self.name}
             return ExplorerError(Problem(Kind.BAD_INPUT, message, fix, facts))
-        if not self._wanted and (name := _first_named(_TOKEN_IDS, dataset.names)):
+        if not self._wanted and (name := _first_named(_TOKEN_IDS, opened.names)):
             return ExplorerError(
                 f"{self.name} holds token IDs in {name!r}, and no text. Open the texts that they "
                 f"were made from, or save the IDs as a .npy or .bin file."
             )
-        if not self._wanted and 1 < len(dataset.prose) <= _MOST_IN_A_TEMPLATE:
+        if not self._wanted and 1 < len(opened.prose) <= _MOST_IN_A_TEMPLATE:
             message = (
                 f"{self.name} has no field named 'text', and its records spread over several: "
-                f"{listed(dataset.prose)}. A template joins them, with the last as the answer."
+                f"{listed(opened.prose)}. A template joins them, with the last as the answer."
             )
-            facts = {"choices": list(dataset.strings[:MOST_CHOICES]), "file": self.name}
-            return ExplorerError(
-                Problem(Kind.FIELD_NEEDED, message, _use_all(dataset.prose), facts)
-            )
+            facts = {"choices": list(opened.strings[:MOST_CHOICES]), "file": self.name}
+            return ExplorerError(Problem(Kind.FIELD_NEEDED, message, _use_all(opened.prose), facts))
         if not self._wanted:
             fault = "has no field named 'text' with a string in it"
-        elif name := _first_named(self._wanted[::-1], dataset.names):
+        elif name := _first_named(self._wanted[::-1], opened.names):
             fault = f"has the field {name!r}, but it holds no strings"
         else:
             fault = f"has no field {' or '.join(map(repr, self._wanted))}"
-        if dataset.strings:
-            message = f"{self.name} {fault}. These hold text: {listed(dataset.strings)}."
+        if opened.strings:
+            message = f"{self.name} {fault}. These hold text: {listed(opened.strings)}."
             fix = Fix("Choose one", asks=("field",))
-            facts = {"choices": list(dataset.strings[:MOST_CHOICES]), "file": self.name}
+            facts = {"choices": list(opened.strings[:MOST_CHOICES]), "file": self.name}
             return ExplorerError(Problem(Kind.FIELD_NEEDED, message, fix, facts))
         return ExplorerError(
             f"{self.name} {fault}, and none that holds a string. "
-            f"Its fields: {listed(dataset.names)}."
+            f"Its fields: {listed(opened.names)}."
         )
 
 

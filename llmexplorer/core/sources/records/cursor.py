@@ -8,7 +8,7 @@ from typing import Any
 
 from llmexplorer.core.base.errors import ExplorerError
 from llmexplorer.core.sources import texts
-from llmexplorer.core.sources.records.rows import BROKEN, Row, too_large
+from llmexplorer.core.sources.records.parsed import BROKEN, ParsedRecord, too_large
 
 DEEPEST_NESTING = 200
 UNFINISHED = object()  # stands for a value that is longer than the caller would wait for
@@ -69,19 +69,19 @@ class Cursor:
                 break
         self.move_to(found)
 
-    def take(self, patience: int | None = None) -> Row:
+    def take(self, patience: int | None = None) -> ParsedRecord:
         """Returns the value that starts here. It stays put for BROKEN and UNFINISHED."""
         while True:
             value, end, may_go_on = self._parse()
             if end - self.at > texts.LARGEST_RECORD:
                 raise too_large(self.name, f"line {self.line}")
             if may_go_on and value is BROKEN and patience and end - self.at > patience:
-                return Row(UNFINISHED, self.line, 0)
+                return ParsedRecord(UNFINISHED, self.line, 0)
             if not (may_go_on and self.read_more()):
                 break
         if value is BROKEN:
-            return Row(BROKEN, self.line, 0)
-        row = Row(value, self.line, end - self.at)
+            return ParsedRecord(BROKEN, self.line, 0)
+        row = ParsedRecord(value, self.line, end - self.at)
         if row.size > 2 * DEEPEST_NESTING and _depth_of(value) > DEEPEST_NESTING:
             raise too_deep(self.name, self.line)
         self.move_to(end)
@@ -93,7 +93,7 @@ class Cursor:
         try:
             value, end = _DECODER.raw_decode(self.text, self.at)
         except json.JSONDecodeError as error:
-            if error.pos >= near_the_end or error.msg.startswith("Unterminated"):
+            if error.pos >= near_the_end or self._opens_a_string(error.pos):
                 return BROKEN, len(self.text), True
             return BROKEN, self.at, False
         except ValueError:  # a number of thousands of digits
@@ -101,6 +101,10 @@ class Cursor:
         except RecursionError:
             raise too_deep(self.name, self.line) from None
         return value, end, end >= near_the_end and isinstance(value, int | float)
+
+    def _opens_a_string(self, at: int) -> bool:
+        """A fault at a quote where a string may start can only be that the string does not end."""
+        return self.text[at] == '"' and self.text[self.at : at].rstrip()[-1:] in "{[,:"
 
 
 def levels_of(values: list[Any]) -> Iterator[tuple[list[Any], set[type]]]:

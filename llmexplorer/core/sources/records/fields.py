@@ -6,7 +6,7 @@ from collections.abc import Collection
 from itertools import chain, repeat
 from typing import Any
 
-from llmexplorer.core.sources.records.rows import floats_among, folded
+from llmexplorer.core.sources.records.parsed import floats_among, folded
 from llmexplorer.core.sources.texts import MOST_FIELDS, Scalar
 
 _MOST_NAMES = 4 * MOST_FIELDS  # more than are stored, so that whoever stores them sees the excess
@@ -16,7 +16,7 @@ _JSON_NUMBER = re.compile(r"-?(?:0|[1-9][0-9]{0,300})(\.[0-9]+)?([eE][-+]?[0-9]+
 _NOTHING: dict[str, Any] = {}
 
 
-class Columns:
+class FieldCollector:
     """Takes the fields out of one file's records. Names past a limit are passed over."""
 
     def __init__(self, used: Collection[str], are_cells: bool) -> None:

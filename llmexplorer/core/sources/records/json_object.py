@@ -4,16 +4,22 @@ from collections.abc import Iterator
 from typing import Any
 
 from llmexplorer.core.base.errors import ExplorerError
-from llmexplorer.core.sources.records.choice import Chooser, Dataset
+from llmexplorer.core.sources.records.choice import Chooser, RecordFile
 from llmexplorer.core.sources.records.cursor import SPACE, Cursor
 from llmexplorer.core.sources.records.json_values import array_items, cut_off, require_end
-from llmexplorer.core.sources.records.rows import BROKEN, SAMPLE_RECORDS, Row, folded, gathered
+from llmexplorer.core.sources.records.parsed import (
+    BROKEN,
+    SAMPLE_RECORDS,
+    ParsedRecord,
+    folded,
+    gathered,
+)
 from llmexplorer.core.sources.templates.record_shapes import CONVERSATION_KEYS
 
 
-def dataset_of_object(row: Row, start: Cursor, chooser: Chooser) -> Dataset:
+def records_of_object(row: ParsedRecord, start: Cursor, chooser: Chooser) -> RecordFile:
     """Returns the records of an object that was read whole. `start` stands before it."""
-    itself = chooser.dataset(gathered([row]))
+    itself = chooser.open(gathered([row]))
     if itself.choice and not itself.choice.is_doubtful:
         return itself
     keys = [key for key, value in row.value.items() if _holds_records(key, value, chooser)]
@@ -22,11 +28,11 @@ def dataset_of_object(row: Row, start: Cursor, chooser: Chooser) -> Dataset:
     start.step()
     while _next_key(start) != keys[0] or start.skip() != "[":
         start.take()
-    inner = chooser.dataset(gathered(array_items(start)), takes_only_string=False)
+    inner = chooser.open(gathered(array_items(start)), takes_only_string=False)
     return itself if itself.choice and not inner.choice else inner
 
 
-def dataset_of_long_object(cursor: Cursor, chooser: Chooser) -> Dataset | None:
+def records_of_long_object(cursor: Cursor, chooser: Chooser) -> RecordFile | None:
     """Returns the records of the array that runs on past the text at hand, if there is one."""
     ahead, members = cursor.copy(), {}
     ahead.step()
@@ -41,7 +47,7 @@ def dataset_of_long_object(cursor: Cursor, chooser: Chooser) -> Dataset | None:
         return None
     cursor.move_to(ahead.at)
     rows = _items_and_the_rest(cursor, key, chooser)
-    return chooser.dataset(gathered(rows), takes_only_string=False)
+    return chooser.open(gathered(rows), takes_only_string=False)
 
 
 def _first_item(array: Cursor) -> list[Any]:
@@ -51,7 +57,7 @@ def _first_item(array: Cursor) -> list[Any]:
     return [ahead.take().value]
 
 
-def _items_and_the_rest(cursor: Cursor, array_key: str, chooser: Chooser) -> Iterator[Row]:
+def _items_and_the_rest(cursor: Cursor, array_key: str, chooser: Chooser) -> Iterator[ParsedRecord]:
     yield from array_items(cursor)
     while (key := _next_key(cursor)) is not None:
         is_array = cursor.skip() == "["

@@ -10,7 +10,13 @@ import orjson
 from llmexplorer.core.base.errors import ExplorerError
 from llmexplorer.core.sources import texts
 from llmexplorer.core.sources.records.cursor import DEEPEST_NESTING, GAP_IN_LINE, Cursor, levels_of
-from llmexplorer.core.sources.records.rows import BROKEN, Row, Rows, floats_among, gathered
+from llmexplorer.core.sources.records.parsed import (
+    BROKEN,
+    ParsedRecord,
+    RecordBatch,
+    floats_among,
+    gathered,
+)
 
 _RUN_CHARACTERS = 200_000  # of lines that are parsed at once
 
@@ -19,7 +25,7 @@ class InvalidJsonError(ExplorerError):
     """An array is not whole, so that nothing after the fault can be trusted."""
 
 
-def values_in_a_row(cursor: Cursor, is_indented: bool = False) -> Iterator[Rows]:
+def values_in_a_row(cursor: Cursor, is_indented: bool = False) -> Iterator[RecordBatch]:
     """Yields JSON Lines, and objects that share a line or take several."""
     while cursor.skip():
         if len(cursor.text) - cursor.at < _RUN_CHARACTERS // 4:
@@ -32,7 +38,7 @@ def values_in_a_row(cursor: Cursor, is_indented: bool = False) -> Iterator[Rows]
             yield from gathered(_one_by_one(cursor, end - cursor.at, is_indented))
 
 
-def _plain_lines(cursor: Cursor, end: int) -> Rows | None:
+def _plain_lines(cursor: Cursor, end: int) -> RecordBatch | None:
     """Takes the lines up to `end` if each is one value or empty, as nearly all are."""
     if end - cursor.at > texts.LARGEST_RECORD:
         return None
@@ -41,7 +47,7 @@ def _plain_lines(cursor: Cursor, end: int) -> Rows | None:
         values = list(map(orjson.loads, filter(None, lines)))
         if _are_ordinary(values):
             numbers = list(compress(count(cursor.line), lines))
-            rows = Rows(values, numbers, end - cursor.at)
+            rows = RecordBatch(values, numbers, end - cursor.at)
             cursor.at, cursor.line = end + 1, cursor.line + len(lines)
             return rows
     return None
@@ -57,7 +63,7 @@ def _are_ordinary(values: list[Any]) -> bool:
     return True
 
 
-def _one_by_one(cursor: Cursor, size: int, is_indented: bool) -> Iterator[Row]:
+def _one_by_one(cursor: Cursor, size: int, is_indented: bool) -> Iterator[ParsedRecord]:
     """Yields at least one value, and goes on for about `size` characters."""
     while cursor.skip():
         row = next_value(cursor, is_indented)
@@ -67,7 +73,9 @@ def _one_by_one(cursor: Cursor, size: int, is_indented: bool) -> Iterator[Row]:
             break
 
 
-def next_value(cursor: Cursor, is_indented: bool = False, first: Row | None = None) -> Row:
+def next_value(
+    cursor: Cursor, is_indented: bool = False, first: ParsedRecord | None = None
+) -> ParsedRecord:
     """Returns the next value, or BROKEN for the rest of its line. `first` is one already taken."""
     row = first or (cursor.take() if cursor.skip() == "{" else _value_in_line(cursor))
     if row.value is not BROKEN:
@@ -76,10 +84,10 @@ def next_value(cursor: Cursor, is_indented: bool = False, first: Row | None = No
             return row
     # The inner lines of an indented object must not pass for records.
     cursor.skip_to("\n{" if is_indented else "\n")
-    return Row(BROKEN, row.line, max(row.size, 100))
+    return ParsedRecord(BROKEN, row.line, max(row.size, 100))
 
 
-def _value_in_line(cursor: Cursor) -> Row:
+def _value_in_line(cursor: Cursor) -> ParsedRecord:
     """Returns what is no object. It must end on its line, or a stray quote would eat records."""
     while (end := cursor.text.find("\n", cursor.at)) < 0:
         if len(cursor.text) - cursor.at > texts.LARGEST_RECORD or not cursor.read_more():
@@ -92,7 +100,7 @@ def _value_in_line(cursor: Cursor) -> Row:
     return row
 
 
-def array_items(cursor: Cursor) -> Iterator[Row]:
+def array_items(cursor: Cursor) -> Iterator[ParsedRecord]:
     """Yields the items of the array that starts at the cursor, and moves past its end."""
     cursor.step()
     while cursor.skip() != "]":
@@ -103,7 +111,7 @@ def array_items(cursor: Cursor) -> Iterator[Row]:
     cursor.step()
 
 
-def whole_array(cursor: Cursor) -> Iterator[Row]:
+def whole_array(cursor: Cursor) -> Iterator[ParsedRecord]:
     """Yields the items of an array that is all of its file."""
     yield from array_items(cursor)
     require_end(cursor)

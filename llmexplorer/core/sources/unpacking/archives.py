@@ -18,7 +18,7 @@ _MOST_HOPS = 40  # from link to link, as on Linux
 _LONGEST_LINK = 4096  # bytes
 
 
-class Entry(NamedTuple):
+class ArchiveEntry(NamedTuple):
     path: str
     size: int = 0
     open: Callable[[], Any] | None = None  # None: a dead-end link, a pipe or a device
@@ -34,7 +34,7 @@ class Entry(NamedTuple):
             yield from blocks_of_file(stream)
 
 
-def zip_entries(file: IO[bytes], name: str, expansion: Expansion) -> list[Entry]:
+def zip_entries(file: IO[bytes], name: str, expansion: Expansion) -> list[ArchiveEntry]:
     with _as_damage(name):
         archive = zipfile.ZipFile(file)
     _require_whole_directory(file, len(archive.infolist()), name)
@@ -52,7 +52,7 @@ def zip_entries(file: IO[bytes], name: str, expansion: Expansion) -> list[Entry]
             if stat.S_ISLNK(info.external_attr >> 16) and info.file_size <= _LONGEST_LINK:
                 links[path] = stream.read().decode(errors="replace")
             else:
-                entries.append(Entry(path, info.file_size, partial(archive.open, info)))
+                entries.append(ArchiveEntry(path, info.file_size, partial(archive.open, info)))
     return _as_folder(entries, links, expansion)
 
 
@@ -73,18 +73,18 @@ def _require_whole_directory(file: IO[bytes], found: int, name: str) -> None:
         raise damaged(name)
 
 
-def tar_entries(file: IO[bytes], name: str, expansion: Expansion) -> list[Entry]:
+def tar_entries(file: IO[bytes], name: str, expansion: Expansion) -> list[ArchiveEntry]:
     file.seek(0)
     with _as_damage(name):
         archive = tarfile.TarFile(fileobj=file, encoding="utf-8")
-    entries: dict[str, Entry] = {}
+    entries: dict[str, ArchiveEntry] = {}
     links: dict[str, str] = {}
     for info in _tar_headers(archive, file, name):
         if info.isdir():
             continue
-        path, entry = _tidy(info.name), Entry("")
+        path, entry = _tidy(info.name), ArchiveEntry("")
         if info.isreg():
-            entry = Entry(path, info.size, partial(archive.extractfile, info))
+            entry = ArchiveEntry(path, info.size, partial(archive.extractfile, info))
         elif info.islnk():
             entry = entries.get(_tidy(info.linkname), entry)
         if info.islnk() or info.issparse():  # their bytes are not in the archive
@@ -124,7 +124,9 @@ def _tidy(path: str) -> str:
     return "/".join(names).encode("utf-8", "backslashreplace").decode()
 
 
-def _as_folder(entries: list[Entry], links: Mapping[str, str], expansion: Expansion) -> list[Entry]:
+def _as_folder(
+    entries: list[ArchiveEntry], links: Mapping[str, str], expansion: Expansion
+) -> list[ArchiveEntry]:
     """Returns the entries and what the links lead to, sorted by path."""
     linked = []
     for entry in _follow(links, {entry.path: entry for entry in entries}) if links else ():
@@ -133,7 +135,7 @@ def _as_folder(entries: list[Entry], links: Mapping[str, str], expansion: Expans
     return sorted(entries + linked, key=lambda entry: entry.path)
 
 
-def _follow(links: Mapping[str, str], files: Mapping[str, Entry]) -> Iterator[Entry]:
+def _follow(links: Mapping[str, str], files: Mapping[str, ArchiveEntry]) -> Iterator[ArchiveEntry]:
     """Yields an entry for each file that a link reaches. A link back up is a dead end."""
     paths = sorted([*files, *links])
     waiting = [(link, [link]) for link in links]  # a path as shown, and the real ones on its way
@@ -148,7 +150,7 @@ def _follow(links: Mapping[str, str], files: Mapping[str, Entry]) -> Iterator[En
         if target and inside and not any(path.startswith(folder) for path in way):
             waiting += [(f"{shown}/{path.removeprefix(folder)}", [*way, path]) for path in inside]
         else:
-            yield Entry(shown)
+            yield ArchiveEntry(shown)
 
 
 def _real_path(path: str, links: Mapping[str, str]) -> str | None:

@@ -12,6 +12,7 @@ from llmexplorer.core.base.disk.export_marks import HEAD_BYTES, MANIFEST, is_our
 from llmexplorer.core.base.errors import ExplorerError, explained
 from llmexplorer.core.sources.finding.selection import is_hidden, is_our_export, reasons_to_skip
 from llmexplorer.core.sources.options import ReadingOptions
+from llmexplorer.core.sources.readers import reader_for
 from llmexplorer.core.sources.report import Report, Skip
 from llmexplorer.core.sources.unpacking.blocks import Blocks, peek
 from llmexplorer.core.sources.unpacking.compression import Expansion, compression_of, unpack
@@ -22,7 +23,7 @@ from llmexplorer.core.sources.unpacking.not_text import (
 )
 
 if TYPE_CHECKING:
-    from llmexplorer.core.sources.unpacking.archives import Entry
+    from llmexplorer.core.sources.unpacking.archives import ArchiveEntry
 
 MOST_LAYERS = 4
 
@@ -63,12 +64,9 @@ def members_of(
         inner = replace(member, bare_name=compression[1], blocks=blocks, file=None)
         yield from members_of(inner, expansion, report, options, layers + 1)
     elif _is_tar(member) or _is_zip(member):
-        from llmexplorer.core.sources.unpacking.archives import (
-            tar_entries,
-            zip_entries,
-        )  # slow to import
+        from llmexplorer.core.sources.unpacking import archives  # slow to import
 
-        list_entries = tar_entries if _is_tar(member) else zip_entries
+        list_entries = archives.tar_entries if _is_tar(member) else archives.zip_entries
         with member.seekable() as file:
             entries = list_entries(file, member.name, expansion)
             for inner in _chosen(entries, member, report, options):
@@ -79,10 +77,11 @@ def members_of(
 
 def _is_zip(member: Member) -> bool:
     """Many formats are zips inside, so the content alone counts only for a named file."""
-    looks_so = member.head.startswith(b"PK\x03\x04") and member.is_named
-    return member.bare_name.endswith(".zip") or (
-        looks_so and not describe_document(member.bare_name, member.head)
-    )
+    name, head = member.bare_name, member.head
+    if name.endswith(".zip"):
+        return True
+    looks_so = head.startswith(b"PK\x03\x04") and member.is_named
+    return looks_so and not (reader_for(name, head).shared_start or describe_document(name, head))
 
 
 def _is_tar(member: Member) -> bool:
@@ -93,7 +92,7 @@ def _is_tar(member: Member) -> bool:
 
 
 def _chosen(
-    entries: list["Entry"], archive: Member, report: Report, options: ReadingOptions
+    entries: list["ArchiveEntry"], archive: Member, report: Report, options: ReadingOptions
 ) -> Iterator[Member]:
     """Yields the entries that a folder would give, and reports the others."""
     files, hidden = [], set()
@@ -117,11 +116,13 @@ def _chosen(
             yield Member(name, entry.path.lower(), entry.blocks(name), is_named=False)
 
 
-def _without_exports(files: list["Entry"], archive: str, report: Report) -> list["Entry"]:
-    def head_of(entry: "Entry") -> bytes:
+def _without_exports(
+    files: list["ArchiveEntry"], archive: str, report: Report
+) -> list["ArchiveEntry"]:
+    def head_of(entry: "ArchiveEntry") -> bytes:
         return entry.head(f"{archive}/{entry.path}", HEAD_BYTES)
 
-    def split_of(entry: "Entry") -> str | None:
+    def split_of(entry: "ArchiveEntry") -> str | None:
         return split_in(head_of(entry))
 
     export_folders = {

@@ -5,6 +5,7 @@ import io
 import re
 import threading
 from collections.abc import Iterator
+from contextlib import suppress
 from itertools import chain
 
 from llmexplorer.core.base.errors import ExplorerError
@@ -14,18 +15,11 @@ from llmexplorer.core.sources.options import ReadingOptions
 from llmexplorer.core.sources.report import FILES, NAME_THE_ENCODING, Report
 from llmexplorer.core.sources.unpacking.blocks import Blocks
 from llmexplorer.core.sources.unpacking.containers import Member
-from llmexplorer.core.sources.unpacking.detection import (
-    ENOUGH_EVIDENCE,
-    ISO_2022_SHIFT,
-    encoding_by_evidence,
-    encoding_by_head,
-    utf8_errors,
-)
+from llmexplorer.core.sources.unpacking.detection import encoding_by_head, encoding_of_block
 
-MOST_LOOK_AHEAD = 64_000_000  # bytes after the first non-ASCII one that can sway the guess
-_NON_ASCII_STRETCH = re.compile(
-    rb"[\x80-\xff](?:[\0-\x7f]{0,40}[\x80-\xff]){0,20000}[\0-\x7f]{0,20}"
-)
+_JAPANESE = re.compile(rb"\x1b\$[@B][!-~]{2}")  # as ISO-2022-JP starts it
+_EDGE_BYTES = 4096
+_CONTINUATIONS = bytes(range(0x80, 0xC0))  # of a UTF-8 character
 
 # Error handlers are registered by name, for the whole process; each thread has its own list.
 _seen = threading.local()
@@ -40,10 +34,9 @@ def _replace_and_note(error: UnicodeError) -> tuple[str, int]:
 codecs.register_error("llmexplorer", _replace_and_note)
 
 
-def decode(
-    member: Member, options: ReadingOptions, report: Report, keep_newlines: bool
-) -> Iterator[str]:
-    newlines = io.IncrementalNewlineDecoder(None, translate=not keep_newlines)
+def decode(member: Member, options: ReadingOptions, report: Report) -> Iterator[str]:
+    """Yields a file's text in blocks, and tells `report` of a guess, of bad bytes and of NULs."""
+    newlines = io.IncrementalNewlineDecoder(None, translate=not options.keep_newlines)
     is_first, nuls = True, 0
     for text in _characters(member, options, report):
         if text and is_first:
@@ -69,14 +62,17 @@ def _characters(member: Member, options: ReadingOptions, report: Report) -> Iter
     elif options.encoding:
         known = options.encoding, False
     if known is None:  # every candidate reads ASCII alike, so the choice can wait
-        known = "utf-8", False
-        blocks = _keeping_shifts_whole(blocks)
+        known, tail = ("utf-8", False), b""
         for block in blocks:
-            if not block.isascii() or _has_shift(block):
-                encoding, blocks = _decide(block, blocks)
+            if not block.isascii():
+                if block[:-_EDGE_BYTES].isascii():  # the edge may cut its only words in two
+                    block += next(blocks, b"")
+                encoding, blocks = encoding_of_block(block), chain([block], blocks)
                 known = encoding, encoding != "utf-8"
                 break
-            position += len(block)
+            if (b"\x1b" in block or b"\x1b" in tail) and _JAPANESE.search(tail + block):
+                raise _unclear(member.name, "starts as ASCII, but later looks like iso2022_jp")
+            position, tail = position + len(block), block[-4:]
             yield block.decode("ascii")
     encoding, is_guess = known
     report.read_in(encoding)
@@ -84,53 +80,24 @@ def _characters(member: Member, options: ReadingOptions, report: Report) -> Iter
         message = f"Guessed the encoding {encoding} for {FILES}. The text may look wrong."
         guess = Problem(Kind.GUESSED_ENCODING, message, NAME_THE_ENCODING, {"encoding": encoding})
         report.remark(guess, member.name)
+        if not encoding.startswith("utf"):
+            blocks = _refusing_utf8(blocks, member.name, encoding)
     yield from _decode_rest(blocks, position, encoding, member.name, options, report)
 
 
-def _has_shift(block: bytes) -> bool:
-    return b"\x1b" in block and ISO_2022_SHIFT in block  # one byte is found much faster than two
+def _unclear(name: str, cause: str) -> ExplorerError:
+    message = f"The encoding of {name} is unclear: it {cause}."
+    return ExplorerError(Problem(Kind.BAD_BYTES, message, NAME_THE_ENCODING))
 
 
-def _keeping_shifts_whole(blocks: Blocks) -> Blocks:
+def _refusing_utf8(blocks: Blocks, name: str, guess: str) -> Blocks:
+    """Yields the blocks, and raises at one that shows the guess to be wrong."""
     for block in blocks:
-        yield block + next(blocks, b"") if block.endswith(b"\x1b") else block
-
-
-def _decide(first: bytes, rest: Blocks) -> tuple[str, Blocks]:
-    """Returns the encoding, by the text around the next non-ASCII bytes, and all the blocks."""
-    if first.isascii():
-        first += next(rest, b"")  # the shift may be at its very end
-    if first.isascii():
-        shifted = first[first.index(ISO_2022_SHIFT) :]
-        return encoding_by_evidence(shifted + b"\n"), chain([first], rest)
-    sound, errors = utf8_errors(first)
-    if sound > 3 and not errors:
-        return "utf-8", chain([first], rest)
-    held: list[bytes] = []
-    evidence, size, unfinished = b"", 0, b""
-    for block in chain([first], rest):
-        held.append(block)
-        size += len(block)
-        data = unfinished + block
-        # Line ends and spaces are no part of a longer character in any candidate.
-        cut = max(data.rfind(b"\n"), data.rfind(b" ")) + 1
-        if len(data) - cut > ENOUGH_EVIDENCE:
-            cut = len(data)
-        evidence, unfinished = evidence + _around_non_ascii(data[:cut]), data[cut:]
-        if len(evidence) >= ENOUGH_EVIDENCE or size > MOST_LOOK_AHEAD:
-            break
-    evidence += _around_non_ascii(unfinished)
-    return encoding_by_evidence(evidence), chain(held, rest)
-
-
-def _around_non_ascii(data: bytes) -> bytes:
-    excerpts, size, end = [], 0, 0
-    for match in () if data.isascii() else _NON_ASCII_STRETCH.finditer(data):
-        excerpts.append(data[max(end, match.start() - 20) : match.end()] + b"\n")
-        size, end = size + len(excerpts[-1]), match.end()
-        if size >= ENOUGH_EVIDENCE:
-            break
-    return b"".join(excerpts)
+        with suppress(UnicodeDecodeError):
+            text, size = codecs.utf_8_decode(block.lstrip(_CONTINUATIONS))
+            if size - len(text) > 3:  # more long characters than chance gives
+                raise _unclear(name, f"starts like {guess}, but later looks like utf-8")
+        yield block
 
 
 def _decode_rest(

@@ -1,14 +1,11 @@
-"""Tell text from binary, and find a text's encoding.
-
-A byte-order mark decides. UTF-8 stays UTF-8 while its errors are rare. chardet guesses the rest.
-"""
+"""Find a text's encoding: a byte-order mark decides, UTF-8 stays UTF-8, and chardet guesses."""
 
 import codecs
-import re
 import unicodedata
 
-ENOUGH_EVIDENCE = 20_000  # bytes
-ISO_2022_SHIFT = b"\x1b$"  # ISO-2022-JP is all ASCII bytes: this starts its Japanese
+_ISO_2022_SHIFT = b"\x1b$"  # ISO-2022-JP is all ASCII bytes: this starts its Japanese
+CONTROLS = bytes(set(range(32)) - set(b"\a\b\t\n\v\f\r\x1a\x1b"))
+MOST_CONTROLS = 0.02  # the share that text can have
 
 _MARKS = [
     (codecs.BOM_UTF8, "utf-8"),
@@ -27,12 +24,9 @@ _CANDIDATES = (
 )
 # chardet names a rare extension for each of these families; files are saved in the usual one.
 _USUAL = {"euc_jis_2004": "euc_jp", "iso2022_jp_2": "iso2022_jp", "big5hkscs": "big5"}
-_CONTROLS = bytes(set(range(32)) - set(b"\a\b\t\n\v\f\r\x1a\x1b"))
 _ASCII = bytes(range(128))
 _HARDLY_LETTERS = b"\x81\x8d\x8f\x90\x9d\xfe\xff"  # in Windows-1252
-_NUL_RUN = re.compile(rb"\0{8,}")
-_SAMPLE_BYTES = 4096
-_MOST_CONTROLS = 0.02  # the share that text can have
+_START_BYTES, _SAMPLE_BYTES = 4096, 20_000
 
 
 def _guess(sample: bytes) -> str | None:
@@ -45,33 +39,33 @@ def _guess(sample: bytes) -> str | None:
 
 
 def encoding_by_head(head: bytes) -> tuple[str, bool] | None:
-    """Returns the encoding and whether it is a guess, for a mark and for UTF-16 or UTF-32."""
+    """Returns the encoding and whether it is a guess, where a mark, NUL or ESC bytes tell it."""
     for mark, encoding in _MARKS:
         if head.startswith(mark):
             return encoding, False
-    sample = head[:_SAMPLE_BYTES]
-    guess = _guess(sample) if b"\0" in sample else None
-    return (guess, True) if guess and guess in _WIDE and _is_text_in(guess, sample) else None
+    start = head[:_START_BYTES]
+    if b"\0" in start and (guess := _guess(start)) and guess in _WIDE:
+        return (guess, True) if _is_text_in(guess, start) else None
+    if b"\x1b" in head and (at := head.find(_ISO_2022_SHIFT)) >= 0 and head.isascii():
+        return ("iso2022_jp", True) if _guess(head[at:]) == "iso2022_jp" else None
+    return None
 
 
-def encoding_by_evidence(evidence: bytes) -> str:
-    """Returns the encoding of the text around the first non-ASCII bytes, ended by a line end."""
-    if not evidence.isascii() and _is_damaged_utf8(evidence):
+def encoding_of_block(block: bytes) -> str:
+    """Returns the encoding of the first block that is not ASCII. A few bad bytes leave it UTF-8.
+
+    >>> [encoding_of_block(each) for each in (b"caf\\xc3\\xa9 \\x80", b"the caf\\xe9")]
+    ['utf-8', 'cp1252']
+    """
+    sound, errors = utf8_errors(block + b"\n" if block[-1] >= 0xC0 else block)
+    if sound >= (errors if errors <= 3 else 2 * errors):
         return "utf-8"
-    # With control bytes, or with a start like some format's, chardet would call it binary. It
-    # forgives half a character only at the very end, so nothing may follow one.
-    sample = evidence[:-1][:ENOUGH_EVIDENCE].translate(None, _CONTROLS)
-    guess = _guess(b"\n" + sample)
-    return "utf-8" if guess is None or (guess == "cp1252" and evidence.isascii()) else guess
-
-
-def _is_damaged_utf8(evidence: bytes) -> bool:
-    """Tells whether it is UTF-8 with at most a few bad bytes, which chardet would rule out."""
-    sound, errors = utf8_errors(evidence)
-    high = evidence.translate(None, _ASCII)
-    is_cut_off = re.fullmatch(rb"[\0-\x7f]*[\xe0-\xf4][\x80-\xbf]{1,2}\n", evidence)
-    is_noise = len(high) <= 16 and not high.translate(None, _HARDLY_LETTERS)
-    return sound >= (errors if errors <= 3 else 2 * errors) or bool(is_cut_off) or is_noise
+    if errors <= 16 and not block.translate(None, _ASCII + _HARDLY_LETTERS):
+        return "utf-8"
+    sample = b"".join(line for line in block.splitlines(True) if not line.isascii())
+    start = max(0, len(sample) - len(sample.lstrip(_ASCII)) - 20)
+    # With control bytes, or with a start like some format's, chardet would call it binary.
+    return _guess(b"\n" + sample[start:][:_SAMPLE_BYTES].translate(None, CONTROLS)) or "utf-8"
 
 
 def utf8_errors(data: bytes) -> tuple[int, int]:
@@ -83,22 +77,6 @@ def utf8_errors(data: bytes) -> tuple[int, int]:
     return len(text) - len(text.encode("ascii", "ignore")) - errors, errors
 
 
-def is_binary(head: bytes) -> bool:
-    controls = _control_count(head)
-    if controls <= len(head) * _MOST_CONTROLS or encoding_by_head(head):
-        return False
-    if b"\0" in head:
-        return not _is_text_with_holes(head)
-    return controls > len(head) * 0.3 or utf8_errors(head)[1] > 0
-
-
-def _is_text_with_holes(head: bytes) -> bool:
-    """Tells whether it is words apart from runs of NUL, such as a crash leaves in a file."""
-    rest, holes = _NUL_RUN.subn(b"", head)
-    has_words = len(rest.split(maxsplit=3)) > 3
-    return has_words and _control_count(rest) + holes <= len(rest) * _MOST_CONTROLS
-
-
 def _is_text_in(encoding: str, sample: bytes) -> bool:
     """Tells text from an array of 16-bit or 32-bit numbers, such as token IDs or sound."""
     text = codecs.getincrementaldecoder(encoding)("replace").decode(sample)
@@ -108,8 +86,4 @@ def _is_text_in(encoding: str, sample: bytes) -> bool:
         if character not in "\t\n\r\f\u200c\u200d"
     )
     has_words = len(text) < 200 or " " in text or "\n" in text
-    return has_words and odd <= len(text) * _MOST_CONTROLS
-
-
-def _control_count(data: bytes) -> int:
-    return len(data) - len(data.translate(None, _CONTROLS))
+    return has_words and odd <= len(text) * MOST_CONTROLS

@@ -17,6 +17,7 @@ from PySide6.QtWidgets import (
 from llmexplorer.core.base.problems import Kind, Problem
 from llmexplorer.core.base.visible import visible
 from llmexplorer.core.corpus.corpus import MOST_JOBS
+from llmexplorer.core.sources.readers import READ_AS
 from llmexplorer.gui.widgets.controls import label, named, rule
 
 _ENCODINGS = {
@@ -41,7 +42,7 @@ _ENCODINGS = {
     "big5": "Traditional Chinese",
     "cp949": "Korean",
 }
-_READ_AS = {"By its ending": None, "Plain text": "text", "JSON Lines": "jsonl", "CSV": "csv"}
+_READ_AS = {"By its ending": None, **{reader.title: name for name, reader in READ_AS.items()}}
 _DOCUMENT_PER = {"File or record": None, "Line": "line", "Paragraph": "paragraph"}
 _SWITCHES = {
     "keep_newlines": "Keep CR and CRLF line ends",
@@ -214,7 +215,7 @@ class TextForm(QWidget):
             self._cluster.setText(settings.get("cluster") or "")
         self._field.setEnabled(read_as != "text")
         self._template.setEnabled(read_as != "text")
-        self._lists["document_per"].setEnabled(read_as not in ("jsonl", "csv"))
+        self._lists["document_per"].setEnabled(read_as in (None, "text"))
 
     def explain(
         self,

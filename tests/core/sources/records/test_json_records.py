@@ -8,9 +8,9 @@ from hypothesis import strategies as st
 from llmexplorer import ExplorerError, open_corpus
 from llmexplorer.core.base.problems import Kind
 from llmexplorer.core.sources.options import ReadingOptions
-from llmexplorer.core.sources.records import json_file
+from llmexplorer.core.sources.records import json_shape
 from llmexplorer.core.sources.records.choice import Chooser
-from llmexplorer.core.sources.records.rows import BROKEN
+from llmexplorer.core.sources.records.parsed import BROKEN
 from tests.records import THREE, read
 
 RECORDS = [{"text": text} for text in THREE]
@@ -69,7 +69,7 @@ def test_the_lines_of_a_broken_indented_object_are_no_records(write):
 
 
 def test_a_long_array_under_a_key_is_streamed(write, monkeypatch):
-    monkeypatch.setattr(json_file, "LONGEST_WHOLE_OBJECT", 1000)
+    monkeypatch.setattr(json_shape, "LONGEST_WHOLE_OBJECT", 1000)
     monkeypatch.setattr("llmexplorer.core.sources.texts.LARGEST_RECORD", 400_000)
     content = json.dumps({"version": "1", "data": RECORDS * 9000, "tags": ["a"]})
     assert read(write(content, "a.json")).texts == THREE * 9000
@@ -177,7 +177,7 @@ def test_an_empty_file_is_only_empty(write, name):
 
 def parsed(text, block_size):
     blocks = (text[at : at + block_size] for at in range(0, len(text), block_size))
-    dataset = json_file.open_json(blocks, Chooser("a", ReadingOptions(), None), is_lines=True)
+    dataset = json_shape.open_json(blocks, Chooser("a", ReadingOptions(), None), is_lines=True)
     batches = dataset.batches if dataset else []
     return [pair for rows in batches for pair in zip(rows.lines, rows.values, strict=True)]
 

@@ -118,7 +118,7 @@ def test_ids_and_masks_are_those_that_trl_trains_on(reference, from_hub, write, 
     write(json.dumps(TOKENS), "model/tokenizer_config.json")
     lines = [json.dumps(record | {"case": case}) for case, record in RECORDS.items()]
     corpus = open_corpus(write("\n".join(lines), "chats.jsonl"), folder)
-    kept = [corpus.column("case").value(at) for at in range(corpus.document_count)]
+    kept = [corpus.stored_field("case").value(at) for at in range(corpus.document_count)]
     assert set(RECORDS) - set(kept) == LEFT_OUT[name]
     skipped = [int(re.match(r"Skipped (\d+) .*chatml", each)[1]) for each in corpus.warnings]
     assert sum(skipped) == len(LEFT_OUT[name])

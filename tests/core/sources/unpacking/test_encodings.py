@@ -14,7 +14,7 @@ from llmexplorer.core.sources.options import ReadingOptions
 from llmexplorer.core.sources.report import Report
 from llmexplorer.core.sources.unpacking.containers import Member
 from llmexplorer.core.sources.unpacking.decoding import decode
-from llmexplorer.core.sources.unpacking.detection import is_binary
+from llmexplorer.core.sources.unpacking.not_text import is_binary
 from tests.support import SAMPLE_TEXT, gpt2_ids
 
 SPANISH = "¿Dónde está el faro? Mañana subirá la marea, y el niño verá llegar los barcos."
@@ -51,7 +51,7 @@ def read(data, block=1 << 18, **options):
     report, blocks = Report(), (data[at : at + block] for at in range(0, len(data), block))
     member = Member("x", "x", blocks, True, head=data[:65536])
     assert not is_binary(member.head)
-    return "".join(decode(member, ReadingOptions(**options), report, False)), report
+    return "".join(decode(member, ReadingOptions(**options), report)), report
 
 
 def test_notepad_and_windows_files(cli_json, write):
@@ -89,9 +89,7 @@ def test_legacy_encodings(text, encoding, copies):
     assert [each.facts["encoding"] for each in report.warnings()] == [report.encoding]
 
 
-@pytest.mark.parametrize(
-    ("text", "encoding"), [*LEGACY, (FRENCH, "utf-8"), (JAPANESE, "iso2022_jp")]
-)
+@pytest.mark.parametrize(("text", "encoding"), [*LEGACY, (FRENCH, "utf-8")])
 def test_the_first_non_ascii_byte_may_come_late(text, encoding):
     text = "plain words\n" * 436_906 + "abc " + text  # it straddles the edge of a block
     assert read(text.encode(encoding))[0] == text
@@ -101,6 +99,23 @@ def test_the_first_non_ascii_byte_may_come_late(text, encoding):
 def test_iso_2022_jp_may_start_at_the_edge_of_a_block(before):
     text = "a" * before + JAPANESE
     assert read(text.encode("iso2022_jp"), block=1000)[0] == text
+
+
+@pytest.mark.parametrize("before", [100_000, *range((1 << 18) - 4, (1 << 18) + 1)])
+def test_iso_2022_jp_that_starts_late_is_refused_until_it_is_named(before):
+    text = "a" * before + JAPANESE
+    with pytest.raises(ExplorerError, match="later looks like iso2022_jp"):
+        read(text.encode("iso2022_jp"))
+    assert read(text.encode("iso2022_jp"), encoding="iso2022_jp")[0] == text
+
+
+def test_utf8_long_after_a_stray_accent_is_refused_until_it_is_named(cli, write):
+    data = b"ab\xe9cd" + b" plain" * 100_000 + FRENCH.encode()
+    outcome = cli("info", write(data))
+    assert outcome.status == 1
+    assert "later looks like utf-8" in outcome.err
+    assert "--encoding" in outcome.err
+    assert read(data, encoding="utf-8")[0] == data.decode(errors="replace")
 
 
 @pytest.mark.parametrize("start", ["", "a"])
@@ -166,7 +181,7 @@ def test_any_bytes_give_text_or_an_error(write):
 
 
 def test_a_few_bad_bytes_are_replaced_counted_and_placed(cli, cli_json, write):
-    data = b"ab\xe9cd" + b" plain" * 200_000 + FRENCH.encode() + b"\xff\xfe"
+    data = b"ab\xe9cd" + b" plain" * 20_000 + FRENCH.encode() + b"\xff\xfe"
     path = write(data)
     assert open_corpus(path).tokens.tolist() == gpt2_ids(data.decode(errors="replace"))
     (warning,) = cli_json("info", path)["warnings"]

@@ -5,16 +5,17 @@ from collections.abc import Iterator
 from dataclasses import replace
 from itertools import chain
 
-from llmexplorer.core.sources.records.choice import Chooser, Dataset
+from llmexplorer.core.sources.records.choice import Chooser, RecordFile
 from llmexplorer.core.sources.records.cursor import GAP, UNFINISHED, Cursor
-from llmexplorer.core.sources.records.json_object import dataset_of_long_object, dataset_of_object
+from llmexplorer.core.sources.records.json_object import records_of_long_object, records_of_object
 from llmexplorer.core.sources.records.json_values import (
     InvalidJsonError,
+    array_items,
     next_value,
     values_in_a_row,
     whole_array,
 )
-from llmexplorer.core.sources.records.rows import BROKEN, TooLargeError, gathered
+from llmexplorer.core.sources.records.parsed import BROKEN, ParsedRecord, TooLargeError, gathered
 
 LONGEST_WHOLE_OBJECT = 8_000_000  # characters; the array in a longer one is read item by item
 _START_CHARACTERS = 4096
@@ -35,23 +36,38 @@ def starts_as_json_lines(blocks: Iterator[str], name: str) -> bool:
     return cursor.line == line and next_value(cursor, first=row).value is not BROKEN
 
 
-def open_json(blocks: Iterator[str], chooser: Chooser, is_lines: bool) -> Dataset | None:
+def open_json(blocks: Iterator[str], chooser: Chooser, is_lines: bool) -> RecordFile | None:
     """Returns None where it is no JSON records. With `is_lines`, its first line may be broken."""
     cursor = _at_the_start(blocks, chooser.name)
     if _ARRAY_OF_OBJECTS.match(cursor.text, cursor.at):
-        return chooser.dataset(gathered(whole_array(cursor)))
+        return chooser.open(gathered(whole_array(cursor)))
     if _is_array_of_strings(cursor):
         try:
-            dataset = chooser.dataset(gathered(whole_array(cursor)))
+            opened = chooser.open(gathered(whole_array(cursor)))
         except InvalidJsonError:
             return None
     elif cursor.skip() == "{":
         return _open_objects(cursor, chooser, is_lines)
     elif is_lines:
-        dataset = chooser.dataset(values_in_a_row(cursor))
+        opened = chooser.open(values_in_a_row(cursor))
     else:
         return None
-    return dataset if dataset.choice or dataset.has_objects else None
+    return opened if opened.choice or opened.has_objects else None
+
+
+def every_value(blocks: Iterator[str], name: str, is_lines: bool = False) -> RecordFile:
+    """Opens JSON of any shape, with no text chosen. It ends at the first broken value."""
+
+    def values(cursor: Cursor) -> Iterator[ParsedRecord]:
+        while start := cursor.skip():
+            if start == "[" and not is_lines:
+                yield from array_items(cursor)
+                continue
+            yield (row := cursor.take())
+            if row.value is BROKEN:
+                return
+
+    return RecordFile(gathered(values(Cursor(blocks, name))))
 
 
 def _at_the_start(blocks: Iterator[str], name: str) -> Cursor:
@@ -67,11 +83,11 @@ def _is_array_of_strings(cursor: Cursor) -> bool:
     return bool(_ARRAY_OF_STRINGS.match(text, at)) and not _LINE_BEFORE_RECORDS.match(text, at)
 
 
-def _open_objects(cursor: Cursor, chooser: Chooser, is_lines: bool) -> Dataset | None:
+def _open_objects(cursor: Cursor, chooser: Chooser, is_lines: bool) -> RecordFile | None:
     first = cursor.take(LONGEST_WHOLE_OBJECT)
     if first.value is UNFINISHED:
-        if dataset := dataset_of_long_object(cursor, chooser):
-            return replace(dataset, is_one_object=True)
+        if opened := records_of_long_object(cursor, chooser):
+            return replace(opened, is_one_object=True)
         try:
             first = cursor.take()
         except TooLargeError:
@@ -85,6 +101,6 @@ def _open_objects(cursor: Cursor, chooser: Chooser, is_lines: bool) -> Dataset |
     if first.value is BROKEN and not is_lines:
         return None
     if first.value is not BROKEN and not cursor.skip():
-        return replace(dataset_of_object(first, start, chooser), is_one_object=True)
-    dataset = chooser.dataset(chain(gathered([first]), values_in_a_row(cursor, is_indented)))
-    return dataset if dataset.choice or dataset.has_objects else None
+        return replace(records_of_object(first, start, chooser), is_one_object=True)
+    opened = chooser.open(chain(gathered([first]), values_in_a_row(cursor, is_indented)))
+    return opened if opened.choice or opened.has_objects else None

@@ -1,8 +1,11 @@
 """Stream the texts of a listing: each text file, and each record."""
 
+import hashlib
 import io
-import re
+import os
 from collections.abc import Generator, Iterable, Iterator, Mapping, Sequence
+from contextlib import ExitStack
+from pathlib import Path
 from typing import Any
 
 from llmexplorer.core.base.errors import ExplorerError, explained
@@ -10,27 +13,65 @@ from llmexplorer.core.base.problems import Fix, Kind, Problem
 from llmexplorer.core.sources.finding.listing import SourceFile
 from llmexplorer.core.sources.options import ReadingOptions
 from llmexplorer.core.sources.plain_text import documents_of
-from llmexplorer.core.sources.records.choice import MOST_CHOICES, Chooser, Dataset
-from llmexplorer.core.sources.records.documents import Documents
-from llmexplorer.core.sources.records.text_file import TextFile
+from llmexplorer.core.sources.readers import Reader, reader_for
+from llmexplorer.core.sources.readers.source import Source
+from llmexplorer.core.sources.records.choice import MOST_CHOICES, Chooser, RecordFile
+from llmexplorer.core.sources.records.record_texts import RecordTexts
 from llmexplorer.core.sources.report import Report, Skip
 from llmexplorer.core.sources.texts import Records, Text
 from llmexplorer.core.sources.unpacking.blocks import blocks_of_file
 from llmexplorer.core.sources.unpacking.compression import Expansion
 from llmexplorer.core.sources.unpacking.containers import Member, members_of
-from llmexplorer.core.sources.unpacking.decoding import decode
-from llmexplorer.core.sources.unpacking.detection import is_binary
-from llmexplorer.core.sources.unpacking.hashed_file import HashedFile
-from llmexplorer.core.sources.unpacking.not_text import describe_document
+from llmexplorer.core.sources.unpacking.not_text import describe_document, is_binary
 
 _IF_IT_IS_TEXT = Fix("If it is text, name its encoding", asks=("encoding",))
-_PARQUET_START, _PARQUET_ENDINGS = b"PAR1\x15", (".parquet", ".pq")
-_ARROW_START = re.compile(rb"ARROW1\0|\xff\xff\xff\xff...\0[\x04-\x20]\0\0\0", re.S)
-_ARROW_ENDINGS = (".arrow", ".arrows", ".feather")
 
 
-class Reader:
-    """Read each text to its end before asking for the next."""
+class HashedFile(io.RawIOBase):
+    """A file that is hashed while it is read, so that a large one is read only once."""
+
+    def __init__(self, path: Path) -> None:
+        self._file = io.BytesIO()  # `close` runs even if opening fails
+        self._file = io.FileIO(path)  # type: ignore[assignment]
+        self._digest = hashlib.sha256()
+        self._hashed = 0
+        self._size = os.fstat(self._file.fileno()).st_size
+        self.bytes_read = 0  # for progress: never above the size, though an archive is read twice
+
+    def readinto(self, buffer: Any) -> int:
+        position = self._file.tell()
+        count = self._file.readinto(buffer)
+        self.bytes_read = min(self._size, self.bytes_read + count)
+        if position <= self._hashed < position + count:
+            self._digest.update(memoryview(buffer)[self._hashed - position : count])
+            self._hashed = position + count
+        return count
+
+    def sha256(self) -> str:
+        """Reads whatever the reader skipped."""
+        self._file.seek(self._hashed)
+        while self.read(1 << 20):
+            pass
+        return self._digest.hexdigest()
+
+    def seek(self, offset: int, whence: int = io.SEEK_SET) -> int:
+        return self._file.seek(offset, whence)
+
+    def readable(self) -> bool:
+        return True
+
+    def seekable(self) -> bool:
+        return True
+
+    def close(self) -> None:
+        self._file.close()
+        super().close()
+
+
+class TextStream:
+    """The texts of some files. Read each to its end before asking for the next."""
+
+    _chooser_type = Chooser
 
     def __init__(
         self,
@@ -62,13 +103,17 @@ class Reader:
         outer = Member(file.name, file.name.lower(), blocks, file.is_named, stream)
         expansion, was_read = Expansion(file.name, file.size), False
         for member in members_of(outer, expansion, self.report, self._options):
-            if table_format := self._table_format(member):
-                yield from self._texts_of_table(member, table_format, expansion)
-            elif self._is_text(member):
-                yield from self._texts_of_member(member)
-            else:
+            reader = reader_for(member.bare_name, member.head, self._options.read_as)
+            if not (reader.is_binary or self._is_text(member)):
                 continue
             was_read = True
+            chooser = self._chooser_type(member.name, self._options, self._chat)
+            with ExitStack() as closing:
+                source = Source(member, self._options, self.report, chooser, expansion, closing)
+                is_empty = not (reader.is_binary or any(source.text()))
+                content = None if is_empty else self._read(reader, source)
+                source.is_decided = True
+                yield from self._texts_of(source.text() if content is None else content, source)
         if was_read:
             self.sources.append({"name": file.name, "bytes": file.size, "sha256": raw.sha256()})
 
@@ -86,55 +131,31 @@ class Reader:
                     pass
         return not kind
 
-    def _table_format(self, member: Member) -> str | None:
-        """Returns "parquet" or "arrow" by the first bytes, else by the ending."""
-        read_as = self._options.read_as
-        if read_as == "text":
-            return None
-        if member.head.startswith(_PARQUET_START):
-            return "parquet"
-        if _ARROW_START.match(member.head):
-            return "arrow"
-        if read_as or describe_document(member.bare_name, member.head):
-            return None
-        if member.bare_name.endswith(_PARQUET_ENDINGS):
-            return "parquet"
-        return "arrow" if member.bare_name.endswith(_ARROW_ENDINGS) else None
+    def _read(self, reader: Reader, source: Source) -> Any:
+        return reader.module.read(source)
 
-    def _texts_of_table(
-        self, member: Member, table_format: str, expansion: Expansion
-    ) -> Iterator[Records]:
-        from llmexplorer.core.sources.records import tables  # pyarrow is slow to import
-
-        open_table = tables.open_parquet if table_format == "parquet" else tables.open_arrow
-        chooser = Chooser(member.name, self._options, self._chat)
-        with member.seekable() as file:
-            yield from self._records(open_table(file, chooser, expansion), chooser)
-
-    def _texts_of_member(self, member: Member) -> Iterator[Text | Records]:
-        options = self._options
-        blocks = decode(member, options, self.report, options.keep_newlines)
-        file = TextFile(member, blocks, options, self.report)
-        chooser = Chooser(member.name, options, self._chat)
-        if dataset := file.dataset(chooser):
-            yield from self._records(dataset, chooser)
-            return
-        self._offer(file.strings)
-        if options.document_per:
-            yield from documents_of(file.plain_text(), member.name, options.document_per)
+    def _texts_of(
+        self, content: RecordFile | Iterable[str], source: Source
+    ) -> Iterator[Text | Records]:
+        member = source.member
+        self._offer(source.text_choices)
+        if isinstance(content, RecordFile):
+            yield from self._records(content, source.chooser)
+        elif self._options.document_per:
+            yield from documents_of(content, member.name, self._options.document_per)
         else:
-            yield Text(member.name, file.plain_text(), not (self._is_alone and member.is_named))
+            yield Text(member.name, content, not (self._is_alone and member.is_named))
 
-    def _records(self, dataset: Dataset, chooser: Chooser) -> Iterator[Records]:
-        self._offer(dataset.strings)
-        if not dataset.choice:
-            raise chooser.question(dataset)
+    def _records(self, opened: RecordFile, chooser: Chooser) -> Iterator[Records]:
+        self._offer(opened.strings)
+        if not opened.choice:
+            raise chooser.question(opened)
         self.report.read_records_of(chooser.name)
-        if dataset.choice.warning:
-            self.report.remark(dataset.choice.warning, chooser.name)
-        documents = Documents(chooser.name, dataset, dataset.choice, self._options.strict)
+        if opened.choice.warning:
+            self.report.remark(opened.choice.warning, chooser.name)
+        documents = RecordTexts(chooser.name, opened, opened.choice, self._options.strict)
         for records in documents.batches(self.report):
-            self._offer(documents.columns.strings)
+            self._offer(documents.fields.strings)
             yield records
 
     def _offer(self, names: Iterable[str]) -> None:

@@ -9,9 +9,15 @@ from llmexplorer.core.base.errors import ExplorerError
 from llmexplorer.core.base.problems import Kind, Problem
 from llmexplorer.core.base.units import counted
 from llmexplorer.core.sources import texts
-from llmexplorer.core.sources.records.choice import Choice, Dataset
-from llmexplorer.core.sources.records.fields import Columns
-from llmexplorer.core.sources.records.rows import BROKEN, Rows, flattened, folded, too_large
+from llmexplorer.core.sources.records.choice import Choice, RecordFile
+from llmexplorer.core.sources.records.fields import FieldCollector
+from llmexplorer.core.sources.records.parsed import (
+    BROKEN,
+    RecordBatch,
+    flattened,
+    folded,
+    too_large,
+)
 from llmexplorer.core.sources.report import BE_LENIENT, Names, Report
 from llmexplorer.core.sources.templates import Rendered, Template, UnfitRecordError
 from llmexplorer.core.sources.texts import BATCH_CHARACTERS, Records
@@ -31,20 +37,20 @@ class _Batch:
     rendered: list[Rendered] = field(default_factory=list)  # or none, without a template
 
 
-class Documents:
+class RecordTexts:
     """The documents of one file of records."""
 
-    def __init__(self, name: str, dataset: Dataset, choice: Choice, strict: bool) -> None:
-        self._name, self._dataset, self._choice, self._strict = name, dataset, choice, strict
-        self._unit = "row" if dataset.syntax == "table" else "line"
-        self.columns = Columns(choice.used_fields, are_cells=dataset.syntax == "CSV")
+    def __init__(self, name: str, file: RecordFile, choice: Choice, strict: bool) -> None:
+        self._name, self._file, self._choice, self._strict = name, file, choice, strict
+        self._unit = "row" if file.syntax == "table" else "line"
+        self.fields = FieldCollector(choice.used_fields, are_cells=file.syntax == "CSV")
         self._count = 0
         self._broken_count = 0
         self._broken_lines: list[int] = []
 
     def batches(self, report: Report) -> Iterator[Records]:
         batch, size, limit = _Batch(), 0, _FIRST_BATCH_CHARACTERS
-        for rows in self._dataset.batches:
+        for rows in self._file.batches:
             if self._choice.template:
                 self._add_rendered(rows, self._choice.template, batch, report)
             else:
@@ -55,7 +61,7 @@ class Documents:
                 yield from self._records(batch)
                 batch, size, limit = _Batch(), 0, BATCH_CHARACTERS
         yield from self._records(batch)
-        report.merge(Report(unkept_keys=[*self._dataset.unread, *self.columns.unkept]))
+        report.merge(Report(unkept_keys=[*self._file.unread, *self.fields.unkept]))
         if template := self._choice.template:
             report.merge(Report(templates=list(template.names)))
             for remark in template.remarks():
@@ -63,7 +69,7 @@ class Documents:
         if self._broken_count:
             report.note(self._broken_warning())
 
-    def _add_texts(self, rows: Rows, batch: _Batch) -> None:
+    def _add_texts(self, rows: RecordBatch, batch: _Batch) -> None:
         name, found = self._choice.field, rows.values
         if name is not None and set(map(type, found)) == {dict}:
             found = list(map(dict.get, found, repeat(name)))
@@ -82,7 +88,9 @@ class Documents:
             else:
                 self._skip(value, line, f"has no string in {name!r}" if name else "is no string")
 
-    def _add_rendered(self, rows: Rows, template: Template, batch: _Batch, report: Report) -> None:
+    def _add_rendered(
+        self, rows: RecordBatch, template: Template, batch: _Batch, report: Report
+    ) -> None:
         for number, value, line in self._numbered(rows):
             if not isinstance(value, dict):
                 self._skip(value, line, "is no object")
@@ -103,7 +111,7 @@ class Documents:
                 _append(batch, value, rendered.text, number, line)
                 batch.rendered.append(rendered)
 
-    def _numbered(self, rows: Rows) -> Iterator[tuple[int, Any, int]]:
+    def _numbered(self, rows: RecordBatch) -> Iterator[tuple[int, Any, int]]:
         numbers = range(self._count + 1, self._count + 1 + len(rows.values))
         return zip(numbers, rows.values, rows.lines, strict=True)
 
@@ -114,7 +122,7 @@ class Documents:
             line = batch.lines[batch.texts.index(max(batch.texts, key=len))]
             raise too_large(self._name, f"{self._unit} {line}")
         if not batch.rendered:
-            fields = self.columns.of(batch.records) if self._dataset.has_objects else {}
+            fields = self.fields.of(batch.records) if self._file.has_objects else {}
             yield Records(self._name, batch.texts, batch.numbers, batch.lines, fields)
             return
         own = slice(0, 0)
@@ -126,7 +134,7 @@ class Documents:
                 batch.texts[own],
                 batch.numbers[own],
                 batch.lines[own],
-                self.columns.of(batch.records[own]),
+                self.fields.of(batch.records[own]),
                 [each.answers for each in rendered],
                 separated,
                 [each.masked for each in rendered],
@@ -136,7 +144,7 @@ class Documents:
     def _skip(self, value: Any, line: int, fault: str) -> None:
         if self._strict:
             if value is BROKEN:
-                fault = f"is not valid {self._dataset.syntax}"
+                fault = f"is not valid {self._file.syntax}"
             message = f"{self._name}, {self._unit} {line} {fault}."
             raise ExplorerError(Problem(Kind.BROKEN_RECORDS, message, BE_LENIENT, {"line": line}))
         self._broken_count += 1
@@ -145,9 +153,9 @@ class Documents:
 
     def _broken_warning(self) -> Problem:
         cause = "without text"
-        if self._dataset.syntax == "JSON":
+        if self._file.syntax == "JSON":
             cause = f"not JSON, or {cause}"
-        elif self._dataset.syntax == "CSV":
+        elif self._file.syntax == "CSV":
             cause = f"with stray quotes, more cells than the header, or {cause}"
         more = " and more" if self._broken_count > _LINES_NAMED else ""
         message = (

@@ -14,14 +14,14 @@ ROWS_CHARACTERS = 100_000
 ROW_COST = 16  # in characters: keeps a batch of tiny records from growing huge
 
 
-class Row(NamedTuple):
+class ParsedRecord(NamedTuple):
     value: Any
     line: int
     size: int  # in characters, roughly
 
 
 @dataclass(frozen=True)
-class Rows:
+class RecordBatch:
     values: list[Any]
     lines: list[int]
     size: int
@@ -38,7 +38,7 @@ def too_large(name: str, where: str) -> TooLargeError:
     )
 
 
-def gathered(rows: Iterable[Row]) -> Iterator[Rows]:
+def gathered(rows: Iterable[ParsedRecord]) -> Iterator[RecordBatch]:
     """Yields single rows in batches."""
     values, lines, size = [], [], 0
     for value, line, row_size in rows:
@@ -46,15 +46,15 @@ def gathered(rows: Iterable[Row]) -> Iterator[Rows]:
         lines.append(line)
         size += row_size + ROW_COST
         if size >= ROWS_CHARACTERS:
-            yield Rows(values, lines, size)
+            yield RecordBatch(values, lines, size)
             values, lines, size = [], [], 0
     if values:
-        yield Rows(values, lines, size)
+        yield RecordBatch(values, lines, size)
 
 
 def sample_of(
-    batches: Iterator[Rows], count: int = SAMPLE_RECORDS
-) -> tuple[list[Any], Iterator[Rows]]:
+    batches: Iterator[RecordBatch], count: int = SAMPLE_RECORDS
+) -> tuple[list[Any], Iterator[RecordBatch]]:
     """Returns the first values, and the batches as they were."""
     taken, values, size = [], [], 0
     for rows in batches:
@@ -66,14 +66,18 @@ def sample_of(
     return values[:count], chain(_handed_over(taken), batches)
 
 
-def _handed_over(batches: list[Rows]) -> Iterator[Rows]:
+def _handed_over(batches: list[RecordBatch]) -> Iterator[RecordBatch]:
     """Yields the batches, and keeps none of them alive."""
     while batches:
         yield batches.pop(0)
 
 
 def flattened(record: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
-    """Yields each value with its name, such as "outer.inner". Lists are not entered."""
+    """Yields each value with its name, such as "outer.inner". Lists are not entered.
+
+    >>> dict(flattened({"text": "Hi", "meta": {"year": 1908, "tags": ["a"]}}))
+    {'text': 'Hi', 'meta.year': 1908, 'meta.tags': ['a']}
+    """
     for key, value in record.items():
         if isinstance(value, dict) and value:
             yield from flattened(value, f"{prefix}{key}.")

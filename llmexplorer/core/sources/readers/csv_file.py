@@ -11,13 +11,23 @@ from itertools import chain, islice
 
 from llmexplorer.core.base.errors import ExplorerError
 from llmexplorer.core.sources import texts
-from llmexplorer.core.sources.records.choice import Chooser, Dataset
-from llmexplorer.core.sources.records.rows import BROKEN, Row, folded, gathered, too_large
+from llmexplorer.core.sources.readers import json_lines
+from llmexplorer.core.sources.readers.source import Source
+from llmexplorer.core.sources.records.choice import RecordFile
+from llmexplorer.core.sources.records.parsed import (
+    BROKEN,
+    ParsedRecord,
+    folded,
+    gathered,
+    too_large,
+)
 
 _DELIMITERS = ",;\t|"
 _NO_DELIMITER = "\x1f"  # for a single column, whose commas a spreadsheet may leave unquoted
 _SEP_LINE = re.compile(r'"?sep=([^"\r\n])"?[,;\t]*\s*', re.I)
 _HEADER_ROWS = 30  # the header is sought among these
+_SHORTEST_SENTENCE = 8  # words
+_WORD = re.compile(r"[A-Za-z0-9]+|[^\x00-\x7f]")  # it errs towards more words
 _HEAD_LINES, _HEAD_CHARACTERS = 1000, 1_000_000
 
 
@@ -33,41 +43,48 @@ class _Header:
         return sum(map(bool, self.names))
 
 
-def open_csv(blocks: Iterator[str], chooser: Chooser, is_tsv: bool) -> Dataset:
-    # The limit is the process's, so it is only ever raised.
-    csv.field_size_limit(max(csv.field_size_limit(), texts.LARGEST_RECORD))
-    lines = _lines(blocks, chooser.name)
-    head = _head_of(lines)
-    delimiters = "\t,;|" if is_tsv else _DELIMITERS
-    if head and (match := _SEP_LINE.fullmatch(head[0])):
-        delimiters, head[0] = match[1], "\n"
+def read(source: Source) -> RecordFile | None:
+    if source.chooser.is_told and not source.options.read_as and json_lines.is_at_start(source):
+        return json_lines.read(source)
+    return source.records_or_text(_open(source))
+
+
+def _open(source: Source) -> RecordFile:
+    chooser, is_tsv = source.chooser, source.member.bare_name.endswith(".tsv")
+    head, lines, delimiters = _start_of(source, "\t,;|" if is_tsv else _DELIMITERS)
     headers = [header for each in delimiters for header in _possible_headers(head, each)]
     fitting = [header for header in headers if chooser.fits_columns([*filter(None, header.names)])]
     if not fitting:
         widest = max(headers, key=lambda header: header.width, default=_Header([], ",", 0))
         names = list(filter(None, widest.names))
-        return Dataset(iter(()), None, names, names, syntax="CSV")
+        return RecordFile(iter(()), None, names, names, syntax="CSV")
     header = min(fitting, key=lambda each: (each.width == 1, each.last_line, -len(each.names)))
     if len(header.names) == 1 and len(delimiters) > 1:
         header = replace(header, delimiter=_NO_DELIMITER)
     body = head[header.last_line :]
     has_quoting = header.delimiter != "\t" or not _has_bare_quotes(body)
     rows = _rows(chain(body, lines), header, has_quoting, chooser.name)
-    dataset = chooser.dataset(gathered(rows), takes_only_string=False)
-    for name in dataset.choice.used_fields if dataset.choice else ():
+    opened = chooser.open(gathered(rows), takes_only_string=False)
+    for name in opened.choice.used_fields if opened.choice else ():
         if header.names.count(name) > 1:
             raise ExplorerError(f"{chooser.name} has several columns {name!r}. Rename all but one.")
-    return replace(dataset, syntax="CSV")
+    return replace(opened, syntax="CSV")
 
 
-def every_row(blocks: Iterator[str], name: str, is_tsv: bool) -> Iterator[Row]:
-    """Yields the cells of each row that is not blank, the first too: it may be no header."""
-    csv.field_size_limit(max(csv.field_size_limit(), texts.LARGEST_RECORD))
-    lines = _lines(blocks, name)
-    head = _head_of(lines)
-    delimiters = "\t" if is_tsv else _DELIMITERS
-    if head and (match := _SEP_LINE.fullmatch(head[0])):
-        delimiters, head[0] = match[1], "\n"
+def every_record(source: Source) -> RecordFile:
+    """Many test sets have no header: their first row holds a sentence, and stays."""
+    rows = _every_row(source)
+    first = [row for row in islice(rows, 1) if row.value is BROKEN or _has_sentence(row.value)]
+    return RecordFile(gathered(chain(first, rows)), syntax="CSV")
+
+
+def _has_sentence(cells: dict[str, str | None]) -> bool:
+    return any(len(_WORD.findall(cell or "")) >= _SHORTEST_SENTENCE for cell in cells.values())
+
+
+def _every_row(source: Source) -> Iterator[ParsedRecord]:
+    is_tsv = source.member.bare_name.endswith(".tsv")
+    head, lines, delimiters = _start_of(source, "\t" if is_tsv else _DELIMITERS)
     firsts = [header for each in delimiters for header in islice(_possible_headers(head, each), 1)]
     if not firsts:
         return
@@ -76,7 +93,7 @@ def every_row(blocks: Iterator[str], name: str, is_tsv: bool) -> Iterator[Row]:
     has_quoting = delimiter != "\t" or not _has_bare_quotes(head)
     names = [f"column {number}" for number in range(len(first.names))]
     header = _Header(names, delimiter, 0, first.is_spaced)
-    yield from _rows(chain(head, lines), header, has_quoting, name)
+    yield from _rows(chain(head, lines), header, has_quoting, source.member.name)
 
 
 def _lines(blocks: Iterator[str], name: str) -> Iterator[str]:
@@ -95,14 +112,20 @@ def _lines(blocks: Iterator[str], name: str) -> Iterator[str]:
     yield from io.StringIO("".join(unfinished), newline="")
 
 
-def _head_of(lines: Iterator[str]) -> list[str]:
+def _start_of(source: Source, delimiters: str) -> tuple[list[str], Iterator[str], str]:
+    """Returns the first lines, the others, and the delimiters to try: Excel's "sep=" names one."""
+    # The limit is the process's, so it is only ever raised.
+    csv.field_size_limit(max(csv.field_size_limit(), texts.LARGEST_RECORD))
+    lines = _lines(source.text(), source.member.name)
     head, size = [], 0
     for line in islice(lines, _HEAD_LINES):
         head.append(line)
         size += len(line)
         if size > _HEAD_CHARACTERS:
             break
-    return head
+    if head and (match := _SEP_LINE.fullmatch(head[0])):
+        delimiters, head[0] = match[1], "\n"
+    return head, lines, delimiters
 
 
 def _possible_headers(head: list[str], delimiter: str) -> Iterator[_Header]:
@@ -121,17 +144,33 @@ def _possible_headers(head: list[str], delimiter: str) -> Iterator[_Header]:
 
 
 def _has_bare_quotes(lines: list[str]) -> bool:
-    """Tells whether tab-separated lines have quotes that are only text, as programs write them."""
+    """Tells whether tab-separated lines have quotes that are only text, as programs write them.
+
+    >>> _has_bare_quotes(['1\\t"Hi," she said']), _has_bare_quotes(['1\\t"Hi, and on'])
+    (True, False)
+    """
+    reader = csv.reader([*lines, ""], delimiter="\t", strict=True)
     try:
-        deque(csv.reader(lines, delimiter="\t", strict=True), maxlen=0)
-    except csv.Error as error:
-        return "expected after" in str(error)
+        deque(reader, maxlen=0)
+    except csv.Error:
+        return reader.line_num <= len(lines)  # a cell that merely goes on reaches the added line
     return False
 
 
-def _rows(lines: Iterator[str], header: _Header, has_quoting: bool, name: str) -> Iterator[Row]:
+def _rows(
+    lines: Iterator[str], header: _Header, has_quoting: bool, name: str
+) -> Iterator[ParsedRecord]:
+    size = 0  # of the row that is being parsed
+
+    def measured() -> Iterator[str]:
+        nonlocal size
+        for text in lines:
+            size += len(text)
+            yield text
+        yield ""  # so that a cell that is open at the end runs on past its line
+
     reader = csv.reader(
-        lines,
+        measured(),
         delimiter=header.delimiter,
         quoting=csv.QUOTE_MINIMAL if has_quoting else csv.QUOTE_NONE,
         skipinitialspace=header.is_spaced,
@@ -139,28 +178,28 @@ def _rows(lines: Iterator[str], header: _Header, has_quoting: bool, name: str) -
     )
     names = _distinct(header.names)
     while True:
-        line = header.last_line + reader.line_num + 1
+        line, size = header.last_line + reader.line_num + 1, 0
         try:
             cells = next(reader)
         except StopIteration:
             return
-        except csv.Error as error:
-            if "field limit" in str(error):
+        except csv.Error:
+            if size > texts.LARGEST_RECORD:
                 raise too_large(name, f"line {line}") from None
-            if "end of data" in str(error) or header.last_line + reader.line_num > line:
+            if header.last_line + reader.line_num > line:
                 raise ExplorerError(
                     f"{name}, line {line}: a quote opens a cell and is not closed at its end. "
                     f"The file is cut off, or a quote inside a cell is not doubled."
                 ) from None
-            yield Row(BROKEN, line, 0)
+            yield ParsedRecord(BROKEN, line, 0)
             continue
         if not any(map(str.strip, cells)) or _repeats(header, cells):
             continue
-        if any(map(str.strip, cells[len(names) :])):  # an unquoted delimiter has cut some cell
-            yield Row(BROKEN, line, 0)
+        if len(cells) > len(names) and any(map(str.strip, cells[len(names) :])):
+            yield ParsedRecord(BROKEN, line, 0)  # an unquoted delimiter has cut some cell
         else:
             record = {key: cell or None for key, cell in zip(names, cells, strict=False) if key}
-            yield Row(record, line, sum(map(len, cells)) + len(cells))
+            yield ParsedRecord(record, line, sum(map(len, cells)) + len(cells))
 
 
 def _repeats(header: _Header, cells: list[str]) -> bool:

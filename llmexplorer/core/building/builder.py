@@ -45,7 +45,7 @@ class Builder:
 
     def facts(self) -> Facts:
         return Facts(
-            text_bytes=self._indexer.byte_count - self._separator_bytes,
+            text_bytes=self._indexer.totals.bytes - self._separator_bytes,
             tokens_crc=self._indexer.tokens_crc,
             totals=self._indexer.totals,
             field_names=list(self._fields.names),
@@ -89,7 +89,7 @@ class Builder:
         own_ids = own_ids.astype(self._tokenizer.vocabulary.dtype)  # so that each pass moves less
         ids, counts = self._with_separators(batch, own_ids, own_counts)
         own_edges, edges = (_text_edges(batch, each) for each in (own_counts, counts))
-        edges += indexer.token_count
+        edges += indexer.totals.tokens
         ends = indexer.ends_after_markers(ids)
         for position, records in batch.records:
             for name, values in records.fields.items():

@@ -7,6 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from llmexplorer.core.base.arrays import Ids, Indices
+from llmexplorer.core.corpus.corpus import Totals
 from llmexplorer.core.corpus.tables import MARK, TEXT, TableWriter
 from llmexplorer.core.tokenizers.base import Tokenizer
 
@@ -22,17 +23,8 @@ class Indexer:
         self.tokens_crc = 0
 
     @property
-    def token_count(self) -> int:
-        return int(self._totals.view(MARK)["token"].item())
-
-    @property
-    def byte_count(self) -> int:
-        return int(self._totals.view(MARK)["bytes"].item())
-
-    @property
-    def totals(self) -> list[int]:
-        """The tokens, bytes and newlines so far: the mark that would come next."""
-        return list(map(int, self._totals))
+    def totals(self) -> Totals:
+        return Totals(*self._totals.tolist())
 
     @property
     def text_count(self) -> int:
@@ -65,7 +57,7 @@ class Indexer:
         """Returns the index after each end-of-text token among the IDs that are added next."""
         if self._tokenizer.end_of_text is None:
             return np.empty(0, np.int64)
-        return np.flatnonzero(ids == self._tokenizer.end_of_text) + (self.token_count + 1)
+        return np.flatnonzero(ids == self._tokenizer.end_of_text) + (self.totals.tokens + 1)
 
     def add_tokens(self, ids: Ids, document_ends: Indices, spans: Indices | None = None) -> None:
         """Appends IDs. Where they cannot tell, `spans` has each stretch's size, as in a MARK."""

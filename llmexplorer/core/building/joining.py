@@ -14,8 +14,8 @@ from llmexplorer.core.base.disk.leases import Lease
 from llmexplorer.core.base.work import Progress, Work
 from llmexplorer.core.building.parts import Part
 from llmexplorer.core.building.scheduler import PartSoFar, Scheduler
-from llmexplorer.core.corpus.corpus import Facts
-from llmexplorer.core.corpus.fields import FieldWriter, column_at
+from llmexplorer.core.corpus.corpus import Facts, Totals
+from llmexplorer.core.corpus.fields import FieldWriter, field_at
 from llmexplorer.core.corpus.tables import ANSWER, MARK, TEXT, TURN, Sizes, TableWriter, map_table
 from llmexplorer.core.sources.report import Report
 from llmexplorer.core.tokenizers.base import Tokenizer
@@ -103,7 +103,7 @@ class _Joiner:
                     yield
             self._copied[name] = fresh.stop
         for position, name in enumerate(made.facts.field_names):
-            column, key = column_at(raw, position), f"field {name}"
+            column, key = field_at(raw, position), f"field {name}"
             for rows in pieces_of(range(self._copied.get(key, 0), len(column.cells)), 1 << 16):
                 cells = column.cells[rows.start : rows.stop].copy()
                 start = column.cells["text_end"][rows.start - 1] if rows.start else 0
@@ -124,14 +124,14 @@ class _Joiner:
         # A split that is held out is not mixed with the others, so it needs no warning.
         before.report.merge(replace(part.report, splits=[]) if is_held_out else part.report)
         if is_held_out and before.held_out_token is None:
-            before = replace(before, held_out_token=before.totals[0])
+            before = replace(before, held_out_token=before.totals.tokens)
         # From the part's own checksum, so that damage to a cached part shows in the corpus.
         crc = joined_crc(before.tokens_crc, part.tokens_crc, made.sizes.get("tokens", 0))
         self._facts = replace(
             before,
             text_bytes=before.text_bytes + part.text_bytes,
             tokens_crc=crc,
-            totals=np.add(before.totals, part.totals).tolist(),
+            totals=Totals(*np.add(before.totals, part.totals).tolist()),
             is_templated=before.is_templated or part.is_templated,
             has_inner_markers=before.has_inner_markers or part.has_inner_markers,
         )

@@ -8,10 +8,11 @@ import json
 import os
 from concurrent.futures import FIRST_COMPLETED, Executor, Future, wait
 from contextlib import suppress
-from dataclasses import asdict, dataclass
+from dataclasses import asdict
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
+from llmexplorer.core.base.disk.files import replacing
 from llmexplorer.core.base.disk.leases import Lease
 from llmexplorer.core.base.work import Progress, finish
 from llmexplorer.core.building.parts import Part, tokenize_part
@@ -29,8 +30,7 @@ def usual_jobs() -> int:
     return min(os.cpu_count() or 1, _MOST_USUAL_JOBS)
 
 
-@dataclass(frozen=True)
-class PartSoFar:
+class PartSoFar(NamedTuple):
     """A part as far as it has come."""
 
     lease: Lease
@@ -50,12 +50,10 @@ def make_part(part: Part, tokenizer: Tokenizer, lease: Lease, bytes_in_all: int,
         if (lease.folder / _STOP).exists():
             raise _Stopped
         sizes, facts = progress.partial
-        draft = lease.folder / f"{_PROGRESS}.draft"
-        draft.write_text(
-            json.dumps({"read": progress.done, "sizes": sizes, "facts": asdict(facts)})
-        )
-        with suppress(PermissionError):  # on Windows, while the caller reads the last one
-            draft.replace(lease.folder / _PROGRESS)
+        so_far = {"read": progress.done, "sizes": sizes, "facts": asdict(facts)}
+        # Windows refuses the replacement while the caller reads the last one.
+        with suppress(PermissionError), replacing(lease.folder / _PROGRESS) as draft:
+            draft.write_text(json.dumps(so_far))
 
     sizes, facts = finish(tokenize_part(part, tokenizer, lease, bytes_in_all, jobs), publish)
     cache.commit(lease, sizes, facts)

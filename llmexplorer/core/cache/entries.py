@@ -12,16 +12,18 @@ import os
 import re
 import tempfile
 import zlib
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import asdict, replace
+from functools import cached_property
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
+from llmexplorer.core.base.disk.files import replacing
 from llmexplorer.core.base.disk.folders import cache_folder
 from llmexplorer.core.base.disk.leases import Lease, remove_if_free
 from llmexplorer.core.base.errors import ExplorerError, SettingError
 from llmexplorer.core.base.units import parse_size
-from llmexplorer.core.cache.stored_sources import StoredSources
 from llmexplorer.core.corpus.corpus import Facts
 from llmexplorer.core.corpus.tables import Sizes
 from llmexplorer.core.sources.options import ReadingOptions
@@ -37,6 +39,37 @@ class CacheEntry(NamedTuple):
     lease: Lease
     sizes: Sizes
     facts: Facts
+
+
+class StoredSources(Sequence[dict[str, Any]]):
+    """Parsed only when it is read: it can be long, and opening a corpus does without it."""
+
+    def __init__(self, stored: bytes) -> None:
+        self._stored = stored
+
+    @cached_property
+    def _sources(self) -> list[dict[str, Any]]:
+        return list(json.loads(self._stored))
+
+    def __getitem__(self, index: Any) -> Any:
+        return self._sources[index]
+
+    def __iter__(self) -> Iterator[dict[str, Any]]:
+        return iter(self._sources)
+
+    def __len__(self) -> int:
+        return len(self._sources)
+
+    def __eq__(self, other: object) -> bool:
+        if isinstance(other, StoredSources):
+            return self._stored == other._stored
+        return self._sources == other
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return StoredSources, (self._stored,)
+
+    def __repr__(self) -> str:
+        return repr(self._sources)
 
 
 def size_cap() -> int:
@@ -127,9 +160,8 @@ def commit(lease: Lease, sizes: Sizes, facts: Facts) -> None:
     plain, sources = asdict(replace(facts, sources=[])), json.dumps(list(facts.sources)).encode()
     (lease.folder / _SOURCES).write_bytes(sources)
     manifest = {"sizes": sizes, "facts": plain, "seal": _seal(lease.folder, sizes, plain, sources)}
-    draft = lease.folder / f"{_MANIFEST}.draft"
-    draft.write_text(json.dumps(manifest), encoding="ascii")
-    draft.replace(lease.folder / _MANIFEST)
+    with replacing(lease.folder / _MANIFEST) as draft:
+        draft.write_text(json.dumps(manifest), encoding="ascii")
 
 
 def _seal(entry: Path, sizes: Sizes, facts: object, sources: bytes) -> int:

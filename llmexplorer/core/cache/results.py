@@ -1,8 +1,6 @@
 """Arrays about a corpus that are slow to find, kept in memory and beside its cached tokens."""
 
 import hashlib
-import os
-import threading
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
@@ -11,6 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from llmexplorer.core.base.disk.files import replacing
 from llmexplorer.core.base.parallel.runners import Runner, here
 from llmexplorer.core.base.work import Work
 from llmexplorer.core.corpus.corpus import Corpus
@@ -85,13 +84,8 @@ class ResultCache:
 
     def _store(self, key: str, found: Array) -> None:
         if path := self._path(key):
-            draft = path.with_name(f"draft-{os.getpid()}-{threading.get_ident()}.npz")
-            with suppress(OSError):  # a full or read-only cache costs only time
-                try:
-                    np.savez(draft, found=found)
-                    draft.replace(path)
-                finally:
-                    draft.unlink(missing_ok=True)
+            with suppress(OSError), replacing(path) as draft:  # a full cache costs only time
+                np.savez(draft, found=found)
 
 
 def _key_of(function: Callable[..., object], arguments: tuple[object, ...]) -> str:

@@ -10,10 +10,9 @@ from llmexplorer.core.base.units import counted
 from llmexplorer.core.base.work import Progress, Work
 from llmexplorer.core.corpus.corpus import Corpus
 from llmexplorer.core.corpus.documents import document_lengths, document_starts
-from llmexplorer.core.plan.answers import answers_on, corpus_edges_in_loss, stretches_on
 from llmexplorer.core.plan.checks import GPT2_CONTEXT
 from llmexplorer.core.plan.plan import Plan
-from llmexplorer.core.plan.rows import has_masks
+from llmexplorer.core.plan.rows import answers_on, corpus_edges_in_loss, has_masks, stretches_on
 from llmexplorer.core.recipe.bos import own_bos
 from llmexplorer.core.recipe.outcome import Fate
 from llmexplorer.core.recipe.settings import Recipe

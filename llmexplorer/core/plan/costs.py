@@ -3,11 +3,10 @@
 from dataclasses import dataclass
 
 from llmexplorer.core.base.work import Progress, Work
-from llmexplorer.core.cache.results import Findings
+from llmexplorer.core.cache.results import ResultCache
 from llmexplorer.core.corpus.corpus import Corpus
-from llmexplorer.core.plan.answers import corpus_edges_in_loss, stretches_on
 from llmexplorer.core.plan.plan import Plan, count_crossing_windows, planning
-from llmexplorer.core.plan.rows import has_masks
+from llmexplorer.core.plan.rows import corpus_edges_in_loss, has_masks, stretches_on
 from llmexplorer.core.recipe.outcome import follow, is_same_task
 from llmexplorer.core.recipe.overriding import with_method
 from llmexplorer.core.recipe.settings import Recipe
@@ -59,7 +58,7 @@ def _unmasked_targets(corpus: Corpus, plan: Plan) -> Work[int]:
 def compare_methods(corpus: Corpus, plan: Plan) -> Work[dict[str, Costs]]:
     """Returns each method's costs, with the settings that `with_method` gives it."""
     spec, outcome = plan.spec, plan.outcome
-    findings = outcome.findings if outcome else Findings(corpus)
+    cache = outcome.cache if outcome else ResultCache(corpus)
     recipe = outcome.recipe if outcome else Recipe()
     costs = {spec.method: (yield from costs_of(corpus, plan))}
     # Methods of its own kind come first, since they can share its outcome.
@@ -70,6 +69,6 @@ def compare_methods(corpus: Corpus, plan: Plan) -> Work[dict[str, Costs]]:
         else:
             is_ready = not (own.by_document or own.bos)
         if not is_ready:  # the validation cut and the added tokens depend on the method
-            outcome = yield from follow(findings, recipe, own)
+            outcome = yield from follow(cache, recipe, own)
         costs[method] = yield from costs_of(corpus, (yield from planning(corpus, own, outcome)))
     return {method: costs[method] for method in METHODS}

@@ -12,7 +12,7 @@ from llmexplorer.core.corpus.corpus import Corpus
 from llmexplorer.core.recipe.bos import with_bos_decided
 from llmexplorer.core.recipe.outcome import Outcome, follow
 from llmexplorer.core.recipe.settings import Recipe
-from llmexplorer.core.recipe.splits.splitting import stored_cut
+from llmexplorer.core.recipe.splits.splitting import share_cut, stored_cut
 from llmexplorer.core.sampling.methods.document import DocumentWindows
 from llmexplorer.core.sampling.methods.pack import PackedWindows
 from llmexplorer.core.sampling.methods.sliding import SlidingWindows
@@ -88,7 +88,7 @@ def planning(corpus: Corpus, spec: SamplingSpec, outcome: Outcome | None = None)
     if outcome:
         return Plan.making(spec, outcome.stream, outcome.cut, outcome)
     stream = Stretches.whole(corpus.tokens, corpus.tables.document_ends)
-    return Plan.making(spec, stream, _plain_cut(corpus, spec))
+    return Plan.making(spec, stream, _cut_without_recipe(corpus, spec))
 
 
 def plan_for(corpus: Corpus, spec: SamplingSpec, outcome: Outcome | None = None) -> Plan:
@@ -96,17 +96,13 @@ def plan_for(corpus: Corpus, spec: SamplingSpec, outcome: Outcome | None = None)
     return finish(planning(corpus, spec, outcome))
 
 
-def _plain_cut(corpus: Corpus, spec: SamplingSpec) -> int | None:
+def _cut_without_recipe(corpus: Corpus, spec: SamplingSpec) -> int | None:
     if corpus.facts.held_out_token is None and (cut := stored_cut(corpus, spec)) is not None:
         return cut
     if corpus.facts.held_out_token is not None or not spec.validation:
         return corpus.facts.held_out_token
-    wanted = int(len(corpus) * (1 - spec.validation))
-    if not spec.cuts_at_document or corpus.document_count < 2:
-        return wanted
-    document = corpus.document(corpus.document_of(wanted))
-    boundaries = [cut for cut in (document.start, document.stop) if 0 < cut < len(corpus)]
-    return min(boundaries, key=lambda cut: abs(cut - wanted))
+    ends = corpus.tables.document_ends
+    return share_cut(ends, len(corpus), spec.validation, spec.cuts_at_document)
 
 
 def plan_with(
@@ -115,7 +111,7 @@ def plan_with(
     """Follows the recipe, and returns the windows over what it keeps."""
     spec, may_skip = with_bos_decided(corpus, spec), not can_mask and len(corpus.tables.masked)
     is_plain = recipe.is_empty and not (spec.by_document or spec.bos or may_skip)
-    if is_plain and _plain_cut(corpus, spec) is None:
+    if is_plain and _cut_without_recipe(corpus, spec) is None:
         return plan_for(corpus, spec)
     outcome = yield from follow(ResultCache(corpus), recipe, spec, can_mask)
     return (yield from planning(corpus, spec, outcome))

@@ -18,7 +18,7 @@ from llmexplorer.core.sampling.windows import Ranges, Span, Windows
 _MOST_TRACED = 512  # windows; among more, those that drop_last discards are too few to show
 
 
-class Part(NamedTuple):
+class WindowSpan(NamedTuple):
     """One span in its window."""
 
     column: int
@@ -31,7 +31,7 @@ class Part(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Parts:
+class WindowSpans:
     """All spans of a window, from left to right. They may be thousands, so they are arrays."""
 
     columns: Ranges
@@ -41,10 +41,10 @@ class Parts:
     def __len__(self) -> int:
         return len(self.starts)
 
-    def __getitem__(self, place: int) -> Part:
+    def __getitem__(self, place: int) -> WindowSpan:
         column, stop = self.columns.starts.item(place), self.columns.stops.item(place)
         span = Span(self.starts.item(place), stop - column)
-        return Part(column, span, self.documents.item(place))
+        return WindowSpan(column, span, self.documents.item(place))
 
     @property
     def used(self) -> int:
@@ -63,21 +63,21 @@ class Parts:
         return list(map(range, starts[starts < stops].tolist(), stops[starts < stops].tolist()))
 
 
-def parts_of_each(corpus: Corpus, plan: Plan, side: Windows, windows: range) -> list[Parts]:
+def parts_of_each(corpus: Corpus, plan: Plan, side: Windows, windows: range) -> list[WindowSpans]:
     rows, starts, lengths = side.spans_of(np.arange(windows.start, windows.stop))
     documents = corpus.tables.document_ends.searchsorted(plan.stream.token_indices(starts), "right")
     found = []
     for own in starmap(slice, pairwise(rows.searchsorted(np.arange(len(windows) + 1)).tolist())):
         stops = lengths[own].cumsum()
-        found.append(Parts(Ranges(stops - lengths[own], stops), starts[own], documents[own]))
+        found.append(WindowSpans(Ranges(stops - lengths[own], stops), starts[own], documents[own]))
     return found
 
 
-def parts_of(corpus: Corpus, plan: Plan, side: Windows, window_index: int) -> Parts:
+def parts_of(corpus: Corpus, plan: Plan, side: Windows, window_index: int) -> WindowSpans:
     return parts_of_each(corpus, plan, side, range(window_index, window_index + 1))[0]
 
 
-def columns_in_loss(corpus: Corpus, plan: Plan, parts: Parts) -> Ranges:
+def columns_in_loss(corpus: Corpus, plan: Plan, parts: WindowSpans) -> Ranges:
     """Returns the stretches of a window's columns whose targets count."""
     if not has_masks(corpus, plan.spec):
         return Ranges(np.array([0]), np.array([parts.used]))

@@ -1,9 +1,9 @@
-"""A recipe chooses documents, and changes none.
+"""A recipe chooses documents, and changes none. In the order in which they pass:
 
-settings   the steps, as a user gives them
-sifting    rules, overlap with a test set and copies drop documents, each with its reason
-splitting  what is left goes to training or validation
-mixing     training documents are repeated by their weights, and shuffled
-outcome    `follow` does all that, and lays the two sides end to end as a stream
-cache   what is slow to find is kept, so that changing a step repeats none of it
+settings    the recipe as a user gives it; `overriding` lays flags over a stored one
+filtering   runs the `steps`, which drop documents, each with its reason
+splits      what is left goes to training or validation
+mixing      training documents are repeated by their weights, and shuffled
+joining     lays the two sides end to end as a stream, with the token that `bos` chooses
+outcome     `follow` does all that; `explaining` puts its result into words and pictures
 """

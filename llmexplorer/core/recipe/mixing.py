@@ -11,7 +11,8 @@ from llmexplorer.core.base.arrays import Indices
 from llmexplorer.core.base.errors import SettingError
 from llmexplorer.core.base.work import Work
 from llmexplorer.core.cache.results import ResultCache
-from llmexplorer.core.columns.rules import Numbers, holds
+from llmexplorer.core.columns.rules import holds
+from llmexplorer.core.columns.values import Numbers
 
 MOST_REPEATS = 20_000_000  # each takes about 40 bytes
 _FOR_WEIGHTS, _FOR_ORDER = 0, 1 << 63  # added to the seed, so that the two draw apart
@@ -35,7 +36,11 @@ def weights_of(cache: ResultCache, weight: tuple[tuple[str, float], ...]) -> Wor
 
 
 def passes(documents: Indices, weights: Numbers, seed: int) -> Indices:
-    """Returns places in `documents`: all that are used once, then all that are used again, ..."""
+    """Returns places in `documents`: all that are used once, then all that are used again, ...
+
+    >>> passes(np.arange(3), weights=np.array([2.0, 0.0, 1.0]), seed=0).tolist()
+    [0, 2, 0]
+    """
     fractions, wholes = np.modf(weights[documents])
     chances = (split_mix(seed + _FOR_WEIGHTS, documents) >> np.uint64(11)) / 2**53
     uses = wholes.astype(np.int64) + (chances < fractions)

@@ -50,7 +50,11 @@ def role_of(character: str) -> Role:
 
 
 def words_of(text: str) -> Iterator[Word]:
-    """Yields each run of letters, marks and digits; in scripts without spaces, each character."""
+    """Yields each run of letters, marks and digits; in scripts without spaces, each character.
+
+    >>> [word.folded for word in words_of("It's 5, 世界")]
+    ['it', 's', '5', '世', '界']
+    """
     start = 0
     for at, role in enumerate(map(role_of, text + " ")):
         if role is Role.PART:

@@ -8,7 +8,7 @@ from PySide6.QtWidgets import QApplication, QWidget
 
 from llmexplorer.core.base.work import finish
 from llmexplorer.core.plan.token_uses import is_in_a_window
-from llmexplorer.core.recipe.explaining.fate_map import map_fates
+from llmexplorer.core.recipe.explaining.document_groups import map_fates
 from llmexplorer.core.recipe.outcome import Fate, Outcome
 from llmexplorer.core.sampling.batches import Batches
 from llmexplorer.core.sampling.placing import token_bands

@@ -149,7 +149,8 @@ def test_the_edges_of_near():
 
 def test_named_validation_documents_stay_and_win(monkeypatch, tmp_path):
     texts = [prose(0, 60), prose(100, 160), prose(0, 61), prose(0, 62)]
-    monkeypatch.setattr("llmexplorer.core.recipe.filtering.first_held_out", lambda corpus: 2)
+    for module in ("filtering", "steps.copies"):
+        monkeypatch.setattr(f"llmexplorer.core.recipe.{module}.first_held_out", lambda corpus: 2)
     assert matched(texts, dedupe="near") == [2, -1, -1, -1]
     (tmp_path / "quiz.txt").write_text(texts[0])
     assert matched(texts, decontaminate=tmp_path / "quiz.txt") == [0, -1, -1, -1]

@@ -18,9 +18,8 @@ from llmexplorer.core.exports.layout.file_names import TRAIN, VALIDATION
 from llmexplorer.core.exports.layout.manifest import Manifest
 from llmexplorer.core.exports.layout.meta import Meta
 from llmexplorer.core.exports.layout.stream_tokens import StreamTokens
-from llmexplorer.core.plan.answers import corpus_edges_in_loss
 from llmexplorer.core.plan.plan import Plan, plan_with
-from llmexplorer.core.plan.rows import has_masks
+from llmexplorer.core.plan.rows import corpus_edges_in_loss, has_masks
 from llmexplorer.core.recipe.settings import Recipe
 from llmexplorer.core.sampling.spec import SamplingSpec
 from llmexplorer.core.sampling.windows import Windows

@@ -104,7 +104,7 @@ def mixed_up(one: Path, other: Path) -> str:
 def _count_separator_bytes(corpus: Corpus, stream: Stream) -> int:
     """Counts the bytes of the end-of-text tokens that we put between texts, which are not text."""
     facts = corpus.facts
-    added = max(0, facts.totals[1] - facts.text_bytes)
+    added = max(0, facts.totals.bytes - facts.text_bytes)
     if not stream.is_whole:
         added = added * len(stream.document_ends) // max(1, len(corpus.tables.document_ends))
     return added

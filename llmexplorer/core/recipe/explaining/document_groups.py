@@ -1,11 +1,14 @@
-"""The documents that share something under a recipe: a fate, a step, or a leak."""
+"""The documents that share a fate, a step or a leak, and where in the corpus they lie."""
 
 from typing import Final, Literal
 
 import numpy as np
+from numpy.typing import NDArray
 
 from llmexplorer.core.base.arrays import Flags, Indices
 from llmexplorer.core.base.work import Progress, Work
+from llmexplorer.core.corpus.corpus import Corpus
+from llmexplorer.core.corpus.documents import document_lengths, document_starts
 from llmexplorer.core.recipe.outcome import Fate, Outcome
 from llmexplorer.core.recipe.settings import Step
 
@@ -31,3 +34,30 @@ def by_fate(outcome: Outcome, descending: bool) -> Work[Indices]:
     yield Progress("Sorting")
     keys = outcome.fates.astype(np.int16) + outcome.filtered.dropped_by.clip(min=0)
     return np.argsort(-keys if descending else keys, kind="stable")
+
+
+def map_fates(corpus: Corpus, outcome: Outcome, parts: int) -> Work[NDArray[np.float64]]:
+    """Returns a row for each `Fate`: its share of each of so many equal parts of the tokens."""
+    yield Progress("Mapping the documents")
+    if not len(outcome.fates):
+        return np.zeros((len(Fate), parts))
+    edges = np.linspace(0, len(corpus), parts + 1)
+    starts, lengths = map(outcome.cache.remember, (document_starts, document_lengths))
+    # The document in which each edge lies, and how far into it.
+    holding = starts[1:].searchsorted(edges.astype(np.int64), "right")
+    inside = edges - starts[holding]
+    fates_there = outcome.fates[holding]
+    before = np.zeros((len(Fate), parts + 1))  # how many tokens of each fate precede each edge
+    for fate in (Fate.VALIDATION, Fate.DROPPED):
+        chosen = np.flatnonzero(outcome.fates == fate.value)
+        running = np.append(0, lengths.take(chosen)).cumsum()
+        before[fate] = running[chosen.searchsorted(holding)] + inside * (fates_there == fate)
+    before[Fate.TRAIN] = edges - before.sum(axis=0)
+    held_out = outcome.validation
+    if held_out and outcome.fates[held_out.documents[0]] == Fate.TRAIN:  # the cut is inside it
+        tokens = held_out.tokens(0)
+        tail = edges.clip(tokens.start, tokens.stop) - tokens.start
+        before[Fate.VALIDATION] += tail
+        before[Fate.TRAIN] -= tail
+    shares: NDArray[np.float64] = np.diff(before) * parts / max(1, len(corpus))
+    return shares.round(9).clip(0, 1)

@@ -108,7 +108,7 @@ def _was_given_an_end(corpus: Corpus) -> bool:
     """Tells whether end-of-text was put after the text, as after a file found in a folder."""
     if needs_sources(corpus):
         return any(text.is_separated for text in islice(source_texts(corpus), 1))
-    return corpus.facts.totals[1] > corpus.facts.text_bytes
+    return corpus.facts.totals.bytes > corpus.facts.text_bytes
 
 
 def _blocks(corpus: Corpus, end: int) -> Iterator[str]:

@@ -55,19 +55,26 @@ class Side:
         return lengths
 
 
+def share_cut(document_ends: Indices, total: int, share: float, at_document: bool) -> int:
+    """Returns where the last `share` of `total` tokens starts, or else the nearest document.
+
+    >>> ends = np.array([40, 85, 100])
+    >>> share_cut(ends, 100, 0.25, at_document=False), share_cut(ends, 100, 0.25, at_document=True)
+    (75, 85)
+    """
+    cut = int(total * (1 - share))
+    if not at_document:
+        return cut
+    holding = int(document_ends.searchsorted(min(cut, total - 1), "right"))
+    around: list[int] = document_ends[max(0, holding - 1) : holding + 1].tolist()
+    return min((end for end in around if end < total), key=lambda end: abs(end - cut), default=cut)
+
+
 def cut_by_tokens(kept: Side, share: float, at_document: bool) -> tuple[Side, Side]:
-    """Holds out the last `share` of the tokens, or the nearest that whole documents allow."""
-    lengths = kept.lengths()
-    ends = np.cumsum(lengths)
-    cut = int(int(ends[-1]) * (1 - share))
+    ends = np.cumsum(kept.lengths())
+    cut = share_cut(ends, int(ends[-1]), share, at_document)
     middle = min(int(ends.searchsorted(cut, "right")), len(kept) - 1)  # holds the cut
-    before = cut - int(ends[middle] - lengths[middle])  # of its tokens
-    if at_document and len(kept) > 1:
-        is_nearer_its_end = before > lengths[middle] - before
-        first_held = middle + 1 if is_nearer_its_end else middle
-        first_held = max(1, min(first_held, len(kept) - 1))
-        return kept.take(slice(first_held)), kept.take(slice(first_held, None))
-    return _cut_in(kept, middle, before)
+    return _cut_in(kept, middle, cut - int(ends[middle - 1]) if middle else cut)
 
 
 def stored_cut(corpus: Corpus, spec: SamplingSpec) -> int | None:

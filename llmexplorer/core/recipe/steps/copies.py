@@ -1,16 +1,13 @@
 """Keep one document of each group of copies: the first, unless another is in validation."""
 
 from functools import partial
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from llmexplorer.core.base.arrays import Flags, Indices
 from llmexplorer.core.base.work import Work
+from llmexplorer.core.cache.results import ResultCache
 from llmexplorer.core.recipe.steps.kind import NO_MATCH, Drops, Reason, StepKind, first_held_out
-
-if TYPE_CHECKING:
-    from llmexplorer.core.cache.results import ResultCache
 
 
 class Dedupe(StepKind):
@@ -25,7 +22,7 @@ class Dedupe(StepKind):
     def covers(self, value: str, other: str) -> bool:
         return value in (other, "near")
 
-    def run(self, cache: "ResultCache", value: str, is_left: Flags) -> Work[Drops]:
+    def run(self, cache: ResultCache, value: str, is_left: Flags) -> Work[Drops]:
         from llmexplorer.core.similarity.exact_copies import first_copies
 
         groups, held_out = (yield from cache.find(first_copies)), first_held_out(cache.corpus)
@@ -71,7 +68,7 @@ def exact_originals(groups: Indices, is_left: Flags, held_out: int) -> Indices:
     return originals
 
 
-def _near_originals(cache: "ResultCache", is_left: Flags, held_out: int) -> Work[Indices]:
+def _near_originals(cache: ResultCache, is_left: Flags, held_out: int) -> Work[Indices]:
     """Returns for each near copy the document that stays in its place, and else NO_MATCH."""
     from llmexplorer.core.similarity.near_copies import near_copies
     from llmexplorer.core.similarity.signatures import candidates_of

@@ -2,14 +2,11 @@
 
 import os
 from functools import partial
-from typing import TYPE_CHECKING
 
 from llmexplorer.core.base.arrays import Flags
 from llmexplorer.core.base.work import Work
+from llmexplorer.core.cache.results import ResultCache
 from llmexplorer.core.recipe.steps.kind import NO_MATCH, Drops, Reason, StepKind
-
-if TYPE_CHECKING:
-    from llmexplorer.core.cache.results import ResultCache
 
 
 class Decontaminate(StepKind):
@@ -21,7 +18,7 @@ class Decontaminate(StepKind):
     def label(self, value: str) -> str:
         return f"overlap with {os.path.basename(value)}"
 
-    def run(self, cache: "ResultCache", value: str, is_left: Flags) -> Work[Drops]:
+    def run(self, cache: ResultCache, value: str, is_left: Flags) -> Work[Drops]:
         from llmexplorer.core.similarity.overlap import overlaps_with
 
         overlaps = yield from overlaps_with(cache, value)

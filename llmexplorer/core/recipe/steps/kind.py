@@ -8,10 +8,10 @@ from typing import TYPE_CHECKING, Literal, NamedTuple
 from llmexplorer.core.base.arrays import Flags, Indices
 from llmexplorer.core.base.settings import Setting
 from llmexplorer.core.base.work import Work
+from llmexplorer.core.cache.results import ResultCache
+from llmexplorer.core.corpus.corpus import Corpus
 
 if TYPE_CHECKING:
-    from llmexplorer.core.cache.results import ResultCache
-    from llmexplorer.core.corpus.corpus import Corpus
     from llmexplorer.core.similarity.overlap import Overlaps
 
 NO_MATCH = -1
@@ -73,7 +73,7 @@ class StepKind(ABC):
         return value == other
 
     @abstractmethod
-    def run(self, cache: "ResultCache", value: str, is_left: Flags) -> Work[Drops]:
+    def run(self, cache: ResultCache, value: str, is_left: Flags) -> Work[Drops]:
         """Finds the documents of `cache.corpus` that go. `is_left` marks those still kept."""
 
 
@@ -92,7 +92,7 @@ class OneReason(NamedTuple):
         return Reason(self.brief, self.sentence)
 
 
-def first_held_out(corpus: "Corpus") -> int:
+def first_held_out(corpus: Corpus) -> int:
     """Returns the first document of the files that were named as validation, or the count."""
     token = corpus.facts.held_out_token
     return corpus.document_count if token is None else corpus.document_of(token)

@@ -1,18 +1,14 @@
 """The documents with a turn that must never be a target, which bare IDs cannot express."""
 
-from typing import TYPE_CHECKING
-
 import numpy as np
 
 from llmexplorer.core.base.arrays import Flags
 from llmexplorer.core.base.problems import Fix, Kind, Problem
 from llmexplorer.core.base.units import counted
 from llmexplorer.core.base.work import Progress, Work
+from llmexplorer.core.cache.results import ResultCache
+from llmexplorer.core.corpus.corpus import Corpus
 from llmexplorer.core.recipe.steps.kind import Drops, OneReason, StepKind, first_held_out
-
-if TYPE_CHECKING:
-    from llmexplorer.core.cache.results import ResultCache
-    from llmexplorer.core.corpus.corpus import Corpus
 
 
 class SkipMasked(StepKind):
@@ -21,13 +17,13 @@ class SkipMasked(StepKind):
     setting = "skip"
     drops_validation = True
 
-    def run(self, cache: "ResultCache", value: str, is_left: Flags) -> Work[Drops]:
+    def run(self, cache: ResultCache, value: str, is_left: Flags) -> Work[Drops]:
         yield Progress("Following the recipe")
         why = OneReason("a turn of weight 0", "is skipped, since it has a turn of weight 0")
         return Drops(has_masked_turn(cache.corpus), why)
 
 
-def has_masked_turn(corpus: "Corpus") -> Flags:
+def has_masked_turn(corpus: Corpus) -> Flags:
     """Tells it for each document. A turn never reaches from one into the next."""
     masked, flags = corpus.tables.masked, np.zeros(corpus.document_count, np.bool_)
     starts = masked["start"][masked["start"] < masked["stop"]]
@@ -35,7 +31,7 @@ def has_masked_turn(corpus: "Corpus") -> Flags:
     return flags
 
 
-def skipped_for_masks(corpus: "Corpus") -> Problem | None:
+def skipped_for_masks(corpus: Corpus) -> Problem | None:
     """Says what a format that cannot mask leaves out."""
     if not len(corpus.tables.masked):
         return None

@@ -1,13 +1,9 @@
 """Keep or drop the documents for which a rule holds, such as `tokens < 20`."""
 
-from typing import TYPE_CHECKING
-
 from llmexplorer.core.base.arrays import Flags
 from llmexplorer.core.base.work import Work
+from llmexplorer.core.cache.results import ResultCache
 from llmexplorer.core.recipe.steps.kind import Drops, OneReason, StepKind
-
-if TYPE_CHECKING:
-    from llmexplorer.core.cache.results import ResultCache
 
 
 class KeepIf(StepKind):
@@ -16,7 +12,7 @@ class KeepIf(StepKind):
     offers = (("&Keep if…", ""),)
     question = "Keep a document only if"
 
-    def run(self, cache: "ResultCache", value: str, is_left: Flags) -> Work[Drops]:
+    def run(self, cache: ResultCache, value: str, is_left: Flags) -> Work[Drops]:
         from llmexplorer.core.columns.rules import holds
 
         why = OneReason(f"fails keep: {value}", f"is dropped, since it fails {value}")
@@ -30,7 +26,7 @@ class DropIf(StepKind):
     question = "Drop a document if"
     leads_the_menu = True
 
-    def run(self, cache: "ResultCache", value: str, is_left: Flags) -> Work[Drops]:
+    def run(self, cache: ResultCache, value: str, is_left: Flags) -> Work[Drops]:
         from llmexplorer.core.columns.rules import holds
 
         why = OneReason(f"drop: {value}", f"is dropped, since {value}")

@@ -23,7 +23,7 @@ from llmexplorer.core.exports.layout.answer_edges import flags_within
 from llmexplorer.core.exports.layout.format import Export
 from llmexplorer.core.exports.layout.meta import Meta
 from llmexplorer.core.exports.layout.pt_file import StreamedTensor
-from llmexplorer.core.plan.answers import edges_in_loss
+from llmexplorer.core.plan.rows import edges_in_loss
 from llmexplorer.core.sampling.batches import IGNORED, position_ids, row_bytes
 from llmexplorer.core.sampling.streams.runs import counting
 from llmexplorer.core.sampling.windows import Spans, Windows

@@ -12,11 +12,10 @@ from PySide6.QtGui import QColor, QPainter, QPen, QPixmap
 from llmexplorer.core.base.arrays import Indices
 from llmexplorer.core.base.units import counted
 from llmexplorer.core.plan.rows import has_masks
-from llmexplorer.core.plan.token_uses import Parts, columns_in_loss, parts_of_each
+from llmexplorer.core.plan.token_uses import WindowSpans, columns_in_loss, parts_of_each
 from llmexplorer.core.sampling.batches import IGNORED
-from llmexplorer.gui.pages.sampling.diagram.chips import CENTRE, LEFT, MARGIN, RIGHT
+from llmexplorer.gui.pages.sampling.diagram.chips import CENTRE, LEFT, MARGIN, RIGHT, labels_in
 from llmexplorer.gui.pages.sampling.diagram.grid import FRAME, HEADER, Grid
-from llmexplorer.gui.pages.sampling.diagram.grid_labels import labels_in
 from llmexplorer.gui.pages.sampling.diagram.grid_rows import BarRow, CellRow, RowContents
 from llmexplorer.gui.state.state import State
 from llmexplorer.gui.text.marks.window_marks import MASKED_TARGET_KEY
@@ -106,7 +105,7 @@ class GridDrawing:
                 painter.drawText(QPointF(x + 4, HEADER - 7), f"{column:,}")
         painter.drawText(QRectF(0, 2, grid.right - 2, HEADER - 4), RIGHT, f"{grid.length - 1:,}")
 
-    def _window(self, window_index: int, parts: Parts) -> None:
+    def _window(self, window_index: int, parts: WindowSpans) -> None:
         state, grid = self._state, self._grid
         batches = state.batches_of(state.side)
         is_dropped = batches is not None and batches.place_of(window_index) is None
@@ -124,7 +123,9 @@ class GridDrawing:
         look = text, layout, window_index, is_dropped, spec.loss, spec.method
         self._pictures.paint(self._painter, box, look, draw)
 
-    def _row(self, window_index: int, parts: Parts, is_dropped: bool, painter: QPainter) -> None:
+    def _row(
+        self, window_index: int, parts: WindowSpans, is_dropped: bool, painter: QPainter
+    ) -> None:
         state, grid, is_current = self._state, self._grid, window_index == self._grid.current
         self._names(painter, window_index, is_dropped, parts)
         in_loss = columns_in_loss(state.corpus, state.plan, parts)
@@ -138,7 +139,9 @@ class GridDrawing:
     def _has_tally(self) -> bool:
         return self._state.plan.spec.method == "pack" and not self._grid.shows_pieces
 
-    def _names(self, painter: QPainter, window_index: int, is_dropped: bool, parts: Parts) -> None:
+    def _names(
+        self, painter: QPainter, window_index: int, is_dropped: bool, parts: WindowSpans
+    ) -> None:
         grid, colours = self._grid, self._colours
         for line in grid.lines_of(window_index):
             is_bold = line == "input" and window_index == grid.current
@@ -157,7 +160,7 @@ class GridDrawing:
             painter.setFont(font := theme.label_font(10))
             labels_in(font).write(painter, box, tally, colours.muted, LEFT)
 
-    def _fills(self, parts: Parts, is_current: bool) -> Indices:
+    def _fills(self, parts: WindowSpans, is_current: bool) -> Indices:
         """Returns each document's tint, or another where its neighbour has the same."""
         tints = self._colours.tints
         places = (parts.documents % len(tints)).tolist()
@@ -168,7 +171,7 @@ class GridDrawing:
         fills: Indices = np.array(palette).take(places)
         return fills
 
-    def _outline_the_selection(self, all_parts: list[Parts]) -> None:
+    def _outline_the_selection(self, all_parts: list[WindowSpans]) -> None:
         state, grid, painter = self._state, self._grid, self._painter
         painter.setPen(QPen(colour(self._colours.text), 1.4))
         painter.setBrush(Qt.BrushStyle.NoBrush)

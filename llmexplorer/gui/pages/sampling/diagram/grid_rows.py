@@ -11,7 +11,7 @@ from llmexplorer.core.base.arrays import Flags, Indices
 from llmexplorer.core.base.units import counted
 from llmexplorer.core.base.visible import visible_bytes
 from llmexplorer.core.plan.rows import has_masks
-from llmexplorer.core.plan.token_uses import Part, Parts
+from llmexplorer.core.plan.token_uses import WindowSpan, WindowSpans
 from llmexplorer.core.sampling.batches import IGNORED
 from llmexplorer.core.sampling.windows import Ranges
 from llmexplorer.gui.pages.sampling.diagram.chips import (
@@ -19,10 +19,11 @@ from llmexplorer.gui.pages.sampling.diagram.chips import (
     LEFT,
     RIGHT,
     ChipPainter,
+    labels_in,
+    paint_rounded,
     piece_label,
 )
 from llmexplorer.gui.pages.sampling.diagram.grid import Grid, Line
-from llmexplorer.gui.pages.sampling.diagram.grid_labels import labels_in, paint_rounded
 from llmexplorer.gui.state.descriptions import span_opening
 from llmexplorer.gui.state.state import State
 from llmexplorer.gui.widgets import theme
@@ -95,7 +96,7 @@ def _paint_pixels(painter: QPainter, band: QRectF, bars: Bars, pixels: Indices) 
 
 class RowContents(NamedTuple):
     window_index: int
-    parts: Parts
+    parts: WindowSpans
     fills: Indices  # of each part, as `QColor.rgba` gives them
     in_loss: Ranges  # the columns whose targets count
 
@@ -165,7 +166,7 @@ class CellRow(_Row):
         top, height = band.top(), band.height()
         return [QRectF(left, top, width, height) for left, width in zip(lefts, widths, strict=True)]
 
-    def _tinted_parts(self) -> list[tuple[Part, QColor]]:
+    def _tinted_parts(self) -> list[tuple[WindowSpan, QColor]]:
         fills = enumerate(self._fills.tolist())
         return [(self._parts[place], QColor.fromRgba(fill)) for place, fill in fills]
 
@@ -267,7 +268,7 @@ class BarRow(_Row):
         if size := len(self._padding):
             self._hatch(self._box(line, self._padding), [wording.format(size), f"{size:,}"])
 
-    def _label(self, box: QRectF, part: Part) -> None:
+    def _label(self, box: QRectF, part: WindowSpan) -> None:
         """Writes the length, the document and its opening words, as far as there is room."""
         colours, length = self._colours, f"{part.span.length:,}"
         name, room = f"doc {part.document:,}", box.adjusted(_INSET, 0, -_INSET, 0)
@@ -317,5 +318,3 @@ class BarRow(_Row):
             room = box.adjusted(2, 3, -3, 0)
             taken = self._write(room, [f"{last:,}"], ink, RIGHT)
             self._write(room.adjusted(0, 0, -taken - _INSET, 0), ["0"], ink, LEFT)
-
-

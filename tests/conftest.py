@@ -28,7 +28,7 @@ SLOW = (
     "cluster/",
     "core/analysis/test_documents_and_files.py",
     "core/analysis/test_search.py",
-    "core/analysis/test_sieve.py",
+    "core/analysis/test_prefilter.py",
     "core/bpe/test_history.py",
     "core/bpe/test_trace.py",
     "core/exports/",

@@ -123,5 +123,5 @@ def exporting(corpus, spec, out, name="batches", **settings):
 
 def fields_of(corpus, document):
     record = corpus.text_of(corpus.document(document).start)
-    values = {name: corpus.column(name).value(record) for name in corpus.facts.field_names}
+    values = {name: corpus.stored_field(name).value(record) for name in corpus.facts.field_names}
     return {name: value for name, value in values.items() if value is not None}

@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from llmexplorer.core.analysis.string_ranks import string_ranks
 from llmexplorer.core.base.arrays import Flags, Indices, Records, records
-from llmexplorer.core.base.work import Work
+from llmexplorer.core.base.work import Progress, Work
+from llmexplorer.core.columns.built_in import file_names
 from llmexplorer.core.corpus.corpus import Corpus
 from llmexplorer.core.corpus.documents import document_lengths, document_starts
 
@@ -36,6 +36,7 @@ def kept_of(corpus: Corpus, files: Files, is_kept: Flags) -> Records:
 
 
 def count_files(corpus: Corpus) -> Work[Files]:
+    yield Progress("Counting")
     texts = corpus.tables.texts
     openers = np.flatnonzero(np.diff(texts["name_start"], prepend=-1))
     openers = openers[np.diff(texts["token"][openers], append=len(corpus)) > 0]
@@ -44,14 +45,12 @@ def count_files(corpus: Corpus) -> Work[Files]:
         texts["name_start"][openers], return_index=True, return_inverse=True
     )
     owners, named = firsts.argsort().argsort()[by_name], texts[openers[np.sort(firsts)]]
-    names = np.asarray(corpus.tables.names)
-    name_ranks = yield from string_ranks(names, named["name_start"], named["name_end"])
     documents = np.diff(document_starts(corpus).searchsorted(bounds))
     rows = records(
         token=named["token"],
         tokens=_sums(owners, np.diff(bounds)),
         documents=_sums(owners, documents),
-        name_rank=name_ranks,
+        name_rank=file_names(corpus, named).ranks(),
     )
     return Files(rows, records(token=bounds[:-1], documents=documents, file=owners))
 

@@ -7,8 +7,8 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from llmexplorer.core.analysis.matching import Matcher, Spans, regex_matcher, text_matcher
+from llmexplorer.core.analysis.prefilter import Prefilter, prefilter_for
 from llmexplorer.core.analysis.query import Query
-from llmexplorer.core.analysis.sieve import Sieve, sieve_for
 from llmexplorer.core.base.arrays import Indices, Records, pieces_of, records
 from llmexplorer.core.base.bulk.packed import occurrences
 from llmexplorer.core.base.errors import SettingError
@@ -21,8 +21,8 @@ from llmexplorer.core.words.nearby import word_at
 MOST_LISTED = 100_000
 DENSITY_BINS = 1024
 _BLOCK_TOKENS = 1 << 18
-_SIFTED_BLOCK_TOKENS = 1 << 20
-_FEWEST_SIFTED = 1 << 20  # fewer tokens are decoded before a sieve is made
+_PREFILTERED_BLOCK_TOKENS = 1 << 20
+_FEWEST_PREFILTERED = 1 << 20  # fewer tokens are decoded before a prefilter is made
 PATTERN_REACH = 1 << 13  # tokens past a block's edge that a pattern sees before it has matched
 _MOST_SURROUNDINGS = 1 << 18
 _LONGEST_MATCH = 1 << 24  # tokens
@@ -129,20 +129,24 @@ def _word_test(corpus: Corpus, length: int) -> Callable[[int], bool]:
 
 def _find_literal(corpus: Corpus, matcher: Matcher, query: Query) -> Found:
     reach = 4 * (len(query.text) + 1)  # a character can take four tokens
-    if len(corpus) >= _FEWEST_SIFTED and not matcher.spells_end_of_text:
-        sieve = sieve_for(query.text, query.ignore_case, corpus.tokenizer.vocabulary, corpus.tokens)
-        if sieve:
-            return _find_sifted(corpus, matcher, sieve, reach)
+    if len(corpus) >= _FEWEST_PREFILTERED and not matcher.spells_end_of_text:
+        prefilter = prefilter_for(
+            query.text, query.ignore_case, corpus.tokenizer.vocabulary, corpus.tokens
+        )
+        if prefilter:
+            return _find_prefiltered(corpus, matcher, prefilter, reach)
     return _find_text(corpus, matcher, reach)
 
 
-def _find_sifted(corpus: Corpus, matcher: Matcher, sieve: Sieve, reach: int) -> Found:
-    """Decodes only what the sieve keeps of each block, with the stretches laid end to end."""
+def _find_prefiltered(corpus: Corpus, matcher: Matcher, prefilter: Prefilter, reach: int) -> Found:
+    """Decodes only what the prefilter keeps of each block, with the stretches laid end to end."""
     tokens, vocabulary = np.asarray(corpus.tokens), corpus.tokenizer.vocabulary
-    blocks = list(pieces_of(range(len(corpus)), _SIFTED_BLOCK_TOKENS))
-    sifted = sieve.kept_of_each(tokens[block.start : block.stop + reach] for block in blocks)
+    blocks = list(pieces_of(range(len(corpus)), _PREFILTERED_BLOCK_TOKENS))
+    prefiltered = prefilter.kept_of_each(
+        tokens[block.start : block.stop + reach] for block in blocks
+    )
     start, bytes_in = 0, 0  # where the next match may start
-    for block, places in zip(blocks, sifted, strict=True):
+    for block, places in zip(blocks, prefiltered, strict=True):
         kept, cuts = _text_among(corpus, block.start + places[places >= start - block.start])
         if not len(kept):
             yield block.stop, _no_hits()

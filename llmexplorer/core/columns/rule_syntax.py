@@ -24,7 +24,11 @@ class Rule(NamedTuple):
 
 
 def parse_rule(text: str) -> Rule:
-    """`parse_rule("score>=3")` is `Rule("score", ">=", "3")`."""
+    """Takes a rule's `text` apart, or raises with what is wrong.
+
+    >>> parse_rule("score>=3")
+    Rule(name='score', operator='>=', value='3')
+    """
     operator = _FIRST_OPERATOR.search(text)
     if operator is None:
         raise SettingError(f"The rule {text!r} has no operator. {_EXAMPLE}")

@@ -34,8 +34,28 @@ class Type(IntEnum):
 _NUMBER_TYPES: dict[int, str] = {Type.WHOLE: "int64", Type.FRACTION: "float64", Type.TRUTH: "bool"}
 
 
+def cell_value(kind: int, number: float, string: Bytes) -> Scalar:
+    """Returns what a cell of this `Type` stands for.
+
+    >>> [cell_value(kind, 1.0, np.empty(0, np.uint8)) for kind in (Type.WHOLE, Type.TRUTH)]
+    [1, True]
+    """
+    match kind:
+        case Type.WHOLE:
+            return int(number)
+        case Type.FRACTION:
+            return float(number)
+        case Type.TRUTH:
+            return bool(number)
+        case Type.LONG_WHOLE:
+            return int(string.tobytes())
+        case Type.TEXT:
+            return string.tobytes().decode("utf-8", "surrogateescape")
+    return None
+
+
 @dataclass(frozen=True, eq=False)
-class Column:
+class Field:
     """One field. The texts after its last row lack it."""
 
     cells: Records
@@ -46,18 +66,7 @@ class Column:
             return None
         kind, number, end = self.cells[text_index].tolist()
         start = self.cells["text_end"][text_index - 1] if text_index else 0
-        match kind:
-            case Type.WHOLE:
-                return int(number)
-            case Type.FRACTION:
-                return float(number)
-            case Type.TRUTH:
-                return bool(number)
-            case Type.LONG_WHOLE:
-                return int(self.text[start:end].tobytes())
-            case Type.TEXT:
-                return self.text[start:end].tobytes().decode()
-        return None
+        return cell_value(kind, number, self.text[start:end])
 
     def values(self, text_indices: Indices) -> list[Scalar]:
         """Returns the `value` of each of many texts. Those of one type are converted together."""
@@ -82,9 +91,9 @@ def _table_names(position: int) -> tuple[str, str]:
     return f"field-{position}", f"field-{position}-text"
 
 
-def column_at(raw: Callable[[str], Bytes], position: int) -> Column:
+def field_at(raw: Callable[[str], Bytes], position: int) -> Field:
     cells, text = (np.asarray(raw(name)) for name in _table_names(position))
-    return Column(cells.view(CELL), text)
+    return Field(cells.view(CELL), text)
 
 
 class FieldWriter:

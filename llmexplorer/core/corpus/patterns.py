@@ -16,7 +16,11 @@ def bare_syntax(source: str) -> str:
 
 
 def compile_pattern(source: str, ignore_case: bool = False) -> Any:
-    """Returns the pattern, in which ^ and $ match at each line, or raises with the cause."""
+    """Returns the pattern, in which ^ and $ match at each line, or raises with the cause.
+
+    >>> compile_pattern("^b.").findall("ab\\nbc")
+    ['bc']
+    """
     if re.search(_HUGE_REPEAT, bare_syntax(source)):
         raise SettingError(
             "That pattern demands a million repeats or more. Use + or a lower count."

@@ -2,20 +2,20 @@ import json
 import random
 from collections import Counter
 
-import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from llmexplorer import get_tokenizer, open_corpus
-from llmexplorer.core.analysis.document_order import by_field, by_property
 from llmexplorer.core.analysis.duplicates import find_duplicates
 from llmexplorer.core.analysis.files import count_files
-from llmexplorer.core.analysis.string_ranks import string_ranks
 from llmexplorer.core.base.bulk import span_hashes
 from llmexplorer.core.base.units import format_share
 from llmexplorer.core.base.work import finish
 from llmexplorer.core.building.builder import corpus_of_text
+from llmexplorer.core.columns.registry import column
+from llmexplorer.core.columns.sorting import sorted_documents
+from llmexplorer.core.columns.values import Strings
 from llmexplorer.core.corpus.documents import text_length, text_lengths
 from llmexplorer.core.similarity import exact_copies as duplicates
 from tests.support import gpt2_ids
@@ -44,10 +44,8 @@ def test_duplicates_match_a_plain_count(collides, texts):
 
 @given(st.lists(st.lists(st.sampled_from([b"abcdefg", b"A", b"a", b"\0", b"\xff"])).map(b"".join)))
 def test_string_ranks_match_python(strings):
-    sizes = np.array(list(map(len, strings)), np.int64)
-    text, stops = np.frombuffer(b"".join(strings), np.uint8), np.cumsum(sizes)
     expected = [sum(other.lower() < each.lower() for other in strings) for each in strings]
-    assert finish(string_ranks(text, stops - sizes, stops)).tolist() == expected
+    assert Strings.of(strings).ranks().tolist() == expected
 
 
 @pytest.mark.parametrize("kind", ["plain", "records", "templated"])
@@ -75,9 +73,9 @@ def test_files_and_orders_match_plain_loops(write):
         for part in parts.values()
     ]
     keys = {
-        "opening": lambda at: records[at]["text"].lower(),
+        "text": lambda at: records[at]["text"].lower(),
         "tokens": lambda at: len(gpt2_ids(records[at]["text"])),
-        "place": lambda at: (at < 20, at),
+        "file": lambda at: (at < 20, at),
     }
 
     def value(at):
@@ -87,10 +85,15 @@ def test_files_and_orders_match_plain_loops(write):
     for descending in (False, True):
         for name, key in keys.items():
             expected = sorted(range(61), key=key, reverse=descending)
-            assert finish(by_property(corpus, name, descending)).tolist() == expected
+            assert (
+                finish(sorted_documents(corpus, column(corpus, name), descending)).tolist()
+                == expected
+            )
         having = (at for at in range(61) if at not in lacking)
         expected = sorted(having, key=value, reverse=descending) + lacking
-        assert finish(by_field(corpus, "f", descending)).tolist() == expected
+        assert (
+            finish(sorted_documents(corpus, column(corpus, "f"), descending)).tolist() == expected
+        )
 
 
 def test_a_share_is_never_rounded_to_none_or_all():

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 from llmexplorer import export_corpus, get_tokenizer, open_corpus
 from llmexplorer.core.building.answers import TokenFinder
-from llmexplorer.core.corpus.fields import FieldWriter, column_at
+from llmexplorer.core.corpus.fields import FieldWriter, field_at
 from llmexplorer.core.corpus.places import place_of, token_at_line
 from llmexplorer.core.corpus.tables import TableWriter
 from llmexplorer.core.sources.report import Report
@@ -51,7 +51,7 @@ def test_values_come_back_with_their_types(batches):
     for values in batches:
         fields.add_values("x", len(expected), values, "file")
         expected += values
-    column = column_at(writer.in_memory(get_tokenizer().vocabulary.dtype).raw, 0)
+    column = field_at(writer.in_memory(get_tokenizer().vocabulary.dtype).raw, 0)
     assert repr([column.value(row) for row in range(len(expected))]) == repr(expected)
 
 

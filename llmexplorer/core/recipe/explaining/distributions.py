@@ -10,18 +10,16 @@ from numpy.typing import NDArray
 from llmexplorer.core.base.arrays import Indices
 from llmexplorer.core.base.work import Progress, Work
 from llmexplorer.core.cache.results import ResultCache
+from llmexplorer.core.columns.registry import column
 from llmexplorer.core.columns.rule_syntax import Rule
-from llmexplorer.core.columns.rules import Numbers, field_named, numbers_of
+from llmexplorer.core.columns.values import Numbers, Values
 from llmexplorer.core.corpus.corpus import Corpus
-from llmexplorer.core.corpus.documents import text_indices
 from llmexplorer.core.corpus.fields import Type
-from llmexplorer.core.corpus.tables import Bytes
 from llmexplorer.core.recipe.outcome import Fate, Outcome
 
 MOST_BARS = 36
 MOST_VALUES = 500
 _NO_GROUP = -1
-_AT_ONCE = 50_000
 _LOG_SERIES = (  # the edges within a power of ten, from fine to coarse
     (1, 1.2, 1.4, 1.7, 2, 2.5, 3, 3.5, 4, 5, 6, 7, 8.5),
     (1, 1.5, 2, 3, 5, 7),
@@ -66,9 +64,13 @@ class Tally(Distribution):
 def distribution_of(cache: ResultCache, name: str) -> Work[Distribution]:
     """Returns a histogram where most values of `name` are numbers, and else a tally."""
     yield Progress("Counting")
-    if name in ("tokens", "bytes_per_token") or (name != "file" and _is_numeric(cache, name)):
-        return _histogram(name, (yield from numbers_of(cache, name)))
-    return (yield from _tally(cache, name))
+    named = column(cache.corpus, name)
+    values = yield from named.values(cache)
+    is_number = values.is_number
+    if named.kind == "number" or is_number.sum() > (values.types >= Type.TRUTH.value).sum():
+        numbers = np.where(is_number, values.numbers, np.nan)
+        return _histogram(name, values.by_document(numbers, np.nan))
+    return _tally(name, values, (yield from cache.find(_first_cells_alike, name)))
 
 
 def dropped_counts(distribution: Distribution, outcome: Outcome | None) -> Indices:
@@ -81,12 +83,6 @@ def dropped_counts(distribution: Distribution, outcome: Outcome | None) -> Indic
 
 def _counts(groups: NDArray[np.int16], group_count: int) -> Indices:
     return np.bincount(groups + 1, minlength=group_count + 1)[1:]
-
-
-def _is_numeric(cache: ResultCache, name: str) -> bool:
-    types = cache.corpus.column(field_named(cache.corpus, name)).cells["type"]
-    counts = np.bincount(types, minlength=len(Type))
-    return bool(counts[Type.WHOLE : Type.TRUTH].sum() > counts[Type.TRUTH :].sum())
 
 
 def _histogram(name: str, numbers: Numbers) -> Histogram:
@@ -118,6 +114,11 @@ def _log_edges(low: float, least_positive: float, high: float, is_whole: bool) -
 
 
 def _even_edges(low: float, high: float, is_whole: bool) -> list[float]:
+    """Returns round edges, an equal step apart, around the numbers from `low` to `high`.
+
+    >>> _even_edges(3, 6, is_whole=True)
+    [3.0, 4.0, 5.0, 6.0, 7.0]
+    """
     # Steps far below the numbers' own size would give edges that a float cannot tell apart.
     spread = high / (MOST_BARS - 2) - low / (MOST_BARS - 2) or abs(high) / 100
     least = max(spread, abs(high) * 1e-14, is_whole)
@@ -133,51 +134,29 @@ def _around(edges: list[float], low: float, high: float) -> list[float]:
     return edges[max(0, first - 1) : last + 1]
 
 
-def _tally(cache: ResultCache, name: str) -> Work[Tally]:
-    corpus = cache.corpus
-    rows = (yield from cache.find(_first_rows_alike, name))[text_indices(corpus)]
-    counts = np.bincount(rows[rows != _NO_GROUP])
+def _tally(name: str, values: Values, cells: Indices) -> Tally:
+    """Counts the documents of each value. `cells` has the first cell with each one's value."""
+    counts = np.bincount(cells[cells != _NO_GROUP])
     firsts = np.flatnonzero(counts)
     listed = firsts[np.argsort(-counts[firsts], kind="stable")[:MOST_VALUES]]
     places = np.full(len(counts) + 1, _NO_GROUP, np.int16)  # the last is for _NO_GROUP itself
     places[listed] = np.arange(len(listed))
-    values = [_value_at(corpus, name, row) for row in listed.tolist()]
-    return Tally(name, places[rows], counts[listed], values)
+    shown = map(values.of_cell, listed.tolist())
+    labels = [str(each).lower() if isinstance(each, bool) else str(each) for each in shown]
+    return Tally(name, places[cells], counts[listed], labels)
 
 
-def _value_at(corpus: Corpus, name: str, row: int) -> str:
-    if name == "file":
-        start, end = corpus.tables.texts[row][["name_start", "name_end"]].tolist()
-        return corpus.tables.names[start:end].tobytes().decode("utf-8", "surrogateescape")
-    value = corpus.column(field_named(corpus, name)).value(row)
-    return str(value).lower() if isinstance(value, bool) else str(value)
-
-
-def _first_rows_alike(corpus: Corpus, name: str) -> Work[Indices]:
-    """Returns for each file or record the first with the same text or truth, or _NO_GROUP."""
-    texts = corpus.tables.texts
-    if name == "file":
-        rows = np.arange(len(texts))
-        keys = yield from _hashes(corpus.tables.names, texts["name_start"], texts["name_end"])
-    else:
-        column = corpus.column(field_named(corpus, name))
-        cells, edges = column.cells, np.append(0, column.cells["text_end"])
-        rows = np.flatnonzero(cells["type"] >= Type.TRUTH)
-        keys = yield from _hashes(column.text, edges[rows], edges[rows + 1])
-        is_truth = cells["type"][rows] == Type.TRUTH
-        # A rule cannot tell true from "true", so neither does the tally.
-        keys[is_truth] = np.where(cells["number"][rows[is_truth]], hash(b"true"), hash(b"false"))
-    _, firsts, group_of_row = np.unique(keys, return_index=True, return_inverse=True)
-    result = np.full(len(texts), _NO_GROUP, np.int64)
-    result[rows] = rows[firsts][group_of_row]
-    return result
-
-
-def _hashes(text: Bytes, starts: Indices, ends: Indices) -> Work[Indices]:
-    hashes, data = np.zeros(len(starts), np.int64), np.asarray(text).data
-    for first in range(0, len(starts), _AT_ONCE):
-        some = slice(first, first + _AT_ONCE)
-        spans = zip(starts[some].tolist(), ends[some].tolist(), strict=True)
-        hashes[some] = [hash(bytes(data[start:end])) for start, end in spans]
-        yield Progress("Counting", first, len(starts))
-    return hashes
+def _first_cells_alike(corpus: Corpus, name: str) -> Work[Indices]:
+    """Returns for each document the first cell with its string or truth, or _NO_GROUP."""
+    values = yield from column(corpus, name).values(ResultCache(corpus))
+    codes, is_truth = values.strings.codes(), values.types == Type.TRUTH.value
+    # A rule cannot tell true from "true", so neither does the tally.
+    for truth, word in enumerate([b"false", b"true"]):
+        is_word = values.strings.compare("equal", word)
+        codes[is_word | (is_truth & (values.numbers == truth))] = len(codes) + truth
+    cells = np.flatnonzero(values.types >= Type.TRUTH.value)
+    first_with_code = np.full(len(codes) + 2, len(codes))
+    np.minimum.at(first_with_code, codes[cells], cells)
+    firsts = np.full(len(codes), _NO_GROUP)
+    firsts[cells] = first_with_code[codes[cells]]
+    return values.by_document(firsts, _NO_GROUP)

@@ -6,7 +6,9 @@ from PySide6.QtCore import QPoint, Qt
 from PySide6.QtTest import QTest
 
 from llmexplorer.core.analysis.search import Query
-from llmexplorer.core.opening import Wanted
+from llmexplorer.core.columns import registry
+from llmexplorer.core.columns.column import computed, of_each_text
+from llmexplorer.core.opening import OpenRequest
 from tests.gui.driver import LEFT, NONE
 from tests.support import EOT, SAMPLE_TEXT
 
@@ -36,6 +38,21 @@ def test_places_stay_whole_and_a_search_says_that_it_runs(app, write):
         table, place = app[title.lower()], app.cells(title.lower())[18][position]
         assert place == f"{name} : 19"
         assert table.columnWidth(position) > table.fontMetrics().horizontalAdvance(place) + 12
+
+
+def test_a_signal_joins_the_table_while_the_filter_names_it(app, write, monkeypatch):
+    size = computed("size", "", "number", lambda corpus: of_each_text(corpus, "", len, int))
+    monkeypatch.setattr(registry, "SIGNALS", [size])
+    app.open(write('{"text": "abcde"}\n{"text": "a"}\n{"text": "abc"}\n', "a.jsonl"))
+    app.tab("Documents")
+    app["documents_filter"].setText("size > 1")
+    QTest.keyClick(app["documents_filter"], Qt.Key.Key_Return)
+    app.settle()
+    sort(app, "documents", 4)
+    assert [row[4:] for row in app.cells("documents")] == [["3"], ["5"]]
+    app["documents_filter"].clear()
+    app.settle()
+    assert [(row[0], len(row)) for row in app.cells("documents")] == [("0", 4), ("1", 4), ("2", 4)]
 
 
 def test_the_tabs_on_two_files(app, write, tmp_path):
@@ -125,7 +142,7 @@ def test_documents_show_their_fields(app, write):
 def test_rows_break_where_a_templated_record_ends(app, write):
     record = {"question": "a<|endoftext|>b", "answer": "c"}
     path = write((json.dumps(record) + "\n") * 2, "a.jsonl")
-    app.window.files.open(Wanted((path,), {"template": "{question} {answer}"}))
+    app.window.files.open(OpenRequest((path,), {"template": "{question} {answer}"}))
     app.settle()
     assert app.state.corpus.tokens.tolist().count(EOT) == 4
     assert [row.end for row in app.view.rows] == [3, 5, 8, 10]  # and where an answer starts

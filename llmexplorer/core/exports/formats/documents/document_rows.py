@@ -48,7 +48,7 @@ def document_blocks(stream: Stream, span: range) -> Iterator[Indices]:
 def rows_in(corpus: Corpus, stream: Stream, span: range) -> Iterator[tuple[DocumentRows, int]]:
     """Yields some documents at a time, and how many tokens they have."""
     record_starts = np.ascontiguousarray(corpus.tables.texts["token"])
-    columns = {stored: corpus.column(name) for name, stored in stored_names(corpus).items()}
+    columns = {stored: corpus.stored_field(name) for name, stored in stored_names(corpus).items()}
     for some in document_blocks(stream, span):
         ids = np.asarray(stream.read(range(int(some[0]), int(some[-1]))))
         records = record_starts.searchsorted(stream.token_indices(some[:-1]), "right") - 1

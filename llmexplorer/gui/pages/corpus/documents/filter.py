@@ -8,8 +8,13 @@ from PySide6.QtWidgets import QLineEdit, QWidget
 
 from llmexplorer.core.base.arrays import Flags
 from llmexplorer.core.base.errors import ExplorerError
+from llmexplorer.core.base.work import Work
+from llmexplorer.core.cache.results import ResultCache
+from llmexplorer.core.columns import registry
+from llmexplorer.core.columns.column import Column
 from llmexplorer.core.columns.rule_syntax import parse_rule
-from llmexplorer.core.columns.rules import holds, names_of
+from llmexplorer.core.columns.rules import holds
+from llmexplorer.core.columns.values import Values
 from llmexplorer.core.recipe.explaining.document_groups import LEAKED, Group, members_of
 from llmexplorer.core.recipe.outcome import Fate
 from llmexplorer.core.recipe.settings import Step
@@ -34,6 +39,13 @@ _PAUSE = 250  # milliseconds without a key, after which a rule is tried
 _LONGEST_GROUP = 48
 
 
+def _evaluate(cache: ResultCache, rule: str) -> Work[tuple[Flags, dict[Column, Values]]]:
+    """Returns where the rule holds, and the values of the signal that it names, if it does."""
+    holding = yield from holds(cache, rule)
+    named = registry.column(cache.corpus, parse_rule(rule).name)
+    return holding, {named: (yield from named.values(cache))} if named in registry.SIGNALS else {}
+
+
 class DocumentFilter(QWidget):
     changed = Signal()  # by the user; a change of the recipe is not reported
 
@@ -42,6 +54,7 @@ class DocumentFilter(QWidget):
         self._state = state
         self._holding: Flags | None = None  # for the rule that was last tried with success
         self._rule = ""
+        self.signals: dict[Column, Values] = {}  # that the rule names, and the table shows
         self._group: Group | None = None
         self._job = Job(self)
         self._job.failed.connect(self._refuse)
@@ -91,16 +104,16 @@ class DocumentFilter(QWidget):
         is_rule = isinstance(wanted, str) and wanted != LEAKED
         self._group = wanted if isinstance(wanted, Step) else LEAKED if wanted == LEAKED else None
         self._fates.show_value(wanted.name.lower() if isinstance(wanted, Fate) else "all")
-        self._holding, self._rule = None, ""
+        self._holding, self._rule, self.signals = None, "", {}
         self._field.setText(str(wanted) if is_rule else "")
         self._try_rule()
         self.follow_recipe()
         self.changed.emit()
 
     def follow_corpus(self) -> None:
-        self._holding, self._rule = None, ""
+        self._holding, self._rule, self.signals = None, "", {}
         self._job.cancel()
-        names = ", ".join(names_of(self._state.corpus))
+        names = ", ".join(registry.columns_of(self._state.corpus))
         tip = f"NAME OP VALUE. OP is = != < <= > >= or ~ for a pattern.\nThe names are: {names}."
         self._field.setToolTip(plain_tooltip(tip, wrap=True))
         self._start_rule()
@@ -158,7 +171,7 @@ class DocumentFilter(QWidget):
 
     def _try_rule(self) -> None:
         if not self._start_rule() and self._holding is not None:
-            self._take_rule("", None)
+            self._take_rule("", None, {})
 
     def _start_rule(self) -> bool:
         """Returns whether there is a rule that can be tried."""
@@ -175,16 +188,16 @@ class DocumentFilter(QWidget):
         if not self._state.corpus.complete:
             self._cause.show_notice(Notice("It filters when the whole corpus is read.", "note"))
             return False
-        work = holds(self._state.recipe_runner.cache, rule)
-        self._job.start(work, partial(self._take_rule, text))
+        work = _evaluate(self._state.recipe_runner.cache, rule)
+        self._job.start(work, lambda found: self._take_rule(text, *found))
         return True
 
     def _refuse(self, error: ExplorerError) -> None:
         self._cause.show_notice(Notice(error.problem.message, "warning"))
-        self._take_rule("", None)
+        self._take_rule("", None, {})
 
-    def _take_rule(self, text: str, holding: Flags | None) -> None:
-        self._rule, self._holding = text, holding
+    def _take_rule(self, text: str, holding: Flags | None, signals: dict[Column, Values]) -> None:
+        self._rule, self._holding, self.signals = text, holding, signals
         self._take_choice()
 
     def _make_step(self, setting: str) -> None:

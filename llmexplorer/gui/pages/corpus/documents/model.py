@@ -6,9 +6,12 @@ from PySide6.QtCore import Qt
 
 from llmexplorer.core.base.arrays import Indices
 from llmexplorer.core.base.visible import visible
+from llmexplorer.core.columns.built_in import FILE, TEXT, TOKENS
+from llmexplorer.core.columns.column import Column
+from llmexplorer.core.columns.registry import field_columns
+from llmexplorer.core.columns.values import Values
 from llmexplorer.core.corpus.corpus import Corpus
 from llmexplorer.core.corpus.documents import text_length
-from llmexplorer.core.corpus.fields import Column
 from llmexplorer.core.recipe.outcome import Fate, Outcome
 from llmexplorer.core.sources.texts import Scalar
 from llmexplorer.gui.pages.corpus.documents.fate_pills import FATE_ROLE, fate_text
@@ -32,27 +35,33 @@ ROWS_MEASURED = 20
 
 
 class DocumentsModel(CorpusRows):
-    """A row for each document, and after the fixed columns one for each field, and its fate."""
+    """A row for each document, and after the fixed columns its fields, signals and fate."""
 
     headings: tuple[str, ...] = HEADINGS
     muted = (0, PLACE_COLUMN)
     outcome: Outcome | None = None
     fate_column: int | None = None
 
-    def show(self, corpus: Corpus, order: Indices | range, outcome: Outcome | None) -> None:
+    def show(
+        self,
+        corpus: Corpus,
+        order: Indices | range,
+        outcome: Outcome | None,
+        signals: dict[Column, Values],
+    ) -> None:
         with self.resetting(len(order)):
             self._corpus, self.order, self.outcome = corpus, order, outcome
-            names = corpus.facts.field_names
-            self._fields = [corpus.column(name) for name in names]
+            # Fields are read cell by cell, which works while the corpus grows.
+            self._fields = [corpus.stored_field(name) for name in corpus.facts.field_names]
+            self._signals = list(signals.values())
+            shown = [TEXT, TOKENS, FILE, *field_columns(corpus), *signals]
+            self.columns = dict(enumerate(shown, TEXT_COLUMN))
+            names = [*corpus.facts.field_names, *(each.name for each in signals)]
             self.headings = (*HEADINGS, *(visible(name, " ") for name in names))
             self.fate_column = len(self.headings) if outcome else None
             self.headings += ("Fate",) if outcome else ()
             self.with_tooltip = tuple(range(PLACE_COLUMN, len(self.headings)))
-            numeric = [
-                at
-                for at, each in enumerate(self._fields, len(HEADINGS))
-                if _starts_with_numbers(each)
-            ]
+            numeric = filter(self._starts_with_numbers, range(len(HEADINGS), len(shown) + 1))
             self.right_aligned = (0, LENGTH_COLUMN, *numeric)
 
     def has_fates_of(self, corpus: Corpus) -> bool:
@@ -69,16 +78,27 @@ class DocumentsModel(CorpusRows):
         struck = {(row, TEXT_COLUMN): self.is_struck_out(row, TEXT_COLUMN) for row in rows}
         return {**struck, **{(row, last): self.cell(row, last) for row in rows}}
 
-    def _value(self, row: int, column: int) -> Scalar:
-        text_index = self._corpus.text_of(self.tokens(row).start)
-        return self._fields[column - len(HEADINGS)].value(text_index)
+    def _value(self, document: int, column: int) -> Scalar:
+        place = column - len(HEADINGS)
+        if place >= len(self._fields):
+            return self._signals[place - len(self._fields)].of_document(document)
+        return self._fields[place].value(
+            self._corpus.text_of(self._corpus.document(document).start)
+        )
+
+    def _starts_with_numbers(self, column: int) -> bool:
+        documents = range(min(ROWS_MEASURED, self._corpus.document_count))
+        values = (self._value(document, column) for document in documents)
+        return _is_number(next((value for value in values if value is not None), None))
 
     def data(self, index: Index, role: int = DISPLAY_ROLE) -> Any:
         if self.outcome and index.column() == self.fate_column:
             if role == FATE_ROLE:
                 return int(self.outcome.fates[self.order[index.row()]])
         elif role == ALIGNMENT_ROLE and index.column() >= len(HEADINGS):
-            return RIGHT if _is_number(self._value(index.row(), index.column())) else LEFT
+            return (
+                RIGHT if _is_number(self._value(self.order[index.row()], index.column())) else LEFT
+            )
         return super().data(index, role)
 
     def headerData(
@@ -108,7 +128,7 @@ class DocumentsModel(CorpusRows):
                 return place_text(self._corpus, self.tokens(row).start)
         if self.outcome and column == self.fate_column:
             return fate_text(self.outcome, int(self.order[row]))
-        value = self._value(row, column)
+        value = self._value(self.order[row], column)
         if isinstance(value, bool):
             return "true" if value else "false"
         return "" if value is None else visible(str(value), " ")  # a year or an ID takes no commas
@@ -116,8 +136,3 @@ class DocumentsModel(CorpusRows):
 
 def _is_number(value: Scalar) -> bool:
     return isinstance(value, int | float) and not isinstance(value, bool)
-
-
-def _starts_with_numbers(field: Column) -> bool:
-    values = (field.value(text_index) for text_index in range(ROWS_MEASURED))
-    return _is_number(next((value for value in values if value is not None), None))

@@ -5,9 +5,9 @@ from PySide6.QtCore import QModelIndex, Qt
 from PySide6.QtGui import QResizeEvent, QShowEvent
 from PySide6.QtWidgets import QWidget
 
-from llmexplorer.core.analysis.document_order import Property, by_field, by_property
 from llmexplorer.core.base.arrays import Indices
 from llmexplorer.core.base.units import counted
+from llmexplorer.core.columns.sorting import sorted_documents
 from llmexplorer.core.recipe.explaining.document_groups import Group, by_fate
 from llmexplorer.core.recipe.outcome import Outcome
 from llmexplorer.core.sources.texts import MOST_FIELDS
@@ -38,13 +38,8 @@ from llmexplorer.gui.widgets.table_model import (
 )
 from llmexplorer.gui.widgets.zoom import follow_zoom, px
 
-_PROPERTIES: dict[int, Property] = {
-    TEXT_COLUMN: "opening",
-    LENGTH_COLUMN: "tokens",
-    PLACE_COLUMN: "place",
-}
 _NARROWEST_TEXT, _WIDEST_FIELD, _FATE_WIDTH = 200, 200, 176
-_ASCENDING_FIRST = [at for at in range(len(HEADINGS) + MOST_FIELDS + 1) if at != LENGTH_COLUMN]
+_ASCENDING_FIRST = [at for at in range(len(HEADINGS) + MOST_FIELDS + 2) if at != LENGTH_COLUMN]
 
 
 class DocumentsPanel(QWidget):
@@ -68,7 +63,7 @@ class DocumentsPanel(QWidget):
         self._summary.setAlignment(Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter)
         progress = JobProgress(self._sorting, self._stop_sorting)
         self._filter = DocumentFilter(state, self._summary, progress)
-        self._filter.changed.connect(self._list_from_the_top)
+        self._filter.changed.connect(self._follow_filter)
         self.setLayout(column(self._filter, self._table, margin=6, spacing=2))
         state.recipe_changed.connect(self._follow_recipe)
         state.corpus_replaced.connect(self._forget_fields)
@@ -145,12 +140,9 @@ class DocumentsPanel(QWidget):
         elif position == self._model.fate_column:
             if outcome := self._state.outcome:
                 self._sorting.start(by_fate(outcome, descending), self._show_order)
-        elif position in _PROPERTIES:
-            work = in_process_if_large(by_property, corpus, _PROPERTIES[position], descending)
-            self._sorting.start(work, self._show_order)
         else:
-            name = corpus.facts.field_names[position - len(HEADINGS)]
-            work = in_process_if_large(by_field, corpus, name, descending)
+            by = self._model.columns[position]
+            work = in_process_if_large(sorted_documents, corpus, by, descending)
             self._sorting.start(work, self._show_order)
 
     def _stop_sorting(self) -> None:
@@ -160,6 +152,12 @@ class DocumentsPanel(QWidget):
     def _show_order(self, order: Indices | range) -> None:
         self._order = order
         self._list_from_the_top()
+
+    def _follow_filter(self) -> None:
+        headings, position = self._model.headings, self._table.sorting.column
+        self._list_from_the_top()
+        if self._model.headings[position : position + 1] != headings[position : position + 1]:
+            self._stop_sorting()  # a signal came or went, and took the sorted column's place
 
     def _list_from_the_top(self) -> None:
         self._list()
@@ -175,7 +173,7 @@ class DocumentsPanel(QWidget):
             self._table.setItemDelegateForColumn(
                 self._model.fate_column, self._table.itemDelegate()
             )
-        self._model.show(state.corpus, order, state.outcome)
+        self._model.show(state.corpus, order, state.outcome, self._filter.signals)
         if self._model.fate_column is not None:
             self._table.setItemDelegateForColumn(self._model.fate_column, self._pills)
         summary = self._count() + ("" if state.corpus.complete else " so far")

@@ -10,8 +10,9 @@ from PySide6.QtWidgets import QComboBox, QFrame, QLineEdit, QSizePolicy
 from llmexplorer.core.base.arrays import Flags
 from llmexplorer.core.base.errors import ExplorerError
 from llmexplorer.core.base.units import counted
+from llmexplorer.core.columns import registry
 from llmexplorer.core.columns.rule_syntax import Rule, parse_rule
-from llmexplorer.core.columns.rules import BUILT_IN, field_named, holds, names_of
+from llmexplorer.core.columns.rules import holds
 from llmexplorer.core.corpus.patterns import compile_pattern
 from llmexplorer.gui.state.requests import Notice
 from llmexplorer.gui.state.running.jobs import Job
@@ -37,7 +38,7 @@ _OPERATORS = {
     "!=": "is not",
     "~": "contains a match of this regular expression",
 }
-_USUAL_OPERATORS = {"text": "~", "file": "=", "tokens": "<", "bytes_per_token": "<"}
+_USUAL_OPERATORS = {"text": "~", "string": "=", "number": "<"}  # for each kind of column
 
 
 class RuleEditor(QFrame):
@@ -82,7 +83,9 @@ class RuleEditor(QFrame):
         self._take = take
         self._title.setText(title)
         self._name.clear()
-        self._name.addItems(names_of(self._state.corpus))
+        for place, (name, each) in enumerate(registry.columns_of(self._state.corpus).items()):
+            self._name.addItem(name)
+            self._name.setItemData(place, each.meaning, Qt.ItemDataRole.ToolTipRole)
         self._name.setCurrentIndex(self._name.findText(rule.name))
         self._name.setCurrentText(rule.name)
         self._operator.setCurrentText(rule.operator)
@@ -115,8 +118,9 @@ class RuleEditor(QFrame):
         self._pause.start()
 
     def _suggest_an_operator(self, name: str) -> None:
-        if name in _USUAL_OPERATORS and not self._value.text():
-            self._operator.setCurrentText(_USUAL_OPERATORS[name])
+        chosen = registry.columns_of(self._state.corpus).get(name)
+        if chosen and chosen.kind in _USUAL_OPERATORS and not self._value.text():
+            self._operator.setCurrentText(_USUAL_OPERATORS[chosen.kind])
 
     def _written(self) -> str:
         """Returns the rule, which may also have been typed or pasted whole into the first field."""
@@ -136,15 +140,13 @@ class RuleEditor(QFrame):
     def _check(self, then_take: bool) -> None:
         try:
             rule = parse_rule(self._written())
-            if rule.name not in BUILT_IN:
-                field_named(self._state.corpus, rule.name)  # raises for an unknown one
+            kind = registry.column(self._state.corpus, rule.name).kind
             if rule.operator == "~":
                 compile_pattern(rule.value)
         except ExplorerError as error:
             self._show_error(error)
             return
-        is_number = rule.name in ("tokens", "bytes_per_token")
-        if is_number or (rule.name != "text" and rule.operator != "~"):
+        if kind == "number" or (kind != "text" and rule.operator != "~"):
             work = holds(self._state.recipe_runner.cache, str(rule))
             self._job.start(work, partial(self._finish, rule) if then_take else self._show_count)
         elif then_take:  # this may take long, so it is left to the recipe, which can be cancelled

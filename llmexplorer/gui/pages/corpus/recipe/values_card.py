@@ -1,7 +1,10 @@
 """Make rules by looking: a histogram of any number, or the values of any other field."""
 
+from typing import Any
+
 import numpy as np
-from PySide6.QtGui import QShowEvent
+from PySide6.QtCore import QSize, Qt
+from PySide6.QtGui import QKeyEvent, QShowEvent
 from PySide6.QtWidgets import QComboBox, QWidget
 
 from llmexplorer.core.base.arrays import Indices
@@ -10,7 +13,8 @@ from llmexplorer.core.base.units import counted
 from llmexplorer.core.base.visible import visible
 from llmexplorer.core.base.work import Progress, Work
 from llmexplorer.core.cache.results import ResultCache
-from llmexplorer.core.columns.rules import names_of
+from llmexplorer.core.columns.registry import columns_of
+from llmexplorer.core.columns.rule_syntax import Rule, parse_rule
 from llmexplorer.core.recipe.explaining.distributions import (
     MOST_VALUES,
     Distribution,
@@ -20,12 +24,12 @@ from llmexplorer.core.recipe.explaining.distributions import (
     dropped_counts,
 )
 from llmexplorer.core.recipe.outcome import Outcome
+from llmexplorer.core.recipe.settings import Step
 from llmexplorer.gui.pages.corpus.recipe import changes
 from llmexplorer.gui.pages.corpus.recipe.histogram import HOW_TO, HistogramView
-from llmexplorer.gui.pages.corpus.recipe.value_list import ValuesModel, ValuesTable
 from llmexplorer.gui.state.running.jobs import Job
 from llmexplorer.gui.state.state import State
-from llmexplorer.gui.text.fill_button import FillButton
+from llmexplorer.gui.text.text_panel import FillButton
 from llmexplorer.gui.widgets.controls import (
     STRETCH,
     column,
@@ -38,9 +42,78 @@ from llmexplorer.gui.widgets.controls import (
     yielding_label,
 )
 from llmexplorer.gui.widgets.painting.picture import Key, Picture
+from llmexplorer.gui.widgets.table_model import DISPLAY_ROLE, Index, RowsModel
+from llmexplorer.gui.widgets.tables import Table
 from llmexplorer.gui.widgets.zoom import follow_zoom, px
 
 _NO_COUNTS = np.zeros(0, np.int64)
+_CHECK_ROLE = int(Qt.ItemDataRole.CheckStateRole)
+
+
+class ValuesModel(RowsModel):
+    """The commonest values of a column. One without its tick has a rule that drops it."""
+
+    headings = ("Value", "Documents", "Kept")
+    right_aligned = (1, 2)
+
+    def __init__(self, state: State) -> None:
+        super().__init__()
+        self._state = state
+        self._tally: Tally | None = None
+        self._dropped: Indices = _NO_COUNTS
+        self._drop_rules: dict[Rule, str] = {}
+
+    def show_tally(self, tally: Tally | None, dropped: Indices) -> None:
+        if tally is self._tally:
+            self._dropped = dropped
+        else:
+            with self.resetting(len(tally.values) if tally else 0):
+                self._tally, self._dropped = tally, dropped
+        self.follow_recipe()
+
+    def follow_recipe(self) -> None:
+        self._drop_rules = {
+            parse_rule(text): text for text in self._state.recipe.in_effect().drop_if
+        }
+        if self.rowCount():
+            self.dataChanged.emit(self.index(0, 0), self.index(self.rowCount() - 1, 2))
+
+    def cell(self, row: int, column: int) -> str | int:
+        assert self._tally is not None
+        if column == 0:
+            return visible(self._tally.values[row], " ") or '""'
+        return int(self._tally.counts[row] - (self._dropped[row] if column == 2 else 0))
+
+    def flags(self, index: Index) -> Qt.ItemFlag:
+        flags = super().flags(index)
+        return flags | Qt.ItemFlag.ItemIsUserCheckable if index.column() == 0 else flags
+
+    def data(self, index: Index, role: int = DISPLAY_ROLE) -> Any:
+        if role == _CHECK_ROLE and index.column() == 0 and self._tally:
+            is_dropped = self._tally.rule(index.row()) in self._drop_rules
+            return Qt.CheckState.Unchecked if is_dropped else Qt.CheckState.Checked
+        return super().data(index, role)
+
+    def setData(self, index: Index, value: Any, role: int = _CHECK_ROLE) -> bool:
+        if role != _CHECK_ROLE or self._tally is None:
+            return False
+        rule, recipe = self._tally.rule(index.row()), self._state.recipe
+        step = Step("drop_if", self._drop_rules.get(rule, str(rule)))
+        is_ticked = Qt.CheckState(value) == Qt.CheckState.Checked
+        self._state.set_recipe(
+            recipe.without_step(step) if is_ticked else changes.with_step(recipe, step)
+        )
+        return True
+
+
+class ValuesTable(Table):
+    def sizeHint(self) -> QSize:
+        return self.minimumSize()  # more would make its card scroll too
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        if event.key() == Qt.Key.Key_Space:  # ticks the row, whichever column is current
+            self.setCurrentIndex(self.currentIndex().siblingAtColumn(0))
+        super().keyPressEvent(event)
 
 
 def _count(
@@ -95,7 +168,8 @@ class ValuesPanel(QWidget):
             self._start()
 
     def _take_corpus(self) -> None:
-        names = [name for name in names_of(self._state.corpus) if name != "text"]
+        columns = columns_of(self._state.corpus)
+        names = [name for name, each in columns.items() if each.kind != "text"]
         if names != list(map(self._names.itemData, range(self._names.count()))):
             chosen = self._names.currentData()
             self._names.blockSignals(True)

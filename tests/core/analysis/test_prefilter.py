@@ -1,4 +1,4 @@
-"""A search that decodes only what the sieve keeps, against a plain loop over all of the text."""
+"""A search that decodes only what the prefilter keeps, against a plain loop over all text."""
 
 import json
 import random
@@ -12,7 +12,7 @@ import numpy as np
 import pytest
 
 from llmexplorer import get_tokenizer, open_corpus
-from llmexplorer.core.analysis import search, sieve
+from llmexplorer.core.analysis import prefilter, search
 from llmexplorer.core.analysis.search import Query
 from llmexplorer.core.base.work import finish
 from llmexplorer.core.corpus.corpus import Corpus, Facts
@@ -27,9 +27,9 @@ LETTERS = [*"aab kK\u212asſiIİıßẞσςΣéÉ潮🙂𐐀𐐨\0\n", "ab", "aa
 
 @pytest.fixture(autouse=True)
 def always_sifting(monkeypatch):
-    monkeypatch.setattr(search, "_FEWEST_SIFTED", 1)
-    monkeypatch.setattr(sieve, "_MOST_KEPT", 1)
-    monkeypatch.setattr(sieve, "_TOKENS_PER_STEP", 50)
+    monkeypatch.setattr(search, "_FEWEST_PREFILTERED", 1)
+    monkeypatch.setattr(prefilter, "_MOST_KEPT", 1)
+    monkeypatch.setattr(prefilter, "_TOKENS_PER_STEP", 50)
 
 
 def plain_hits(corpus, query):
@@ -54,7 +54,7 @@ def plain_hits(corpus, query):
 
 def check(corpus, query, block):
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(search, "_SIFTED_BLOCK_TOKENS", block)
+        patch.setattr(search, "_PREFILTERED_BLOCK_TOKENS", block)
         hits = finish(search.search(corpus, query))
     assert hits.listed.tolist() == plain_hits(corpus, query), (query, block)
     assert hits.count == len(hits.listed) == hits.density.sum()
@@ -131,17 +131,17 @@ def test_tokens_that_begin_inside_a_character_are_searched_from_the_start(monkey
 
 
 def test_no_character_that_matches_another_is_overlooked():
-    with_case = sieve._characters_with_case()
+    with_case = prefilter._characters_with_case()
     codes = np.delete(np.arange(sys.maxunicode + 1, dtype="<u4"), list(map(ord, with_case)))
     others = codes.tobytes().decode("utf-32-le", "surrogatepass")
     assert others.lower() == others == others.upper()
 
 
-def test_little_is_kept_for_a_rare_text_and_no_sieve_made_for_a_common_one(monkeypatch):
+def test_little_is_kept_for_a_rare_text_and_no_prefilter_made_for_a_common_one(monkeypatch):
     monkeypatch.undo()
     vocabulary = get_tokenizer().vocabulary
     tokens = np.array(gpt2_ids(f"{SAMPLE_TEXT} the of the {SAMPLE_TEXT}"), np.uint16)
     for ignore_case in (False, True):
-        kept = sieve.sieve_for(" the of the", ignore_case, vocabulary, tokens).kept(tokens)
+        kept = prefilter.prefilter_for(" the of the", ignore_case, vocabulary, tokens).kept(tokens)
         assert 3 <= len(kept) <= 11
-    assert sieve.sieve_for(" ", False, vocabulary, np.array(gpt2_ids(" a" * 99))) is None
+    assert prefilter.prefilter_for(" ", False, vocabulary, np.array(gpt2_ids(" a" * 99))) is None

@@ -38,7 +38,7 @@ _MOST_KEPT = 0.3  # of all tokens; with more, it is as quick to decode them all
 
 
 @dataclass(frozen=True, eq=False)
-class Sieve:
+class Prefilter:
     covers_anchor: Flags
     # The states in which a token can be entered and left while it covers the anchor.
     anchor_entered: States
@@ -82,8 +82,10 @@ class Sieve:
         return np.flatnonzero(flags)
 
 
-def sieve_for(text: str, ignore_case: bool, vocabulary: Vocabulary, tokens: Ids) -> Sieve | None:
-    """Returns a sieve with the anchor that is rarest in these tokens, or None if none helps."""
+def prefilter_for(
+    text: str, ignore_case: bool, vocabulary: Vocabulary, tokens: Ids
+) -> Prefilter | None:
+    """Returns a prefilter whose anchor is the rarest in `tokens`, or None if none helps."""
     if re.search("[\ud800-\udfff]", text):  # a stray byte, which only decoding can tell
         return None
     spellings = _spellings(text, ignore_case)
@@ -102,7 +104,7 @@ def sieve_for(text: str, ignore_case: bool, vocabulary: Vocabulary, tokens: Ids)
 
     anchor_left, is_empty = states(anchored.token, anchored.left), vocabulary.lengths == 0
     longest = [max(map(len, each)) for each in spellings]
-    sieve = Sieve(
+    prefilter = Prefilter(
         covers_anchor=(anchor_left != 0) | is_empty,
         anchor_entered=states(anchored.token, anchored.entered),
         anchor_left=anchor_left,
@@ -112,7 +114,7 @@ def sieve_for(text: str, ignore_case: bool, vocabulary: Vocabulary, tokens: Ids)
         before=sum(longest[: rarest + 1]) - 1,
         after=sum(longest[rarest + 1 :]),
     )
-    return sieve if len(sieve.kept(sample)) <= _MOST_KEPT * len(sample) else None
+    return prefilter if len(prefilter.kept(sample)) <= _MOST_KEPT * len(sample) else None
 
 
 def _sample(tokens: Ids) -> Ids:

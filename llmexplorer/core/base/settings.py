@@ -128,11 +128,13 @@ class Schema(Generic[Settings]):
     def __init__(self, kind: type[Settings]) -> None:
         self.make: Callable[..., Settings] = kind
         self.defaults: dict[str, Any] = {each.name: each.default for each in fields(kind)}
-        self.if_missing = self.defaults | {
-            name: setting.if_missing
-            for name, setting in settings_of(kind).items()
-            if setting.if_missing is not _THE_DEFAULT
-        }
+        self.if_missing = dict(self.defaults)
+        self._amounts = set()  # the keys that hold a whole number or null
+        for name, setting in settings_of(kind).items():
+            if setting.if_missing is not _THE_DEFAULT:
+                self.if_missing[name] = setting.if_missing
+            if int in get_args(setting.type):
+                self._amounts.add(name)
 
     def write(self, settings: Settings) -> dict[str, Any]:
         """Returns every setting as a plain value."""
@@ -156,8 +158,9 @@ class Schema(Generic[Settings]):
             raise TypeError(f"{values!r} is not an object")
         chosen = dict(self.if_missing)
         for key in chosen.keys() & values.keys():
+            example = 0 if key in self._amounts else chosen[key]
             is_left_open = values[key] is None and self.defaults[key] is None
-            if not is_left_open and not _is_like(values[key], chosen[key]):
+            if not is_left_open and not _is_like(values[key], example):
                 raise TypeError(f"{key} cannot be {values[key]!r}")
             chosen[key] = values[key]
         return self.make(**chosen)

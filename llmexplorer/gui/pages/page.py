@@ -8,7 +8,7 @@ from PySide6.QtWidgets import QSplitter, QTabWidget, QWidget
 
 from llmexplorer.gui.pages.contents import PAGES, Tab
 from llmexplorer.gui.state.state import State
-from llmexplorer.gui.text.fill_button import FillButton
+from llmexplorer.gui.text.text_panel import FillButton
 from llmexplorer.gui.widgets.cards import Card, Lazy
 from llmexplorer.gui.widgets.controls import column, named
 

@@ -13,8 +13,7 @@ from llmexplorer.gui.pages.page import Page
 from llmexplorer.gui.pages.sampling.page import SamplingPage
 from llmexplorer.gui.shell.preloading import preload_corpus_page
 from llmexplorer.gui.state.state import State
-from llmexplorer.gui.text.editor import Editor
-from llmexplorer.gui.text.text_panel import TextPanel
+from llmexplorer.gui.text.text_panel import Editor, TextPanel
 from llmexplorer.gui.widgets.cards import CardStack
 
 _HIDDEN_SIZE = 110  # for a part that was saved while hidden, and so as 0

@@ -1,23 +1,24 @@
-"""The text with its overview strip, and under it a page's own controls and the choice of look."""
+"""The text with its overview strip and its controls, and the box to type or paste text into."""
 
-from PySide6.QtCore import QSize
+from PySide6.QtCore import QMimeData, QSignalBlocker, QSize, QTimer, Signal
 from PySide6.QtGui import QResizeEvent
-from PySide6.QtWidgets import QWidget
+from PySide6.QtWidgets import QPlainTextEdit, QToolButton, QWidget
 
 from llmexplorer.gui.state.descriptions import window_settings
 from llmexplorer.gui.state.state import State
-from llmexplorer.gui.text.fill_button import FillButton
 from llmexplorer.gui.text.marks.window_marks import shows_windows
 from llmexplorer.gui.text.overview import Overview
 from llmexplorer.gui.text.token_input import TokenInput
 from llmexplorer.gui.text.token_view import TokenView
-from llmexplorer.gui.widgets.controls import Segments, column, row, rule
+from llmexplorer.gui.widgets import theme
+from llmexplorer.gui.widgets.controls import Segments, column, named, row, rule
 from llmexplorer.gui.widgets.painting.chips import TOKEN_KEY
 from llmexplorer.gui.widgets.painting.picture import Picture
-from llmexplorer.gui.widgets.zoom import px
+from llmexplorer.gui.widgets.zoom import follow_zoom, px
 
 _LOOKS = {"text": "Text", "pieces": "Pieces", "ids": "Pieces and IDs"}
 _ROOM_FOR_LOOKS, _ROOM_FOR_FOOTER = 290, 420  # with less, the last look is called "IDs"
+_LONG_TEXT = 30_000  # characters; from here on we wait for a pause in the typing
 
 
 class TextPanel(QWidget):
@@ -74,3 +75,57 @@ class TextPanel(QWidget):
     def _refresh(self) -> None:
         self._looks.show_value(self._state.display.look)
         self._fit_looks()
+
+
+class Editor(QPlainTextEdit):
+    edited = Signal()
+
+    def __init__(self) -> None:
+        super().__init__(tabChangesFocus=True)
+        named(self, "editor", "Typed text")
+        self.setPlaceholderText("Type or paste text here. <|endoftext|> ends a document.")
+        follow_zoom(self, lambda: self.setFont(theme.text_font(px(14))))
+        self._pause = QTimer(self, singleShot=True, interval=250)
+        self._pause.timeout.connect(self.edited)
+        self.textChanged.connect(self._announce)
+
+    def _announce(self) -> None:
+        if self.document().characterCount() > _LONG_TEXT:
+            self._pause.start()
+        else:
+            self.edited.emit()
+
+    def load(self, text: str) -> None:
+        """Shows a text that is saved and tokenized already, without announcing an edit."""
+        with QSignalBlocker(self):
+            self.setPlainText(text)
+        self.document().setModified(False)
+
+    def text(self) -> str:
+        # toPlainText would turn a no-break space into a space, and that changes the tokens.
+        return self.document().toRawText().replace("\u2029", "\n").replace("\u2028", "\n")
+
+    def canInsertFromMimeData(self, source: QMimeData) -> bool:
+        """Accepts text, and leaves dropped files for the app to open."""
+        return not any(url.isLocalFile() for url in source.urls()) and source.hasText()
+
+
+class FillButton(QToolButton):
+    """The button by which a card fills the app, and comes back."""
+
+    def __init__(self, state: State, card_name: str) -> None:
+        super().__init__()
+        self._state, self._card_name = state, card_name
+        self.clicked.connect(self._toggle)
+        state.view_changed.connect(self._refresh)
+        self._refresh()
+
+    def _toggle(self) -> None:
+        is_filled = self._state.view.filled == self._card_name
+        self._state.change_view(filled="" if is_filled else self._card_name)
+
+    def _refresh(self) -> None:
+        is_filled = self._state.view.filled == self._card_name
+        meaning = "Show the other panels again" if is_filled else "Fill the window with this panel"
+        self.setIcon(theme.icon("unfill" if is_filled else "fill"))
+        named(self, f"fill_{self._card_name}", meaning, f"{meaning} (F12)")

@@ -5,7 +5,7 @@ from PySide6.QtWidgets import QSizePolicy, QTabWidget, QWidget
 
 from llmexplorer.gui.pages.merges.parts import MergeWidgets
 from llmexplorer.gui.state.state import State
-from llmexplorer.gui.text.fill_button import FillButton
+from llmexplorer.gui.text.text_panel import FillButton
 from llmexplorer.gui.widgets.controls import column, holder, label, named, row
 from llmexplorer.gui.widgets.painting.picture import Picture
 from llmexplorer.gui.widgets.zoom import follow_zoom, px

@@ -1,6 +1,5 @@
 """The widgets that take one word apart, kept in step. The card and the tab each lay them out."""
 
-from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QObject
@@ -9,12 +8,10 @@ from PySide6.QtWidgets import QCheckBox, QLineEdit, QWidget
 from llmexplorer.core.analysis.query import Query
 from llmexplorer.core.base.errors import SettingError
 from llmexplorer.core.base.units import counted
-from llmexplorer.core.base.visible import escaped_bytes, visible, visible_bytes
+from llmexplorer.core.base.visible import visible, visible_bytes
 from llmexplorer.core.bpe.merging import Merge
-from llmexplorer.core.bpe.trace import trace_text, variants_of
-from llmexplorer.core.tokenizers.base import Tokenizer
+from llmexplorer.core.bpe.trace import trace_text
 from llmexplorer.core.tokenizers.id_lists import is_bracketed_list, parse_ids
-from llmexplorer.core.tokenizers.vocabulary import Vocabulary
 from llmexplorer.gui.pages.merges.merge_tree import MergeTree
 from llmexplorer.gui.pages.merges.token_strip import StripArea, TokenStrip
 from llmexplorer.gui.state.state import State
@@ -30,66 +27,14 @@ from llmexplorer.gui.widgets.controls import (
     scrolling,
     yielding_label,
 )
-from llmexplorer.gui.widgets.painting.flow import metrics_for
 from llmexplorer.gui.widgets.painting.picture import Key, Picture
-from llmexplorer.gui.widgets.table_model import Chips, RowsModel
-from llmexplorer.gui.widgets.tables import Table
 
 if TYPE_CHECKING:  # the first screen has no table
-    from llmexplorer.gui.pages.merges.parts import BytesTable, VariantsTable
+    from llmexplorer.gui.pages.merges.details import BytesTable, VariantsTable
 
 _MOST_TRACED_BYTES = 400  # a tree over more would be neither quick nor readable
 _MOST_CAPTION_CHARACTERS = 60
 _INVITATION = "A word, or IDs such as [15496, 11]"
-
-
-class _FragmentsModel(RowsModel):
-    headings = ("Fragment", "ID", "Bytes")
-
-    def show(self, ids: list[int], vocabulary: Vocabulary) -> None:
-        with self.resetting(len(ids)):
-            self._ids, self._vocabulary = ids, vocabulary
-
-    def cell(self, row: int, column: int) -> str | Chips:
-        token_id = self._ids[row]
-        if column == 0:
-            return Chips([token_id], self._vocabulary, row)
-        return str(token_id) if column == 1 else escaped_bytes(self._vocabulary.pieces[token_id])
-
-
-class _VariantsModel(RowsModel):
-    """Each form in a row: as it is, and beside it with the space that it has inside a sentence."""
-
-    headings = ("At the start, with IDs", "After a space")
-
-    def show(self, word: str, tokenizer: Tokenizer) -> None:
-        variants = variants_of(word)
-        with self.resetting(len(variants) // 2):
-            self._variants, self._tokenizer = variants, tokenizer
-
-    def variant(self, row: int, column: int) -> str:
-        return self._variants[2 * row + column]
-
-    def cell(self, row: int, column: int) -> Chips:
-        ids = self._tokenizer.encode_array(self.variant(row, column)).tolist()
-        return Chips(ids, self._tokenizer.vocabulary)
-
-
-class BytesTable(Table):
-    def __init__(self, name: str) -> None:
-        self.fragments = _FragmentsModel()
-        super().__init__(self.fragments, name, "IDs and bytes of the fragments")
-        self.set_widths([110, 60, 0])
-
-
-class VariantsTable(Table):
-    def __init__(self, name: str, choose: Callable[[str], object]) -> None:
-        self.variants = _VariantsModel()
-        super().__init__(self.variants, name, "Variants of the word")
-        self.set_metrics(metrics_for(12))
-        self.set_widths([0, 0])
-        self.setSelectionBehavior(Table.SelectionBehavior.SelectItems)
-        self.activated.connect(lambda at: choose(self.variants.variant(at.row(), at.column())))
 
 
 class MergeWidgets(QObject):
@@ -130,14 +75,14 @@ class MergeWidgets(QObject):
         self.merges = holder(column(scrolling(self.tree), stepper, spacing=0))
 
     def _bytes_table(self) -> "BytesTable":
-        from llmexplorer.gui.pages.merges.parts import BytesTable
+        from llmexplorer.gui.pages.merges.details import BytesTable
 
         table = BytesTable(f"{self._prefix}word_bytes")
         table.fragments.show(self._ids, self._state.corpus.tokenizer.vocabulary)
         return table
 
     def _variants_table(self) -> "VariantsTable":
-        from llmexplorer.gui.pages.merges.parts import VariantsTable
+        from llmexplorer.gui.pages.merges.details import VariantsTable
 
         table = VariantsTable(f"{self._prefix}word_variants", self._state.set_word)
         table.variants.show(self._text, self._state.corpus.tokenizer)

@@ -10,10 +10,10 @@ from llmexplorer.core import workspace
 from llmexplorer.core.base.disk.safe_writing import write_whole
 from llmexplorer.core.base.errors import ExplorerError
 from llmexplorer.core.base.resources import is_shipped
-from llmexplorer.core.corpus.corpus import TYPED_NAME
+from llmexplorer.core.corpus.corpus import TYPED_NAME, refuse_sources
 from llmexplorer.gui.state.requests import Notice
 from llmexplorer.gui.state.state import State
-from llmexplorer.gui.text.editor import Editor
+from llmexplorer.gui.text.text_panel import Editor
 
 
 class Saving(QObject):
@@ -60,8 +60,6 @@ class Saving(QObject):
     def _save(
         self, title: str, name: str, endings: dict[str, str], content: Callable[[Path], bytes]
     ) -> Path | None:
-        from llmexplorer.core.corpus.corpus import refuse_sources
-
         filters = {f"{kind} (*{ending})": ending for kind, ending in endings.items()}
         request, usual = self._state.corpus.request, next(iter(endings.values()))
         suggested = (

@@ -9,7 +9,7 @@ from llmexplorer.core.base.work import finish
 from llmexplorer.core.building.builder import corpus_of_text
 from llmexplorer.core.sampling.spec import SamplingSpec
 from llmexplorer.gui.pages.sampling.diagram.grid import Spot
-from llmexplorer.gui.pages.sampling.diagram.grid_input import spot_details
+from llmexplorer.gui.pages.sampling.diagram.panel import spot_details
 from llmexplorer.gui.widgets import theme
 from tests.gui.pages.sampling.test_padded_batches import VALUES, records
 from tests.gui.pixels import Pixels

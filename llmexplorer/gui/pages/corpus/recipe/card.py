@@ -27,7 +27,7 @@ from llmexplorer.gui.pages.corpus.recipe.validation import ValidationRow
 from llmexplorer.gui.pages.corpus.recipe.verdict import Verdict, token_count
 from llmexplorer.gui.state.folders import corpus_folder
 from llmexplorer.gui.state.state import State
-from llmexplorer.gui.text.fill_button import FillButton
+from llmexplorer.gui.text.text_panel import FillButton
 from llmexplorer.gui.widgets.controls import (
     STRETCH,
     button,

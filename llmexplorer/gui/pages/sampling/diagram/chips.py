@@ -1,8 +1,8 @@
-"""The chips of both window diagrams: a token's label in a tinted box."""
+"""The chips and small texts of the window diagrams. A frame has hundreds, so they are reused."""
 
 from functools import cache, lru_cache
 
-from PySide6.QtCore import QRectF, Qt
+from PySide6.QtCore import QPointF, QRectF, Qt
 from PySide6.QtGui import QColor, QFont, QFontMetricsF, QPainter, QPixmap
 
 from llmexplorer.core.base.visible import visible, visible_bytes
@@ -17,6 +17,8 @@ MARGIN = 12
 CENTRE = Qt.AlignmentFlag.AlignCenter
 LEFT = Qt.AlignmentFlag.AlignLeft | Qt.AlignmentFlag.AlignVCenter
 RIGHT = Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter
+_LEAST_MEAN_WIDTH = 4  # of the letters in a line
+_SPARE_BEFORE = {LEFT: 0, CENTRE: 0.5, RIGHT: 1}
 
 
 class ChipPainter:
@@ -46,9 +48,7 @@ def piece_label(stream: Stream, vocabulary: Vocabulary, position: int) -> str:
 
 
 def _paint_chip(painter: QPainter, box: QRectF, text: str, fill: QColor, ink: str) -> None:
-    painter.setPen(Qt.PenStyle.NoPen)
-    painter.setBrush(fill)
-    painter.drawRoundedRect(box, 3, 3)
+    paint_rounded(painter, box, fill)
     font, fitting = _fitted(text, box.width())
     painter.setFont(font)
     painter.setPen(colour(ink))
@@ -72,10 +72,67 @@ def _fitted(text: str, width: float) -> tuple[QFont, str]:
 def _chip_picture(
     width: float, height: float, ratio: float, text: str, fill: int, ink: str
 ) -> QPixmap:
-    picture = QPixmap(round(width * ratio), round(height * ratio))
-    picture.setDevicePixelRatio(ratio)
-    picture.fill(Qt.GlobalColor.transparent)
+    picture = _blank_picture(width, height, ratio)
     with QPainter(picture) as painter:
         painter.setRenderHint(QPainter.RenderHint.Antialiasing)
         _paint_chip(painter, QRectF(0, 0, width, height), text, QColor.fromRgba(fill), ink)
     return picture
+
+
+def _blank_picture(width: float, height: float, ratio: float) -> QPixmap:
+    picture = QPixmap(round(width * ratio), round(height * ratio))
+    picture.setDevicePixelRatio(ratio)
+    picture.fill(Qt.GlobalColor.transparent)
+    return picture
+
+
+class Labels:
+    """Small texts in one font, each measured only once."""
+
+    def __init__(self, font: QFont) -> None:
+        self.font, self._measure = font, QFontMetricsF(font)
+        self._below_centre = (self._measure.ascent() - self._measure.descent()) / 2
+        self.width = lru_cache(4096)(self._width)
+        self.bar = lru_cache(1024)(self._bar)
+
+    def _width(self, text: str) -> float:
+        return self._measure.horizontalAdvance(text)
+
+    def fitting(self, choices: list[str], room: float) -> str:
+        """Returns the first choice that fits, if any does."""
+        return next((text for text in choices if self.width(text) <= room), "")
+
+    def elided(self, text: str, room: float) -> str:
+        most = int(room / _LEAST_MEAN_WIDTH)  # Qt would shape all of a text before it cuts it
+        text = text if len(text) <= most else text[:most] + "…"
+        return self._measure.elidedText(text, Qt.TextElideMode.ElideRight, room)
+
+    def write(
+        self, painter: QPainter, box: QRectF, text: str, ink: str, align: Qt.AlignmentFlag = CENTRE
+    ) -> None:
+        """Writes with a painter that has this font. From a point, Qt needs no layout for that."""
+        before = _SPARE_BEFORE[align]
+        x = box.left() + (before and before * (box.width() - self.width(text)))
+        painter.setPen(colour(ink))
+        painter.drawText(QPointF(x, box.top() + box.height() / 2 + self._below_centre), text)
+
+    def _bar(
+        self, width: int, height: float, ratio: float, fill: int, text: str, ink: str
+    ) -> QPixmap:
+        """Returns the picture of a bar with a text in its middle."""
+        picture, box = _blank_picture(width, height, ratio), QRectF(0, 0, width, height)
+        with QPainter(picture) as painter:
+            painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+            painter.setFont(self.font)
+            paint_rounded(painter, box, QColor.fromRgba(fill))
+            self.write(painter, box, text, ink)
+        return picture
+
+
+def paint_rounded(painter: QPainter, box: QRectF, fill: QColor) -> None:
+    painter.setPen(Qt.PenStyle.NoPen)
+    painter.setBrush(fill)
+    painter.drawRoundedRect(box, 3, 3)
+
+
+labels_in = cache(Labels)

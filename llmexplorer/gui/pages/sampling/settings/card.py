@@ -9,7 +9,7 @@ from llmexplorer.gui.pages.sampling.settings.presets_button import presets_butto
 from llmexplorer.gui.pages.sampling.settings.problems import SamplingProblems
 from llmexplorer.gui.pages.sampling.settings.summary import SamplingSummary
 from llmexplorer.gui.state.state import State
-from llmexplorer.gui.text.fill_button import FillButton
+from llmexplorer.gui.text.text_panel import FillButton
 from llmexplorer.gui.widgets.controls import STRETCH, column, label, row, rule, set_margins
 
 

@@ -78,7 +78,8 @@ class GPTDatasetV1(Dataset[Pair]):
     """The book's dataset of (input, target) windows, holding each token only once.
 
     `txt` is a string, or a corpus from `open_corpus`, which brings its own tokens.
-    `tokenizer` is ours, a `tiktoken.Encoding`, or anything with `encode()`. The targets are shifted
+    `tokenizer` is ours, a `tiktoken.Encoding`, or anything with `encode()`. A window has
+    `max_length` tokens, and starts `stride` tokens after the last. The targets are shifted
     already, so `model(inputs, labels=targets)` in transformers would shift them twice.
     """
 
@@ -137,7 +138,10 @@ def create_dataloader_v1(
     drop_last: bool = True,
     num_workers: int = 0,
 ) -> DataLoader[Pair]:
-    """The book's loader, over GPT-2 tokens: `inputs, targets = next(iter(loader))`."""
+    """The book's loader, over GPT-2 tokens: `inputs, targets = next(iter(loader))`.
+
+    `txt`, `max_length` and `stride` are those of `GPTDatasetV1`, and the rest the `DataLoader`'s.
+    """
     spec = SamplingSpec(max_length, stride, batch_size, drop_last=bool(drop_last))
     dataset = GPTDatasetV1(txt, get_tokenizer(), max_length, stride)
     plan = Plan.of(spec, Stretches.whole(dataset._tokens()), None)
@@ -155,6 +159,7 @@ class ExportDataset(Dataset[Tensors]):
     """The rows of a `batches` or `tokens` export, or of its shards, in the order written.
 
     The targets are shifted already: for a model of transformers, use `transformers_dataset`.
+    `path`, `split` and `with_positions` are those of `load_batches`.
     The files are memory-mapped, and each `DataLoader` worker maps them for itself.
     """
 
@@ -237,6 +242,7 @@ def load_batches(
 ) -> Sequence[Tensors]:
     """`for inputs, targets in load_batches("out.pt")`: int64, read from disk as they are used.
 
+    `path` is an export's file or folder, and `split` is "train" or "validation".
     The result has a length and takes an index, or a slice, which reads nothing either. Epoch 0 is
     the stored order, and each later one has the same rows in an order of its own.
     `with_positions` adds a third tensor, which counts from 0 in each document of a packed row.

@@ -100,7 +100,8 @@ def _within_spans(span_numbers: torch.Tensor) -> torch.Tensor:
 def transformers_dataset(path: str | os.PathLike[str], split: str = "train") -> TransformersDataset:
     """`Trainer(model, train_dataset=transformers_dataset("out.pt")).train()` needs no collator.
 
-    It takes a `batches` or `tokens` export, or its shards. The loss is that of the export's spans
-    one by one: the labels are unshifted and masked, and packed documents do not see each other.
+    `path` is a `batches` or `tokens` export, or its shards, and `split` is "train" or "validation".
+    The loss is that of the export's spans one by one: the labels are unshifted and masked, and
+    packed documents do not see each other.
     """
     return TransformersDataset(ExportDataset(path, split))

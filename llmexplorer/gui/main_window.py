@@ -45,7 +45,7 @@ class MainWindow(QMainWindow):
         super().__init__()
         self.preferences = Preferences.load()
         self.state = state = State(self, finish(corpus_of_text("", get_tokenizer(), name="")))
-        state.change_spec(**asdict(self.preferences.sampling))
+        state.set_spec(self.preferences.sampling)
         state.change_display(**asdict(self.preferences.display))
         state.display_changed.connect(lambda: set_zoom(state.display.zoom))  # before any view
         set_zoom(state.display.zoom)

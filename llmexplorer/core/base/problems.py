@@ -121,7 +121,11 @@ def flag_name(setting: str) -> str:
 
 
 def flags_for(setting: str, value: object) -> list[list[str]]:
-    """Returns the flags that give a setting this value: one for each item of a list."""
+    """Returns the flags that give a setting this value: one for each item of a list.
+
+    >>> flags_for("weight", [("lang = de", 2)]), flags_for("shuffle", False)
+    ([['--weight', 'lang = de', '2']], [['--no-shuffle']])
+    """
     values = value if isinstance(value, list | tuple) else [value]
     return [flag_words(setting, each) for each in values]
 

@@ -1,4 +1,1 @@
-"""The Sampling card, and the comparison of methods.
-
-`card` stacks `form`, `summary` and `problems`. `method_comparison` shows `method_table`.
-"""
+"""The Sampling card. `card` stacks `form`, `summary`, `problems` and `method_table`."""

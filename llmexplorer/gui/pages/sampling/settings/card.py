@@ -1,16 +1,56 @@
 """The Sampling card: the controls, what they come to, and what is wrong with them."""
 
+from typing import TYPE_CHECKING
+
 from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QWidget
 
 from llmexplorer.gui.pages.sampling.settings.form import SamplingForm
-from llmexplorer.gui.pages.sampling.settings.method_comparison import MethodComparison
 from llmexplorer.gui.pages.sampling.settings.presets_button import presets_button
 from llmexplorer.gui.pages.sampling.settings.problems import SamplingProblems
 from llmexplorer.gui.pages.sampling.settings.summary import SamplingSummary
 from llmexplorer.gui.state.state import State
 from llmexplorer.gui.text.text_panel import FillButton
 from llmexplorer.gui.widgets.controls import STRETCH, column, label, row, rule, set_margins
+
+if TYPE_CHECKING:
+    from llmexplorer.gui.pages.sampling.settings.method_table import MethodTable
+
+_FEW_DOCUMENTS = 3  # in one text: the book's case, in which there is little to choose
+
+
+class MethodComparison(QWidget):
+    """The place of the table of methods, which is built once there is something to compare."""
+
+    def __init__(self, state: State) -> None:
+        super().__init__()
+        self._state = state
+        self._table: MethodTable | None = None
+        self._layout = column(spacing=3)
+        self.setLayout(self._layout)
+
+    def pause(self) -> None:
+        if self._table:
+            self._table.pause()
+
+    def refresh(self) -> None:
+        corpus = self._state.corpus
+        is_lone_text = len(corpus.tables.texts) <= 1 and corpus.document_count <= _FEW_DOCUMENTS
+        is_wanted = self._state.spec.by_document or not is_lone_text
+        if is_wanted:
+            self._table = self._table or self._add_table()
+            self._table.refresh()
+        elif self._table:
+            self._table.forget()
+        self.setVisible(is_wanted)
+
+    def _add_table(self) -> "MethodTable":
+        from llmexplorer.gui.pages.sampling.settings.method_table import MethodTable
+
+        table = MethodTable(self._state)
+        for part in (table, table.crossing_note, table.strides):
+            self._layout.addWidget(part)
+        return table
 
 
 class SamplingPanel(QWidget):

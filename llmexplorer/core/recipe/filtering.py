@@ -43,7 +43,8 @@ class Filtered:
 
     def reason_of(self, document: int) -> Reason:
         """Tells why a dropped document was dropped."""
-        return self.removals[self.dropped_by[document]].why(document, int(self.matched[document]))
+        removal = self.removals[int(self.dropped_by[document])]
+        return removal.why(document, int(self.matched[document]))
 
     def has_a_test_set_changed(self) -> bool:
         if not self.overlaps:

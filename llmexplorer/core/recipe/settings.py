@@ -151,6 +151,7 @@ class Recipe:
 
 
 KINDS = [each.kind for each in settings_of(Recipe).values() if isinstance(each, StepSetting)]
+PATH_SETTINGS = [name for name, each in settings_of(Recipe).items() if each.is_path]
 SKIP_MASKED = Step(SkipMasked.setting, "records with a turn of weight 0")
 _BY_SETTING = {kind.setting: kind for kind in (*KINDS, SkipMasked())}
 

@@ -54,10 +54,10 @@ def shards(write, tmp_path):
 
 @pytest.fixture
 def files_read(monkeypatch):
-    names, reader = [], parts.Reader
+    names, reader = [], parts.TextStream
     monkeypatch.setattr(
         parts,
-        "Reader",
+        "TextStream",
         lambda files, *rest: names.extend(f.name for f in files) or reader(files, *rest),
     )
     return names
@@ -144,7 +144,8 @@ def test_a_growing_part_is_shown_before_it_is_finished(write, monkeypatch):
     paths, snapshots = (write(SAMPLE_TEXT * 300, "a.txt"), write("b", "b.txt")), []
     monkeypatch.setattr(scheduler, "_POLL_SECONDS", 0.001)
     corpus = finish(
-        load_texts(LoadRequest(paths), True), lambda report: snapshots.append(report.partial)
+        load_texts(LoadRequest(paths), with_snapshots=True),
+        lambda report: snapshots.append(report.partial),
     )
     lengths = [len(each) for each in snapshots if each]
     assert lengths == sorted(lengths)

@@ -82,7 +82,8 @@ class StepSetting(Setting):
     kind: StepKind
 
 
-class OneReason(NamedTuple):
+@dataclass(frozen=True)
+class OneReason:
     """The `why` of a step that drops all its documents for the same reason."""
 
     brief: str

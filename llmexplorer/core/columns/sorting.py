@@ -4,7 +4,7 @@ import numpy as np
 
 from llmexplorer.core.base.arrays import Indices, blocks
 from llmexplorer.core.base.work import Progress, Work
-from llmexplorer.core.cache.results import ResultCache
+from llmexplorer.core.cache.results import Array, ResultCache
 from llmexplorer.core.columns.built_in import FILE
 from llmexplorer.core.columns.column import Column
 from llmexplorer.core.columns.values import Strings, Values
@@ -30,7 +30,8 @@ def order_of(values: Values, descending: bool) -> Indices:
     >>> order_of(Values.of_numbers(np.array([2, np.nan, 7, 2])), descending=True).tolist()
     [2, 0, 3, 1]
     """
-    keys = [values.numbers, np.where(values.types >= Type.TRUTH, values.types, 0).astype(np.int8)]
+    families = np.where(values.types >= Type.TRUTH, values.types, 0).astype(np.int8)
+    keys: list[Array] = [values.numbers, families]  # the last decides first
     if len(values.strings.data):
         # A long number's digits are its string, which tells apart those that round to one float.
         ranks = values.strings.ranks()

@@ -45,9 +45,8 @@ def train(corpus: Corpus, vocabulary_size: int) -> Work[History]:
     for done in counter.read(*spans):
         yield Progress("Counting words", done, len(corpus))
     distinct, counts, _note = counter.result()
-    word_counts = dict(
-        zip(split_at(distinct.data, distinct.offsets.tolist()), counts.tolist(), strict=True)
-    )
+    words = split_at(distinct.data, distinct.offsets.tolist())
+    word_counts = dict(zip(words, counts.tolist(), strict=True))
     size = sum(len(word) * count for word, count in word_counts.items())
     wanted = vocabulary_size - SMALLEST_VOCABULARY
     steps = yield from learn_merges(word_counts, wanted)
@@ -63,7 +62,6 @@ def train(corpus: Corpus, vocabulary_size: int) -> Work[History]:
             f"No pair is left after {counted(len(steps), 'merge')}: every word is one token. "
             f"The vocabulary has {SMALLEST_VOCABULARY + len(steps):,} entries."
         )
-    words = list(word_counts)
     if len(words) > FEW_WORDS:
         words.sort(key=word_counts.__getitem__, reverse=True)
     else:

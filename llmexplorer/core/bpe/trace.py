@@ -25,7 +25,15 @@ class Trace:
 
 
 def trace_text(text: str, tokenizer: Tokenizer, specials: Specials | None = None) -> list[Trace]:
-    """Returns a trace for each pre-token and each special token."""
+    """Returns a trace for each pre-token and each special token.
+
+    `specials` are the markers that count as one token; by default, all of the tokenizer's.
+
+    >>> from llmexplorer.core.tokenizers.registry import get_tokenizer
+    >>> [trace] = trace_text("Akwirw", get_tokenizer("gpt2"))
+    >>> [merge.left + merge.right for merge in trace.merges]
+    [b'ir', b'Ak']
+    """
     specials = tokenizer.all_specials if specials is None else specials
     ids = tokenizer.encode_array(text, specials).tolist()
     traces = []

@@ -184,6 +184,10 @@ class Windows(ABC):
         return None
 
     @property
+    def positions(self) -> range:
+        return range(self.first_token, self.end_token)
+
+    @property
     def token_count(self) -> int:
         return self.end_token - self.first_token
 

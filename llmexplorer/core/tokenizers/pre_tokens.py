@@ -45,7 +45,11 @@ class PreTokenizer:
         return [text[start:end] for start, end in pairwise([*edges, len(text)]) if start < end]
 
     def split(self, text: str) -> list[str]:
-        """Return the pre-tokens of `text`, for a pattern that matches all of any text."""
+        """Return the pre-tokens of `text`, for a pattern that matches all of any text.
+
+        >>> PreTokenizer(GPT2_PATTERN).split("It's 42 words.")
+        ['It', "'s", ' 42', ' words', '.']
+        """
         rare = () if text.isascii() else set(_BEYOND_LATIN.findall(text))
         too_new = list(filter(_newer_than_the_engine, rare))
         if not too_new:

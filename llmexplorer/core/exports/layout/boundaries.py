@@ -47,9 +47,8 @@ def unpacked(side: Meta, key: str) -> Indices | None:
 
 def marks_on(corpus: Corpus, stream: Stream, side: Windows) -> dict[str, Indices]:
     """Returns the edges of a side's answers and masked turns, if the corpus has such."""
-    positions = range(side.first_token, side.end_token)
     return {
-        key: edges_in_stream(table.view(np.int64), stream, positions)
+        key: edges_in_stream(table.view(np.int64), stream, side.positions)
         for key, table in [(ANSWERS, corpus.tables.answers), (MASKED, corpus.tables.masked)]
         if len(table)
     }
@@ -63,7 +62,7 @@ def describe_side(corpus: Corpus, stream: Stream, side: Windows) -> Meta:
         first, stop = ends.searchsorted([side.first_token, side.end_token], "right")
         description[KEY] = packed(ends[first:stop] - side.first_token)
     if side.spec.bos:
-        starts = stream.document_edges(range(side.first_token, side.end_token))[:-1]
+        starts = stream.document_edges(side.positions)[:-1]
         parts = np.array_split(starts, 1 + len(starts) // BLOCK_VALUES)
         added = starts[np.concatenate([stream.is_added(part) for part in parts])]
         added -= side.first_token

@@ -59,7 +59,7 @@ def of_documents(export: Export, side: Windows) -> Work[Stored]:
 
 def _of_documents(export: Export, side: Windows) -> Work[Stored]:
     corpus, stream = export.corpus, export.plan.stream
-    edges = stream.document_edges(range(side.first_token, side.end_token))
+    edges = stream.document_edges(side.positions)
     is_joined = corpus.tokenizer.end_of_text is None and stream.is_whole
     if is_joined and not export.settings.format.holds_documents:  # one document of many files
         firsts = corpus.tables.texts["token"]

@@ -18,7 +18,7 @@ def recipe_record(export: Export) -> Work[Meta]:
     """Returns the keys that a recipe adds to `meta`; none without one."""
     plan, record = export.plan, Meta()
     if plan.outcome and not plan.outcome.recipe.is_empty:
-        steps = STORED_RECIPE.changed(plan.outcome.recipe)
+        steps = STORED_RECIPE.write_briefly(plan.outcome.recipe)
         for name in ("decontaminate", "validation_from"):
             if name in steps:
                 steps[name] = yield from _named_and_hashed(steps[name])

@@ -41,7 +41,23 @@ class DocumentFormat(Format):
     compression = 1.0  # its usual size, as a share of the text's
 
     def plan(self, corpus: Corpus, recipe: Recipe, spec: SamplingSpec) -> Work[Plan]:
-        return _plan_between_documents(corpus, recipe, spec)
+        """Starts validation between two documents, or in a lone one, between two characters."""
+        if not spec.validation or recipe.split_by != "tokens" or recipe.validation_from:
+            return (yield from plan_with(corpus, recipe, spec))
+        spec = replace(spec, split_at_document=True)
+        plan = yield from plan_with(corpus, recipe, spec)
+        if not (plan.validation and plan.validation.token_count):
+            return plan
+        cut = whole = plan.stream.token_index(plan.validation.first_token)
+        start = corpus.document(corpus.document_of(cut)).start
+        pieces = corpus.tokenizer.vocabulary.pieces
+        while whole > start and b"\x80" <= pieces[corpus.tokens[whole]][:1] < b"\xc0":
+            whole -= 1  # this token starts inside a UTF-8 character
+        if whole == cut:
+            return plan
+        share = 1 - (whole - start + 0.5) / (cut - start + plan.validation.token_count)
+        moved = yield from plan_with(corpus, recipe, replace(spec, validation=share))
+        return Plan.of(spec, moved.stream, moved.training.token_count, moved.outcome)
 
     @abstractmethod
     def write_rows(
@@ -61,10 +77,8 @@ class DocumentFormat(Format):
             while start < side.end_token:
                 last = int(ends.searchsorted(start + SHARD_TOKENS))
                 stop = min(int(ends[last]), side.end_token) if last < len(ends) else side.end_token
-                name, size = (
-                    name_in_folder(split, self.ending, number),
-                    (stop - start) * token_bytes,
-                )
+                name = name_in_folder(split, self.ending, number)
+                size = (stop - start) * token_bytes
                 files.append(PlannedFile(name, split, range(start, stop), round(size)))
                 start, number = stop, number + 1
         return files
@@ -105,7 +119,7 @@ class DocumentFormat(Format):
         description = {
             "first_token": side.first_token,
             "token_count": side.token_count,
-            "documents": len(stream.document_edges(range(side.first_token, side.end_token))) - 1,
+            "documents": len(stream.document_edges(side.positions)) - 1,
         }
         return SideWriter(description | marks, partial(self._write, export))
 
@@ -138,7 +152,7 @@ class DocumentFormat(Format):
 def _bytes_as_rows(corpus: Corpus) -> int:
     """Returns about what the whole corpus takes as JSON."""
     names, count = corpus.facts.field_names, corpus.document_count
-    strings = sum(len(corpus.column(name).text) for name in names)
+    strings = sum(len(corpus.stored_field(name).text) for name in names)
     each = len(TEXT) + 8 + sum(len(name) + 8 for name in names)
     return round(1.02 * corpus.facts.text_bytes) + strings + count * each
 
@@ -177,23 +191,3 @@ def _losses(corpus: Corpus) -> Iterator[str]:
             f"The field {TEXT!r} is written as {stored_names(corpus)[TEXT]!r}, since the "
             f"document's text takes that name."
         )
-
-
-def _plan_between_documents(corpus: Corpus, recipe: Recipe, spec: SamplingSpec) -> Work[Plan]:
-    """Moves a cut by tokens between two documents, or in a lone one, between two characters."""
-    if not spec.validation or recipe.split_by != "tokens" or recipe.validation_from:
-        return (yield from plan_with(corpus, recipe, spec))
-    spec = replace(spec, split_at_document=True)
-    plan = yield from plan_with(corpus, recipe, spec)
-    if not (plan.validation and plan.validation.token_count):
-        return plan
-    cut = whole = plan.stream.token_index(plan.validation.first_token)
-    start = corpus.document(corpus.document_of(cut)).start
-    pieces = corpus.tokenizer.vocabulary.pieces
-    while whole > start and b"\x80" <= pieces[corpus.tokens[whole]][:1] < b"\xc0":
-        whole -= 1  # this token starts inside a UTF-8 character
-    if whole == cut:
-        return plan
-    share = 1 - (whole - start + 0.5) / (cut - start + plan.validation.token_count)
-    moved = yield from plan_with(corpus, recipe, replace(spec, validation=share))
-    return Plan.of(spec, moved.stream, moved.training.token_count, moved.outcome)

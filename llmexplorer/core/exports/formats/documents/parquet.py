@@ -12,7 +12,7 @@ from llmexplorer.core.base.disk.files import open_regular
 from llmexplorer.core.base.errors import explained
 from llmexplorer.core.base.problems import Fix, Kind, Problem
 from llmexplorer.core.corpus.corpus import Corpus
-from llmexplorer.core.corpus.fields import Column, Type
+from llmexplorer.core.corpus.fields import Field, Type
 from llmexplorer.core.exports.formats.documents.document_format import DocumentFormat
 from llmexplorer.core.exports.formats.documents.document_rows import (
     TEXT,
@@ -29,7 +29,7 @@ _ROWS_READ_AT_ONCE = 256
 _known_types: WeakKeyDictionary[Corpus, dict[str, str | None]] = WeakKeyDictionary()
 
 
-def _type_of(column: Column) -> str | None:
+def _type_of(column: Field) -> str | None:
     """Returns the Arrow type that holds all of a field's values, if there is one."""
     kinds = set(np.flatnonzero(np.bincount(column.cells["type"])).tolist()) - {Type.LACKING}
     if kinds <= {Type.TEXT}:
@@ -44,7 +44,9 @@ def _type_of(column: Column) -> str | None:
 def _types(corpus: Corpus) -> dict[str, str | None]:
     if corpus not in _known_types:
         names = stored_names(corpus).items()
-        _known_types[corpus] = {stored: _type_of(corpus.column(name)) for name, stored in names}
+        _known_types[corpus] = {
+            stored: _type_of(corpus.stored_field(name)) for name, stored in names
+        }
     return _known_types[corpus]
 
 

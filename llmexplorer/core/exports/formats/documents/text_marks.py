@@ -29,7 +29,7 @@ def describe_marks(corpus: Corpus, stream: Stream, side: Windows) -> Work[Meta]:
     if not marks:
         return {}
     found, before = {key: [np.empty(0, np.int64)] for key in marks}, 0
-    for documents in document_blocks(stream, range(side.first_token, side.end_token)):
+    for documents in document_blocks(stream, side.positions):
         ids = np.asarray(stream.read(range(int(documents[0]), int(documents[-1]))))
         starts = documents[:-1] - documents[0]
         for key, edges in marks.items():

@@ -67,7 +67,7 @@ class FlatFormat(TokenFormat, TokenFileReader):
     def lay_out(self, export: Export) -> list[PlannedFile]:
         files = []
         for split, side in export.sides.items():
-            files += self.files_of(split, range(side.first_token, side.end_token), export)
+            files += self.files_of(split, side.positions, export)
         return files
 
     def problems(self, export: Export) -> list[Problem]:
@@ -169,8 +169,7 @@ def holding_out(corpus: Corpus) -> Fix:
 def _is_in_file_order(export: Export) -> bool:
     """Tells whether several training documents stand as they were read. Token files do not say."""
     plan = export.plan
-    if export.corpus.is_from_token_files or (
-        plan.outcome and plan.outcome.recipe.shuffle_documents
-    ):
+    is_shuffled = plan.outcome and plan.outcome.recipe.shuffle_documents
+    if is_shuffled or export.corpus.is_from_token_files:
         return False
     return bool((plan.stream.document_ends[:1] < plan.training.end_token).any())

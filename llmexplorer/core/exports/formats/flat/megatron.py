@@ -52,7 +52,7 @@ class Megatron(FlatFormat):
     trainer = "Megatron"
 
     def plan(self, corpus: Corpus, recipe: Recipe, spec: SamplingSpec) -> Work[Plan]:
-        """Documents stand apart as for the method `document`, each with its own end and BOS."""
+        """Plans as the method `document` does, so each document has its own end-of-text and BOS."""
         if spec.validation and recipe.split_by == "tokens" and not recipe.validation_from:
             spec = replace(spec, split_at_document=True)
         apart = replace(spec, method="document")
@@ -82,7 +82,7 @@ class Megatron(FlatFormat):
             problems.append(Problem(Kind.NO_VALIDATION, message, holding_out(export.corpus)))
         for side in plan.sides:
             if side.token_count > LONGEST_SEQUENCE:
-                edges = plan.stream.document_edges(range(side.first_token, side.end_token))
+                edges = plan.stream.document_edges(side.positions)
                 if (longest := int(np.diff(edges).max())) > LONGEST_SEQUENCE:
                     message = (
                         f"A document has {longest:,} tokens, and Megatron's index allows "

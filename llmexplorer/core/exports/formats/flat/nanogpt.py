@@ -35,7 +35,7 @@ class NanoGpt(Gpt2Format):
     def prepare(self, export: Export, split: str, meta: Meta) -> Work[SideWriter]:
         corpus, side = export.corpus, export.sides[split]
         if corpus.tokens.dtype != _DTYPE:  # a larger vocabulary, whose high IDs may not occur
-            for block in export.tokens.blocks(range(side.first_token, side.end_token)):
+            for block in export.tokens.blocks(side.positions):
                 if (at := first_outside(block, 1 << 16)) is not None:
                     raise ExplorerError(self._too_wide(int(block[at]), corpus.tokenizer))
                 yield Progress("Checking the IDs")

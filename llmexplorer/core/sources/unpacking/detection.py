@@ -1,6 +1,7 @@
 """Find a text's encoding: a byte-order mark decides, UTF-8 stays UTF-8, and chardet guesses."""
 
 import codecs
+import re
 import unicodedata
 
 _ISO_2022_SHIFT = b"\x1b$"  # ISO-2022-JP is all ASCII bytes: this starts its Japanese
@@ -25,6 +26,7 @@ _CANDIDATES = (
 # chardet names a rare extension for each of these families; files are saved in the usual one.
 _USUAL = {"euc_jis_2004": "euc_jp", "iso2022_jp_2": "iso2022_jp", "big5hkscs": "big5"}
 _ASCII = bytes(range(128))
+_LONG_ASCII = re.compile(rb"([\0-\x7f]{20})[\0-\x7f]+([\0-\x7f]{20})")  # its middle tells nothing
 _HARDLY_LETTERS = b"\x81\x8d\x8f\x90\x9d\xfe\xff"  # in Windows-1252
 _START_BYTES, _SAMPLE_BYTES = 4096, 20_000
 
@@ -62,10 +64,9 @@ def encoding_of_block(block: bytes) -> str:
         return "utf-8"
     if errors <= 16 and not block.translate(None, _ASCII + _HARDLY_LETTERS):
         return "utf-8"
-    sample = b"".join(line for line in block.splitlines(True) if not line.isascii())
-    start = max(0, len(sample) - len(sample.lstrip(_ASCII)) - 20)
+    sample = _LONG_ASCII.sub(rb"\1\n\2", block)[:_SAMPLE_BYTES]
     # With control bytes, or with a start like some format's, chardet would call it binary.
-    return _guess(b"\n" + sample[start:][:_SAMPLE_BYTES].translate(None, CONTROLS)) or "utf-8"
+    return _guess(b"\n" + sample.translate(None, CONTROLS)) or "utf-8"
 
 
 def utf8_errors(data: bytes) -> tuple[int, int]:

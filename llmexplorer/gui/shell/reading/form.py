@@ -15,8 +15,10 @@ from PySide6.QtWidgets import (
 )
 
 from llmexplorer.core.base.problems import Kind, Problem
+from llmexplorer.core.base.settings import settings_of
 from llmexplorer.core.base.visible import visible
 from llmexplorer.core.corpus.corpus import MOST_JOBS
+from llmexplorer.core.sources.options import ReadingOptions
 from llmexplorer.core.sources.readers import READ_AS
 from llmexplorer.gui.widgets.controls import label, named, rule
 
@@ -45,9 +47,9 @@ _ENCODINGS = {
 _READ_AS = {"By its ending": None, **{reader.title: name for name, reader in READ_AS.items()}}
 _DOCUMENT_PER = {"File or record": None, "Line": "line", "Paragraph": "paragraph"}
 _SWITCHES = {
-    "keep_newlines": "Keep CR and CRLF line ends",
-    "special_as_text": "Read <|endoftext|> as ordinary text",
-    "strict": "Refuse bad bytes and broken records",
+    name: each.label or each.help[0].upper() + each.help[1:]
+    for name, each in settings_of(ReadingOptions).items()
+    if each.is_switch
 }
 _YOUR_OWN = "Your own…"
 _FIELD_HELP = "The field that holds the text. Of several, with commas, a file uses the last it has."

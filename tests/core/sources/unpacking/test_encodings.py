@@ -95,6 +95,11 @@ def test_the_first_non_ascii_byte_may_come_late(text, encoding):
     assert read(text.encode(encoding))[0] == text
 
 
+def test_a_little_russian_in_one_long_english_line():
+    text = ("The keeper wrote down every ship. " * 100 + RUSSIAN) * 30
+    assert read(text.encode("cp1251"))[0] == text
+
+
 @pytest.mark.parametrize("before", range(995, 1001))
 def test_iso_2022_jp_may_start_at_the_edge_of_a_block(before):
     text = "a" * before + JAPANESE

@@ -197,7 +197,7 @@ def _first_strings(corpus: Corpus, index: _Index) -> Work[Indices]:
 
 
 def _find_overlaps(corpus: Corpus, path: str, _stamp: str) -> Work[Records]:
-    """Returns one row, since a finding is one array: `strings`, and `notes` as JSON.
+    """Returns one row, since the cache keeps one array: `strings`, and `notes` as JSON.
 
     The stamp only tells one state of the test set from another.
     """

@@ -127,9 +127,9 @@ def test_after_cancel_finished_files_are_not_read_again(shards, files_read):
 
 def test_after_a_kill_finished_files_are_not_read_again(shards, files_read):
     script = (
-        "import os, sys, llmexplorer; from llmexplorer.core.corpus import parts\n"
-        "reader = parts.Reader\n"
-        "parts.Reader = lambda f, *a: os._exit(9) if f[0].name == '03.jsonl' else reader(f, *a)\n"
+        "import os, sys, llmexplorer; from llmexplorer.core.building import parts\n"
+        "reader = parts.TextStream\n"
+        "parts.TextStream = lambda f, *a: os._exit(9) if f[0].name == '03.jsonl' else reader(f, *a)\n"
         "llmexplorer.open_corpus(sys.argv[1], jobs=1)"
     )
     assert subprocess.run([sys.executable, "-c", script, shards.folder]).returncode == 9

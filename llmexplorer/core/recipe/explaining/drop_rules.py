@@ -13,7 +13,7 @@ from llmexplorer.core.analysis.statistics import stretch_length
 from llmexplorer.core.base.errors import ExplorerError
 from llmexplorer.core.columns.rule_syntax import Rule
 from llmexplorer.core.corpus.corpus import Corpus
-from llmexplorer.core.corpus.documents import text_lengths
+from llmexplorer.core.corpus.documents import text_length, text_lengths
 from llmexplorer.core.corpus.patterns import compile_pattern
 from llmexplorer.core.corpus.places import source_of
 
@@ -83,7 +83,7 @@ def rule_for_text(corpus: Corpus, document: int, length: int) -> str:
     _refuse_held_out(corpus, start)
     if length > _LONGEST_OUTLINED:
         raise NoRule(_TOO_LONG)
-    text = _text_of(corpus, document, length)
+    text = document_text(corpus, document)
     if len(text) > LONGEST_TEXT:
         return str(Rule("text", "~", _outline(corpus, document, text)))
     if text.isprintable():
@@ -91,10 +91,10 @@ def rule_for_text(corpus: Corpus, document: int, length: int) -> str:
     return str(Rule("text", "~", rf"\A{escaped(text)}\Z"))
 
 
-def _text_of(corpus: Corpus, document: int, length: int) -> str:
+def document_text(corpus: Corpus, document: int, errors: str = "surrogateescape") -> str:
     start = corpus.document(document).start
-    ids = corpus.ids(start, start + length)
-    return corpus.tokenizer.vocabulary.bytes_of(ids).decode("utf-8", "surrogateescape")
+    ids = corpus.tokens[start : start + text_length(corpus, document)]
+    return corpus.tokenizer.vocabulary.bytes_of(ids).decode("utf-8", errors)
 
 
 def _outline(corpus: Corpus, document: int, text: str) -> str:
@@ -114,7 +114,7 @@ def _outline(corpus: Corpus, document: int, text: str) -> str:
         start = corpus.document(other).start
         theirs = corpus.tokens[start : start + int(lengths[other])]
         if np.array_equal(ours[:8], theirs[:8]) and not np.array_equal(ours, theirs):
-            rival = _text_of(corpus, other, len(theirs))
+            rival = document_text(corpus, other)
             if len(rival) == len(text) and rival.startswith(opening) and rival.endswith(ending):
                 raise NoRule("Another text differs only in its middle. Search for that part.")
     return rf"\A{escaped(opening)}(?s:.{{{len(text) - 2 * _END_LENGTH}}}){escaped(ending)}\Z"

@@ -7,8 +7,8 @@ from typing import Literal
 
 from llmexplorer.core.base.work import Progress, Work
 from llmexplorer.core.corpus.corpus import Corpus
-from llmexplorer.core.corpus.documents import text_length
 from llmexplorer.core.corpus.places import place_of
+from llmexplorer.core.recipe.explaining.drop_rules import document_text
 from llmexplorer.core.recipe.outcome import Outcome
 from llmexplorer.core.recipe.steps.kind import NO_MATCH
 from llmexplorer.core.similarity.overlap import string_of
@@ -38,24 +38,16 @@ def match_of(corpus: Corpus, outcome: Outcome, document: int) -> Work[Match | No
     other = int(outcome.filtered.matched[document])
     if other == NO_MATCH:
         return None
-    text = _text_of(corpus, document)
+    text = document_text(corpus, document, "replace")
     step = outcome.filtered.removals[outcome.filtered.dropped_by[document]].step
     if overlaps := outcome.filtered.overlaps.get(step):
         string = yield from string_of(step.value, overlaps.stamp, other)
         return (yield from _overlap_match(text, string, overlaps.labels[other]))
-    other_text = _text_of(corpus, other)
+    other_text = document_text(corpus, other, "replace")
     label = place_of(corpus, corpus.document(other).start).brief
     if text == other_text:
         return Match("exact", text, other_text, label, other, "the same text")
     return (yield from _near_match(text, other_text, label, other))
-
-
-def _text_of(corpus: Corpus, document: int) -> str:
-    start = corpus.document(document).start
-    data = corpus.tokenizer.vocabulary.bytes_of(
-        corpus.tokens[start : start + text_length(corpus, document)]
-    )
-    return data.decode("utf-8", "replace")
 
 
 def _words(text: str) -> Work[tuple[list[Word], list[str]]]:

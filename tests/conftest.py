@@ -8,7 +8,7 @@ from huggingface_hub import try_to_load_from_cache
 
 from llmexplorer import ExplorerError, get_tokenizer
 from llmexplorer.cli.main import main
-from tests.support import SHARED_DATA, Outcome
+from tests.support import ROOT, SHARED_DATA, Outcome
 
 os.environ["QT_QPA_PLATFORM"] = "offscreen"
 os.environ["TIKTOKEN_CACHE_DIR"] = str(SHARED_DATA / "tiktoken-cache")
@@ -68,6 +68,15 @@ QUICK = (
 
 def pytest_configure(config):
     config.addinivalue_line("markers", "slow: left out of `make quick`")
+
+
+def pytest_ignore_collect(collection_path, config):
+    """A quick run does not even import the files that hold only slow tests."""
+    name = collection_path.as_posix().removeprefix(f"{ROOT.as_posix()}/tests/")
+    is_slow_file = collection_path.name.startswith("test_") and name.startswith(SLOW)
+    if config.option.markexpr == "not slow" and is_slow_file:
+        return not any(entry.startswith(name) for entry in QUICK)
+    return None
 
 
 def pytest_itemcollected(item):

@@ -158,7 +158,7 @@ class ExportForm(QWidget):
             bound.setEnabled(has_batches and self._some.isChecked())
         self._validation.show_share(state.spec.validation)
         keeps_documents = self.format.holds_documents or self.format.indexes_documents
-        show_document_cut(self._at_document, state.spec, state.recipe, keeps_documents)
+        show_document_cut(self._at_document, state.spec, state.recipe.split_by, keeps_documents)
         self._recipe.setText(recipe_line(state.recipe))
         self._rows.setRowVisible(self._recipe, not state.recipe.is_empty)
         for name, size in self._sizes.items():

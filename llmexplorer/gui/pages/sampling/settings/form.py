@@ -191,4 +191,4 @@ class SamplingForm(QWidget):
     def _enable_for_recipe(self) -> None:
         spec, recipe = self._state.spec, self._state.recipe
         self._seed.setEnabled(spec.shuffle or recipe.shuffle_documents or bool(recipe.weight))
-        show_document_cut(self._checks["split_at_document"], spec, recipe)
+        show_document_cut(self._checks["split_at_document"], spec, recipe.split_by)

@@ -128,8 +128,8 @@ def test_after_cancel_finished_files_are_not_read_again(shards, files_read):
 def test_after_a_kill_finished_files_are_not_read_again(shards, files_read):
     script = (
         "import os, sys, llmexplorer; from llmexplorer.core.building import parts\n"
-        "reader = parts.TextStream\n"
-        "parts.TextStream = lambda f, *a: os._exit(9) if f[0].name == '03.jsonl' else reader(f, *a)\n"
+        "read = parts.TextStream\n"
+        "parts.TextStream = lambda f, *a: os._exit(9) if f[0].name == '03.jsonl' else read(f, *a)\n"
         "llmexplorer.open_corpus(sys.argv[1], jobs=1)"
     )
     assert subprocess.run([sys.executable, "-c", script, shards.folder]).returncode == 9

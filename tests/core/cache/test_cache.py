@@ -97,8 +97,8 @@ def test_silent_damage_never_reaches_an_export(write, cli, tmp_path):
 
 def test_a_kill_leaves_nothing_that_is_mistaken_for_a_corpus():
     script = (
-        "import os, sys, llmexplorer; from llmexplorer.core.corpus import cache\n"
-        "cache.commit = lambda *_: os._exit(9); llmexplorer.open_corpus(sys.argv[1])"
+        "import os, sys, llmexplorer; from llmexplorer.core.cache import entries\n"
+        "entries.commit = lambda *_: os._exit(9); llmexplorer.open_corpus(sys.argv[1])"
     )
     assert subprocess.run([sys.executable, "-c", script, SAMPLE]).returncode == 9
     (leftover,) = entries()

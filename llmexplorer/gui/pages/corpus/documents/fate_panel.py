@@ -4,10 +4,10 @@ from PySide6.QtGui import QColor, QShowEvent
 from PySide6.QtWidgets import QFrame, QSizePolicy, QWidget
 
 from llmexplorer.core.base.visible import visible
-from llmexplorer.core.recipe.explaining.fate_sentences import fate_sentence
 from llmexplorer.core.recipe.explaining.matches import Match, match_of
-from llmexplorer.core.recipe.filtering import NO_MATCH
+from llmexplorer.core.recipe.explaining.reasons import fate_sentence
 from llmexplorer.core.recipe.outcome import Fate, Outcome
+from llmexplorer.core.recipe.steps.kind import NO_MATCH
 from llmexplorer.gui.pages.corpus.documents.marked_text import MarkedText
 from llmexplorer.gui.pages.corpus.rows import place_text
 from llmexplorer.gui.state.running.jobs import Job

@@ -17,7 +17,7 @@ def test_the_app_reads_sifts_and_exports_on_a_cluster(app, write, tmp_path, monk
         app["reading_field"].setEditText("other")
         app["reading_field"].line.textEdited.emit("other")
         assert "THREE FOUR" in previewed(app)
-        monkeypatch.setattr("llmexplorer.core.building.parts.Reader", None)
+        monkeypatch.setattr("llmexplorer.core.building.parts.TextStream", None)
         assert opened_text(app) == "ONE TWO|ONE TWO|THREE FOUR|"
         assert app["corpus_facts"].text().endswith(f"on the cluster at {machines.address}")
         app.state.change_recipe(dedupe="exact")

@@ -1,29 +1,40 @@
 """Export a corpus: check everything that can be checked first, then write all or nothing."""
 
+import os
 from collections.abc import Mapping
+from contextlib import closing
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 from llmexplorer.core.base.disk.export_marks import MANIFEST
+from llmexplorer.core.base.disk.files import replacing
 from llmexplorer.core.base.disk.safe_writing import Transaction
 from llmexplorer.core.base.errors import ExplorerError, SettingError, explained
 from llmexplorer.core.base.problems import Problem
-from llmexplorer.core.base.work import Work
+from llmexplorer.core.base.work import Progress, Work, relabel
 from llmexplorer.core.cache import entries as cache
 from llmexplorer.core.cache.integrity import is_intact
+from llmexplorer.core.cache.spreading import spread
+from llmexplorer.core.cluster.fitness import require_visible
+from llmexplorer.core.cluster.tasks import Tasks
 from llmexplorer.core.corpus.corpus import Corpus
 from llmexplorer.core.corpus.unknown import unknown_problems
 from llmexplorer.core.exports.formats.rows.side_record import record_size
 from llmexplorer.core.exports.layout import manifest, origin_table
 from llmexplorer.core.exports.layout.file_names import TRAIN
-from llmexplorer.core.exports.layout.format import Export, ExportSettings, Format, PlannedFile
+from llmexplorer.core.exports.layout.format import (
+    Export,
+    ExportSettings,
+    Format,
+    PlannedFile,
+    SideWriter,
+)
 from llmexplorer.core.exports.layout.meta import describe
 from llmexplorer.core.exports.layout.stream_tokens import TOKENS_PER_LOOKUP, lay_out_stream
 from llmexplorer.core.exports.writing.destination import earlier_files
 from llmexplorer.core.exports.writing.recipe_record import recipe_record
 from llmexplorer.core.exports.writing.refusals import refusal_of
-from llmexplorer.core.exports.writing.staging import stage_files
 from llmexplorer.core.plan.audit import audit
 from llmexplorer.core.recipe.bos import OWN_BOS, is_bos_usual, own_bos
 from llmexplorer.core.recipe.overriding import without_idle_settings
@@ -32,6 +43,8 @@ from llmexplorer.core.recipe.steps.masked import skipped_for_masks
 from llmexplorer.core.sampling.spec import SamplingSpec
 
 _MANIFEST_BYTES, _BYTES_PER_ENTRY = 1000, 160
+Writers = Mapping[str, SideWriter]  # by split
+_STAGE = "Writing"
 
 
 @dataclass(frozen=True)
@@ -133,7 +146,7 @@ def _write_files(export: Export, files: list[PlannedFile], transaction: Transact
     writers = {}
     for split in export.sides:
         writers[split] = yield from settings.format.prepare(export, split, meta)
-    entries = yield from stage_files(export, writers, files, transaction)
+    entries = yield from _stage_files(export, writers, files, transaction)
     if settings.is_folder:
         sides = {split: writer.description for split, writer in writers.items()}
         origins = {}
@@ -142,3 +155,56 @@ def _write_files(export: Export, files: list[PlannedFile], transaction: Transact
             origins[split] = stored or (yield from origin_table.of_documents(export, side))
         with transaction.create(MANIFEST) as file:
             file.write(manifest.encode({**meta, "splits": sides}, entries, origins))
+
+
+def _stage_files(
+    export: Export, writers: Writers, files: list[PlannedFile], transaction: Transaction
+) -> Work[list[manifest.ListedFile]]:
+    """Writes the files here, or each on a worker. Returns a folder's entries for its manifest."""
+    is_folder = export.settings.is_folder
+    if export.corpus.cluster is None:
+        return (yield from _stage_here(writers, files, transaction, is_folder))
+    folder = transaction.expect([file.name for file in files])
+    shared = writers, transaction.scratch, folder, is_folder
+    tasks = Tasks(_STAGE, _stage_on_worker, shared, files, [folder])
+    with explained("write", export.settings.out):
+        entries = yield from spread(export.corpus.cluster, tasks)
+    return [entry for entry in entries if entry]
+
+
+def _stage_here(
+    writers: Writers, files: list[PlannedFile], transaction: Transaction, is_folder: bool
+) -> Work[list[manifest.ListedFile]]:
+    done, total = 0, sum(file.size for file in files)
+    entries = []
+    for planned in files:
+        write = writers[planned.split].write
+        with transaction.create(planned.name) as file, closing(write(file, planned)) as steps:
+            for written in steps:
+                done += written
+                transaction.flush_behind(file)
+                yield Progress(_STAGE, done, total)
+        if is_folder:
+            so_far = Progress(_STAGE, done, total)
+            entries.append((yield from _entry(planned, transaction.staged(planned.name), so_far)))
+    return entries
+
+
+def _stage_on_worker(
+    writers: Writers, scratch: Path, folder: Path, is_folder: bool, planned: PlannedFile
+) -> Work[manifest.ListedFile | None]:
+    """Each try has a draft of its own, since a worker that seems lost may still be writing."""
+    require_visible([folder])
+    write = writers[planned.split].write
+    with replacing(folder / planned.name, drafts=scratch) as draft:
+        with draft.open("wb") as file, closing(write(file, planned)) as steps:
+            for _ in steps:
+                yield Progress(_STAGE)
+            file.flush()
+            os.fsync(file.fileno())
+        return (yield from _entry(planned, draft, Progress(_STAGE))) if is_folder else None
+
+
+def _entry(planned: PlannedFile, staged: Path, so_far: Progress) -> Work[manifest.ListedFile]:
+    sha256 = yield from relabel(manifest.hash_file(staged), lambda _: so_far)
+    return manifest.ListedFile(planned.name, planned.split, staged.stat().st_size, sha256)

@@ -9,7 +9,7 @@ from llmexplorer.core.exports.layout.format import Export
 from llmexplorer.core.exports.layout.manifest import hash_file
 from llmexplorer.core.exports.layout.meta import CUT, Meta
 from llmexplorer.core.plan.plan import Plan
-from llmexplorer.core.recipe.settings import STORED_RECIPE, Recipe
+from llmexplorer.core.recipe.settings import PATH_SETTINGS, STORED_RECIPE, Recipe
 from llmexplorer.core.sources.finding.listing import list_sources
 from llmexplorer.core.sources.options import ReadingOptions
 
@@ -19,7 +19,7 @@ def recipe_record(export: Export) -> Work[Meta]:
     plan, record = export.plan, Meta()
     if plan.outcome and not plan.outcome.recipe.is_empty:
         steps = STORED_RECIPE.write_briefly(plan.outcome.recipe)
-        for name in ("decontaminate", "validation_from"):
+        for name in PATH_SETTINGS:
             if name in steps:
                 steps[name] = yield from _named_and_hashed(steps[name])
         record["recipe"] = steps

@@ -13,7 +13,7 @@ from llmexplorer.core.corpus.corpus import Corpus
 from llmexplorer.core.exports.layout.format import Export
 from llmexplorer.core.recipe.bos import with_bos_decided
 from llmexplorer.core.recipe.overriding import idle_sampling, without_idle_settings
-from llmexplorer.core.recipe.settings import STORED_RECIPE, Recipe
+from llmexplorer.core.recipe.settings import PATH_SETTINGS, STORED_RECIPE, Recipe
 from llmexplorer.core.sampling.spec import STORED_SAMPLING, SamplingSpec
 from llmexplorer.core.sources.options import ONLY_FOR_TEXT_FILES, STORED_READING
 
@@ -36,7 +36,7 @@ def _reading(corpus: Corpus) -> dict[str, Any]:
 
 def _steps(recipe: Recipe) -> dict[str, Any]:
     steps = STORED_RECIPE.changed(recipe.in_effect())
-    for name in steps.keys() & {"decontaminate", "validation_from"}:
+    for name in steps.keys() & PATH_SETTINGS:
         steps[name] = [str(Path(path).absolute()) for path in steps[name]]
     if recipe.weight:
         steps["weight"] = list(recipe.weight)

@@ -62,7 +62,7 @@ def finished_entries():
 
 def forbid_heavy_work(monkeypatch):
     for name in [
-        "corpus.parts.TextStream",
+        "building.parts.TextStream",
         "corpus.duplicates.Spans",
         "corpus.integrity.zlib",
         "tokenizers.vocabulary.Vocabulary.bytes_and_offsets",

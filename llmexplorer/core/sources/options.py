@@ -7,7 +7,7 @@ from typing import Annotated, Any
 
 from llmexplorer.core.base.errors import SettingError
 from llmexplorer.core.base.settings import Schema, Setting, as_strings, check_settings
-from llmexplorer.core.sources.readers import READ_AS
+from llmexplorer.core.sources.registry import READ_AS
 from llmexplorer.core.sources.templates import template_named
 
 DTYPES = ("uint16", "uint32")

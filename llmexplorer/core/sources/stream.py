@@ -11,18 +11,19 @@ from typing import Any
 from llmexplorer.core.base.errors import ExplorerError, explained
 from llmexplorer.core.base.problems import Fix, Kind, Problem
 from llmexplorer.core.sources.finding.listing import SourceFile
+from llmexplorer.core.sources.not_text import describe_document
 from llmexplorer.core.sources.options import ReadingOptions
 from llmexplorer.core.sources.plain_text import documents_of
-from llmexplorer.core.sources.readers import Reader, reader_for
 from llmexplorer.core.sources.readers.source import Source
 from llmexplorer.core.sources.records.choice import MOST_CHOICES, Chooser, RecordFile
 from llmexplorer.core.sources.records.record_texts import RecordTexts
+from llmexplorer.core.sources.registry import Reader, reader_for
 from llmexplorer.core.sources.report import Report, Skip
 from llmexplorer.core.sources.texts import Records, Text
 from llmexplorer.core.sources.unpacking.blocks import blocks_of_file
 from llmexplorer.core.sources.unpacking.compression import Expansion
 from llmexplorer.core.sources.unpacking.containers import Member, members_of
-from llmexplorer.core.sources.unpacking.not_text import describe_document, is_binary
+from llmexplorer.core.sources.unpacking.detection import is_binary
 
 _IF_IT_IS_TEXT = Fix("If it is text, name its encoding", asks=("encoding",))
 

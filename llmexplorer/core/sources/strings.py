@@ -4,10 +4,10 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 from llmexplorer.core.base.errors import ExplorerError
-from llmexplorer.core.sources.readers import Reader
 from llmexplorer.core.sources.readers.source import Source
 from llmexplorer.core.sources.records.choice import Chooser, RecordFile
 from llmexplorer.core.sources.records.parsed import BROKEN, RecordBatch
+from llmexplorer.core.sources.registry import Reader
 from llmexplorer.core.sources.stream import TextStream
 from llmexplorer.core.sources.texts import Records
 

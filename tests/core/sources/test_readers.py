@@ -10,7 +10,7 @@ from types import SimpleNamespace
 import pytest
 
 from llmexplorer import open_corpus
-from llmexplorer.core.sources import readers
+from llmexplorer.core.sources import readers, registry
 from llmexplorer.core.sources.finding.listing import list_sources
 from llmexplorer.core.sources.options import ReadingOptions
 from llmexplorer.core.sources.records.parsed import ParsedRecord, gathered
@@ -45,10 +45,10 @@ def read_crawl(source):
 @pytest.fixture
 def new_readers(monkeypatch):
     added = (
-        readers.Reader("letter", (".docx",), shared_start=b"PK", is_binary=True),
-        readers.Reader("crawl", start=b"CRAWL/1", is_binary=True),
+        registry.Reader("letter", (".docx",), shared_start=b"PK", is_binary=True),
+        registry.Reader("crawl", start=b"CRAWL/1", is_binary=True),
     )
-    monkeypatch.setattr(readers, "READERS", readers.READERS + added)
+    monkeypatch.setattr(registry, "READERS", registry.READERS + added)
     for name, read in {"letter": read_letter, "crawl": read_crawl}.items():
         monkeypatch.setitem(sys.modules, f"{readers.__name__}.{name}", SimpleNamespace(read=read))
 
@@ -70,7 +70,7 @@ def test_new_readers_work_in_an_archive_and_for_a_test_set(write):
 
 
 def test_every_reader_has_its_module():
-    assert all(callable(reader.module.read) for reader in readers.READERS)
+    assert all(callable(reader.module.read) for reader in registry.READERS)
 
 
 def test_plain_text_imports_no_other_reader(write):
@@ -79,6 +79,6 @@ def test_plain_text_imports_no_other_reader(write):
         [sys.executable, "-c", code, write("plain")], text=True
     ).split()
     imported = [
-        each for each in readers.READERS if f"{readers.__name__}.{each.module_name}" in modules
+        each for each in registry.READERS if f"{readers.__name__}.{each.module_name}" in modules
     ]
-    assert imported == [readers.PLAIN_TEXT]
+    assert imported == [registry.PLAIN_TEXT]

@@ -31,9 +31,9 @@ from llmexplorer.core.exports.reading.token_files import (
 )
 from llmexplorer.core.sampling.spec import STORED_SAMPLING
 from llmexplorer.core.sources.finding.listing import list_sources
+from llmexplorer.core.sources.not_text import refuse_lfs_pointers
 from llmexplorer.core.sources.options import ReadingOptions
 from llmexplorer.core.sources.report import Report
-from llmexplorer.core.sources.unpacking.not_text import refuse_lfs_pointers
 from llmexplorer.core.tokenizers.base import Tokenizer
 from llmexplorer.core.tokenizers.registry import is_a_name, load_tokenizer
 

@@ -9,7 +9,7 @@ from os.path import splitext
 
 from llmexplorer.core.base.disk.export_marks import MANIFEST, NAME_IN_FOLDER
 from llmexplorer.core.sources.options import ReadingOptions
-from llmexplorer.core.sources.readers import READERS
+from llmexplorer.core.sources.registry import READERS
 from llmexplorer.core.sources.report import Skip
 
 _PACKED = r"(\.(gz|gzip|bz2|xz|zst|zstd))*$"

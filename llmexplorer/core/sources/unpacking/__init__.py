@@ -1,5 +1,5 @@
 """From a file on disk to the bytes and the characters of what it holds.
 
-`containers` takes off `compression` and opens `archives`; `not_text` turns binary files away;
-`decoding` makes text, in the encoding that `detection` finds.
+`containers` takes off `compression` and opens `archives`. `detection` tells text from binary and
+finds its encoding, and `decoding` makes the characters.
 """

@@ -11,16 +11,16 @@ from typing import IO, TYPE_CHECKING
 from llmexplorer.core.base.disk.export_marks import HEAD_BYTES, MANIFEST, is_our_manifest, split_in
 from llmexplorer.core.base.errors import ExplorerError, explained
 from llmexplorer.core.sources.finding.selection import is_hidden, is_our_export, reasons_to_skip
-from llmexplorer.core.sources.options import ReadingOptions
-from llmexplorer.core.sources.readers import reader_for
-from llmexplorer.core.sources.report import Report, Skip
-from llmexplorer.core.sources.unpacking.blocks import Blocks, peek
-from llmexplorer.core.sources.unpacking.compression import Expansion, compression_of, unpack
-from llmexplorer.core.sources.unpacking.not_text import (
+from llmexplorer.core.sources.not_text import (
     describe_document,
     is_tar,
     refuse_lfs_pointer,
 )
+from llmexplorer.core.sources.options import ReadingOptions
+from llmexplorer.core.sources.registry import reader_for
+from llmexplorer.core.sources.report import Report, Skip
+from llmexplorer.core.sources.unpacking.blocks import Blocks, peek
+from llmexplorer.core.sources.unpacking.compression import Expansion, compression_of, unpack
 
 if TYPE_CHECKING:
     from llmexplorer.core.sources.unpacking.archives import ArchiveEntry

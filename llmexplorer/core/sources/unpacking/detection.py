@@ -1,12 +1,12 @@
-"""Find a text's encoding: a byte-order mark decides, UTF-8 stays UTF-8, and chardet guesses."""
+"""Tell text from binary, and find its encoding: by a mark, else as UTF-8, else by chardet."""
 
 import codecs
 import re
 import unicodedata
 
 _ISO_2022_SHIFT = b"\x1b$"  # ISO-2022-JP is all ASCII bytes: this starts its Japanese
-CONTROLS = bytes(set(range(32)) - set(b"\a\b\t\n\v\f\r\x1a\x1b"))
-MOST_CONTROLS = 0.02  # the share that text can have
+_CONTROLS = bytes(set(range(32)) - set(b"\a\b\t\n\v\f\r\x1a\x1b"))
+_MOST_CONTROLS = 0.02  # the share that text can have
 
 _MARKS = [
     (codecs.BOM_UTF8, "utf-8"),
@@ -28,6 +28,7 @@ _USUAL = {"euc_jis_2004": "euc_jp", "iso2022_jp_2": "iso2022_jp", "big5hkscs": "
 _ASCII = bytes(range(128))
 _LONG_ASCII = re.compile(rb"([\0-\x7f]{20})[\0-\x7f]+([\0-\x7f]{20})")  # its middle tells nothing
 _HARDLY_LETTERS = b"\x81\x8d\x8f\x90\x9d\xfe\xff"  # in Windows-1252
+_NUL_RUN = re.compile(rb"\0{8,}")
 _START_BYTES, _SAMPLE_BYTES = 4096, 20_000
 
 
@@ -66,7 +67,7 @@ def encoding_of_block(block: bytes) -> str:
         return "utf-8"
     sample = _LONG_ASCII.sub(rb"\1\n\2", block)[:_SAMPLE_BYTES]
     # With control bytes, or with a start like some format's, chardet would call it binary.
-    return _guess(b"\n" + sample.translate(None, CONTROLS)) or "utf-8"
+    return _guess(b"\n" + sample.translate(None, _CONTROLS)) or "utf-8"
 
 
 def utf8_errors(data: bytes) -> tuple[int, int]:
@@ -87,4 +88,24 @@ def _is_text_in(encoding: str, sample: bytes) -> bool:
         if character not in "\t\n\r\f\u200c\u200d"
     )
     has_words = len(text) < 200 or " " in text or "\n" in text
-    return has_words and odd <= len(text) * MOST_CONTROLS
+    return has_words and odd <= len(text) * _MOST_CONTROLS
+
+
+def is_binary(head: bytes) -> bool:
+    controls = _control_count(head)
+    if controls <= len(head) * _MOST_CONTROLS or encoding_by_head(head):
+        return False
+    if b"\0" in head:
+        return not _is_text_with_holes(head)
+    return controls > len(head) * 0.3 or utf8_errors(head)[1] > 0
+
+
+def _is_text_with_holes(head: bytes) -> bool:
+    """Tells whether it is words apart from runs of NUL, such as a crash leaves in a file."""
+    rest, holes = _NUL_RUN.subn(b"", head)
+    has_words = len(rest.split(maxsplit=3)) > 3
+    return has_words and _control_count(rest) + holes <= len(rest) * _MOST_CONTROLS
+
+
+def _control_count(data: bytes) -> int:
+    return len(data) - len(data.translate(None, _CONTROLS))

@@ -19,7 +19,7 @@ from llmexplorer.core.base.settings import settings_of
 from llmexplorer.core.base.visible import visible
 from llmexplorer.core.corpus.corpus import MOST_JOBS
 from llmexplorer.core.sources.options import ReadingOptions
-from llmexplorer.core.sources.readers import READ_AS
+from llmexplorer.core.sources.registry import READ_AS
 from llmexplorer.gui.widgets.controls import label, named, rule
 
 _ENCODINGS = {

@@ -1,4 +1,4 @@
-"""Tell text from binary, and name the files that people mistake for text and no reader takes."""
+"""Name the files that people mistake for text and no reader takes."""
 
 import re
 from collections.abc import Iterable
@@ -6,14 +6,7 @@ from pathlib import Path
 
 from llmexplorer.core.base.errors import ExplorerError, explained
 from llmexplorer.core.base.problems import Kind, Problem
-from llmexplorer.core.sources.unpacking.detection import (
-    CONTROLS,
-    MOST_CONTROLS,
-    encoding_by_head,
-    utf8_errors,
-)
 
-_NUL_RUN = re.compile(rb"\0{8,}")
 _TAR = rb"(?s).{257}ustar(  \0|\x0000)"
 _LFS_POINTER = re.compile(
     rb"version https://git-lfs\.github\.com/spec/v1\s+(ext-\S+ \S+\s+)*oid sha256:\w+\s+size \d+\s*"
@@ -76,23 +69,3 @@ def describe_document(name: str, head: bytes) -> str | None:
             if name.endswith(ending) or ((is_package or ending == ".pt") and inside in head):
                 return f"{kind}, not text. {_SAVE_AS_TEXT}"
     return None
-
-
-def is_binary(head: bytes) -> bool:
-    controls = _control_count(head)
-    if controls <= len(head) * MOST_CONTROLS or encoding_by_head(head):
-        return False
-    if b"\0" in head:
-        return not _is_text_with_holes(head)
-    return controls > len(head) * 0.3 or utf8_errors(head)[1] > 0
-
-
-def _is_text_with_holes(head: bytes) -> bool:
-    """Tells whether it is words apart from runs of NUL, such as a crash leaves in a file."""
-    rest, holes = _NUL_RUN.subn(b"", head)
-    has_words = len(rest.split(maxsplit=3)) > 3
-    return has_words and _control_count(rest) + holes <= len(rest) * MOST_CONTROLS
-
-
-def _control_count(data: bytes) -> int:
-    return len(data) - len(data.translate(None, CONTROLS))

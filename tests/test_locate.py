@@ -9,7 +9,7 @@ import torch
 
 from llmexplorer import ExplorerError, ExportDataset, get_tokenizer, load_batches, open_corpus
 from llmexplorer.core import workspace
-from llmexplorer.core.analysis.files import count_files
+from llmexplorer.core.analysis.statistics import count_files
 from llmexplorer.core.base.work import finish
 from llmexplorer.core.corpus.places import place_of, token_at_line
 from llmexplorer.core.exports.layout import origin_table

@@ -8,7 +8,7 @@ from llmexplorer.cli.opening import open_with_spec
 from llmexplorer.cli.terminal import run, show, show_json_list, show_table, warn
 from llmexplorer.core.base.units import counted
 from llmexplorer.core.plan.plan import plan_with
-from llmexplorer.core.recipe.explaining.document_rows import DocumentRow, document_rows
+from llmexplorer.core.recipe.explaining.fates import DocumentRow, document_rows
 
 _LISTED_IN_TEXT = 30
 _WIDEST_VALUE = 40

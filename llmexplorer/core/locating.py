@@ -13,7 +13,7 @@ from llmexplorer.core.exports.formats import format_of
 from llmexplorer.core.exports.formats.rows.rows_to_text import index_in_text, text_of_side
 from llmexplorer.core.exports.formats.rows.stored_rows import StoredSide
 from llmexplorer.core.exports.layout import manifest
-from llmexplorer.core.exports.layout.file_names import TRAIN
+from llmexplorer.core.exports.layout.manifest import TRAIN
 from llmexplorer.core.exports.layout.meta import Meta
 from llmexplorer.core.exports.layout.origin_table import Stored, entries_over
 from llmexplorer.core.exports.reading.stored_export import open_side
@@ -21,7 +21,7 @@ from llmexplorer.core.opening import Opened
 from llmexplorer.core.plan.checks import refuse_what_the_corpus_lacks
 from llmexplorer.core.plan.origins import Origin, origins_of, text_of, windows_of_batch
 from llmexplorer.core.plan.plan import plan_with
-from llmexplorer.core.recipe.bos import with_bos_decided
+from llmexplorer.core.recipe.joining import with_bos_decided
 from llmexplorer.core.sampling.shuffle import epoch_batch, order_batches
 from llmexplorer.core.tokenizers.base import Tokenizer
 

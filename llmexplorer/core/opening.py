@@ -8,14 +8,13 @@ from typing import Any
 
 from llmexplorer.core import workspace
 from llmexplorer.core.base.errors import SettingError, explained
-from llmexplorer.core.base.parallel.runners import Runner, here
 from llmexplorer.core.base.settings import settings_of, with_values
-from llmexplorer.core.base.work import Progress, Work, relabel
+from llmexplorer.core.base.work import Progress, Runner, Work, here, relabel
 from llmexplorer.core.building.builder import corpus_of_text
 from llmexplorer.core.cluster.address import checked_address
 from llmexplorer.core.corpus.corpus import TYPED_NAME, Corpus, LoadRequest
 from llmexplorer.core.exports.reading.surely_text import is_surely_text
-from llmexplorer.core.recipe.bos import with_bos_decided
+from llmexplorer.core.recipe.joining import with_bos_decided
 from llmexplorer.core.recipe.overriding import (
     RECIPE_SETTINGS,
     overridden,

@@ -1,5 +1,5 @@
 """Questions about a whole corpus. Each answer is work that can be cancelled.
 
 Searching: `query.py`, `search.py`, then its helpers `matching.py` and `prefilter.py`. Counting:
-`statistics.py`, `files.py`, `duplicates.py`. Tokenizers: `comparison.py`, `vocabulary_search.py`.
+`statistics.py`. Tokenizers: `comparison.py`, `vocabulary_search.py`.
 """

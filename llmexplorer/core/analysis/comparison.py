@@ -6,14 +6,14 @@ from dataclasses import dataclass, replace
 from itertools import accumulate, pairwise
 from typing import NamedTuple
 
+from llmexplorer.core.analysis.statistics import count_unknown
 from llmexplorer.core.base.errors import ExplorerError
 from llmexplorer.core.base.parallel.processes import in_process
 from llmexplorer.core.base.work import Progress, Work, relabel
 from llmexplorer.core.building.builder import corpus_of_text
 from llmexplorer.core.building.loading import load_texts
 from llmexplorer.core.corpus.corpus import Corpus
-from llmexplorer.core.corpus.passages import passages
-from llmexplorer.core.corpus.unknown import count_unknown
+from llmexplorer.core.corpus.documents import passages
 from llmexplorer.core.tokenizers.base import Tokenizer
 from llmexplorer.core.tokenizers.clusters import clusters_of
 from llmexplorer.core.tokenizers.registry import load_tokenizer

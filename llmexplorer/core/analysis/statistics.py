@@ -1,4 +1,7 @@
-"""What is in a corpus, in numbers. Each figure keeps a place in the text that shows it."""
+"""What is in a corpus, in numbers: its tokens, its identical documents, and its files.
+
+Each figure keeps a place in the text that shows it.
+"""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -6,14 +9,21 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
-from llmexplorer.core.analysis.duplicates import find_duplicates
-from llmexplorer.core.base.arrays import Indices
+from llmexplorer.core.base.arrays import Flags, Indices, Records, records
+from llmexplorer.core.base.problems import Kind, Problem
+from llmexplorer.core.base.units import counted
 from llmexplorer.core.base.work import Progress, Work
+from llmexplorer.core.columns.registry import file_names
 from llmexplorer.core.corpus.corpus import Corpus
-from llmexplorer.core.corpus.documents import document_lengths
+from llmexplorer.core.corpus.documents import document_lengths, document_starts, text_lengths
+from llmexplorer.core.similarity.exact_copies import first_copies
 
 _BLOCK_TOKENS = 1 << 20
 _CURVE_POINTS = 500
+MOST_GROUPS = 100_000  # that are listed; all are counted
+_BLOCK = 1 << 15
+_SAMPLED_BLOCKS = 128
+_STEP = 1 << 23
 
 
 @dataclass(frozen=True, eq=False)
@@ -95,3 +105,127 @@ def _bytes_per_token(corpus: Corpus) -> Work[tuple[Indices, NDArray[np.float64]]
     groups = np.array_split(np.arange(len(ratios)), min(len(ratios), _CURVE_POINTS))
     lowest = np.array([group[ratios[group].argmin()] for group in groups], np.int64)
     return lowest * size, ratios[lowest]
+
+
+@dataclass(frozen=True, eq=False)
+class Duplicates:
+    """A group's first document is free. The others are extra, and their tokens are its cost."""
+
+    group_count: int
+    extra_copies: int
+    extra_tokens: int
+    # The costliest first: its `first` document, `copies`, `length`, `cost`, and where its
+    # documents `start` in `members`. Lengths and costs leave the end-of-text tokens out.
+    groups: Records
+    members: Indices
+
+    def documents_of(self, group: np.void) -> Indices:
+        return self.members[group["start"] :][: group["copies"]]
+
+
+def find_duplicates(corpus: Corpus) -> Work[Duplicates]:
+    """Groups the documents with the same tokens. Empty ones are left out."""
+    firsts = yield from first_copies(corpus)
+    lengths, counts = text_lengths(corpus), np.bincount(firsts, minlength=len(firsts))
+    originals = np.flatnonzero((counts > 1) & (lengths > 0))
+    extra = counts[originals] - 1
+    costs = extra * lengths[originals]
+    chosen = np.argsort(-costs, kind="stable")[:MOST_GROUPS]
+    listed = originals[chosen]
+    members = np.flatnonzero(np.isin(firsts, listed))
+    members = members[np.argsort(firsts[members], kind="stable")]
+    groups = records(
+        first=listed,
+        copies=counts[listed],
+        length=lengths[listed],
+        cost=costs[chosen],
+        start=firsts[members].searchsorted(listed),
+    )
+    return Duplicates(len(originals), int(extra.sum()), int(costs.sum()), groups, members)
+
+
+@dataclass(frozen=True, eq=False)
+class Files:
+    # In the order of the corpus: the first `token`, the number of `tokens`, the `documents` that
+    # start in the file, and its `name_rank`. A file that gave no text has no row.
+    rows: Records
+    # The first `token` of each run of one file's texts, its `documents`, and the `file`'s row.
+    # Only an export, whose documents may be shuffled, has several runs of one file.
+    runs: Records
+
+    def position_of(self, token_index: int) -> int:
+        run = int(self.runs["token"].searchsorted(token_index, "right")) - 1
+        return int(self.runs["file"][run]) if run >= 0 else -1
+
+
+def kept_of(corpus: Corpus, files: Files, is_kept: Flags) -> Records:
+    """Returns for each file the kept `documents` that start in it, and their `tokens`."""
+    edges = np.append(0, np.cumsum(files.runs["documents"]))
+    documents, tokens = (
+        _sums(files.runs["file"], np.diff(np.append(0, np.cumsum(amounts))[edges]))
+        for amounts in (is_kept, document_lengths(corpus) * is_kept)
+    )
+    return records(documents=documents, tokens=tokens)
+
+
+def count_files(corpus: Corpus) -> Work[Files]:
+    yield Progress("Counting")
+    texts = corpus.tables.texts
+    openers = np.flatnonzero(np.diff(texts["name_start"], prepend=-1))
+    openers = openers[np.diff(texts["token"][openers], append=len(corpus)) > 0]
+    bounds = np.append(texts["token"][openers], len(corpus))
+    _, firsts, by_name = np.unique(
+        texts["name_start"][openers], return_index=True, return_inverse=True
+    )
+    owners, named = firsts.argsort().argsort()[by_name], texts[openers[np.sort(firsts)]]
+    documents = np.diff(document_starts(corpus).searchsorted(bounds))
+    rows = records(
+        token=named["token"],
+        tokens=_sums(owners, np.diff(bounds)),
+        documents=_sums(owners, documents),
+        name_rank=file_names(corpus, named).ranks(),
+    )
+    return Files(rows, records(token=bounds[:-1], documents=documents, file=owners))
+
+
+def _sums(owners: Indices, amounts: Indices) -> Indices:
+    return np.bincount(owners, amounts).astype(np.int64)
+
+
+def unknown_share(unknown: int, tokens: int) -> str:
+    """Returns a share in percent that never reads as none where there are some."""
+    percent = 100 * unknown / max(1, tokens)
+    return "<1 %" if 0 < percent < 1 else f"{percent:.0f} %"
+
+
+def count_unknown(corpus: Corpus) -> Work[int]:
+    count = 0
+    if corpus.tokenizer.vocabulary.unknown_id is not None:
+        for start in range(0, len(corpus), _STEP):
+            count += _unknown_in(corpus, start, _STEP)
+            yield Progress("Counting unknown tokens", start, len(corpus))
+    return count
+
+
+def unknown_problems(corpus: Corpus) -> list[Problem]:
+    """Warns of unknown tokens at once: a large corpus is judged by blocks from all over it."""
+    if corpus.tokenizer.vocabulary.unknown_id is None:
+        return []
+    step = max(_BLOCK, len(corpus) // _SAMPLED_BLOCKS)
+    starts = range(0, len(corpus), step)
+    unknown = sum(_unknown_in(corpus, start, _BLOCK) for start in starts)
+    if not unknown:
+        return []
+    examined = sum(min(_BLOCK, len(corpus) - start) for start in starts)
+    among = counted(examined, "token" if examined == len(corpus) else "sampled token")
+    message = (
+        f"{corpus.tokenizer.name} has only its unknown token for {unknown:,} of {among} "
+        f"({unknown_share(unknown, examined)}), so that text is lost. "
+        f"A byte-level tokenizer, such as gpt2, loses nothing."
+    )
+    return [Problem(Kind.UNKNOWN_TOKENS, message, facts={"unknown": unknown, "examined": examined})]
+
+
+def _unknown_in(corpus: Corpus, start: int, length: int) -> int:
+    unknown_id = corpus.tokenizer.vocabulary.unknown_id
+    return int(np.count_nonzero(corpus.tokens[start : start + length] == unknown_id))

@@ -11,9 +11,8 @@ from pathlib import Path
 from llmexplorer.core.base.arrays import pieces_of
 from llmexplorer.core.base.disk.leases import Lease
 from llmexplorer.core.base.work import Progress, Work, relabel
-from llmexplorer.core.building.joining import join_on_threads
+from llmexplorer.core.building.joining import join_on_threads, usual_jobs
 from llmexplorer.core.building.parts import Part, tokenize_part
-from llmexplorer.core.building.scheduler import usual_jobs
 from llmexplorer.core.cache import entries as cache
 from llmexplorer.core.cache.spreading import spread
 from llmexplorer.core.cluster.fitness import require_visible

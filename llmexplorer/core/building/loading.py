@@ -9,11 +9,10 @@ from pathlib import Path
 from llmexplorer.core.base.disk.folders import cache_folder
 from llmexplorer.core.base.disk.leases import Lease
 from llmexplorer.core.base.errors import ExplorerError, explained
-from llmexplorer.core.base.parallel.runners import Runner, here
 from llmexplorer.core.base.problems import Kind, Problem
 from llmexplorer.core.base.units import counted
-from llmexplorer.core.base.work import Progress, Work, relabel
-from llmexplorer.core.building.joining import join_on_threads
+from llmexplorer.core.base.work import Progress, Runner, Work, here, relabel
+from llmexplorer.core.building.joining import join_on_threads, usual_jobs
 from llmexplorer.core.building.parts import (
     Part,
     as_read_before,
@@ -21,7 +20,6 @@ from llmexplorer.core.building.parts import (
     parts_of,
     tokenize_part,
 )
-from llmexplorer.core.building.scheduler import usual_jobs
 from llmexplorer.core.cache import entries as cache
 from llmexplorer.core.corpus.corpus import Corpus, Facts, LoadRequest, title_of
 from llmexplorer.core.corpus.tables import Sizes, map_tables

@@ -1,9 +1,91 @@
-"""Every column, by name. Listing them, or looking one up, computes nothing."""
+"""The columns of a corpus, by name. Listing them, or looking one up, computes nothing."""
 
+from functools import partial
+
+import numpy as np
+
+from llmexplorer.core.base.arrays import Indices, Records
 from llmexplorer.core.base.errors import SettingError
-from llmexplorer.core.columns.built_in import BYTES_PER_TOKEN, FILE, TEXT, TOKENS, field_column
-from llmexplorer.core.columns.column import Column
+from llmexplorer.core.base.work import Progress, Work
+from llmexplorer.core.cache.results import Array, ResultCache
+from llmexplorer.core.columns.column import Column, Numbers, Strings, Values, computed, of_each_text
 from llmexplorer.core.corpus.corpus import Corpus
+from llmexplorer.core.corpus.documents import text_indices, text_lengths, texts_in_blocks
+from llmexplorer.core.sampling.streams.runs import counting
+
+
+def _texts(cache: ResultCache) -> Work[Values]:
+    texts = []
+    for documents, some in texts_in_blocks(cache.corpus):
+        texts += some
+        yield Progress("Reading", documents.stop, cache.corpus.document_count)
+    return Values.of_strings(Strings.of(texts))
+
+
+def _token_counts(cache: ResultCache) -> Work[Values]:
+    yield from ()  # too quick to report
+    return Values.of_numbers(cache.remember(text_lengths))
+
+
+def _bytes_per_token(corpus: Corpus) -> Work[Numbers]:
+    sizes = yield from of_each_text(corpus, "Counting bytes", len, float)
+    lengths = text_lengths(corpus)
+    quotients: Numbers = sizes / np.where(lengths, lengths, np.nan)
+    return quotients
+
+
+def file_names(corpus: Corpus, texts: Records) -> Strings:
+    """Returns the name of the file of each of `texts`, which are rows of `tables.texts`."""
+    lengths = texts["name_end"] - texts["name_start"]
+    data = np.asarray(corpus.tables.names)[counting(texts["name_start"], lengths)]
+    return Strings(data, np.append(0, np.cumsum(lengths)))
+
+
+def _first_texts_of_files(corpus: Corpus) -> Records:
+    texts = corpus.tables.texts
+    starts = texts["name_start"]
+    runs = np.append(texts[:1], texts[1:][np.flatnonzero(starts[1:] != starts[:-1])])
+    return runs[np.unique(runs["name_start"], return_index=True)[1]]  # an export repeats a file
+
+
+def _file_indices(corpus: Corpus, name_starts: Indices) -> Indices:
+    return name_starts.searchsorted(corpus.tables.texts["name_start"][text_indices(corpus)])
+
+
+def _files(cache: ResultCache) -> Work[Values]:
+    yield from ()
+    firsts = cache.remember(_first_texts_of_files)
+    cells = cache.remember(_file_indices, firsts["name_start"])
+    return Values.of_strings(file_names(cache.corpus, firsts), cells)
+
+
+def _cell_part(corpus: Corpus, field: str, part: str) -> Array:
+    """Returns one part of a field's cells as an array of its own, which is quicker to compare."""
+    stored = corpus.stored_field(field).cells[part]
+    return np.append(0, stored) if part == "text_end" else stored.copy()
+
+
+def _field_values(field: str, cache: ResultCache) -> Work[Values]:
+    yield from ()
+    types, numbers = (cache.remember(_cell_part, field, part) for part in ("type", "number"))
+    text, offsets = cache.corpus.stored_field(field).text, np.zeros(len(types) + 1, np.int64)
+    if len(text):
+        offsets = cache.remember(_cell_part, field, "text_end")
+    return Values(types, numbers, Strings(text, offsets), cache.remember(text_indices))
+
+
+def field_column(name: str, field: str) -> Column:
+    """Returns the column, called `name` in rules, of the records' `field`."""
+    return Column(name, "A field of the records", "field", partial(_field_values, field))
+
+
+TEXT = Column("text", "The document's text", "text", _texts)
+TOKENS = Column("tokens", "Its tokens, without the end-of-text token", "number", _token_counts)
+BYTES_PER_TOKEN = computed(
+    "bytes_per_token", "Its bytes of UTF-8 over its tokens", "number", _bytes_per_token
+)
+FILE = Column("file", "The name of the file that it comes from", "string", _files)
+
 
 # These keep their names. A field that is called the same is `record.NAME`.
 BUILT_IN = {each.name: each for each in (TEXT, TOKENS, BYTES_PER_TOKEN, FILE)}

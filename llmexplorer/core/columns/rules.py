@@ -11,10 +11,9 @@ from llmexplorer.core.base.arrays import Flags
 from llmexplorer.core.base.errors import SettingError
 from llmexplorer.core.base.work import Progress, Work
 from llmexplorer.core.cache.results import ResultCache
-from llmexplorer.core.columns.column import of_each_text
+from llmexplorer.core.columns.column import Values, of_each_text
 from llmexplorer.core.columns.registry import column
 from llmexplorer.core.columns.rule_syntax import Rule, parse_rule
-from llmexplorer.core.columns.values import Values
 from llmexplorer.core.corpus.corpus import Corpus
 from llmexplorer.core.corpus.fields import Type
 from llmexplorer.core.corpus.patterns import compile_pattern

@@ -5,9 +5,8 @@ import numpy as np
 from llmexplorer.core.base.arrays import Indices, blocks
 from llmexplorer.core.base.work import Progress, Work
 from llmexplorer.core.cache.results import Array, ResultCache
-from llmexplorer.core.columns.built_in import FILE
-from llmexplorer.core.columns.column import Column
-from llmexplorer.core.columns.values import Strings, Values
+from llmexplorer.core.columns.column import Column, Strings, Values
+from llmexplorer.core.columns.registry import FILE
 from llmexplorer.core.corpus.corpus import Corpus
 from llmexplorer.core.corpus.documents import document_starts, text_lengths
 from llmexplorer.core.corpus.fields import Type

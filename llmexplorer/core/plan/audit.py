@@ -13,7 +13,7 @@ from llmexplorer.core.corpus.documents import document_lengths, document_starts
 from llmexplorer.core.plan.checks import GPT2_CONTEXT
 from llmexplorer.core.plan.plan import Plan
 from llmexplorer.core.plan.rows import answers_on, corpus_edges_in_loss, has_masks, stretches_on
-from llmexplorer.core.recipe.bos import own_bos
+from llmexplorer.core.recipe.joining import own_bos
 from llmexplorer.core.recipe.outcome import Fate
 from llmexplorer.core.recipe.settings import Recipe
 from llmexplorer.core.sampling.methods.tracks import tracks_at, windows_holding

@@ -10,7 +10,7 @@ from llmexplorer.core.corpus.corpus import Corpus
 from llmexplorer.core.corpus.documents import document_lengths
 from llmexplorer.core.plan.plan import Plan
 from llmexplorer.core.plan.recipe_checks import recipe_problems, side_left_empty
-from llmexplorer.core.recipe.bos import bos_token, own_bos
+from llmexplorer.core.recipe.joining import bos_token, own_bos
 from llmexplorer.core.recipe.settings import Recipe
 from llmexplorer.core.sampling.shuffle import MOST_SHUFFLED_WINDOWS, too_many_to_shuffle
 from llmexplorer.core.sampling.windows import Windows

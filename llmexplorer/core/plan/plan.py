@@ -9,7 +9,7 @@ from llmexplorer.core.base.arrays import blocks
 from llmexplorer.core.base.work import Progress, Work, finish
 from llmexplorer.core.cache.results import ResultCache
 from llmexplorer.core.corpus.corpus import Corpus
-from llmexplorer.core.recipe.bos import with_bos_decided
+from llmexplorer.core.recipe.joining import with_bos_decided
 from llmexplorer.core.recipe.outcome import Outcome, follow
 from llmexplorer.core.recipe.settings import Recipe
 from llmexplorer.core.recipe.splits.splitting import share_cut, stored_cut

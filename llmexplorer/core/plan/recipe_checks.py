@@ -7,7 +7,7 @@ from llmexplorer.core.base.problems import Fix, Kind, Problem
 from llmexplorer.core.base.units import counted
 from llmexplorer.core.corpus.corpus import Corpus
 from llmexplorer.core.plan.plan import Plan
-from llmexplorer.core.recipe.bos import bos_token
+from llmexplorer.core.recipe.joining import bos_token
 from llmexplorer.core.recipe.outcome import Outcome
 
 _TOLERATED_RISK = 0.05  # that a hash split, offered as a fix, leaves a side empty

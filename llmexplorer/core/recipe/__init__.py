@@ -3,7 +3,6 @@
 settings    the recipe as a user gives it; `overriding` lays flags over a stored one
 filtering   runs the `steps`, which drop documents, each with its reason
 splits      what is left goes to training or validation
-mixing      training documents are repeated by their weights, and shuffled
-joining     lays the two sides end to end as a stream, with the token that `bos` chooses
-outcome     `follow` does all that; `explaining` puts its result into words and pictures
+joining     lays the two sides end to end as a stream, with the tokens that they gain
+outcome     `follow` does all that, and repeats and shuffles; `explaining` puts it into words
 """

@@ -1,5 +1,6 @@
-"""Lay the sides' documents end to end, with the end-of-text tokens that they gain."""
+"""Lay the sides' documents end to end, with the BOS and end-of-text tokens that they gain."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -7,13 +8,36 @@ from numpy.typing import NDArray
 
 from llmexplorer.core.base.arrays import Flags, pieces_of
 from llmexplorer.core.corpus.corpus import Corpus
-from llmexplorer.core.recipe.bos import bos_token, own_bos
 from llmexplorer.core.recipe.splits.splitting import Side
-from llmexplorer.core.sampling.streams.stream import Stream
-from llmexplorer.core.sampling.streams.stream_with_bos import StreamWithBos
+from llmexplorer.core.sampling.spec import SamplingSpec
+from llmexplorer.core.sampling.streams.stream import Stream, StreamWithBos
 from llmexplorer.core.sampling.streams.stretches import Stretches
 
+OWN_BOS = "own_bos"  # in an export's meta: `bos` put the tokenizer's BOS, and not end-of-text
 _COMPARED_AT_ONCE = 100_000  # documents: their steps fit the processor's cache
+
+
+def is_bos_usual(corpus: Corpus) -> bool:
+    return corpus.tokenizer.bos is not None
+
+
+def with_bos_decided(corpus: Corpus, spec: SamplingSpec) -> SamplingSpec:
+    """Returns the settings in effect: where `bos` is left open, the tokenizer decides."""
+    return replace(spec, bos=is_bos_usual(corpus)) if spec.bos is None else spec
+
+
+def own_bos(corpus: Corpus) -> int | None:
+    """Returns the BOS that `bos` puts, or None where end-of-text takes its place."""
+    made_with = corpus.facts.made_with or {}
+    if made_with.get("bos") and not made_with.get(OWN_BOS):
+        return None  # an export that was made so must give the same batches again
+    return corpus.tokenizer.bos
+
+
+def bos_token(corpus: Corpus) -> int | None:
+    """Returns what `bos` puts before a document, or None if the tokenizer has nothing for it."""
+    own = own_bos(corpus)
+    return corpus.tokenizer.end_of_text if own is None else own
 
 
 def stream_of(corpus: Corpus, training: Side, validation: Side | None, is_moved: bool) -> Stretches:

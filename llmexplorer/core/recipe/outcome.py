@@ -1,4 +1,8 @@
-"""Follow a recipe: from a corpus to two sides, laid end to end, and each document's fate."""
+"""Follow a recipe: from a corpus to two sides, laid end to end, and each document's fate.
+
+The same recipe must give the same bytes in every release, so chance here comes from SplitMix64,
+which is written out below, and from no library's generator.
+"""
 
 from dataclasses import dataclass, replace
 from enum import IntEnum
@@ -7,14 +11,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from llmexplorer.core.base.arrays import Indices
-from llmexplorer.core.base.errors import ExplorerError
+from llmexplorer.core.base.errors import ExplorerError, SettingError
 from llmexplorer.core.base.work import Progress, Work
 from llmexplorer.core.cache.results import ResultCache
+from llmexplorer.core.columns.column import Numbers
+from llmexplorer.core.columns.rules import holds
 from llmexplorer.core.corpus.corpus import Corpus
-from llmexplorer.core.recipe import mixing
-from llmexplorer.core.recipe.bos import with_bos_decided
 from llmexplorer.core.recipe.filtering import KEPT, Filtered, filter_documents
-from llmexplorer.core.recipe.joining import stream_of, whole_with_end, with_bos
+from llmexplorer.core.recipe.joining import stream_of, whole_with_end, with_bos, with_bos_decided
 from llmexplorer.core.recipe.settings import Recipe, refuse_steps_beside_characters
 from llmexplorer.core.recipe.splits.character_split import split_by_characters
 from llmexplorer.core.recipe.splits.hashing import is_held_out, text_hashes
@@ -33,6 +37,9 @@ from llmexplorer.core.sampling.spec import SamplingSpec
 from llmexplorer.core.sampling.streams.stream import Stream
 from llmexplorer.core.sampling.streams.stretches import Stretches
 from llmexplorer.core.similarity.exact_copies import first_copies
+
+MOST_REPEATS = 20_000_000  # each takes about 40 bytes
+_FOR_WEIGHTS, _FOR_ORDER = 0, 1 << 63  # added to the seed, so that the two draw apart
 
 
 class Fate(IntEnum):
@@ -198,12 +205,12 @@ def _mixed(cache: ResultCache, training: Side, recipe: Recipe, seed: int) -> Wor
         gets_end = np.append(training.gets_end[:-1], not is_whole)
         training = replace(training, gets_end=gets_end)
     if recipe.weight:
-        weights = yield from mixing.weights_of(cache, recipe.weight)
-        training = training.take(mixing.passes(training.documents, weights, seed))
+        weights = yield from weights_of(cache, recipe.weight)
+        training = training.take(passes(training.documents, weights, seed))
         if not len(training):
             raise ExplorerError("The weights leave no training document. Raise one of them.")
     if recipe.shuffle_documents:
-        training = training.take(mixing.shuffled_places(len(training), seed))
+        training = training.take(shuffled_places(len(training), seed))
     return training
 
 
@@ -213,3 +220,44 @@ def _leaked(cache: ResultCache, training: Side, held_out: Indices) -> Work[Indic
     is_trained_on[groups[training.documents]] = True
     leaked: Indices = held_out[is_trained_on[groups[held_out]]]
     return leaked
+
+
+def split_mix(seed: int, draws: Indices) -> NDArray[np.uint64]:
+    """Returns these outputs, counted from 0, of SplitMix64 started at `seed`."""
+    state = (draws + 1).astype(np.uint64) * np.uint64(0x9E3779B97F4A7C15) + np.uint64(seed % 2**64)
+    state = (state ^ (state >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
+    state = (state ^ (state >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
+    outputs: NDArray[np.uint64] = state ^ (state >> np.uint64(31))
+    return outputs
+
+
+def weights_of(cache: ResultCache, weight: tuple[tuple[str, float], ...]) -> Work[Numbers]:
+    """Returns each document's weight: that of the first rule that holds, or else 1."""
+    weights = np.ones(cache.corpus.document_count)
+    for rule, value in reversed(weight):
+        weights[(yield from holds(cache, rule))] = value
+    return weights
+
+
+def passes(documents: Indices, weights: Numbers, seed: int) -> Indices:
+    """Returns places in `documents`: all that are used once, then all that are used again, ...
+
+    >>> passes(np.arange(3), weights=np.array([2.0, 0.0, 1.0]), seed=0).tolist()
+    [0, 2, 0]
+    """
+    fractions, wholes = np.modf(weights[documents])
+    chances = (split_mix(seed + _FOR_WEIGHTS, documents) >> np.uint64(11)) / 2**53
+    uses = wholes.astype(np.int64) + (chances < fractions)
+    if uses.sum() - len(uses) > MOST_REPEATS:
+        raise SettingError(
+            f"The weights ask for {uses.sum() - len(uses):,} repeats of documents, and the limit "
+            f"is {MOST_REPEATS:,}. Lower them, or train for more epochs."
+        )
+    found = [np.flatnonzero(uses)]
+    while len(found[-1]):
+        found.append(found[-1][uses[found[-1]] > len(found)])
+    return np.concatenate(found)
+
+
+def shuffled_places(count: int, seed: int) -> Indices:
+    return np.argsort(split_mix(seed + _FOR_ORDER, np.arange(count)))  # no two draws are equal

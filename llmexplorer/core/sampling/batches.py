@@ -1,4 +1,4 @@
-"""Windows in the order in which they are trained on, and their rows as arrays."""
+"""Windows in the order in which they are trained on, and their rows as arrays or text."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -10,6 +10,8 @@ from llmexplorer.core.base.arrays import Ids, Indices
 from llmexplorer.core.sampling.windows import Ranges, Spans, Windows
 
 IGNORED = -100  # the target that `cross_entropy` leaves out of the loss
+_LINE_WIDTH = 80
+_ROW_INDENT = " " * len("tensor([")
 
 
 @dataclass(frozen=True, eq=False)
@@ -121,3 +123,15 @@ def position_ids(spans: Spans, max_length: int) -> Indices:
     firsts = np.repeat(np.cumsum(lengths) - lengths, lengths)
     counted: Indices = (np.arange(len(firsts)) - firsts).reshape(-1, max_length)
     return counted
+
+
+def tensor_literal(rows: Indices) -> str:
+    """Returns what `print(torch.tensor(rows))` would, except that nothing is left out."""
+    width = max(len(str(rows.min())), len(str(rows.max())))
+    per_line = (_LINE_WIDTH - len(_ROW_INDENT)) // (width + len(", "))
+    printed = []
+    for row in rows.tolist():
+        numbers = [str(token_id).rjust(width) for token_id in row]
+        lines = [", ".join(numbers[at : at + per_line]) for at in range(0, len(row), per_line)]
+        printed.append("[" + f",\n{_ROW_INDENT} ".join(lines) + "]")
+    return "tensor([" + f",\n{_ROW_INDENT}".join(printed) + "])"

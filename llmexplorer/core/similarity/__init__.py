@@ -1,4 +1,3 @@
 """Which texts are alike. Read `exact_copies` first. `plain_words` defines a word, and
-`word_hashes` finds them fast. On these stand `signatures`, which propose candidates for
-`near_copies`, and the `overlap` with a test set.
+`word_hashes` finds them fast. On these stand `near_copies` and the `overlap` with a test set.
 """

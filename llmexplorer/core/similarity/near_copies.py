@@ -1,4 +1,12 @@
-"""Decide which candidates are near copies: each is compared exactly with documents that stay."""
+"""Near copies: MinHash proposes candidates, and each is compared exactly with those that stay.
+
+A shingle, a run of five words, counts as the upper 32 bits of its hash, made odd. Value i of a
+signature takes the least product of a shingle and factor i, multiplies it by `_SCRAMBLE`, both
+modulo 2^32, and keeps the upper 8 bits. Factor i is the upper 32 bits of `mixed(i)`, made odd.
+
+Two documents of similarity s share one of the 16 bands of 4 with the chance 1 - (1 - s^4)^16:
+99.98 % at 0.8.
+"""
 
 from collections import OrderedDict
 from collections.abc import Iterator
@@ -7,15 +15,19 @@ from fractions import Fraction
 import numpy as np
 from numpy.typing import NDArray
 
-from llmexplorer.core.base.arrays import Indices, Records, records
+from llmexplorer.core.base.arrays import Flags, Indices, Records, records
 from llmexplorer.core.base.bulk.span_hashes import Hashes
 from llmexplorer.core.base.errors import ExplorerError
 from llmexplorer.core.base.work import Progress, Work
-from llmexplorer.core.cache.spreading import on_a_worker
+from llmexplorer.core.cache.spreading import by_excerpts, on_a_worker
 from llmexplorer.core.corpus.corpus import Corpus
-from llmexplorer.core.similarity.signatures import BANDS, bands_of, shingles_of, sorted_band
-from llmexplorer.core.similarity.word_hashes import DocumentWords, groups_of
+from llmexplorer.core.similarity.plain_words import SHINGLE_WORDS
+from llmexplorer.core.similarity.word_hashes import DocumentWords, WordBlock, groups_of, mixed
 
+VALUES, BANDS = 64, 16
+_LOOKING = "Looking for near copies"
+_SCRAMBLE = np.uint32(0x9E3779B1)
+_CANDIDATE = np.dtype([("document", np.int64), ("signature", np.uint8, VALUES)])
 LEAST_SIMILARITY = Fraction(4, 5)
 # These three bound the work for one document, so that pages from one template take linear time.
 # They are part of the result: changing one changes which documents stay.
@@ -27,7 +39,85 @@ _MOST_SLOTS = 2**31 - 1  # of all buckets, whose starts are kept in 32 bits
 _TOKENS_AT_ONCE = 1 << 18
 _MOST_SHINGLE_BYTES = 160_000_000
 _BYTES_OF_AN_ENTRY = 250
-_STAGE = "Confirming near copies"
+_CONFIRMING = "Confirming near copies"
+
+
+def candidates_of(corpus: Corpus) -> Work[Records]:
+    """Returns each `document` that shares a band with another, and its `signature`."""
+    documents, signatures = yield from signatures_of(corpus)
+    is_candidate = np.zeros(len(documents), np.bool_)
+    for band in bands_of(signatures).T:
+        order, is_first = sorted_band(band)
+        is_candidate[order[~(is_first & np.roll(is_first, -1))]] = True
+        yield Progress(_LOOKING)
+    candidates = np.empty(int(is_candidate.sum()), _CANDIDATE)
+    candidates["document"], candidates["signature"] = (
+        documents[is_candidate],
+        signatures[is_candidate],
+    )
+    return candidates
+
+
+def signatures_of(corpus: Corpus) -> Work[tuple[Indices, NDArray[np.uint8]]]:
+    """Returns the documents that have a shingle, and their signatures."""
+    found = yield from by_excerpts(corpus, _LOOKING, _signatures_in)
+    if len(found) == 1:
+        return found[0]
+    documents = np.concatenate([first + own for first, (own, _) in found.items()])
+    return documents, np.concatenate([signatures for _, signatures in found.values()])
+
+
+def _signatures_in(corpus: Corpus) -> Work[tuple[Indices, NDArray[np.uint8]]]:
+    count = corpus.document_count
+    documents, signatures = np.empty(count, np.int64), np.empty((count, VALUES), np.uint8)
+    factors = _odd_halves(mixed(np.arange(VALUES, dtype=np.uint64)))
+    filled, last_lows = 0, np.zeros(VALUES, np.uint32)
+    for block in DocumentWords(corpus).blocks(np.arange(count)):
+        shingles, counts = shingles_of(block)
+        owners = block.owners[counts > 0]
+        if len(owners):
+            lows = _lows(_odd_halves(shingles), counts[counts > 0], factors)
+            if filled and documents[filled - 1] == owners[0]:  # a long document goes on
+                filled, lows = filled - 1, np.minimum(lows, last_lows)
+            rows = slice(filled, filled + len(owners))
+            documents[rows], signatures[rows] = owners, (lows * _SCRAMBLE) >> 24
+            filled, last_lows = rows.stop, lows[-1]
+        yield Progress(_LOOKING, int(block.owners[-1]), count)
+    return documents[:filled], signatures[:filled]
+
+
+def shingles_of(block: WordBlock) -> tuple[Hashes, Indices]:
+    """Returns the hashes of all shingles, and how many each text has."""
+    starts, counts = block.runs(SHINGLE_WORDS)
+    return block.spans.between(starts, starts + SHINGLE_WORDS), counts
+
+
+def bands_of(signatures: NDArray[np.uint8]) -> NDArray[np.uint32]:
+    return signatures.view("<u4")
+
+
+def sorted_band(band: NDArray[np.uint32]) -> tuple[Indices, Flags]:
+    """Returns the rows in the order of their values, and which is the first with its value."""
+    keys = band.astype(np.uint64) << np.uint64(32) | np.arange(len(band), dtype=np.uint64)
+    keys.sort()  # several times faster than argsort
+    is_first = np.diff((keys >> np.uint64(32)).astype(np.int64), prepend=-1) != 0
+    return keys.astype(np.uint32).astype(np.int64), is_first
+
+
+def _odd_halves(hashes: Hashes) -> NDArray[np.uint32]:
+    return (hashes >> np.uint64(32)).astype(np.uint32) | np.uint32(1)
+
+
+def _lows(
+    shingles: NDArray[np.uint32], counts: Indices, factors: NDArray[np.uint32]
+) -> NDArray[np.uint32]:
+    """Returns for each text and factor the least product."""
+    firsts, products = np.cumsum(counts) - counts, np.empty_like(shingles)
+    lows = np.empty((len(factors), len(counts)), np.uint32)
+    for factor, row in zip(factors, lows, strict=True):
+        np.multiply(shingles, factor, out=products)
+        np.minimum.reduceat(products, firsts, out=row)
+    return lows.T
 
 
 def near_copies(corpus: Corpus, candidates: Records, protected: int) -> Work[Records]:
@@ -36,7 +126,7 @@ def near_copies(corpus: Corpus, candidates: Records, protected: int) -> Work[Rec
     The candidates come in the order of their right to stay. The first `protected` always do.
     Each choice rests on those before it, so a cluster cannot divide this.
     """
-    return on_a_worker(corpus, _STAGE, _confirmed, corpus, candidates, protected)
+    return on_a_worker(corpus, _CONFIRMING, _confirmed, corpus, candidates, protected)
 
 
 def _confirmed(corpus: Corpus, candidates: Records, protected: int) -> Work[Records]:
@@ -59,7 +149,7 @@ def _confirmed(corpus: Corpus, candidates: Records, protected: int) -> Work[Reco
             else:
                 buckets.add(own, row)
         pairs.append(np.array(found, np.int64).reshape(-1, 2))
-        yield Progress(_STAGE, group.stop, len(rows))
+        yield Progress(_CONFIRMING, group.stop, len(rows))
     copies, originals = np.concatenate(pairs).T
     return records(copy=copies, original=originals)
 
@@ -144,7 +234,7 @@ class _ShingleSets:
                 parts.setdefault(owner, []).append(shingles[start:stop])
                 start = stop
             if len(documents) == 1:  # it may be long
-                yield Progress(_STAGE)
+                yield Progress(_CONFIRMING)
         while self._bytes > _MOST_SHINGLE_BYTES:
             self.forget(next(iter(self._known)))
         for document, pieces in parts.items():

@@ -1,4 +1,4 @@
 """The words of a corpus, as a tokenizer splits them before it merges.
 
-`nearby` and `lines` look around one token. `word_counts` and `split_words` go through them all.
+`nearby` looks around one token. `word_counts` and `split_words` go through them all.
 """

@@ -16,7 +16,7 @@ from llmexplorer.core.base.arrays import Ids, Indices
 from llmexplorer.core.base.bulk import bulk_strings
 from llmexplorer.core.base.bulk.packed import Packed
 from llmexplorer.core.corpus.corpus import Corpus
-from llmexplorer.core.corpus.passages import PassageReader, blocks_in
+from llmexplorer.core.corpus.documents import PassageReader, blocks_in
 from llmexplorer.core.tokenizers.word_rules import WordRule
 from llmexplorer.core.words.word_breaks import Middle, Stretches
 

@@ -7,14 +7,12 @@ import numpy as np
 from llmexplorer.core.base.units import counted, format_size
 from llmexplorer.core.base.visible import escaped_bytes, visible, visible_bytes
 from llmexplorer.core.corpus.corpus import Corpus
-from llmexplorer.core.corpus.places import place_of
-from llmexplorer.core.corpus.turns import first_question, overlapping, text_before_marker
+from llmexplorer.core.corpus.places import first_question, overlapping, place_of, text_before_marker
 from llmexplorer.core.plan.rows import is_in_loss
-from llmexplorer.core.plan.token_uses import is_cut_off
-from llmexplorer.core.recipe.explaining.reasons import reason_of
+from llmexplorer.core.plan.token_uses import id_at, is_added, is_cut_off
+from llmexplorer.core.recipe.explaining.fates import reason_of
 from llmexplorer.core.recipe.outcome import Fate
 from llmexplorer.core.sampling.batches import IGNORED, Batches
-from llmexplorer.core.sampling.placing import id_at, is_added
 from llmexplorer.core.sampling.spec import SamplingSpec
 from llmexplorer.core.sampling.windows import Span
 from llmexplorer.core.tokenizers.vocabulary import Vocabulary

@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING, Any, Literal
 from PySide6.QtCore import QObject, Signal
 
 from llmexplorer.core.base.errors import ExplorerError
-from llmexplorer.core.base.problems import Fix
+from llmexplorer.core.base.resources import is_shipped
 from llmexplorer.core.corpus.corpus import Corpus
 from llmexplorer.core.plan.plan import Plan
-from llmexplorer.core.recipe.bos import is_bos_usual, with_bos_decided
+from llmexplorer.core.recipe.joining import is_bos_usual, with_bos_decided
 from llmexplorer.core.recipe.outcome import Outcome
 from llmexplorer.core.recipe.overriding import brings_stride, with_method, with_sampling_changes
 from llmexplorer.core.recipe.settings import Recipe
@@ -20,10 +20,8 @@ from llmexplorer.core.sampling.windows import Windows
 from llmexplorer.core.words.nearby import whole_word_at
 from llmexplorer.core.workspace import Position
 from llmexplorer.gui.state.presentation import Presentation
-from llmexplorer.gui.state.recipe_history import RecipeHistory
 from llmexplorer.gui.state.requests import Notice, Requests
-from llmexplorer.gui.state.running.planner import Planner
-from llmexplorer.gui.state.running.recipe_runner import RecipeRunner
+from llmexplorer.gui.state.running.recipe_runner import Planner, RecipeRunner
 from llmexplorer.gui.state.window_cursor import WindowCursor
 
 if TYPE_CHECKING:
@@ -60,7 +58,8 @@ class State(Presentation):
         self._planner.arrived.connect(self._take_plan)
         self._planner.job.failed.connect(self.report)
         self._recipe = Recipe()
-        self._history = RecipeHistory()
+        # For Undo: the recipe before each step, and the validation share before and after it.
+        self._history: list[tuple[Recipe, float, float]] = []
         self._runner = RecipeRunner(self, corpus)
         self._runner.ended.connect(self._take_outcome)
         self._selection = range(0)
@@ -80,6 +79,12 @@ class State(Presentation):
     @property
     def corpus(self) -> Corpus:
         return self._corpus
+
+    @property
+    def folder(self) -> str:
+        """Returns where a file chooser starts: at the user's own source, or "" for Qt's choice."""
+        request = self._corpus.request
+        return str(request.paths[0].parent) if request and not is_shipped(request.paths[0]) else ""
 
     @property
     def spec(self) -> SamplingSpec:
@@ -223,17 +228,13 @@ class State(Presentation):
         truncate, trim = spec.truncate and spec.by_document, spec.trim and method == "document"
         self.change_spec(method=method, truncate=truncate, trim=trim, **stride)
 
-    def apply_fix(self, fix: Fix) -> None:
-        self.change_settings(fix.changes)
-
     def change_settings(self, changes: Mapping[str, Any]) -> None:
         """Sends each change to the recipe, the tokenizer or the sampling."""
         rest = dict(changes)
         tokenizer = rest.pop("tokenizer", None)
         of_recipe = {each.name: rest.pop(each.name) for each in fields(Recipe) if each.name in rest}
         spec, recipe = replace(self._spec, **rest), replace(self._recipe, **of_recipe)
-        if recipe != self._recipe:
-            self._history.note(self._recipe, self._spec.validation, spec.validation)
+        self._note_for_undo(recipe, spec)
         self.change_spec(**rest)
         if of_recipe:
             self._follow_recipe(recipe)
@@ -241,29 +242,29 @@ class State(Presentation):
             self._requests.switch_tokenizer.emit(tokenizer)
 
     def set_recipe(self, recipe: Recipe) -> None:
-        self._note_for_undo(recipe)
+        self._note_for_undo(recipe, self._spec)
         self._follow_recipe(recipe)
 
     def take_opened_recipe(self, recipe: Recipe, can_undo: bool = False) -> None:
         """Takes a recipe whose validation files the opener sees to. It may end the history."""
         if can_undo:
-            self._note_for_undo(recipe)
+            self._note_for_undo(recipe, self._spec)
         else:
-            self._history.forget()
+            self._history.clear()
         self._run_recipe(recipe)
 
-    def _note_for_undo(self, recipe: Recipe) -> None:
+    def _note_for_undo(self, recipe: Recipe, spec: SamplingSpec) -> None:
         if recipe != self._recipe:
-            self._history.note(self._recipe, self._spec.validation, self._spec.validation)
+            self._history.append((self._recipe, self._spec.validation, spec.validation))
 
     def change_recipe(self, **changes: Any) -> None:
         self.set_recipe(replace(self._recipe, **changes))
 
     def undo_recipe(self) -> None:
         if self._history:
-            recipe, share = self._history.go_back(self._spec.validation)
+            (recipe, before, after), share = self._history.pop(), self._spec.validation
             self._follow_recipe(recipe)
-            self.change_spec(validation=share)
+            self.change_spec(validation=before if share == after else share)  # a later one stays
 
     def follow_changed_test_sets(self) -> None:
         """Follows the recipe again if a test set has changed on disk since it was read."""

@@ -11,7 +11,7 @@ from itertools import islice
 import numpy as np
 
 from llmexplorer.core.corpus.corpus import Corpus
-from llmexplorer.core.corpus.turns import turn_starts
+from llmexplorer.core.corpus.places import turn_starts
 from llmexplorer.core.tokenizers.clusters import MOST_TOKENS, clusters_of, starts_character
 from llmexplorer.gui.widgets.painting.flow import Metrics, Row, cells_of, wrap
 

@@ -7,11 +7,10 @@ from PySide6.QtGui import QColor, QImage, QMouseEvent, QPainter, QPaintEvent, QP
 from PySide6.QtWidgets import QApplication, QWidget
 
 from llmexplorer.core.base.work import finish
-from llmexplorer.core.plan.token_uses import is_in_a_window
-from llmexplorer.core.recipe.explaining.document_groups import map_fates
+from llmexplorer.core.plan.token_uses import is_in_a_window, token_bands
+from llmexplorer.core.recipe.explaining.fates import map_fates
 from llmexplorer.core.recipe.outcome import Fate, Outcome
 from llmexplorer.core.sampling.batches import Batches
-from llmexplorer.core.sampling.placing import token_bands
 from llmexplorer.core.sampling.windows import Ranges, Windows
 from llmexplorer.gui.state.running.jobs import Job
 from llmexplorer.gui.state.state import State
@@ -101,10 +100,8 @@ class CoverageStrip:
             count = height * _SAMPLES
             tokens = np.arange(count) * len(state.corpus) // count
             is_held = is_in_a_window(state.plan, state.batches_of(side) or Batches(side), tokens)
-            self._pictures[key] = (
-                look,
-                strip_picture(np.where(is_held, _OPACITY, 0), height, ink, 0),
-            )
+            shares = np.where(is_held, _OPACITY, 0)
+            self._pictures[key] = look, strip_picture(shares, height, ink, 0)
         painter.drawImage(box, self._pictures[key][1])
 
 

@@ -7,15 +7,14 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from llmexplorer import get_tokenizer, open_corpus
-from llmexplorer.core.analysis.duplicates import find_duplicates
-from llmexplorer.core.analysis.files import count_files
+from llmexplorer.core.analysis.statistics import count_files, find_duplicates
 from llmexplorer.core.base.bulk import span_hashes
 from llmexplorer.core.base.units import format_share
 from llmexplorer.core.base.work import finish
 from llmexplorer.core.building.builder import corpus_of_text
+from llmexplorer.core.columns.column import Strings
 from llmexplorer.core.columns.registry import column
 from llmexplorer.core.columns.sorting import sorted_documents
-from llmexplorer.core.columns.values import Strings
 from llmexplorer.core.corpus.documents import text_length, text_lengths
 from llmexplorer.core.similarity import exact_copies as duplicates
 from tests.support import gpt2_ids

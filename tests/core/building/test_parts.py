@@ -18,7 +18,7 @@ from llmexplorer.core.base.disk.checksums import joined_crc
 from llmexplorer.core.base.parallel.processes import in_process
 from llmexplorer.core.base.work import finish
 from llmexplorer.core.building import builder as building
-from llmexplorer.core.building import parts, scheduler
+from llmexplorer.core.building import joining, parts
 from llmexplorer.core.building.joining import join_parts
 from llmexplorer.core.building.loading import load_texts
 from llmexplorer.core.cache import entries as cache
@@ -142,7 +142,7 @@ def test_a_growing_part_is_shown_before_it_is_finished(write, monkeypatch):
     monkeypatch.setattr(parts, "CHARACTERS_AHEAD", 0)
     monkeypatch.setattr("llmexplorer.core.building.loading._SMALL_BYTES", 10**9)
     paths, snapshots = (write(SAMPLE_TEXT * 300, "a.txt"), write("b", "b.txt")), []
-    monkeypatch.setattr(scheduler, "_POLL_SECONDS", 0.001)
+    monkeypatch.setattr(joining, "_POLL_SECONDS", 0.001)
     corpus = finish(
         load_texts(LoadRequest(paths), with_snapshots=True),
         lambda report: snapshots.append(report.partial),

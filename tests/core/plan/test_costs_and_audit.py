@@ -19,7 +19,7 @@ from llmexplorer.core.plan.rows import is_answer, rows_of
 from llmexplorer.core.recipe.overriding import overridden, with_method
 from llmexplorer.core.recipe.settings import Recipe
 from llmexplorer.core.sampling.spec import METHODS, SamplingSpec
-from llmexplorer.core.sampling.streams.stream_with_bos import StreamWithBos
+from llmexplorer.core.sampling.streams.stream import StreamWithBos
 from llmexplorer.core.sampling.windows import Ranges
 from tests.support import EOT, SMOL, gpt2_ids
 

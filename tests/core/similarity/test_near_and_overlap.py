@@ -14,15 +14,15 @@ from llmexplorer import ExplorerError, get_tokenizer
 from llmexplorer.core.base.work import finish
 from llmexplorer.core.building.builder import corpus_of_text
 from llmexplorer.core.cache.results import ResultCache
+from llmexplorer.core.recipe.explaining.fates import reason_of
 from llmexplorer.core.recipe.explaining.matches import match_of
-from llmexplorer.core.recipe.explaining.reasons import reason_of
 from llmexplorer.core.recipe.filtering import filter_documents
 from llmexplorer.core.recipe.outcome import follow
 from llmexplorer.core.recipe.settings import Recipe
 from llmexplorer.core.sampling.spec import SamplingSpec
 from llmexplorer.core.similarity import near_copies, word_hashes
+from llmexplorer.core.similarity.near_copies import signatures_of
 from llmexplorer.core.similarity.plain_words import runs_of, words_of
-from llmexplorer.core.similarity.signatures import signatures_of
 
 END = "<|endoftext|>"
 BASE, MODULUS = 0x9E3779B97F4A7C15, 2**64

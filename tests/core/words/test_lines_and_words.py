@@ -4,9 +4,8 @@ import random
 import pytest
 
 from llmexplorer import export_corpus, open_corpus
-from llmexplorer.core.corpus import unknown
-from llmexplorer.core.words.lines import lines_from
-from llmexplorer.core.words.nearby import whole_word_at
+from llmexplorer.core.analysis import statistics
+from llmexplorer.core.words.nearby import lines_from, whole_word_at
 
 ENGLISH_ONLY = json.dumps(
     {
@@ -45,7 +44,7 @@ def test_an_export_warns_of_unknown_tokens(write, cli, tmp_path, caplog, monkeyp
     assert "50 of 200 tokens (25 %)" in caplog.text
     flags = ["--tokenizer", tokenizer, "--max-length", 4, "--stride", 4]
     assert "50 of 200 tokens" in cli("export", text, "-o", tmp_path / "b.pt", *flags).err
-    assert not unknown.unknown_problems(open_corpus(write("good day"), tokenizer=tokenizer))
-    monkeypatch.setattr(unknown, "_BLOCK", 4)
-    monkeypatch.setattr(unknown, "_SAMPLED_BLOCKS", 10)
-    assert "10 of 40 sampled tokens" in unknown.unknown_problems(corpus)[0].message
+    assert not statistics.unknown_problems(open_corpus(write("good day"), tokenizer=tokenizer))
+    monkeypatch.setattr(statistics, "_BLOCK", 4)
+    monkeypatch.setattr(statistics, "_SAMPLED_BLOCKS", 10)
+    assert "10 of 40 sampled tokens" in statistics.unknown_problems(corpus)[0].message

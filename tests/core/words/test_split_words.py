@@ -9,7 +9,7 @@ from tiktoken_ext.openai_public import r50k_pat_str
 
 from llmexplorer import open_corpus
 from llmexplorer.core.base.work import finish
-from llmexplorer.core.corpus import passages
+from llmexplorer.core.corpus import documents
 from llmexplorer.core.words import split_words, word_counts
 from tests.support import SAMPLE, SAMPLE_TEXT, gpt2_ids
 
@@ -23,7 +23,7 @@ def plain_pre_tokens(text):
 
 @pytest.mark.parametrize("block", [7, 1 << 17])
 def test_split_words_match_a_plain_count(cli_json, monkeypatch, block):
-    monkeypatch.setattr(passages, "_BLOCK_TOKENS", block)
+    monkeypatch.setattr(documents, "_BLOCK_TOKENS", block)
     counts = Counter(plain_pre_tokens(SAMPLE_TEXT))
     expected = {word: (gpt2_ids(word), n) for word, n in counts.items() if len(gpt2_ids(word)) > 1}
     result = cli_json("words", SAMPLE)
@@ -33,7 +33,7 @@ def test_split_words_match_a_plain_count(cli_json, monkeypatch, block):
 
 
 def test_words_are_in_alphabetical_order_and_then_by_first_place(write, monkeypatch):
-    monkeypatch.setattr(passages, "_BLOCK_TOKENS", 20)
+    monkeypatch.setattr(documents, "_BLOCK_TOKENS", 20)
     monkeypatch.setattr(split_words, "_WORDS_AT_ONCE", 3)
     text = "zorp Élan ZORP\nZorp zorp STRASSE élan Straße\nAbzorb zorp strasse 𝔸 ＡＢ " * 3
     words = sorted(
@@ -45,7 +45,7 @@ def test_words_are_in_alphabetical_order_and_then_by_first_place(write, monkeypa
 
 
 def test_partial_tables_grow_to_the_whole(write, monkeypatch):
-    monkeypatch.setattr(passages, "_BLOCK_TOKENS", 100)
+    monkeypatch.setattr(documents, "_BLOCK_TOKENS", 100)
     monkeypatch.setattr(split_words, "time", SimpleNamespace(monotonic=itertools.count().__next__))
     reports = []
     work = split_words.count_split_words(open_corpus(write(" zorp" * 2000)), with_partials=True)
@@ -62,7 +62,7 @@ def test_a_text_with_no_split_word(cli_json, write, text):
 
 
 def test_counting_says_when_it_stops_early(cli, monkeypatch):
-    monkeypatch.setattr(passages, "_BLOCK_TOKENS", 100)
+    monkeypatch.setattr(documents, "_BLOCK_TOKENS", 100)
     monkeypatch.setattr(word_counts, "MOST_DISTINCT_WORDS", 100)
     assert "Counted in the first 25 %" in cli("words", SAMPLE).err
 

@@ -9,7 +9,7 @@ from llmexplorer import get_tokenizer
 from llmexplorer.core.base.work import finish
 from llmexplorer.core.bpe import word_level
 from llmexplorer.core.building.builder import corpus_of_text
-from llmexplorer.core.corpus import passages
+from llmexplorer.core.corpus import documents
 from llmexplorer.core.tokenizers.word_rules import WordRule, rule_of
 from llmexplorer.core.words import word_breaks as stretches
 from llmexplorer.core.words import word_counts
@@ -76,7 +76,7 @@ def test_words_counts_and_order_are_a_plain_loops(name, request, monkeypatch):
         request.getfixturevalue("shared_data")
     tokenizer = get_tokenizer(name)
     for seed, block in enumerate([3, 11, 40, 150, 400]):
-        monkeypatch.setattr(passages, "_BLOCK_TOKENS", block)
+        monkeypatch.setattr(documents, "_BLOCK_TOKENS", block)
         corpus = finish(corpus_of_text(hard_text(seed), tokenizer))
         for rule in rules_of(tokenizer):
             assert count(corpus, rule) == plain_count(corpus, rule.split)
@@ -85,7 +85,7 @@ def test_words_counts_and_order_are_a_plain_loops(name, request, monkeypatch):
 @pytest.mark.parametrize("seed", range(5))
 def test_any_ids_are_counted_as_their_text(seed, monkeypatch):
     """A token file may spell a word in any way, or hold bytes that are no UTF-8."""
-    monkeypatch.setattr(passages, "_BLOCK_TOKENS", 200)
+    monkeypatch.setattr(documents, "_BLOCK_TOKENS", 200)
     corpus = corpus_of(hard_text(seed))
     ids = np.random.default_rng(seed).choice(np.append(corpus.tokens, 0), 3000).astype(np.uint16)
     corpus = replace(corpus, tables=replace(corpus.tables, tokens=ids))
@@ -95,7 +95,7 @@ def test_any_ids_are_counted_as_their_text(seed, monkeypatch):
 
 @pytest.mark.parametrize("most_words", [1, 60, 150, 10_000])
 def test_both_ways_agree_after_every_block_in_little_memory(most_words, monkeypatch):
-    monkeypatch.setattr(passages, "_BLOCK_TOKENS", 50)
+    monkeypatch.setattr(documents, "_BLOCK_TOKENS", 50)
     monkeypatch.setattr(stretches, "_BATCH_BYTES", 300)
     monkeypatch.setattr(stretches, "_MOST_KNOWN_BYTES", 500)
     monkeypatch.setattr(word_counts, "_MOST_WAITING_WORDS", 40)
@@ -112,7 +112,7 @@ def test_both_ways_agree_after_every_block_in_little_memory(most_words, monkeypa
 
 
 def test_a_stretch_is_split_only_once(monkeypatch):
-    monkeypatch.setattr(passages, "_BLOCK_TOKENS", 1000)
+    monkeypatch.setattr(documents, "_BLOCK_TOKENS", 1000)
     corpus, seen = corpus_of("It's naïveté, zorp. " * 1000), []
     rule = rules_of(corpus.tokenizer)[0]
     watched = rule._replace(split=lambda text: seen.append(text) or rule.split(text))

@@ -5,10 +5,11 @@ import numpy as np
 import pytest
 from PySide6.QtCore import QRectF
 
+from llmexplorer.core.corpus.places import first_question, turn_at
 from llmexplorer.core.corpus.tables import ANSWER, TURN
-from llmexplorer.core.corpus.turns import first_question, turn_at
 from llmexplorer.core.sources.texts import ROLES
 from llmexplorer.gui.widgets.theme import DARK, LIGHT
+from tests.gui.geometry import token_rect
 from tests.gui.pixels import Pixels, channels
 from tests.support import gpt2_ids
 
@@ -49,7 +50,7 @@ def names(app):
 
 def ground(app, token_index):
     """Returns the colour just above a token, where no letter and no chip is."""
-    box = app.view.token_rect(token_index)
+    box = token_rect(app.view, token_index)
     return Pixels.of(app.view).inside(QRectF(box.center().x(), box.top() - 1, 1, 1)).rows[0, 0]
 
 
@@ -83,7 +84,7 @@ def test_a_turn_with_weight_0_is_not_underlined_as_a_target(app, write):
     rows = show_chat(app, write, CHAT * 2)
 
     def is_target(token_index):
-        below = app.view.token_rect(token_index).adjusted(2, 0, -2, 10)
+        below = token_rect(app.view, token_index).adjusted(2, 0, -2, 10)
         return Pixels.of(app.view).inside(below).count(LIGHT.target) > 0
 
     assert is_target(rows[1][1])
@@ -91,13 +92,13 @@ def test_a_turn_with_weight_0_is_not_underlined_as_a_target(app, write):
 
 
 def test_answers_without_turns_are_still_named_and_plain_text_has_no_margin(app, write):
-    left = app.view.token_rect(0).left()
+    left = token_rect(app.view, 0).left()
     app.view.setFocus()
     show_chat(app, write, keeps_turns=False)
     assert "answer" in names(app)
-    assert app.view.token_rect(0).left() > left
+    assert token_rect(app.view, 0).left() > left
     app.open(write("Plain text", "other.txt"))
-    assert app.view.token_rect(0).left() == left
+    assert token_rect(app.view, 0).left() == left
 
 
 def test_turns_start_rows_all_through_a_long_line(app, write):

@@ -9,7 +9,7 @@ from llmexplorer.core.base.arrays import Ids, Indices
 from llmexplorer.core.exports.layout import boundaries
 from llmexplorer.core.exports.layout.format import Contents
 from llmexplorer.core.exports.layout.meta import Meta
-from llmexplorer.core.recipe.bos import OWN_BOS
+from llmexplorer.core.recipe.joining import OWN_BOS
 
 
 def own_bos_of(meta: Meta | None) -> Meta:

@@ -1,5 +1,6 @@
-"""Open token files as a corpus, by copying their IDs into the cache."""
+"""Open token files or exported documents as a corpus, by putting their IDs into the cache."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -9,21 +10,31 @@ import numpy as np
 from llmexplorer.core.base.arrays import Ids, Indices
 from llmexplorer.core.base.disk.leases import Lease
 from llmexplorer.core.base.errors import ExplorerError
-from llmexplorer.core.base.parallel.runners import Runner
 from llmexplorer.core.base.problems import Fix, Kind, Problem
-from llmexplorer.core.base.work import Progress, Work
-from llmexplorer.core.building.indexing import Indexer
-from llmexplorer.core.building.loading import CachedCorpus
+from llmexplorer.core.base.work import Progress, Runner, Work
+from llmexplorer.core.building.builder import Builder, Indexer
+from llmexplorer.core.building.loading import CachedCorpus, load_texts
 from llmexplorer.core.cache import entries as cache
 from llmexplorer.core.corpus.corpus import Corpus, Facts, LoadRequest
 from llmexplorer.core.corpus.tables import Sizes, TableWriter
 from llmexplorer.core.exports.formats import format_of
+from llmexplorer.core.exports.formats.documents.document_format import (
+    ANSWERS,
+    MASKED,
+    DocumentFormat,
+    ranges_in,
+)
 from llmexplorer.core.exports.formats.flat.bare_ids import first_outside
-from llmexplorer.core.exports.layout import manifest
+from llmexplorer.core.exports.layout import boundaries, manifest
 from llmexplorer.core.exports.layout.added_bos import own_bos_of
-from llmexplorer.core.exports.layout.meta import Meta, separator_bytes
-from llmexplorer.core.exports.reading.document_corpus import load_documents
-from llmexplorer.core.exports.reading.original_texts import has_several, texts_of_tokens
+from llmexplorer.core.exports.layout.manifest import TRAIN, VALIDATION, Manifest
+from llmexplorer.core.exports.layout.meta import Meta, separator_bytes, spec_of
+from llmexplorer.core.exports.reading.original_texts import (
+    OriginalPlaces,
+    has_several,
+    texts_of_tokens,
+)
+from llmexplorer.core.exports.reading.stored_export import verify_folder
 from llmexplorer.core.exports.reading.token_files import (
     TokenFiles,
     open_questions,
@@ -34,6 +45,7 @@ from llmexplorer.core.sources.finding.listing import list_sources
 from llmexplorer.core.sources.not_text import refuse_lfs_pointers
 from llmexplorer.core.sources.options import ReadingOptions
 from llmexplorer.core.sources.report import Report
+from llmexplorer.core.sources.texts import Records
 from llmexplorer.core.tokenizers.base import Tokenizer
 from llmexplorer.core.tokenizers.registry import is_a_name, load_tokenizer
 
@@ -191,3 +203,77 @@ def _tokenizer_for_text(meta: Meta, path: Path, request: LoadRequest) -> Work[To
 def _file_beside(path: Path, name: str) -> Path | None:
     candidates = [folder / Path(name).name for folder in (path, *path.absolute().parents[:2])]
     return next(filter(Path.exists, candidates), None)
+
+
+def load_documents(
+    listed: Manifest, request: LoadRequest, tokenizer: Tokenizer, run: Runner, with_snapshots: bool
+) -> Work[Corpus]:
+    """With a field, a template or globs, the shards are read as anyone's records would be."""
+    reading = request.reading
+    if listed.meta["reading"]["special_as_text"]:  # else a marker in a text would cut it in two
+        reading = replace(reading, special_as_text=True)
+        request = replace(request, reading=reading)
+    if reading.field or reading.template or reading.include or reading.exclude:
+        reading = replace(reading, exclude=(*reading.exclude, listed.path.name))
+        as_records = replace(request, tokenizer=tokenizer, reading=reading)
+        return (yield from load_texts(as_records, run, with_snapshots))
+    listing = list_sources(request.paths, ReadingOptions())
+    key = cache.key_of(listing.stamp, reading, tokenizer)
+    cached = CachedCorpus(request, listing, key, tokenizer, with_snapshots)
+    if corpus := cached.find():
+        return corpus
+    fill = partial(_tokenize, listed, tokenizer, reading.special_as_text)
+    return (yield from cached.fill(partial(run, fill)))
+
+
+def _tokenize(
+    listed: Manifest, tokenizer: Tokenizer, special_as_text: bool, lease: Lease
+) -> Work[tuple[Sizes, Facts]]:
+    for fault in (yield from verify_folder(listed)):
+        raise ExplorerError(fault)
+    origins, report, meta = list(listed.origins.values()), Report(), listed.meta
+    writer = OriginalPlaces(lease, origins) if has_several(origins) else TableWriter(lease)
+    builder = Builder(tokenizer, writer, special_as_text, report)
+    total = sum(side["token_count"] for side in meta["splits"].values())
+    cut = None
+    for split in (TRAIN, VALIDATION):
+        if split == VALIDATION and split in meta["splits"]:
+            cut = builder.facts().totals.tokens
+        for _ in builder.add_all(_records(listed, split, tokenizer), 4 * total):
+            facts = builder.facts()
+            done = min(facts.totals.tokens, total)
+            yield Progress("Tokenizing", done, total, (writer.flush(), facts))
+    return writer.flush(), replace(
+        builder.facts(),
+        sources=[{"name": e.name, "bytes": e.bytes, "sha256": e.sha256} for e in listed.files],
+        report=report,
+        made_with=STORED_SAMPLING.write(replace(spec_of(meta), bos=None)),  # text has none yet
+        stored_cut=cut,
+    )
+
+
+def _records(listed: Manifest, split: str, tokenizer: Tokenizer) -> Iterator[Records]:
+    meta, chosen = listed.meta, format_of(listed.meta, listed.path)
+    assert isinstance(chosen, DocumentFormat)
+    is_separated = meta["is_separated"] and tokenizer.end_of_text is not None
+    # Only texts that list their answers, even none, may end without an end-of-text token.
+    lists_answers = meta["is_templated"] or not is_separated
+    side, before = meta["splits"].get(split, {}), 0
+    answers, masked = (boundaries.unpacked(side, key) for key in (ANSWERS, MASKED))
+    if answers is None and lists_answers:
+        answers = np.empty(0, np.int64)
+    for path in listed.paths(split):
+        first = 1
+        for rows in chosen.read_rows(path, meta):
+            texts, numbers = rows.texts, range(first, first + len(rows.texts))
+            yield Records(
+                path.name,
+                texts,
+                numbers,
+                numbers,
+                {meta["fields"][name]: values for name, values in rows.fields.items()},
+                None if answers is None else ranges_in(answers, before, texts),
+                is_separated,
+                () if masked is None else ranges_in(masked, before, texts),
+            )
+            first, before = numbers.stop, before + len(texts)

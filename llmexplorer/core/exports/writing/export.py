@@ -1,42 +1,42 @@
 """Export a corpus: check everything that can be checked first, then write all or nothing."""
 
 import os
-from collections.abc import Mapping
-from contextlib import closing
+from collections.abc import Mapping, Sequence
+from contextlib import closing, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from llmexplorer.core.base.disk.export_marks import MANIFEST
+from llmexplorer.core.analysis.statistics import unknown_problems
+from llmexplorer.core.base.disk.export_marks import MANIFEST, is_export_folder, split_of
 from llmexplorer.core.base.disk.files import replacing
 from llmexplorer.core.base.disk.safe_writing import Transaction
-from llmexplorer.core.base.errors import ExplorerError, SettingError, explained
-from llmexplorer.core.base.problems import Problem
+from llmexplorer.core.base.errors import ExplorerError, SettingError, already_exists, explained
+from llmexplorer.core.base.problems import Fix, Kind, Problem
 from llmexplorer.core.base.work import Progress, Work, relabel
 from llmexplorer.core.cache import entries as cache
 from llmexplorer.core.cache.integrity import is_intact
 from llmexplorer.core.cache.spreading import spread
 from llmexplorer.core.cluster.fitness import require_visible
 from llmexplorer.core.cluster.tasks import Tasks
-from llmexplorer.core.corpus.corpus import Corpus
-from llmexplorer.core.corpus.unknown import unknown_problems
+from llmexplorer.core.corpus.corpus import Corpus, refuse_sources
+from llmexplorer.core.exports.formats import WITH_WINDOWS, is_named_as_ours
 from llmexplorer.core.exports.formats.rows.side_record import record_size
 from llmexplorer.core.exports.layout import manifest, origin_table
-from llmexplorer.core.exports.layout.file_names import TRAIN
 from llmexplorer.core.exports.layout.format import (
+    TOKENS_PER_LOOKUP,
     Export,
     ExportSettings,
     Format,
     PlannedFile,
     SideWriter,
+    lay_out_stream,
 )
+from llmexplorer.core.exports.layout.manifest import TRAIN, VALIDATION, validation_sibling
 from llmexplorer.core.exports.layout.meta import describe
-from llmexplorer.core.exports.layout.stream_tokens import TOKENS_PER_LOOKUP, lay_out_stream
-from llmexplorer.core.exports.writing.destination import earlier_files
 from llmexplorer.core.exports.writing.recipe_record import recipe_record
-from llmexplorer.core.exports.writing.refusals import refusal_of
 from llmexplorer.core.plan.audit import audit
-from llmexplorer.core.recipe.bos import OWN_BOS, is_bos_usual, own_bos
+from llmexplorer.core.recipe.joining import OWN_BOS, is_bos_usual, own_bos
 from llmexplorer.core.recipe.overriding import without_idle_settings
 from llmexplorer.core.recipe.settings import Recipe
 from llmexplorer.core.recipe.steps.masked import skipped_for_masks
@@ -45,6 +45,7 @@ from llmexplorer.core.sampling.spec import SamplingSpec
 _MANIFEST_BYTES, _BYTES_PER_ENTRY = 1000, 160
 Writers = Mapping[str, SideWriter]  # by split
 _STAGE = "Writing"
+_BOS = "a token before each document"
 
 
 @dataclass(frozen=True)
@@ -208,3 +209,85 @@ def _stage_on_worker(
 def _entry(planned: PlannedFile, staged: Path, so_far: Progress) -> Work[manifest.ListedFile]:
     sha256 = yield from relabel(manifest.hash_file(staged), lambda _: so_far)
     return manifest.ListedFile(planned.name, planned.split, staged.stat().st_size, sha256)
+
+
+def earlier_files(export: Export, names: Sequence[str], transaction: Transaction) -> list[str]:
+    """Returns the earlier export's files, which a new one of these names replaces or removes."""
+    settings, outcome, folder = export.settings, export.plan.outcome, transaction.folder
+    with explained("read", settings.out):
+        if settings.is_folder:
+            earlier = _earlier_in_folder(settings.out, transaction.unfinished_names())
+        else:
+            earlier = [name for name in names[:1] if split_of(folder / name)]
+            sibling = validation_sibling(folder / (names[0] or "x"))
+            if split_of(sibling) == VALIDATION:
+                earlier.append(sibling.name)
+    touched = [folder / name for name in [*names, *earlier]]
+    test_sets = outcome.recipe.decontaminate if outcome else ()
+    refuse_sources(export.corpus, *touched, test_sets=test_sets)
+    for name in set(names).difference(earlier):
+        if os.path.lexists(folder / name):
+            raise _not_an_export(folder / name)
+    if earlier and not settings.force:
+        subject = settings.out if os.path.exists(settings.out) else folder / earlier[0]
+        raise already_exists(subject)
+    return earlier
+
+
+def _earlier_in_folder(folder: Path, unfinished: set[str]) -> list[str]:
+    """Returns only our own files: whatever else the user keeps in the folder stays there."""
+    if not folder.exists():
+        return []
+    if not folder.is_dir():
+        raise ExplorerError(
+            f"{folder} is a file, and this export is a folder. Choose another name."
+        )
+    present = {name for name in os.listdir(folder) if not name.startswith(".")}
+    ours = set(unfinished)
+    if is_export_folder(folder):
+        listed = set(filter(is_named_as_ours, present))  # in case the manifest is damaged
+        with suppress(ExplorerError):
+            listed = {entry.name for entry in manifest.read(folder).files}
+        ours |= {MANIFEST, *listed}
+    elif present - ours:
+        raise _not_an_export(folder)
+    return sorted(present & ours)
+
+
+def _not_an_export(path: Path) -> ExplorerError:
+    what = (
+        "a folder, not an earlier export of this kind" if path.is_dir() else "not an earlier export"
+    )
+    return ExplorerError(
+        f"{path} exists and is {what}, so it is never replaced. Choose another name."
+    )
+
+
+def what_it_cannot_hold(chosen: Format, spec: SamplingSpec) -> str:
+    """Returns the settings for which this format is refused, in a few words, or ""."""
+    lacking = []
+    if not chosen.has_windows and spec.by_document:
+        lacking.append(f"the method {spec.method}")
+    if not chosen.has_windows and spec.loss != "all":
+        lacking.append("a loss on answers only")
+    if not lacking and chosen.holds_documents and spec.bos:
+        return _BOS
+    return " or ".join(lacking)
+
+
+def refusal_of(chosen: Format, spec: SamplingSpec) -> Problem | None:
+    lacking = what_it_cannot_hold(chosen, spec)
+    if lacking == _BOS:
+        message = f"{chosen.name} holds text, so it cannot put {lacking}."
+        fix = Fix("Leave that token out", {"bos": False})
+    elif lacking:
+        able = [each.name for each in WITH_WINDOWS]
+        message = (
+            f"{chosen.name} holds no windows, so it cannot hold {lacking}: its "
+            f"trainer cuts its own. Use sliding windows with the loss on all targets, or the "
+            f"format {' or '.join(able)}."
+        )
+        fix = Fix(f"Use {able[0]}", {"format": able[0]})
+    else:
+        return None
+    return Problem(Kind.BAD_INPUT, message, fix, blocks_export=True)

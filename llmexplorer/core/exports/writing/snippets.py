@@ -11,7 +11,7 @@ from llmexplorer.core.base.problems import flags_for
 from llmexplorer.core.base.resources import SAMPLE_NAME, resource
 from llmexplorer.core.corpus.corpus import Corpus
 from llmexplorer.core.exports.layout.format import Export
-from llmexplorer.core.recipe.bos import with_bos_decided
+from llmexplorer.core.recipe.joining import with_bos_decided
 from llmexplorer.core.recipe.overriding import idle_sampling, without_idle_settings
 from llmexplorer.core.recipe.settings import PATH_SETTINGS, STORED_RECIPE, Recipe
 from llmexplorer.core.sampling.spec import STORED_SAMPLING, SamplingSpec

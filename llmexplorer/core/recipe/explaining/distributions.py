@@ -10,9 +10,9 @@ from numpy.typing import NDArray
 from llmexplorer.core.base.arrays import Indices
 from llmexplorer.core.base.work import Progress, Work
 from llmexplorer.core.cache.results import ResultCache
+from llmexplorer.core.columns.column import Numbers, Values
 from llmexplorer.core.columns.registry import column
 from llmexplorer.core.columns.rule_syntax import Rule
-from llmexplorer.core.columns.values import Numbers, Values
 from llmexplorer.core.corpus.corpus import Corpus
 from llmexplorer.core.corpus.fields import Type
 from llmexplorer.core.recipe.outcome import Fate, Outcome

@@ -70,8 +70,7 @@ def exact_originals(groups: Indices, is_left: Flags, held_out: int) -> Indices:
 
 def _near_originals(cache: ResultCache, is_left: Flags, held_out: int) -> Work[Indices]:
     """Returns for each near copy the document that stays in its place, and else NO_MATCH."""
-    from llmexplorer.core.similarity.near_copies import near_copies
-    from llmexplorer.core.similarity.signatures import candidates_of
+    from llmexplorer.core.similarity.near_copies import candidates_of, near_copies
 
     candidates = yield from cache.find(candidates_of)
     candidates = candidates[is_left[candidates["document"]]]

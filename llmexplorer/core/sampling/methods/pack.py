@@ -11,22 +11,24 @@ documents a, b and c of 4, 9 and 3 tokens, and "." for padding:
 Positions start again in each span, which tells a model where one document ends.
 """
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
 
-from llmexplorer.core.base.arrays import Indices, blocks
+from llmexplorer.core.base.arrays import Indices, blocks, pieces_of
 from llmexplorer.core.base.errors import ExplorerError
 from llmexplorer.core.base.work import Progress, Work
 from llmexplorer.core.sampling.methods.best_fit import place
-from llmexplorer.core.sampling.methods.counting_sort import count_each, sorted_places
 from llmexplorer.core.sampling.spec import SamplingSpec
 from llmexplorer.core.sampling.windows import Ranges, Span, Spans, Windows
 
 _MOST_DOCUMENTS = 2**31 - 1  # their numbers are kept in 32 bits
 _NO_WINDOW = -1
 _Numbers = NDArray[np.int32]
+_Keys = NDArray[np.integer]
+_AT_ONCE = 1 << 16
 
 
 @dataclass(frozen=True, eq=False)
@@ -163,3 +165,29 @@ def _pack(rests: NDArray[np.integer], length: int) -> Work[tuple[_Numbers, Indic
 def _input_counts(spec: SamplingSpec, token_counts: Indices) -> Indices:
     """Returns how many tokens of each document are inputs: all but its last, unless truncated."""
     return (token_counts - 1).clip(0, spec.max_length if spec.truncate else None)
+
+
+def count_each(keys: _Keys) -> Indices:
+    """Returns how often each number occurs. Unlike `np.bincount`, it copies no keys."""
+    counts = np.zeros(int(keys.max(initial=0)) + 1, np.int64)
+    for block in pieces_of(range(len(keys)), _AT_ONCE):
+        np.add.at(counts, keys[block.start : block.stop].astype(np.int64), 1)
+    return counts
+
+
+# `np.argsort` over ten million documents outgrows the processor's cache, takes 160 MB, and cannot
+# be cancelled. Once the count of each key is known, every block can be put in its place alone.
+def sorted_places(keys: _Keys, next_places: Indices) -> Iterator[tuple[Indices, Indices]]:
+    """Yields indices of `keys`, with their places after the sort.
+
+    `next_places[key]` is where that key's run starts. It moves on, and ends where the run ends.
+    """
+    for block in pieces_of(range(len(keys)), _AT_ONCE):
+        some = keys[block.start : block.stop]
+        order = np.argsort(some, kind="stable")
+        some = some.take(order)
+        starts = np.flatnonzero(np.append(True, some[1:] != some[:-1]))
+        distinct, counts = some.take(starts).astype(np.int64), np.diff(starts, append=len(some))
+        firsts = next_places.take(distinct)
+        next_places[distinct] = firsts + counts
+        yield order + block.start, np.repeat(firsts - starts, counts) + np.arange(len(some))

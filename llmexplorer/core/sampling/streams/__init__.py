@@ -1,1 +1,1 @@
-"""The tokens that windows run over. Read `stream`, then `stretches` and `stream_with_bos`."""
+"""The tokens that windows run over. Read `stream`, then `stretches`."""

@@ -6,7 +6,7 @@ import numpy as np
 from PySide6.QtCore import QModelIndex
 from PySide6.QtWidgets import QWidget
 
-from llmexplorer.core.analysis.duplicates import Duplicates, find_duplicates
+from llmexplorer.core.analysis.statistics import Duplicates, find_duplicates
 from llmexplorer.core.base.arrays import Indices, Records
 from llmexplorer.core.base.units import counted, format_share
 from llmexplorer.core.corpus.corpus import Corpus

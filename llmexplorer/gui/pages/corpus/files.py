@@ -3,11 +3,10 @@
 from functools import partial
 
 import numpy as np
-from PySide6.QtCore import QModelIndex
 from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QWidget
 
-from llmexplorer.core.analysis.files import Files, count_files, kept_of
+from llmexplorer.core.analysis.statistics import Files, count_files, kept_of
 from llmexplorer.core.base.arrays import Indices, Records
 from llmexplorer.core.base.units import counted, format_share
 from llmexplorer.core.base.visible import visible
@@ -91,7 +90,7 @@ class FilesPanel(QWidget):
         self._table.cut_at_the_start(1)
         self._table.sort_on_request(0, self._start_at_the_top, ascending_first=[0, 1])
         self._table.empty_hint = lambda: self._analysis.hint("There is no text.")
-        self._table.chosen.connect(self._lead_to_text)
+        self._table.chosen.connect(lambda at: state.select_token(self._model.first_token(at.row())))
         heading = row(self._summary, self._analysis.progress, margin=4)
         self._drop = DropButtons(
             state, self._table, [Offer("drop_file", "Drop this file", self._step)]
@@ -153,9 +152,6 @@ class FilesPanel(QWidget):
         if not self._state.selection:
             raise NoRule("Choose a file first.")
         return Step("drop_if", rule_for_file(self._state.corpus, self._state.selection[0]))
-
-    def _lead_to_text(self, index: QModelIndex) -> None:
-        self._state.select_token(self._model.first_token(index.row()))
 
     def _show_selection(self) -> None:
         files: Files | None = self._analysis.result

@@ -7,8 +7,8 @@ from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QWidget
 
 from llmexplorer.core.base.visible import visible_bytes
+from llmexplorer.core.plan.token_uses import id_at
 from llmexplorer.core.sampling.batches import IGNORED
-from llmexplorer.core.sampling.placing import id_at
 from llmexplorer.gui.pages.sampling.batches.model import MASKED_TIP, TOOLTIP_ROLE
 from llmexplorer.gui.pages.sampling.row_cells import RowCells
 from llmexplorer.gui.state.descriptions import why_no_window, window_settings
@@ -97,8 +97,7 @@ class PredictionsPanel(QWidget):
         self._restyle()
 
     def picture(self) -> Picture:
-        legend = [TOKEN_KEY]
-        return Picture(self._table, window_settings(self._state), legend)
+        return Picture(self._table, window_settings(self._state), [TOKEN_KEY])
 
     def showEvent(self, event: QShowEvent) -> None:
         self._refresh()

@@ -11,8 +11,8 @@ from llmexplorer.core.corpus.corpus import Corpus
 from llmexplorer.core.corpus.places import Place, place_of
 from llmexplorer.core.plan.plan import Plan
 from llmexplorer.core.plan.rows import has_masks, is_in_loss
+from llmexplorer.core.plan.token_uses import id_at
 from llmexplorer.core.sampling.batches import IGNORED
-from llmexplorer.core.sampling.placing import id_at
 from llmexplorer.core.sampling.windows import Span
 
 MOST_NAMED = 40  # of a row's documents

@@ -7,8 +7,12 @@ from PySide6.QtWidgets import QComboBox, QDialog, QLineEdit, QSpinBox, QWidget
 from llmexplorer.core.base.errors import ExplorerError, SettingError
 from llmexplorer.core.base.visible import visible
 from llmexplorer.core.corpus.corpus import Corpus
-from llmexplorer.core.corpus.places import place_of, token_at_line
-from llmexplorer.core.corpus.turns import first_question, text_before_marker
+from llmexplorer.core.corpus.places import (
+    first_question,
+    place_of,
+    text_before_marker,
+    token_at_line,
+)
 from llmexplorer.core.plan.origins import cut_at, origin_at, windows_of_batch
 from llmexplorer.core.plan.plan import Plan
 from llmexplorer.core.sampling.windows import Windows

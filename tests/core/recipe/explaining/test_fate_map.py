@@ -9,7 +9,7 @@ from llmexplorer import get_tokenizer
 from llmexplorer.core.base.work import finish
 from llmexplorer.core.building.builder import corpus_of_text
 from llmexplorer.core.cache.results import ResultCache
-from llmexplorer.core.recipe.explaining.document_groups import map_fates
+from llmexplorer.core.recipe.explaining.fates import map_fates
 from llmexplorer.core.recipe.outcome import Fate, follow
 from llmexplorer.core.recipe.settings import Recipe
 from llmexplorer.core.sampling.spec import SamplingSpec

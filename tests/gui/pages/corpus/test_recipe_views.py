@@ -7,14 +7,13 @@ import pytest
 from PySide6.QtCore import QRectF
 from PySide6.QtWidgets import QApplication
 
-from llmexplorer.core.base.problems import Fix
 from llmexplorer.core.recipe.outcome import Fate
 from llmexplorer.core.recipe.settings import Recipe
-from llmexplorer.core.sampling.batches import fill_rows
-from llmexplorer.core.sampling.literal import tensor_literal
+from llmexplorer.core.sampling.batches import fill_rows, tensor_literal
 from llmexplorer.core.sampling.spec import SamplingSpec
 from llmexplorer.gui.state.descriptions import selection_line
 from llmexplorer.gui.widgets.theme import LIGHT
+from tests.gui.geometry import token_rect
 from tests.gui.pixels import Pixels
 from tests.gui.test_painting import chip, gap_below, tokens_with
 from tests.support import SAMPLE_TEXT
@@ -119,7 +118,7 @@ def test_scattered_validation_documents_are_marked(app):
     text, strip = Pixels.of(app.view), Pixels.of(app["overview"])
     for document, expected in enumerate(is_held):
         tokens = corpus.document(document)
-        margin = QRectF(0, app.view.token_rect(tokens[0]).center().y(), 8, 2)
+        margin = QRectF(0, token_rect(app.view, tokens[0]).center().y(), 8, 2)
         assert bool(text.inside(margin).count(LIGHT.validation)) == expected
         y = 6 + (len(strip.rows) - 12) * (tokens.start + tokens.stop) / 2 / len(corpus)
         assert bool(strip.inside(QRectF(0, y, 30, 1)).count(LIGHT.validation, 30)) == expected
@@ -129,7 +128,7 @@ def test_the_card_tells_of_a_failure_and_a_fix_reaches_both_kinds_of_setting(app
     follow(app, Recipe(drop_if=("tokens > 0",)))
     assert "keeps no document" in app.labels()
     assert not app["summary"].isEnabled()
-    app.state.apply_fix(Fix("Mend", {"drop_if": [], "stride": 2}))
+    app.state.change_settings({"drop_if": [], "stride": 2})
     app.settle()
     assert (app.state.recipe, app.state.spec.stride) == (Recipe(), 2)
     assert app["summary"].isEnabled()

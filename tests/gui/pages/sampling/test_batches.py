@@ -4,7 +4,8 @@ import torch
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QApplication
 
-from llmexplorer.core.sampling.literal import tensor_literal
+from llmexplorer.core.sampling.batches import tensor_literal
+from tests.gui.geometry import lane_centre
 from tests.support import SAMPLE_TEXT, gpt2_ids, loader_batches
 
 IDS = gpt2_ids(SAMPLE_TEXT)
@@ -115,7 +116,7 @@ def test_three_zoom_steps_on_a_projector_make_everything_grow(app):
     def sizes():
         app.tab("Windows")
         diagram = app["window_diagram"]
-        found = [diagram.lane_centre(0).y()]
+        found = [lane_centre(diagram, 0).y()]
         for tab, name in [("Batches", "batch_inputs"), ("Predictions", "predictions")]:
             app.tab(tab)
             table, model = app[name], app[name].model()

@@ -7,7 +7,7 @@ from PySide6.QtWidgets import QApplication
 from llmexplorer import load_batches
 from llmexplorer.core.base.visible import visible_bytes
 from llmexplorer.core.plan.rows import rows_of
-from llmexplorer.core.sampling.literal import tensor_literal
+from llmexplorer.core.sampling.batches import tensor_literal
 from tests.support import gpt2_ids
 
 END = 50256

@@ -11,11 +11,10 @@ from llmexplorer.core.base.errors import ExplorerError
 from llmexplorer.core.base.work import Work
 from llmexplorer.core.cache.results import ResultCache
 from llmexplorer.core.columns import registry
-from llmexplorer.core.columns.column import Column
+from llmexplorer.core.columns.column import Column, Values
 from llmexplorer.core.columns.rule_syntax import parse_rule
 from llmexplorer.core.columns.rules import holds
-from llmexplorer.core.columns.values import Values
-from llmexplorer.core.recipe.explaining.document_groups import LEAKED, Group, members_of
+from llmexplorer.core.recipe.explaining.fates import LEAKED, Group, members_of
 from llmexplorer.core.recipe.outcome import Fate
 from llmexplorer.core.recipe.settings import Step
 from llmexplorer.gui.pages.corpus.drop_buttons import add_step, step_text

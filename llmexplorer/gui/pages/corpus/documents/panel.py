@@ -1,17 +1,15 @@
 """The corpus's documents."""
 
 import numpy as np
-from PySide6.QtCore import QModelIndex, Qt
+from PySide6.QtCore import Qt
 from PySide6.QtGui import QResizeEvent, QShowEvent
 from PySide6.QtWidgets import QWidget
 
 from llmexplorer.core.base.arrays import Indices
 from llmexplorer.core.base.units import counted
 from llmexplorer.core.columns.sorting import sorted_documents
-from llmexplorer.core.recipe.explaining.document_groups import Group, by_fate
-from llmexplorer.core.recipe.outcome import Outcome
+from llmexplorer.core.recipe.explaining.fates import Group, by_fate
 from llmexplorer.core.sources.texts import MOST_FIELDS
-from llmexplorer.gui.pages.corpus.documents.fate_pills import PillDelegate
 from llmexplorer.gui.pages.corpus.documents.filter import DocumentFilter
 from llmexplorer.gui.pages.corpus.documents.model import (
     HEADINGS,
@@ -20,6 +18,7 @@ from llmexplorer.gui.pages.corpus.documents.model import (
     ROWS_MEASURED,
     TEXT_COLUMN,
     DocumentsModel,
+    PillDelegate,
 )
 from llmexplorer.gui.pages.corpus.rows import (
     RoomyTable,
@@ -33,9 +32,7 @@ from llmexplorer.gui.state.state import State
 from llmexplorer.gui.widgets.controls import column, named, yielding_label
 from llmexplorer.gui.widgets.messages import JobProgress
 from llmexplorer.gui.widgets.painting.picture import Picture
-from llmexplorer.gui.widgets.table_model import (
-    MOST_ROWS,
-)
+from llmexplorer.gui.widgets.table_model import MOST_ROWS
 from llmexplorer.gui.widgets.zoom import follow_zoom, px
 
 _NARROWEST_TEXT, _WIDEST_FIELD, _FATE_WIDTH = 200, 200, 176
@@ -58,7 +55,9 @@ class DocumentsPanel(QWidget):
         self._table.empty_hint = lambda: (
             "No document passes the filter." if len(state.corpus) else "There is no text."
         )
-        self._table.chosen.connect(self._lead_to_text)
+        self._table.chosen.connect(
+            lambda at: state.select_token(self._model.tokens(at.row()).start)
+        )
         self._summary = named(yielding_label(), "documents_summary", "")
         self._summary.setAlignment(Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter)
         progress = JobProgress(self._sorting, self._stop_sorting)
@@ -98,19 +97,15 @@ class DocumentsPanel(QWidget):
                 self._table.show_sorting(0, False)
             self._sort()
         elif outcome and not is_narrowed and self._model.has_fates_of(self._state.corpus):
-            self._show_fates(outcome)
+            # Keeps the rows, and paints only what differs: a whole table takes several frames.
+            self._table.refresh_only(self._model.take_fates(outcome, self._table.rows_in_sight()))
             return
         self._list()
 
-    def _show_fates(self, outcome: Outcome) -> None:
-        """Keeps the rows, and paints only what differs: a whole table takes several frames."""
-        self._table.refresh_only(self._model.take_fates(outcome, self._table.rows_in_sight()))
-
     def _count(self) -> str:
         total, listed = self._state.corpus.document_count, len(self._model.order)
-        return (f"{listed:,} of " if self._filter.description() else "") + counted(
-            total, "document"
-        )
+        share = f"{listed:,} of " if self._filter.description() else ""
+        return share + counted(total, "document")
 
     def _forget_fields(self) -> None:
         self._sized_for = ()
@@ -193,10 +188,7 @@ class DocumentsPanel(QWidget):
         number_width = text_width(["0,000", f"{corpus.document_count:,}"])
         widths = [number_width, _NARROWEST_TEXT, 84, place_width(corpus)]
         for position in range(len(HEADINGS), model.fate_column or len(model.headings)):
-            texts = [
-                model.headings[position],
-                *(str(model.cell(at, position)) for at in rows),
-            ]
+            texts = [model.headings[position], *(str(model.cell(at, position)) for at in rows)]
             widths.append(min(_WIDEST_FIELD, text_width(texts)))
         self._table.set_widths([*widths, _FATE_WIDTH] if model.outcome else widths)
         self._fill_width()
@@ -218,9 +210,6 @@ class DocumentsPanel(QWidget):
     def resizeEvent(self, event: QResizeEvent) -> None:
         super().resizeEvent(event)
         self._fill_width()
-
-    def _lead_to_text(self, index: QModelIndex) -> None:
-        self._state.select_token(self._model.tokens(index.row()).start)
 
     def _show_selection(self) -> None:
         state = self._state

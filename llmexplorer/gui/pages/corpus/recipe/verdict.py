@@ -9,7 +9,7 @@ from PySide6.QtWidgets import QSizePolicy, QWidget
 from llmexplorer.core.base.problems import Kind, Problem
 from llmexplorer.core.base.units import counted
 from llmexplorer.core.plan.recipe_checks import recipe_problems
-from llmexplorer.core.recipe.explaining.document_groups import LEAKED
+from llmexplorer.core.recipe.explaining.fates import LEAKED
 from llmexplorer.core.recipe.outcome import Fate
 from llmexplorer.gui.state.requests import Notice
 from llmexplorer.gui.state.state import State
@@ -109,7 +109,7 @@ class Verdict(QWidget):
             problem.message,
             "error" if problem.blocks_export else "warning",
             fix.label if fix else "",
-            partial(state.apply_fix, fix) if fix and fix.changes else None,
+            partial(state.change_settings, fix.changes) if fix and fix.changes else None,
             "Show",
             None if wanted is None else partial(state.requests.show_documents.emit, wanted),
         )

@@ -7,8 +7,8 @@ from PySide6.QtCore import QAbstractTableModel, Qt
 
 from llmexplorer.core.base.arrays import Indices
 from llmexplorer.core.base.visible import visible, visible_bytes
+from llmexplorer.core.plan.token_uses import id_at
 from llmexplorer.core.sampling.batches import IGNORED
-from llmexplorer.core.sampling.placing import id_at
 from llmexplorer.core.sampling.trimming import batch_width
 from llmexplorer.gui.pages.sampling.row_cells import MOST_NAMED, RowCells
 from llmexplorer.gui.state.descriptions import position_details

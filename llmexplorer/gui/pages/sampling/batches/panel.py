@@ -8,7 +8,7 @@ from PySide6.QtGui import QGuiApplication, QResizeEvent, QShowEvent
 from PySide6.QtWidgets import QComboBox, QHeaderView, QSizePolicy, QWidget
 
 from llmexplorer.core.plan.rows import rows_of
-from llmexplorer.core.sampling.literal import tensor_literal
+from llmexplorer.core.sampling.batches import tensor_literal
 from llmexplorer.core.sampling.trimming import batch_width
 from llmexplorer.gui.pages.sampling.batches.model import BatchModel
 from llmexplorer.gui.pages.sampling.batches.table import (
@@ -83,26 +83,17 @@ class BatchesPanel(QWidget):
         for part in (self._cells, self._text):
             part.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Ignored)
         self._text.hide()
-        layout = column(self._controls(), self._cells, self._text, margin=6, spacing=3)
+        back = icon_button("left", "Previous batch", partial(state.step_batch, -1))
+        on = icon_button("right", "Next batch", partial(state.step_batch, 1))
+        stepper = back, self._caption, self._number, on
+        controls = holder(row(*stepper, self._facts, self._forms, self._copy, spacing=4))
+        layout = column(controls, self._cells, self._text, margin=6, spacing=3)
         layout.setStretchFactor(self._cells, 1)
         layout.setStretchFactor(self._text, 1)
         self.setLayout(layout)
         state.window_changed.connect(self._refresh)
         state.selection_changed.connect(self._show_selection)
         state.display_changed.connect(self._refresh)
-
-    def _controls(self) -> QWidget:
-        controls = row(
-            icon_button("left", "Previous batch", partial(self._state.step_batch, -1)),
-            self._caption,
-            self._number,
-            icon_button("right", "Next batch", partial(self._state.step_batch, 1)),
-            self._facts,
-            self._forms,
-            self._copy,
-            spacing=4,
-        )
-        return holder(controls)
 
     def _grid(self, name: str, shift: int) -> BatchTable:
         model = BatchModel(self._state, shift)
@@ -163,15 +154,12 @@ class BatchesPanel(QWidget):
         self._form_for[is_long(self._state.plan.spec)] = form
         self._refresh()
 
-    @property
-    def _plain_order(self) -> str:
-        outcome = self._state.outcome
-        is_mixed = outcome and (outcome.recipe.weight or outcome.recipe.shuffle_documents)
-        return "in the recipe's order" if is_mixed else "in text order"
-
     def _shape_and_order(self) -> list[str]:
         spec, batch = self._state.side.spec, self._inputs.batch
-        order = f"shuffled with seed {spec.seed}" if spec.shuffle else self._plain_order
+        outcome = self._state.outcome
+        is_mixed = outcome and (outcome.recipe.weight or outcome.recipe.shuffle_documents)
+        plain_order = "in the recipe's order" if is_mixed else "in text order"
+        order = f"shuffled with seed {spec.seed}" if spec.shuffle else plain_order
         return [f"shape ({batch.rowCount()}, {batch.width})", order]
 
     def _refresh(self) -> None:

@@ -6,12 +6,12 @@ from PySide6.QtCore import QPointF, QRectF, Qt
 from PySide6.QtGui import QColor, QFont, QFontMetricsF, QPainter, QPixmap
 
 from llmexplorer.core.base.visible import visible, visible_bytes
-from llmexplorer.core.sampling.placing import id_at
+from llmexplorer.core.plan.token_uses import id_at
 from llmexplorer.core.sampling.streams.stream import Stream
 from llmexplorer.core.tokenizers.clusters import clusters_of
 from llmexplorer.core.tokenizers.vocabulary import Vocabulary
 from llmexplorer.gui.widgets import theme
-from llmexplorer.gui.widgets.painting.chips import colour
+from llmexplorer.gui.widgets.painting.chips import blank_picture, colour
 
 MARGIN = 12
 CENTRE = Qt.AlignmentFlag.AlignCenter
@@ -72,17 +72,10 @@ def _fitted(text: str, width: float) -> tuple[QFont, str]:
 def _chip_picture(
     width: float, height: float, ratio: float, text: str, fill: int, ink: str
 ) -> QPixmap:
-    picture = _blank_picture(width, height, ratio)
+    picture = blank_picture(width, height, ratio)
     with QPainter(picture) as painter:
         painter.setRenderHint(QPainter.RenderHint.Antialiasing)
         _paint_chip(painter, QRectF(0, 0, width, height), text, QColor.fromRgba(fill), ink)
-    return picture
-
-
-def _blank_picture(width: float, height: float, ratio: float) -> QPixmap:
-    picture = QPixmap(round(width * ratio), round(height * ratio))
-    picture.setDevicePixelRatio(ratio)
-    picture.fill(Qt.GlobalColor.transparent)
     return picture
 
 
@@ -92,11 +85,8 @@ class Labels:
     def __init__(self, font: QFont) -> None:
         self.font, self._measure = font, QFontMetricsF(font)
         self._below_centre = (self._measure.ascent() - self._measure.descent()) / 2
-        self.width = lru_cache(4096)(self._width)
+        self.width = lru_cache(4096)(lambda text: self._measure.horizontalAdvance(text))
         self.bar = lru_cache(1024)(self._bar)
-
-    def _width(self, text: str) -> float:
-        return self._measure.horizontalAdvance(text)
 
     def fitting(self, choices: list[str], room: float) -> str:
         """Returns the first choice that fits, if any does."""
@@ -120,7 +110,7 @@ class Labels:
         self, width: int, height: float, ratio: float, fill: int, text: str, ink: str
     ) -> QPixmap:
         """Returns the picture of a bar with a text in its middle."""
-        picture, box = _blank_picture(width, height, ratio), QRectF(0, 0, width, height)
+        picture, box = blank_picture(width, height, ratio), QRectF(0, 0, width, height)
         with QPainter(picture) as painter:
             painter.setRenderHint(QPainter.RenderHint.Antialiasing)
             painter.setFont(self.font)

@@ -1,14 +1,22 @@
-"""Draw the diagram of sliding windows. The origin is the top of the first token column."""
+"""Draw the diagram of sliding windows. The origin is the top of the first token column.
+
+What matters about a window is where it starts and where it ends. So when the tokens do not all
+fit, the axis keeps those near the edges of the windows and folds each stretch between them into
+one narrow column. The diagram then reads the same at max_length 1,024 as at 4.
+"""
+
+from bisect import bisect_right
+from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 from PySide6.QtCore import QPointF, QRectF, Qt
 from PySide6.QtGui import QBrush, QPainter
 
 from llmexplorer.core.plan.rows import has_masks, is_in_loss
-from llmexplorer.core.plan.token_uses import stretches
+from llmexplorer.core.plan.token_uses import id_at, is_added, stretches, times_seen
 from llmexplorer.core.sampling.batches import IGNORED, Batches
-from llmexplorer.core.sampling.placing import id_at, is_added, times_seen
-from llmexplorer.gui.pages.sampling.diagram.axis import Axis
+from llmexplorer.core.sampling.windows import Windows
 from llmexplorer.gui.pages.sampling.diagram.chips import (
     CENTRE,
     LEFT,
@@ -34,6 +42,23 @@ _CHIP = 22
 _SAMPLES = 32  # of a column, to see which of it is masked
 _NAME_WIDTH = 64  # at the left of a bar
 _SMALL, _USUAL = Lettering(10), Lettering(12)
+_WIDEST_COLUMN = 1.7
+
+
+@dataclass(frozen=True)
+class Axis:
+    lanes: range  # the windows that are drawn
+    columns: list[range]  # the positions in each column: one, or a folded stretch
+    column_width: float
+
+    def x_of(self, position: int) -> float:
+        """Returns the left edge of the column that starts with this token, or the right end."""
+        place = bisect_right(self.columns, position, key=lambda column: column.stop)
+        return place * self.column_width
+
+    def column_at(self, x: float) -> range | None:
+        place = int(x // self.column_width)
+        return self.columns[place] if 0 <= place < len(self.columns) else None
 
 
 class Drawing:
@@ -126,7 +151,8 @@ class Drawing:
             x = axis.x_of(tokens.start) + 1
             width = axis.x_of(tokens.stop) - x - 1
             sketch.rounded((x, top, width, self._bar), radius, ink, opacity)
-            masked = self._masked_parts(x, x + width) if name == "target" else []
+            parts = ((max(start, x), min(end, x + width)) for start, end in self._masked)
+            masked = [(start, end) for start, end in parts if start < end and name == "target"]
             if is_current:
                 self._mask(masked, top, lettering, labelled_from=x + _NAME_WIDTH)
                 starts_masked = any(start <= x + 5 for start, _ in masked)
@@ -149,10 +175,6 @@ class Drawing:
         masked = stretches(~is_in_loss(state.corpus, state.plan, positions))
         step = self._axis.column_width / _SAMPLES
         return [(each.start * step, each.stop * step) for each in masked]
-
-    def _masked_parts(self, left: float, right: float) -> list[tuple[float, float]]:
-        parts = ((max(start, left), min(end, right)) for start, end in self._masked)
-        return [(start, end) for start, end in parts if start < end]
 
     def _mask(
         self,
@@ -209,3 +231,59 @@ def _paint_hatching(painter: QPainter, box: QRectF, ink: str, origin: float) -> 
     painter.setBrushOrigin(QPointF(origin, 0))
     painter.setRenderHint(QPainter.RenderHint.Antialiasing)
     painter.fillRect(box.toRect(), QBrush(shade(ink, 0.35), Qt.BrushStyle.BDiagPattern))
+
+
+def lay_out(
+    windows: Windows, current: int, most_lanes: int, width: float, narrowest: float
+) -> Axis:
+    room = max(5, int(width // narrowest))
+    choices = [_around(current, count, windows) for count in range(max(1, most_lanes), 0, -1)]
+    whole = [lanes for lanes in choices if len(_extent(windows, lanes)) <= room]
+    if whole and len(whole[0]) >= min(3, len(choices[0])):
+        lanes, extent = whole[0], _extent(windows, whole[0])
+        stop = min(windows.end_token, extent.start + max(len(extent), int(room / 1.3)))
+        columns = _folded(set(range(extent.start, stop)))
+    else:
+        fitting = (each for each in choices if len(_folded(_edges(windows, each, current))) <= room)
+        lanes = next(fitting, choices[-1])
+        columns = _widened(
+            _edges(windows, lanes, current), _extent(windows, lanes), int(room / 1.3)
+        )
+    return Axis(lanes, columns, min(width / len(columns), narrowest * _WIDEST_COLUMN))
+
+
+def _around(current: int, count: int, windows: Windows) -> range:
+    first = max(0, min(current - (count - 1) // 2, windows.count - count))
+    return range(first, min(first + count, windows.count))
+
+
+def _extent(windows: Windows, lanes: range) -> range:
+    return range(windows.start(lanes[0]), windows.spans(lanes[-1])[-1].targets.stop)
+
+
+def _edges(windows: Windows, lanes: range, current: int) -> set[int]:
+    """Returns the tokens that show the shift: a span's first is no target, its last no input."""
+    edges = set()
+    for lane in lanes:
+        for span in windows.spans(lane):
+            edges |= {span.start, span.targets[-1]}
+            if lane == current:
+                edges |= {span.targets[0], span.inputs[-1]}
+    return edges
+
+
+def _folded(shown: set[int]) -> list[range]:
+    borders = sorted(shown | {position + 1 for position in shown})
+    return [range(start, stop) for start, stop in pairwise(borders)]
+
+
+def _widened(edges: set[int], extent: range, room: int) -> list[range]:
+    """Unfold tokens beside the edges, evenly, for as long as there is room."""
+    shown = set(edges)
+    for distance in range(1, room):
+        for offset in (distance, -distance):
+            more = shown | {edge + offset for edge in edges if edge + offset in extent}
+            if len(_folded(more)) > room:
+                return _folded(shown)
+            shown = more
+    return _folded(shown)

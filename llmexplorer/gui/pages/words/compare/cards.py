@@ -5,11 +5,11 @@ from PySide6.QtGui import QColor, QPainter, QPaintEvent
 from PySide6.QtWidgets import QSizePolicy, QWidget
 
 from llmexplorer.core.analysis.comparison import Cost
+from llmexplorer.core.analysis.statistics import unknown_share
 from llmexplorer.core.base.errors import ExplorerError
 from llmexplorer.core.base.units import counted
 from llmexplorer.core.base.visible import visible
 from llmexplorer.core.base.work import Work
-from llmexplorer.core.corpus.unknown import unknown_share
 from llmexplorer.core.tokenizers.base import Tokenizer
 from llmexplorer.core.tokenizers.registry import load_tokenizer, with_models
 from llmexplorer.gui.state.running.jobs import Job

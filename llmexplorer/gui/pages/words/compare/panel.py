@@ -21,12 +21,11 @@ from llmexplorer.core.base.work import Work, one_step
 from llmexplorer.core.corpus.corpus import Corpus
 from llmexplorer.core.corpus.places import bookmark, token_at_bookmark
 from llmexplorer.core.tokenizers.base import Tokenizer
-from llmexplorer.core.words.lines import Line
+from llmexplorer.core.words.nearby import Line
 from llmexplorer.gui.pages.analysis import Analysis
 from llmexplorer.gui.pages.words.aligned import AlignedView
 from llmexplorer.gui.pages.words.compare.cards import TokenizerCard, series_colour
-from llmexplorer.gui.pages.words.compare.lines import LineCounts
-from llmexplorer.gui.pages.words.compare.sheet import Series
+from llmexplorer.gui.pages.words.compare.lines import LineCounts, Series
 from llmexplorer.gui.state.running.jobs import Job
 from llmexplorer.gui.state.state import State
 from llmexplorer.gui.widgets.cards import splitter
@@ -66,7 +65,7 @@ class ComparePanel(QWidget):
         self._box.requested.connect(self._add)
         self._summary = named(yielding_label(), "compare_totals", "")
         self._lines = LineCounts()
-        self._lines.chosen.connect(self._select)
+        self._lines.chosen.connect(lambda line: state.select(self._tokens_of(line)))
         self._view = AlignedView("comparison", "The marked line under each tokenizer")
         self._rows = rows = splitter(Qt.Orientation.Vertical, self._lines, scrolling(self._view))
         rows.setCollapsible(1, True)
@@ -188,9 +187,6 @@ class ComparePanel(QWidget):
             for each in (line.tokens[0], line.tokens[-1])
         )
         return range(first, last + 1)
-
-    def _select(self, line: Line) -> None:
-        self._state.select(self._tokens_of(line))
 
     def _respell(self) -> None:
         if not self.isVisible():

@@ -1,0 +1,166 @@
+"""Each document's fate and why, in words or plain values, and the documents that share one."""
+
+from collections.abc import Iterator
+from typing import Final, Literal, TypedDict
+
+import numpy as np
+from numpy.typing import NDArray
+
+from llmexplorer.core.base.arrays import Flags, Indices, pieces_of
+from llmexplorer.core.base.work import Progress, Work
+from llmexplorer.core.corpus.corpus import Corpus
+from llmexplorer.core.corpus.documents import (
+    document_lengths,
+    document_starts,
+    text_indices,
+    text_lengths,
+)
+from llmexplorer.core.corpus.fields import Field
+from llmexplorer.core.recipe.outcome import Fate, Outcome
+from llmexplorer.core.recipe.settings import Step
+from llmexplorer.core.sources.texts import Scalar
+
+LEAKED: Final = "leaked"
+Group = Fate | Step | Literal["leaked"]
+_ROWS_AT_ONCE = 512  # with the most and the longest fields, some tens of megabytes
+_FATE_NAMES = {fate.value: fate.name.lower() for fate in Fate}
+
+
+def reason_of(outcome: Outcome, document: int) -> str | None:
+    """Returns None for a document that is simply kept, and used once."""
+    if outcome.fates[document] == Fate.DROPPED:
+        return outcome.filtered.reason_of(document).brief
+    if outcome.uses is None or outcome.fates[document] != Fate.TRAIN:
+        return None
+    uses = int(outcome.uses[document])
+    if uses == 1:
+        return None
+    return f"weight: used {uses:,} times" if uses else "weight: not used"
+
+
+def fate_sentence(outcome: Outcome, document: int) -> tuple[str, int | None]:
+    """Returns words to follow "Document 12", and the document that they end with, if any."""
+    if outcome.fates[document] == Fate.DROPPED:
+        dropped = outcome.filtered.reason_of(document)
+        return dropped.sentence, dropped.original
+    if outcome.fates[document] == Fate.TRAIN:
+        reason, validation = reason_of(outcome, document), outcome.validation
+        if validation is not None and document in validation.documents[:1]:
+            return "starts in training, and ends in validation", None
+        return f"is in training · {reason}" if reason else "is in training", None
+    if document in outcome.leaked:
+        return "is in validation, and its text is also in training", None
+    return "is in validation", None
+
+
+def members_of(outcome: Outcome, group: Group) -> Flags:
+    members = np.zeros(len(outcome.fates), np.bool_)
+    if isinstance(group, Fate):
+        members |= outcome.fates == int(group)
+    elif isinstance(group, Step):
+        for position, removal in enumerate(outcome.filtered.removals):
+            if removal.step == group:
+                members |= outcome.filtered.dropped_by == position
+    else:
+        members[outcome.leaked] = True
+    return members
+
+
+def by_fate(outcome: Outcome, descending: bool) -> Work[Indices]:
+    """Sorts training before validation, and then the dropped documents, step by step."""
+    yield Progress("Sorting")
+    keys = outcome.fates.astype(np.int16) + outcome.filtered.dropped_by.clip(min=0)
+    return np.argsort(-keys if descending else keys, kind="stable")
+
+
+def map_fates(corpus: Corpus, outcome: Outcome, parts: int) -> Work[NDArray[np.float64]]:
+    """Returns a row for each `Fate`: its share of each of so many equal parts of the tokens."""
+    yield Progress("Mapping the documents")
+    if not len(outcome.fates):
+        return np.zeros((len(Fate), parts))
+    edges = np.linspace(0, len(corpus), parts + 1)
+    starts, lengths = map(outcome.cache.remember, (document_starts, document_lengths))
+    # The document in which each edge lies, and how far into it.
+    holding = starts[1:].searchsorted(edges.astype(np.int64), "right")
+    inside = edges - starts[holding]
+    fates_there = outcome.fates[holding]
+    before = np.zeros((len(Fate), parts + 1))  # how many tokens of each fate precede each edge
+    for fate in (Fate.VALIDATION, Fate.DROPPED):
+        chosen = np.flatnonzero(outcome.fates == fate.value)
+        running = np.append(0, lengths.take(chosen)).cumsum()
+        before[fate] = running[chosen.searchsorted(holding)] + inside * (fates_there == fate)
+    before[Fate.TRAIN] = edges - before.sum(axis=0)
+    held_out = outcome.validation
+    if held_out and outcome.fates[held_out.documents[0]] == Fate.TRAIN:  # the cut is inside it
+        tokens = held_out.tokens(0)
+        tail = edges.clip(tokens.start, tokens.stop) - tokens.start
+        before[Fate.VALIDATION] += tail
+        before[Fate.TRAIN] -= tail
+    shares: NDArray[np.float64] = np.diff(before) * parts / max(1, len(corpus))
+    return shares.round(9).clip(0, 1)
+
+
+class DocumentRow(TypedDict):
+    index: int
+    source: str
+    record: int  # from 1 in its file; 0 in plain text
+    tokens: int  # without end-of-text
+    fields: dict[str, Scalar]
+    fate: str
+    reason: str | None
+    duplicate_of: int | None  # the document that stays in this one's place
+
+
+def document_rows(
+    corpus: Corpus, outcome: Outcome | None, limit: int
+) -> Iterator[list[DocumentRow]]:
+    """Yields the first documents, some at a time. Without an outcome, all are for training."""
+    lengths, texts = text_lengths(corpus), text_indices(corpus)
+    names = memoryview(corpus.tables.names.data)
+    columns = {name: corpus.stored_field(name) for name in corpus.facts.field_names}
+    for block in pieces_of(range(min(limit, corpus.document_count)), _ROWS_AT_ONCE):
+        own = texts[block.start : block.stop]
+        places = corpus.tables.texts[own][["name_start", "name_end", "record"]].tolist()
+        counts = lengths[block.start : block.stop].tolist()
+        rows: list[DocumentRow] = [
+            {
+                "index": index,
+                "source": str(names[start:end], "utf-8"),
+                "record": record,
+                "tokens": tokens,
+                "fields": fields,
+                "fate": "train",
+                "reason": None,
+                "duplicate_of": None,
+            }
+            for index, (start, end, record), tokens, fields in zip(
+                block, places, counts, _fields(columns, own), strict=True
+            )
+        ]
+        if outcome is not None:
+            _add_verdicts(rows, outcome, block)
+        yield rows
+
+
+def _fields(columns: dict[str, Field], texts: Indices) -> list[dict[str, Scalar]]:
+    records: list[dict[str, Scalar]] = [{} for _ in range(len(texts))]
+    for name, column in columns.items():
+        for record, value in zip(records, column.values(texts), strict=True):
+            if value is not None:
+                record[name] = value
+    return records
+
+
+def _add_verdicts(rows: list[DocumentRow], outcome: Outcome, block: range) -> None:
+    """Fills in the rows of the documents that are not simply trained on once."""
+    filtered, fates = outcome.filtered, outcome.fates[block.start : block.stop]
+    is_unusual = fates != Fate.TRAIN
+    if outcome.uses is not None:
+        is_unusual |= outcome.uses[block.start : block.stop] != 1
+    for at, fate in zip(
+        np.flatnonzero(is_unusual).tolist(), fates[is_unusual].tolist(), strict=True
+    ):
+        row, document = rows[at], block[at]
+        row["fate"], row["reason"] = _FATE_NAMES[fate], reason_of(outcome, document)
+        if fate == Fate.DROPPED:
+            row["duplicate_of"] = filtered.reason_of(document).original

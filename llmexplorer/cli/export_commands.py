@@ -8,7 +8,7 @@ from llmexplorer.cli.terminal import run, show, show_json, warn
 from llmexplorer.core.base.units import counted
 from llmexplorer.core.exports.formats import format_named
 from llmexplorer.core.exports.layout.format import ExportSettings
-from llmexplorer.core.exports.reading.verify import verify as find_faults
+from llmexplorer.core.exports.reading.stored_export import verify as find_faults
 from llmexplorer.core.exports.writing.export import (
     export_of,
     problems_of,

@@ -12,7 +12,7 @@ import pytest
 from llmexplorer import ExplorerError, export_corpus, open_corpus
 from llmexplorer.core.base.work import finish
 from llmexplorer.core.cache import entries as cache
-from llmexplorer.core.cluster import connection
+from llmexplorer.core.cluster import run as cluster_run
 from llmexplorer.core.opening import OpenRequest, open_anything
 from llmexplorer.core.sampling.spec import SamplingSpec
 from tests.cluster.machines import Machines, eventually
@@ -232,8 +232,8 @@ def test_a_cluster_without_workers_or_without_its_scheduler(data, tmp_path, monk
     monkeypatch.setattr(
         logging.getLogger("distributed.client"), "handlers", [log := BufferingHandler(99)]
     )
-    monkeypatch.setattr(connection, "FIRST_WORKER_SECONDS", 0.2)
-    monkeypatch.setattr(connection, "ANSWER_SECONDS", 2)
+    monkeypatch.setattr(cluster_run, "FIRST_WORKER_SECONDS", 0.2)
+    monkeypatch.setattr(cluster_run, "ANSWER_SECONDS", 2)
     with Machines(tmp_path) as own:
         wanted = OpenRequest((data,), {"cluster": own.start().address, "jobs": 1})
         with pytest.raises(ExplorerError, match="has no worker"):
@@ -246,7 +246,7 @@ def test_a_cluster_without_workers_or_without_its_scheduler(data, tmp_path, monk
 
 
 def test_a_port_that_says_nothing_is_no_scheduler(data, cli, monkeypatch):
-    monkeypatch.setattr(connection, "ANSWER_SECONDS", 0.3)
+    monkeypatch.setattr(cluster_run, "ANSWER_SECONDS", 0.3)
     open_corpus(data)  # even with nothing left to do
     with socket.create_server(("127.0.0.1", 0)) as silent:
         address = f"tcp://127.0.0.1:{silent.getsockname()[1]}"

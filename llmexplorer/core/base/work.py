@@ -3,7 +3,7 @@
 from collections.abc import Callable, Generator
 from contextlib import closing
 from dataclasses import dataclass
-from typing import Any, TypeVar
+from typing import Any, Protocol, TypeVar
 
 T = TypeVar("T")
 
@@ -51,3 +51,14 @@ def one_step(stage: str, function: Callable[[], T]) -> Work[T]:
     """A plain call, as work."""
     yield Progress(stage)
     return function()
+
+
+class Runner(Protocol):
+    """Where long work runs is the caller's choice: it passes `here` or `in_process`."""
+
+    def __call__(self, function: Callable[..., Work[T]], /, *arguments: object) -> Work[T]: ...
+
+
+def here(function: Callable[..., Work[T]], /, *arguments: object) -> Work[T]:
+    """Runs `function(*arguments)` in this process."""
+    return function(*arguments)

@@ -1,4 +1,4 @@
-"""What a training learned: step through its merges, or save them as a tokenizer."""
+"""What a training learned: step through its merges, tell them in words, or save a tokenizer."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -14,6 +14,7 @@ from llmexplorer.core.base.bulk.packed import Packed
 from llmexplorer.core.base.disk.files import open_regular
 from llmexplorer.core.base.disk.safe_writing import write_whole
 from llmexplorer.core.base.errors import ExplorerError, already_exists, explained
+from llmexplorer.core.base.units import counted
 from llmexplorer.core.bpe.merging import Merge, merge_bytes, single_bytes
 from llmexplorer.core.bpe.plain_trainer import BYTE_VALUES, LEADERS, Pair, PairCount, Step
 from llmexplorer.core.corpus.corpus import Corpus, refuse_sources
@@ -168,3 +169,38 @@ def require_replaceable(path: Path, corpus: Corpus, force: bool) -> None:
             raise ExplorerError(f"{path} exists and was not trained here. Choose another name.")
     if not force:
         raise already_exists(path)
+
+
+def what_happened(history: History, step: int) -> str:
+    """Describes the merge with this number, counted from 1. Step 0 is the text in bytes."""
+    after = counted(int(history.lengths[step]), "token")
+    if not step:
+        return f"Nothing is merged yet. Every byte is a token, so the text has {after}."
+    chosen, *others = history.leaders_after(step - 1)
+    is_tied = bool(others) and others[0].times == chosen.times
+    pair = "One of the most frequent pairs" if is_tied else "The most frequent pair"
+    often = "once" if chosen.times == 1 else f"{chosen.times:,} times"
+    before = history.lengths[step - 1]
+    overlaps = before - history.lengths[step] < chosen.times
+    return (
+        f"{pair}, seen {often}, becomes token {BYTE_VALUES + step - 1}. "
+        f"The text shrinks from {before:,} to {after}"
+        + (": of two pairs that overlap, one merges." if overlaps else ".")
+    )
+
+
+def vocabulary_after(history: History, step: int) -> str:
+    """Adds up the vocabulary at a step, and at the last one says why the training ended."""
+    total = (
+        f"Vocabulary: {BYTE_VALUES} bytes + {counted(step, 'merge')} + end-of-text "
+        f"= {BYTE_VALUES + step + 1:,} entries."
+    )
+    if step < history.merge_count:
+        return total
+    return f"{total} {why_it_ended(history)}"
+
+
+def why_it_ended(history: History) -> str:
+    if history.lengths[-1] == history.word_counts.sum():
+        return "No pair is left: every word is one token."
+    return "The vocabulary is full, so training ends here."

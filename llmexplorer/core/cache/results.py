@@ -10,8 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from llmexplorer.core.base.disk.files import replacing
-from llmexplorer.core.base.parallel.runners import Runner, here
-from llmexplorer.core.base.work import Work
+from llmexplorer.core.base.work import Runner, Work, here
 from llmexplorer.core.corpus.corpus import Corpus
 
 Array = NDArray[Any]

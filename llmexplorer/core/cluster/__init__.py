@@ -2,5 +2,5 @@
 
 The workers see the caller's files and cache, so tokens never travel: a task names them by their
 file. Dask places the tasks, and runs those of a lost worker again, so each must bear repeating.
-Read `tasks`, then `run` for the caller's side and `on_worker` for the other.
+Read `tasks`, then `run`.
 """

@@ -53,8 +53,7 @@ def load_tokenizer(choice: Choice) -> Work[Tokenizer]:
         return choice
     name = os.fspath(choice)
     if name not in BUILT_IN:
-        from llmexplorer.core.tokenizers.hugging_face.files import FILE_NAME, load_file
-        from llmexplorer.core.tokenizers.hugging_face.hub import FULL_NAMES
+        from llmexplorer.core.tokenizers.hugging_face.hub import FILE_NAME, FULL_NAMES, load_file
 
         if os.path.exists(name):
             yield Progress("Loading the tokenizer")

@@ -6,8 +6,11 @@ from hypothesis import strategies as st
 
 from llmexplorer import open_corpus
 from llmexplorer.core.base.work import finish
-from llmexplorer.core.bpe import from_corpus, narration
-from llmexplorer.core.bpe.history import PRE_TOKENIZER
+from llmexplorer.core.bpe import from_corpus
+from llmexplorer.core.bpe.history import (
+    PRE_TOKENIZER,
+    what_happened,
+)
 from llmexplorer.core.bpe.word_level import pattern_of, split_into_words
 from tests.support import SAMPLE_TEXT
 
@@ -24,8 +27,8 @@ def test_examples_are_the_most_frequent_words_that_use_the_new_token(write):
 
 def test_overlapping_pairs_are_explained(write):
     history = finish(from_corpus.train(open_corpus(write("aaa")), 300))
-    assert "from 3 to 2 tokens: of two pairs that overlap" in narration.what_happened(history, 1)
-    assert narration.what_happened(history, 2).endswith("from 2 to 1 token.")
+    assert "from 3 to 2 tokens: of two pairs that overlap" in what_happened(history, 1)
+    assert what_happened(history, 2).endswith("from 2 to 1 token.")
 
 
 @settings(max_examples=200)

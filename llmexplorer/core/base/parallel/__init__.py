@@ -1,1 +1,1 @@
-"""Use more cores: `runners` and `processes` for a process, the others for a second thread."""
+"""Use more cores: `processes` for a child process, `side_by_side` for a second thread."""

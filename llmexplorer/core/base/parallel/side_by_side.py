@@ -1,6 +1,7 @@
-"""Run two pieces of work at once. It pays where both spend their time in native code."""
+"""Do two things at once, on a second thread. It pays where both spend their time in native code."""
 
 import threading
+from collections.abc import Iterable, Iterator
 from concurrent.futures import CancelledError, ThreadPoolExecutor, wait
 from typing import TypeVar
 
@@ -9,6 +10,7 @@ from llmexplorer.core.base.work import Progress, Work, finish
 First = TypeVar("First")
 Second = TypeVar("Second")
 _CANCEL_CHECK_SECONDS = 0.03
+T = TypeVar("T")
 
 
 def side_by_side(first: Work[First], second: Work[Second]) -> Work[tuple[First, Second]]:
@@ -28,3 +30,13 @@ def side_by_side(first: Work[First], second: Work[Second]) -> Work[tuple[First, 
             return result, future.result()
         finally:
             is_cancelled.set()
+
+
+def one_ahead(items: Iterable[T]) -> Iterator[T]:
+    """Yields the items, of which none may be None. An error comes where its item would have."""
+    rest = iter(items)
+    with ThreadPoolExecutor(1) as thread:
+        coming = thread.submit(next, rest, None)
+        while (item := coming.result()) is not None:
+            coming = thread.submit(next, rest, None)
+            yield item

@@ -1,4 +1,4 @@
-"""The `manifest.json` of an exported folder."""
+"""The two sides of an export, the names of their files, and a folder's `manifest.json`."""
 
 import hashlib
 import json
@@ -9,8 +9,10 @@ from llmexplorer.core.base.disk.export_marks import MANIFEST, NAME_IN_FOLDER
 from llmexplorer.core.base.disk.files import open_regular
 from llmexplorer.core.base.errors import ExplorerError, explained
 from llmexplorer.core.base.work import Progress, Work
-from llmexplorer.core.exports.layout.file_names import TRAIN, VALIDATION, name_in_folder
 from llmexplorer.core.exports.layout.meta import Meta, checked, is_as_sealed, sealed
+
+TRAIN, VALIDATION = "train", "validation"
+_PREFIXES = {TRAIN: "train", VALIDATION: "val"}
 
 
 @dataclass(frozen=True)
@@ -96,3 +98,12 @@ def hash_file(path: Path) -> Work[str]:
             digest.update(block)
             yield Progress("Hashing", file.tell(), size)
     return digest.hexdigest()
+
+
+def validation_sibling(path: Path) -> Path:
+    return path.with_name(f"{path.stem}.val{path.suffix}")
+
+
+def name_in_folder(split: str, ending: str, number: int | None = None) -> str:
+    """Returns a name such as "val.bin", or with a number, "train_000002.pt"."""
+    return _PREFIXES[split] + ("" if number is None else f"_{number:06d}") + ending

@@ -17,7 +17,7 @@ import numpy as np
 
 from llmexplorer.core.base.arrays import Ids, Indices, pieces_of
 from llmexplorer.core.base.errors import ExplorerError
-from llmexplorer.core.base.parallel.ahead import one_ahead
+from llmexplorer.core.base.parallel.side_by_side import one_ahead
 from llmexplorer.core.base.work import Progress, Work
 from llmexplorer.core.cache.spreading import on_a_worker
 from llmexplorer.core.corpus.places import lines_of

@@ -16,12 +16,11 @@ from llmexplorer.core.exports.formats.flat.bare_ids import USUAL_DTYPE, with_ind
 from llmexplorer.core.exports.formats.rows.rows_to_text import join_sides, text_of_side
 from llmexplorer.core.exports.formats.rows.stored_rows import StoredRows, StoredSide
 from llmexplorer.core.exports.layout import boundaries, manifest
-from llmexplorer.core.exports.layout.file_names import TRAIN, VALIDATION, validation_sibling
 from llmexplorer.core.exports.layout.format import Contents, TokenFileReader, TokenFormat
+from llmexplorer.core.exports.layout.manifest import TRAIN, VALIDATION, validation_sibling
 from llmexplorer.core.exports.layout.meta import Meta, mixed_up, spec_of
 from llmexplorer.core.exports.layout.pt_file import is_pt_file, read_pt
-from llmexplorer.core.exports.reading.stored_export import read_rows_file
-from llmexplorer.core.exports.reading.verify import verify_folder
+from llmexplorer.core.exports.reading.stored_export import read_rows_file, verify_folder
 from llmexplorer.core.tokenizers.registry import is_a_name
 
 

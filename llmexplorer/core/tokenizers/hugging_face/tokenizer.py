@@ -1,9 +1,14 @@
-"""Any `tokenizer.json`, through Hugging Face's `tokenizers`."""
+"""Any `tokenizer.json`, through Hugging Face's `tokenizers`, and large batches through fastokens.
+
+The library defines the IDs. Only kinds of tokenizer on which a test compares the two come here.
+"""
 
 import hashlib
 import json
 import re
+import threading
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from functools import cached_property, partial
 from itertools import chain
 from typing import Any
@@ -13,16 +18,25 @@ import numpy as np
 from llmexplorer.core.base.arrays import Ids, Indices
 from llmexplorer.core.base.errors import ExplorerError, SettingError
 from llmexplorer.core.tokenizers import byte_level
-from llmexplorer.core.tokenizers.base import MergeRule, Specials, Tokenizer
-from llmexplorer.core.tokenizers.hugging_face.borders import Borders
-from llmexplorer.core.tokenizers.hugging_face.bulk import BulkEncoder
-from llmexplorer.core.tokenizers.hugging_face.chunks import Chunker, Overlapping
+from llmexplorer.core.tokenizers.base import BULK_CHARACTERS, MergeRule, Specials, Tokenizer
+from llmexplorer.core.tokenizers.hugging_face.borders import Borders, Chunker, Overlapping
 from llmexplorer.core.tokenizers.hugging_face.definition import Definition
 from llmexplorer.core.tokenizers.hugging_face.engine import load_engine, require_extra
-from llmexplorer.core.tokenizers.pre_tokens import PreTokenizer
+from llmexplorer.core.tokenizers.pre_tokens import GPT2_PATTERN, PreTokenizer
 from llmexplorer.core.tokenizers.vocabulary import Vocabulary
 
 _LINES = re.compile(r"[^\n]*\n|[^\n]+")
+_LIKE_GPT_4 = (
+    r"(?i:'s|'t|'re|'ve|'m|'ll|'d)|[^\r\n\p{L}\p{N}]?\p{L}+|%s"
+    r"| ?[^\s\p{L}\p{N}]+[\r\n]*|\s*[\r\n]+|\s+(?!\S)|\s+"
+)
+_TESTED_PATTERNS = (
+    [GPT2_PATTERN],
+    [r"\p{N}", GPT2_PATTERN],  # SmolLM2
+    [_LIKE_GPT_4 % r"\p{N}{1,3}"],  # Llama 3
+    [_LIKE_GPT_4 % r"\p{N}"],  # Qwen
+)
+_LOADING = threading.Lock()  # the threads of several parts share one engine
 
 
 def end_named_in(named: Mapping[str, str]) -> str | None:
@@ -171,3 +185,32 @@ class HuggingFaceTokenizer(Tokenizer):
     @cached_property
     def _priorities(self) -> dict[tuple[str, ...], int]:
         return {tuple(pair): place for place, pair in enumerate(self._definition.merges)}
+
+
+class BulkEncoder:
+    """Encodes large batches of a byte-level tokenizer, ten times as fast as the library's 0.x."""
+
+    def __init__(self, json_text: str, definition: Definition) -> None:
+        is_tested = definition.is_plain_byte_level and definition.patterns in _TESTED_PATTERNS
+        self._unloaded = json_text if is_tested else None
+        self._engine: Any = None
+
+    def encode_each(self, texts: Sequence[str]) -> tuple[Ids, Indices] | None:
+        """Encodes with all special tokens. Returns None where the library must do it."""
+        if self._unloaded and sum(map(len, texts)) >= BULK_CHARACTERS:
+            self._load()
+        if self._engine is None or any("'ſ" in text for text in texts):  # only it sees an "s" there
+            return None
+        try:
+            ids, offsets = self._engine.encode_batch_flat(list(texts))
+        except ValueError:  # a limit of its pattern matcher
+            return None
+        return np.frombuffer(ids, "<u4"), np.diff(np.frombuffer(offsets, "<i8"))
+
+    def _load(self) -> None:
+        with _LOADING, suppress(ImportError, ValueError):  # then slower, but the same IDs
+            json_text, self._unloaded = self._unloaded, None
+            if json_text:
+                import fastokens
+
+                self._engine = fastokens.Tokenizer.from_json_str(json_text)

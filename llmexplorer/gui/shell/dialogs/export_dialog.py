@@ -14,19 +14,19 @@ from llmexplorer.core.base.parallel.processes import in_process
 from llmexplorer.core.base.problems import Fix, Kind, Problem
 from llmexplorer.core.base.units import counted, format_size
 from llmexplorer.core.base.work import Work
-from llmexplorer.core.exports.formats.documents.document_rows import document_count
-from llmexplorer.core.exports.layout.file_names import TRAIN
+from llmexplorer.core.exports.formats.documents.document_format import document_count
 from llmexplorer.core.exports.layout.format import Export
-from llmexplorer.core.exports.reading.verify import verify
+from llmexplorer.core.exports.layout.manifest import TRAIN
+from llmexplorer.core.exports.reading.stored_export import verify
 from llmexplorer.core.exports.writing import snippets
 from llmexplorer.core.exports.writing.export import (
     Exported,
     estimated_size,
     export_of,
     problems_of,
+    refusal_of,
     write_export,
 )
-from llmexplorer.core.exports.writing.refusals import refusal_of
 from llmexplorer.core.plan.audit import audit
 from llmexplorer.core.plan.plan import Plan
 from llmexplorer.core.plan.summary import batch_shape
@@ -268,7 +268,7 @@ class ExportDialog(QDialog):
             self._form.choose_format(changes.pop("format"))
         if changes.pop("force", False):
             self._begin(force=True)
-        self._state.apply_fix(replace(fix, changes=changes))
+        self._state.change_settings(changes)
 
     def _succeed(self, written: tuple[Export, Exported]) -> None:
         export, done = written

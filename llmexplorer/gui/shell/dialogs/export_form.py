@@ -21,9 +21,9 @@ from llmexplorer.core.base.resources import is_shipped
 from llmexplorer.core.base.units import format_size, parse_size
 from llmexplorer.core.exports.formats import FORMATS
 from llmexplorer.core.exports.layout.format import Export, ExportSettings, Format
-from llmexplorer.core.exports.writing.export import estimated_size
+from llmexplorer.core.exports.writing.export import estimated_size, what_it_cannot_hold
 from llmexplorer.core.exports.writing.recipe_record import recipe_line
-from llmexplorer.core.exports.writing.refusals import what_it_cannot_hold
+from llmexplorer.gui.pages.sampling.settings.form import show_document_cut
 from llmexplorer.gui.state.state import State
 from llmexplorer.gui.widgets.controls import (
     FIELD_WIDTH,
@@ -37,7 +37,6 @@ from llmexplorer.gui.widgets.controls import (
     with_width,
     yielding_label,
 )
-from llmexplorer.gui.widgets.document_cut import show_document_cut
 
 
 class ExportForm(QWidget):

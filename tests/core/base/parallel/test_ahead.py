@@ -2,7 +2,7 @@ import threading
 
 import pytest
 
-from llmexplorer.core.base.parallel.ahead import one_ahead
+from llmexplorer.core.base.parallel.side_by_side import one_ahead
 
 
 def test_items_keep_their_order_and_an_error_its_place():

@@ -14,7 +14,7 @@ from llmexplorer import export_corpus, load_batches, open_corpus
 from llmexplorer.core.base.problems import Kind
 from llmexplorer.core.base.work import finish
 from llmexplorer.core.exports.formats import FORMATS
-from llmexplorer.core.exports.reading.verify import verify
+from llmexplorer.core.exports.reading.stored_export import verify
 from llmexplorer.core.plan.checks import find_problems
 from llmexplorer.core.plan.costs import costs_of
 from llmexplorer.core.plan.plan import plan_with

@@ -15,8 +15,7 @@ from llmexplorer.core.base.problems import Kind
 from llmexplorer.core.base.work import finish
 from llmexplorer.core.exports.formats import FORMATS
 from llmexplorer.core.exports.layout.format import ExportSettings
-from llmexplorer.core.exports.reading.stored_export import open_side
-from llmexplorer.core.exports.reading.verify import verify
+from llmexplorer.core.exports.reading.stored_export import open_side, verify
 from llmexplorer.core.exports.writing.export import (
     estimated_size,
     export_of,

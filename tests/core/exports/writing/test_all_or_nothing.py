@@ -12,7 +12,7 @@ import pytest
 
 from llmexplorer import ExplorerError, export_corpus, open_corpus
 from llmexplorer.core.base.work import finish
-from llmexplorer.core.exports.reading.verify import verify
+from llmexplorer.core.exports.reading.stored_export import verify
 from llmexplorer.core.sampling.spec import SamplingSpec
 from tests.support import SAMPLE, SAMPLE_TEXT, contents, exporting, python
 

@@ -16,7 +16,7 @@ from llmexplorer import ExplorerError, ExportDataset, export_corpus, load_batche
 from llmexplorer.core.base.work import finish
 from llmexplorer.core.exports.formats import FORMATS
 from llmexplorer.core.exports.layout.format import ExportSettings
-from llmexplorer.core.exports.reading.verify import verify
+from llmexplorer.core.exports.reading.stored_export import verify
 from llmexplorer.core.exports.writing.export import estimated_size, export_of
 from llmexplorer.core.recipe.settings import Recipe
 from llmexplorer.core.sampling.spec import SamplingSpec

@@ -14,7 +14,7 @@ from llmexplorer.core.base.work import finish
 from llmexplorer.core.exports.formats import FORMATS
 from llmexplorer.core.exports.formats.documents import document_format
 from llmexplorer.core.exports.layout.format import ExportSettings
-from llmexplorer.core.exports.reading.verify import verify
+from llmexplorer.core.exports.reading.stored_export import verify
 from llmexplorer.core.exports.writing import export
 from llmexplorer.core.exports.writing.export import export_of, problems_of, write_export
 from llmexplorer.core.opening import OpenRequest, open_anything

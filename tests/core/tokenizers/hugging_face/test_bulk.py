@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from llmexplorer.core.tokenizers.hugging_face import bulk as hf_bulk
+from llmexplorer.core.tokenizers.hugging_face import tokenizer as hf_bulk
 from llmexplorer.core.tokenizers.hugging_face.definition import Definition
 from tests.core.tokenizers.hf_kinds import KINDS, definition, hard_text
 from tests.support import SMOL, hugging_face

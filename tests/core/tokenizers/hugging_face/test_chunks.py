@@ -9,7 +9,7 @@ import re
 import pytest
 
 from llmexplorer import ExplorerError, get_tokenizer, open_corpus
-from llmexplorer.core.tokenizers.hugging_face import chunks as hf_chunks
+from llmexplorer.core.tokenizers.hugging_face import borders
 from llmexplorer.core.tokenizers.hugging_face.pattern_pairs import PatternPairs
 from tests.core.tokenizers.hf_kinds import (
     KINDS,
@@ -28,8 +28,8 @@ SEEDS = range(1, 1 + int(os.environ.get("RANDOM_SESSIONS", "1")))
 
 @pytest.fixture(autouse=True)
 def small_chunks(monkeypatch):
-    monkeypatch.setattr(hf_chunks, "CHUNK_CHARACTERS", 1)
-    monkeypatch.setattr(hf_chunks, "CONTEXT_CHARACTERS", 8)
+    monkeypatch.setattr(borders, "CHUNK_CHARACTERS", 1)
+    monkeypatch.setattr(borders, "CONTEXT_CHARACTERS", 8)
 
 
 def checked_chunks(path, text):
@@ -57,7 +57,7 @@ def test_hard_text_with_sentencepieces_own_table(name, from_hub):
 @pytest.mark.parametrize("kind", KINDS)
 @pytest.mark.parametrize("line", ["他说，好。\n", "1, 22, 333\r\n"])
 def test_a_text_far_over_the_limit_opens(kind, line, write, monkeypatch):
-    monkeypatch.setattr(hf_chunks, "LONGEST_UNCUT", 200)
+    monkeypatch.setattr(borders, "LONGEST_UNCUT", 200)
     path, text = write(definition(*KINDS[kind]), "tokenizer.json"), line * 200
     own = hugging_face(path).encode(text, add_special_tokens=False).ids
     assert get_tokenizer(path).encode(text) == own
@@ -66,7 +66,7 @@ def test_a_text_far_over_the_limit_opens(kind, line, write, monkeypatch):
 @pytest.mark.parametrize("kind", ["llama 3", "llama 2", "xlm-r"])
 @pytest.mark.parametrize("special_as_text", [False, True])
 def test_files_and_long_records_are_stored_as_if_whole(kind, special_as_text, write, monkeypatch):
-    monkeypatch.setattr(hf_chunks, "CHUNK_CHARACTERS", 20_000)
+    monkeypatch.setattr(borders, "CHUNK_CHARACTERS", 20_000)
     path = write(definition(*KINDS[kind]), "tokenizer.json")
     write('{"eos_token": "<s>"}', "tokenizer_config.json")
     text = (SAMPLE_TEXT + "<s>") * (300_000 // len(SAMPLE_TEXT))
@@ -95,7 +95,7 @@ def test_no_cut_is_made_where_a_step_reaches_across(steps, write):
 
 
 def test_a_run_with_no_place_to_cut_is_refused(write, monkeypatch):
-    monkeypatch.setattr(hf_chunks, "LONGEST_UNCUT", 1000)
+    monkeypatch.setattr(borders, "LONGEST_UNCUT", 1000)
     path = write(definition(*KINDS["llama 3"]), "tokenizer.json")
     assert len(checked_chunks(path, "1" * 1000)) == 1
     with pytest.raises(ExplorerError, match="over 1,000 characters with no place"):
@@ -104,7 +104,7 @@ def test_a_run_with_no_place_to_cut_is_refused(write, monkeypatch):
 
 @pytest.mark.parametrize("unknown", [split(r"(\w+) \1"), step("UnicodeScripts")])
 def test_a_step_of_unknown_reach_gets_whole_documents(unknown, write, monkeypatch):
-    monkeypatch.setattr(hf_chunks, "LONGEST_UNCUT", 1000)
+    monkeypatch.setattr(borders, "LONGEST_UNCUT", 1000)
     path = write(definition([], [unknown], "characters"), "tokenizer.json")
     assert len(checked_chunks(path, SAMPLE_TEXT[:1000])) == 1
     with pytest.raises(ExplorerError, match=r"whole documents.*1,000"):

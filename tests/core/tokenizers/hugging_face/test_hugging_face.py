@@ -13,7 +13,7 @@ from llmexplorer import ExplorerError, get_tokenizer, open_corpus
 from llmexplorer.core.analysis.comparison import align, spell
 from llmexplorer.core.corpus import places
 from llmexplorer.core.tokenizers.byte_level import BYTE_ALPHABET
-from llmexplorer.core.tokenizers.hugging_face import chunks as hf_chunks
+from llmexplorer.core.tokenizers.hugging_face import borders
 from tests.support import AWKWARD, BERT, ROOT, SAMPLE_TEXT, SMOL, hugging_face, python
 
 IS_VERSION_1 = not tokenizers.__version__.startswith("0.")
@@ -47,8 +47,8 @@ def test_special_tokens_are_text_only_in_the_call_that_asks(from_hub):
 @pytest.mark.parametrize("name", [SMOL, BERT])
 def test_chunked_ids_are_the_tokenizers_own_for_the_whole_text(from_hub, name, monkeypatch):
     path, tokenizer = from_hub(name), get_tokenizer(name)
-    monkeypatch.setattr(hf_chunks, "CHUNK_CHARACTERS", 1)
-    monkeypatch.setattr(hf_chunks, "CONTEXT_CHARACTERS", 8)
+    monkeypatch.setattr(borders, "CHUNK_CHARACTERS", 1)
+    monkeypatch.setattr(borders, "CONTEXT_CHARACTERS", 8)
     kinds = [*AWKWARD, "[SEP]", "<|im_end|>", "ΟΔΟΣ", "\x00", "w" * 99]
     text = SAMPLE_TEXT + "".join(random.Random(0).choices(kinds, k=40_000))
     blocks = [text[at : at + 23] for at in range(0, len(text), 23)]

@@ -1,38 +1,51 @@
-"""What formats share that hold whole documents as text, each with its fields."""
+"""What formats share that hold whole documents as text, each with its fields.
+
+An edge is one number: its document's number on that side, times 2**32, plus its character there.
+"""
 
 from abc import abstractmethod
-from collections.abc import Generator, Iterable, Iterator
-from dataclasses import replace
+from collections.abc import Generator, Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import IO
 
 import numpy as np
 
+from llmexplorer.core.base.arrays import Ids, Indices, token_blocks
 from llmexplorer.core.base.errors import ExplorerError
 from llmexplorer.core.base.problems import Kind, Problem
 from llmexplorer.core.base.work import Progress, Work
 from llmexplorer.core.corpus.corpus import Corpus
-from llmexplorer.core.exports.formats.documents.document_rows import (
-    TEXT,
-    DocumentRows,
-    document_count,
-    rows_in,
-    stored_names,
-)
-from llmexplorer.core.exports.formats.documents.text_marks import describe_marks
-from llmexplorer.core.exports.layout.file_names import name_in_folder
+from llmexplorer.core.exports.layout import boundaries
+from llmexplorer.core.exports.layout.boundaries import edges_within
 from llmexplorer.core.exports.layout.format import Export, Format, PlannedFile, SideWriter
-from llmexplorer.core.exports.layout.manifest import Manifest
+from llmexplorer.core.exports.layout.manifest import Manifest, name_in_folder
 from llmexplorer.core.exports.layout.meta import Meta
 from llmexplorer.core.plan.checks import find_problems_without_windows
 from llmexplorer.core.plan.plan import Plan, plan_with
 from llmexplorer.core.recipe.settings import Recipe
 from llmexplorer.core.sampling.spec import SamplingSpec
+from llmexplorer.core.sampling.streams.stream import Stream
+from llmexplorer.core.sampling.windows import Windows
 from llmexplorer.core.sources.report import MOST_KEYS_NAMED
+from llmexplorer.core.sources.texts import Scalar
+from llmexplorer.core.tokenizers.base import Tokenizer
 
 SHARD_TOKENS = 50_000_000  # a shard ends with the document that reaches this many
 MOST_DOCUMENT_TOKENS = 25_000_000  # a row is held in memory, several times over
+TEXT = "text"
+_TOKENS_AT_ONCE = 1 << 17
+_DOCUMENTS_AT_ONCE = 2048
+ANSWERS, MASKED = "answer_characters", "masked_characters"
+_KEYS = {boundaries.ANSWERS: ANSWERS, boundaries.MASKED: MASKED}
+_PER_DOCUMENT = 2**32
+
+
+@dataclass(frozen=True)
+class DocumentRows:
+    texts: list[str]
+    fields: dict[str, list[Scalar]]  # by column, under the names that are stored
 
 
 class DocumentFormat(Format):
@@ -191,3 +204,97 @@ def _losses(corpus: Corpus) -> Iterator[str]:
             f"The field {TEXT!r} is written as {stored_names(corpus)[TEXT]!r}, since the "
             f"document's text takes that name."
         )
+
+
+def stored_names(corpus: Corpus) -> dict[str, str]:
+    """Returns the name under which each field is written. Only one called `text` gets another."""
+    names = corpus.facts.field_names
+    free = f"record.{TEXT}"
+    while free in names:
+        free = f"record.{free}"
+    return {name: free if name == TEXT else name for name in names}
+
+
+def document_count(stream: Stream) -> int:
+    """Counts the documents of both sides, repeats included."""
+    return int(stream.document_ends.searchsorted(len(stream))) + bool(len(stream))
+
+
+def document_blocks(stream: Stream, span: range) -> Iterator[Indices]:
+    """Yields the edges of some documents at a time."""
+    edges, first = stream.document_edges(span), 0
+    while first < len(edges) - 1:
+        last = int(edges.searchsorted(edges[first] + _TOKENS_AT_ONCE, "right")) - 1
+        last = max(first + 1, min(last, first + _DOCUMENTS_AT_ONCE))
+        yield edges[first : last + 1]
+        first = last
+
+
+def rows_in(corpus: Corpus, stream: Stream, span: range) -> Iterator[tuple[DocumentRows, int]]:
+    """Yields some documents at a time, and how many tokens they have."""
+    record_starts = np.ascontiguousarray(corpus.tables.texts["token"])
+    columns = {stored: corpus.stored_field(name) for name, stored in stored_names(corpus).items()}
+    for some in document_blocks(stream, span):
+        ids = np.asarray(stream.read(range(int(some[0]), int(some[-1]))))
+        records = record_starts.searchsorted(stream.token_indices(some[:-1]), "right") - 1
+        fields = {name: each.values(records) for name, each in columns.items()}
+        yield DocumentRows(_texts(corpus, ids, some - some[0]), fields), len(ids)
+
+
+def _texts(corpus: Corpus, ids: Ids, edges: Indices) -> list[str]:
+    tokenizer, vocabulary = corpus.tokenizer, corpus.tokenizer.vocabulary
+    starts, stops = edges[:-1], edges[1:]
+    # A text that ends in end-of-text gets no second when it is read, so of two, both are text.
+    is_doubled = (stops - starts > 1) & (ids[(stops - 2).clip(min=0)] == tokenizer.end_of_text)
+    stops = stops - ((ids[stops - 1] == tokenizer.end_of_text) & ~is_doubled)
+    if not tokenizer.lossless:
+        bounds = zip(starts.tolist(), stops.tolist(), strict=True)
+        return [tokenizer.decode(ids[start:stop].tolist()) for start, stop in bounds]
+    if len(starts) == 1:  # it may be long, and an offset for each token would not fit
+        pieces = token_blocks(ids, range(int(stops[0])))
+        return [b"".join(map(vocabulary.bytes_of, pieces)).decode("utf-8", "replace")]
+    data, offsets = vocabulary.bytes_and_offsets(ids)
+    bounds = zip(offsets[starts].tolist(), offsets[stops].tolist(), strict=True)
+    return [data[start:stop].decode("utf-8", "replace") for start, stop in bounds]
+
+
+def describe_marks(corpus: Corpus, stream: Stream, side: Windows) -> Work[Meta]:
+    """Returns the lists for a side's description, if the corpus has answers or masked turns."""
+    marks = boundaries.marks_on(corpus, stream, side)
+    if not marks:
+        return {}
+    found, before = {key: [np.empty(0, np.int64)] for key in marks}, 0
+    for documents in document_blocks(stream, side.positions):
+        ids = np.asarray(stream.read(range(int(documents[0]), int(documents[-1]))))
+        starts = documents[:-1] - documents[0]
+        for key, edges in marks.items():
+            own = edges_within(edges, documents[:-1] - side.first_token, np.diff(documents))
+            homes = (starts.searchsorted(own[::2], "right") - 1).repeat(2)
+            characters = _characters_between(corpus.tokenizer, ids, starts[homes], own)
+            found[key].append((before + homes) * _PER_DOCUMENT + characters)
+        before += len(starts)
+        yield Progress("Finding the answers", int(documents[-1]), len(stream))
+    return {_KEYS[key]: boundaries.packed(np.concatenate(parts)) for key, parts in found.items()}
+
+
+def _characters_between(tokenizer: Tokenizer, ids: Ids, starts: Indices, stops: Indices) -> Indices:
+    if not tokenizer.lossless:
+        bounds = zip(starts.tolist(), stops.tolist(), strict=True)
+        texts = (tokenizer.decode(ids[start:stop].tolist()) for start, stop in bounds)
+        return np.fromiter(map(len, texts), np.int64)
+    data, offsets = tokenizer.vocabulary.bytes_and_offsets(ids)
+    further_bytes = np.flatnonzero(np.frombuffer(data, np.uint8) & 0xC0 == 0x80)  # of a character
+    characters: Indices = offsets - further_bytes.searchsorted(offsets)
+    return characters[stops] - characters[starts]
+
+
+def ranges_in(edges: Indices, first_document: int, texts: Sequence[str]) -> list[list[range]]:
+    """Returns the marked characters of each text. They are a side's documents from that one on."""
+    bounds = np.array([first_document, first_document + len(texts)]) * _PER_DOCUMENT
+    found: list[list[range]] = [[] for _ in texts]
+    for start, stop in edges[slice(*edges.searchsorted(bounds))].reshape(-1, 2).tolist():
+        document = start // _PER_DOCUMENT - first_document
+        # A text lacks its end-of-text token, which may have been marked too.
+        if marked := range(len(texts[document]))[start % _PER_DOCUMENT : stop % _PER_DOCUMENT]:
+            found[document].append(marked)
+    return found

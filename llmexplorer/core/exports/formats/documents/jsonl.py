@@ -8,8 +8,11 @@ from typing import IO
 from llmexplorer.core.base.disk.files import open_regular
 from llmexplorer.core.base.errors import explained
 from llmexplorer.core.corpus.corpus import Corpus
-from llmexplorer.core.exports.formats.documents.document_format import DocumentFormat
-from llmexplorer.core.exports.formats.documents.document_rows import TEXT, DocumentRows
+from llmexplorer.core.exports.formats.documents.document_format import (
+    TEXT,
+    DocumentFormat,
+    DocumentRows,
+)
 from llmexplorer.core.exports.layout.format import Export
 from llmexplorer.core.exports.layout.meta import Meta
 from llmexplorer.core.sources.texts import BATCH_CHARACTERS

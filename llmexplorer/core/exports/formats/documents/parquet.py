@@ -13,9 +13,9 @@ from llmexplorer.core.base.errors import explained
 from llmexplorer.core.base.problems import Fix, Kind, Problem
 from llmexplorer.core.corpus.corpus import Corpus
 from llmexplorer.core.corpus.fields import Field, Type
-from llmexplorer.core.exports.formats.documents.document_format import DocumentFormat
-from llmexplorer.core.exports.formats.documents.document_rows import (
+from llmexplorer.core.exports.formats.documents.document_format import (
     TEXT,
+    DocumentFormat,
     DocumentRows,
     stored_names,
 )

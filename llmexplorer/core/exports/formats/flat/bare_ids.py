@@ -1,5 +1,6 @@
-"""Read token IDs that stand in a row in a file, and find those outside a vocabulary."""
+"""Token IDs in a row in a file: read them, find foreign ones, and tell a trainer's folder."""
 
+import re
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from pathlib import Path
@@ -14,6 +15,11 @@ from llmexplorer.core.base.work import Progress, Work
 from llmexplorer.core.exports.layout.format import Contents, TokenStream
 
 USUAL_DTYPE = "uint16"
+_ABOUT_THE_DATA = re.compile(
+    r"\..*|(readme|licen[cs]e).*|merges\.txt|prepare\.py|logs?|cache|.*\.(log|pkl|sh|ya?ml|model)"
+    r"|(.*config|.*stats|.*info|tokenizer.*|special_tokens.*|vocab|meta.*|manifest)\.json",
+    re.IGNORECASE,
+)
 
 
 def starts_with(path: Path, signature: bytes) -> bool:
@@ -86,3 +92,19 @@ def first_id_fault(path: Path, stream: Iterable[Ids], vocab_size: int) -> Work[s
 
 def out_of_range(path: Path, where: str, token_id: object, vocab_size: int) -> str:
     return f"{path}: {where} has the ID {token_id}, out of the range 0 to {vocab_size - 1}."
+
+
+def stand_alone(token_files: list[Path], other_endings: tuple[str, ...]) -> bool:
+    """Tells whether all else in their folder belongs to these files, or only describes them."""
+    if not token_files:
+        return False
+    folder = token_files[0].parent
+    # Megatron keeps what it has computed in a folder that is named after the dataset.
+    own = {name for path in token_files for name in (path.name, path.stem)}
+    with explained("read", folder):
+        return all(
+            path.name in own
+            or path.name.lower().endswith(other_endings)
+            or _ABOUT_THE_DATA.fullmatch(path.name)
+            for path in folder.iterdir()
+        )

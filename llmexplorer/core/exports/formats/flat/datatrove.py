@@ -9,8 +9,7 @@ import numpy as np
 from llmexplorer.core.base.arrays import Indices
 from llmexplorer.core.base.disk.files import open_regular
 from llmexplorer.core.base.errors import ExplorerError, explained
-from llmexplorer.core.exports.formats.flat.bare_ids import read_bare
-from llmexplorer.core.exports.formats.flat.prepared_folder import stand_alone
+from llmexplorer.core.exports.formats.flat.bare_ids import read_bare, stand_alone
 from llmexplorer.core.exports.layout.format import TokenFileReader, TokenStream
 
 _INDEX, _METADATA = ".index", ".metadata"

@@ -11,8 +11,8 @@ from llmexplorer.core.base.disk.files import open_regular
 from llmexplorer.core.base.errors import ExplorerError, explained
 from llmexplorer.core.exports.formats.flat.bare_ids import read_blocks
 from llmexplorer.core.exports.formats.flat.flat_format import Gpt2Format
-from llmexplorer.core.exports.layout.file_names import name_in_folder
 from llmexplorer.core.exports.layout.format import Export, PlannedFile, TokenStream
+from llmexplorer.core.exports.layout.manifest import name_in_folder
 from llmexplorer.core.tokenizers.base import Tokenizer
 
 SHARD_TOKENS = 10**8

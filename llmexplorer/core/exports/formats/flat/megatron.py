@@ -15,12 +15,15 @@ from llmexplorer.core.base.problems import Kind, Problem
 from llmexplorer.core.base.work import Work
 from llmexplorer.core.cache.results import ResultCache
 from llmexplorer.core.corpus.corpus import Corpus
-from llmexplorer.core.exports.formats.flat.bare_ids import first_id_fault, read_blocks, starts_with
+from llmexplorer.core.exports.formats.flat.bare_ids import (
+    first_id_fault,
+    read_blocks,
+    stand_alone,
+    starts_with,
+)
 from llmexplorer.core.exports.formats.flat.flat_format import FlatFormat, holding_out
-from llmexplorer.core.exports.formats.flat.prepared_folder import stand_alone
-from llmexplorer.core.exports.layout.file_names import TRAIN, name_in_folder
 from llmexplorer.core.exports.layout.format import Export, PlannedFile, TokenStream
-from llmexplorer.core.exports.layout.manifest import Manifest
+from llmexplorer.core.exports.layout.manifest import TRAIN, Manifest, name_in_folder
 from llmexplorer.core.plan.plan import Plan, planning
 from llmexplorer.core.recipe.outcome import follow
 from llmexplorer.core.recipe.settings import Recipe

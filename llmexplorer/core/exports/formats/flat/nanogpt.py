@@ -10,8 +10,8 @@ from llmexplorer.core.corpus.corpus import Corpus
 from llmexplorer.core.exports.formats.flat.bare_ids import first_outside, read_bare
 from llmexplorer.core.exports.formats.flat.flat_format import Gpt2Format
 from llmexplorer.core.exports.formats.flat.llmc import LLMC
-from llmexplorer.core.exports.layout.file_names import TRAIN, name_in_folder
 from llmexplorer.core.exports.layout.format import Export, PlannedFile, SideWriter, TokenStream
+from llmexplorer.core.exports.layout.manifest import TRAIN, name_in_folder
 from llmexplorer.core.exports.layout.meta import Meta
 from llmexplorer.core.tokenizers.base import Tokenizer
 

@@ -20,10 +20,10 @@ from llmexplorer.core.exports.formats.flat.bare_ids import (
     first_id_fault,
     read_bare,
     read_blocks,
+    stand_alone,
     starts_with,
 )
 from llmexplorer.core.exports.formats.flat.llmc import ShardedFormat
-from llmexplorer.core.exports.formats.flat.prepared_folder import stand_alone
 from llmexplorer.core.exports.layout.format import Export, TokenStream
 from llmexplorer.core.exports.layout.manifest import Manifest
 

@@ -15,11 +15,11 @@ from llmexplorer.core.base.units import format_size
 from llmexplorer.core.base.work import Progress, Work
 from llmexplorer.core.exports.formats.flat.bare_ids import first_outside, out_of_range
 from llmexplorer.core.exports.formats.rows.row_format import PADDING, FileRows, RowFormat
+from llmexplorer.core.exports.formats.rows.side_record import most_spans, span_bytes
 from llmexplorer.core.exports.formats.rows.stored_rows import POSITIONS, StoredRows
-from llmexplorer.core.exports.formats.rows.stored_spans import most_spans, span_bytes
 from llmexplorer.core.exports.formats.rows.tokens import TOKENS
 from llmexplorer.core.exports.layout import boundaries
-from llmexplorer.core.exports.layout.answer_edges import flags_within
+from llmexplorer.core.exports.layout.boundaries import flags_within
 from llmexplorer.core.exports.layout.format import Export
 from llmexplorer.core.exports.layout.meta import Meta
 from llmexplorer.core.exports.layout.pt_file import StreamedTensor

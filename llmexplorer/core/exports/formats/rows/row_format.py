@@ -15,11 +15,9 @@ from llmexplorer.core.base.problems import Kind, Problem
 from llmexplorer.core.base.units import counted, format_size
 from llmexplorer.core.base.work import Work
 from llmexplorer.core.exports.formats.rows.rows_to_text import join_sides, text_of_side
-from llmexplorer.core.exports.formats.rows.side_record import record_size, side_record
+from llmexplorer.core.exports.formats.rows.side_record import record_size, side_record, span_tensors
 from llmexplorer.core.exports.formats.rows.stored_rows import StoredRows, StoredSide
-from llmexplorer.core.exports.formats.rows.stored_spans import span_tensors
 from llmexplorer.core.exports.layout import boundaries, origin_table
-from llmexplorer.core.exports.layout.file_names import TRAIN, name_in_folder, validation_sibling
 from llmexplorer.core.exports.layout.format import (
     Contents,
     Export,
@@ -27,7 +25,12 @@ from llmexplorer.core.exports.layout.format import (
     SideWriter,
     TokenFormat,
 )
-from llmexplorer.core.exports.layout.manifest import Manifest
+from llmexplorer.core.exports.layout.manifest import (
+    TRAIN,
+    Manifest,
+    name_in_folder,
+    validation_sibling,
+)
 from llmexplorer.core.exports.layout.meta import HAS_MASKED_TURNS, Meta, checked, mixed_up, sealed
 from llmexplorer.core.exports.layout.pt_file import StreamedTensor, read_pt, write_pt
 from llmexplorer.core.plan.checks import find_problems

@@ -13,9 +13,9 @@ from llmexplorer.core.exports.formats.rows.side_record import MOST_UNUSED_IDS
 from llmexplorer.core.exports.formats.rows.stored_rows import StoredSide
 from llmexplorer.core.exports.layout import boundaries
 from llmexplorer.core.exports.layout.added_bos import without_tokens
-from llmexplorer.core.exports.layout.answer_edges import edges_of_flags, edges_within
-from llmexplorer.core.exports.layout.file_names import VALIDATION
+from llmexplorer.core.exports.layout.boundaries import edges_of_flags, edges_within
 from llmexplorer.core.exports.layout.format import Contents, TokenStream
+from llmexplorer.core.exports.layout.manifest import VALIDATION
 from llmexplorer.core.exports.layout.meta import (
     CUT,
     HAS_MASKED_TURNS,

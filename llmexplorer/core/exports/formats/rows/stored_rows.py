@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from llmexplorer.core.base.arrays import Ids, Indices, blocks
 from llmexplorer.core.base.errors import ExplorerError
 from llmexplorer.core.base.work import Progress, Work
-from llmexplorer.core.exports.formats.rows.stored_spans import (
+from llmexplorer.core.exports.formats.rows.side_record import (
     FIRST_SPANS,
     SPANS,
     SpanTable,

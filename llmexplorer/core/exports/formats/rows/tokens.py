@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 
 from llmexplorer.core.base.arrays import Flags, Ids, Indices, blocks
 from llmexplorer.core.base.errors import ExplorerError
-from llmexplorer.core.base.parallel.ahead import one_ahead
+from llmexplorer.core.base.parallel.side_by_side import one_ahead
 from llmexplorer.core.base.work import Work
 from llmexplorer.core.exports.formats.flat.bare_ids import first_id_fault
 from llmexplorer.core.exports.formats.rows.row_format import (
@@ -24,11 +24,11 @@ from llmexplorer.core.exports.formats.rows.row_format import (
     FileRows,
     RowFormat,
 )
+from llmexplorer.core.exports.formats.rows.side_record import most_spans, span_bytes
 from llmexplorer.core.exports.formats.rows.stored_rows import POSITIONS, StoredRows, flat_blocks
-from llmexplorer.core.exports.formats.rows.stored_spans import most_spans, span_bytes
-from llmexplorer.core.exports.layout.answer_edges import flags_within
-from llmexplorer.core.exports.layout.file_names import TRAIN
+from llmexplorer.core.exports.layout.boundaries import flags_within
 from llmexplorer.core.exports.layout.format import Export
+from llmexplorer.core.exports.layout.manifest import TRAIN
 from llmexplorer.core.exports.layout.meta import Meta
 from llmexplorer.core.exports.layout.pt_file import StreamedTensor
 from llmexplorer.core.sampling.batches import IGNORED, cell_positions

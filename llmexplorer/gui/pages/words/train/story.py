@@ -6,9 +6,14 @@ from PySide6.QtGui import QPainter, QPaintEvent, QResizeEvent
 from PySide6.QtWidgets import QBoxLayout, QLabel, QLineEdit, QSizePolicy, QWidget
 
 from llmexplorer.core.base.units import counted
-from llmexplorer.core.bpe import narration
 from llmexplorer.core.bpe.from_corpus import SMALLEST_VOCABULARY
-from llmexplorer.core.bpe.history import Example, History
+from llmexplorer.core.bpe.history import (
+    Example,
+    History,
+    vocabulary_after,
+    what_happened,
+    why_it_ended,
+)
 from llmexplorer.core.bpe.plain_trainer import LEADERS
 from llmexplorer.gui.pages.words.train.chips import WordsView
 from llmexplorer.gui.pages.words.train.merges import Equation, MergeList, NextPairs
@@ -62,7 +67,13 @@ class Story(SubjectWithFields):
         self._curve_steps = np.empty(0, np.int64)
         self._headings = [label() for _ in range(3)]
         self._note = named(label(role="muted", wrap=True), "train_note", "")
-        self._banner = self._build_banner()
+        self._equation = Equation()
+        self._sentence = named(label(wrap=True), "train_sentence", "")
+        merge = row(self._equation, self._sentence, spacing=18)
+        set_margins(merge, 18, 0, 12, 0)
+        merge.setStretch(1, 1)
+        self._banner = _Banner()
+        self._banner.setLayout(merge)
         self._merges = MergeList()
         self._merges.chosen.connect(lambda index: self._choose_row(index.row()))
         self._outlook = self._build_outlook()
@@ -80,16 +91,6 @@ class Story(SubjectWithFields):
         self._layout.setStretch(1, 1)
         self.setLayout(self._layout)
         follow_zoom(self, self._refresh)
-
-    def _build_banner(self) -> QWidget:
-        self._equation = Equation()
-        self._sentence = named(label(wrap=True), "train_sentence", "")
-        layout = row(self._equation, self._sentence, spacing=18)
-        set_margins(layout, 18, 0, 12, 0)
-        layout.setStretch(1, 1)
-        banner = _Banner()
-        banner.setLayout(layout)
-        return banner
 
     def _build_text(self) -> QBoxLayout:
         self._words = WordsView("train_words", "The words at this step")
@@ -120,7 +121,7 @@ class Story(SubjectWithFields):
         self._curve_steps = np.unique(steps) - 1
         sizes = SMALLEST_VOCABULARY + self._curve_steps
         self._plot.show_curve(sizes, history.lengths[self._curve_steps])
-        self._pairs.empty_hint = lambda: narration.why_it_ended(history)
+        self._pairs.empty_hint = lambda: why_it_ended(history)
         with QSignalBlocker(self._sample):
             self._sample.setText("" if history.is_small else sample)
             self._sample.setCursorPosition(0)
@@ -149,9 +150,9 @@ class Story(SubjectWithFields):
             return
         is_roomy = self.height() >= px(_ROOMY_HEIGHT)
         self._equation.show_step(history, step, px(28 if is_roomy else 20), self.width() * 2 // 5)
-        self._sentence.setText(narration.what_happened(history, step))
+        self._sentence.setText(what_happened(history, step))
         _set_font(self._sentence, 18 if is_roomy else 14)
-        self._note.setText(f"{narration.vocabulary_after(history, step)} {history.sample_note}")
+        self._note.setText(f"{vocabulary_after(history, step)} {history.sample_note}")
         words = "Frequent words with the new token" if step else "The most frequent words"
         whole = "The text after this merge" if step else "The text in bytes"
         upcoming = "Next: the most frequent pairs" if is_roomy else "Next: frequent pairs"

@@ -63,11 +63,11 @@ def finished_entries():
 def forbid_heavy_work(monkeypatch):
     for name in [
         "building.parts.TextStream",
-        "corpus.duplicates.Spans",
-        "corpus.integrity.zlib",
+        "similarity.exact_copies.Spans",
+        "cache.integrity.zlib",
         "tokenizers.vocabulary.Vocabulary.bytes_and_offsets",
-        "exports.stream_tokens.blocks",
-        "exports.row_format.write_pt",
+        "exports.layout.format.blocks",
+        "exports.formats.rows.row_format.write_pt",
     ]:
         monkeypatch.setattr(f"llmexplorer.core.{name}", None)
 

@@ -11,6 +11,7 @@ from PySide6.QtWidgets import QAbstractButton, QApplication, QLabel, QToolTip, Q
 from llmexplorer.gui.main_window import MainWindow
 from llmexplorer.gui.pages.contents import PAGE_OF_TAB
 from llmexplorer.gui.state.running.jobs import Job
+from tests.gui.geometry import token_rect
 
 LEFT = Qt.MouseButton.LeftButton
 NONE, CTRL, SHIFT = (
@@ -110,7 +111,7 @@ class Driver:
 
     def point_of(self, token_index):
         QApplication.processEvents()
-        box = self.view.token_rect(token_index)
+        box = token_rect(self.view, token_index)
         assert not box.isEmpty()
         return box.center().toPoint()
 

@@ -7,6 +7,7 @@ from PySide6.QtGui import QColor
 from PySide6.QtTest import QTest
 
 from llmexplorer.gui.widgets.theme import DARK, LIGHT
+from tests.gui.geometry import lane_centre, token_rect
 from tests.gui.pixels import Pixels, channels
 from tests.support import SAMPLE_TEXT
 
@@ -20,20 +21,20 @@ def app(app):
 
 
 def chip(app, token_index):
-    box = app.view.token_rect(token_index)
+    box = token_rect(app.view, token_index)
     assert not box.isEmpty()
     box.setHeight(app.view.flow.metrics.chip_height)
     return box
 
 
 def id_line(app, token_index):
-    box = app.view.token_rect(token_index)
+    box = token_rect(app.view, token_index)
     box.setTop(chip(app, token_index).bottom())
     return box
 
 
 def gap_below(app, token_index):
-    box = app.view.token_rect(token_index)
+    box = token_rect(app.view, token_index)
     return QRectF(box.x() + 2, box.bottom(), box.width() - 4, app.view.row_height - box.height())
 
 
@@ -226,7 +227,7 @@ def test_the_diagram_shows_the_target_one_column_after_the_input(app):
     inputs, targets = (shot.where(colour, 0) for colour in (LIGHT.accent, LIGHT.target))
     for bar in (inputs, targets):
         assert np.ptp(columns_with(bar)) == pytest.approx(8 * column, abs=6)
-        assert rows_with(bar).mean() == pytest.approx(diagram.lane_centre(1).y(), abs=10)
+        assert rows_with(bar).mean() == pytest.approx(lane_centre(diagram, 1).y(), abs=10)
     assert columns_with(targets)[0] - columns_with(inputs)[0] == pytest.approx(column, abs=3)
 
 
@@ -236,13 +237,13 @@ def test_the_diagram_shows_tokens_neighbours_and_times_seen(app):
     tokens = shot.inside(QRectF(0, 20, diagram.width(), 22))
     assert tints_from_left_to_right(tokens) == [at % 5 for at in range(len(axis.columns))]
     assert tokens.ink() > 100
-    neighbour = diagram.lane_centre(1)
+    neighbour = lane_centre(diagram, 1)
     red, _, blue = shot.rows[round(neighbour.y()) - 6, round(neighbour.x())]
     assert blue > red + 40
 
     def times_seen(position):
-        x = diagram.lane_centre(0).x() + (position - 1) * axis.column_width
-        y = diagram.lane_centre(axis.lanes[-1]).y() + 23
+        x = lane_centre(diagram, 0).x() + (position - 1) * axis.column_width
+        y = lane_centre(diagram, axis.lanes[-1]).y() + 23
         return shot.inside(QRectF(x + 2, y, axis.column_width - 4, 18))
 
     once, twice = times_seen(0), times_seen(5)

@@ -16,7 +16,7 @@ from llmexplorer.core.words.nearby import whole_word_at, word_at
 from llmexplorer.gui.state.descriptions import token_details
 from llmexplorer.gui.state.requests import Notice
 from llmexplorer.gui.state.state import State
-from llmexplorer.gui.text.marks.turn_marks import turn_details
+from llmexplorer.gui.text.marks.overlays import turn_details
 from llmexplorer.gui.text.token_view import TokenView
 from llmexplorer.gui.widgets.controls import plain_tooltip
 

@@ -9,14 +9,12 @@ from PySide6.QtWidgets import QAbstractScrollArea, QAbstractSlider, QFrame
 from llmexplorer.gui.state.state import State
 from llmexplorer.gui.text.corpus_flow import CorpusFlow
 from llmexplorer.gui.text.marks.canvas import Canvas, Overlay, room_for_marks
-from llmexplorer.gui.text.marks.overlays import OVERLAYS
-from llmexplorer.gui.text.marks.turn_marks import room_for_roles
+from llmexplorer.gui.text.marks.overlays import OVERLAYS, room_for_roles
 from llmexplorer.gui.widgets import theme
 from llmexplorer.gui.widgets.controls import named
-from llmexplorer.gui.widgets.painting.chips import paint_row
+from llmexplorer.gui.widgets.painting.chips import blank_picture, paint_row
 from llmexplorer.gui.widgets.painting.flow import Row, metrics_of
-from llmexplorer.gui.widgets.painting.repainter import Repainter
-from llmexplorer.gui.widgets.painting.sketch import Mark, paint_marks
+from llmexplorer.gui.widgets.painting.sketch import Mark, Repainter, paint_marks
 from llmexplorer.gui.widgets.zoom import px
 
 _MARGIN = 12
@@ -151,14 +149,6 @@ class TokenView(QAbstractScrollArea):
         row = self.rows[max(0, min(position, len(self.rows) - 1))]
         return row.token_at(point.x() - self._left, self.flow.metrics, nearest)
 
-    def token_rect(self, token_index: int) -> QRectF:
-        """Returns where a token is drawn, or an empty box if it is not in view."""
-        for position, row in enumerate(self.rows):
-            for x, width in row.spans(range(token_index, token_index + 1), self.flow.metrics):
-                top = _MARGIN + position * self.row_height
-                return QRectF(self._left + x, top, width, self.flow.metrics.height)
-        return QRectF()
-
     def changeEvent(self, event: QEvent) -> None:
         self._repainter.update_all()
         super().changeEvent(event)
@@ -220,9 +210,7 @@ class TokenView(QAbstractScrollArea):
     def _picture(self, row: Row, colours: theme.Theme) -> QPixmap:
         flow, ratio = self.flow, self.devicePixelRatioF()
         width = max(cell.x + cell.width for cell in row.cells) + 2
-        picture = QPixmap(round(width * ratio), round((flow.metrics.height + 2) * ratio))
-        picture.setDevicePixelRatio(ratio)
-        picture.fill(QColor(colours.surface))
+        picture = blank_picture(width, flow.metrics.height + 2, ratio, colours.surface)
         with QPainter(picture) as painter:
             paint_row(painter, row, flow.corpus.tokenizer.vocabulary, flow.metrics, colours)
         return picture

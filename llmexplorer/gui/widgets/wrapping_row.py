@@ -22,7 +22,9 @@ class WrappingRow(QLayout):
         self.setContentsMargins(0, 0, 0, 0)
         for item in items:
             if item is STRETCH:
-                self.addWidget(_stretch())
+                stretch = QWidget()
+                stretch.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Ignored)
+                self.addWidget(stretch)
             else:
                 self.addWidget(holder(item) if isinstance(item, QLayout) else item)
 
@@ -94,12 +96,6 @@ class WrappingRow(QLayout):
             elif not lines or item.sizeHint().height():  # a stretch begins no further line
                 lines.append([item])
         return lines
-
-
-def _stretch() -> QWidget:
-    stretch = QWidget()
-    stretch.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Ignored)
-    return stretch
 
 
 def _height_of(line: list[QLayoutItem]) -> int:

@@ -2,6 +2,7 @@ import pytest
 from PySide6.QtGui import QFontMetricsF
 
 from llmexplorer.gui.widgets.theme import LIGHT
+from tests.gui.geometry import token_rect
 from tests.gui.pixels import Pixels
 
 
@@ -11,9 +12,9 @@ def test_plain_text_runs_on_and_is_still_made_of_tokens(app):
     app.click("look_text")
     assert "".join(app.painted_text()) == line
     assert not any(Pixels.of(app.view).count(tint, 0) > 50 for tint in LIGHT.tints)
-    last = app.view.token_rect(len(app.state.corpus) - 1)
+    last = token_rect(app.view, len(app.state.corpus) - 1)
     width = QFontMetricsF(app.view.flow.metrics.font).horizontalAdvance(line)
-    assert last.right() - app.view.token_rect(0).left() == pytest.approx(width, abs=0.5)
+    assert last.right() - token_rect(app.view, 0).left() == pytest.approx(width, abs=0.5)
     app.click_token(2)
     assert app.selected_text() == "ir"
 
@@ -30,7 +31,7 @@ def test_a_long_window_is_underlined_at_its_ends_and_only_on_the_sampling_page(a
     def underlined():
         shot, found = Pixels.of(app.view), []
         for token_index in app.state.visible:
-            box = app.view.token_rect(token_index)
+            box = token_rect(app.view, token_index)
             if shot.inside(box.adjusted(2, box.height(), -2, 10)).count(LIGHT.target, 6):
                 found.append(token_index)
         return found

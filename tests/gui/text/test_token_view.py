@@ -5,6 +5,7 @@ from PySide6.QtWidgets import QApplication
 
 from llmexplorer.core.base.visible import visible
 from tests.gui.driver import CTRL, LEFT, NONE, SHIFT
+from tests.gui.geometry import token_rect
 from tests.support import SAMPLE_TEXT, gpt2_ids
 
 
@@ -116,7 +117,7 @@ def test_the_wheel_and_the_scroll_bar(app):
 def test_right_to_left_text_reads_in_order_and_words_stay_joined(app):
     app.type_text("مرحبا بالعالم 2024 one two هنا.")
     assert left_to_right(app) == [".", "هنا", "one", "two", "2024", "بالعالم", "مرحبا"]
-    assert app.view.token_rect(0).x() > app.view.token_rect(1).x()
+    assert token_rect(app.view, 0).x() > token_rect(app.view, 1).x()
     app.type_text("He said שלום עולם and left")
     assert left_to_right(app) == ["He", "said", "עולם", "שלום", "and", "left"]
 

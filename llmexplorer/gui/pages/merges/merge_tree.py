@@ -104,10 +104,6 @@ class MergeTree(QWidget):
         self.setMinimumSize(self._natural_size() * (_SMALLEST_SCALE * zoom))
         self.update()
 
-    def show_step(self, step: int) -> None:
-        self.step = step
-        self.update()
-
     def _width_of(self, piece: bytes, rank: int | None) -> float:
         label = QFontMetricsF(self._font).horizontalAdvance(visible_bytes(piece)) + 9
         return max(label, QFontMetricsF(self._rank_font).horizontalAdvance(_rank_label(rank)) + 2)

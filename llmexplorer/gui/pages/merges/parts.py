@@ -1,9 +1,9 @@
-"""The widgets that take one word apart, kept in step. The card and the tab each lay them out."""
+"""The widgets that take one word apart, kept in step. Sampling lays them out as a card."""
 
 from typing import TYPE_CHECKING
 
-from PySide6.QtCore import QObject
-from PySide6.QtWidgets import QCheckBox, QLineEdit, QWidget
+from PySide6.QtCore import QMargins, QObject, Qt
+from PySide6.QtWidgets import QCheckBox, QLineEdit, QSizePolicy, QTabWidget, QWidget
 
 from llmexplorer.core.analysis.query import Query
 from llmexplorer.core.base.errors import SettingError
@@ -15,6 +15,7 @@ from llmexplorer.core.tokenizers.id_lists import is_bracketed_list, parse_ids
 from llmexplorer.gui.pages.merges.merge_tree import MergeTree
 from llmexplorer.gui.pages.merges.token_strip import StripArea, TokenStrip
 from llmexplorer.gui.state.state import State
+from llmexplorer.gui.text.text_panel import FillButton
 from llmexplorer.gui.widgets.cards import Lazy
 from llmexplorer.gui.widgets.controls import (
     button,
@@ -28,6 +29,7 @@ from llmexplorer.gui.widgets.controls import (
     yielding_label,
 )
 from llmexplorer.gui.widgets.painting.picture import Key, Picture
+from llmexplorer.gui.widgets.zoom import follow_zoom, px
 
 if TYPE_CHECKING:  # the first screen has no table
     from llmexplorer.gui.pages.merges.details import BytesTable, VariantsTable
@@ -35,6 +37,7 @@ if TYPE_CHECKING:  # the first screen has no table
 _MOST_TRACED_BYTES = 400  # a tree over more would be neither quick nor readable
 _MOST_CAPTION_CHARACTERS = 60
 _INVITATION = "A word, or IDs such as [15496, 11]"
+_MARGINS = QMargins(14, 6, 14, 4)
 
 
 class MergeWidgets(QObject):
@@ -54,13 +57,13 @@ class MergeWidgets(QObject):
         self.entry = row(self._edit, self._as_ids)
         self.summary = named(yielding_label(), f"{prefix}word_summary", "")
         self.remark = named(label(role="muted", wrap=True), f"{prefix}word_remark", "")
-        self._strip = TokenStrip("", strip_pixels, labels_ids=True)
+        self._strip = TokenStrip(strip_pixels)
         named(self._strip, f"{prefix}word_fragments", "Fragments of the word")
         self.fragments = StripArea(self._strip)
         self.find = button("Find in text", self._find_places, "link")
         self._build_merges(prefix)
         self.bytes, self.variants = Lazy(self._bytes_table), Lazy(self._variants_table)
-        state.word_changed.connect(self._take_word)
+        state.word_changed.connect(self.take_word)
         state.corpus_replaced.connect(self._refresh)
         state.display_changed.connect(self._refresh)
 
@@ -87,10 +90,6 @@ class MergeWidgets(QObject):
         table = VariantsTable(f"{self._prefix}word_variants", self._state.set_word)
         table.variants.show(self._text, self._state.corpus.tokenizer)
         return table
-
-    def start(self) -> None:
-        """Shows the state's word. Before the widgets are in a layout, each would be a window."""
-        self._take_word()
 
     def picture(self) -> Picture:
         word = visible(self._state.word, " ")
@@ -122,7 +121,8 @@ class MergeWidgets(QObject):
         self._ids_were_asked_for = self._as_ids.isChecked()
         self._refresh()
 
-    def _take_word(self) -> None:
+    def take_word(self) -> None:
+        """Shows the state's word. Before the widgets are in a layout, each would be a window."""
         word = self._state.word
         self._edit.setPlaceholderText(visible(word) or _INVITATION)
         if self._edit.text() != word:  # it was chosen somewhere else
@@ -168,7 +168,8 @@ class MergeWidgets(QObject):
 
     def _show_step(self, step: int) -> None:
         step = max(0, min(step, len(self._merges)))
-        self.tree.show_step(step)
+        self.tree.step = step
+        self.tree.update()
         if step:
             merge = self._merges[step - 1]
             pair = f"{visible_bytes(merge.left)} + {visible_bytes(merge.right)}"
@@ -182,3 +183,45 @@ class MergeWidgets(QObject):
 
     def _find_places(self) -> None:
         self._state.requests.search.emit(Query(str(self._strip.ids), "ids"))
+
+
+class MergesCard(QWidget):
+    def __init__(self, state: State) -> None:
+        super().__init__()
+        self._state = state
+        self._parts = parts = MergeWidgets(self, state, "", 15)
+        tabs = named(QTabWidget(), "word_tabs", "Details of the word")
+        tabs.addTab(parts.merges, "Merges")
+        tabs.addTab(parts.bytes, "Bytes")
+        tabs.addTab(parts.variants, "Variants")
+        tabs.setCornerWidget(parts.find)
+        tabs.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Ignored)
+        follow_zoom(self, lambda: tabs.setMinimumHeight(px(130)))
+        parts.summary.setAlignment(Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter)
+        heading = row(label("Word", "heading"), parts.summary, FillButton(state, "word"))
+        self._top = column(heading, parts.entry, spacing=5)
+        self._fragments = holder(column(parts.fragments, parts.remark, spacing=5))
+        self._tabs = tabs
+        layout = column(self._top, self._fragments, spacing=5)
+        layout.addWidget(tabs, 1)
+        layout.setAlignment(self._top, Qt.AlignmentFlag.AlignTop)
+        layout.setContentsMargins(_MARGINS)
+        self.setLayout(layout)
+        state.view_changed.connect(self._follow_view)
+        self._follow_view()
+        parts.take_word()
+
+    def fold_to(self, height: int) -> None:
+        """Leaves out the tabs, and then the fragments, if this height has no room for them."""
+        margins, fragments = _MARGINS, self._fragments
+        width = self.width() - margins.left() - margins.right()
+        needed = margins.top() + self._top.minimumSize().height() + margins.bottom()
+        needed += px(5) + max(fragments.minimumSizeHint().height(), fragments.heightForWidth(width))
+        fragments.setVisible(needed <= height)
+        self._tabs.setVisible(needed + px(5) + self._tabs.minimumHeight() <= height)
+
+    def _follow_view(self) -> None:
+        self._parts.tree.largest_scale = 2.2 if self._state.view.filled == "word" else 1.25
+
+    def picture(self) -> Picture:
+        return self._parts.picture()

@@ -41,7 +41,7 @@ class MergesTab(QWidget):
         self._body = scrolling(holder(body))
         self.setLayout(column(controls, self._body, margin=12, spacing=10))
         follow_zoom(self, self._keep_room)
-        parts.start()
+        parts.take_word()
 
     def resizeEvent(self, event: QResizeEvent) -> None:
         self._keep_room()

@@ -1,6 +1,7 @@
-"""A short run of tokens as wrapping chips, for words and sample passages."""
+"""A short run of tokens as wrapping chips, with their IDs beneath."""
 
 from collections.abc import Iterator, Sequence
+from functools import lru_cache
 
 from PySide6.QtCore import QEvent, QSize, Qt
 from PySide6.QtGui import QHelpEvent, QPainter, QPaintEvent, QResizeEvent
@@ -18,47 +19,36 @@ _MOST_ROWS = 2.5  # in view; the half row shows that there are more
 
 
 class TokenStrip(QWidget):
-    def __init__(
-        self,
-        accessible_name: str,
-        pixels: int = 14,
-        show_ids: bool = True,
-        labels_ids: bool = False,
-    ) -> None:
+    def __init__(self, pixels: int) -> None:
         super().__init__()
-        self.setAccessibleName(accessible_name)
-        self._pixels, self._labels_ids = pixels, labels_ids
-        self._metrics = metrics_for(pixels, show_ids)
+        self._pixels = pixels
+        self._metrics = metrics_for(pixels)
         self._vocabulary = Vocabulary([], {})
-        self._rows_by_width: dict[int, list[Row]] = {}
+        self._rows = lru_cache(5)(self._wrap)
         self.ids: list[int] = []
         policy = QSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Minimum)
         policy.setHeightForWidth(True)
         self.setSizePolicy(policy)
 
-    def show_tokens(self, ids: Sequence[int], vocabulary: Vocabulary, zoom: float = 1) -> None:
+    def show_tokens(self, ids: Sequence[int], vocabulary: Vocabulary, zoom: float) -> None:
         self.ids, self._vocabulary = list(ids), vocabulary
-        self._metrics = metrics_for(round(self._pixels * zoom), self._metrics.ids)
-        self._rows_by_width.clear()
+        self._metrics = metrics_for(round(self._pixels * zoom))
+        self._rows.cache_clear()
         self.setAccessibleDescription(", ".join(map(vocabulary.spelling, self.ids[:50])))
         self.updateGeometry()
         self.update()
 
     @property
     def _gutter(self) -> int:
-        return round(3.5 * self._metrics.digit_width) if self._labels_ids else 0
+        return round(3.5 * self._metrics.digit_width)
 
     @property
     def row_height(self) -> int:
         return self._metrics.height + _GAP
 
-    def _rows(self, width: int) -> list[Row]:
-        if width not in self._rows_by_width:
-            if len(self._rows_by_width) > 4:
-                self._rows_by_width.clear()
-            room = max(40, width - self._gutter)
-            self._rows_by_width[width] = wrap(list(self._cells(room)), room)
-        return self._rows_by_width[width]
+    def _wrap(self, width: int) -> list[Row]:
+        room = max(40, width - self._gutter)
+        return wrap(list(self._cells(room)), room)
 
     def _cells(self, room: int) -> Iterator[Cell]:
         """Yields the clusters. One that is too wide comes token by token, to keep its IDs."""
@@ -70,27 +60,27 @@ class TokenStrip(QWidget):
                 yield from cells_of([token_id], self._vocabulary, self._metrics, position)
 
     def heightForWidth(self, width: int) -> int:
-        return max(1, len(self._rows(width))) * (self._metrics.height + _GAP) - _GAP + 1
+        return max(1, len(self._rows(width))) * self.row_height - _GAP + 1
 
     def sizeHint(self) -> QSize:
         return QSize(80, self._metrics.height)
 
     def paintEvent(self, event: QPaintEvent) -> None:
         with QPainter(self) as painter:
-            step, colours = self._metrics.height + _GAP, theme.current()
+            step, colours = self.row_height, theme.current()
             painter.translate(self._gutter, 0)
             for position, row in enumerate(self._rows(self.width())):
                 if event.rect().top() - step < position * step <= event.rect().bottom():
                     paint_row(painter, row, self._vocabulary, self._metrics, colours)
-                    if self._labels_ids:  # the font and the pen are still those of the IDs
-                        painter.drawText(-self._gutter, self._metrics.id_baseline, "ID")
+                    # The font and the pen are still those of the IDs.
+                    painter.drawText(-self._gutter, self._metrics.id_baseline, "ID")
                 painter.translate(0, step)
 
     def event(self, event: QEvent) -> bool:
         if not isinstance(event, QHelpEvent):
             return super().event(event)
         rows, text = self._rows(self.width()), ""
-        position = event.pos().y() // (self._metrics.height + _GAP)
+        position = event.pos().y() // self.row_height
         if 0 <= position < len(rows):
             index = rows[position].token_at(event.pos().x() - self._gutter, self._metrics)
             if index is not None:

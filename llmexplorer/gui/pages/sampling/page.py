@@ -2,7 +2,7 @@
 
 from PySide6.QtCore import Qt
 
-from llmexplorer.gui.pages.merges.card import MergesCard
+from llmexplorer.gui.pages.merges.parts import MergesCard
 from llmexplorer.gui.pages.page import Page
 from llmexplorer.gui.pages.sampling.navigator import Navigator
 from llmexplorer.gui.pages.sampling.settings.card import SamplingPanel

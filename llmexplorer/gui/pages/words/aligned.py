@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import lru_cache
 
 from PySide6.QtCore import QRectF, QSize, Qt
 from PySide6.QtGui import QColor, QFontMetricsF, QPainter, QPaintEvent, QPen
@@ -46,7 +47,7 @@ class AlignedView(QWidget):
         self._names: tuple[str, ...] = ()
         self._groups: list[tuple[range, ...]] = []
         self._metrics = metrics_for(13)
-        self._lines_by_width: dict[int, list[list[Group]]] = {}
+        self.lines = lru_cache(5)(self._lay_out)
         policy = QSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Minimum)
         policy.setHeightForWidth(True)
         self.setSizePolicy(policy)
@@ -57,7 +58,7 @@ class AlignedView(QWidget):
         """Shows any number of spellings, each beside its name."""
         self._names, self.spellings, self._metrics = names, spellings, metrics_for(round(13 * zoom))
         self._groups = align(*spellings) if spellings else []
-        self._lines_by_width.clear()
+        self.lines.cache_clear()
         self.updateGeometry()
         self.update()
 
@@ -65,17 +66,11 @@ class AlignedView(QWidget):
     def _line_height(self) -> int:
         return len(self.spellings) * (self._metrics.height + _SIDE_GAP) + px(_LINE_GAP) - _SIDE_GAP
 
-    def lines(self, width: int) -> list[list[Group]]:
-        if width not in self._lines_by_width:
-            if len(self._lines_by_width) > 4:
-                self._lines_by_width.clear()
-            self._lines_by_width[width] = self._lay_out(max(60, width - px(_GUTTER) - _GROUP_GAP))
-        return self._lines_by_width[width]
-
-    def _lay_out(self, room: float) -> list[list[Group]]:
+    def _lay_out(self, width: int) -> list[list[Group]]:
+        room = max(60, width - px(_GUTTER) - _GROUP_GAP)
         groups = list(self._groups_within(room))
         lines: list[list[Group]] = []
-        used = room
+        used: float = room
         for group in groups:
             if not lines or used + group.width > room:
                 lines.append([])

@@ -1,1 +1,1 @@
-"""What is drawn over the tokens. Read `canvas`, `overlays`, `window_marks`, `turn_marks`."""
+"""What is drawn over the tokens. Read `canvas`, `overlays`, `window_marks`."""

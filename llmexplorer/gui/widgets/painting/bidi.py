@@ -41,10 +41,7 @@ def levels_of(texts: Sequence[str], base: str) -> list[int]:
             if kinds[max(0, at - 1) : at + 2] == [NUMBER, NEUTRAL, NUMBER] and texts[at] in ".,:/-":
                 kind = NUMBER
         is_embedded = RIGHT in (base, side) and (kind == NUMBER or side == LEFT)
-        if is_embedded:
-            levels.append(2)
-        else:
-            levels.append(1 if side == RIGHT else 0)
+        levels.append(2 if is_embedded else int(side == RIGHT))
     return levels
 
 

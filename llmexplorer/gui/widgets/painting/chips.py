@@ -3,7 +3,7 @@
 from functools import cache
 
 from PySide6.QtCore import QPointF, QRectF, Qt
-from PySide6.QtGui import QColor, QPainter
+from PySide6.QtGui import QColor, QPainter, QPixmap
 
 from llmexplorer.core.tokenizers.vocabulary import Vocabulary
 from llmexplorer.gui.widgets.painting.flow import Cell, Metrics, Row
@@ -106,3 +106,10 @@ def _paint_label(
         label = f"{_RIGHT_TO_LEFT_MARK}{label}{_RIGHT_TO_LEFT_MARK}"
     painter.setPen(colour(ink))
     painter.drawText(QPointF(x, metrics.baseline), label)
+
+
+def blank_picture(width: float, height: float, ratio: float, ink: str = "transparent") -> QPixmap:
+    picture = QPixmap(round(width * ratio), round(height * ratio))
+    picture.setDevicePixelRatio(ratio)
+    picture.fill(colour(ink))
+    return picture

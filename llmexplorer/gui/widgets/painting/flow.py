@@ -224,14 +224,6 @@ def _base_direction(cells: list[Cell]) -> str | None:
     return bidi.base_direction([cell.text for cell in cells])
 
 
-def _hand_space_back(cell: Cell, before: Cell) -> None:
-    """Keeps a space between two words where the direction turns, and not at the far end."""
-    if space := cell.drop_space():
-        before.label += " "
-        before.label_width += space
-        before.width += space
-
-
 def _placed(cells: list[Cell], base: str | None, width: float) -> Row:
     """Set the cells side by side. A row that reads from right to left ends flush with `width`."""
     x, ordered = 0.0, cells
@@ -242,8 +234,12 @@ def _placed(cells: list[Cell], base: str | None, width: float) -> Row:
         for cell, level in zip(cells, levels, strict=True):
             cell.right_to_left = level == 1
         for position in range(1, len(cells)):
-            if levels[position] > levels[position - 1]:
-                _hand_space_back(cells[position], cells[position - 1])
+            # A space stays between two words where the direction turns, and not at the far end.
+            if levels[position] > levels[position - 1] and (space := cells[position].drop_space()):
+                before = cells[position - 1]
+                before.label += " "
+                before.label_width += space
+                before.width += space
         if base == bidi.RIGHT:
             x = max(0, width - sum(cell.width for cell in cells))
     for cell in ordered:

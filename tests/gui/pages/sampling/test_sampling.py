@@ -4,6 +4,7 @@ from PySide6.QtTest import QTest
 
 from llmexplorer.core.sampling.spec import SamplingSpec
 from tests.gui.driver import LEFT, NONE
+from tests.gui.geometry import lane_centre
 from tests.support import SAMPLE_TEXT, gpt2_ids, loader_batches
 
 IDS = gpt2_ids(SAMPLE_TEXT)
@@ -79,18 +80,18 @@ def test_one_fix_gives_a_short_text_a_batch(app):
 
 def test_the_diagram_grows_when_it_fills_the_app(app):
     diagram = app["window_diagram"]
-    lanes, top = len(diagram.axis().lanes), diagram.lane_centre(0).y()
+    lanes, top = len(diagram.axis().lanes), lane_centre(diagram, 0).y()
     app.click("fill_tabs")
     app.settle()
     assert len(diagram.axis().lanes) >= lanes
-    assert diagram.lane_centre(0).y() > 1.25 * top
+    assert lane_centre(diagram, 0).y() > 1.25 * top
 
 
 def test_the_window_moves_by_click_drag_key_and_play(app):
     diagram = app["window_diagram"]
-    QTest.mouseClick(diagram, LEFT, NONE, diagram.lane_centre(2).toPoint())
+    QTest.mouseClick(diagram, LEFT, NONE, lane_centre(diagram, 2).toPoint())
     assert app.state.window_index == 2
-    QTest.mousePress(diagram, LEFT, NONE, start := diagram.lane_centre(2).toPoint())
+    QTest.mousePress(diagram, LEFT, NONE, start := lane_centre(diagram, 2).toPoint())
     QTest.mouseMove(diagram, start + QPoint(120, 0))
     QTest.mouseRelease(diagram, LEFT, NONE, start + QPoint(120, 0))
     assert app.state.window_index == 5

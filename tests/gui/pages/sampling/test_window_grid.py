@@ -16,6 +16,7 @@ from llmexplorer.core.base.work import finish
 from llmexplorer.core.opening import OpenRequest
 from llmexplorer.gui.widgets.theme import LIGHT
 from tests.gui.driver import LEFT, NONE
+from tests.gui.geometry import token_rect
 from tests.gui.pixels import Pixels
 from tests.support import EOT, exporting
 
@@ -45,7 +46,7 @@ def change(app, **settings):
 
 
 def inked(app, shot, colour, part):
-    boxes = ((at, part(app, app.view.token_rect(at))) for at in range(len(app.state.corpus)))
+    boxes = ((at, part(app, token_rect(app.view, at))) for at in range(len(app.state.corpus)))
     return [at for at, box in boxes if shot.inside(box).count(colour)]
 
 
@@ -54,7 +55,7 @@ def gap_below(app, box):
 
 
 def is_struck(app, shot, token_index):
-    box = app.view.token_rect(token_index).adjusted(1, 0, -1, 0)
+    box = token_rect(app.view, token_index).adjusted(1, 0, -1, 0)
     box.setHeight(app.view.flow.metrics.baseline)
     line = shot.inside(box).where(LIGHT.text, 0).all(axis=1)
     return line.sum() == 1
@@ -110,7 +111,7 @@ def test_cut_off_text_is_struck_and_masked_text_dimmed_in_every_look(app):
         change(app, method="document", truncate=False, loss="all")
         plain = Pixels.of(app.view)
         change(app, loss="answers")
-        shot, boxes = Pixels.of(app.view), map(app.view.token_rect, tokens)
+        shot, boxes = Pixels.of(app.view), [token_rect(app.view, each) for each in tokens]
         boxes = [box.adjusted(1, 0, -1, -2) for box in boxes]
         dimmed = [at for at in tokens if shot.inside(boxes[at]) != plain.inside(boxes[at])]
         assert dimmed == questions

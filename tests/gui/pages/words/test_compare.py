@@ -2,7 +2,7 @@ import tiktoken
 from PySide6.QtCore import QPoint, Qt
 from PySide6.QtTest import QTest
 
-from llmexplorer.gui.pages.words.compare.sheet import HEADER, ROW
+from llmexplorer.gui.pages.words.compare.lines import HEADER, ROW
 from tests.core.words.test_lines_and_words import ENGLISH_ONLY
 from tests.gui.driver import LEFT, NONE
 from tests.support import gpt2_ids

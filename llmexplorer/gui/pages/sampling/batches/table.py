@@ -22,10 +22,9 @@ from PySide6.QtWidgets import QHeaderView, QStyle, QStyledItemDelegate, QStyleOp
 from llmexplorer.core.base.visible import visible, visible_bytes
 from llmexplorer.core.corpus.places import Place
 from llmexplorer.core.sampling.batches import IGNORED
-from llmexplorer.core.sampling.windows import Span
 from llmexplorer.gui.pages.sampling.batches.model import BatchModel
 from llmexplorer.gui.widgets import theme
-from llmexplorer.gui.widgets.painting.chips import colour
+from llmexplorer.gui.widgets.painting.chips import blank_picture, colour
 from llmexplorer.gui.widgets.painting.flow import Metrics, metrics_for
 from llmexplorer.gui.widgets.table_model import Index, RowsModel
 from llmexplorer.gui.widgets.tables import Table
@@ -171,9 +170,7 @@ class TokenCells(QStyledItemDelegate):
 def _token_picture(size: tuple[int, int, float, float], content: tuple[str, str, str]) -> QPixmap:
     """Returns a cell's text, painted once: a change of settings mostly moves the same tokens."""
     width, height, ratio, _zoom = size
-    picture = QPixmap(round(width * ratio), round(height * ratio))
-    picture.setDevicePixelRatio(ratio)
-    picture.fill(Qt.GlobalColor.transparent)
+    picture = blank_picture(width, height, ratio)
     with QPainter(picture) as painter:
         _paint_token(painter, QRect(0, 0, width, height), *content)
     return picture
@@ -212,19 +209,16 @@ class _TextModel(RowsModel):
             with self.resetting(self._batch.rowCount()):
                 pass
 
-    def spans(self, row: int) -> list[Span]:
-        return self._batch.cells(row).spans
-
     def opening(self, row: int, most_tokens: int) -> str:
         parts = []
-        for span in self.spans(row):
+        for span in self._batch.cells(row).spans:
             if most_tokens > 0:
                 parts.append(self._text(span.inputs[:most_tokens]))
                 most_tokens -= span.length
         return _BETWEEN_SPANS.join(parts)
 
     def ending(self, row: int, most_tokens: int) -> str:
-        return self._text(self.spans(row)[-1].inputs[-most_tokens:])
+        return self._text(self._batch.cells(row).spans[-1].inputs[-most_tokens:])
 
     def last_target(self, row: int) -> str:
         batch, cells = self._batch, self._batch.cells(row)
@@ -236,10 +230,7 @@ class _TextModel(RowsModel):
     def left_out(self, row: int) -> str:
         """Returns how many of a row's cells are masked or padding, if any are."""
         cells = self._batch.cells(row)
-        counts = {
-            "masked": cells.masked_count,
-            "pad": self._batch.width - cells.used,
-        }
+        counts = {"masked": cells.masked_count, "pad": self._batch.width - cells.used}
         return "".join(f" · {count:,} {name}" for name, count in counts.items() if count)
 
     def _text(self, positions: range) -> str:
@@ -300,7 +291,7 @@ class _WrappedText(QStyledItemDelegate):
         """Paints as much as fits with `spare` pixels after it, and returns where it ends."""
         rows, metrics = self._table.rows, _metrics()
         line_count, per_line = box.height() // px(_LINE), box.width() // px(_NARROW_TOKEN) + 1
-        is_whole = sum(span.length for span in rows.spans(row)) <= line_count * per_line
+        is_whole = self._table.batch.cells(row).used <= line_count * per_line
         layout = QTextLayout(rows.opening(row, line_count * per_line), metrics.font)
         wrapping = QTextOption(Qt.AlignmentFlag.AlignLeft | Qt.AlignmentFlag.AlignAbsolute)
         wrapping.setWrapMode(QTextOption.WrapMode.WrapAtWordBoundaryOrAnywhere)

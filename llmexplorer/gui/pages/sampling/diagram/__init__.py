@@ -1,5 +1,5 @@
 """The Windows tab. Read `panel`, which chooses one of two drawings. Both use `chips`.
 
-Sliding windows: `axis`, `sliding_drawing`. Windows cut by document: `grid` (where things lie),
+Sliding windows: `sliding_drawing`. Windows cut by document: `grid` (where things lie),
 `grid_drawing`, `grid_rows`.
 """

@@ -20,7 +20,7 @@ from llmexplorer.gui.pages.sampling.diagram.grid_rows import BarRow, CellRow, Ro
 from llmexplorer.gui.state.state import State
 from llmexplorer.gui.text.marks.window_marks import MASKED_TARGET_KEY
 from llmexplorer.gui.widgets import theme
-from llmexplorer.gui.widgets.painting.chips import colour
+from llmexplorer.gui.widgets.painting.chips import blank_picture, colour
 from llmexplorer.gui.widgets.painting.picture import Key
 
 _TICK_DISTANCE = 70  # the least between the column numbers over bars
@@ -55,9 +55,7 @@ class RowPictures:
         key = look, ratio, box.width(), box.height()
         picture = self._earlier.get(key)
         if picture is None:
-            picture = QPixmap(round(box.width() * ratio), round(box.height() * ratio))
-            picture.setDevicePixelRatio(ratio)
-            picture.fill(colour(theme.current().surface))
+            picture = blank_picture(box.width(), box.height(), ratio, theme.current().surface)
             with QPainter(picture) as own:
                 own.setRenderHint(QPainter.RenderHint.Antialiasing)
                 own.translate(-box.topLeft())

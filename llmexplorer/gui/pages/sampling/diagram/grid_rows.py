@@ -240,10 +240,8 @@ class BarRow(_Row):
         bars = Bars(*self._grid.extents(parts.columns), self._fills)
         is_lone = len(parts) == 1 and bars.widths[0] < _ROOM_FOR_WORDS
         beside = self._clear_the_padding() if is_lone else None
-        widths, lengths = (
-            bars.widths.tolist(),
-            (parts.columns.stops - parts.columns.starts).tolist(),
-        )
+        widths = bars.widths.tolist()
+        lengths = (parts.columns.stops - parts.columns.starts).tolist()
         for place in self._paint_the_thin(band, bars):
             if beside:
                 self._paint_bar(band, bars, place, "", ink)

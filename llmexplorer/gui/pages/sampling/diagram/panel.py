@@ -21,10 +21,16 @@ from llmexplorer.core.corpus.places import place_of
 from llmexplorer.core.plan.rows import has_masks
 from llmexplorer.core.plan.token_uses import parts_of
 from llmexplorer.core.sampling.batches import IGNORED
-from llmexplorer.gui.pages.sampling.diagram.axis import Axis, lay_out
 from llmexplorer.gui.pages.sampling.diagram.chips import MARGIN
 from llmexplorer.gui.pages.sampling.diagram.grid import Grid, Spot, lay_out_grid
-from llmexplorer.gui.pages.sampling.diagram.sliding_drawing import FOOTER, HEADER, LANE, Drawing
+from llmexplorer.gui.pages.sampling.diagram.sliding_drawing import (
+    FOOTER,
+    HEADER,
+    LANE,
+    Axis,
+    Drawing,
+    lay_out,
+)
 from llmexplorer.gui.state.descriptions import (
     position_details,
     span_opening,
@@ -37,8 +43,13 @@ from llmexplorer.gui.text.marks.window_marks import INPUT_KEY, MASKED_TARGET_KEY
 from llmexplorer.gui.widgets import theme
 from llmexplorer.gui.widgets.controls import named, plain_tooltip
 from llmexplorer.gui.widgets.painting.picture import Key, Picture
-from llmexplorer.gui.widgets.painting.repainter import Repainter
-from llmexplorer.gui.widgets.painting.sketch import Lettering, Mark, paint_marks, width_of
+from llmexplorer.gui.widgets.painting.sketch import (
+    Lettering,
+    Mark,
+    Repainter,
+    paint_marks,
+    width_of,
+)
 from llmexplorer.gui.widgets.zoom import follow_zoom, px, zoom
 
 if TYPE_CHECKING:
@@ -70,7 +81,7 @@ class WindowDiagram(QWidget):
         self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
         self.setAttribute(Qt.WidgetAttribute.WA_OpaquePaintEvent)  # spares the card beneath
         follow_zoom(self, lambda: self.setMinimumHeight(px(_LEAST_HEIGHT)))
-        self._repainter = Repainter(self, self._marks_on_screen, lambda: self._scale)
+        self._repainter = Repainter(self, lambda: self._marks(on_screen=True), lambda: self._scale)
         self._shows_lanes = False
         for signal in (state.window_changed, state.selection_changed):
             signal.connect(self._follow)
@@ -129,14 +140,6 @@ class WindowDiagram(QWidget):
         is_packed = side.spec.method == "pack"
         return lay_out_grid(side.count, current, side.spec.max_length, is_packed, room)
 
-    def lane_centre(self, window_index: int) -> QPointF:
-        """Returns a point on that window's bars, in pixels."""
-        axis = self.axis()
-        assert axis is not None
-        x = self._left + axis.x_of(self._state.side.start(window_index) + 1)
-        y = HEADER + (axis.lanes.index(window_index) + 0.4) * self._lane_height(axis)
-        return QPointF(x, y) * self._scale
-
     def paintEvent(self, event: QPaintEvent) -> None:
         with QPainter(self) as painter:
             painter.fillRect(self.rect(), QColor(theme.current().surface))
@@ -144,9 +147,6 @@ class WindowDiagram(QWidget):
                 self._repainter.paint(painter, event.region())
             else:
                 self.draw(painter, on_screen=True)
-
-    def _marks_on_screen(self) -> list[Mark]:
-        return self._marks(on_screen=True)
 
     def _marks(self, on_screen: bool) -> list[Mark]:
         axis = self.axis()
@@ -178,7 +178,13 @@ class WindowDiagram(QWidget):
 
     def draw(self, painter: QPainter, on_screen: bool = False) -> None:
         if grid := self.grid():
-            self._draw_grid(painter, grid, on_screen)
+            # Four modules, which sliding windows do without.
+            from llmexplorer.gui.pages.sampling.diagram.grid_drawing import GridDrawing, RowPictures
+
+            if self._rows is None:
+                self._rows = RowPictures()
+            painter.scale(self._scale, self._scale)
+            GridDrawing(painter, self._state, grid, self._rows if on_screen else None).draw()
             return
         if not self._has_lanes:
             painter.setPen(QColor(theme.current().muted))
@@ -188,15 +194,6 @@ class WindowDiagram(QWidget):
             return
         painter.scale(self._scale, self._scale)
         paint_marks(painter, self._marks(on_screen))
-
-    def _draw_grid(self, painter: QPainter, grid: Grid, on_screen: bool) -> None:
-        # Four modules, which sliding windows do without.
-        from llmexplorer.gui.pages.sampling.diagram.grid_drawing import GridDrawing, RowPictures
-
-        if self._rows is None:
-            self._rows = RowPictures()
-        painter.scale(self._scale, self._scale)
-        GridDrawing(painter, self._state, grid, self._rows if on_screen else None).draw()
 
     def _at(self, point: QPointF) -> tuple[int | None, int | None]:
         """Returns the window and the position under a point. At least one of them is None."""

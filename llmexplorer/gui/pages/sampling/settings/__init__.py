@@ -1,1 +1,1 @@
-"""The Sampling card. `card` stacks `form`, `summary`, `problems` and `method_table`."""
+"""The Sampling card. `card` stacks `form`, its summary, `problems` and `method_table`."""

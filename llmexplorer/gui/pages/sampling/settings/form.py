@@ -24,7 +24,6 @@ from llmexplorer.gui.widgets.controls import (
     row,
     with_width,
 )
-from llmexplorer.gui.widgets.document_cut import show_document_cut
 
 METHOD_MEANINGS = {
     "sliding": "The book's windows. They slide over the whole text, across documents.",
@@ -70,7 +69,8 @@ class SamplingForm(QWidget):
         self._validation.share_changed.connect(lambda share: state.change_spec(validation=share))
         self._no_stride = named(label(role="muted"), "stride_unused", "")
         self._choices = {name: self._choice(name) for name in _FOLDED if _FOLDED[name].choices}
-        self._more = named(button("", self._toggle_more, "link"), "more_sampling", "More settings")
+        self._more = button("", lambda: self._unfold(self._switches.isHidden()), "link")
+        named(self._more, "more_sampling", "More settings")
         switches = {name: self._check(name) for name in _FOLDED if _FOLDED[name].is_switch}
         self._checks |= switches
         choices = [row(label(name), STRETCH, each) for name, each in self._choices.items()]
@@ -138,9 +138,6 @@ class SamplingForm(QWidget):
         shortcut.setCheckable(True)
         return named(shortcut, f"stride_{text.replace(' ', '_')}", f"stride {text}", tooltip)
 
-    def _toggle_more(self) -> None:
-        self._unfold(self._switches.isHidden())
-
     def _unfold(self, is_open: bool) -> None:
         self._switches.setVisible(is_open)
         self._more.setText(f"{'▾' if is_open else '▸'} More: {', '.join(_FOLDED)}")
@@ -158,11 +155,8 @@ class SamplingForm(QWidget):
             for name, setting in _FOLDED.items()
         )
         if self._switches_on != before:
-            self._unfold(any(self._switches_on) or self._is_in_use())
-
-    def _is_in_use(self) -> bool:
-        switches = self._switches.findChildren(QWidget)
-        return self._switches.underMouse() or any(each.hasFocus() for each in switches)
+            has_focus = any(each.hasFocus() for each in self._switches.findChildren(QWidget))
+            self._unfold(any(self._switches_on) or self._switches.underMouse() or has_focus)
 
     def _show_spec(self) -> None:
         spec = self._state.spec_in_effect
@@ -192,3 +186,13 @@ class SamplingForm(QWidget):
         spec, recipe = self._state.spec, self._state.recipe
         self._seed.setEnabled(spec.shuffle or recipe.shuffle_documents or bool(recipe.weight))
         show_document_cut(self._checks["split_at_document"], spec, recipe.split_by)
+
+
+def show_document_cut(
+    box: QCheckBox, spec: SamplingSpec, split_by: str, is_forced: bool = False
+) -> None:
+    """Where other settings already decide the cut, the box shows it and cannot be changed."""
+    is_decided = is_forced or spec.by_document or split_by == "hash"
+    with QSignalBlocker(box):
+        box.setChecked(spec.split_at_document or is_decided)
+    box.setEnabled(bool(spec.validation) and split_by == "tokens" and not is_decided)

@@ -4,7 +4,7 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from PySide6.QtCore import QModelIndex, QRectF, Qt
+from PySide6.QtCore import QRectF, Qt
 from PySide6.QtGui import QPainter
 from PySide6.QtWidgets import QStyledItemDelegate, QStyleOptionViewItem
 
@@ -88,13 +88,6 @@ class _CostsModel(RowsModel):
         self._costs = costs
         self.dataChanged.emit(self.index(0, 0), self.index(len(METHODS) - 1, len(_COUNTED)))
 
-    def shorten_padding_heading(self, is_short: bool) -> None:
-        headings = list(_CostsModel.headings)
-        if is_short:
-            headings[_PADDING_COLUMN] = "pad"
-        self.headings = tuple(headings)
-        self.headerDataChanged.emit(Qt.Orientation.Horizontal, _PADDING_COLUMN, _PADDING_COLUMN)
-
     def _count(self, row: int, column: int) -> int | None:
         costs = self._costs.get(METHODS[row])
         if costs is None or not column:
@@ -153,7 +146,7 @@ class MethodTable(Table):
         self.viewport().setCursor(Qt.CursorShape.PointingHandCursor)
         self.set_widths([66, 62, 0, 60, 48])
         self.horizontalHeader().sectionResized.connect(self._fit_heading)
-        self.chosen.connect(self._choose)
+        self.chosen.connect(lambda index: state.choose_method(METHODS[index.row()]))
         state.corpus_replaced.connect(self.forget)
         follow_zoom(self, self._fit)
 
@@ -166,10 +159,11 @@ class MethodTable(Table):
 
     def _fit_heading(self, column: int, _old_width: int, width: int) -> None:
         if column == _PADDING_COLUMN:
-            self.costs.shorten_padding_heading(width < px(_PADDING_HEADING_WIDTH))
-
-    def _choose(self, index: QModelIndex) -> None:
-        self._state.choose_method(METHODS[index.row()])
+            headings = list(_CostsModel.headings)
+            if width < px(_PADDING_HEADING_WIDTH):
+                headings[column] = "pad"
+            self.costs.headings = tuple(headings)
+            self.costs.headerDataChanged.emit(Qt.Orientation.Horizontal, column, column)
 
     def forget(self) -> None:
         self.pause()

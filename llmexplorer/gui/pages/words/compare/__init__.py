@@ -1,1 +1,1 @@
-"""The Compare tab. Read `panel`, then `cards` (totals), `lines` (counts) and `sheet` (bars)."""
+"""The Compare tab. Read `panel`, then `cards` (totals) and `lines` (counts, with bars)."""

@@ -6,7 +6,7 @@ from itertools import accumulate
 from typing import NamedTuple
 
 from PySide6.QtCore import QRectF, Qt
-from PySide6.QtGui import QColor, QFont, QFontMetricsF, QPainter, QPaintEvent, QPen
+from PySide6.QtGui import QColor, QFontMetricsF, QPainter, QPaintEvent, QPen
 from PySide6.QtWidgets import QWidget
 
 from llmexplorer.core.base.visible import visible_bytes
@@ -22,6 +22,7 @@ from llmexplorer.gui.widgets.zoom import px
 TokenOrSign = int | str  # a token, or a sign between tokens
 _GOLDEN_TURN = 0.381966  # of the colour wheel: tokens learned close together lie far apart on it
 _MOST_CHARACTERS = 24
+_font = lru_cache(32)(theme.text_font)
 _SIZES = (32, 28, 24, 20, 17, 15, 13)  # of the chips' font, at 100 %
 
 
@@ -44,11 +45,6 @@ LEGEND = (
 def _spelling(piece: bytes) -> str:
     text = visible_bytes(piece)
     return text if len(text) <= _MOST_CHARACTERS else text[: _MOST_CHARACTERS - 1] + "…"
-
-
-@lru_cache(32)
-def _font(pixels: int) -> QFont:
-    return theme.text_font(pixels)
 
 
 @lru_cache(8192)

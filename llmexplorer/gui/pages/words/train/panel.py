@@ -149,7 +149,7 @@ class TrainPanel(QWidget):
             if view.vocabulary_size and self.isVisible() and self._state.corpus.complete:
                 self._start(view.vocabulary_size)
         elif self._history and view.training_step != self._slider.value():
-            self._show_step()
+            self._go_to(self._state.view.training_step)
 
     def _forget(self) -> None:
         self._history, self._trained_size, self._trained_on = None, 0, None
@@ -181,13 +181,10 @@ class TrainPanel(QWidget):
         self._follow_zoom()
         self._story.take(history, sample)
         self._show_parts()
-        self._show_step()
-
-    def _show_step(self) -> None:
-        last = self._slider.maximum()
-        self._go_to(max(0, min(self._state.view.training_step, last)))
+        self._go_to(self._state.view.training_step)
 
     def _go_to(self, step: int) -> None:
+        step = max(0, min(step, self._slider.maximum()))
         with QSignalBlocker(self._slider):
             self._slider.setValue(step)
         self._position.setText(f"merge {step:,} of {self._slider.maximum():,}")

@@ -96,7 +96,8 @@ def test_no_display_is_a_message(platform):
     bare = {key: value for key, value in os.environ.items() if "DISPLAY" not in key}
     result = python("-m", "llmexplorer", env=bare | {"QT_QPA_PLATFORM": platform})
     assert result.returncode == 1
-    assert "no display" in result.stderr
+    assert "no display" in result.stderr.splitlines()[-1]
+    assert platform == "xcb" or platform in result.stderr  # in Qt's own words
 
 
 def test_a_missing_library_gives_the_command_that_set_up_gives(monkeypatch):

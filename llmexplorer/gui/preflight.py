@@ -47,9 +47,8 @@ def _will_use_x11() -> bool:
 
 
 def exit_instead_of_aborting(kind: Any, context: object, message: str) -> None:
-    """Handles Qt's messages during the start, and turns a fatal one into a clear exit."""
+    """Prints Qt's messages during the start, and turns a fatal one into a clear exit."""
+    print(message, file=sys.stderr)
     if kind.name == "QtFatalMsg":
         print(f"llmexplorer: {NO_DISPLAY}", file=sys.stderr, flush=True)
         os._exit(1)
-    if "xcb-cursor" not in message:  # Qt blames that library for every failure
-        print(message, file=sys.stderr)

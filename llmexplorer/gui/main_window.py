@@ -13,16 +13,14 @@ from PySide6.QtWidgets import QDialog, QMainWindow
 from llmexplorer.core.base.visible import visible
 from llmexplorer.core.base.work import finish
 from llmexplorer.core.building.builder import corpus_of_text
-from llmexplorer.core.corpus.corpus import TYPED_NAME, LoadRequest
+from llmexplorer.core.corpus.corpus import TYPED_NAME
 from llmexplorer.core.tokenizers.registry import get_tokenizer, is_a_name
-from llmexplorer.gui.shell.actions.file_actions import FileActions
+from llmexplorer.gui.shell.actions.file_actions import FileActions, SourceWatch
 from llmexplorer.gui.shell.actions.lessons import LessonBar
 from llmexplorer.gui.shell.actions.pictures import PictureActions
 from llmexplorer.gui.shell.actions.saving import Saving
-from llmexplorer.gui.shell.actions.source_watch import SourceWatch
 from llmexplorer.gui.shell.appearance import Appearance
-from llmexplorer.gui.shell.dialogs.on_demand import Dialogs
-from llmexplorer.gui.shell.menus import Menus, MenuTargets
+from llmexplorer.gui.shell.menus import Dialogs, Menus
 from llmexplorer.gui.shell.notices import Notices
 from llmexplorer.gui.shell.status_bar import StatusBar
 from llmexplorer.gui.shell.toolbar import Toolbar
@@ -93,21 +91,7 @@ class MainWindow(QMainWindow):
         self.setMinimumSize(640, 400)
         self.setCentralWidget(holder(layout))
         self.setStatusBar(StatusBar(self.state, self.opener.job, self.finder.job))
-        parts = MenuTargets(
-            preferences=self.preferences,
-            opener=self.opener,
-            finder=self.finder,
-            files=self.files,
-            saving=self.saving,
-            dialogs=self.dialogs,
-            appearance=self.appearance,
-            toolbar=self.toolbar,
-            bench=self.bench,
-            notices=self.notices,
-            pictures=self.pictures,
-            lessons=self.lessons,
-        )
-        Menus(self, self.state, parts)
+        Menus(self, self.state, parts=self)
         self.setWindowIcon(theme.icon("llmexplorer"))
         self.setAcceptDrops(True)
         self.bench.text.view.setFocus()
@@ -116,7 +100,7 @@ class MainWindow(QMainWindow):
         self.state.corpus_replaced.connect(self._follow_corpus)
         self.files.opened.connect(self.preferences.remember)
         self.files.typed_text_restored.connect(self.bench.editor.load)
-        self.saving.workspace_saved.connect(self._remember_workspace)
+        self.saving.workspace_saved.connect(self.preferences.remember)
         self.lessons.typing_wanted.connect(self.toggle_typing)
         self.bench.editor.edited.connect(self._show_typed_text)
         self.toolbar.find_bar.submitted.connect(self.bench.show_search)
@@ -147,9 +131,6 @@ class MainWindow(QMainWindow):
             notice = self.notices.lasting.notice
             self.files.open_sample()
             self.notices.show(notice)
-
-    def _remember_workspace(self, path: Path) -> None:
-        self.preferences.remember(LoadRequest((path,)))
 
     def _follow_corpus(self) -> None:
         corpus = self.state.corpus

@@ -14,7 +14,7 @@ from PySide6.QtWidgets import QApplication, QMainWindow
 from llmexplorer.cli.main import main
 from llmexplorer.gui import app
 from llmexplorer.gui.pages.contents import PAGE_OF_TAB
-from llmexplorer.gui.shell import preloading
+from llmexplorer.gui.shell import workbench
 from llmexplorer.gui.state.running.jobs import Job
 from tests.gui.cut_off import cut_off
 
@@ -67,7 +67,7 @@ def run_and_report():
 if __name__ == "__main__":
     run_event_loop, QApplication.exec = QApplication.exec, staticmethod(run_and_report)
     assert app._MOMENT_MS
-    assert preloading._FIRST_PAUSE_MS
-    preloading._FIRST_PAUSE_MS = 600_000  # the modules that are reported are the first screen's
+    assert workbench._FIRST_PAUSE_MS
+    workbench._FIRST_PAUSE_MS = 600_000  # the modules that are reported are the first screen's
     app._MOMENT_MS = int(sys.argv.pop(1))
     sys.exit(main())

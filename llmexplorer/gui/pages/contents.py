@@ -12,10 +12,6 @@ class Tab(NamedTuple):
     def module(self) -> str:
         return f"{__package__}.{self.panel.partition(':')[0]}"
 
-    @property
-    def class_name(self) -> str:
-        return self.panel.partition(":")[2]
-
 
 PAGES = {
     "Sampling": [

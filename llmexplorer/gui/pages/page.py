@@ -10,11 +10,11 @@ from llmexplorer.gui.pages.contents import PAGES, Tab
 from llmexplorer.gui.state.state import State
 from llmexplorer.gui.text.text_panel import FillButton
 from llmexplorer.gui.widgets.cards import Card, Lazy
-from llmexplorer.gui.widgets.controls import column, named
+from llmexplorer.gui.widgets.controls import column, holder, named
 
 
 def _make_panel(state: State, tab: Tab) -> QWidget:
-    panel: QWidget = getattr(import_module(tab.module), tab.class_name)(state)
+    panel: QWidget = getattr(import_module(tab.module), tab.panel.partition(":")[2])(state)
     return panel
 
 
@@ -33,7 +33,7 @@ class Page(QWidget):
             self.tabs.addTab(lazy, tab.title)
         self.tabs.setCornerWidget(FillButton(state, "tabs"))
         self.tabs_card = Card("tabs", self.tabs)
-        self.editor_place, self.text_place = _place(), _place()
+        self.editor_place, self.text_place = holder(column()), holder(column())
         self.text_card = Card("text", self.around_text(state))
         self.text_footer: QWidget | None = None  # this page's controls under the text
         self.side_panels: dict[str, QWidget] = {}  # those beside the tabs, by title
@@ -94,9 +94,3 @@ class Page(QWidget):
         for splitter in reversed(self.splitters.values()):
             parts = map(splitter.widget, range(splitter.count()))
             splitter.setVisible(any(part and not part.isHidden() for part in parts))
-
-
-def _place() -> QWidget:
-    place = QWidget()
-    place.setLayout(column())
-    return place

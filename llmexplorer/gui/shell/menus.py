@@ -2,9 +2,8 @@
 
 import sys
 from collections.abc import Callable
-from dataclasses import dataclass
 from functools import partial
-from typing import cast
+from typing import TYPE_CHECKING, Protocol, cast
 
 from PySide6.QtCore import QEvent, QObject, Qt
 from PySide6.QtGui import QAction, QActionGroup, QKeyEvent, QKeySequence
@@ -14,11 +13,10 @@ from llmexplorer.core.base.visible import visible
 from llmexplorer.gui.pages.contents import PAGE_OF_TAB, PAGES
 from llmexplorer.gui.shell.actions.file_actions import FileActions
 from llmexplorer.gui.shell.actions.launcher import add_to_applications
-from llmexplorer.gui.shell.actions.lessons import LessonBar
+from llmexplorer.gui.shell.actions.lessons import Lesson, LessonBar
 from llmexplorer.gui.shell.actions.pictures import PictureActions
 from llmexplorer.gui.shell.actions.saving import Saving
 from llmexplorer.gui.shell.appearance import Appearance
-from llmexplorer.gui.shell.dialogs.on_demand import Dialogs
 from llmexplorer.gui.shell.notices import Notices
 from llmexplorer.gui.shell.toolbar import Toolbar
 from llmexplorer.gui.shell.workbench import Workbench
@@ -28,6 +26,9 @@ from llmexplorer.gui.state.opener import Opener
 from llmexplorer.gui.state.preferences import Preferences
 from llmexplorer.gui.state.state import State
 from llmexplorer.gui.text.token_input import copy_selection
+
+if TYPE_CHECKING:
+    from llmexplorer.gui.shell.dialogs.export_dialog import ExportDialog
 
 _TABS_WITH_A_KEY = [  # Ctrl+1 to Ctrl+9
     "Windows",
@@ -43,8 +44,49 @@ _TABS_WITH_A_KEY = [  # Ctrl+1 to Ctrl+9
 _LOOKS = {"text": ("Te&xt", "F6"), "pieces": ("&Pieces", "F7"), "ids": ("Pieces a&nd IDs", "F8")}
 
 
-@dataclass(frozen=True)
-class MenuTargets:
+class Dialogs:
+    """Each dialog is imported when first used, to keep the start short."""
+
+    def __init__(self, parent: QMainWindow, state: State) -> None:
+        self._parent, self._state = parent, state
+        self._export: ExportDialog | None = None
+
+    def export(self) -> "ExportDialog":
+        """Returns the one export dialog, which keeps its choices while it is closed."""
+        from llmexplorer.gui.shell.dialogs.export_dialog import ExportDialog
+
+        if self._export is None:
+            self._export = ExportDialog(self._parent, self._state)
+        return self._export
+
+    def show_export(self) -> None:
+        self.export().show()
+        self.export().activateWindow()
+
+    def show_go_to(self) -> None:
+        from llmexplorer.gui.shell.dialogs.go_to_dialog import GoToDialog
+
+        GoToDialog(self._parent, self._state).open()
+
+    def show_picture(self, pictures: PictureActions) -> None:
+        from llmexplorer.gui.shell.dialogs.picture_dialog import PictureDialog
+
+        PictureDialog(self._parent, pictures).open()
+
+    def show_help(self, open_lesson: Callable[[Lesson], object]) -> None:
+        from llmexplorer.gui.shell.dialogs.help_dialog import HelpDialog
+
+        for earlier in self._parent.findChildren(HelpDialog):
+            earlier.reject()
+        HelpDialog(self._parent, open_lesson).show()
+
+    def show_about(self) -> None:
+        from llmexplorer.gui.shell.dialogs.details_dialog import show_about
+
+        show_about(self._parent)
+
+
+class MenuTargets(Protocol):
     """What the menus act on."""
 
     preferences: Preferences

@@ -85,10 +85,8 @@ class Notices(QObject):
         return False
 
     def _place(self) -> None:
-        width, bottom = (
-            self._window.width(),
-            self._window.height() - self._window.statusBar().height(),
-        )
+        width = self._window.width()
+        bottom = self._window.height() - self._window.statusBar().height()
         for banner in (self.lasting, self._passing):
             if banner.notice:
                 banner.fit(min(px(_WIDEST), width - 2 * px(_GAP)))

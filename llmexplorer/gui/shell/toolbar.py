@@ -48,13 +48,8 @@ class Toolbar(QWidget):
     ) -> None:
         super().__init__(window)
         self._state = state
-        opening = button("Open…", open_)
-        named(
-            opening,
-            "open",
-            "Open",
-            "Text, archives, records, exports or a workspace. Or drop them here.",
-        )
+        tip = "Text, archives, records, exports or a workspace. Or drop them here."
+        opening = named(button("Open…", open_), "open", "Open", tip)
         self.typing = named(button("Type text", type_), "type_text", "Type text")
         self.typing.setCheckable(True)
         self.tokenizers = TokenizerBox("tokenizer", "Tokenizer")

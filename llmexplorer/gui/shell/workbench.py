@@ -4,19 +4,35 @@ from contextlib import suppress
 from importlib import import_module
 from typing import Any
 
-from PySide6.QtCore import QEvent, QObject, Qt
+from PySide6.QtCore import QEvent, QObject, Qt, QTimer
 from PySide6.QtGui import QKeyEvent
 from PySide6.QtWidgets import QScrollArea, QSizePolicy, QStackedWidget, QWidget
 
 from llmexplorer.gui.pages.contents import PAGE_OF_TAB, PAGES
 from llmexplorer.gui.pages.page import Page
 from llmexplorer.gui.pages.sampling.page import SamplingPage
-from llmexplorer.gui.shell.preloading import preload_corpus_page
+from llmexplorer.gui.state.running.jobs import Job
 from llmexplorer.gui.state.state import State
 from llmexplorer.gui.text.text_panel import Editor, TextPanel
 from llmexplorer.gui.widgets.cards import CardStack
 
 _HIDDEN_SIZE = 110  # for a part that was saved while hidden, and so as 0
+_FIRST_PAUSE_MS = 1500  # the first screen comes before it, also on a slow machine
+_PAUSE_MS = 100
+
+
+def preload_corpus_page(parent: QWidget) -> None:
+    """Imports a module at a time, with input served between: all at once would stall the app."""
+    modules = [tab.module for tab in PAGES["Corpus"]] + ["llmexplorer.gui.pages.corpus.page"]
+
+    def import_next() -> None:
+        # Beside a job, an import would wait for the interpreter lock after every file it reads.
+        if not any(job.running for job in parent.window().findChildren(Job)):
+            import_module(modules.pop(0))
+        if modules:
+            QTimer.singleShot(_PAUSE_MS, parent, import_next)
+
+    QTimer.singleShot(_FIRST_PAUSE_MS, parent, import_next)
 
 
 class Workbench(QStackedWidget):

@@ -22,9 +22,3 @@ class Display:
 
     def with_look(self, look: str) -> "Display":
         return replace(self, pieces=look != "text", ids=look == "ids")
-
-    def zoom_after(self, steps: int) -> float:
-        """Returns the zoom that many levels up from this one, or down. It stops at either end."""
-        nearest = min(ZOOMS, key=lambda zoom: abs(zoom - self.zoom))
-        level = ZOOMS.index(nearest) + steps
-        return ZOOMS[max(0, min(level, len(ZOOMS) - 1))]

@@ -82,4 +82,7 @@ class Presentation(QObject):
         self.display_changed.emit()
 
     def zoom_by(self, steps: int) -> None:
-        self.change_display(zoom=self._display.zoom_after(steps))
+        """Goes that many levels up, or down. It stops at either end."""
+        nearest = min(ZOOMS, key=lambda zoom: abs(zoom - self._display.zoom))
+        level = ZOOMS.index(nearest) + steps
+        self.change_display(zoom=ZOOMS[max(0, min(level, len(ZOOMS) - 1))])

@@ -2,16 +2,16 @@
 
 from PySide6.QtWidgets import QWidget
 
-from llmexplorer.gui.shell import preloading
+from llmexplorer.gui.shell import workbench
 from llmexplorer.gui.state.running.jobs import Job
 
 
 def test_the_corpus_page_is_imported_but_not_built(launch, monkeypatch):
-    imported, plain_import = [], preloading.import_module
-    monkeypatch.setattr(preloading, "_FIRST_PAUSE_MS", 1)
-    monkeypatch.setattr(preloading, "_PAUSE_MS", 1)
+    imported, plain_import = [], workbench.import_module
+    monkeypatch.setattr(workbench, "_FIRST_PAUSE_MS", 1)
+    monkeypatch.setattr(workbench, "_PAUSE_MS", 1)
     monkeypatch.setattr(
-        preloading, "import_module", lambda name: imported.append(plain_import(name).__name__)
+        workbench, "import_module", lambda name: imported.append(plain_import(name).__name__)
     )
     app = launch()
     app.wait(lambda: "llmexplorer.gui.pages.corpus.page" in imported)
@@ -22,12 +22,12 @@ def test_the_corpus_page_is_imported_but_not_built(launch, monkeypatch):
 def test_nothing_is_imported_while_a_job_runs(qtbot, monkeypatch):
     imported, looks, window = [], [], QWidget()
     qtbot.addWidget(window)
-    monkeypatch.setattr(preloading, "_FIRST_PAUSE_MS", 1)
-    monkeypatch.setattr(preloading, "_PAUSE_MS", 1)
-    monkeypatch.setattr(preloading, "import_module", imported.append)
+    monkeypatch.setattr(workbench, "_FIRST_PAUSE_MS", 1)
+    monkeypatch.setattr(workbench, "_PAUSE_MS", 1)
+    monkeypatch.setattr(workbench, "import_module", imported.append)
     monkeypatch.setattr(Job, "running", property(lambda job: looks.append(job) or True))
     Job(window)
-    preloading.preload_corpus_page(window)
+    workbench.preload_corpus_page(window)
     qtbot.waitUntil(lambda: len(looks) >= 3)
     assert imported == []
     monkeypatch.setattr(Job, "running", False)

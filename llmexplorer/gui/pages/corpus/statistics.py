@@ -17,7 +17,6 @@ from llmexplorer.core.recipe.explaining.drop_rules import NoRule, rule_for_dip
 from llmexplorer.core.recipe.settings import Step
 from llmexplorer.gui.pages.analysis import Analysis
 from llmexplorer.gui.pages.corpus.drop_buttons import DropButtons, Offer
-from llmexplorer.gui.pages.corpus.figures import Figures
 from llmexplorer.gui.state.running.jobs import in_process_if_large
 from llmexplorer.gui.state.state import State
 from llmexplorer.gui.widgets.controls import column, holder, label, named, scrolling, set_margins
@@ -32,6 +31,54 @@ _WIDE_ENOUGH = 760
 # Row, column and their spans: of the table, the three small plots and the long one.
 _WIDE = [(0, 0, 2, 1), (0, 1, 1, 1), (0, 2, 1, 1), (0, 3, 1, 1), (1, 1, 1, 3)]
 _NARROW = [(3, 0, 1, 2), (2, 0, 1, 2), (0, 0, 1, 1), (0, 1, 1, 1), (1, 0, 1, 2)]
+_NAMES = ("tokens", "bytes", "distinct", "documents_that_fit", "tokens_that_fit")
+
+
+class Figures(QWidget):
+    def __init__(self) -> None:
+        super().__init__()
+        self._numbers = [named(label(), f"figure_{name}", "") for name in _NAMES]
+        self._captions = [label(role="muted", wrap=True) for _ in _NAMES]
+        self._captions[0].setObjectName("statistics")
+        self._figures = []
+        for number, caption in zip(self._numbers, self._captions, strict=True):
+            caption.setAlignment(Qt.AlignmentFlag.AlignTop)
+            figure = column(number, caption, spacing=0)
+            figure.setStretch(1, 1)
+            self._figures.append(holder(figure))
+        self._grid = QGridLayout(self)
+        self._grid.setContentsMargins(0, 0, 0, 0)
+        self.arrange(is_narrow=False)
+        follow_zoom(self, self._fit_zoom)
+
+    def arrange(self, is_narrow: bool) -> None:
+        columns = 3 if is_narrow else len(_NAMES)
+        for position, figure in enumerate(self._figures):
+            self._grid.addWidget(figure, *divmod(position, columns))
+            self._grid.setColumnStretch(position, int(position < columns))
+
+    def _fit_zoom(self) -> None:
+        self._grid.setHorizontalSpacing(px(18))
+        for number in self._numbers:
+            number.setStyleSheet(f"font-size: {px(20)}px; font-weight: 600")
+
+    def show_figures(self, corpus: Corpus, found: Statistics, max_length: int) -> None:
+        used = len(found.ranking)
+        documents, tokens = map(format_share, found.shares_that_fit(max_length))
+        duplicates = counted(found.duplicate_documents, "duplicate document")
+        figures = [
+            (f"{len(corpus):,}", f"tokens · {duplicates}"),
+            (f"{corpus.bytes_per_token:.2f}", "bytes per token, on average"),
+            (
+                f"{used:,}",
+                f"distinct, {format_share(used / corpus.tokenizer.n_vocab)} of the vocabulary",
+            ),
+            (documents, f"of documents fit max_length {max_length:,}"),
+            (tokens, "of tokens are in those documents"),
+        ]
+        for position, (number, caption) in enumerate(figures):
+            self._numbers[position].setText(number)
+            self._captions[position].setText(caption)
 
 
 class TokensModel(RowsModel):

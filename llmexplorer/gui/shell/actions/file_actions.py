@@ -1,12 +1,12 @@
-"""Opening things, and the questions that opening can raise."""
+"""Opening things, the questions that this can raise, and watching what is open for changes."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-from PySide6.QtCore import QObject, Signal
+from PySide6.QtCore import QObject, QTimer, Signal
 from PySide6.QtWidgets import QFileDialog, QWidget
 
 from llmexplorer.core.base.errors import ExplorerError
@@ -20,7 +20,6 @@ from llmexplorer.core.opening import Opened, OpenRequest
 from llmexplorer.core.sources.options import STORED_READING
 from llmexplorer.core.sources.report import Report, Skip
 from llmexplorer.core.workspace import ENDING
-from llmexplorer.gui.state.folders import corpus_folder
 from llmexplorer.gui.state.opener import Opener
 from llmexplorer.gui.state.requests import Notice
 from llmexplorer.gui.state.running.jobs import Job
@@ -28,6 +27,61 @@ from llmexplorer.gui.state.state import State
 
 _WARNINGS_SHOWN = 3
 _QUESTIONS = (Kind.FIELD_NEEDED, Kind.UNNAMED_TOKENS)  # asked at once: nothing has gone wrong
+_INTERVAL_MS = 2000
+_FILES_PER_INTERVAL = 500  # larger folders are looked at less often
+
+
+class SourceWatch(QObject):
+    """Offers to reload changed sources. For a changed test set, the recipe is followed again.
+
+    It polls, since the system's notices miss network drives and files that editors replace.
+    """
+
+    def __init__(self, parent: QObject, state: State, reload: Callable[[], object]) -> None:
+        super().__init__(parent)
+        self._state, self._reload = state, reload
+        self._job = Job(self)
+        self._timer = QTimer(self, singleShot=True)
+        self._timer.timeout.connect(self._look)
+        state.corpus_changed.connect(self._wait)
+        self._test_set_job = Job(self)
+        self._test_set_timer = QTimer(self, singleShot=True)
+        self._test_set_timer.timeout.connect(self._look_at_test_sets)
+        state.recipe_changed.connect(self._wait_for_test_sets)
+
+    def _wait(self) -> None:
+        corpus = self._state.corpus
+        self._job.cancel()
+        self._timer.stop()
+        if corpus.listing and corpus.complete:
+            self._timer.start(_INTERVAL_MS * (1 + corpus.listing.file_count // _FILES_PER_INTERVAL))
+
+    def _look(self) -> None:
+        self._job.start(one_step("Looking", self._state.corpus.changed_on_disk), self._tell)
+
+    def _tell(self, changed: bool) -> None:
+        if changed:
+            text = (
+                f"{self._state.corpus.name} has changed on disk. You are looking at it as it was."
+            )
+            self._state.requests.notice.emit(Notice(text, "warning", "Reload", self._reload))
+        else:
+            self._wait()
+
+    def _wait_for_test_sets(self) -> None:
+        outcome = self._state.outcome
+        if outcome and outcome.filtered.overlaps:
+            self._test_set_timer.start(_INTERVAL_MS)
+
+    def _look_at_test_sets(self) -> None:
+        if outcome := self._state.outcome:
+            work = one_step("Looking", outcome.filtered.has_a_test_set_changed)
+            self._test_set_job.start(work, self._follow_test_sets)
+
+    def _follow_test_sets(self, changed: bool) -> None:
+        if changed:
+            self._state.follow_changed_test_sets()
+        self._wait_for_test_sets()
 
 
 class FileActions(QObject):
@@ -54,21 +108,18 @@ class FileActions(QObject):
         self._opener.show_text(resource(SAMPLE_NAME).read_text(encoding="utf-8"), SAMPLE_NAME)
 
     def choose_files(self) -> None:
-        if paths := QFileDialog.getOpenFileNames(self._window, "Open", self._folder())[0]:
+        if paths := QFileDialog.getOpenFileNames(self._window, "Open", self._state.folder)[0]:
             self.open_paths(paths)
 
     def choose_workspace(self) -> None:
         title, kinds = "Open a workspace", f"Workspaces (*{ENDING})"
-        if path := QFileDialog.getOpenFileName(self._window, title, self._folder(), kinds)[0]:
+        if path := QFileDialog.getOpenFileName(self._window, title, self._state.folder, kinds)[0]:
             self.open_paths([path])
 
     def choose_folder(self) -> None:
-        folder = QFileDialog.getExistingDirectory(self._window, "Open a folder", self._folder())
+        folder = QFileDialog.getExistingDirectory(self._window, "Open a folder", self._state.folder)
         if folder:
             self.open_paths([folder])
-
-    def _folder(self) -> str:
-        return corpus_folder(self._state)
 
     def _announce(self, request: OpenRequest, opened: Opened) -> None:
         corpus = opened.corpus

@@ -9,15 +9,14 @@ from PySide6.QtWidgets import QFileDialog, QMessageBox, QWidget
 from llmexplorer.core import workspace
 from llmexplorer.core.base.disk.safe_writing import write_whole
 from llmexplorer.core.base.errors import ExplorerError
-from llmexplorer.core.base.resources import is_shipped
-from llmexplorer.core.corpus.corpus import TYPED_NAME, refuse_sources
+from llmexplorer.core.corpus.corpus import TYPED_NAME, LoadRequest, refuse_sources
 from llmexplorer.gui.state.requests import Notice
 from llmexplorer.gui.state.state import State
 from llmexplorer.gui.text.text_panel import Editor
 
 
 class Saving(QObject):
-    workspace_saved = Signal(object)  # its path
+    workspace_saved = Signal(object)  # the LoadRequest to offer among the recent ones
 
     def __init__(self, window: QWidget, state: State, editor: Editor) -> None:
         super().__init__(window)
@@ -31,7 +30,7 @@ class Saving(QObject):
         name, kinds = state.corpus.name.split(".")[0], {"Workspace": workspace.ENDING}
         path = self._save("Save the workspace", name, kinds, lambda to: workspace.encode(saved, to))
         if path:
-            self.workspace_saved.emit(path)
+            self.workspace_saved.emit(LoadRequest((path,)))
             if saved.text_name == TYPED_NAME and saved.text == self._editor.text():
                 self._editor.document().setModified(False)
 
@@ -61,10 +60,8 @@ class Saving(QObject):
         self, title: str, name: str, endings: dict[str, str], content: Callable[[Path], bytes]
     ) -> Path | None:
         filters = {f"{kind} (*{ending})": ending for kind, ending in endings.items()}
-        request, usual = self._state.corpus.request, next(iter(endings.values()))
-        suggested = (
-            request.paths[0].parent if request and not is_shipped(request.paths[0]) else Path()
-        ) / f"{name}{usual}"
+        usual = next(iter(endings.values()))
+        suggested = Path(self._state.folder) / f"{name}{usual}"
         chosen, kind = QFileDialog.getSaveFileName(
             self._window, title, str(suggested), ";;".join(filters)
         )

@@ -1,1 +1,1 @@
-"""The dialogs. Read `on_demand`, which opens each; `export_form` is part of `export_dialog`."""
+"""The dialogs, which `Dialogs` in `shell.menus` opens; `export_form` is part of `export_dialog`."""

@@ -24,9 +24,8 @@ from llmexplorer.core.sources.options import ReadingOptions
 from llmexplorer.core.sources.report import Report, Skip
 from llmexplorer.core.tokenizers.registry import load_tokenizer
 from llmexplorer.gui.shell.reading.files import FilesPane
-from llmexplorer.gui.shell.reading.form import TextForm
+from llmexplorer.gui.shell.reading.form import TextForm, TokenForm
 from llmexplorer.gui.shell.reading.preview_pane import PreviewPane
-from llmexplorer.gui.shell.reading.token_form import TokenForm
 from llmexplorer.gui.state.requests import Notice
 from llmexplorer.gui.state.running.jobs import Job
 from llmexplorer.gui.widgets.controls import (

@@ -1,4 +1,4 @@
 """Long work that follows the state, away from the thread that paints.
 
-`jobs` runs any work. Each of the others feeds the next: `recipe_runner`, `planner`, `order`.
+`jobs` runs any work. `recipe_runner` follows the recipe, and makes the plan from its outcome.
 """

@@ -3,7 +3,7 @@ import json
 from PySide6.QtCore import Qt
 
 from llmexplorer.core.recipe.settings import Recipe
-from llmexplorer.gui.shell.actions import source_watch
+from llmexplorer.gui.shell.actions import file_actions
 
 TEXTS = [" ".join(f"{letter}word{place}" for place in range(20)) for letter in "abcdef"]
 
@@ -20,7 +20,7 @@ def test_a_changed_test_set_is_followed_again(app, tmp_path, monkeypatch):
 
     write(source, TEXTS)
     write(quiz, TEXTS[:1])
-    monkeypatch.setattr(source_watch, "_INTERVAL_MS", 600_000)
+    monkeypatch.setattr(file_actions, "_INTERVAL_MS", 600_000)
     app.open(source)
     state.set_recipe(Recipe(decontaminate=str(quiz)))
     app.wait(lambda: dropped() == 1)
@@ -29,7 +29,7 @@ def test_a_changed_test_set_is_followed_again(app, tmp_path, monkeypatch):
     app.click("format_jsonl")
     app.type_into("export_path", str(tmp_path / "out"))
     write(quiz, TEXTS[1:3])
-    monkeypatch.setattr(source_watch, "_INTERVAL_MS", 20)
+    monkeypatch.setattr(file_actions, "_INTERVAL_MS", 20)
     app["export_start"].click()  # before the watch has looked
     app.wait(lambda: list((tmp_path / "out").glob("*.jsonl")))
     app.wait(app["export_start"].isEnabled)

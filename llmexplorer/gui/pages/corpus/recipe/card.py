@@ -1,5 +1,6 @@
 """The Recipe card: the steps that choose documents, and how the kept ones are split and mixed."""
 
+import os
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from itertools import pairwise
@@ -21,15 +22,15 @@ from llmexplorer.core.base.units import counted
 from llmexplorer.core.recipe.settings import KINDS, Step
 from llmexplorer.core.recipe.steps.kind import StepKind
 from llmexplorer.gui.pages.corpus.recipe import changes
-from llmexplorer.gui.pages.corpus.recipe.rows import StepRow, WeightRow
+from llmexplorer.gui.pages.corpus.recipe.rows import StepRow, Title, WeightRow
 from llmexplorer.gui.pages.corpus.recipe.rule_editor import RuleEditor
-from llmexplorer.gui.pages.corpus.recipe.validation import ValidationRow
 from llmexplorer.gui.pages.corpus.recipe.verdict import Verdict, token_count
-from llmexplorer.gui.state.folders import corpus_folder
 from llmexplorer.gui.state.state import State
 from llmexplorer.gui.text.text_panel import FillButton
 from llmexplorer.gui.widgets.controls import (
     STRETCH,
+    Segments,
+    ShareSpinBox,
     button,
     column,
     holder,
@@ -38,14 +39,65 @@ from llmexplorer.gui.widgets.controls import (
     row,
     rule,
     set_margins,
+    with_width,
     yielding_label,
 )
 from llmexplorer.gui.widgets.painting.picture import Key, Picture
+from llmexplorer.gui.widgets.wrapping_row import WrappingRow
 
 K = TypeVar("K")
 W = TypeVar("W", bound=QWidget)
 _PURPOSE = "A recipe drops, splits and mixes documents for the export. Your files never change."
 _FIRST_WEIGHT = 2.0
+_LABELS = {"hash": "hash", "tokens": "end", "characters": "characters", "files": "files"}
+_MEANINGS = {
+    "hash": "Hold out whole documents by a hash of their text, so that copies share a side",
+    "tokens": "Hold out the last tokens",
+    "characters": "Cut the text by characters and tokenize each side alone, as in chapter 5",
+    "files": "Choose files whose documents are the validation side",
+}
+_MANY_DOCUMENTS = 10_000  # of which 1 % is enough to hold out
+
+
+class ValidationRow(QWidget):
+    def __init__(self, state: State) -> None:
+        super().__init__()
+        self._state = state
+        self._ways = Segments("split_by", "Validation", _LABELS)
+        for way, meaning in _MEANINGS.items():
+            self._ways.buttons[way].setToolTip(meaning)
+        self._ways.chosen.connect(self._choose)
+        self._share = named(ShareSpinBox(), "recipe_validation", "The share that is held out")
+        with_width(self._share, 78).setKeyboardTracking(False)
+        self._share.share_changed.connect(lambda share: state.change_spec(validation=share))
+        self._files = Title("", False, lambda: self._choose("files"))
+        line = WrappingRow(label("validation"), STRETCH, row(self._ways, self._share), spacing=4)
+        self.setLayout(column(line, self._files, spacing=2))
+
+    def refresh(self) -> None:
+        recipe, corpus = self._state.recipe, self._state.corpus
+        paths = recipe.validation_from
+        self._ways.show_value("files" if paths else recipe.split_by)
+        is_lone_text = corpus.document_count <= 1
+        for way, applies in [("characters", is_lone_text), ("hash", not is_lone_text)]:
+            self._ways.buttons[way].setVisible(applies or recipe.split_by == way)
+        self._ways.buttons["files"].setEnabled(corpus.request is not None)
+        self._share.show_share(self._state.spec.validation)
+        self._share.setVisible(not paths)
+        self._files.show_text("from " + ", ".join(map(os.path.basename, paths)))
+        self._files.setVisible(bool(paths))
+
+    def _choose(self, way: str) -> None:
+        state = self._state
+        if way != "files":
+            usual = 0.01 if state.corpus.document_count >= _MANY_DOCUMENTS else 0.1
+            share = state.spec.validation or usual
+            state.change_settings({"split_by": way, "validation_from": (), "validation": share})
+        elif paths := QFileDialog.getOpenFileNames(self, "Validate on", state.folder)[0]:
+            state.change_settings(
+                {"split_by": "tokens", "validation_from": tuple(paths), "validation": 0.0}
+            )
+        self.refresh()
 
 
 class RecipePanel(QWidget):
@@ -130,7 +182,7 @@ class RecipePanel(QWidget):
         if kind.takes == "rule":
             self._open_editor(kind.question, old.value if old else "", take)
         elif kind.takes == "path":
-            start = old.value if old else corpus_folder(self._state)
+            start = old.value if old else self._state.folder
             if path := QFileDialog.getOpenFileName(self, kind.question, start)[0]:
                 take(path)
         elif old:

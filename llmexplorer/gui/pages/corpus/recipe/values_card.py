@@ -3,7 +3,7 @@
 from typing import Any
 
 import numpy as np
-from PySide6.QtCore import QSize, Qt
+from PySide6.QtCore import QSignalBlocker, QSize, Qt
 from PySide6.QtGui import QKeyEvent, QShowEvent
 from PySide6.QtWidgets import QComboBox, QWidget
 
@@ -172,12 +172,11 @@ class ValuesPanel(QWidget):
         names = [name for name, each in columns.items() if each.kind != "text"]
         if names != list(map(self._names.itemData, range(self._names.count()))):
             chosen = self._names.currentData()
-            self._names.blockSignals(True)
-            self._names.clear()
-            for name in names:
-                self._names.addItem(visible(name, " "), name)
-            self._names.setCurrentIndex(max(0, self._names.findData(chosen)))
-            self._names.blockSignals(False)
+            with QSignalBlocker(self._names):
+                self._names.clear()
+                for name in names:
+                    self._names.addItem(visible(name, " "), name)
+                self._names.setCurrentIndex(max(0, self._names.findData(chosen)))
         self._choose()
 
     def _take_recipe(self) -> None:

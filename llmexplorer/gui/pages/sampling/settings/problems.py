@@ -82,7 +82,9 @@ class SamplingProblems(QWidget):
     def _notice(self, problem: Problem, kind: str) -> Notice:
         state, fix, notice = self._state, problem.fix, Notice(problem.message, kind)
         if fix and fix.changes:
-            notice = replace(notice, action_label=fix.label, action=partial(state.apply_fix, fix))
+            notice = replace(
+                notice, action_label=fix.label, action=partial(state.change_settings, fix.changes)
+            )
         needs_template = problem.kind is Kind.NO_ANSWERS or (fix and "template" in fix.asks)
         if needs_template and state.corpus.request:
             text, show = "How it was read…", state.requests.show_reading.emit

@@ -64,7 +64,7 @@ def forbid_heavy_work(monkeypatch):
     for name in [
         "building.parts.TextStream",
         "similarity.exact_copies.Spans",
-        "cache.integrity.zlib",
+        "cache.spreading.zlib",
         "tokenizers.vocabulary.Vocabulary.bytes_and_offsets",
         "exports.layout.format.blocks",
         "exports.formats.rows.row_format.write_pt",

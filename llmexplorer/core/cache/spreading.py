@@ -1,6 +1,7 @@
 """Spread work on a corpus over its cluster. Without one, the same functions run here."""
 
 import os
+import zlib
 from collections.abc import Callable
 from dataclasses import replace
 from importlib.util import find_spec
@@ -10,10 +11,12 @@ from typing import Any, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
+from llmexplorer.core.base.arrays import Ids, pieces_of
+from llmexplorer.core.base.disk.checksums import joined_crc
 from llmexplorer.core.base.errors import missing_extra
 from llmexplorer.core.base.parallel.processes import in_process
-from llmexplorer.core.base.work import Work
-from llmexplorer.core.cluster.tasks import Tasks, task_count
+from llmexplorer.core.base.work import Progress, Work
+from llmexplorer.core.cluster.tasks import Tasks, ranges_for, task_count
 from llmexplorer.core.corpus.corpus import Corpus
 from llmexplorer.core.corpus.tables import tables_in_memory
 
@@ -99,3 +102,23 @@ def _on_excerpt(
         document_ends=corpus.tables.document_ends[documents.start : documents.stop] - start,
     )
     return function(replace(corpus, tables=tables, request=None), *arguments)
+
+
+_STAGE = "Checking the tokens"
+
+
+def is_intact(corpus: Corpus) -> Work[bool]:
+    pieces = ranges_for(corpus.cluster, len(corpus))
+    crcs = yield from spread(corpus.cluster, Tasks(_STAGE, _crc_of, (corpus.tokens,), pieces))
+    whole = 0
+    for piece, crc in zip(pieces, crcs, strict=True):
+        whole = joined_crc(whole, crc, len(piece) * corpus.tokens.itemsize)
+    return whole == corpus.facts.tokens_crc
+
+
+def _crc_of(tokens: Ids, piece: range) -> Work[int]:
+    crc = 0
+    for block in pieces_of(piece, 1 << 23):
+        crc = zlib.crc32(tokens[block.start : block.stop].data, crc)
+        yield Progress(_STAGE, block.start, len(tokens))
+    return crc

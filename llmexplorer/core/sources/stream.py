@@ -23,7 +23,7 @@ from llmexplorer.core.sources.texts import Records, Text
 from llmexplorer.core.sources.unpacking.blocks import blocks_of_file
 from llmexplorer.core.sources.unpacking.compression import Expansion
 from llmexplorer.core.sources.unpacking.containers import Member, members_of
-from llmexplorer.core.sources.unpacking.detection import is_binary
+from llmexplorer.core.sources.unpacking.decoding import is_binary
 
 _IF_IT_IS_TEXT = Fix("If it is text, name its encoding", asks=("encoding",))
 

@@ -22,7 +22,7 @@ from llmexplorer.core.building import joining, parts
 from llmexplorer.core.building.joining import join_parts
 from llmexplorer.core.building.loading import load_texts
 from llmexplorer.core.cache import entries as cache
-from llmexplorer.core.cache.integrity import is_intact
+from llmexplorer.core.cache.spreading import is_intact
 from llmexplorer.core.corpus.corpus import LoadRequest
 from llmexplorer.core.corpus.places import place_of
 from llmexplorer.core.sources.finding.listing import list_sources

@@ -15,8 +15,7 @@ from llmexplorer.core.base.errors import ExplorerError, SettingError, already_ex
 from llmexplorer.core.base.problems import Fix, Kind, Problem
 from llmexplorer.core.base.work import Progress, Work, relabel
 from llmexplorer.core.cache import entries as cache
-from llmexplorer.core.cache.integrity import is_intact
-from llmexplorer.core.cache.spreading import spread
+from llmexplorer.core.cache.spreading import is_intact, spread
 from llmexplorer.core.cluster.fitness import require_visible
 from llmexplorer.core.cluster.tasks import Tasks
 from llmexplorer.core.corpus.corpus import Corpus, refuse_sources

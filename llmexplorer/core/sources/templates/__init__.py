@@ -1,8 +1,8 @@
 """Templates, which make a record's text from several fields and mark its answers.
 
 Read in this order: `conversation` is the one shape; `messages` and `record_shapes` turn records
-into it; `built_in` and `chat_template` write it. A chat template is a program, so `marks`,
-`answer_edges` and `layout` find out where it puts each turn. `text_template` is the user's own.
+into it; `built_in` and `chat_template` write it. A chat template is a program, so `marks` and
+`layout` find out where it puts each turn. `text_template` is the user's own.
 """
 
 from collections.abc import Callable, Mapping, Sequence
@@ -12,12 +12,14 @@ from llmexplorer.core.sources.report import FILES
 from llmexplorer.core.sources.templates import built_in, record_shapes
 from llmexplorer.core.sources.templates.conversation import (
     Conversation,
+    Record,
+    Rendered,
     Style,
+    Template,
     UnfitRecordError,
     listed_roles,
     unknown_roles,
 )
-from llmexplorer.core.sources.templates.template import Record, Rendered, Template
 from llmexplorer.core.sources.templates.text_template import TextTemplate
 
 __all__ = ["ConversationTemplate", "Rendered", "Template", "UnfitRecordError", "template_named"]

@@ -10,10 +10,11 @@ from llmexplorer.core.sources.templates.conversation import (
     USER,
     Conversation,
     Message,
+    Rendered,
+    TurnWriter,
     UnfitRecordError,
 )
 from llmexplorer.core.sources.templates.messages import from_json
-from llmexplorer.core.sources.templates.template import Rendered, TurnWriter
 
 USE_CHATML = Fix("Use ChatML", {"template": "chatml"})
 

@@ -10,19 +10,18 @@ from typing import Any
 
 from llmexplorer.core.base.errors import ExplorerError
 from llmexplorer.core.base.problems import Kind, Problem
-from llmexplorer.core.sources.templates.answer_edges import Closing
 from llmexplorer.core.sources.templates.built_in import USE_CHATML
 from llmexplorer.core.sources.templates.conversation import (
     ASSISTANT,
     USER,
     Conversation,
     Message,
+    Rendered,
     UnfitRecordError,
 )
-from llmexplorer.core.sources.templates.layout import Layout, LayoutFinder
+from llmexplorer.core.sources.templates.layout import Closing, Layout, LayoutFinder
 from llmexplorer.core.sources.templates.marks import CALL, REASONING, Marker, Piece, pieces_of
 from llmexplorer.core.sources.templates.messages import from_json
-from llmexplorer.core.sources.templates.template import Rendered
 
 _MOST_LAYOUTS = 256
 _FIRST_WORD = re.compile(r"[A-Za-z0-9]+")  # no way of escaping changes it
@@ -62,14 +61,14 @@ class ChatTemplate:
         roles = tuple(message["role"] for message in conversation.messages)
         key = roles, tuple(piece[:2] for piece in pieces), str(conversation.options)
         layout = self._layouts.get(key)
-        rendered = layout and _filled(layout, conversation, pieces, text)
+        rendered = layout and layout.reuse(conversation, pieces, text)
         if not rendered:
             # Without the white space around its turns, the layout serves more conversations.
             layout = self._lay_out(_stripped(conversation))[0]
             if len(self._layouts) == _MOST_LAYOUTS:
                 self._layouts.clear()
             self._layouts[key] = layout
-            rendered = _filled(layout, conversation, pieces, text)
+            rendered = layout.reuse(conversation, pieces, text)
         if not (layout and rendered):
             layout, rendered = self._lay_out(conversation)
         for at in set(range(len(pieces))).difference(layout.order):
@@ -141,13 +140,6 @@ class ChatTemplate:
 
 
 _NULL_CONTENT = "a call without text has null as its content"  # an option that no template can name
-
-
-def _filled(
-    layout: Layout, conversation: Conversation, pieces: Sequence[Piece], text: str
-) -> Rendered | None:
-    texts = layout.texts_in(text, pieces)
-    return layout.fill(conversation, texts, text) if texts else None
 
 
 def _stripped(conversation: Conversation) -> Conversation:

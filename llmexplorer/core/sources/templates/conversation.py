@@ -1,11 +1,14 @@
-"""The one shape that every kind of fine-tuning record turns into, and every template writes."""
+"""The one shape that every fine-tuning record turns into, and what a template makes of it."""
 
+import math
+from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Any
 
 from llmexplorer.core.base.problems import Fix
+from llmexplorer.core.sources.texts import ROLES, Turn
 
 SYSTEM, USER, ASSISTANT, TOOL = "system", "user", "assistant", "tool"
 KNOWN_ROLES = frozenset([SYSTEM, "developer", USER, ASSISTANT, TOOL])
@@ -50,3 +53,78 @@ def unknown_roles(messages: Sequence[Message]) -> list[str]:
 
 def listed_roles(roles: Sequence[str]) -> str:
     return ", ".join(repr(role[:40]) for role in roles[:5])
+
+
+Record = Mapping[str, Any]
+
+_ROLE_NUMBERS = {role: number for number, role in enumerate(ROLES)} | {"developer": 0}
+_OTHER_SPEAKER = ROLES.index("user")
+
+
+@dataclass
+class Rendered:
+    """A record's text. The ranges are of its characters, in order; an answer may be empty."""
+
+    text: str = ""
+    answers: list[range] = field(default_factory=list)
+    masked: list[range] = field(default_factory=list)  # turns that must never be learned
+    turns: list[Turn] = field(default_factory=list)
+    separated: bool = True  # whether an end-of-text token follows
+
+    def add_turn(self, role: str, start: int, said_start: int, said_stop: int) -> None:
+        number = _ROLE_NUMBERS.get(role, _OTHER_SPEAKER)
+        self.turns.append(Turn(start, said_start, said_stop, number))
+
+
+class TurnWriter:
+    """Writes a text turn by turn, for the templates whose wording is our own."""
+
+    def __init__(self) -> None:
+        self._rendered = Rendered()
+        self._parts: list[str] = []
+        self._length = 0
+
+    def write(self, wording: str) -> None:
+        self._parts.append(wording)
+        self._length += len(wording)
+
+    def turn(self, role: str, header: str, said: str, closing: str = "") -> range:
+        """Writes a turn, and returns the characters after its header."""
+        start = self._length + len(header)
+        self._rendered.add_turn(role, self._length, start, start + len(said))
+        self.write(header + said + closing)
+        return range(start, self._length)
+
+    def finish(self, answers: Sequence[range], masked: Sequence[range] = ()) -> Rendered:
+        return Rendered("".join(self._parts), list(answers), list(masked), self._rendered.turns)
+
+
+class Template(ABC):
+    """Makes the texts of one file's records."""
+
+    needs: str  # completes "a record needs ..."
+    uses: tuple[str, ...]  # the fields that go into the text, nested ones with dots
+    names: dict[str, None]  # of the templates that it has used so far, for the summary
+
+    @abstractmethod
+    def fits(self, sample: Sequence[Record]) -> bool:
+        """Tells whether some of these records have the fields that it needs."""
+
+    @abstractmethod
+    def render(self, record: Record) -> Rendered:
+        """Returns the record's text, or raises an `UnfitRecordError` that says why it cannot."""
+
+    def remarks(self) -> list[str]:
+        """Returns what the user should know about the records so far. `FILES` stands for files."""
+        return []
+
+
+def as_text(value: object) -> str | None:
+    """Returns a single value as text, and None for a null, a list, an object or raw bytes."""
+    if value is None or isinstance(value, list | dict | bytes):
+        return None
+    if isinstance(value, float) and math.isnan(value):  # how pandas writes an empty cell
+        return None
+    if isinstance(value, bool):
+        return "true" if value else "false"
+    return str(value)

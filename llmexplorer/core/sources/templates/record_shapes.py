@@ -13,8 +13,10 @@ from llmexplorer.core.sources.templates.conversation import (
     USER,
     Conversation,
     Message,
+    Record,
     Style,
     UnfitRecordError,
+    as_text,
     listed_roles,
     unknown_roles,
 )
@@ -26,7 +28,6 @@ from llmexplorer.core.sources.templates.messages import (
     is_turn,
     message_of,
 )
-from llmexplorer.core.sources.templates.template import Record, as_text
 
 CONVERSATION_KEYS = ("messages", "conversations", "conversation")
 NEEDS = "'messages', 'prompt' with 'completion', 'instruction' with 'output', or the like"
@@ -88,10 +89,6 @@ def _instruction(fields: Fields) -> tuple[list[Message], str]:
 
 def _completion_keys(fields: Fields) -> list[str]:
     return ["prompt", "completion"] if "prompt" in fields and "completion" in fields else []
-
-
-def _read_completion(fields: Fields) -> _Turns:
-    return _prompted(fields["prompt"], fields["completion"])
 
 
 def _prompted(prompt: Any, completion: Any) -> _Turns:
@@ -182,7 +179,7 @@ _PREFERENCE = _Shape(_preference_keys, _read_preference)
 _SHAPES = (  # the first that fits counts
     _PREFERENCE,
     _Shape(_turns_key, _read_turns),
-    _Shape(_completion_keys, _read_completion),
+    _Shape(_completion_keys, lambda fields: _prompted(fields["prompt"], fields["completion"])),
     _Shape(_instruction_keys, _read_instruction),
 )
 

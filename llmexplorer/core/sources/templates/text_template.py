@@ -5,12 +5,14 @@ from collections.abc import Sequence
 from typing import Any
 
 from llmexplorer.core.base.errors import SettingError
-from llmexplorer.core.sources.templates.conversation import ASSISTANT, USER, UnfitRecordError
-from llmexplorer.core.sources.templates.template import (
+from llmexplorer.core.sources.templates.conversation import (
+    ASSISTANT,
+    USER,
     Record,
     Rendered,
     Template,
     TurnWriter,
+    UnfitRecordError,
     as_text,
 )
 

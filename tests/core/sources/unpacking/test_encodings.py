@@ -13,8 +13,7 @@ from llmexplorer.core.base.problems import Kind
 from llmexplorer.core.sources.options import ReadingOptions
 from llmexplorer.core.sources.report import Report
 from llmexplorer.core.sources.unpacking.containers import Member
-from llmexplorer.core.sources.unpacking.decoding import decode
-from llmexplorer.core.sources.unpacking.detection import is_binary
+from llmexplorer.core.sources.unpacking.decoding import decode, is_binary
 from tests.support import SAMPLE_TEXT, gpt2_ids
 
 SPANISH = "¿Dónde está el faro? Mañana subirá la marea, y el niño verá llegar los barcos."

@@ -1,4 +1,5 @@
 import threading
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -8,9 +9,9 @@ from PySide6.QtTest import QTest
 from llmexplorer import get_tokenizer, load_batches
 from llmexplorer.core.base.arrays import records
 from llmexplorer.core.base.work import Progress
-from llmexplorer.core.building import loading
 from llmexplorer.core.corpus.corpus import Corpus, Facts
 from llmexplorer.core.corpus.tables import TEXT, Tables
+from llmexplorer.gui.state import opener
 from llmexplorer.gui.text import corpus_flow
 from tests.gui.driver import LEFT, NONE
 from tests.support import SAMPLE_TEXT, contents, gpt2_ids, loader_batches
@@ -28,7 +29,7 @@ def gate(monkeypatch):
             yield Progress("Tokenizing", 1, 2)
         return (yield from function(*arguments))
 
-    monkeypatch.setattr(loading, "in_process", held_back)
+    monkeypatch.setattr(opener, "_POLICY", replace(opener._POLICY, run=held_back))
     return event
 
 

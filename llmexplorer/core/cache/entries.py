@@ -32,7 +32,7 @@ from llmexplorer.core.tokenizers.base import Tokenizer
 _MANIFEST, _SOURCES = "corpus.json", "sources.json"
 _ENTRY_NAME = re.compile(r"[0-9a-f]{32}-[0-9a-f]{8}")
 _DEFAULT_CAP = "20GB"
-_LAYOUT = 7  # raise it whenever the same sources would give other tables: old entries then age out
+_LAYOUT = 8  # raise it whenever the same sources would give other tables: old entries then age out
 
 
 class CacheEntry(NamedTuple):

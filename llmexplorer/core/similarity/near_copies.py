@@ -5,10 +5,11 @@ signature takes the least product of a shingle and factor i, multiplies it by `_
 modulo 2^32, and keeps the upper 8 bits. Factor i is the upper 32 bits of `mixed(i)`, made odd.
 
 Two documents of similarity s share one of the 16 bands of 4 with the chance 1 - (1 - s^4)^16:
-99.98 % at 0.8.
+99.98 % at 0.8. Among pages from one template, bands say little, since all pages share them. There
+the rare shingles propose too.
 """
 
-from collections import OrderedDict
+from collections import Counter, OrderedDict
 from collections.abc import Iterator
 from fractions import Fraction
 
@@ -34,6 +35,11 @@ LEAST_SIMILARITY = Fraction(4, 5)
 _MOST_IN_BUCKET = 32  # the first that stay
 _LEAST_AGREEMENT = 38  # values of 64; a pair at 0.8 has fewer once in 20,000 times
 _MOST_COMPARED = 8  # those that agree best
+
+_RARITIES = (16, 256, 4096)  # a shingle is rare up to so many uses; each gives its own keys
+_KEYS_EACH = 8
+_NO_KEY = 2**32 - 2  # even, as no product of odd numbers is
+_MOST_COUNTER_BITS = 26
 
 _MOST_SLOTS = 2**31 - 1  # of all buckets, whose starts are kept in 32 bits
 _TOKENS_AT_ONCE = 1 << 18
@@ -132,7 +138,9 @@ def near_copies(corpus: Corpus, candidates: Records, protected: int) -> Work[Rec
 def _confirmed(corpus: Corpus, candidates: Records, protected: int) -> Work[Records]:
     documents = candidates["document"]
     signatures = np.ascontiguousarray(candidates["signature"])
-    buckets, sets = _Buckets(signatures), _ShingleSets(corpus)
+    buckets, sets = _Buckets(bands_of(signatures)), _ShingleSets(corpus)
+    rare_buckets = _Buckets((yield from _rare_keys(sets.words, documents[buckets.is_crowded])))
+    places = np.cumsum(buckets.is_crowded) - 1  # among the crowded
     rows = np.flatnonzero((buckets.of_rows >= 0).any(axis=1))
     pairs: list[Indices] = [np.zeros((0, 2), np.int64)]
     for group in groups_of(sets.words.lengths[documents[rows]], _TOKENS_AT_ONCE):
@@ -140,18 +148,51 @@ def _confirmed(corpus: Corpus, candidates: Records, protected: int) -> Work[Reco
         found = []
         for row in rows[group].tolist():
             document, own = int(documents[row]), buckets.of_row(row)
-            rivals = buckets.members(own) if row >= protected else []
-            for other in documents[_likeliest(signatures, row, rivals)].tolist() if rivals else ():
+            rare = rare_buckets.of_row(places[row]) if buckets.is_crowded[row] else []
+            rivals = sorted(set(buckets.members(own))) if row >= protected else []
+            likely = _likeliest(signatures, row, rivals).tolist() if rivals else []
+            if rare and row >= protected:
+                sharing = Counter(rare_buckets.members(rare)).most_common(_MOST_COMPARED)
+                likely = sorted({*likely, *(other for other, _ in sharing)})
+            for other in documents[likely].tolist() if likely else ():
                 if _are_alike(sets.of(document), sets.of(other)):
                     found.append((document, other))
                     sets.forget(document)
                     break
             else:
                 buckets.add(own, row)
+                rare_buckets.add(rare, row)
         pairs.append(np.array(found, np.int64).reshape(-1, 2))
         yield Progress(_CONFIRMING, group.stop, len(rows))
     copies, originals = np.concatenate(pairs).T
     return records(copy=copies, original=originals)
+
+
+def _rare_keys(words: DocumentWords, documents: Indices) -> Work[NDArray[np.uint32]]:
+    """Returns for each document MinHash values of the shingles that it shares with only a few."""
+    keys = np.full((len(documents), len(_RARITIES), _KEYS_EACH), _NO_KEY, np.uint32)
+    bits = min(_MOST_COUNTER_BITS, int(words.lengths[documents].sum()).bit_length() + 3)
+    uses, shift = np.zeros(1 << bits, np.uint16), np.uint64(64 - bits)
+    for block in words.blocks(documents):
+        slots, times = np.unique(shingles_of(block)[0] >> shift, return_counts=True)
+        uses[slots] = (uses[slots] + times).clip(max=_RARITIES[-1] + 1)
+        yield Progress(_CONFIRMING)
+    factors = _odd_halves(mixed(np.arange(keys.shape[1] * _KEYS_EACH, dtype=np.uint64)))
+    order = np.argsort(documents)
+    ordered = documents[order]
+    for block in words.blocks(documents):
+        shingles, counts = shingles_of(block)
+        rows = np.repeat(order[ordered.searchsorted(block.owners)], counts)
+        used = uses[shingles >> shift]
+        for tier, own_factors in enumerate(factors.reshape(-1, _KEYS_EACH)):
+            is_rare = (used > 1) & (used <= _RARITIES[tier])
+            owners = rows[is_rare]
+            firsts = np.flatnonzero(np.diff(owners, prepend=-1))
+            sizes = np.diff(firsts, append=len(owners))
+            lows = _lows(_odd_halves(shingles[is_rare]), sizes, own_factors)
+            keys[owners[firsts], tier] = np.minimum(keys[owners[firsts], tier], lows)
+        yield Progress(_CONFIRMING)
+    return keys.reshape(len(documents), len(factors))
 
 
 def _likeliest(signatures: NDArray[np.uint8], row: int, rivals: list[int]) -> Indices:
@@ -180,19 +221,22 @@ class _Buckets:
     ten times the memory.
     """
 
-    def __init__(self, signatures: NDArray[np.uint8]) -> None:
-        self.of_rows = np.empty((len(signatures), BANDS), np.int32)  # starts; -1 where alone
+    def __init__(self, bands: NDArray[np.uint32]) -> None:
+        self.of_rows = np.empty(bands.shape, np.int32)  # starts; -1 where alone
+        self.is_crowded = np.zeros(len(bands), np.bool_)  # with more rivals than are compared
         used = 0
-        for band, column in zip(bands_of(signatures).T, self.of_rows.T, strict=True):
+        for band, column in zip(bands.T, self.of_rows.T, strict=True):
             order, is_first = sorted_band(band)
             sizes = np.diff(np.flatnonzero(is_first), append=len(order))
-            room = np.where(sizes > 1, 1 + sizes.clip(max=_MOST_IN_BUCKET), 0)
-            starts = np.where(sizes > 1, used + np.cumsum(room) - room, -1)
+            self.is_crowded[order] |= np.repeat(sizes > _MOST_COMPARED, sizes)
+            is_shared = (sizes > 1) & (band[order[is_first]] != _NO_KEY)
+            room = np.where(is_shared, 1 + sizes.clip(max=_MOST_IN_BUCKET), 0)
+            starts = np.where(is_shared, used + np.cumsum(room) - room, -1)
             column[order] = np.repeat(starts, sizes)
             used += int(room.sum())
             if used > _MOST_SLOTS:
                 raise ExplorerError(
-                    f"{len(signatures):,} documents resemble others, which is too many to compare "
+                    f"{len(bands):,} documents resemble others, which is too many to compare "
                     f"at once. Drop near copies from the files in several parts."
                 )
         self._slots = np.zeros(used, np.int32).data
@@ -201,12 +245,13 @@ class _Buckets:
         return [start for start in self.of_rows[row].tolist() if start >= 0]
 
     def members(self, buckets: list[int]) -> list[int]:
+        """Returns a row once for each of these buckets that it is in."""
         slots = self._slots
-        rows: set[int] = set()
+        rows: list[int] = []
         for start in buckets:
             if count := slots[start]:
-                rows.update(slots[start + 1 : start + 1 + count])
-        return sorted(rows)
+                rows.extend(slots[start + 1 : start + 1 + count])
+        return rows
 
     def add(self, buckets: list[int], row: int) -> None:
         slots = self._slots

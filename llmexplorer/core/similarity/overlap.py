@@ -8,6 +8,7 @@ import os
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
+from itertools import groupby
 from pathlib import Path
 from typing import NamedTuple
 
@@ -22,8 +23,9 @@ from llmexplorer.core.base.work import Progress, Work
 from llmexplorer.core.cache.results import ResultCache
 from llmexplorer.core.cache.spreading import for_each_document
 from llmexplorer.core.corpus.corpus import Corpus
+from llmexplorer.core.similarity.plain_words import SHORTEST_STRING
+from llmexplorer.core.similarity.sought_runs import NO_RUNS, FileRuns
 from llmexplorer.core.similarity.word_hashes import (
-    LONGEST_RUN,
     DocumentWords,
     WordBlock,
     blocks_of_texts,
@@ -33,9 +35,9 @@ from llmexplorer.core.sources.finding.listing import Listing, list_sources
 from llmexplorer.core.sources.options import ReadingOptions
 from llmexplorer.core.sources.strings import StringStream
 
-SHORTEST_STRING = 8  # words
+_MOST_WORDS = 20_000_000  # of one test set, whose runs are all in memory
+_OPENING = 60  # characters
 _READING, _LOOKING = "Reading the test set", "Looking for overlap"
-_RUN = np.dtype([("hash", "u8"), ("opening", "u8"), ("string", "u4"), ("length", "u1")])
 
 
 class Overlaps(NamedTuple):
@@ -43,6 +45,7 @@ class Overlaps(NamedTuple):
 
     strings: Indices  # for each document, the string of its first shared run, or -1
     labels: dict[int, str]  # of those strings: "quiz.jsonl : 12"
+    openings: dict[int, str]  # their first words
     warnings: list[Problem]
     stamp: str  # of the test set as it was read
 
@@ -56,10 +59,12 @@ def overlaps_with(cache: ResultCache, path: str) -> Work[Overlaps]:
     if count := notes["short"]:
         message = (
             f"Ignored {counted(count, 'string')} of {name} with fewer than {SHORTEST_STRING} "
-            f"words: too short to tell overlap from chance."
+            f"words, or {2 * SHORTEST_STRING} characters of a script without spaces: "
+            f"too short to tell overlap from chance."
         )
         warnings.append(Problem(Kind.SHORT_TEST_STRINGS, message, facts={"count": count}))
-    return Overlaps(found["strings"][0], dict(notes["labels"]), warnings, listing.stamp)
+    labels, openings = dict(notes["labels"]), dict(notes["openings"])
+    return Overlaps(found["strings"][0], labels, openings, warnings, listing.stamp)
 
 
 def has_changed(path: str, stamp: str) -> bool:
@@ -108,6 +113,7 @@ class _TestSet:
     runs: Records
     sources: list[str]  # for each string
     numbers: list[int]  # of its record
+    openings: list[str]
     short_count: int
     remarks: list[str]
 
@@ -121,35 +127,36 @@ def _read(path: str) -> Work[_TestSet]:
     reader = StringStream(listing.files, listing.options)
     for name, reason in listing.skipped:
         reader.report.skip(name, reason)
-    runs, short_count = [np.zeros(0, _RUN)], 0
+    runs, short_count, word_count = [NO_RUNS], 0, 0
     sources: list[str] = []
     numbers: list[int] = []
-    for batch in _batches(reader):
-        for block in blocks_of_texts(batch.texts):
-            runs.append(_runs_to_find(block, first_string=len(numbers)))
-            short_count += int((np.diff(block.edges) < SHORTEST_STRING).sum())
-            yield Progress(_READING, reader.bytes_read, listing.size)
-        sources += [batch.source] * len(batch.texts)
-        numbers += batch.numbers
+    openings: list[str] = []
+    for source, batches in groupby(_batches(reader), lambda batch: batch.source):
+        of_file, first = FileRuns(), len(numbers)
+        for batch in batches:
+            for block in blocks_of_texts(batch.texts):
+                word_count += len(block.hashes)
+                if word_count > _MOST_WORDS:
+                    raise ExplorerError(
+                        f"The test set {path} has over {_MOST_WORDS:,} words, too many to look "
+                        f"for at once. Name its files or parts as test sets of their own."
+                    )
+                of_file.add(block, first_string=len(numbers))
+                yield Progress(_READING, reader.bytes_read, listing.size)
+            sources += [source] * len(batch.texts)
+            numbers += batch.numbers
+            openings += map(_opening, batch.texts)
+        runs.append(of_file.without_boilerplate(np.array(numbers[first:]), first))
+        short_count += of_file.short_count
     remarks = [each.message for each in reader.report.warnings()]
     if not numbers:
         cause = " ".join(remarks) or "Name a file or folder with its questions."
         raise ExplorerError(f"The test set {path} is empty: it holds no text. {cause}")
-    return _TestSet(np.concatenate(runs), sources, numbers, short_count, remarks)
+    return _TestSet(np.concatenate(runs), sources, numbers, openings, short_count, remarks)
 
 
-def _runs_to_find(block: WordBlock, first_string: int) -> Records:
-    """Returns every run of 13 words, and the strings of 8 to 12 words whole."""
-    starts, counts = block.runs(LONGEST_RUN)
-    sizes = np.diff(block.edges)
-    is_whole = (sizes >= SHORTEST_STRING) & (sizes < LONGEST_RUN)
-    lengths = np.append(np.full(len(starts), LONGEST_RUN), sizes[is_whole])
-    starts = np.append(starts, block.edges[:-1][is_whole])
-    runs = np.empty(len(starts), _RUN)
-    runs["hash"], runs["length"] = block.spans.between(starts, starts + lengths), lengths
-    runs["opening"] = block.spans.between(starts, starts + SHORTEST_STRING)
-    runs["string"] = first_string + np.append(block.owners.repeat(counts), block.owners[is_whole])
-    return runs
+def _opening(string: str) -> str:
+    return string[:_OPENING] + "…" * (len(string) > _OPENING)
 
 
 class _Index:
@@ -208,7 +215,13 @@ def _find_overlaps(corpus: Corpus, path: str, _stamp: str) -> Work[Records]:
             corpus, _LOOKING, _first_strings, _Index(test_set.runs)
         )
     labels = [(each, test_set.label(each)) for each in np.unique(strings[strings >= 0]).tolist()]
-    plain = {"labels": labels, "short": test_set.short_count, "remarks": test_set.remarks}
+    openings = [(each, test_set.openings[each]) for each, _ in labels]
+    plain = {
+        "labels": labels,
+        "openings": openings,
+        "short": test_set.short_count,
+        "remarks": test_set.remarks,
+    }
     notes = np.frombuffer(json.dumps(plain).encode(), np.uint8)
     found = np.empty(1, [("strings", np.int64, strings.shape), ("notes", np.uint8, notes.shape)])
     found["strings"], found["notes"] = strings, notes

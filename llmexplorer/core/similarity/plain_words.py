@@ -4,9 +4,13 @@ import unicodedata
 from collections.abc import Iterator, Sequence
 from enum import IntEnum
 from functools import cache
+from itertools import groupby
 from typing import NamedTuple
 
 SHINGLE_WORDS = 5  # near copies are compared by their sets of runs of this many words
+SHORTEST_STRING = 8  # words; a test set's shorter strings are ignored
+# A word weighs 2, and a character of a script without spaces 1, so there the lengths are doubled.
+LEAST_WEIGHT, RUN_WEIGHT = 2 * SHORTEST_STRING, 2 * 13
 
 # Blocks rather than Unicode's scripts, so that no new version of Unicode moves a character.
 _WITHOUT_SPACES = (
@@ -49,21 +53,53 @@ def role_of(character: str) -> Role:
     return Role.WHOLE if is_alone else Role.PART
 
 
+def folded(text: str) -> str:
+    return unicodedata.normalize("NFKC", text).casefold()
+
+
+@cache
+def starts_afresh(character: str) -> bool:
+    """Tells whether a text that is cut before this character is folded as the whole would be."""
+    first = unicodedata.normalize("NFKD", character)[0]
+    is_inside_a_syllable = "\u1160" <= first <= "\u11ff"  # Hangul's vowels and finals
+    return unicodedata.category(first)[0] != "M" and not is_inside_a_syllable
+
+
+def _folded_characters(text: str) -> Iterator[tuple[str, int, int]]:
+    """Yields each character of the folded text, with the start and stop of what it came from."""
+    start = 0
+    for stop in range(1, len(text) + 1):
+        if stop == len(text) or starts_afresh(text[stop]):
+            for character in folded(text[start:stop]):
+                yield character, start, stop
+            start = stop
+
+
 def words_of(text: str) -> Iterator[Word]:
     """Yields each run of letters, marks and digits; in scripts without spaces, each character.
 
     >>> [word.folded for word in words_of("It's 5, 世界")]
     ['it', 's', '5', '世', '界']
     """
-    start = 0
-    for at, role in enumerate(map(role_of, text + " ")):
-        if role is Role.PART:
-            continue
-        if start < at:
-            yield Word(text[start:at].casefold(), start, at)
+    for role, group in groupby(_folded_characters(text), lambda each: role_of(each[0])):
         if role is Role.WHOLE:
-            yield Word(text[at], at, at + 1)
-        start = at + 1
+            yield from map(Word._make, group)
+        elif role is Role.PART:
+            characters, starts, stops = zip(*group, strict=True)
+            yield Word("".join(characters), starts[0], stops[-1])
+
+
+def sought_runs(words: Sequence[str]) -> Iterator[tuple[str, ...]]:
+    """Yields the runs by which a string of a test set is recognized."""
+    weights = [1 if role_of(word[0]) is Role.WHOLE else 2 for word in words]
+    if LEAST_WEIGHT <= sum(weights) < RUN_WEIGHT:
+        yield tuple(words)
+    start = weight = 0
+    for stop, last in enumerate(weights, 1):
+        weight += last
+        while weight >= RUN_WEIGHT:
+            yield tuple(words[start:stop])
+            weight, start = weight - weights[start], start + 1
 
 
 def runs_of(words: Sequence[str], length: int) -> Iterator[tuple[str, ...]]:

@@ -1,4 +1,4 @@
-"""A 64-bit hash for each word of many texts at once. `words` defines what a word is.
+"""A 64-bit hash for each word of many texts at once. `plain_words` defines what a word is.
 
 All arithmetic is modulo 2^64. `span_hashes` defines a sequence's hash. A
 character's value is `mixed(code point)`, and a word's is `mixed` of its characters' hash.
@@ -17,9 +17,10 @@ from llmexplorer.core.base.arrays import Indices, pieces_of
 from llmexplorer.core.base.bulk.span_hashes import BASE, Hashes, Spans, joined
 from llmexplorer.core.corpus.corpus import Corpus
 from llmexplorer.core.corpus.documents import document_starts, text_lengths
-from llmexplorer.core.similarity.plain_words import Role, role_of
+from llmexplorer.core.similarity.plain_words import RUN_WEIGHT, Role, folded, role_of, starts_afresh
+from llmexplorer.core.similarity.said import Said, blanked
 
-LONGEST_RUN = 13  # words
+LONGEST_RUN = RUN_WEIGHT  # words, where each weighs 1
 _TOKENS_AT_ONCE = 1 << 16
 _CHARACTERS_AT_ONCE = 1 << 18
 
@@ -54,6 +55,12 @@ class WordBlock:
     def spans(self) -> Spans:
         return Spans(self.hashes)
 
+    @property
+    def weights(self) -> Indices:
+        """Returns 1 for each character that is a word by itself, and 2 for any other word."""
+        alone = mixed(_VALUES[Role.WHOLE.value == _ROLES])
+        return np.where(np.isin(self.hashes, alone), 1, 2)
+
     def runs(self, length: int) -> tuple[Indices, Indices]:
         """Returns where each run of this many words starts, and how many runs each text has."""
         counts = np.maximum(np.diff(self.edges) - (length - 1), 0)
@@ -62,29 +69,38 @@ class WordBlock:
 
 
 class DocumentWords:
-    """Hashes the words of any documents of a corpus."""
+    """Hashes the words that any documents of a corpus say."""
 
     def __init__(self, corpus: Corpus) -> None:
         self._vocabulary, self._tokens = corpus.tokenizer.vocabulary, np.asarray(corpus.tokens)
         self._starts, self.lengths = document_starts(corpus), text_lengths(corpus)
+        self._said = Said(corpus)
 
     def blocks(self, documents: Indices) -> Iterator[WordBlock]:
         for group in groups_of(self.lengths[documents], _TOKENS_AT_ONCE):
             owners = documents[group]
             starts, lengths = self._starts[owners], self.lengths[owners]
             if lengths[0] > _TOKENS_AT_ONCE:
-                yield from _blocks_of_long_text(owners, self._pieces(starts[0], lengths[0]))
+                yield from _blocks_of_long_text(
+                    owners, codecs.iterdecode(self._pieces(owners[0]), "utf-8", "replace")
+                )
                 continue
             edges = np.append(0, np.cumsum(lengths))
             at = np.arange(edges[-1]) + np.repeat(starts - edges[:-1], lengths)
             data, offsets = self._vocabulary.bytes_and_offsets(self._tokens.take(at))
+            if (has_turns := self._said.has_turns[owners]).any():
+                is_said = self._said.holds(at) | np.repeat(~has_turns, lengths)
+                data = blanked(data, offsets, is_said)
             spans = pairwise(offsets[edges].tolist())
             yield _block(owners, [data[a:b].decode("utf-8", "replace") for a, b in spans])
 
-    def _pieces(self, start: int, length: int) -> Iterator[str]:
-        pieces = pieces_of(range(start, start + length), _TOKENS_AT_ONCE)
-        data = (self._vocabulary.bytes_of(self._tokens[each.start : each.stop]) for each in pieces)
-        return codecs.iterdecode(data, "utf-8", "replace")
+    def _pieces(self, document: int) -> Iterator[bytes]:
+        start = self._starts[document]
+        for piece in pieces_of(range(start, start + self.lengths[document]), _TOKENS_AT_ONCE):
+            at = np.arange(piece.start, piece.stop)
+            data, offsets = self._vocabulary.bytes_and_offsets(self._tokens.take(at))
+            has_turns = self._said.has_turns[document]
+            yield blanked(data, offsets, self._said.holds(at)) if has_turns else data
 
 
 def blocks_of_texts(texts: Sequence[str]) -> Iterator[WordBlock]:
@@ -108,9 +124,9 @@ def groups_of(sizes: Indices, most: int) -> Iterator[slice]:
 
 
 def _block(owners: Indices, texts: Sequence[str]) -> WordBlock:
-    folded = list(map(str.casefold, texts))
-    hashes, starts, _ = _words_in(" ".join(folded))
-    ends = np.cumsum(np.fromiter(map(len, folded), np.int64, len(folded)) + 1)
+    texts = list(map(folded, texts))
+    hashes, starts, _ = _words_in(" ".join(texts))
+    ends = np.cumsum(np.fromiter(map(len, texts), np.int64, len(texts)) + 1)
     return WordBlock(owners, np.append(0, starts.searchsorted(ends)), mixed(hashes))
 
 
@@ -125,10 +141,23 @@ def _blocks_of_long_text(owner: Indices, pieces: Iterable[str]) -> Iterator[Word
         yield WordBlock(owner, np.array([0, len(held)]), held)
 
 
+def _folded_pieces(pieces: Iterable[str]) -> Iterator[str]:
+    """A piece's last letter waits for the next piece, which may start with its accent."""
+    waiting = ""
+    for piece in pieces:
+        cut = next((at for at in reversed(range(len(piece))) if starts_afresh(piece[at])), None)
+        if cut is None:
+            waiting += piece
+        else:
+            yield folded(waiting + piece[:cut])
+            waiting = piece[cut:]
+    yield folded(waiting)
+
+
 def _whole_words(pieces: Iterable[str]) -> Iterator[Hashes]:
     """Yields the hashes of the words of a text whose pieces may end inside one."""
     begun, begun_length = 0, 0  # the word that the last piece ended in
-    for piece in map(str.casefold, filter(None, pieces)):
+    for piece in filter(None, _folded_pieces(pieces)):
         hashes, starts, stops = _words_in(piece)
         if begun_length and role_of(piece[0]) is Role.PART:
             hashes[0] = joined(begun, begun_length, int(hashes[0]))
@@ -143,9 +172,9 @@ def _whole_words(pieces: Iterable[str]) -> Iterator[Hashes]:
         yield np.array([begun], np.uint64)
 
 
-def _words_in(folded: str) -> tuple[Hashes, Indices, Indices]:
+def _words_in(text: str) -> tuple[Hashes, Indices, Indices]:
     """Returns the hash of each word's characters, where it starts, and where it stops."""
-    codes = np.frombuffer(folded.encode("utf-32-le", "surrogatepass"), "<u4").astype(np.intp)
+    codes = np.frombuffer(text.encode("utf-32-le", "surrogatepass"), "<u4").astype(np.intp)
     roles = _ROLES.take(codes)
     if not roles.all():
         new = np.unique(codes[roles == 0])

@@ -9,7 +9,11 @@ from llmexplorer.core.sources.records.choice import Chooser, RecordFile
 from llmexplorer.core.sources.records.parsed import BROKEN, RecordBatch
 from llmexplorer.core.sources.registry import Reader
 from llmexplorer.core.sources.stream import TextStream
+from llmexplorer.core.sources.templates.messages import are_turns
 from llmexplorer.core.sources.texts import Records
+
+_SYSTEM_ROLES = ("system", "developer")
+_SETTING_KEYS = ("system", "system_prompt", "tools", "functions")
 
 
 class _EveryField(Chooser):
@@ -20,8 +24,9 @@ class _EveryField(Chooser):
 
 
 class StringStream(TextStream):
-    """Its `texts` are `Records` with an entry for each string. A plain file is one, numbered 0.
+    """Its `texts` are `Records` with an entry for each string.
 
+    A plain file has one for each line, and then its whole text, numbered 0.
     A broken record is an error: whatever it held would go unnoticed.
     """
 
@@ -34,6 +39,9 @@ class StringStream(TextStream):
         if isinstance(content, RecordFile):
             yield from _strings_of(content.batches, source.member.name, content.syntax)
         elif (whole := "".join(content)).strip():
+            lines = {n: line for n, line in enumerate(whole.split("\n"), 1) if line.strip()}
+            if len(lines) > 1:
+                yield Records(source.member.name, list(lines.values()), list(lines), list(lines))
             yield Records(source.member.name, [whole], [0], [1])
 
 
@@ -55,5 +63,15 @@ def _strings_in(value: Any) -> Iterator[str]:
     if isinstance(value, str):
         yield value
     elif isinstance(value, dict | list | tuple):
-        for inner in value.values() if isinstance(value, dict) else value:
+        for inner in _said_in(value) if isinstance(value, dict) else value:
             yield from _strings_in(inner)
+
+
+def _said_in(record: dict[Any, Any]) -> Iterable[Any]:
+    """Returns the values, but for a conversation's system prompt and tools."""
+    keys = [str(key).strip().lower() for key in record]
+    pairs = list(zip(keys, record.values(), strict=True))
+    if any(key in ("role", "from") and str(value).lower() in _SYSTEM_ROLES for key, value in pairs):
+        return ()
+    is_conversation = "instruction" in keys or any(map(are_turns, record.values()))
+    return [value for key, value in pairs if not (is_conversation and key in _SETTING_KEYS)]

@@ -72,7 +72,7 @@ def any_block_size(request, monkeypatch):
 
 def test_what_a_word_is():
     assert folded("Don't STRAßE a_b 3.14 e\u0301! 日本のGPU ไทย 한국어 말") == [
-        *["don", "t", "strasse", "a", "b", "3", "14", "e\u0301"],
+        *["don", "t", "strasse", "a", "b", "3", "14", "é"],
         *["日", "本", "の", "gpu", "ไ", "ท", "ย", "한국어", "말"],
     ]
 
@@ -89,7 +89,7 @@ def test_the_fast_hashes_are_those_of_the_plain_words():
             for owner, hashes in zip(
                 block.owners, np.split(block.hashes, block.edges[1:-1]), strict=True
             ):
-                again = 12 if owner in found else 0
+                again = 25 if owner in found else 0
                 found.setdefault(owner, []).extend(hashes[again:].tolist())
         assert list(found.values()) == list(map(plain_hashes, texts))
 

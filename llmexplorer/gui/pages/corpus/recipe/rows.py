@@ -1,6 +1,7 @@
 """The rows of the Recipe card: a step with what it removes, and a weight with its number."""
 
 from collections.abc import Callable
+from functools import partial
 
 from PySide6.QtCore import QRectF, QSignalBlocker, Qt
 from PySide6.QtGui import QColor, QPainter, QPaintEvent
@@ -15,6 +16,7 @@ from PySide6.QtWidgets import (
 
 from llmexplorer.core.base.units import counted, format_share
 from llmexplorer.core.base.visible import visible
+from llmexplorer.core.recipe.explaining.overlap_items import OverlapItem, overlap_items
 from llmexplorer.core.recipe.filtering import Removal
 from llmexplorer.core.recipe.settings import HEAVIEST_WEIGHT, Step
 from llmexplorer.gui.pages.corpus.recipe import changes
@@ -23,16 +25,20 @@ from llmexplorer.gui.widgets import theme
 from llmexplorer.gui.widgets.controls import (
     button,
     column,
+    holder,
     icon_button,
     label,
     named,
+    plain_tooltip,
     row,
+    set_margins,
     with_role,
     with_width,
 )
 from llmexplorer.gui.widgets.zoom import follow_zoom, px
 
 SHARE_WIDTH = 58
+_ITEMS_AT_ONCE = 3
 
 
 class Title(QPushButton):
@@ -96,6 +102,52 @@ def _remover(name: str, what: str, remove: Callable[[], object]) -> QToolButton:
     return result
 
 
+class _OverlapList(QWidget):
+    """The items of a test set by how many documents each drops, a few at a time."""
+
+    def __init__(self, state: State) -> None:
+        super().__init__()
+        self._state, self._first = state, 0
+        self._items: list[OverlapItem] = []
+        self._lines = []
+        for place in range(_ITEMS_AT_ONCE):
+            show = partial(self._show_documents, place)
+            title, count = Title("", False, show), button("", show, "link")
+            self._lines.append((holder(row(title, count, spacing=2)), title, count))
+        self._back = named(button("Back", partial(self._turn, -1), "link"), "earlier_items", "")
+        self._more = named(button("", partial(self._turn, 1), "link"), "more_items", "")
+        lines = [line for line, _, _ in self._lines]
+        layout = column(*lines, row(self._more, self._back, None), spacing=0)
+        set_margins(layout, 22, 0, SHARE_WIDTH + 24, 0)  # under the step's title and count
+        self.setLayout(layout)
+        self.hide()
+
+    def show_items(self, items: list[OverlapItem]) -> None:
+        if items != self._items:
+            self._items, self._first = items, 0
+            self._turn(0)
+        self.setVisible(bool(items))
+
+    def _turn(self, pages: int) -> None:
+        self._first += pages * _ITEMS_AT_ONCE
+        rest = self._items[self._first :]
+        for place, (line, title, count) in enumerate(self._lines):
+            line.setVisible(place < len(rest))
+            if place < len(rest):
+                item = rest[place]
+                text = f"{item.label} · {' '.join(item.opening.split())}"
+                title.show_text(text)
+                count.setText(f"\N{MINUS SIGN}{item.documents:,}")
+                meaning = f"Show the {counted(item.documents, 'document')} dropped by {text}"
+                named(count, "overlap_item", meaning).setToolTip(plain_tooltip(meaning, wrap=True))
+        self._more.setText(counted(max(0, len(rest) - _ITEMS_AT_ONCE), "more item"))
+        self._more.setVisible(len(rest) > _ITEMS_AT_ONCE)
+        self._back.setVisible(self._first > 0)
+
+    def _show_documents(self, place: int) -> None:
+        self._state.requests.show_documents.emit(self._items[self._first + place])
+
+
 class StepRow(QWidget):
     def __init__(self, state: State, step: Step, edit: Callable[[], object]) -> None:
         super().__init__()
@@ -113,7 +165,9 @@ class StepRow(QWidget):
             "remove_step", text, lambda: state.set_recipe(state.recipe.without_step(step))
         )
         line = row(self._tick, self._title, self._count, self._share, remove, spacing=2)
-        self.setLayout(column(line, self._bar, spacing=2))
+        self._state, self._items = state, _OverlapList(state)
+        self._listed_for: Removal | None = None
+        self.setLayout(column(line, self._bar, self._items, spacing=2))
 
     def show_removal(self, is_on: bool, removal: Removal | None, before: int, total: int) -> None:
         """Takes what the step removes, if that is known, and the tokens that reach it."""
@@ -135,6 +189,10 @@ class StepRow(QWidget):
         self._share.setToolTip(counted(tokens, "token"))
         self._bar.left = (before - tokens) / max(1, total) if removal else 0
         self._bar.removed = tokens / max(1, total)
+        if removal is not self._listed_for:
+            self._listed_for, outcome = removal, self._state.outcome
+            items = overlap_items(outcome.filtered, removal.step) if outcome and removal else []
+            self._items.show_items(items)
         self.update()
 
 

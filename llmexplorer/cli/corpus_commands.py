@@ -17,6 +17,10 @@ from llmexplorer.core.plan.checks import find_problems, refuse_what_the_corpus_l
 from llmexplorer.core.plan.costs import costs_of
 from llmexplorer.core.plan.plan import plan_with
 from llmexplorer.core.plan.summary import batch_shape, overlap_line, settings_line
+from llmexplorer.core.recipe.explaining.overlap_items import overlap_items
+
+_ITEMS_IN_TEXT, _ITEMS_IN_JSON = 5, 100  # of each test set
+from llmexplorer.core.recipe.settings import LEAKS
 
 
 def info(arguments: Namespace) -> None:
@@ -42,21 +46,34 @@ def info(arguments: Namespace) -> None:
         "padding": costs.padding,
     }
     if plan.validation:
+        result["dropped_leaks"] = outcome.filtered.count_of(LEAKS) if outcome else 0
         result["validation_tokens"] = plan.validation.token_count
         result["validation_windows"] = plan.validation.count
         result["validation_batches"] = plan.validation.batch_count
+    most = _ITEMS_IN_JSON if arguments.json else _ITEMS_IN_TEXT
+    items = [
+        item
+        for step in (outcome.filtered.overlaps if outcome else ())
+        if outcome
+        for item in overlap_items(outcome.filtered, step)[:most]
+    ]
     if arguments.json:
+        test_items = [
+            {"test_set": step.value, "item": label, "text": opening, "documents": documents}
+            for step, label, opening, documents in items
+        ]
         warnings = [*(warning.for_commands() for warning in corpus.facts.warnings), *problems]
         show_json(
             **result,
             fields=corpus.facts.field_names,
             templates=corpus.facts.report.templates,
+            test_items=test_items,
             overlap=spec.overlap,
             sampling=asdict(spec),
             warnings=warnings,
         )
     else:
-        if opened.recipe.is_empty:
+        if opened.recipe.is_empty and not result.get("dropped_leaks"):
             del result["kept_documents"]
         if not plan.validation:
             del result["leaked_documents"]
@@ -72,6 +89,10 @@ def info(arguments: Namespace) -> None:
             show()
             steps = [(each.documents, each.tokens, each.step) for each in outcome.filtered.removals]
             show_table([("documents", "tokens", "removed by"), *steps])
+        if items:
+            show()
+            listed = [(each.documents, each.label, quoted(each.opening)) for each in items]
+            show_table([("documents", "dropped by test item", "which starts"), *listed])
 
 
 def find(arguments: Namespace) -> None:

@@ -16,6 +16,7 @@ from llmexplorer.core.exports.writing.export import (
     write_export,
 )
 from llmexplorer.core.plan.summary import overlap_line, settings_line
+from llmexplorer.core.recipe.settings import LEAKS
 
 
 def export(arguments: Namespace) -> None:
@@ -42,6 +43,8 @@ def export(arguments: Namespace) -> None:
         return
     if templates := opened.corpus.facts.report.templates:
         show(f"Template: {'; '.join(templates)}")
+    if (outcome := planned.plan.outcome) and (leaks := outcome.filtered.count_of(LEAKS)):
+        show(f"Dropped {counted(leaks, 'training document')} with the text of one in validation.")
     if chosen.has_windows:
         show(settings_line(spec))
         show(overlap_line(planned.plan.training))

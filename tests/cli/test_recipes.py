@@ -82,19 +82,12 @@ def test_the_table_of_documents_holds_no_control_characters(cli, write):
 
 
 def test_leaks_are_counted_and_warned_of(cli, cli_json):
-    flags = ["data", "--validation-from", "data/dev.jsonl"]
+    flags = ["data", "--validation-from", "data/dev.jsonl", "--keep-leaks"]
     info = cli_json("info", *flags)
     assert (info["documents"], info["kept_documents"], info["leaked_documents"]) == (7, 7, 1)
     assert info["validation_tokens"] == len(ids_of(HELD_OUT))
-    assert not any("several splits" in warning for warning in info["warnings"])
     assert "--dedupe exact" in cli("export", *flags, "--format", "nanogpt", "-o", "out").err
     assert "2       6  exact copies" in cli("info", *flags, "--dedupe", "exact").out
-
-
-def test_several_splits_offer_the_validation_file(cli_json):
-    warning = cli_json("info", "data")["warnings"][0]
-    flags = shlex.split(warning.partition(" Try ")[2].removesuffix("."))
-    assert cli_json("info", "data", *flags)["validation_tokens"] == len(ids_of(HELD_OUT))
 
 
 @pytest.mark.parametrize("source", ["data", "data/train.jsonl"])
@@ -102,7 +95,7 @@ def test_validation_files_come_last_and_tokenize_nothing_again(source, write):
     corpus = open_corpus(source)
     before = corpus.facts.part_folders or [str(corpus.tables.lease.folder)]
     export_corpus(corpus, "out", format="nanogpt", validation_from="data/dev.jsonl")
-    assert np.fromfile("out/train.bin", "<u2").tolist() == ids_of(TRAIN)
+    assert np.fromfile("out/train.bin", "<u2").tolist() == ids_of([*TRAIN[:3], TRAIN[4]])
     assert np.fromfile("out/val.bin", "<u2").tolist() == ids_of(HELD_OUT)
 
     new = write("new", "new.txt")
@@ -160,12 +153,12 @@ def test_flags_win_over_a_workspace(cli_json):
     steps = {"drop_if": ("text ~ two", off.value), "dedupe": "exact", "switched_off": (off,)}
     save(Recipe(**steps, validation_from=("data/dev.jsonl",)))
     assert fates() == "tdddtvv"
-    assert fates("--dedupe", "none", "--drop-if", off.value) == "ttttdvv"
+    assert fates("--dedupe", "none", "--drop-if", off.value) == "tttddvv"
     assert fates("--validation", "0.4") == "tttdddv"
     export_corpus(open_corpus("saved.llmx"), "out", format="nanogpt", drop_if=[])
     assert np.fromfile("out/train.bin", "<u2").tolist() == ids_of([*TRAIN[:2], TRAIN[4]])
     save(Recipe(split_by="hash"), validation=0.5)
-    assert fates("--validation-from", "data/dev.jsonl") == "tttttvv"
+    assert fates("--validation-from", "data/dev.jsonl") == "tttdtvv"
     assert fates("--validation", "0") == "ttttttt"
 
 

@@ -14,6 +14,7 @@ from llmexplorer import export_corpus, load_batches, open_corpus
 from llmexplorer.core import workspace
 from llmexplorer.core.base.disk.folders import config_folder
 from llmexplorer.core.corpus.corpus import LoadRequest
+from llmexplorer.core.recipe.settings import Recipe
 from llmexplorer.core.sampling.spec import SamplingSpec
 from llmexplorer.core.workspace import View, Workspace
 from llmexplorer.gui.state.preferences import Preferences
@@ -97,7 +98,9 @@ def test_a_tokenizers_own_bos_around_records_that_hold_markers(tmp_path):
 
 def test_a_workspace_and_settings_that_leave_bos_to_the_tokenizer():
     request = LoadRequest((V3 / "sources" / "chats.jsonl",), "gpt2")
-    assert workspace.read(V3 / "chats.llmx") == Workspace(request, TRIMMED, view=View())
+    saved = Workspace(request, TRIMMED, view=View(), recipe=Recipe(keep_leaks=True))
+    assert workspace.read(V3 / "chats.llmx") == saved
+    assert workspace.read(V3 / "no-leaks.llmx").recipe == Recipe(keep_leaks=False)
     config_folder().mkdir(exist_ok=True)
     shutil.copy(V3 / "settings.json", config_folder())
     assert Preferences.load().sampling == TRIMMED
@@ -112,5 +115,12 @@ def test_without_bos_a_workspace_gives_its_old_batches_and_settings_follow_the_t
 
 
 def test_no_sample_goes_unchecked():
-    others = {"chats.llmx", "settings.json", "words.json", "commands.txt", "sources"}
+    others = {
+        "chats.llmx",
+        "no-leaks.llmx",
+        "settings.json",
+        "words.json",
+        "commands.txt",
+        "sources",
+    }
     assert {path.name for path in V3.iterdir()} == {*EXPORTS, *others}

@@ -234,7 +234,10 @@ WORKSPACES = {
 
 @pytest.mark.parametrize("name", WORKSPACES)
 def test_workspaces(name):
-    assert workspace.read(V2 / name) == WORKSPACES[name]
+    saved = WORKSPACES[name]
+    assert workspace.read(V2 / name) == replace(
+        saved, recipe=replace(saved.recipe, keep_leaks=True)
+    )
 
 
 def stored_preferences(folder):

@@ -23,13 +23,14 @@ class Kind(StrEnum):
     LOOKS_LIKE_RECORDS = auto()
     CHOSEN_TEXT = auto()
     FIELD_LIMIT = auto()
-    SEVERAL_SPLITS = auto()
     UNUSED_OPTION = auto()
     NUL_BYTES = auto()
     SKIPPED_FILES = auto()
     EMPTY_TEXTS = auto()
     MORE_WARNINGS = auto()
     CACHE_MOVED = auto()
+    # Rules
+    IDLE_RULE = auto()
     # Test sets
     TEST_SET = auto()
     SHORT_TEST_STRINGS = auto()

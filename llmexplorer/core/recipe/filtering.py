@@ -1,6 +1,6 @@
 """Run the steps that drop documents, and note for each document the first that did."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
@@ -8,12 +8,12 @@ from numpy.typing import NDArray
 
 from llmexplorer.core.base.arrays import Indices
 from llmexplorer.core.base.errors import ExplorerError
-from llmexplorer.core.base.problems import Problem
+from llmexplorer.core.base.problems import Kind, Problem
 from llmexplorer.core.base.work import Progress, Work
 from llmexplorer.core.cache.results import ResultCache
 from llmexplorer.core.corpus.documents import document_lengths
 from llmexplorer.core.recipe.settings import SKIP_MASKED, Recipe, Step
-from llmexplorer.core.recipe.steps.kind import NO_MATCH, Reason, Why, first_held_out
+from llmexplorer.core.recipe.steps.kind import NO_MATCH, Drops, Reason, Why, first_held_out
 from llmexplorer.core.recipe.steps.masked import skipped_for_masks
 
 if TYPE_CHECKING:
@@ -31,15 +31,35 @@ class Removal(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Filtered:
-    removals: list[Removal]  # one for each step in effect
+    removals: list[Removal]  # one for each step in effect, then the implied ones that drop any
     dropped_by: NDArray[np.int16]  # each document's step, as a place in `removals`, or KEPT
     # For a copy, the kept document that it repeats; for an overlap, the test set's string.
     matched: Indices
     overlaps: dict[Step, "Overlaps"] = field(default_factory=dict)  # one for each test set
+    idle_rules: tuple[str, ...] = ()  # they hold for no document
 
     @property
     def warnings(self) -> list[Problem]:
-        return [warning for each in self.overlaps.values() for warning in each.warnings]
+        of_test_sets = [warning for each in self.overlaps.values() for warning in each.warnings]
+        return [*map(_idle_rule_warning, dict.fromkeys(self.idle_rules)), *of_test_sets]
+
+    def count_of(self, step: Step) -> int:
+        return sum(each.documents for each in self.removals if each.step == step)
+
+    def with_drops(self, cache: ResultCache, step: Step, found: Drops) -> "Filtered":
+        """Adds an implied step, if it drops any of the documents that are left."""
+        drops = found.documents & (self.dropped_by == KEPT)
+        if not drops.any():
+            return self
+        tokens = int(cache.remember(document_lengths).sum(where=drops))
+        removal = Removal(step, int(np.count_nonzero(drops)), tokens, found.why)
+        matched = self.matched
+        if found.matched is not None:
+            matched = np.where(drops, found.matched, matched)
+        dropped_by = np.where(drops, np.int16(len(self.removals)), self.dropped_by)
+        return replace(
+            self, removals=[*self.removals, removal], dropped_by=dropped_by, matched=matched
+        )
 
     def reason_of(self, document: int) -> Reason:
         """Tells why a dropped document was dropped."""
@@ -52,6 +72,11 @@ class Filtered:
         from llmexplorer.core.similarity.overlap import has_changed
 
         return any(has_changed(step.value, each.stamp) for step, each in self.overlaps.items())
+
+
+def _idle_rule_warning(rule: str) -> Problem:
+    message = f"The rule '{rule}' holds for no document. Check its name and its value."
+    return Problem(Kind.IDLE_RULE, message, facts={"rule": rule})
 
 
 def filter_documents(cache: ResultCache, recipe: Recipe, can_mask: bool = True) -> Work[Filtered]:
@@ -74,6 +99,7 @@ def filter_documents(cache: ResultCache, recipe: Recipe, can_mask: bool = True) 
     matched: Indices = np.broadcast_to(NO_MATCH, len(lengths))  # until a step matches
     removals: list[Removal] = []
     overlaps: dict[Step, Overlaps] = {}
+    idle_rules = []
     for place, step in enumerate(steps):
         is_left = dropped_by == KEPT
         found = yield from step.kind.run(cache, step.value, is_left)
@@ -83,9 +109,11 @@ def filter_documents(cache: ResultCache, recipe: Recipe, can_mask: bool = True) 
         dropped_by[np.flatnonzero(drops)] = place  # indices are quicker than the flags themselves
         if found.matched is not None:
             matched = np.where(drops, found.matched, matched)
+        if found.is_idle:
+            idle_rules.append(step.value)
         if found.overlaps is not None:
             overlaps[step] = found.overlaps
         tokens = np.einsum("i,i", lengths, drops)  # `@` would first copy the flags into numbers
         removals.append(Removal(step, int(np.count_nonzero(drops)), int(tokens), found.why))
         yield Progress("Following the recipe")
-    return Filtered(removals, dropped_by, matched, overlaps)
+    return Filtered(removals, dropped_by, matched, overlaps, tuple(idle_rules))

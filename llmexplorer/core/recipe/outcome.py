@@ -19,7 +19,14 @@ from llmexplorer.core.columns.rules import holds
 from llmexplorer.core.corpus.corpus import Corpus
 from llmexplorer.core.recipe.filtering import KEPT, Filtered, filter_documents
 from llmexplorer.core.recipe.joining import stream_of, whole_with_end, with_bos, with_bos_decided
-from llmexplorer.core.recipe.settings import Recipe, refuse_steps_beside_characters
+from llmexplorer.core.recipe.leaks import copies_of_validation, twins_among, without
+from llmexplorer.core.recipe.settings import (
+    LEAKS,
+    LOW_WEIGHT,
+    ZERO_WEIGHT,
+    Recipe,
+    refuse_steps_beside_characters,
+)
 from llmexplorer.core.recipe.splits.character_split import split_by_characters
 from llmexplorer.core.recipe.splits.hashing import is_held_out, text_hashes
 from llmexplorer.core.recipe.splits.source_texts import needs_sources
@@ -32,14 +39,14 @@ from llmexplorer.core.recipe.splits.splitting import (
     cut_inside,
     stored_cut,
 )
-from llmexplorer.core.recipe.steps.kind import first_held_out
+from llmexplorer.core.recipe.steps.kind import NO_MATCH, Drops, OneReason, first_held_out
 from llmexplorer.core.sampling.spec import SamplingSpec
 from llmexplorer.core.sampling.streams.stream import Stream
 from llmexplorer.core.sampling.streams.stretches import Stretches
-from llmexplorer.core.similarity.exact_copies import first_copies
 
 MOST_REPEATS = 20_000_000  # each takes about 40 bytes
 _FOR_WEIGHTS, _FOR_ORDER = 0, 1 << 63  # added to the seed, so that the two draw apart
+_NOTHING_WEIGHS = "The weights leave no training document. Raise one of them."
 
 
 class Fate(IntEnum):
@@ -66,7 +73,7 @@ class Outcome:
 
     @property
     def kept_count(self) -> int:
-        """How many documents both sides have, before weights."""
+        """How many documents both sides have, each counted once."""
         return len(self.fates) - sum(removal.documents for removal in self.filtered.removals)
 
 
@@ -97,6 +104,11 @@ def follow(
     if split == "characters":
         refuse_steps_beside_characters(recipe)
     filtered = yield from filter_documents(cache, recipe, can_mask)
+    weights = None
+    if recipe.weight:
+        weights, idle_rules = yield from weights_of(cache, recipe.weight)
+        filtered = replace(filtered, idle_rules=(*filtered.idle_rules, *idle_rules))
+        filtered = _without_zero_weights(cache, filtered, weights)
     is_moved = bool(recipe.weight) or recipe.shuffle_documents
     is_changed = is_moved or split == "hash" or any(each.documents for each in filtered.removals)
     lacks_end = len(corpus.tables.document_ends) < corpus.document_count
@@ -111,19 +123,35 @@ def follow(
     else:
         training, validation = yield from _sides(cache, kept, gains_end, split, spec)
 
-    fates = (filtered.dropped_by != KEPT) * np.uint8(Fate.DROPPED)
-    held_out, files = kept[:0], None
-    if validation:
-        is_shared = len(training) and training.documents[-1] == validation.documents[0]
-        held_out = validation.documents[1:] if is_shared else validation.documents
-        fates[held_out] = Fate.VALIDATION
-        if split == "tokens" and len(training):
-            files = count_files(cache, training, validation)
-    if is_moved and len(training):
-        training = yield from _mixed(cache, training, recipe, spec.seed)
+    held_out, files, uses = _held_out(training, validation), None, None
     has_copies = not any(step.kind.leaves_no_copies for step in recipe.steps())
     can_leak = len(held_out) and has_copies and (split != "hash" or needs_sources(corpus))
-    leaked = (yield from _leaked(cache, training, held_out)) if can_leak else held_out[:0]
+    keeps_leaks = recipe.keep_leaks or _has_stored_sides(corpus, recipe, spec)
+    if validation and len(training) and split == "tokens":
+        files = count_files(cache, training, validation)
+    if validation and can_leak and not keeps_leaks:
+        copies = yield from copies_of_validation(training, held_out)
+        if copies:
+            filtered, is_changed = filtered.with_drops(cache, LEAKS, copies), True
+            training, validation = without(training, copies), without(validation, copies)
+            gets_end = _side(cache, validation.documents, gains_end=True).gets_end
+            validation = replace(validation, gets_end=gets_end)
+    if is_moved and len(training):
+        training = _mixed(training, weights, recipe.shuffle_documents, spec.seed)
+    if weights is not None:
+        uses = np.bincount(training.documents, minlength=corpus.document_count)
+        is_unused = uses == 0
+        if validation:
+            is_unused[validation.documents] = False
+            # Of a document that the cut falls inside, only the end may be left.
+            held_out = validation.documents[uses.take(validation.documents) == 0]
+        why = OneReason("weight: not used", "is left out by chance, since its weight is below 1")
+        filtered = filtered.with_drops(cache, LOW_WEIGHT, Drops(is_unused, why))
+    leaked = held_out[:0]
+    if can_leak and not filtered.count_of(LEAKS):
+        leaked = held_out[(yield from twins_among(cache, held_out, training.documents)) != NO_MATCH]
+    fates = (filtered.dropped_by != KEPT) * np.uint8(Fate.DROPPED)
+    fates[held_out] = Fate.VALIDATION
     yield Progress("Following the recipe")
     if is_changed:
         joined = stream_of(corpus, training, validation, is_moved)
@@ -147,7 +175,7 @@ def follow(
         leaked=leaked,
         validation_count=len(held_out),
         files=files,
-        uses=np.bincount(training.documents, minlength=len(fates)) if recipe.weight else None,
+        uses=uses,
     )
 
 
@@ -195,8 +223,8 @@ def _sides(
     return _side(cache, training, gains_end), _side(cache, validation, gains_end)
 
 
-def _mixed(cache: ResultCache, training: Side, recipe: Recipe, seed: int) -> Work[Side]:
-    corpus = cache.corpus
+def _mixed(training: Side, weights: Numbers | None, shuffles: bool, seed: int) -> Side:
+    corpus = training.cache.corpus
     if corpus.tokenizer.end_of_text is not None:
         # What the cut leaves of a document now has others after it.
         last = int(training.documents[-1])
@@ -204,22 +232,40 @@ def _mixed(cache: ResultCache, training: Side, recipe: Recipe, seed: int) -> Wor
         is_whole = is_ended and training.tokens(-1).stop == corpus.document(last).stop
         gets_end = np.append(training.gets_end[:-1], not is_whole)
         training = replace(training, gets_end=gets_end)
-    if recipe.weight:
-        weights = yield from weights_of(cache, recipe.weight)
+    if weights is not None:
         training = training.take(passes(training.documents, weights, seed))
         if not len(training):
-            raise ExplorerError("The weights leave no training document. Raise one of them.")
-    if recipe.shuffle_documents:
+            raise ExplorerError(_NOTHING_WEIGHS)
+    if shuffles:
         training = training.take(shuffled_places(len(training), seed))
     return training
 
 
-def _leaked(cache: ResultCache, training: Side, held_out: Indices) -> Work[Indices]:
-    groups = yield from cache.find(first_copies)
-    is_trained_on = np.zeros(len(groups), np.bool_)
-    is_trained_on[groups[training.documents]] = True
-    leaked: Indices = held_out[is_trained_on[groups[held_out]]]
-    return leaked
+def _without_zero_weights(cache: ResultCache, filtered: Filtered, weights: Numbers) -> Filtered:
+    """They go before the split, so that no share of them is held out."""
+    is_unwanted, held_out = weights == 0, first_held_out(cache.corpus)
+    is_unwanted[held_out:] = False
+    is_left = filtered.dropped_by[:held_out] == KEPT
+    if is_left.any() and is_unwanted[:held_out][is_left].all():
+        raise ExplorerError(_NOTHING_WEIGHS)
+    why = OneReason("weight: 0", "is dropped, since its weight is 0")
+    return filtered.with_drops(cache, ZERO_WEIGHT, Drops(is_unwanted, why))
+
+
+def _held_out(training: Side, validation: Side | None) -> Indices:
+    """Returns the validation documents. One that the cut falls inside counts as training."""
+    if not validation:
+        return training.documents[:0]
+    is_shared = len(training) and training.documents[-1] == validation.documents[0]
+    return validation.documents[1:] if is_shared else validation.documents
+
+
+def _has_stored_sides(corpus: Corpus, recipe: Recipe, spec: SamplingSpec) -> bool:
+    """Tells whether these are the sides of a reopened export, which stay as they were written."""
+    made_with = corpus.facts.made_with
+    if made_with is None or recipe.validation_from or recipe.split_by != "tokens":
+        return False
+    return corpus.facts.held_out_token is not None or spec.validation == made_with["validation"]
 
 
 def split_mix(seed: int, draws: Indices) -> NDArray[np.uint64]:
@@ -231,12 +277,20 @@ def split_mix(seed: int, draws: Indices) -> NDArray[np.uint64]:
     return outputs
 
 
-def weights_of(cache: ResultCache, weight: tuple[tuple[str, float], ...]) -> Work[Numbers]:
-    """Returns each document's weight: that of the first rule that holds, or else 1."""
-    weights = np.ones(cache.corpus.document_count)
+def weights_of(
+    cache: ResultCache, weight: tuple[tuple[str, float], ...]
+) -> Work[tuple[Numbers, list[str]]]:
+    """Returns each document's weight, and the rules that hold for no document.
+
+    The weight is that of the first rule that holds, or else 1.
+    """
+    weights, idle_rules = np.ones(cache.corpus.document_count), []
     for rule, value in reversed(weight):
-        weights[(yield from holds(cache, rule))] = value
-    return weights
+        holding = yield from holds(cache, rule)
+        weights[holding] = value
+        if not holding.any():
+            idle_rules.append(rule)
+    return weights, idle_rules[::-1]
 
 
 def passes(documents: Indices, weights: Numbers, seed: int) -> Indices:

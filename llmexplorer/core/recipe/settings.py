@@ -18,6 +18,7 @@ from llmexplorer.core.sampling.spec import SamplingSpec
 
 SPLITS = ("tokens", "characters", "hash")
 HEAVIEST_WEIGHT = 1000
+IMPLIED = "implied"  # the setting of a step that follows from the split or the weights: no kind
 
 
 class Step(NamedTuple):
@@ -40,7 +41,7 @@ class Step(NamedTuple):
         return self.setting == other.setting and self.kind.covers(self.value, other.value)
 
     def __str__(self) -> str:
-        return self.kind.label(self.value)
+        return self.value if self.setting == IMPLIED else self.kind.label(self.value)
 
 
 def _as_weights(name: str, value: Any) -> tuple[tuple[str, float], ...]:
@@ -91,6 +92,14 @@ class Recipe:
             is_path=True,
         ),
     ] = ()
+    keep_leaks: Annotated[
+        bool,
+        Setting(
+            "keep training documents that are exact copies of validation documents",
+            off_help="drop them (the default)",
+            if_missing=True,
+        ),
+    ] = False
     weight: Annotated[
         tuple[tuple[str, float], ...],
         Setting(
@@ -147,12 +156,16 @@ class Recipe:
 
     @property
     def is_empty(self) -> bool:
-        return self.in_effect() == Recipe()
+        """Tells whether it asks for nothing. Keeping leaks is asking for less."""
+        return self.in_effect() == Recipe(keep_leaks=self.keep_leaks)
 
 
 KINDS = [each.kind for each in settings_of(Recipe).values() if isinstance(each, StepSetting)]
 PATH_SETTINGS = [name for name, each in settings_of(Recipe).items() if each.is_path]
 SKIP_MASKED = Step(SkipMasked.setting, "records with a turn of weight 0")
+LEAKS = Step(IMPLIED, "copies of validation documents")
+ZERO_WEIGHT = Step(IMPLIED, "a weight of 0")
+LOW_WEIGHT = Step(IMPLIED, "a weight below 1")
 _BY_SETTING = {kind.setting: kind for kind in (*KINDS, SkipMasked())}
 
 

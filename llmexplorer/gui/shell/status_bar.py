@@ -43,7 +43,7 @@ class StatusBar(QStatusBar):
         state, view = self._state, self._state.view
         is_card_shown = view.page == "Corpus" and view.filled in ("", "recipe")
         self._recipe.setText(_recipe_line(state))
-        self._recipe.setVisible(not state.recipe.is_empty and not is_card_shown)
+        self._recipe.setVisible(state.recipe_runner.matters(state.recipe) and not is_card_shown)
 
 
 def _recipe_line(state: State) -> str:

@@ -35,7 +35,12 @@ def corpus_of(write):
 @pytest.mark.parametrize(
     ("files", "settings", "kind", "words"),
     [
-        ([MANY + MANY[:3]], {}, Kind.LEAKED_DOCUMENTS, "3 of 10 validation documents are"),
+        (
+            [MANY + MANY[:3]],
+            {"keep_leaks": True},
+            Kind.LEAKED_DOCUMENTS,
+            "3 of 10 validation documents are",
+        ),
         ([MANY[:50], MANY[50:]], {"split_at_document": True}, Kind.FEW_FILES, "last 1 of 2"),
         ([["word " * 200, "a b c"]], {}, Kind.END_ONLY_IN_VALIDATION, "only in validation"),
         ([["a b c d"] * 20], {"split_by": "hash", "validation": 0.01}, Kind.EMPTY_SIDE, "empty"),

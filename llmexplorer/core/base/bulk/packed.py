@@ -41,17 +41,42 @@ class Packed(Sequence[bytes]):
             start = self.data.find(needle, end if fits else start + 1)
 
     def containing(self, text: str) -> Indices:
-        """Returns the items that hold `text`. Letters from A to Z match in either case."""
+        """Returns the items that hold `text`, in any case."""
         needle = text.encode("utf-8", "replace").lower()
         if not needle:
             return np.arange(len(self))
+        letters = [_spellings(character) for character in text]
         found = np.zeros(len(self), np.bool_)
         for first in range(0, len(self.data), _SEARCH_BYTES):
             block = self.data[first : first + _SEARCH_BYTES + len(needle) - 1].lower()
-            starts = occurrences(np.frombuffer(block, np.uint8), needle) + first
+            starts = _spelled(np.frombuffer(block, np.uint8), letters, len(needle)) + first
             items = self.offsets.searchsorted(starts, "right") - 1
             found[items[starts + len(needle) <= self.offsets[items + 1]]] = True
         return np.flatnonzero(found)
+
+
+def _spellings(character: str) -> set[bytes]:
+    """Returns its cases that take as many bytes, with A to Z in lower case."""
+    own = character.encode("utf-8", "replace")
+    upper = character.upper()
+    cases = {character.lower(), upper, upper.lower(), character.casefold()}
+    cases |= {"ς"} if upper == "Σ" else set()  # its form at the end of a word
+    spellings = [each.encode("utf-8", "replace") for each in cases if len(each) == 1]
+    return {each.lower() for each in (own, *spellings) if len(each) == len(own)}
+
+
+def _spelled(data: np.ndarray[Any, Any], letters: list[set[bytes]], size: int) -> Indices:
+    """Returns every index from which a spelling of each letter follows, `size` bytes in all."""
+    heads = data[: max(0, len(data) - size + 1)]
+    starts = np.flatnonzero(np.logical_or.reduce([heads == each[0] for each in letters[0]]))
+    offset = 0
+    for spellings in letters:
+        fits = np.zeros(len(starts), np.bool_)
+        for spelling in spellings:
+            same = [data[starts + at] == byte for at, byte in enumerate(spelling, offset)]
+            fits |= np.logical_and.reduce(same)
+        starts, offset = starts[fits], offset + len(spelling)
+    return starts
 
 
 def occurrences(values: np.ndarray[Any, Any], sequence: Sequence[int]) -> Indices:

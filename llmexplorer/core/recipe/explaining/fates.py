@@ -33,9 +33,7 @@ def reason_of(outcome: Outcome, document: int) -> str | None:
     if outcome.uses is None or outcome.fates[document] != Fate.TRAIN:
         return None
     uses = int(outcome.uses[document])
-    if uses == 1:
-        return None
-    return f"weight: used {uses:,} times" if uses else "weight: not used"
+    return None if uses == 1 else f"weight: used {uses:,} times"
 
 
 def fate_sentence(outcome: Outcome, document: int) -> tuple[str, int | None]:

@@ -31,6 +31,7 @@ class Drops(NamedTuple):
     why: Why
     matched: Indices | None = None  # for each document its original or test string, or NO_MATCH
     overlaps: "Overlaps | None" = None  # if it is strings of a test set that were matched
+    is_idle: bool = False  # it is a rule that holds for no document
 
 
 class StepKind(ABC):

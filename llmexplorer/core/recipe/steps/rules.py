@@ -16,7 +16,8 @@ class KeepIf(StepKind):
         from llmexplorer.core.columns.rules import holds
 
         why = OneReason(f"fails keep: {value}", f"is dropped, since it fails {value}")
-        return Drops(~(yield from holds(cache, value)), why)
+        holding = yield from holds(cache, value)
+        return Drops(~holding, why, is_idle=not holding.any())
 
 
 class DropIf(StepKind):
@@ -30,4 +31,5 @@ class DropIf(StepKind):
         from llmexplorer.core.columns.rules import holds
 
         why = OneReason(f"drop: {value}", f"is dropped, since {value}")
-        return Drops((yield from holds(cache, value)), why)
+        holding = yield from holds(cache, value)
+        return Drops(holding, why, is_idle=not holding.any())

@@ -163,7 +163,8 @@ class ExportDialog(QDialog):
     @property
     def _is_behind(self) -> bool:
         """Tells whether the plan is still that of an earlier recipe."""
-        return self._state.recipe_runner.is_behind and not self._state.recipe.is_empty
+        runner = self._state.recipe_runner  # without its outcome, a plan still has its leaks
+        return runner.is_behind and (not self._state.recipe.is_empty or bool(runner.problem))
 
     @property
     def _recipe_problem(self) -> Problem | None:

@@ -82,6 +82,11 @@ class RecipeRunner(QObject):
     def was_cancelled(self) -> bool:
         return self.problem is _STOPPED
 
+    def matters(self, recipe: Recipe) -> bool:
+        """Tells whether there is something to say of it. Even an empty one drops leaks."""
+        has_drops = self.outcome is not None and bool(self.outcome.filtered.removals)
+        return has_drops or self.problem is not None or not recipe.is_empty
+
     def follow(self, corpus: Corpus, recipe: Recipe, spec: SamplingSpec) -> None:
         recipe = recipe.in_effect()
         if corpus is not self.cache.corpus:
@@ -95,7 +100,7 @@ class RecipeRunner(QObject):
         elif self.outcome and is_same_task(self.outcome.recipe, self.outcome.spec, recipe, spec):
             self._stop()
         elif not (self._asked and is_same_task(*self._asked, recipe, spec)):
-            if is_plain:  # then the plan needs none, and is right at once
+            if is_plain:  # then the plan shows at once, and changes only if there are leaks
                 self.outcome = None
             self._asked = recipe, spec
             self.start_again()

@@ -41,11 +41,17 @@ def test_the_hash_and_the_draws_never_change():
     assert passes(np.arange(50), np.full(50, 1.5), 123).tolist() == [*range(50), *chosen]
 
 
+def weight_of(text):
+    return 2.5 if "a" in text else 0.5 if "b" in text else 0 if "中" in text else 1
+
+
 def plain_sides(texts, steps, spec):
     """Returns each side's IDs and the validation documents, or None if none is left to train on."""
     kept = [d for d, text in enumerate(texts) if not ("drop_if" in steps and "z" in text)]
     if "dedupe" in steps:
         kept = [d for d in kept if texts.index(texts[d]) == d]
+    if "weight" in steps:
+        kept = [d for d in kept if weight_of(texts[d])]
     is_hashed = "split_by" in steps and spec.validation
     is_moved = "weight" in steps or "shuffle_documents" in steps
     ids = {d: [*gpt2_ids(texts[d]), EOT] for d in kept}
@@ -62,12 +68,22 @@ def plain_sides(texts, steps, spec):
         cut, training = int(len(flat) * (1 - spec.validation)), {}
         for d, each in flat[:cut]:
             training.setdefault(d, []).append(each)
-        held, validation = [d for d in kept if d not in training], [e for _, e in flat[cut:]]
+        held, copies = [d for d in kept if d not in training], []
+        if "keep_leaks" not in steps:
+            copies = [d for d in training if texts[d] in [texts[each] for each in held]]
+            copies = [] if copies == list(training) else copies
+        validation = [each for d, each in flat[cut:] if d not in copies]
+        if copies:
+            training = {d: each for d, each in training.items() if d not in copies}
+            validation += [EOT] * (validation[-1] != EOT)
+        if "weight" in steps and cut < len(flat) and (d := flat[cut][0]) in training:
+            is_used = weight_of(texts[d]) > (draw(spec.seed, d) >> 11) / 2**53
+            held = held if is_used else [d, *held]
     order = list(training)
     if is_moved:
         training = {d: each + [EOT] * (each[-1] != EOT) for d, each in training.items()}
     if "weight" in steps and order:
-        weights = {d: 2.5 if "a" in texts[d] else 0.5 if "b" in texts[d] else 1 for d in order}
+        weights = {d: weight_of(texts[d]) for d in order}
         uses = {
             d: int(w) + ((draw(spec.seed, d) >> 11) / 2**53 < w % 1) for d, w in weights.items()
         }
@@ -86,10 +102,11 @@ def test_any_recipe_gives_what_a_plain_loop_gives():
         "drop_if": "text ~ z",
         "dedupe": "exact",
         "split_by": "hash",
-        "weight": [("text ~ a", 2.5), ("text ~ b", 0.5)],
+        "weight": [("text ~ a", 2.5), ("text ~ b", 0.5), ("text ~ 中", 0)],
+        "keep_leaks": True,
         "shuffle_documents": True,
     }
-    for _ in range(400):
+    for _ in range(700):
         count = chance.choice([1, 2, 3, 12])
         texts = [" ".join(chance.choices("abcz中", k=chance.randint(1, 3))) for _ in range(count)]
         steps = {name: value for name, value in all_steps.items() if chance.random() < 0.4}
@@ -109,6 +126,9 @@ def test_any_recipe_gives_what_a_plain_loop_gives():
         assert (*sides, held) == expected, (texts, steps, spec)
         ends = [at + 1 for at, each in enumerate(sides[0] + sides[1]) if each == EOT]
         assert stream.document_ends.tolist() == ends, (texts, steps, spec)
+        on_a_side = {*outcome.training.documents.tolist(), *held}
+        assert set(np.flatnonzero(outcome.fates != 2).tolist()) == on_a_side
+        assert outcome.kept_count == len(on_a_side)
         trained_on = {texts[d] for d in outcome.training.documents}
         assert outcome.leaked.tolist() == [d for d in held if texts[d] in trained_on]
 
@@ -137,5 +157,5 @@ def test_reasons():
         "copy of 0",
         "fails keep: tokens < 4",
         "weight: used 3 times",
-        "weight: not used",
+        "weight: 0",
     ]

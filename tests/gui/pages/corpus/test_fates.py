@@ -85,6 +85,7 @@ def test_documents_are_filtered_and_sorted_and_tell_their_fates(app, write, tmp_
     state.set_recipe(Recipe())
     assert listed(app) == [0, 1, 2, 3, 4, 5]
     state.change_spec(validation=0.3, split_at_document=True)
+    state.change_recipe(keep_leaks=True)
     app.settle()
     state.requests.show_documents.emit("leaked")
     assert listed(app) == [5]

@@ -113,8 +113,12 @@ def test_a_drag_keys_and_ticks_make_rules(page):
 def test_a_leak_is_mended_and_weights_and_a_test_set_are_added(page, tmp_path, monkeypatch):
     page["recipe_validation"].setValue(25)
     page.settle()
+    assert page["dropped_leaks"].isVisible()
+    press(page, "keep_leaks")
+    assert not page["dropped_leaks"].isVisible()
     assert "also in training" in page["recipe_warning"].text.text()
     press(page, "Drop exact copies")
+    press(page, "keep_leaks")
     assert counts(page) == ["-80"]
     assert "No validation document is also in training." in page["recipe_sides"].text()
     press(page, "split_by_hash")

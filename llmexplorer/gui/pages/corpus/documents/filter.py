@@ -12,11 +12,12 @@ from llmexplorer.core.base.work import Work
 from llmexplorer.core.cache.results import ResultCache
 from llmexplorer.core.columns import registry
 from llmexplorer.core.columns.column import Column, Values
-from llmexplorer.core.columns.rule_syntax import parse_rule
+from llmexplorer.core.columns.rule_syntax import comparisons_of, parse_rule
 from llmexplorer.core.columns.rules import holds
 from llmexplorer.core.recipe.explaining.fates import LEAKED, Group, members_of
+from llmexplorer.core.recipe.explaining.overlap_items import OverlapItem, documents_of
 from llmexplorer.core.recipe.outcome import Fate
-from llmexplorer.core.recipe.settings import Step
+from llmexplorer.core.recipe.settings import IMPLIED, Step
 from llmexplorer.gui.pages.corpus.drop_buttons import add_step, step_text
 from llmexplorer.gui.state.requests import Notice
 from llmexplorer.gui.state.running.jobs import Job
@@ -39,10 +40,13 @@ _LONGEST_GROUP = 48
 
 
 def _evaluate(cache: ResultCache, rule: str) -> Work[tuple[Flags, dict[Column, Values]]]:
-    """Returns where the rule holds, and the values of the signal that it names, if it does."""
+    """Returns where the rule holds, and the values of the signals that it names."""
     holding = yield from holds(cache, rule)
-    named = registry.column(cache.corpus, parse_rule(rule).name)
-    return holding, {named: (yield from named.values(cache))} if named in registry.SIGNALS else {}
+    signals = {}
+    for each in comparisons_of(parse_rule(rule)):
+        if (named := registry.column(cache.corpus, each.name)) in registry.SIGNALS:
+            signals[named] = yield from named.values(cache)
+    return holding, signals
 
 
 class DocumentFilter(QWidget):
@@ -54,7 +58,7 @@ class DocumentFilter(QWidget):
         self._holding: Flags | None = None  # for the rule that was last tried with success
         self._rule = ""
         self.signals: dict[Column, Values] = {}  # that the rule names, and the table shows
-        self._group: Group | None = None
+        self._group: Group | OverlapItem | None = None
         self._job = Job(self)
         self._job.failed.connect(self._refuse)
         self._pause = QTimer(self, singleShot=True, interval=_PAUSE)
@@ -91,17 +95,27 @@ class DocumentFilter(QWidget):
         if outcome and self._fates.value != "all":
             parts.append(members_of(outcome, Fate[self._fates.value.upper()]))
         if self._group is not None:
-            nobody = np.zeros(self._state.corpus.document_count, np.bool_)
-            parts.append(members_of(outcome, self._group) if outcome else nobody)
+            if not outcome:
+                parts.append(np.zeros(self._state.corpus.document_count, np.bool_))
+            elif isinstance(self._group, OverlapItem):
+                parts.append(documents_of(outcome.filtered, self._group))
+            else:
+                parts.append(members_of(outcome, self._group))
         return np.logical_and.reduce(parts) if parts else None
 
     def description(self) -> list[str]:
         fate = "" if self._fates.value == "all" else self._fates.value
         return [part for part in (self._rule, fate, self._group_name()) if part]
 
-    def show_only(self, wanted: Group | str) -> None:
+    def show_only(self, wanted: Group | OverlapItem | str) -> None:
         is_rule = isinstance(wanted, str) and wanted != LEAKED
-        self._group = wanted if isinstance(wanted, Step) else LEAKED if wanted == LEAKED else None
+        self._group = (
+            wanted
+            if isinstance(wanted, Step | OverlapItem)
+            else LEAKED
+            if wanted == LEAKED
+            else None
+        )
         self._fates.show_value(wanted.name.lower() if isinstance(wanted, Fate) else "all")
         self._holding, self._rule, self.signals = None, "", {}
         self._field.setText(str(wanted) if is_rule else "")
@@ -113,7 +127,8 @@ class DocumentFilter(QWidget):
         self._holding, self._rule, self.signals = None, "", {}
         self._job.cancel()
         names = ", ".join(registry.columns_of(self._state.corpus))
-        tip = f"NAME OP VALUE. OP is = != < <= > >= or ~ for a pattern.\nThe names are: {names}."
+        tip = "NAME OP VALUE. OP is = != < <= > >= or ~ for a pattern.\n"
+        tip += f"Join several by and, or. The names are: {names}."
         self._field.setToolTip(plain_tooltip(tip, wrap=True))
         self._start_rule()
         self.follow_recipe()
@@ -121,7 +136,11 @@ class DocumentFilter(QWidget):
     def follow_recipe(self) -> None:
         """Lets go of what the recipe no longer has."""
         state = self._state
-        if isinstance(self._group, Step) and self._group not in state.recipe.in_effect().steps():
+        removals = state.outcome.filtered.removals if state.outcome else []
+        implied = [each.step for each in removals if each.step.setting == IMPLIED]
+        steps = [*state.recipe.in_effect().steps(), *implied]
+        step = self._group.step if isinstance(self._group, OverlapItem) else self._group
+        if isinstance(step, Step) and step not in steps:
             self._group = None
         if state.outcome is None and not state.recipe_runner.is_behind:
             self._group = None
@@ -130,6 +149,8 @@ class DocumentFilter(QWidget):
         self._show_actions()
 
     def _group_name(self) -> str:
+        if isinstance(self._group, OverlapItem):
+            return f"overlap with {self._group.label}"
         if isinstance(self._group, Step):
             return step_text(self._group)
         return "in validation and in training" if self._group else ""

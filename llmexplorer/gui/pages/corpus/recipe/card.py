@@ -19,7 +19,7 @@ from PySide6.QtWidgets import (
 )
 
 from llmexplorer.core.base.units import counted
-from llmexplorer.core.recipe.settings import KINDS, Step
+from llmexplorer.core.recipe.settings import KINDS, LEAKS, Step
 from llmexplorer.core.recipe.steps.kind import StepKind
 from llmexplorer.gui.pages.corpus.recipe import changes
 from llmexplorer.gui.pages.corpus.recipe.rows import StepRow, Title, WeightRow
@@ -71,21 +71,37 @@ class ValidationRow(QWidget):
         with_width(self._share, 78).setKeyboardTracking(False)
         self._share.share_changed.connect(lambda share: state.change_spec(validation=share))
         self._files = Title("", False, lambda: self._choose("files"))
+        meaning = "Train also on documents that are exact copies of validation documents"
+        self._keep_leaks = named(QCheckBox("Keep leaks"), "keep_leaks", "", meaning)
+        self._keep_leaks.clicked.connect(lambda on: state.change_recipe(keep_leaks=on))
+        self._leaks = button("", lambda: state.requests.show_documents.emit(LEAKS), "link")
+        meaning = "Show the dropped copies of validation documents"
+        named(self._leaks, "dropped_leaks", meaning, meaning)
         line = WrappingRow(label("validation"), STRETCH, row(self._ways, self._share), spacing=4)
-        self.setLayout(column(line, self._files, spacing=2))
+        self._leak_line = holder(row(self._keep_leaks, STRETCH, self._leaks))
+        self.setLayout(column(line, self._files, self._leak_line, spacing=2))
 
     def refresh(self) -> None:
         recipe, corpus = self._state.recipe, self._state.corpus
         paths = recipe.validation_from
-        self._ways.show_value("files" if paths else recipe.split_by)
+        has_files = bool(paths) or corpus.has_named_validation
+        self._ways.show_value("files" if has_files else recipe.split_by)
         is_lone_text = corpus.document_count <= 1
         for way, applies in [("characters", is_lone_text), ("hash", not is_lone_text)]:
             self._ways.buttons[way].setVisible(applies or recipe.split_by == way)
         self._ways.buttons["files"].setEnabled(corpus.request is not None)
         self._share.show_share(self._state.spec.validation)
-        self._share.setVisible(not paths)
-        self._files.show_text("from " + ", ".join(map(os.path.basename, paths)))
-        self._files.setVisible(bool(paths))
+        self._share.setVisible(not has_files)
+        names = ", ".join(map(os.path.basename, paths)) or "the files named for it"
+        self._files.show_text(f"from {names}")
+        self._files.setVisible(has_files)
+        outcome, is_behind = self._state.outcome, self._state.recipe_runner.is_behind
+        has_sides = bool(self._state.spec.validation) or corpus.facts.held_out_token is not None
+        self._leak_line.setVisible(has_sides and not is_lone_text)
+        self._keep_leaks.setChecked(recipe.keep_leaks)
+        dropped = outcome.filtered.count_of(LEAKS) if outcome and not is_behind else 0
+        self._leaks.setText(f"{dropped:,} {'copy' if dropped == 1 else 'copies'} dropped")
+        self._leaks.setVisible(dropped > 0)
 
     def _choose(self, way: str) -> None:
         state = self._state

@@ -56,7 +56,7 @@ class Verdict(QWidget):
         self._failure.show_notice(self._failure_notice())
         is_known = not runner.is_behind
         self._kept.setText(self._kept_line())
-        self._kept.setVisible(is_known and not state.recipe.is_empty)
+        self._kept.setVisible(is_known and runner.matters(state.recipe))
         self._sides.setText(self._sides_line())
         self._sides.setVisible(bool(self._sides.text()))
         problems = recipe_problems(state.plan, state.corpus) if is_known else []

@@ -225,7 +225,7 @@ class SamplingSummary(QWidget):
 
     def _show_recipe(self) -> None:
         state, runner, outcome = self._state, self._state.recipe_runner, self._state.outcome
-        has_recipe = not state.recipe.is_empty
+        has_recipe = runner.matters(state.recipe)
         is_stale = has_recipe and runner.is_behind
         for counts in (self._counts, self._details, self._held_out):
             counts.setEnabled(not is_stale and not state.is_planning)

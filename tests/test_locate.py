@@ -238,3 +238,35 @@ def test_rows_are_set_apart_by_blank_lines(cli):
     lines = cli("locate", "data", "--batch", "0", *SIZES, "--stride", "8").out.splitlines()
     assert lines[:3] == ["Training batch 0 of epoch 0: 3 rows", "", "row 0"]
     assert lines.count("") == 3
+
+
+@pytest.mark.parametrize("name", ["nanogpt", "llmc", "npy", "megatron"])
+def test_a_trainer_that_cuts_its_own_windows_has_no_batch_to_locate(run, cli, name):
+    run("export", "data", "-o", "out", "--format", name)
+    outcome = cli("locate", "out", "--batch", "0", *SIZES)
+    assert (outcome.status, "cuts its own windows" in outcome.err) == (1, True)
+
+
+@pytest.mark.parametrize("source", ["data", "lone.txt"])
+@pytest.mark.parametrize("name", ["tokens", "nanogpt", "jsonl"])
+@pytest.mark.parametrize("held", [0, 0.2])
+def test_an_export_of_an_export_leads_to_the_first_source(run, tmp_path, source, name, held):
+    (tmp_path / "lone.txt").write_text("".join(f"c{n} and on\n" for n in range(1, 40)))
+    first, flags = "first.pt" if name == "tokens" else "first", [*SIZES, "--stride", 8]
+    run("export", source, "-o", first, "--format", name, *flags, "--validation", held)
+    run("export", first, "-o", "second.pt", *flags)
+    seen = 0
+    for split in ["train", "validation"][: 1 + bool(held)]:
+        for row in run("locate", "second.pt", "--batch", 0, "--split", split)["rows"]:
+            for origin in row:
+                path = tmp_path / ("data" if source == "data" else "") / origin["source"]
+                lines = path.read_text().splitlines()[origin["line"] - 1 :]
+                assert origin["text"].split("\n")[0].removesuffix(END) in lines[0] + END
+                seen += 1
+    assert seen >= 3
+
+
+def test_a_workspace_with_a_quoted_version_says_so(cli, tmp_path):
+    document = {"format": "llmexplorer-workspace", "format_version": "3", "text": "a"}
+    (tmp_path / "a.llmx").write_text(json.dumps(document))
+    assert 'format_version must be a whole number, not "3"' in cli("info", "a.llmx").err

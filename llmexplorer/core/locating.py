@@ -29,6 +29,7 @@ from llmexplorer.core.tokenizers.base import Tokenizer
 def locate(opened: Opened, split: str, batch: int, epoch: int) -> Work[list[list[Origin]]]:
     """Returns the origins of each row of a batch. An export answers with the rows that it holds."""
     corpus, lone_name = opened.corpus, None
+    _refuse_foreign_windows(opened)
     if path := stored_export(opened):
         rows = open_side(path, split)
         side, table = rows.meta, rows.files[0].origins
@@ -52,6 +53,24 @@ def locate(opened: Opened, split: str, batch: int, epoch: int) -> Work[list[list
     indices = windows_of_batch(batches, batch, epoch)
     found = [origins_of(corpus, plan, windows, index) for index in indices]
     return [[each._replace(source=lone_name or each.source) for each in row] for row in found]
+
+
+def _refuse_foreign_windows(opened: Opened) -> None:
+    """Our batches would be ones that the trainer of such an export never sees."""
+    corpus = opened.corpus
+    if not (corpus.request and corpus.is_from_token_files):
+        return
+    path = corpus.request.paths[0]
+    folder = path if path.is_dir() else path.parent
+    if not is_export_folder(folder):
+        return
+    listed = manifest.read(folder)
+    chosen = format_of(listed.meta, folder)
+    if not chosen.has_windows and (path.is_dir() or listed.has(path.name)):
+        raise ExplorerError(
+            f"{path} holds no batches to locate: it is a {chosen.name} export, whose trainer cuts "
+            f"its own windows. Export as batches or tokens to trace a step to its sources."
+        )
 
 
 def _is_one_whole_text(corpus: Corpus, meta: Meta) -> bool:

@@ -85,7 +85,12 @@ class Workspace:
         recipe: Recipe | None = None,
     ) -> "Workspace":
         paths = corpus.request.paths if corpus.request else ()
-        request = LoadRequest(paths, corpus.tokenizer.source, corpus.reading)
+        request = LoadRequest(
+            paths,
+            corpus.tokenizer.source,
+            corpus.reading,
+            named_validation=not corpus.leaves_named_validation_out,
+        )
         return cls(
             request, spec, position, corpus.source_text, corpus.name, view, recipe or Recipe()
         )
@@ -124,6 +129,8 @@ def encode(workspace: Workspace, path: Path) -> bytes:
     else:
         document["tokenizer_file"] = _relative(Path(tokenizer), folder)
     document["reading"] = STORED_READING.write(request.reading)
+    if not request.named_validation:
+        document["named_validation"] = False
     portable = _with_paths(workspace.recipe, lambda path: _relative(Path(path), folder))
     if steps := STORED_RECIPE.write_briefly(portable):
         document["recipe"] = steps
@@ -168,7 +175,12 @@ def read(path: Path) -> Workspace:
         document = json.loads(data)
         if document["format"] != _FORMAT:
             raise KeyError("format")
-        if document["format_version"] > FORMAT_VERSION:
+        version = document["format_version"]
+        if type(version) is not int:
+            raise ValueError(
+                f"its format_version must be a whole number, not {json.dumps(version)}"
+            )
+        if version > FORMAT_VERSION:
             raise ExplorerError(f"{path} is from a newer llmexplorer. Upgrade to open it.")
         return _decode(document, path.resolve().parent)
     except (ValueError, KeyError, TypeError, RecursionError) as error:
@@ -189,7 +201,12 @@ def _decode(document: dict[str, Any], folder: Path) -> Workspace:
     if any(path.suffix.lower() == ENDING for path in paths):
         raise ValueError("a source is itself a workspace")
     return Workspace(
-        LoadRequest(paths, str(tokenizer), STORED_READING.read(document.get("reading", {}))),
+        LoadRequest(
+            paths,
+            str(tokenizer),
+            STORED_READING.read(document.get("reading", {})),
+            named_validation=document.get("named_validation") is not False,
+        ),
         STORED_SAMPLING.read(document.get("sampling", {})),
         _STORED_POSITION.read(document.get("position", {})),
         document.get("text", ""),

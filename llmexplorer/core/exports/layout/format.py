@@ -22,6 +22,7 @@ from llmexplorer.core.corpus.corpus import Corpus
 from llmexplorer.core.exports.layout.boundaries import edges_in_stream
 from llmexplorer.core.exports.layout.manifest import TRAIN, VALIDATION, Manifest
 from llmexplorer.core.exports.layout.meta import Meta
+from llmexplorer.core.exports.layout.record_store import RecordStore
 from llmexplorer.core.plan.plan import Plan, plan_with
 from llmexplorer.core.plan.rows import corpus_edges_in_loss, has_masks
 from llmexplorer.core.recipe.settings import Recipe
@@ -135,6 +136,7 @@ class Export:
     plan: Plan
     settings: ExportSettings
     laid_out: Ids | None = field(default=None, compare=False)  # the stream, while it is written
+    records: RecordStore = field(default_factory=RecordStore, compare=False)  # and its records
     audit_problems: tuple[Problem, ...] = field(default=(), compare=False)
 
     @property
@@ -212,6 +214,11 @@ class Format(ABC):
     def plan(self, corpus: Corpus, recipe: Recipe, spec: SamplingSpec) -> Work[Plan]:
         """Returns the plan whose stream and sides are written."""
         return plan_with(corpus, recipe, spec)
+
+    def gather(self, export: Export, scratch: Path) -> Work[Export]:
+        """Adds what the corpus does not hold, in files in `scratch`."""
+        yield from ()
+        return export
 
     def own_meta(self, export: Export) -> Meta:
         """Returns the keys of `meta` that only this format has."""

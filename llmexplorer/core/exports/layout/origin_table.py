@@ -20,7 +20,7 @@ from llmexplorer.core.base.errors import ExplorerError
 from llmexplorer.core.base.parallel.side_by_side import one_ahead
 from llmexplorer.core.base.work import Progress, Work
 from llmexplorer.core.cache.spreading import on_a_worker
-from llmexplorer.core.corpus.places import lines_of
+from llmexplorer.core.corpus.places import lines_of, source_of
 from llmexplorer.core.exports.layout.format import Export
 from llmexplorer.core.exports.layout.meta import Meta, is_as_sealed, sealed
 from llmexplorer.core.exports.layout.pt_file import StreamedTensor
@@ -104,7 +104,9 @@ def _table(export: Export, entry_blocks: Iterable[_Block], by_row: bool) -> Work
     texts = export.corpus.tables.texts
     several = export.corpus.document_count > 1 or len(texts) > 1
     is_lone_text = not several and texts[["record", "line"]].tolist() == [(0, 1)]
-    flags = {"by_row": by_row, "has_several": several, "is_lone_text": is_lone_text}
+    if is_lone_text:  # then `sources` must name it, which a shard or an archive does not
+        is_lone_text = source_of(export.corpus, 0) == export.corpus.facts.sources[0]["name"]
+    flags = {"by_row": by_row, "is_lone_text": is_lone_text}
     return {**flags, "firsts": firsts, "blocks": blocks}
 
 

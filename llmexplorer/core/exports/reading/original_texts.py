@@ -11,14 +11,25 @@ from llmexplorer.core.base.disk.leases import Lease
 from llmexplorer.core.corpus.tables import TEXT, TableWriter
 from llmexplorer.core.exports.formats.rows.rows_to_text import index_in_text
 from llmexplorer.core.exports.layout.format import Contents
+from llmexplorer.core.exports.layout.manifest import TRAIN
 from llmexplorer.core.exports.layout.meta import Meta
 from llmexplorer.core.exports.layout.origin_table import Origins, Stored, all_entries
+from llmexplorer.core.exports.reading.token_files import TokenFiles
 from llmexplorer.core.sampling.spec import SamplingSpec
 
 
-def has_several(tables: Sequence[Stored]) -> bool:
-    """Tells whether these are of more than one document. A lone one goes by the export's name."""
-    return any(table["has_several"] for table in tables)
+def lone_text_places(found: TokenFiles) -> list[tuple[str, int]]:
+    """Returns the source and first line of each side of a file that holds one text from its start.
+
+    Only that file stores no origins. For any other, the list is empty.
+    """
+    meta, streams = found.meta, found.contents.streams
+    if not meta or meta["format_version"] < 4 or meta.get("split") != TRAIN or meta.get("is_shard"):
+        return []
+    if len(found.origins) != len(streams) - 1:
+        return []
+    lines = [1, *(int(next(all_entries(table)).lines[0]) for table, _ in found.origins)]
+    return [(meta["sources"][0]["name"], line) for line in lines]
 
 
 class _Names:

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
+from itertools import takewhile
 from pathlib import Path
 
 import numpy as np
@@ -21,6 +22,7 @@ from llmexplorer.core.exports.formats import format_of
 from llmexplorer.core.exports.formats.documents.document_format import (
     ANSWERS,
     MASKED,
+    TEXT,
     DocumentFormat,
     ranges_in,
 )
@@ -31,7 +33,7 @@ from llmexplorer.core.exports.layout.manifest import TRAIN, VALIDATION, Manifest
 from llmexplorer.core.exports.layout.meta import Meta, separator_bytes, spec_of
 from llmexplorer.core.exports.reading.original_texts import (
     OriginalPlaces,
-    has_several,
+    lone_text_places,
     texts_of_tokens,
 )
 from llmexplorer.core.exports.reading.stored_export import verify_folder
@@ -40,6 +42,7 @@ from llmexplorer.core.exports.reading.token_files import (
     open_questions,
     read_token_files,
 )
+from llmexplorer.core.exports.reading.token_sides import TokenSides, sides_of
 from llmexplorer.core.sampling.spec import STORED_SAMPLING
 from llmexplorer.core.sources.finding.listing import list_sources
 from llmexplorer.core.sources.not_text import refuse_lfs_pointers
@@ -70,12 +73,17 @@ def load_token_files(
     tokenizer = None
     if request.tokenizer:
         tokenizer = yield from load_tokenizer(request.tokenizer)
-    listing = list_sources(paths, ReadingOptions())
-    key = cache.key_of(listing.stamp, request.reading, tokenizer)
+    sides = sides_of(paths, request)
+    listing = list_sources(sides.paths, ReadingOptions())
+    stamp = (
+        f"{listing.stamp}-{sides.first_held_out.name}" if sides.first_held_out else listing.stamp
+    )
+    listing = replace(listing, skipped=(*listing.skipped, *sides.skipped))
+    key = cache.key_of(stamp, request.reading, tokenizer)
     cached = CachedCorpus(request, listing, key, tokenizer, with_snapshots)
     if corpus := cached.find():
         return corpus
-    return (yield from cached.fill(partial(run, _copy_tokens, paths, request)))
+    return (yield from cached.fill(partial(run, _copy_tokens, sides, request)))
 
 
 def _require_answers(path: Path, request: LoadRequest) -> None:
@@ -87,8 +95,9 @@ def _require_answers(path: Path, request: LoadRequest) -> None:
 
 
 def _copy_tokens(
-    paths: list[Path], request: LoadRequest, lease: Lease
+    sides: TokenSides, request: LoadRequest, lease: Lease
 ) -> Work[tuple[Sizes, Facts]]:
+    paths = sides.paths
     found = yield from read_token_files(paths, request.reading.dtype)
     tokenizer = yield from _tokenizer_for(found, paths[0], request)
     contents, own_bos = found.contents, own_bos_of(found.meta)
@@ -102,24 +111,32 @@ def _copy_tokens(
         stored_cut=contents.cut,
     )
     total = sum(stream.count for stream in contents.streams)
+    cut = None
+    if sides.first_held_out:
+        training = takewhile(lambda each: each.path != sides.first_held_out, contents.streams)
+        cut = sum(stream.count for stream in training)
     writer = TableWriter(lease)
     for name, edges in [("answers", contents.answer_edges), ("masked", contents.masked_edges)]:
         if edges is not None:
             writer.append(name, _table_of(edges))
     indexer, markers = Indexer(tokenizer, writer), 0
-    has_origins = has_several([table for table, _ in found.origins])
+    first_places = lone_text_places(found)
+    has_origins = bool(found.origins) and not first_places
     for texts in texts_of_tokens(found.origins, contents, writer) if has_origins else ():
         writer.append("texts", texts)
         writer.flush()
         yield Progress("Reading where the documents came from")
-    for stream in contents.streams:
+    for number, stream in enumerate(contents.streams):
         if stream.count and not has_origins:
-            indexer.add_texts(np.array([indexer.totals.tokens]), [(stream.path.name, 1)], [0], [1])
+            name, line = first_places[number] if first_places else (stream.path.name, 1)
+            indexer.add_texts(np.array([indexer.totals.tokens]), [(name, 1)], [0], [line])
         for block in stream.blocks:
             if (at := first_outside(block, tokenizer.n_vocab)) is not None:
                 raise _foreign_id(stream.path, int(block[at]), tokenizer)
             marked = indexer.ends_after_markers(block)
             ends = _document_ends(block, indexer, contents.document_ends)
+            if indexer.totals.tokens + len(block) == cut:  # no document lies on both sides
+                ends = np.union1d(ends, np.array([cut], np.int64))
             if not np.array_equal(ends, marked):
                 facts = replace(facts, has_inner_markers=True)
             markers += len(marked)
@@ -129,7 +146,9 @@ def _copy_tokens(
             yield Progress("Reading tokens", indexer.totals.tokens, total, so_far)
     added = separator_bytes(found.meta, tokenizer, markers) if found.meta else 0
     text_bytes = indexer.totals.bytes - added
-    return writer.flush(), replace(facts, text_bytes=text_bytes, totals=indexer.totals)
+    return writer.flush(), replace(
+        facts, text_bytes=text_bytes, totals=indexer.totals, held_out_token=cut
+    )
 
 
 def _is_templated(found: TokenFiles) -> bool:
@@ -215,6 +234,8 @@ def load_documents(
         request = replace(request, reading=reading)
     if reading.field or reading.template or reading.include or reading.exclude:
         reading = replace(reading, exclude=(*reading.exclude, listed.path.name))
+        if not (reading.field or reading.template):  # else messages would win over the text
+            reading = replace(reading, field=TEXT)
         as_records = replace(request, tokenizer=tokenizer, reading=reading)
         return (yield from load_texts(as_records, run, with_snapshots))
     listing = list_sources(request.paths, ReadingOptions())
@@ -232,7 +253,7 @@ def _tokenize(
     for fault in (yield from verify_folder(listed)):
         raise ExplorerError(fault)
     origins, report, meta = list(listed.origins.values()), Report(), listed.meta
-    writer = OriginalPlaces(lease, origins) if has_several(origins) else TableWriter(lease)
+    writer = OriginalPlaces(lease, origins) if origins else TableWriter(lease)
     builder = Builder(tokenizer, writer, special_as_text, report)
     total = sum(side["token_count"] for side in meta["splits"].values())
     cut = None

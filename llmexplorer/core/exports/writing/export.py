@@ -107,7 +107,9 @@ def write_export(export: Export) -> Work[Exported]:
     with transaction.alone():
         earlier_files(export, names, transaction)
     with transaction:
-        way_out = "Free some, or raise the stride, or use a more compact format."
+        way_out = "Free some, or export to another disk."
+        if settings.format.has_windows:
+            way_out = "Free some, or raise the stride, or use a more compact format."
         stream = export.plan.stream
         is_worth_a_copy = settings.format.scattered_rows(export) * TOKENS_PER_LOOKUP > len(stream)
         needs_copy = is_worth_a_copy and not stream.is_whole
@@ -118,6 +120,8 @@ def write_export(export: Export) -> Work[Exported]:
             with explained("write", settings.out):
                 laid_out = yield from lay_out_stream(stream, transaction.scratch, corpus.cluster)
             export = replace(export, laid_out=laid_out)
+        with explained("write", settings.out):
+            export = yield from settings.format.gather(export, transaction.scratch)
         yield from _write_files(export, planned, transaction)
         with transaction.alone():  # ask again: something may have taken the place while we wrote
             transaction.commit(earlier_files(export, names, transaction))

@@ -18,7 +18,7 @@ def recipe_record(export: Export) -> Work[Meta]:
     """Returns the keys that a recipe adds to `meta`; none without one."""
     plan, record = export.plan, Meta()
     if plan.outcome and not plan.outcome.recipe.is_empty:
-        steps = STORED_RECIPE.write_briefly(plan.outcome.recipe)
+        steps = STORED_RECIPE.changed(plan.outcome.recipe)
         for name in PATH_SETTINGS:
             if name in steps:
                 steps[name] = yield from _named_and_hashed(steps[name])
@@ -35,6 +35,8 @@ def recipe_line(recipe: Recipe) -> str:
     if recipe.split_by != Recipe().split_by:
         steps.append(f"split by {recipe.split_by}")
     steps += [f"validate on {Path(path).name}" for path in recipe.validation_from]
+    if recipe.keep_leaks:
+        steps.append("keep leaks")
     steps += [f"weight {weight:g} for {rule}" for rule, weight in recipe.weight]
     if recipe.shuffle_documents:
         steps.append("shuffle documents")

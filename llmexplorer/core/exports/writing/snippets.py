@@ -56,6 +56,8 @@ def _exporting(export: Export) -> dict[str, Any]:
         idle.append("bos")
     if not spec.validation and export.plan.validation:
         idle.append("validation")  # to name a share of 0 would give that side up
+    if export.corpus.leaves_named_validation_out and not recipe.validation_from:
+        names.append("validation")  # even 0, or the files named for it would come back
     chosen = _steps(recipe) | {name: getattr(spec, name) for name in names if name not in idle}
     chosen["format"] = settings.format.name
     if settings.batches != slice(None):

@@ -177,7 +177,8 @@ class TestDocuments:
     def test_a_templated_record_stays_one_document(self, tmp_path, name):
         path = saved(tmp_path / "a.jsonl", [{"q": "Why?", "a": "So.", "n": n} for n in range(3)])
         corpus = open_corpus(path, template="{q}<|endoftext|>{a}")
-        assert Kind.NOT_AS_READ in kinds(written(corpus, Recipe(), SPEC, tmp_path / "out", name))
+        written(corpus, Recipe(), SPEC, tmp_path / "out", name)
+        assert rows_of(tmp_path / "out", "train")[0]["q"] == "Why?"
         again = reopened(tmp_path / "out")[0]
         assert (again.document_count, again.tokens.tolist()) == (3, corpus.tokens.tolist())
 

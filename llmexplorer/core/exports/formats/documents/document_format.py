@@ -1,14 +1,15 @@
-"""What formats share that hold whole documents as text, each with its fields.
+"""What formats share that hold whole documents as text, each in its record.
 
 An edge is one number: its document's number on that side, times 2**32, plus its character there.
 """
 
 from abc import abstractmethod
-from collections.abc import Generator, Iterable, Iterator, Sequence
+from collections.abc import Collection, Generator, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import pairwise
 from pathlib import Path
-from typing import IO
+from typing import IO, Any
 
 import numpy as np
 
@@ -22,13 +23,14 @@ from llmexplorer.core.exports.layout.boundaries import edges_within
 from llmexplorer.core.exports.layout.format import Export, Format, PlannedFile, SideWriter
 from llmexplorer.core.exports.layout.manifest import Manifest, name_in_folder
 from llmexplorer.core.exports.layout.meta import Meta
+from llmexplorer.core.exports.layout.record_store import Record
 from llmexplorer.core.plan.checks import find_problems_without_windows
 from llmexplorer.core.plan.plan import Plan, plan_with
 from llmexplorer.core.recipe.settings import Recipe
 from llmexplorer.core.sampling.spec import SamplingSpec
 from llmexplorer.core.sampling.streams.stream import Stream
 from llmexplorer.core.sampling.windows import Windows
-from llmexplorer.core.sources.report import MOST_KEYS_NAMED
+from llmexplorer.core.sources.records.parsed import flattened
 from llmexplorer.core.sources.texts import Scalar
 from llmexplorer.core.tokenizers.base import Tokenizer
 
@@ -37,6 +39,7 @@ MOST_DOCUMENT_TOKENS = 25_000_000  # a row is held in memory, several times over
 TEXT = "text"
 _TOKENS_AT_ONCE = 1 << 17
 _DOCUMENTS_AT_ONCE = 2048
+_RECORD_BYTES_AT_ONCE = 4_000_000
 ANSWERS, MASKED = "answer_characters", "masked_characters"
 _KEYS = {boundaries.ANSWERS: ANSWERS, boundaries.MASKED: MASKED}
 _PER_DOCUMENT = 2**32
@@ -46,6 +49,18 @@ _PER_DOCUMENT = 2**32
 class DocumentRows:
     texts: list[str]
     fields: dict[str, list[Scalar]]  # by column, under the names that are stored
+
+    @classmethod
+    def of(cls, records: Sequence[Record], meta: Meta) -> "DocumentRows":
+        names = meta["fields"]
+        is_nested = any("." in name for name in names)
+        flat = [dict(flattened(record)) for record in records] if is_nested else records
+        fields = {name: [_as_field(each.get(name)) for each in flat] for name in names}
+        return cls([record[TEXT] for record in records], fields)
+
+
+def _as_field(value: Any) -> Scalar:
+    return value if isinstance(value, str | int | float) else None
 
 
 class DocumentFormat(Format):
@@ -72,15 +87,27 @@ class DocumentFormat(Format):
         moved = yield from plan_with(corpus, recipe, replace(spec, validation=share))
         return Plan.of(spec, moved.stream, moved.training.token_count, moved.outcome)
 
+    def gather(self, export: Export, scratch: Path) -> Work[Export]:
+        # It brings the readers, which other exports do without.
+        from llmexplorer.core.exports.formats.documents.gathering import gather
+
+        return replace(export, records=(yield from gather(export.corpus, scratch)))
+
     @abstractmethod
     def write_rows(
-        self, file: IO[bytes], corpus: Corpus, blocks: Iterable[DocumentRows]
+        self, file: IO[bytes], export: Export, blocks: Iterable[list[Record]]
     ) -> Generator[None, None, None]:
         """Writes one shard, and yields after each block."""
 
     @abstractmethod
     def read_rows(self, path: Path, meta: Meta) -> Iterator[DocumentRows]:
         """Reads one shard. A damaged one raises a ValueError, a KeyError or a TypeError."""
+
+    @abstractmethod
+    def read_whole(
+        self, path: Path, meta: Meta
+    ) -> Iterator[tuple[list[Record], Mapping[str, Any]]]:
+        """Yields a sound shard's records with nothing lost, and the Arrow types of its columns."""
 
     def lay_out(self, export: Export) -> list[PlannedFile]:
         corpus, ends, files = export.corpus, export.plan.stream.document_ends, []
@@ -139,14 +166,14 @@ class DocumentFormat(Format):
     def _write(
         self, export: Export, file: IO[bytes], planned: PlannedFile
     ) -> Generator[int, None, None]:
-        corpus, token_count = export.corpus, 0
+        token_count = 0
 
-        def blocks() -> Iterator[DocumentRows]:
+        def blocks() -> Iterator[list[Record]]:
             nonlocal token_count
-            for rows, token_count in rows_in(corpus, export.plan.stream, planned.span):  # noqa: B007
+            for rows, token_count in rows_in(export, planned.span):  # noqa: B007
                 yield rows
 
-        for _ in self.write_rows(file, corpus, blocks()):
+        for _ in self.write_rows(file, export, blocks()):
             yield planned.size * token_count // len(planned.span)
 
     def first_fault(self, path: Path, listed: Manifest) -> Work[str | None]:
@@ -166,6 +193,8 @@ def _bytes_as_rows(corpus: Corpus) -> int:
     """Returns about what the whole corpus takes as JSON."""
     names, count = corpus.facts.field_names, corpus.document_count
     strings = sum(len(corpus.stored_field(name).text) for name in names)
+    if corpus.facts.is_templated:  # what went into the text is written beside it
+        strings += corpus.facts.text_bytes
     each = len(TEXT) + 8 + sum(len(name) + 8 for name in names)
     return round(1.02 * corpus.facts.text_bytes) + strings + count * each
 
@@ -184,21 +213,6 @@ def _losses(corpus: Corpus) -> Iterator[str]:
             f"The texts are decoded from the tokens of {corpus.tokenizer.name}, which does not "
             f"keep every character. Use gpt2 to get them as they were read."
         )
-    if corpus.facts.is_templated:
-        yield (
-            "Each text is written as its template spells it. The fields that went into it are "
-            "not stored, and only the manifest says which parts of it are answers."
-        )
-    if keys := corpus.facts.report.unkept_keys:
-        named = ", ".join(map(repr, keys[:MOST_KEYS_NAMED]))
-        more = " and more" if len(keys) > MOST_KEYS_NAMED else ""
-        yield (
-            f"The export leaves out values of {named}{more}: a field holds one string, finite "
-            f"number or truth value, and no list or binary data."
-        )
-    for warning in corpus.facts.warnings:
-        if warning.kind is Kind.FIELD_LIMIT:
-            yield f"{warning.message} The export lacks the rest too."
     if TEXT in corpus.facts.field_names:
         yield (
             f"The field {TEXT!r} is written as {stored_names(corpus)[TEXT]!r}, since the "
@@ -209,10 +223,19 @@ def _losses(corpus: Corpus) -> Iterator[str]:
 def stored_names(corpus: Corpus) -> dict[str, str]:
     """Returns the name under which each field is written. Only one called `text` gets another."""
     names = corpus.facts.field_names
+    free = other_name_for_text(names)
+    return {
+        name: free + name.removeprefix(TEXT) if name.partition(".")[0] == TEXT else name
+        for name in names
+    }
+
+
+def other_name_for_text(taken: Collection[str]) -> str:
+    """Returns the key for a record's own `text`, where that is not the document."""
     free = f"record.{TEXT}"
-    while free in names:
+    while free in taken:
         free = f"record.{free}"
-    return {name: free if name == TEXT else name for name in names}
+    return free
 
 
 def document_count(stream: Stream) -> int:
@@ -230,15 +253,25 @@ def document_blocks(stream: Stream, span: range) -> Iterator[Indices]:
         first = last
 
 
-def rows_in(corpus: Corpus, stream: Stream, span: range) -> Iterator[tuple[DocumentRows, int]]:
-    """Yields some documents at a time, and how many tokens they have."""
-    record_starts = np.ascontiguousarray(corpus.tables.texts["token"])
-    columns = {stored: corpus.stored_field(name) for name, stored in stored_names(corpus).items()}
-    for some in document_blocks(stream, span):
-        ids = np.asarray(stream.read(range(int(some[0]), int(some[-1]))))
-        records = record_starts.searchsorted(stream.token_indices(some[:-1]), "right") - 1
-        fields = {name: each.values(records) for name, each in columns.items()}
-        yield DocumentRows(_texts(corpus, ids, some - some[0]), fields), len(ids)
+def rows_in(export: Export, span: range) -> Iterator[tuple[list[Record], int]]:
+    """Yields some rows at a time, and how many tokens they have."""
+    corpus, stream, store = export.corpus, export.plan.stream, export.records
+    text_starts = np.ascontiguousarray(corpus.tables.texts["token"])
+    for edges in document_blocks(stream, span):
+        indices = text_starts.searchsorted(stream.token_indices(edges[:-1]), "right") - 1
+        # A short text may stand in a huge record.
+        portions = np.cumsum(store.sizes(indices)) // _RECORD_BYTES_AT_ONCE
+        firsts = np.flatnonzero(np.diff(portions, prepend=-1)).tolist()
+        for first, stop in pairwise([*firsts, len(indices)]):
+            some = edges[first : stop + 1]
+            ids = np.asarray(stream.read(range(int(some[0]), int(some[-1]))))
+            texts = _texts(corpus, ids, some - some[0])
+            yield list(map(row_of, texts, store.records(indices[first:stop]))), len(ids)
+
+
+def row_of(text: str, record: Record) -> Record:
+    """Returns what is written for a document. Every record of every format passes here."""
+    return {TEXT: text, **record}
 
 
 def _texts(corpus: Corpus, ids: Ids, edges: Indices) -> list[str]:

@@ -1,9 +1,9 @@
-"""`parquet`: a row for each document, and a typed column for each field."""
+"""`parquet`: a row for each document, and a typed column for each key of the records."""
 
 import json
-from collections.abc import Generator, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator, Mapping
 from pathlib import Path
-from typing import IO
+from typing import IO, Any
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -22,40 +22,50 @@ from llmexplorer.core.exports.formats.documents.document_format import (
 from llmexplorer.core.exports.formats.documents.jsonl import JSONL
 from llmexplorer.core.exports.layout.format import Export
 from llmexplorer.core.exports.layout.meta import Meta
-from llmexplorer.core.sources.texts import Scalar
+from llmexplorer.core.exports.layout.record_store import Record
+from llmexplorer.core.sources.records.exact import EXACT_DECODER
 
 _GROUP_BYTES = 16_000_000
 _ROWS_READ_AT_ONCE = 256
-_known_types: WeakKeyDictionary[Corpus, dict[str, str | None]] = WeakKeyDictionary()
+_known_mixed: WeakKeyDictionary[Corpus, list[str]] = WeakKeyDictionary()
 
 
-def _type_of(column: Field) -> str | None:
-    """Returns the Arrow type that holds all of a field's values, if there is one."""
+def _is_mixed(column: Field) -> bool:
+    """Tells whether no Arrow type holds all of a field's values."""
     kinds = set(np.flatnonzero(np.bincount(column.cells["type"])).tolist()) - {Type.LACKING}
-    if kinds <= {Type.TEXT}:
-        return "string"
-    if kinds == {Type.TRUTH}:
-        return "bool"
-    if kinds <= {Type.WHOLE, Type.LONG_WHOLE}:
-        return "int64" if np.abs(column.cells["number"]).max() < 2.0**63 else None
-    return "double" if kinds <= {Type.WHOLE, Type.FRACTION} else None
+    if kinds and kinds <= {Type.WHOLE, Type.LONG_WHOLE}:
+        numbers = column.cells["number"]
+        return bool(np.abs(numbers).max() >= 2.0**63)
+    return len(kinds) > 1 and kinds != {Type.WHOLE, Type.FRACTION}
 
 
-def _types(corpus: Corpus) -> dict[str, str | None]:
-    if corpus not in _known_types:
+def _mixed_fields(corpus: Corpus) -> list[str]:
+    if corpus not in _known_mixed:
         names = stored_names(corpus).items()
-        _known_types[corpus] = {
-            stored: _type_of(corpus.stored_field(name)) for name, stored in names
-        }
-    return _known_types[corpus]
+        _known_mixed[corpus] = [key for name, key in names if _is_mixed(corpus.stored_field(name))]
+    return _known_mixed[corpus]
 
 
-def _json_fields(corpus: Corpus) -> list[str]:
-    return [name for name, kind in _types(corpus).items() if kind is None]
+def _batches_of(path: Path, is_wanted: Callable[[str], bool]) -> Iterator[Any]:
+    import pyarrow
+    from pyarrow import parquet
+
+    with explained("read", path), open_regular(path) as file:
+        try:
+            table = parquet.ParquetFile(file)
+            names = list(filter(is_wanted, table.schema_arrow.names))
+            for group in range(table.num_row_groups):  # each is small, as it was written
+                yield from table.iter_batches(_ROWS_READ_AT_ONCE, [group], names)
+        except (pyarrow.ArrowException, OSError) as error:  # bad pages raise the second
+            raise ValueError(error) from None
 
 
-def _as_json(values: list[Scalar]) -> list[Scalar]:
-    return [None if each is None else json.dumps(each, ensure_ascii=False) for each in values]
+def _records_of(
+    columns: dict[str, list[Any]], meta: Meta, parse: Callable[[str], Any]
+) -> list[Record]:
+    for name in columns.keys() & meta["json_fields"]:
+        columns[name] = [each and parse(each) for each in columns[name]]
+    return [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
 
 
 class Parquet(DocumentFormat):
@@ -66,31 +76,36 @@ class Parquet(DocumentFormat):
 
     def problems(self, export: Export) -> list[Problem]:
         problems = super().problems(export)
-        if names := _json_fields(export.corpus):
+        if names := _mixed_fields(export.corpus):
             message = (
                 f"No one Parquet type holds all the values of {', '.join(map(repr, names))}, so "
-                f"each is written as a string of JSON."
+                f"each is written as a string."
             )
             fix = Fix(f"Use {JSONL.name}", {"format": JSONL.name})
             problems.append(Problem(Kind.NOT_AS_READ, message, fix, {"fields": names}))
         return problems
 
     def own_meta(self, export: Export) -> Meta:
-        return {**super().own_meta(export), "json_fields": _json_fields(export.corpus)}
+        from llmexplorer.core.exports.formats.documents.parquet_columns import Form, columns_for
+
+        columns = columns_for(export.records.shape)
+        as_json = [column.name for column in columns if column.form is Form.JSON]
+        return {**super().own_meta(export), "json_fields": as_json}
 
     def write_rows(
-        self, file: IO[bytes], corpus: Corpus, blocks: Iterable[DocumentRows]
+        self, file: IO[bytes], export: Export, blocks: Iterable[list[Record]]
     ) -> Generator[None, None, None]:
         import pyarrow
         from pyarrow import parquet
 
-        types = {TEXT: "string", **_types(corpus)}
-        schema = pyarrow.schema([(name, kind or "string") for name, kind in types.items()])
+        from llmexplorer.core.exports.formats.documents.parquet_columns import columns_for
+
+        columns = columns_for(export.records.shape)
+        schema = pyarrow.schema([(column.name, column.kind) for column in columns])
         group, size = [], 0
         with parquet.ParquetWriter(file, schema, compression="zstd") as writer:
             for rows in blocks:
-                mixed = {name: _as_json(rows.fields[name]) for name in _json_fields(corpus)}
-                group.append(pyarrow.table({TEXT: rows.texts, **rows.fields, **mixed}, schema))
+                group.append(pyarrow.table([column.of(rows) for column in columns], schema=schema))
                 size += group[-1].nbytes
                 if size >= _GROUP_BYTES:
                     writer.write_table(pyarrow.concat_tables(group))
@@ -100,18 +115,26 @@ class Parquet(DocumentFormat):
                 writer.write_table(pyarrow.concat_tables(group))
 
     def read_rows(self, path: Path, meta: Meta) -> Iterator[DocumentRows]:
-        import pyarrow
-        from pyarrow import parquet
+        from llmexplorer.core.sources.records.arrow_values import converter_for
 
-        with explained("read", path), open_regular(path) as file:
-            try:
-                for batch in parquet.ParquetFile(file).iter_batches(_ROWS_READ_AT_ONCE):
-                    fields = batch.to_pydict()
-                    for name in meta["json_fields"]:
-                        fields[name] = [each and json.loads(each) for each in fields[name]]
-                    yield DocumentRows(fields.pop(TEXT), fields)
-            except (pyarrow.ArrowException, OSError) as error:  # bad pages raise the second
-                raise ValueError(error) from None
+        def is_wanted(column: str) -> bool:
+            return any(f"{name}.".startswith(f"{column}.") for name in (TEXT, *meta["fields"]))
+
+        for batch in _batches_of(path, is_wanted):
+            arrays = zip(batch.schema.names, batch.columns, strict=True)
+            columns = {name: converter_for(array.type)(array) for name, array in arrays}
+            yield DocumentRows.of(_records_of(columns, meta, json.loads), meta)
+
+    def read_whole(
+        self, path: Path, meta: Meta
+    ) -> Iterator[tuple[list[Record], Mapping[str, Any]]]:
+        from llmexplorer.core.sources.records.exact_arrow import exact_values
+
+        for batch in _batches_of(path, lambda _: True):
+            columns = dict(zip(batch.schema.names, map(exact_values, batch.columns), strict=True))
+            typed = [each for each in batch.schema if each.name not in meta["json_fields"]]
+            kinds = {each.name: each.type for each in typed}
+            yield _records_of(columns, meta, EXACT_DECODER.decode), kinds
 
     def loading_code(self, export: Export, files: list[Path]) -> str:
         code = (

@@ -4,6 +4,7 @@ import statistics
 
 from benchmarks.chats import chats
 from benchmarks.cluster import cluster
+from benchmarks.crawls import crawls
 from benchmarks.harness import Bench, in_turn, require
 from benchmarks.loaders import loaders
 from benchmarks.opening import opening
@@ -161,6 +162,7 @@ USUAL = [
     export,
     tokenizing,
     opening,
+    crawls,
     chats,
     launch,
     frames,

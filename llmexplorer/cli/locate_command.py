@@ -8,6 +8,7 @@ from llmexplorer.core.base.errors import SettingError
 from llmexplorer.core.base.problems import Kind
 from llmexplorer.core.base.units import counted
 from llmexplorer.core.base.visible import visible
+from llmexplorer.core.corpus.places import without_idle_keys
 from llmexplorer.core.locating import locate as locate_batch
 from llmexplorer.core.locating import stored_export
 from llmexplorer.core.opening import open_anything
@@ -25,7 +26,7 @@ def locate(arguments: Namespace) -> None:
     warn(each.for_commands() for each in opened.corpus.facts.warnings if each.kind is not idle)
     rows = run(locate_batch(opened, split, batch, epoch))
     if arguments.json:
-        listed = [[origin._asdict() for origin in row] for row in rows]
+        listed = [[without_idle_keys(origin._asdict()) for origin in row] for row in rows]
         show_json(batch=batch, epoch=epoch, split=split, rows=listed)
         return
     side = "Training" if split == "train" else "Validation"

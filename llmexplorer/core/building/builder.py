@@ -3,7 +3,7 @@
 import hashlib
 import zlib
 from collections import deque
-from collections.abc import Generator, Iterable, Sequence
+from collections.abc import Generator, Iterable, Mapping, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack
 from dataclasses import replace
@@ -18,7 +18,7 @@ from llmexplorer.core.building.answers import TokenFinder, marked_tables
 from llmexplorer.core.building.text_batches import Batch, Batcher
 from llmexplorer.core.corpus.corpus import TYPED_NAME, Corpus, Facts, Totals
 from llmexplorer.core.corpus.fields import FieldWriter
-from llmexplorer.core.corpus.tables import MARK, TEXT, TableWriter
+from llmexplorer.core.corpus.tables import MARK, PAGE, TEXT, TableWriter
 from llmexplorer.core.sources.options import ReadingOptions
 from llmexplorer.core.sources.report import Report
 from llmexplorer.core.sources.texts import Records, Text
@@ -104,7 +104,7 @@ class Builder:
         lines, spans = batch.lines, None
         if self._tokenizer.drops_line_ends:
             lines, spans = _lines_of_first_tokens(batch, counts), _line_spans(batch, counts)
-        indexer.add_texts(edges[:-1], batch.sources, batch.numbers, lines)
+        indexer.add_texts(edges[:-1], batch.sources, batch.numbers, lines, batch.page_lines)
         indexer.add_tokens(ids, ends, spans)
 
     def _with_separators(self, batch: Batch, ids: Ids, counts: Indices) -> tuple[Ids, Indices]:
@@ -211,20 +211,25 @@ class Indexer:
         sources: Sequence[tuple[str, int]],
         records: Sequence[int],
         lines: Sequence[int],
+        page_lines: Mapping[str, Sequence[int]] | None = None,
     ) -> None:
         """Notes where texts start. `sources` has each file's name, and how many are from it."""
         rows = np.zeros(len(starts), TEXT)
         rows["token"], rows["record"], rows["line"] = starts, records, lines
-        spans = np.array([self._name_span(name) for name, _ in sources]).reshape(-1, 2)
+        pages = page_lines or {}
+        named = [self._name_span(name, pages.get(name, ())) for name, _ in sources]
+        spans = np.array(named).reshape(-1, 2)
         counts = [count for _, count in sources]
         rows["name_start"], rows["name_end"] = np.repeat(spans, counts, axis=0).T
         self._writer.append("texts", rows)
 
-    def _name_span(self, name: str) -> tuple[int, int]:
+    def _name_span(self, name: str, page_lines: Sequence[int]) -> tuple[int, int]:
         if name != self._last_name:
             start = self._writer.size_of("names")
             encoded = name.encode("utf-8", "backslashreplace")
             self._writer.append("names", np.frombuffer(encoded, np.uint8))
+            if page_lines:
+                self._writer.append("pages", np.array([(start, at) for at in page_lines], PAGE))
             self._last_name, self._last_name_span = name, (start, start + len(encoded))
         return self._last_name_span
 

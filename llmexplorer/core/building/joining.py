@@ -25,7 +25,16 @@ from llmexplorer.core.building.parts import Part, tokenize_part
 from llmexplorer.core.cache import entries as cache
 from llmexplorer.core.corpus.corpus import Facts, Totals
 from llmexplorer.core.corpus.fields import FieldWriter, field_at
-from llmexplorer.core.corpus.tables import ANSWER, MARK, TEXT, TURN, Sizes, TableWriter, map_table
+from llmexplorer.core.corpus.tables import (
+    ANSWER,
+    MARK,
+    PAGE,
+    TEXT,
+    TURN,
+    Sizes,
+    TableWriter,
+    map_table,
+)
 from llmexplorer.core.sources.report import Report
 from llmexplorer.core.tokenizers.base import Tokenizer
 
@@ -217,6 +226,7 @@ class _Joiner:
             "marks": (MARK, [tokens, text_bytes, newlines]),
             "document_ends": (np.dtype("<i8"), [tokens]),
             "texts": (TEXT, [tokens, names, names, 0, 0]),
+            "pages": (PAGE, [names, 0]),
             "answers": (ANSWER, [tokens, tokens]),
             "masked": (ANSWER, [tokens, tokens]),
             "turns": (TURN, [tokens, tokens, tokens, 0]),
@@ -254,8 +264,7 @@ class _Joiner:
         before, part = self._facts, made.facts
         self._sources += part.sources
         before.part_folders.append(str(made.lease.folder))
-        # A split that is held out is not mixed with the others, so it needs no warning.
-        before.report.merge(replace(part.report, splits=[]) if is_held_out else part.report)
+        before.report.merge(part.report)
         if is_held_out and before.held_out_token is None:
             before = replace(before, held_out_token=before.totals.tokens)
         # From the part's own checksum, so that damage to a cached part shows in the corpus.

@@ -31,8 +31,14 @@ class Batch:
     sources: list[tuple[str, int]] = field(default_factory=list)  # a name, and its count of texts
     # Each with the position of its first text here. A plain text's lines are not among them.
     records: list[tuple[int, Records]] = field(default_factory=list)
+    page_lines: dict[str, Sequence[int]] = field(default_factory=dict)  # by source
 
-    def begin_texts(self, source: str, numbers: Sequence[int], lines: Sequence[int]) -> None:
+    def begin_texts(
+        self, item: Text | Records, numbers: Sequence[int], lines: Sequence[int]
+    ) -> None:
+        source = item.source
+        if item.page_lines:
+            self.page_lines[source] = item.page_lines
         self.numbers += numbers
         self.lines += lines
         self.sources.append((source, len(numbers)))
@@ -63,7 +69,7 @@ class Batcher:
                         batch = Batch()
                     if is_empty:
                         batch.first_chunks.append(len(batch.chunks))
-                        batch.begin_texts(item.source, [0], [1])
+                        batch.begin_texts(item, [0], [1])
                         is_empty = False
                     batch.chunks.append(chunk)
                     batch.size += len(chunk) + _CHUNK_COST
@@ -89,10 +95,11 @@ class Batcher:
             texts = list(map(without_surrogates, texts))
         if records.numbers[0] or records.fields:
             batch.records.append((len(batch.first_chunks), replace(records, texts=texts)))
-        batch.begin_texts(records.source, records.numbers, records.lines)
+        batch.begin_texts(records, records.numbers, records.lines)
         longest_whole = 0 if self._tokenizer.drops_line_ends else BLOCK_CHARACTERS
         lengths = list(map(len, texts))
-        batch.size += sum(lengths) + _CHUNK_COST * len(texts)
+        # Long fields take memory too.
+        batch.size += max(sum(lengths) + _CHUNK_COST * len(texts), records.size // 8)
         if max(lengths) <= longest_whole:
             batch.add_whole(texts, records.separated)
             return

@@ -1,16 +1,21 @@
 """Where a token stands in its source or in a dialogue, and which stands at a line or a byte."""
 
+import re
 from bisect import bisect_left, bisect_right
+from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
 from llmexplorer.core.base.arrays import Indices, Records
+from llmexplorer.core.base.visible import visible
 from llmexplorer.core.corpus.corpus import Corpus
+from llmexplorer.core.corpus.tables import PAGE
 from llmexplorer.core.sources.texts import ROLES
 
 _Unit = Literal["bytes", "newlines"]
+_CRAWL = re.compile(r"(?i)\.(warc|wet)(\.\w+)?$")
 
 
 @dataclass(frozen=True)
@@ -19,14 +24,22 @@ class Place:
     record: int  # from 1 in its file; 0 where the file is one text
     line: int  # from 1 in its file
     document: int  # from 0 in the corpus
+    page: int = 0  # from 1 in a PDF
+    url: str = ""  # of a crawled page
 
     def __str__(self) -> str:
+        if self.url:
+            return f"{self.source}, record {self.record:,}, {visible(self.url, ' ')}"
+        if self.page:
+            return f"{self.source}, page {self.page:,}, line {self.line:,}"
         record = f", record {self.record:,}" if self.record else ""
         return f"{self.source}{record}, line {self.line:,}"
 
     @property
     def brief(self) -> str:
-        """The file and the record, or the line where the file has no records."""
+        """The file and the page or the record, or else the line."""
+        if self.url or self.page:
+            return f"{self.source} : {self.url or f'page {self.page:,}'}"
         inside = f"{self.record:,}" if self.record else f"line {self.line:,}"
         return f"{self.source} : {inside}"
 
@@ -52,7 +65,26 @@ def place_of(corpus: Corpus, token_index: int, bytes_in: int = 0) -> Place:
         line += _between(corpus, int(text["token"]), token_index, "newlines")
         piece = corpus.tokenizer.vocabulary.pieces[corpus.tokens[token_index]]
         line += piece.count(b"\n", 0, bytes_in)
-    return Place(source_of(corpus, token_index), record, line, corpus.document_of(token_index))
+    source, url = source_of(corpus, token_index), None
+    if record and "url" in corpus.facts.field_names and _CRAWL.search(source):
+        url = corpus.stored_field("url").value(corpus.text_of(token_index))
+    page = _page_at(corpus, int(text["name_start"]), line)
+    return Place(source, record, line, corpus.document_of(token_index), page, str(url or ""))
+
+
+def _page_at(corpus: Corpus, name_start: int, line: int) -> int:
+    """Returns the page that holds a line of a file, or 0 where the file has no pages."""
+    if "pages" not in corpus.tables.sizes:
+        return 0
+    pages = np.asarray(corpus.tables.raw("pages")).view(PAGE)
+    first = bisect_left(pages["name_start"], name_start)
+    end = bisect_right(pages["name_start"], name_start)
+    return bisect_right(pages["line"], line, first, end) - first
+
+
+def without_idle_keys(place: Mapping[str, Any]) -> dict[str, Any]:
+    """Returns a place's values for JSON, with `page` and `url` only where it has them."""
+    return {key: value for key, value in place.items() if value or key not in ("page", "url")}
 
 
 def token_at_line(corpus: Corpus, line: int, near: int = 0) -> int:

@@ -23,6 +23,8 @@ ANSWER = np.dtype([("start", "<i8"), ("stop", "<i8")])
 # A row of `turns`: its first token, header included; the tokens of what is said in it, without the
 # template's wording; and who says it, as an index into `texts.ROLES`. It lasts until the next one.
 TURN = np.dtype([(name, "<i8") for name in ("start", "said_start", "said_stop", "role")])
+# A row of `pages`: a PDF, by where its name starts, and the line on which one of its pages starts.
+PAGE = np.dtype([("name_start", "<i8"), ("line", "<i8")])
 
 _MOST_MAPPED = 48  # each mapping holds a file open, and a corpus may have many columns
 

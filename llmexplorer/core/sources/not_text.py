@@ -24,7 +24,7 @@ _OFFICE_ZIPS = {
     (".pt", b"/data.pkl"): "a PyTorch file",
 }
 _BY_START = [
-    (rb"%PDF-\d", "a PDF document", _SAVE_AS_TEXT),
+    (rb"%PDF-\d", "a PDF document", "Open it without reading it as plain text."),
     (rb"\{\\rtf", "a Rich Text (RTF) document", _SAVE_AS_TEXT),
     (rb"\xd0\xcf\x11\xe0", "a Word or other Office document", _SAVE_AS_TEXT),
     (rb"\x89PNG|\xff\xd8\xff|GIF8[79]a.{0,9}\0", "a binary image", "Choose a text file."),
@@ -34,6 +34,10 @@ _BY_START = [
     (rb"\x93NUMPY", "a NumPy array", "If it holds token IDs, open it by itself."),
     (rb"SQLite format 3\0", "an SQLite database", "Export its text as JSON Lines."),
 ]
+
+
+class NoTextError(ExplorerError):
+    """A sound document has no text, as a scan has none. In a folder it is skipped, and named."""
 
 
 def is_tar(head: bytes) -> bool:
@@ -67,5 +71,7 @@ def describe_document(name: str, head: bytes) -> str | None:
         is_package = b"[Content_Types].xml" in head or head[30:38] == b"mimetype"
         for (ending, inside), kind in _OFFICE_ZIPS.items():
             if name.endswith(ending) or ((is_package or ending == ".pt") and inside in head):
-                return f"{kind}, not text. {_SAVE_AS_TEXT}"
+                is_read = ending in (".docx", ".xlsx", ".epub")
+                advice = f"Give it the ending {ending}." if is_read else _SAVE_AS_TEXT
+                return f"{kind}, not text. {advice}"
     return None

@@ -58,6 +58,14 @@ class ReadingOptions:
     keep_newlines: Annotated[
         bool, Setting("leave CR and CRLF as they are", label="Keep CR and CRLF line ends")
     ] = False
+    keep_markup: Annotated[
+        bool,
+        Setting(
+            "read HTML and notebooks as their raw characters",
+            label="Keep the markup of HTML and notebooks",
+            if_missing=True,
+        ),
+    ] = False
     special_as_text: Annotated[bool, Setting("read <|endoftext|> as ordinary text")] = False
     strict: Annotated[bool, Setting("refuse bad bytes and broken records")] = False
     dtype: Annotated[str | None, Setting("of a token file that does not say", choices=DTYPES)] = (

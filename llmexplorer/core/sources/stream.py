@@ -5,21 +5,23 @@ import io
 import os
 from collections.abc import Generator, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from llmexplorer.core.base.errors import ExplorerError, explained
 from llmexplorer.core.base.problems import Fix, Kind, Problem
+from llmexplorer.core.base.text_blocks import blocks_of
 from llmexplorer.core.sources.finding.listing import SourceFile
-from llmexplorer.core.sources.not_text import describe_document
+from llmexplorer.core.sources.not_text import NoTextError, describe_document
 from llmexplorer.core.sources.options import ReadingOptions
 from llmexplorer.core.sources.plain_text import documents_of
 from llmexplorer.core.sources.readers.source import Source
 from llmexplorer.core.sources.records.choice import MOST_CHOICES, Chooser, RecordFile
 from llmexplorer.core.sources.records.record_texts import RecordTexts
-from llmexplorer.core.sources.registry import Reader, reader_for
+from llmexplorer.core.sources.registry import PLAIN_TEXT, Reader, reader_for
 from llmexplorer.core.sources.report import Report, Skip
-from llmexplorer.core.sources.texts import Records, Text
+from llmexplorer.core.sources.texts import Pages, Records, Text
 from llmexplorer.core.sources.unpacking.blocks import blocks_of_file
 from llmexplorer.core.sources.unpacking.compression import Expansion
 from llmexplorer.core.sources.unpacking.containers import Member, members_of
@@ -101,19 +103,27 @@ class TextStream:
     def _texts_of_file(self, file: SourceFile, raw: HashedFile) -> Iterator[Text | Records]:
         stream = io.BufferedReader(raw)
         blocks = _explaining(blocks_of_file(stream), file)
-        outer = Member(file.name, file.name.lower(), blocks, file.is_named, stream)
+        outer = Member(file.name, file.name.lower(), blocks, file.is_named, stream, side=file.side)
         expansion, was_read = Expansion(file.name, file.size), False
         for member in members_of(outer, expansion, self.report, self._options):
             reader = reader_for(member.bare_name, member.head, self._options.read_as)
-            if not (reader.is_binary or self._is_text(member)):
+            must_be_text = reader.is_markup or not reader.is_binary
+            if reader.is_markup and self._options.keep_markup:
+                reader = PLAIN_TEXT
+            if must_be_text and not self._is_text(member):
                 continue
-            was_read = True
             chooser = self._chooser_type(member.name, self._options, self._chat)
             with ExitStack() as closing:
                 source = Source(member, self._options, self.report, chooser, expansion, closing)
                 is_empty = not (reader.is_binary or any(source.text()))
-                content = None if is_empty else self._read(reader, source)
-                source.is_decided = True
+                try:
+                    content = None if is_empty else self._read(reader, source)
+                except NoTextError:
+                    if member.is_named or self._options.strict:
+                        raise
+                    self.report.skip(member.name, Skip.NO_TEXT)
+                    continue
+                was_read = source.is_decided = True
                 yield from self._texts_of(source.text() if content is None else content, source)
         if was_read:
             self.sources.append({"name": file.name, "bytes": file.size, "sha256": raw.sha256()})
@@ -142,16 +152,20 @@ class TextStream:
         self._offer(source.text_choices)
         if isinstance(content, RecordFile):
             yield from self._records(content, source.chooser)
-        elif self._options.document_per:
-            yield from documents_of(content, member.name, self._options.document_per)
+            return
+        page_lines = content.first_lines if isinstance(content, Pages) else ()
+        if self._options.document_per:
+            for records in documents_of(content, member.name, self._options.document_per):
+                yield replace(records, page_lines=page_lines)
         else:
-            yield Text(member.name, content, not (self._is_alone and member.is_named))
+            if isinstance(content, list | Pages):  # whole texts, of any length
+                content = (block for text in content for block in blocks_of(text))
+            yield Text(member.name, content, not (self._is_alone and member.is_named), page_lines)
 
     def _records(self, opened: RecordFile, chooser: Chooser) -> Iterator[Records]:
         self._offer(opened.strings)
         if not opened.choice:
             raise chooser.question(opened)
-        self.report.read_records_of(chooser.name)
         if opened.choice.warning:
             self.report.remark(opened.choice.warning, chooser.name)
         documents = RecordTexts(chooser.name, opened, opened.choice, self._options.strict)

@@ -1,13 +1,12 @@
 """What readers hand on: a long text as a stream, or many records at once."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import accumulate
 from typing import NamedTuple
 
 LARGEST_RECORD = 64_000_000  # characters
 BATCH_CHARACTERS = 500_000  # a batch of records ends once it has about this many
-MOST_FIELDS = 64
-LONGEST_FIELD = 1000  # characters
 ROLES = ("system", "user", "assistant", "tool")
 
 Scalar = str | int | float | bool | None  # None: the record lacks the field
@@ -23,12 +22,34 @@ class Turn(NamedTuple):
 
 
 @dataclass(frozen=True)
+class Pages:
+    """One text whose places name a page. A blank line follows each page but the last.
+
+    >>> pages = Pages(["a\\nb", "", "c"])
+    >>> "".join(pages), pages.first_lines
+    ('a\\nb\\n\\nc', [1, 4, 4])
+    """
+
+    texts: Sequence[str]
+
+    def __iter__(self) -> Iterator[str]:
+        for index, text in enumerate(filter(None, self.texts)):
+            yield f"\n\n{text}" if index else text
+
+    @property
+    def first_lines(self) -> list[int]:
+        heights = (text.count("\n") + 2 if text else 0 for text in self.texts[:-1])
+        return list(accumulate(heights, initial=1))
+
+
+@dataclass(frozen=True)
 class Text:
     """A whole file of plain text. Read it to its end before asking for what follows."""
 
     source: str
     blocks: Iterable[str]
     separated: bool = True  # whether an end-of-text token follows it
+    page_lines: Sequence[int] = ()  # the line on which each page of its file starts
 
 
 @dataclass(frozen=True)
@@ -45,3 +66,5 @@ class Records:
     separated: bool = True
     masked: Sequence[Sequence[range]] = ()  # as `answers`, for turns with a weight of 0
     turns: Sequence[Sequence[Turn]] = ()
+    page_lines: Sequence[int] = ()  # as in `Text`
+    size: int = 0  # roughly, in characters, with the fields

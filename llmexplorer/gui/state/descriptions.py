@@ -96,8 +96,9 @@ def selection_line(state: State) -> str:
         return f"tokens {selection[0]:,}–{selection[-1]:,} ({len(selection):,} selected)"
     place = place_of(state.corpus, selection[0])
     record = f" · record {place.record:,}" if place.record else ""
+    page = f" · page {place.page:,}" if place.page else ""
     token_id = state.corpus.tokens[selection[0]]
-    line = f"token {selection[0]:,} · ID {token_id}{record} · line {place.line:,}"
+    line = f"token {selection[0]:,} · ID {token_id}{record}{page} · line {place.line:,}"
     if not state.plan.stream.positions_of(selection[0]):
         return f"{line} · {_why_absent(state, place.document)}"
     return line

@@ -45,7 +45,7 @@ def read_crawl(source):
 @pytest.fixture
 def new_readers(monkeypatch):
     added = (
-        registry.Reader("letter", (".docx",), shared_start=b"PK", is_binary=True),
+        registry.Reader("letter", (".letter",), shared_start=b"PK", is_binary=True),
         registry.Reader("crawl", start=b"CRAWL/1", is_binary=True),
     )
     monkeypatch.setattr(registry, "READERS", registry.READERS + added)
@@ -55,12 +55,12 @@ def new_readers(monkeypatch):
 
 @pytest.mark.usefixtures("new_readers")
 def test_a_named_document_that_is_a_zip_is_not_unpacked(write):
-    assert open_corpus(write(LETTER, "a.docx")).tokens.tolist() == gpt2_ids("Dear keeper")
+    assert open_corpus(write(LETTER, "a.letter")).tokens.tolist() == gpt2_ids("Dear keeper")
 
 
 @pytest.mark.usefixtures("new_readers")
 def test_new_readers_work_in_an_archive_and_for_a_test_set(write):
-    path = write(zipped({"a.docx": LETTER, "b.gz": CRAWL}), "all.zip")
+    path = write(zipped({"a.letter": LETTER, "b.gz": CRAWL}), "all.zip")
     texts = ["Dear keeper", "First page", "Second page"]
     expected = [token for text in texts for token in gpt2_ids(text) + END]
     assert open_corpus(path).tokens.tolist() == expected

@@ -4,7 +4,7 @@ To add one, write a module here and give it a line in the registry. It is import
 first such file is met, and has `read(source: Source)`, which returns one of these:
 
 - the file's records, as `source.chooser.open(batches)` makes them;
-- its one text, as an iterable of strings;
+- its one text, as an iterable of strings, or as `Pages`;
 - None, to leave the file to be read as its raw characters.
 
 A test set is read the same way, unless the module has `every_record(source)` for that.

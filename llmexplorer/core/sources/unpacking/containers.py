@@ -11,6 +11,7 @@ from typing import IO, TYPE_CHECKING
 from llmexplorer.core.base.disk.export_marks import HEAD_BYTES, MANIFEST, is_our_manifest, split_in
 from llmexplorer.core.base.errors import ExplorerError, explained
 from llmexplorer.core.sources.finding.selection import is_hidden, is_our_export, reasons_to_skip
+from llmexplorer.core.sources.finding.splits import MOST_CARD_BYTES, Side
 from llmexplorer.core.sources.not_text import (
     describe_document,
     is_tar,
@@ -36,6 +37,7 @@ class Member:
     is_named: bool  # by the user; what was found in a folder or an archive may be skipped
     file: IO[bytes] | None = None  # where the content can be read out of order
     head: bytes = b""
+    side: Side = Side.ALL  # which of an archive's members are read
 
     @contextmanager
     def seekable(self) -> Iterator[IO[bytes]]:
@@ -107,7 +109,13 @@ def _chosen(
         report.skip(f"{archive.name}/{path}", Skip.HIDDEN)
     files = _without_exports(files, archive.name, report)
     container = "" if archive.is_named else archive.name
-    reasons = reasons_to_skip([entry.path for entry in files], options, container)
+    by_path = {entry.path: entry for entry in files}
+
+    def read(path: str) -> bytes:
+        return by_path[path].head(f"{archive.name}/{path}", MOST_CARD_BYTES)
+
+    paths = [entry.path for entry in files]
+    reasons = reasons_to_skip(paths, options, container, archive.side, read)
     for entry, reason in zip(files, reasons, strict=True):
         name = f"{archive.name}/{entry.path}"
         if reason:

@@ -89,7 +89,7 @@ def test_a_folder_is_sorted_and_says_what_it_skipped(write, tmp_path, cli_json):
         ".git/config": "hidden",
         "a/.DS_Store": "hidden",
         "cover.png": b"\x89PNG\r\n",
-        "report.docx": zipped({"word/document.xml": "no"}),
+        "report.pptx": zipped({"word/document.xml": "no"}),
     }.items():
         write(content, name)
     (tmp_path / "a" / "loop").symlink_to(tmp_path)
@@ -120,12 +120,10 @@ def test_a_zip_reads_like_a_folder(write):
 @pytest.mark.parametrize(
     ("name", "data", "kind"),
     [
-        ("a.pdf", b"%PDF-1.7\n1 0 obj", "PDF.*plain text"),
-        ("a.txt", zipped({"[Content_Types].xml": "", "word/document.xml": ""}), "Word.*plain text"),
-        ("a.DOCX", zipped({"word/document.xml": "x"}), "Word"),
+        ("a.txt", zipped({"[Content_Types].xml": "", "word/document.xml": ""}), "Word.*[.]docx"),
         ("a.doc", b"\xd0\xcf\x11\xe0\xa1\xb1", "Word"),
         ("a.rtf", rb"{\rtf1 hello}", "RTF"),
-        ("a.epub", zipped({"mimetype": "application/epub+zip"}), "EPUB"),
+        ("a.odt", zipped({"mimetype": "application/vnd.oasis"}), "OpenDocument"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )

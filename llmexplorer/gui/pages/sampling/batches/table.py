@@ -73,8 +73,9 @@ def _sources(places: list[Place], measure: QFontMetrics, width: int) -> str:
     names = [visible(place.source.rpartition("/")[2], " ") for place in places]
     if any(place.source != first.source for place in places):
         return measure.elidedText(", ".join(names), Qt.TextElideMode.ElideRight, width)
-    unit = ("record" if first.record else "line") + "s" * (len(places) > 1)
-    where = f"{unit} {', '.join(f'{place.record or place.line:,}' for place in places)}"
+    unit = "record" if first.record else "page" if first.page else "line"
+    numbers = ", ".join(f"{place.record or place.page or place.line:,}" for place in places)
+    where = f"{unit}{'s' * (len(places) > 1)} {numbers}"
     name, room = names[0], width - measure.horizontalAdvance(f", {where}")
     if measure.horizontalAdvance(name) > room:  # keep the digits that tell shards apart
         name = measure.elidedText(name.split(".")[0] or name, Qt.TextElideMode.ElideLeft, room)

@@ -33,6 +33,9 @@ def read(source: Source) -> RecordFile:
             columns = dict(zip(batch.schema.names, batch.columns, strict=True))
             plain = [each for each in batch.columns if not types.is_dictionary(each.type)]
             source.expansion.add(sum(each.nbytes for each in plain))
-            yield {name: ColumnStream(table.kinds[name], [columns[name]]) for name in table.wanted}
+            yield {
+                name: ColumnStream(table.kinds[name], [columns[name]], source.chooser.is_exact)
+                for name in table.wanted
+            }
 
     return table.open(stretches(), source.chooser)

@@ -51,5 +51,8 @@ def read(source: Source) -> RecordFile:
             for batch in reader.iter_batches(step, [at], [name], use_threads=False):
                 yield batch.column(batch.schema.names.index(name) if batch.num_columns > 1 else 0)
 
-    columns = {name: ColumnStream(kind, arrays_of(name)) for name, kind in table.kinds.items()}
+    columns = {
+        name: ColumnStream(kind, arrays_of(name), source.chooser.is_exact)
+        for name, kind in table.kinds.items()
+    }
     return table.open([columns], source.chooser)

@@ -7,6 +7,7 @@ from decimal import Decimal
 from typing import Any
 from uuid import UUID
 
+import numpy as np
 import pyarrow
 from pyarrow import types
 
@@ -18,7 +19,8 @@ def converter_for(kind: Any) -> Callable[[Any], list[Any]]:
     readable = _readable(kind)
     needs_cast = readable != kind
     is_plain = not any(word in str(kind) for word in _NOT_PLAIN)
-    needs_restoring = "arrow.json" in str(kind) or ("list" in str(kind) and "struct" in str(kind))
+    has_objects_in_list = "list" in str(kind) and "struct" in str(kind)
+    needs_restoring = "arrow.json" in str(kind) or has_objects_in_list or _has_short_floats(kind)
 
     def convert(array: Any) -> list[Any]:
         if types.is_float32(kind):  # by its shortest spelling, so that 0.7 stays 0.7
@@ -37,13 +39,29 @@ def converter_for(kind: Any) -> Callable[[Any], list[Any]]:
     return convert
 
 
+def _has_short_floats(kind: Any) -> bool:
+    """Tells whether a field of this type may be a float that `convert` does not cast."""
+    if types.is_struct(kind):
+        inner = [each.type for each in kind]
+    elif types.is_map(kind):
+        inner = [kind.item_type]
+    else:
+        return bool(types.is_float16(kind))
+    return any(types.is_float32(each) or _has_short_floats(each) for each in inner)
+
+
 def _as_written(value: Any, kind: Any, is_in_list: bool = False) -> Any:
-    """Undoes what Arrow does to nested records: it keeps JSON as a string, and gives each object
-    in a list the keys of all the others, as nulls."""
+    """Undoes what Arrow does to nested records: it keeps JSON as a string, widens 0.7 to
+    0.699999988, and gives each object in a list the keys of all the others, as nulls."""
     if value is None:
         return None
     if getattr(kind, "extension_name", "") == "arrow.json":
         return json.loads(value)
+    if types.is_float32(kind) or types.is_float16(kind):
+        return float(str(np.dtype(f"float{kind.bit_width}").type(value)))
+    if types.is_map(kind):
+        pairs = value.items() if isinstance(value, dict) else value
+        return {str(key): _as_written(each, kind.item_type) for key, each in pairs}
     if types.is_struct(kind):
         inner = {each.name: _as_written(value[each.name], each.type, is_in_list) for each in kind}
         return {key: each for key, each in inner.items() if each is not None or not is_in_list}

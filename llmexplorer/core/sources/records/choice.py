@@ -1,5 +1,7 @@
 """Which field of a file's records, or which template, gives their text."""
 
+import copy
+import dataclasses
 import sys
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
@@ -19,6 +21,7 @@ MOST_CHOICES = 200
 _USUAL_NAMES = ("text", "content")
 _TOKEN_IDS = ("input_ids", "token_ids")
 _ANSWER_NAMES = ("answer", "response", "output", "completion", "solution", "target", "summary")
+_QUESTION_NAMES = ("question", "prompt", "query")
 _NAMES_LISTED = 20
 _MOST_IN_A_TEMPLATE = 5
 
@@ -52,6 +55,10 @@ class RecordFile:
     unread: Sequence[str] = ()  # a table's columns that hold neither the text nor fields
     prose: Sequence[str] = ()  # the fields that hold sentences, in the records' order
     syntax: str = "JSON"  # or "CSV", or "table"
+    delimiter: str = ""  # of CSV
+    kinds: Mapping[str, Any] = dataclasses.field(default_factory=dict)  # a table's Arrow types
+    is_numbered: bool = False  # it has no header, so its fields are the columns' numbers
+    doubt: Problem | None = None  # a question: something else could as well be the text
 
 
 class _Survey:
@@ -70,7 +77,7 @@ class _Survey:
                     self.filled.add(name)
                 if isinstance(value, str):
                     characters[name] += len(value)
-                    if " " in value or folded(name) in _ANSWER_NAMES:
+                    if " " in value or folded(name) in (*_QUESTION_NAMES, *_ANSWER_NAMES):
                         with_spaces.add(name)
         self.prose = [name for name in self.names if name in with_spaces]
         self.strings = [name for name, _ in characters.most_common()]
@@ -80,6 +87,8 @@ class _Survey:
 class Chooser:
     """Finds the field or the template that gives the text of one file's records."""
 
+    is_exact = False  # values are kept as spelled, for an export
+
     def __init__(self, name: str, options: ReadingOptions, chat: Mapping[str, str] | None) -> None:
         self.name, self._wanted, self._chat = name, options.field_names, chat
         self._template = None if options.template is None else template_named(options.template)
@@ -87,6 +96,20 @@ class Chooser:
 
     def asks_for(self, name: str) -> bool:
         return folded(name) in map(folded, self._wanted)
+
+    def uses(self, name: str) -> bool:
+        return self.asks_for(name) or bool(self._template and name in self._template.uses)
+
+    def inside(self, key: str) -> "Chooser | None":
+        """Returns the chooser for an array's records, if a field such as `key.text` is wanted."""
+        prefix, inner = f"{key}.", copy.copy(self)
+        inner._wanted = tuple(
+            name.removeprefix(prefix) for name in self._wanted if name.startswith(prefix)
+        )
+        if inner._wanted == ("*",):  # whatever the usual rules find
+            inner._wanted = ()
+            return inner
+        return inner if inner._wanted else None
 
     def open(self, batches: Iterator[RecordBatch], takes_only_string: bool = True) -> RecordFile:
         """Looks at the first records, and chooses."""
@@ -158,6 +181,15 @@ class Chooser:
                 f"{self.name} holds token IDs in {name!r}, and no text. Open the texts that they "
                 f"were made from, or save the IDs as a .npy or .bin file."
             )
+        if opened.is_numbered and opened.strings:
+            message = (
+                f"{self.name} has no header. Name the column with the text by its number: "
+                f"{listed(opened.prose or opened.strings)}."
+            )
+            choices = list(dict.fromkeys([*opened.prose, *opened.strings]))[:MOST_CHOICES]
+            facts = {"choices": choices, "file": self.name}
+            fix = Fix("Choose one", asks=("field",))
+            return ExplorerError(Problem(Kind.FIELD_NEEDED, message, fix, facts))
         if not self._wanted and 1 < len(opened.prose) <= _MOST_IN_A_TEMPLATE:
             message = (
                 f"{self.name} has no field named 'text', and its records spread over several: "

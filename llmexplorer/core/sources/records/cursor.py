@@ -8,6 +8,7 @@ from typing import Any
 
 from llmexplorer.core.base.errors import ExplorerError
 from llmexplorer.core.sources import texts
+from llmexplorer.core.sources.records.exact import EXACT_DECODER
 from llmexplorer.core.sources.records.parsed import BROKEN, ParsedRecord, too_large
 
 DEEPEST_NESTING = 200
@@ -22,13 +23,14 @@ SPACE = re.compile(r"\s*")
 
 
 class Cursor:
-    def __init__(self, blocks: Iterator[str], name: str) -> None:
-        self.name, self._blocks = name, blocks
+    def __init__(self, blocks: Iterator[str], name: str, is_exact: bool = False) -> None:
+        self.name, self._blocks, self.is_exact = name, blocks, is_exact
+        self._decoder = EXACT_DECODER if is_exact else _DECODER
         self.text, self.at, self.line = "", 0, 1
 
     def copy(self) -> "Cursor":
         """Returns a cursor over the text that is at hand, for looking ahead."""
-        other = Cursor(iter(()), self.name)
+        other = Cursor(iter(()), self.name, self.is_exact)
         other.text, other.at, other.line = self.text, self.at, self.line
         return other
 
@@ -91,7 +93,7 @@ class Cursor:
         """Returns the value, how far it reaches, and whether more text could change that."""
         near_the_end = len(self.text) - _LONGEST_WORD
         try:
-            value, end = _DECODER.raw_decode(self.text, self.at)
+            value, end = self._decoder.raw_decode(self.text, self.at)
         except json.JSONDecodeError as error:
             if error.pos >= near_the_end or self._opens_a_string(error.pos):
                 return BROKEN, len(self.text), True

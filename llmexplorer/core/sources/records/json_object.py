@@ -1,9 +1,12 @@
 """A file that is one JSON object: a record itself, or the wrapping of an array of them."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
 from llmexplorer.core.base.errors import ExplorerError
+from llmexplorer.core.base.problems import Fix, Kind, Problem
+from llmexplorer.core.base.units import counted
 from llmexplorer.core.sources.records.choice import Chooser, RecordFile
 from llmexplorer.core.sources.records.cursor import SPACE, Cursor
 from llmexplorer.core.sources.records.json_values import array_items, cut_off, require_end
@@ -19,17 +22,40 @@ from llmexplorer.core.sources.templates.record_shapes import CONVERSATION_KEYS
 
 def records_of_object(row: ParsedRecord, start: Cursor, chooser: Chooser) -> RecordFile:
     """Returns the records of an object that was read whole. `start` stands before it."""
+    keys = [key for key, value in row.value.items() if _holds_records(key, value, chooser)]
+    for key in keys:
+        if inside := chooser.inside(key):
+            return _array_under(key, start, inside)
     itself = chooser.open(gathered([row]))
     if itself.choice and not itself.choice.is_doubtful:
-        return itself
-    keys = [key for key, value in row.value.items() if _holds_records(key, value, chooser)]
+        field = itself.choice.field
+        return replace(itself, doubt=_doubt(row.value, field, keys, chooser)) if field else itself
     if len(keys) != 1:
         return itself
-    start.step()
-    while _next_key(start) != keys[0] or start.skip() != "[":
-        start.take()
-    inner = chooser.open(gathered(array_items(start)), takes_only_string=False)
+    inner = _array_under(keys[0], start, chooser)
     return itself if itself.choice and not inner.choice else inner
+
+
+def _array_under(key: str, start: Cursor, chooser: Chooser) -> RecordFile:
+    start.step()
+    while _next_key(start) != key or start.skip() != "[":
+        start.take()
+    return chooser.open(gathered(array_items(start)), takes_only_string=False)
+
+
+def _doubt(record: dict[str, Any], field: str, keys: list[str], chooser: Chooser) -> Problem | None:
+    """Returns the question to ask where an array beside the record's own text has texts too."""
+    for key in keys:
+        choice = chooser.choose(record[key][:SAMPLE_RECORDS], takes_only_string=False)
+        if choice and choice.used_fields and folded(key) not in CONVERSATION_KEYS:
+            inner = f"{key}.{choice.field or '*'}"
+            message = (
+                f"{chooser.name} has a text in {field!r} and {counted(len(record[key]), 'record')} "
+                f"in {key!r}. The field {inner!r} reads those, and {field!r} the one text."
+            )
+            facts = {"choices": [inner, field], "file": chooser.name}
+            return Problem(Kind.FIELD_NEEDED, message, Fix("Choose one", asks=("field",)), facts)
+    return None
 
 
 def records_of_long_object(cursor: Cursor, chooser: Chooser) -> RecordFile | None:
@@ -47,7 +73,7 @@ def records_of_long_object(cursor: Cursor, chooser: Chooser) -> RecordFile | Non
         return None
     cursor.move_to(ahead.at)
     rows = _items_and_the_rest(cursor, key, chooser)
-    return chooser.open(gathered(rows), takes_only_string=False)
+    return (chooser.inside(key) or chooser).open(gathered(rows), takes_only_string=False)
 
 
 def _first_item(array: Cursor) -> list[Any]:

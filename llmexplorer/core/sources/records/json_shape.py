@@ -5,8 +5,16 @@ from collections.abc import Iterator
 from dataclasses import replace
 from itertools import chain
 
+from llmexplorer.core.base.errors import ExplorerError
+from llmexplorer.core.sources import texts
 from llmexplorer.core.sources.records.choice import Chooser, RecordFile
 from llmexplorer.core.sources.records.cursor import GAP, UNFINISHED, Cursor
+from llmexplorer.core.sources.records.data_frames import (
+    FRAME_START,
+    records_of_frame,
+    rows_or_itself,
+    with_numbered_cells,
+)
 from llmexplorer.core.sources.records.json_object import records_of_long_object, records_of_object
 from llmexplorer.core.sources.records.json_values import (
     InvalidJsonError,
@@ -21,6 +29,7 @@ LONGEST_WHOLE_OBJECT = 8_000_000  # characters; the array in a longer one is rea
 _START_CHARACTERS = 4096
 _ARRAY_OF_OBJECTS = re.compile(r"\[\s*(null\s*,\s*)*\{")
 _ARRAY_OF_STRINGS = re.compile(r'\[\s*(null\s*,\s*)*"')
+_ARRAY_OF_ROWS = re.compile(r'\[\s*\[[^\[\]{}"]*"')  # the first has a string
 _LINE_BEFORE_RECORDS = re.compile(r"\[.*\][ \t,]*\n\s*\S")
 
 
@@ -38,9 +47,11 @@ def starts_as_json_lines(blocks: Iterator[str], name: str) -> bool:
 
 def open_json(blocks: Iterator[str], chooser: Chooser, is_lines: bool) -> RecordFile | None:
     """Returns None where it is no JSON records. With `is_lines`, its first line may be broken."""
-    cursor = _at_the_start(blocks, chooser.name)
+    cursor = _at_the_start(blocks, chooser.name, chooser.is_exact)
     if _ARRAY_OF_OBJECTS.match(cursor.text, cursor.at):
         return chooser.open(gathered(whole_array(cursor)))
+    if not is_lines and _ARRAY_OF_ROWS.match(cursor.text, cursor.at):
+        return _open_rows(cursor, chooser)
     if _is_array_of_strings(cursor):
         try:
             opened = chooser.open(gathered(whole_array(cursor)))
@@ -63,15 +74,16 @@ def every_value(blocks: Iterator[str], name: str, is_lines: bool = False) -> Rec
             if start == "[" and not is_lines:
                 yield from array_items(cursor)
                 continue
-            yield (row := cursor.take())
+            row = cursor.take()
+            yield from [row] if is_lines else rows_or_itself(row)
             if row.value is BROKEN:
                 return
 
     return RecordFile(gathered(values(Cursor(blocks, name))))
 
 
-def _at_the_start(blocks: Iterator[str], name: str) -> Cursor:
-    cursor = Cursor(blocks, name)
+def _at_the_start(blocks: Iterator[str], name: str, is_exact: bool = False) -> Cursor:
+    cursor = Cursor(blocks, name, is_exact)
     cursor.skip(GAP)
     while len(cursor.text) - cursor.at < _START_CHARACTERS and cursor.read_more():
         pass
@@ -81,6 +93,15 @@ def _at_the_start(blocks: Iterator[str], name: str) -> Cursor:
 def _is_array_of_strings(cursor: Cursor) -> bool:
     text, at = cursor.text, cursor.at
     return bool(_ARRAY_OF_STRINGS.match(text, at)) and not _LINE_BEFORE_RECORDS.match(text, at)
+
+
+def _open_rows(cursor: Cursor, chooser: Chooser) -> RecordFile | None:
+    rows = with_numbered_cells(whole_array(cursor))
+    try:
+        opened = chooser.open(gathered(rows), takes_only_string=False)
+    except InvalidJsonError:
+        return None
+    return replace(opened, is_numbered=True) if opened.choice or opened.prose else None
 
 
 def _open_objects(cursor: Cursor, chooser: Chooser, is_lines: bool) -> RecordFile | None:
@@ -93,6 +114,12 @@ def _open_objects(cursor: Cursor, chooser: Chooser, is_lines: bool) -> RecordFil
         except TooLargeError:
             if is_lines:
                 raise
+            if FRAME_START.match(cursor.text, cursor.at):
+                raise ExplorerError(
+                    f"{cursor.name} is a table in one JSON object, over the limit of "
+                    f"{texts.LARGEST_RECORD:,} characters. Save it as JSON Lines: in pandas, "
+                    f'to_json(orient="records", lines=True).'
+                ) from None
             return None
     start = cursor.copy()
     start.at, start.line = cursor.at - first.size, first.line
@@ -101,6 +128,9 @@ def _open_objects(cursor: Cursor, chooser: Chooser, is_lines: bool) -> RecordFil
     if first.value is BROKEN and not is_lines:
         return None
     if first.value is not BROKEN and not cursor.skip():
+        frame = records_of_frame(first, chooser)
+        if frame and (frame.choice or (frame.prose and not chooser.choose([first.value], False))):
+            return frame
         return replace(records_of_object(first, start, chooser), is_one_object=True)
     opened = chooser.open(chain(gathered([first]), values_in_a_row(cursor, is_indented)))
     return opened if opened.choice or opened.has_objects else None

@@ -10,6 +10,7 @@ import orjson
 from llmexplorer.core.base.errors import ExplorerError
 from llmexplorer.core.sources import texts
 from llmexplorer.core.sources.records.cursor import DEEPEST_NESTING, GAP_IN_LINE, Cursor, levels_of
+from llmexplorer.core.sources.records.exact import EXACT_DECODER
 from llmexplorer.core.sources.records.parsed import (
     BROKEN,
     ParsedRecord,
@@ -43,8 +44,9 @@ def _plain_lines(cursor: Cursor, end: int) -> RecordBatch | None:
     if end - cursor.at > texts.LARGEST_RECORD:
         return None
     lines = cursor.text[cursor.at : end].split("\n")  # splitlines would also cut at U+2028
-    with suppress(orjson.JSONDecodeError):
-        values = list(map(orjson.loads, filter(None, lines)))
+    parse = EXACT_DECODER.decode if cursor.is_exact else orjson.loads
+    with suppress(ValueError, RecursionError):
+        values = list(map(parse, filter(None, lines)))
         if _are_ordinary(values):
             numbers = list(compress(count(cursor.line), lines))
             rows = RecordBatch(values, numbers, end - cursor.at)
@@ -93,7 +95,7 @@ def _value_in_line(cursor: Cursor) -> ParsedRecord:
         if len(cursor.text) - cursor.at > texts.LARGEST_RECORD or not cursor.read_more():
             end = len(cursor.text)
             break
-    line = Cursor(iter(()), cursor.name)
+    line = Cursor(iter(()), cursor.name, cursor.is_exact)
     line.text, line.line = cursor.text[cursor.at : end], cursor.line
     row = line.take()
     cursor.at += line.at

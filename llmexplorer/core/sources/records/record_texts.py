@@ -7,6 +7,7 @@ from typing import Any
 
 from llmexplorer.core.base.errors import ExplorerError
 from llmexplorer.core.base.problems import Kind, Problem
+from llmexplorer.core.base.text_blocks import without_surrogates
 from llmexplorer.core.base.units import counted
 from llmexplorer.core.sources import texts
 from llmexplorer.core.sources.records.choice import Choice, RecordFile
@@ -20,7 +21,7 @@ from llmexplorer.core.sources.records.parsed import (
 )
 from llmexplorer.core.sources.report import BE_LENIENT, Names, Report
 from llmexplorer.core.sources.templates import Rendered, Template, UnfitRecordError
-from llmexplorer.core.sources.texts import BATCH_CHARACTERS, Records
+from llmexplorer.core.sources.texts import BATCH_CHARACTERS, Records, Scalar
 
 _FIRST_BATCH_CHARACTERS = 20_000
 _LINES_NAMED = 10
@@ -43,7 +44,7 @@ class RecordTexts:
     def __init__(self, name: str, file: RecordFile, choice: Choice, strict: bool) -> None:
         self._name, self._file, self._choice, self._strict = name, file, choice, strict
         self._unit = "row" if file.syntax == "table" else "line"
-        self.fields = FieldCollector(choice.used_fields, are_cells=file.syntax == "CSV")
+        self.fields = FieldCollector(choice.used_fields, file.syntax == "CSV", file.delimiter)
         self._count = 0
         self._broken_count = 0
         self._broken_lines: list[int] = []
@@ -58,10 +59,11 @@ class RecordTexts:
             self._count += len(rows.values)
             size += rows.size
             if size >= limit:
-                yield from self._records(batch)
+                yield from self._records(batch, size)
                 batch, size, limit = _Batch(), 0, BATCH_CHARACTERS
-        yield from self._records(batch)
-        report.merge(Report(unkept_keys=[*self._file.unread, *self.fields.unkept]))
+        yield from self._records(batch, size)
+        unkept = [*self._file.unread, *self.fields.unkept]
+        report.merge(Report(unkept_keys=list(map(without_surrogates, unkept))))
         if template := self._choice.template:
             report.merge(Report(templates=list(template.names)))
             for remark in template.remarks():
@@ -115,15 +117,15 @@ class RecordTexts:
         numbers = range(self._count + 1, self._count + 1 + len(rows.values))
         return zip(numbers, rows.values, rows.lines, strict=True)
 
-    def _records(self, batch: _Batch) -> Iterator[Records]:
+    def _records(self, batch: _Batch, size: int) -> Iterator[Records]:
         if not batch.texts:
             return
         if max(map(len, batch.texts)) > texts.LARGEST_RECORD:
             line = batch.lines[batch.texts.index(max(batch.texts, key=len))]
             raise too_large(self._name, f"{self._unit} {line}")
         if not batch.rendered:
-            fields = self.fields.of(batch.records) if self._file.has_objects else {}
-            yield Records(self._name, batch.texts, batch.numbers, batch.lines, fields)
+            fields = self._fields_of(batch.records) if self._file.has_objects else {}
+            yield Records(self._name, batch.texts, batch.numbers, batch.lines, fields, size=size)
             return
         own = slice(0, 0)
         for separated, run in groupby(batch.rendered, lambda each: each.separated):
@@ -134,17 +136,24 @@ class RecordTexts:
                 batch.texts[own],
                 batch.numbers[own],
                 batch.lines[own],
-                self.fields.of(batch.records[own]),
+                self._fields_of(batch.records[own]),
                 [each.answers for each in rendered],
                 separated,
                 [each.masked for each in rendered],
                 [each.turns for each in rendered],
+                size=size * len(rendered) // len(batch.texts),
             )
+
+    def _fields_of(self, records: list[Any]) -> dict[str, list[Scalar]]:
+        """A key in JSON may hold half a surrogate pair, which nothing else can store or print."""
+        return {without_surrogates(name): each for name, each in self.fields.of(records).items()}
 
     def _skip(self, value: Any, line: int, fault: str) -> None:
         if self._strict:
             if value is BROKEN:
                 fault = f"is not valid {self._file.syntax}"
+                if self._file.syntax == "CSV":
+                    fault += ": it has stray quotes, or more or fewer cells than the header"
             message = f"{self._name}, {self._unit} {line} {fault}."
             raise ExplorerError(Problem(Kind.BROKEN_RECORDS, message, BE_LENIENT, {"line": line}))
         self._broken_count += 1
@@ -156,7 +165,7 @@ class RecordTexts:
         if self._file.syntax == "JSON":
             cause = f"not JSON, or {cause}"
         elif self._file.syntax == "CSV":
-            cause = f"with stray quotes, more cells than the header, or {cause}"
+            cause = f"with stray quotes, more or fewer cells than the header, or {cause}"
         more = " and more" if self._broken_count > _LINES_NAMED else ""
         message = (
             f"{self._name}: skipped {counted(self._broken_count, f'broken {self._unit}')} "

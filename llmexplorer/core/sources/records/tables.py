@@ -13,6 +13,7 @@ from pyarrow import types
 from llmexplorer.core.base.errors import ExplorerError
 from llmexplorer.core.sources.records.arrow_values import converter_for
 from llmexplorer.core.sources.records.choice import Chooser, RecordFile
+from llmexplorer.core.sources.records.exact_arrow import exact_values
 from llmexplorer.core.sources.records.parsed import ROW_COST, ROWS_CHARACTERS, RecordBatch, folded
 from llmexplorer.core.sources.unpacking.compression import damaged
 
@@ -23,8 +24,8 @@ FEW_ROWS, MANY_ROWS = 16, 4096
 class ColumnStream:
     """The values of one column, unpacked a step at a time."""
 
-    def __init__(self, kind: Any, arrays: Iterable[Any]) -> None:
-        self._steps = _steps_of(kind, arrays)
+    def __init__(self, kind: Any, arrays: Iterable[Any], is_exact: bool) -> None:
+        self._steps = _steps_of(kind, arrays, is_exact)
         self._values: list[Any] = []
         self._taken = 0
         self.ready = 0  # how many values can be taken
@@ -72,6 +73,8 @@ class Table:
             yield _numbered(records, first_row, size)
 
     def open(self, stretches: Iterable[dict[str, ColumnStream]], chooser: Chooser) -> RecordFile:
+        if chooser.is_exact:  # every column stays
+            return RecordFile(self.batches(stretches), syntax="table", kinds=self.kinds)
         opened = chooser.open(self.batches(stretches))
         if opened.choice:
             used = list(map(folded, opened.choice.used_fields))
@@ -95,10 +98,11 @@ def is_text(kind: Any) -> bool:
     return bool(types.is_string(kind) or types.is_large_string(kind))
 
 
-def _steps_of(kind: Any, arrays: Iterable[Any]) -> Iterator[tuple[list[Any], int]]:
+def _steps_of(kind: Any, arrays: Iterable[Any], is_exact: bool) -> Iterator[tuple[list[Any], int]]:
     """Yields some values at a time, with their size."""
     is_dictionary = types.is_dictionary(kind)
-    convert = converter_for(kind.value_type if is_dictionary else kind)
+    plain_kind = kind.value_type if is_dictionary else kind
+    convert = exact_values if is_exact else converter_for(plain_kind)
     step = MANY_ROWS if types.is_primitive(kind) else FEW_ROWS
     for array in arrays:
         for part in _slices_of_text(array) if is_text(kind) else _slices(array, step):

@@ -94,3 +94,43 @@ def test_any_input_gives_documents_or_an_explanation(write, pieces, keep_newline
     with suppress(ExplorerError):
         result = read(write("".join(pieces), "a.csv"), keep_newlines=keep_newlines)
         assert all(type(text) is str for text in result.texts)
+
+
+@pytest.mark.parametrize("before", [0, 1500])
+def test_quotes_do_not_merge_tab_separated_rows(write, before):
+    texts = ["Plain."] * before + ['"Wait, he said.', "More.", 'It is 9"', '"All."', "End."]
+    content = "id\ttext\n" + "".join(f"{at}\t{text}\n" for at, text in enumerate(texts))
+    result = read(write(content, "a.tsv"), strict=True)
+    assert (result.texts, result.lines) == (texts, list(range(2, len(texts) + 2)))
+
+
+def test_a_row_with_too_few_cells_is_named(write):
+    path = write("id,text,n\n1,one half\nthe other,3\n2,whole,4\n", "a.csv")
+    result = read(path)
+    assert result.texts == ["whole"]
+    assert "line 2, 3." in result.warnings[0].message
+    with pytest.raises(ExplorerError, match=r"line 2 .* fewer cells"):
+        read(path, strict=True)
+
+
+@pytest.mark.parametrize(("name", "delimiter"), [("a.tsv", "\t"), ("a.csv", ","), ("a.csv", ";")])
+def test_a_column_by_its_number(write, name, delimiter):
+    rows = [[2, text] for text in THREE]
+    path = write(saved(rows, delimiter=delimiter), name)
+    with pytest.raises(ExplorerError, match="by its number: 2"):
+        read(path)
+    result = read(path, field="2")
+    assert (result.texts, result.lines, result.warnings) == (THREE, [1, 2, 4], [])
+    assert read(path, template="{1}: {2}").texts == [f"2: {text}" for text in THREE]
+    result = read(write(saved([["n", "body"], *rows], delimiter=delimiter), name), field="2")
+    assert (result.texts, result.fields[0], result.kinds) == (THREE, {"n": 2}, [Kind.CHOSEN_TEXT])
+
+
+def test_questions_and_answers_get_a_ready_template(write):
+    content = saved([["Question", "Answer"], *(["Why?", text] for text in THREE)], delimiter=";")
+    path = write(content, "src/qa.csv")
+    with pytest.raises(ExplorerError) as caught:
+        read(path)
+    texts = read(path, **caught.value.problem.fix.changes).texts
+    assert texts == [f"Question: Why?\nAnswer: {text}" for text in THREE]
+    assert read(path.parent).kinds == [Kind.READ_AS_TEXT]

@@ -131,7 +131,7 @@ def test_fields(write):
 
 def test_thousands_of_different_keys_give_few_columns(write):
     path = write(lines(*({"text": "a", f"k{n}": n} for n in range(3000))), "a.jsonl")
-    assert sum(map(len, read(path).fields)) == 256
+    assert sum(map(len, read(path).fields)) == 2048
 
 
 def test_a_template_skips_and_counts(write):
@@ -211,3 +211,30 @@ def test_a_broken_line_costs_no_sound_one(rest):
 def test_any_input_gives_documents_or_an_explanation(write, pieces, ending):
     with suppress(ExplorerError):
         assert all(type(text) is str for text in read(write("".join(pieces), f"a.{ending}")).texts)
+
+
+@pytest.mark.parametrize("index", [None, [7, 3, 5], ["a", "b", "c"]])
+@pytest.mark.parametrize("orient", ["columns", "index", "split", "table", "records", "values"])
+def test_what_pandas_writes(write, orient, index):
+    frame = pytest.importorskip("pandas").DataFrame({"n": [1, 2, 3], "text": THREE}, index)
+    path = write(frame.to_json(orient=orient), "a.json")
+    result = read(path, field="2" if orient == "values" else None)
+    assert (result.texts, result.warnings) == (THREE, [])
+    assert [fields.get("n", fields.get("1")) for fields in result.fields] == [1, 2, 3]
+
+
+@pytest.mark.parametrize("longest", [100, 10**6])
+def test_a_text_beside_an_array_of_records_is_asked_about(write, monkeypatch, longest):
+    monkeypatch.setattr(json_shape, "LONGEST_WHOLE_OBJECT", longest)
+    path = write(json.dumps({"text": "A title", "data": RECORDS * 3000}), "c/a.json")
+    with pytest.raises(ExplorerError, match="9,000 records") as caught:
+        read(path)
+    inner, outer = caught.value.problem.facts["choices"]
+    assert read(path, field=inner).texts == THREE * 3000
+    assert read(path, field=outer).texts == ["A title"]
+    assert read(path.parent).kinds == [Kind.CHOSEN_TEXT]
+
+
+def test_half_a_surrogate_pair_in_a_key(write):
+    path = write(lines({"text": "a", "k\ud83d": 1, "in": {"\udc00": 2}}), "a.jsonl")
+    assert read(path).fields == [{"k\ufffd": 1, "in.\ufffd": 2}]

@@ -7,7 +7,9 @@ import pyarrow.parquet
 import pytest
 
 from llmexplorer import ExplorerError, open_corpus
-from llmexplorer.core.base.problems import Kind
+from llmexplorer.core.sources.finding.listing import list_sources
+from llmexplorer.core.sources.options import ReadingOptions
+from llmexplorer.core.sources.stream import TextStream
 from llmexplorer.core.sources.unpacking import compression
 from tests.records import THREE, read
 from tests.support import python
@@ -108,7 +110,7 @@ def test_a_saved_dataset_with_splits(table, write):
     write("# A card", "README.md")
     table("test-00000", text=THREE[:1])
     result = read(table("train-00000", text=THREE[1:]).parent)
-    assert (result.texts, result.kinds) == (THREE, [Kind.SEVERAL_SPLITS])
+    assert (result.texts, result.kinds) == (THREE, [])
 
 
 def test_repeated_texts_are_no_bomb(table, monkeypatch):
@@ -134,3 +136,24 @@ def test_a_number_that_is_not_finite_is_lacking(table, odd):
     result = read(table(text=THREE, x=[1e308, odd, 1e308], y=[1e308] * 3))
     assert [fields.get("x") for fields in result.fields] == [1e308, None, 1e308]
     assert [fields["y"] for fields in result.fields] == [1e308] * 3
+
+
+def test_short_floats_keep_their_spelling_at_any_depth(table):
+    short = pyarrow.float32()
+    kind = pyarrow.struct({"a": short, "in": pyarrow.struct({"b": short})})
+    path = table(
+        text=["a"],
+        meta=pyarrow.array([{"a": 0.7, "in": {"b": 0.1}}], kind),
+        by=pyarrow.array([[("c", 0.3)]], pyarrow.map_(pyarrow.string(), short)),
+    )
+    assert read(path).fields == [{"meta.a": 0.7, "meta.in.b": 0.1, "by.c": 0.3}]
+
+
+def test_long_fields_do_not_pile_up_beside_short_texts(table):
+    notices = pyarrow.DictionaryArray.from_arrays([0] * 100, ["a" * 1_000_000])
+    options = ReadingOptions()
+    files = list_sources([table(text=["b"] * 100, notice=notices)], options).files
+    batches = list(TextStream(files, options).texts())
+    assert sum(len(batch.texts) for batch in batches) == 100
+    assert all(batch.size >= 1_000_000 * len(batch.texts) for batch in batches)
+    assert max(len(batch.texts) for batch in batches) <= 16

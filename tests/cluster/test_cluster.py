@@ -4,6 +4,9 @@ import os
 import random
 import shutil
 import socket
+import subprocess
+import sys
+import time
 from contextlib import closing
 from logging.handlers import BufferingHandler
 
@@ -13,6 +16,7 @@ from llmexplorer import ExplorerError, export_corpus, open_corpus
 from llmexplorer.core.base.work import finish
 from llmexplorer.core.cache import entries as cache
 from llmexplorer.core.cluster import run as cluster_run
+from llmexplorer.core.corpus import patterns
 from llmexplorer.core.opening import OpenRequest, open_anything
 from llmexplorer.core.sampling.spec import SamplingSpec
 from tests.cluster.machines import Machines, eventually
@@ -267,3 +271,19 @@ def test_a_cluster_needs_files_and_its_extra(machines, data, tmp_path, monkeypat
     monkeypatch.setattr("llmexplorer.core.cache.spreading.find_spec", lambda name: None)
     with pytest.raises(ExplorerError, match="'cluster' extra"):
         open_corpus(data, cluster=machines.address)
+
+
+def test_work_ends_with_its_caller(machines, write, tmp_path):
+    def at_work():
+        return any(machines.client.run(lambda dask_worker: len(dask_worker.active_keys)).values())
+
+    path = write(json.dumps({"text": "a" * 80 + "b"}) + "\n", "a.jsonl")
+    open_corpus(path)
+    command = ["export", path, "--out", tmp_path / "out.pt", "--drop-if", "text ~ ^(a|aa)+$"]
+    command = [sys.executable, "-m", "llmexplorer", *command, "--cluster", machines.address]
+    with subprocess.Popen(command) as caller:
+        try:
+            eventually(lambda: all(at_work() and not time.sleep(0.1) for _ in range(10)))
+        finally:
+            caller.kill()
+    eventually(lambda: not at_work(), seconds=patterns.MOST_SECONDS / 2)  # not by the time limit

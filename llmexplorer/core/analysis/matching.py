@@ -15,10 +15,14 @@ from numpy.typing import NDArray
 
 from llmexplorer.core.base.arrays import Indices
 from llmexplorer.core.base.errors import SettingError
-from llmexplorer.core.corpus.patterns import bare_syntax, compile_pattern
+from llmexplorer.core.corpus.patterns import Runaway, bare_syntax, compile_pattern, seconds_for
 
 # What these match depends on where the search began, so it cannot resume inside a document.
 _UNRESUMABLE = (r"\G", r"\K", "(*SKIP)")
+# Such a repeat runs to the document's end, and takes the last match on its way back.
+_ANYTHING_GREEDILY = re.compile(
+    r"(\(\?[a-z]*s[a-z]*[:)].*(?<!\\)\.|\[(\\s\\S|\\S\\s)\]|\(\.\|\\n\))[*+](?!\?)", re.S
+)
 
 
 @dataclass(frozen=True)
@@ -57,6 +61,20 @@ class Matcher:
         both = Spans(np.append(found.starts, tokens.starts), np.append(found.stops, tokens.stops))
         return both.where(both.starts.argsort())
 
+    @property
+    def is_regex(self) -> bool:
+        return not isinstance(self.pattern, re.Pattern)
+
+    def is_undecided(self, data: bytes, start: int, before: int) -> bool:
+        """Tells whether a match that begins from `start` to `before` may need more than `data`."""
+        text, seconds = _decoded(data), seconds_for(len(data))
+        first, last = (len(_decoded(data[:edge])) for edge in (start, before))
+        try:
+            match = self.pattern.search(text, first, partial=True, concurrent=True, timeout=seconds)
+        except TimeoutError:
+            raise Runaway(self.pattern.pattern, seconds, start) from None
+        return bool(match and match.partial and match.start() < last)
+
     def _edges_in_one_pass(self, data: bytes, ends: Spans, start: int, filler: int) -> Indices:
         is_bare = ends.starts == ends.stops  # an edge without a token, where a filler is put in
         data, cuts = _filled(data, ends.where(~is_bare), filler), ends.starts[is_bare]
@@ -72,26 +90,29 @@ class Matcher:
         edges = []
         for first, end in zip(firsts, ends, strict=True):
             if end > start:
-                for edge in self._edges(data[first:end], max(0, start - first)):
+                for edge in self._edges(data[first:end], max(0, start - first), first):
                     edges.append(first + edge)
         return edges
 
-    def _edges(self, data: bytes, start: int) -> list[int]:
+    def _edges(self, data: bytes, start: int, place: int = 0) -> list[int]:
         """Returns the byte at which each match in one text starts, and stops, in turn."""
         text = data if isinstance(self.pattern.pattern, bytes) else _decoded(data)
         if isinstance(text, bytes) or len(text) == len(data):
-            return self._edges_in(text, start)
-        edges = self._edges_in(text, len(_decoded(data[:start])))
+            return self._edges_in(text, start, place)
+        edges = self._edges_in(text, len(_decoded(data[:start])), place)
         between = (_encoded(text[first:end]) for first, end in pairwise([0, *edges]))
         return list(accumulate(map(len, between)))
 
-    def _edges_in(self, text: str | bytes, start: int) -> list[int]:
+    def _edges_in(self, text: str | bytes, start: int, place: int) -> list[int]:
         if isinstance(self.pattern, re.Pattern):
             return [edge for match in self.pattern.finditer(text, start) for edge in match.span()]
+        seconds = seconds_for(len(text))
         try:
             # `concurrent` frees the interpreter, so a runaway search still notices a dead parent.
-            matches = self.pattern.finditer(text, start, concurrent=True)
+            matches = self.pattern.finditer(text, start, concurrent=True, timeout=seconds)
             return [edge for match in matches for edge in match.span()]
+        except TimeoutError:
+            raise Runaway(self.pattern.pattern, seconds, place) from None
         except (MemoryError, RuntimeError) as error:
             cause = str(error) or "it needs too much memory"
             raise SettingError(f"That pattern cannot be run: {cause}. Simplify it.") from None
@@ -113,6 +134,7 @@ def regex_matcher(source: str, ignore_case: bool, end_of_text: str) -> Matcher:
     # Spelled out, that is: `\S+` would match the spelling too.
     is_spelled = end_of_text.lower() in source.replace("\\", "").lower()
     whole = bool(pattern.flags & regex.BESTMATCH) or any(each in syntax for each in _UNRESUMABLE)
+    whole = whole or bool(_ANYTHING_GREEDILY.search(source))
     return Matcher(pattern, is_spelled and bool(pattern.fullmatch(end_of_text)), None, whole)
 
 

@@ -14,6 +14,7 @@ from llmexplorer.core.base.bulk.packed import occurrences
 from llmexplorer.core.base.errors import SettingError
 from llmexplorer.core.base.work import Progress, Work
 from llmexplorer.core.corpus.corpus import Corpus
+from llmexplorer.core.corpus.patterns import Runaway
 from llmexplorer.core.tokenizers.clusters import starts_character
 from llmexplorer.core.tokenizers.id_lists import parse_ids
 from llmexplorer.core.words.nearby import word_at
@@ -23,7 +24,7 @@ DENSITY_BINS = 1024
 _BLOCK_TOKENS = 1 << 18
 _PREFILTERED_BLOCK_TOKENS = 1 << 20
 _FEWEST_PREFILTERED = 1 << 20  # fewer tokens are decoded before a prefilter is made
-PATTERN_REACH = 1 << 13  # tokens past a block's edge that a pattern sees before it has matched
+PATTERN_REACH = 1 << 13  # tokens that a pattern first sees around a block of a huge document
 _MOST_SURROUNDINGS = 1 << 18
 _LONGEST_MATCH = 1 << 24  # tokens
 _SECONDS_BETWEEN_REPORTS = 0.1
@@ -188,16 +189,36 @@ def _find_text(corpus: Corpus, matcher: Matcher, reach: int) -> Found:
         first = min(start, _at_a_character(corpus, max(0, start - reach)))
         owned = _at_a_character(corpus, start + _BLOCK_TOKENS)
         end = _at_a_character(corpus, owned + margin)
-        if matcher.needs_whole_documents:
-            owned = end = _end_of_document(corpus, owned - 1)
+        is_cut = matcher.is_regex
+        if matcher.is_regex and (whole := _end_of_document(corpus, owned - 1, matcher)):
+            owned, end, is_cut = whole, whole, False
         data, offsets = vocabulary.bytes_and_offsets(corpus.tokens[first:end])
         end_tokens = _document_edges(corpus, first, end, offsets)
 
-        found = matcher.matches(data, end_tokens, int(offsets[start - first]) + bytes_in)
-        found = found.where(found.starts < offsets[owned - first])
-        last_stop = int(found.stops.max(initial=0))
-        if last_stop == len(data) and end < len(corpus) and margin < _LONGEST_MATCH:
-            margin *= 4  # the match may go on
+        begin, before = int(offsets[start - first]) + bytes_in, int(offsets[owned - first])
+        try:
+            found = matcher.matches(data, end_tokens, begin)
+            found = found.where(found.starts < before)
+            last_stop = int(found.stops.max(initial=0))
+            may_go_on = last_stop == len(data) and (is_cut or not matcher.is_regex)
+            if (
+                is_cut
+                and not may_go_on
+                and end < corpus.document(corpus.document_of(owned - 1)).stop
+            ):
+                edge = int(end_tokens.stops.max(initial=0))
+                rest = max(begin, last_stop, edge) - edge
+                may_go_on = matcher.is_undecided(data[edge:], rest, before - edge)
+        except Runaway as runaway:
+            token = first + int(offsets.searchsorted(runaway.place, "right")) - 1
+            raise runaway.for_users(corpus, corpus.document_of(token)) from None
+        if may_go_on and end < len(corpus):
+            if margin >= _LONGEST_MATCH:
+                raise SettingError(
+                    f"A match in document {corpus.document_of(owned - 1)} may be longer than "
+                    f"{_LONGEST_MATCH:,} tokens. Bound the pattern's repeats, as in .{{0,1000}}."
+                )
+            margin = min(4 * margin, _LONGEST_MATCH)
             continue
         starts = offsets.searchsorted(found.starts, "right") - 1
         stops = offsets.searchsorted(found.stops)
@@ -219,14 +240,17 @@ def _document_edges(corpus: Corpus, first: int, end: int, offsets: Indices) -> S
     return Spans(offsets[edges - np.isin(edges, after_markers)], offsets[edges])
 
 
-def _end_of_document(corpus: Corpus, token_index: int) -> int:
+def _end_of_document(corpus: Corpus, token_index: int, matcher: Matcher) -> int | None:
+    """Returns None for a document that is too long to be seen whole."""
     document = corpus.document(corpus.document_of(token_index))
-    if len(document) > _LONGEST_MATCH:
+    if len(document) <= _LONGEST_MATCH:
+        return document.stop
+    if matcher.needs_whole_documents:
         raise SettingError(
-            f"A pattern with \\G, \\K, (*SKIP) or (?b) must see each document whole, up to "
+            f"A pattern with \\G, \\K, (*SKIP), (?b) or (?s).* must see each document whole, up to "
             f"{_LONGEST_MATCH:,} tokens, and one is longer. Write the pattern without it."
         )
-    return document.stop
+    return None
 
 
 def _at_a_character(corpus: Corpus, token_index: int) -> int:

@@ -2,6 +2,7 @@
 
 import os
 import zlib
+from bisect import bisect_left
 from collections.abc import Callable
 from dataclasses import replace
 from importlib.util import find_spec
@@ -18,6 +19,7 @@ from llmexplorer.core.base.parallel.processes import in_process
 from llmexplorer.core.base.work import Progress, Work
 from llmexplorer.core.cluster.tasks import Tasks, ranges_for, task_count
 from llmexplorer.core.corpus.corpus import Corpus
+from llmexplorer.core.corpus.patterns import Runaway
 from llmexplorer.core.corpus.tables import tables_in_memory
 
 T = TypeVar("T")
@@ -62,10 +64,10 @@ def by_excerpts(
 ) -> Work[dict[int, T]]:
     """Returns `function(excerpt, *arguments)` under each excerpt's first document, in order.
 
-    An excerpt is a corpus of some whole documents. It has their tokens, but no fields or places.
+    An excerpt is a corpus of some whole documents, with tokens and turns, but no fields or places.
     """
     if corpus.cluster is None or not len(corpus):
-        return {0: (yield from function(corpus, *arguments))}
+        return {0: (yield from _naming_runaways(corpus, 0, function(corpus, *arguments)))}
     cuts = np.linspace(0, len(corpus), task_count(len(corpus)), endpoint=False, dtype=np.int64)
     firsts = np.unique(corpus.tables.document_ends.searchsorted(cuts, "right")).tolist()
     excerpts = [range(*edges) for edges in pairwise([*firsts, corpus.document_count])]
@@ -96,12 +98,25 @@ def _on_excerpt(
     documents: range,
 ) -> Work[T]:
     start, stop = corpus.document(documents[0]).start, corpus.document(documents[-1]).stop
+    turns = corpus.tables.turns
+    turns = turns[bisect_left(turns["start"], start) : bisect_left(turns["start"], stop)].copy()
+    for name in ("start", "said_start", "said_stop"):
+        turns[name] -= start
     tables = replace(
         tables_in_memory({}, corpus.tokens.dtype),
         tokens=corpus.tokens[start:stop],
         document_ends=corpus.tables.document_ends[documents.start : documents.stop] - start,
+        turns=turns,
     )
-    return function(replace(corpus, tables=tables, request=None), *arguments)
+    work = function(replace(corpus, tables=tables, request=None), *arguments)
+    return _naming_runaways(corpus, documents.start, work)
+
+
+def _naming_runaways(corpus: Corpus, first_document: int, work: Work[T]) -> Work[T]:
+    try:
+        return (yield from work)
+    except Runaway as runaway:
+        raise runaway.for_users(corpus, first_document + runaway.place) from None
 
 
 _STAGE = "Checking the tokens"

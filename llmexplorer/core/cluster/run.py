@@ -192,10 +192,10 @@ def check_workers(client: Any, paths: Sequence[str]) -> Work[None]:
 
 
 def run_task(callers_versions: Mapping[str, str], parcel: Path, item: object) -> Answer:
-    """Calls the parcel's function for one item. It stops once the caller takes the parcel away."""
+    """Calls the parcel's function for one item. It stops once the caller has given up or died."""
 
     def stop_if_unwanted(_: Progress) -> None:
-        if not parcel.exists():
+        if not parcel.exists() or _is_abandoned():
             raise ExplorerError("The run was stopped.")
 
     try:
@@ -210,6 +210,12 @@ def run_task(callers_versions: Mapping[str, str], parcel: Path, item: object) ->
         return Answer(error=unfit.for_users(get_worker().address), is_workers_fault=True)
     except (ExplorerError, OSError) as error:
         return Answer(error=error.with_traceback(None))
+
+
+def _is_abandoned() -> bool:
+    """A killed caller leaves its parcel, but the scheduler cancels the tasks of a lost client."""
+    worker = get_worker()
+    return bool(worker.state.tasks[worker.get_current_task()].state == "cancelled")
 
 
 def pack(content: object, path: Path) -> None:

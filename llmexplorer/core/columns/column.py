@@ -11,10 +11,11 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from llmexplorer.core.base.arrays import Flags, Indices
+from llmexplorer.core.base.arrays import Flags, Indices, Records
 from llmexplorer.core.base.work import Progress, Work
 from llmexplorer.core.cache.results import ResultCache
 from llmexplorer.core.cache.spreading import for_each_document
+from llmexplorer.core.columns.rule_syntax import NUMBER, TRUTHS
 from llmexplorer.core.corpus.corpus import Corpus
 from llmexplorer.core.corpus.documents import texts_in_blocks
 from llmexplorer.core.corpus.fields import Type, cell_value
@@ -47,7 +48,34 @@ class Strings:
         [False, True, True]
         """
         flags = _call(function, self._arrow(), Strings.of([value])._arrow()[0])
-        return np.from_dlpack(flags.cast("uint8")).view(np.bool_)
+        return _flags(flags)
+
+    def decoded(self) -> list[str]:
+        return list(self._arrow().to_pylist())
+
+    def spelled(self) -> Records:
+        """Returns the `type` and `number` that each spells. The type is 0 for mere text.
+
+        >>> Strings.of([b"+3", b"n/a", b"True", b"1e999"]).spelled().tolist()
+        [(2, 3.0), (0, 0.0), (4, 1.0), (0, 0.0)]
+        """
+        from pyarrow import compute
+
+        strings = self._arrow()
+        found = np.zeros(len(strings), [("type", "u1"), ("number", "<f8")])
+        is_number = compute.match_substring_regex(strings, f"^ *{NUMBER} *$")
+        if len(digits := compute.ascii_trim(strings.filter(is_number), " +")):
+            numbers, cells = (
+                np.from_dlpack(digits.cast("float64")),
+                np.flatnonzero(_flags(is_number)),
+            )
+            is_finite = np.isfinite(numbers)
+            found["type"][cells[is_finite]] = Type.FRACTION
+            found["number"][cells[is_finite]] = numbers[is_finite]
+        for word, truth in TRUTHS.items():
+            is_word = compute.match_substring_regex(strings, f"(?i)^ *{word} *$")
+            found[_flags(is_word)] = (Type.TRUTH, truth)
+        return found
 
     def ranks(self) -> Indices:
         """Returns for each string how many come before it. A to Z count as a to z.
@@ -74,6 +102,10 @@ class Strings:
         # Buffers go in and DLPack comes out: pyarrow's other conversions would import pandas.
         buffers = [None, pyarrow.py_buffer(self.offsets), pyarrow.py_buffer(self.data)]
         return pyarrow.Array.from_buffers(pyarrow.large_string(), len(self.offsets) - 1, buffers)
+
+
+def _flags(booleans: Any) -> Flags:
+    return np.from_dlpack(booleans.cast("uint8")).view(np.bool_)
 
 
 def _call(function: str, *arguments: object) -> Any:
@@ -108,6 +140,23 @@ class Values:
     @property
     def is_number(self) -> Flags:
         return (self.types >= Type.WHOLE.value) & (self.types <= Type.LONG_WHOLE.value)
+
+    @property
+    def has_words(self) -> bool:
+        """Tells whether some cell is text. An empty one is a gap, and no word."""
+        return bool(((self.types == Type.TEXT.value) & (np.diff(self.strings.offsets) > 0)).any())
+
+    @property
+    def has_string(self) -> Flags:
+        """Tells which cells are text, or a number or truth value with its own spelling."""
+        offsets = self.strings.offsets
+        return (self.types == Type.TEXT.value) | (offsets[1:] > offsets[:-1])
+
+    def written(self, cell: int) -> str:
+        start, end = self.strings.offsets.item(cell), self.strings.offsets.item(cell + 1)
+        if start == end:
+            return str(self.of_cell(cell)).lower()
+        return str(self.strings.data.data[start:end], "utf-8", "surrogateescape")
 
     def by_document(self, of_cells: NDArray[Any], lacking: object) -> NDArray[Any]:
         """Turns an entry for each cell into one for each document, or `lacking` if it has none."""
@@ -152,20 +201,17 @@ def _cached_values(kind: Kind, compute: Compute, cache: ResultCache) -> Work[Val
     return Values.of_strings(Strings.of([each.encode() for each in distinct.tolist()]), cells)
 
 
-def of_each_text(
-    corpus: Corpus, stage: str, measure: Measure, dtype: type, may_run_away: bool = False
-) -> Work[NDArray[Any]]:
+def of_each_text(corpus: Corpus, stage: str, measure: Measure, dtype: type) -> Work[NDArray[Any]]:
     """Returns `measure(text)` of each document's UTF-8 as a `dtype`, on the cluster if any.
 
-    `stage` labels the progress. `may_run_away` says that one call might never end.
+    `stage` labels the progress.
     """
-    arguments = (stage, measure, dtype)
-    return for_each_document(corpus, stage, _measure, *arguments, may_run_away=may_run_away)
+    return for_each_document(corpus, stage, _measure, stage, measure, dtype)
 
 
 def _measure(corpus: Corpus, stage: str, measure: Measure, dtype: type) -> Work[NDArray[Any]]:
     results: list[NDArray[Any]] = [np.empty(0, dtype)]
-    yield Progress(stage)  # a runaway pattern never gets further
+    yield Progress(stage)
     for documents, texts in texts_in_blocks(corpus):
         results.append(np.array(list(map(measure, texts)), dtype))
         yield Progress(stage, documents.stop, corpus.document_count)

@@ -1,5 +1,6 @@
 """The columns of a corpus, by name. Listing them, or looking one up, computes nothing."""
 
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -11,7 +12,9 @@ from llmexplorer.core.cache.results import Array, ResultCache
 from llmexplorer.core.columns.column import Column, Numbers, Strings, Values, computed, of_each_text
 from llmexplorer.core.corpus.corpus import Corpus
 from llmexplorer.core.corpus.documents import text_indices, text_lengths, texts_in_blocks
+from llmexplorer.core.corpus.fields import Type
 from llmexplorer.core.sampling.streams.runs import counting
+from llmexplorer.core.sources.records.fields import MOST_FIELDS
 
 
 def _texts(cache: ResultCache) -> Work[Values]:
@@ -48,6 +51,10 @@ def _first_texts_of_files(corpus: Corpus) -> Records:
     return runs[np.unique(runs["name_start"], return_index=True)[1]]  # an export repeats a file
 
 
+def all_file_names(corpus: Corpus) -> list[str]:
+    return file_names(corpus, _first_texts_of_files(corpus)).decoded()
+
+
 def _file_indices(corpus: Corpus, name_starts: Indices) -> Indices:
     return name_starts.searchsorted(corpus.tables.texts["name_start"][text_indices(corpus)])
 
@@ -71,7 +78,26 @@ def _field_values(field: str, cache: ResultCache) -> Work[Values]:
     text, offsets = cache.corpus.stored_field(field).text, np.zeros(len(types) + 1, np.int64)
     if len(text):
         offsets = cache.remember(_cell_part, field, "text_end")
-    return Values(types, numbers, Strings(text, offsets), cache.remember(text_indices))
+    stored = Values(types, numbers, Strings(text, offsets), cache.remember(text_indices))
+    if not len(text):
+        return stored
+    read = cache.remember(lambda _, field: _as_spelled(stored), field)
+    return replace(stored, types=read["type"], numbers=read["number"])
+
+
+def _as_spelled(stored: Values) -> Records:
+    """Returns the cells' types and numbers, where "10" is a number and "True" a truth value."""
+    read = stored.strings.spelled()
+    is_as_stored = (stored.types != Type.TEXT.value) | (read["type"] == Type.LACKING.value)
+    read["type"][is_as_stored] = stored.types[is_as_stored]
+    read["number"][is_as_stored] = stored.numbers[is_as_stored]
+    return read
+
+
+def _record_numbers(cache: ResultCache) -> Work[Values]:
+    yield from ()
+    numbers = cache.corpus.tables.texts["record"][cache.remember(text_indices)]
+    return replace(Values.of_numbers(numbers), types=(numbers > 0) * np.uint8(Type.WHOLE))
 
 
 def field_column(name: str, field: str) -> Column:
@@ -85,10 +111,11 @@ BYTES_PER_TOKEN = computed(
     "bytes_per_token", "Its bytes of UTF-8 over its tokens", "number", _bytes_per_token
 )
 FILE = Column("file", "The name of the file that it comes from", "string", _files)
+RECORD = Column("record", "Its record's number in that file, from 1", "number", _record_numbers)
 
 
 # These keep their names. A field that is called the same is `record.NAME`.
-BUILT_IN = {each.name: each for each in (TEXT, TOKENS, BYTES_PER_TOKEN, FILE)}
+BUILT_IN = {each.name: each for each in (TEXT, TOKENS, BYTES_PER_TOKEN, FILE, RECORD)}
 # A new computed column goes here. It leaves its name to a field, and is always `signal.NAME` too.
 SIGNALS: list[Column] = []
 
@@ -119,6 +146,11 @@ def column(corpus: Corpus, name: str) -> Column:
             return field_column(name, field)
     if f"signal.{name}" in ours:
         return ours[f"signal.{name}"]
+    if len(corpus.facts.field_names) == MOST_FIELDS:
+        raise SettingError(
+            f"{name!r} is not among the first {MOST_FIELDS:,} fields, and only those can be named. "
+            f"Save the records with fewer keys."
+        )
     cause = f"No document has {name!r}"
     for key in corpus.facts.report.unkept_keys:
         if path == key or path.startswith(f"{key}."):

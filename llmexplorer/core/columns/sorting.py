@@ -33,7 +33,8 @@ def order_of(values: Values, descending: bool) -> Indices:
     keys: list[Array] = [values.numbers, families]  # the last decides first
     if len(values.strings.data):
         # A long number's digits are its string, which tells apart those that round to one float.
-        ranks = values.strings.ranks()
+        is_ranked = (values.types == Type.TEXT) | (np.abs(values.numbers) >= 2**53)
+        ranks = values.strings.ranks() * is_ranked
         keys.insert(0, np.where(values.numbers < 0, -ranks, ranks))
     has_value = values.types != Type.LACKING
     keys = [np.where(has_value, -key if descending else key, 0) for key in keys]

@@ -6,8 +6,31 @@ from typing import Any
 import regex
 
 from llmexplorer.core.base.errors import SettingError
+from llmexplorer.core.corpus.corpus import Corpus
+from llmexplorer.core.corpus.places import place_of
 
+MOST_SECONDS = 10.0  # for a pattern on one document, and one more for each million characters
 _HUGE_REPEAT = r"\{[1-9]\d{6,}[,}]"  # compiling writes each repeat out, and would fill the memory
+
+
+class Runaway(Exception):
+    """A pattern ran out of time at `place`, which its catcher can turn into a document."""
+
+    def __init__(self, source: str, seconds: float, place: int) -> None:
+        self.source, self.seconds, self.place = source, seconds, place
+
+    def for_users(self, corpus: Corpus, document: int) -> SettingError:
+        place = place_of(corpus, corpus.document(document).start)
+        within = f"record {place.record}" if place.record else f"line {place.line}"
+        return SettingError(
+            f"The pattern {self.source!r} was stopped after {self.seconds:.0f} seconds on document "
+            f"{document} ({place.source}, {within}). Simplify it: a repeat whose parts can match "
+            f"the same text, as in (a|aa)+, tries too many ways."
+        )
+
+
+def seconds_for(characters: int) -> float:
+    return MOST_SECONDS + characters // 1_000_000
 
 
 def bare_syntax(source: str) -> str:

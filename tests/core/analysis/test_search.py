@@ -7,9 +7,10 @@ import regex
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from llmexplorer import get_tokenizer
+from llmexplorer import get_tokenizer, open_corpus
 from llmexplorer.core.analysis import search
 from llmexplorer.core.analysis.search import Query
+from llmexplorer.core.base.errors import SettingError
 from llmexplorer.core.base.work import finish
 from llmexplorer.core.building.builder import corpus_of_text
 from tests.support import EOT, SAMPLE, SAMPLE_TEXT, gpt2_ids, reference_gpt2
@@ -122,3 +123,21 @@ def test_the_find_command(cli, cli_json, write):
     assert cli_json("find", *paths, "--query", "absent") == {"count": 0, "hits": []}
     assert cli("find", *paths, "--query", "(", "--regex").status == 2
     assert cli("find", *paths, "--query", "").status == 2
+
+
+def test_a_match_longer_than_a_block_is_found_or_refused(write, monkeypatch):
+    corpus = open_corpus(write("a BEGIN" + " x\n" * 400 + " END b" + " y" * 400))
+    monkeypatch.setattr(search, "_BLOCK_TOKENS", 32)
+    monkeypatch.setattr(search, "PATTERN_REACH", 12)
+
+    def count(pattern):
+        return finish(search.search(corpus, Query(pattern, "regex"))).count
+
+    assert count("(?s)BEGIN.*END") == 1
+    monkeypatch.setattr(search, "_LONGEST_MATCH", 1000)  # too short for the whole document
+    assert count("(?s)BEGIN.*?END") == count("BEGIN[^E]*END") == 1
+    with pytest.raises(SettingError, match="must see each document whole"):
+        count("(?s)BEGIN.*END")
+    monkeypatch.setattr(search, "_LONGEST_MATCH", 100)
+    with pytest.raises(SettingError, match="may be longer than 100 tokens"):
+        count("(?s)BEGIN.*?END")

@@ -70,16 +70,15 @@ def test_fields_stay_with_their_documents(write, cli_json):
     assert cli_json("info", path, "--special-as-text")["documents"] == 2
 
 
-def test_the_limits_on_fields_are_warned_of(write):
-    wide = {f"f{number}": number for number in range(40)}
+def test_the_limit_on_fields_is_warned_of(write):
+    wide = {f"f{number}": number for number in range(600)}
     paths = [
         write(lines({"text": "a", "long": "x" * 1001, **wide}), "a.jsonl"),
         write(lines({"text": "b", **{f"g{name}": 1 for name in wide}}), "b.jsonl"),
     ]
     corpus = open_corpus(paths)
-    assert (len(corpus.facts.field_names), len(fields_of(corpus, 0)["long"])) == (64, 1000)
-    assert "first 1,000 characters of the field 'long'" in corpus.warnings[0]
-    assert "first 64 fields are kept: b.jsonl" in corpus.warnings[1]
+    assert (len(corpus.facts.field_names), len(fields_of(corpus, 0)["long"])) == (1024, 1001)
+    assert "first 1,024 fields: b.jsonl" in corpus.warnings[0]
 
 
 def test_lines_as_documents_know_their_lines(write):

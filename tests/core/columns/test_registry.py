@@ -33,7 +33,7 @@ def measured(monkeypatch):
 def test_a_signal_is_computed_once_and_leaves_its_name_to_a_field(measured, write):
     corpus = open_corpus(write(RECORDS, "a.jsonl"))
     cache = ResultCache(corpus)
-    assert list(registry.columns_of(corpus))[4:] == ["spaces", "signal.spaces", "first"]
+    assert list(registry.columns_of(corpus))[5:] == ["spaces", "signal.spaces", "first"]
     assert finish(holds(cache, "spaces > 1")).tolist() == [False, False, True]
     assert not measured
     assert finish(holds(cache, "signal.spaces > 1")).tolist() == [True, False, False]
@@ -55,4 +55,4 @@ def test_a_string_signal_works_like_a_field(name, measured, write):
 def test_each_built_in_column_gives_a_documents_value(write):
     cache = ResultCache(open_corpus(write(RECORDS, "a.jsonl")))
     values = [finish(each.values(cache)).of_document(2) for each in registry.BUILT_IN.values()]
-    assert values == ["b a", 2, 1.5, "a.jsonl"]
+    assert values == ["b a", 2, 1.5, "a.jsonl", 3]

@@ -10,6 +10,7 @@ import queue
 import subprocess
 import sys
 import threading
+import time
 import traceback
 from collections.abc import Callable
 from contextlib import suppress
@@ -26,6 +27,7 @@ T = TypeVar("T")
 _BOOT = f"import sys; sys.path.append(sys.argv[1]); from {__name__} import serve; serve()"
 _PACKAGE_PARENT = str(Path(__file__).parents[4])
 _CANCEL_CHECK_SECONDS = 0.03
+_HEARTBEAT_SECONDS = 0.2
 
 
 def in_process(function: Callable[..., Work[T]], *arguments: object) -> Work[T]:
@@ -75,7 +77,9 @@ def _exchange(
         to_child.write(task)
         to_child.flush()
         while True:
-            messages.put(pickle.load(from_child))
+            message = pickle.load(from_child)
+            if message[0] != "heartbeat":
+                messages.put(message)
     except (EOFError, OSError, pickle.UnpicklingError):
         cause = "The background process ended early, perhaps for lack of memory. Try again."
         messages.put(("error", ExplorerError(cause)))
@@ -91,14 +95,17 @@ def serve() -> None:
     if hasattr(os, "nice"):
         os.nice(5)  # painting comes first
 
-    def send(kind: str, value: object) -> None:
-        pickle.dump((kind, value), to_parent, pickle.HIGHEST_PROTOCOL)
-        to_parent.flush()
+    sending = threading.Lock()
 
+    def send(kind: str, value: object) -> None:
+        with sending:
+            pickle.dump((kind, value), to_parent, pickle.HIGHEST_PROTOCOL)
+            to_parent.flush()
+
+    threading.Thread(target=_die_with_parent, args=(send,), daemon=True).start()
     with suppress(BrokenPipeError):  # the parent has gone
         try:
             function, arguments = pickle.load(sys.stdin.buffer)
-            threading.Thread(target=_die_with_parent, daemon=True).start()
             send("result", finish(function(*arguments), lambda report: send("progress", report)))
         except (ExplorerError, OSError, MemoryError) as error:
             send("error", error)
@@ -107,6 +114,10 @@ def serve() -> None:
     os._exit(0)
 
 
-def _die_with_parent() -> None:
-    os.read(0, 1)  # returns only when the parent's end of the pipe closes
+def _die_with_parent(send: Callable[[str, object], None]) -> None:
+    """Writes until nobody reads. Waiting on standard input would hang imports on Windows."""
+    with suppress(OSError):
+        while True:
+            time.sleep(_HEARTBEAT_SECONDS)
+            send("heartbeat", None)
     os._exit(1)

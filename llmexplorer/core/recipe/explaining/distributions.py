@@ -11,8 +11,9 @@ from llmexplorer.core.base.arrays import Indices
 from llmexplorer.core.base.work import Progress, Work
 from llmexplorer.core.cache.results import ResultCache
 from llmexplorer.core.columns.column import Numbers, Values
-from llmexplorer.core.columns.registry import column
+from llmexplorer.core.columns.registry import FILE, column
 from llmexplorer.core.columns.rule_syntax import Rule
+from llmexplorer.core.columns.rules import file_rule
 from llmexplorer.core.corpus.corpus import Corpus
 from llmexplorer.core.corpus.fields import Type
 from llmexplorer.core.recipe.outcome import Fate, Outcome
@@ -56,9 +57,10 @@ class Histogram(Distribution):
 @dataclass(frozen=True, eq=False)
 class Tally(Distribution):
     values: list[str]  # the commonest first
+    rules: list[Rule]  # that hold for each of those
 
     def rule(self, place: int) -> Rule:
-        return Rule(self.name, "=", self.values[place])
+        return self.rules[place]
 
 
 def distribution_of(cache: ResultCache, name: str) -> Work[Distribution]:
@@ -141,21 +143,26 @@ def _tally(name: str, values: Values, cells: Indices) -> Tally:
     listed = firsts[np.argsort(-counts[firsts], kind="stable")[:MOST_VALUES]]
     places = np.full(len(counts) + 1, _NO_GROUP, np.int16)  # the last is for _NO_GROUP itself
     places[listed] = np.arange(len(listed))
-    shown = map(values.of_cell, listed.tolist())
-    labels = [str(each).lower() if isinstance(each, bool) else str(each) for each in shown]
-    return Tally(name, places[cells], counts[listed], labels)
+    labels, rules = [], []
+    files = values.strings.decoded() if name == FILE.name else []
+    for cell in listed.tolist():
+        is_truth = values.types[cell] == Type.TRUTH
+        label = str(values.of_cell(cell)).lower() if is_truth else values.written(cell)
+        labels.append(label)
+        rules.append(file_rule(label, files) if files else Rule(name, "=", label))
+    return Tally(name, places[cells], counts[listed], labels, rules)
 
 
 def _first_cells_alike(corpus: Corpus, name: str) -> Work[Indices]:
-    """Returns for each document the first cell with its string or truth, or _NO_GROUP."""
+    """Returns for each document the first cell that is written as its own, or _NO_GROUP."""
     values = yield from column(corpus, name).values(ResultCache(corpus))
     codes, is_truth = values.strings.codes(), values.types == Type.TRUTH.value
-    # A rule cannot tell true from "true", so neither does the tally.
-    for truth, word in enumerate([b"false", b"true"]):
-        is_word = values.strings.compare("equal", word)
-        codes[is_word | (is_truth & (values.numbers == truth))] = len(codes) + truth
-    cells = np.flatnonzero(values.types >= Type.TRUTH.value)
-    first_with_code = np.full(len(codes) + 2, len(codes))
+    codes[is_truth] = len(codes) + values.numbers[is_truth]  # true and "True" are one to a rule
+    is_unspelled = values.is_number & ~values.has_string
+    pairs = values.numbers[is_unspelled] + 1j * values.types[is_unspelled]  # 3 is not 3.0
+    codes[is_unspelled] = len(codes) + 2 + np.unique(pairs, return_inverse=True)[1]
+    cells = np.flatnonzero(values.types != Type.LACKING.value)
+    first_with_code = np.full(2 * len(codes) + 2, len(codes))
     np.minimum.at(first_with_code, codes[cells], cells)
     firsts = np.full(len(codes), _NO_GROUP)
     firsts[cells] = first_with_code[codes[cells]]

@@ -11,7 +11,9 @@ import numpy as np
 from llmexplorer.core.analysis.search import Hits
 from llmexplorer.core.analysis.statistics import stretch_length
 from llmexplorer.core.base.errors import ExplorerError
+from llmexplorer.core.columns.registry import all_file_names
 from llmexplorer.core.columns.rule_syntax import Rule
+from llmexplorer.core.columns.rules import file_rule
 from llmexplorer.core.corpus.corpus import Corpus
 from llmexplorer.core.corpus.documents import text_length, text_lengths
 from llmexplorer.core.corpus.patterns import compile_pattern
@@ -74,7 +76,7 @@ def _matches_nothing_in(source: str, texts: list[str]) -> bool:
 
 def rule_for_file(corpus: Corpus, token_index: int) -> str:
     _refuse_held_out(corpus, token_index)
-    return str(Rule("file", "=", source_of(corpus, token_index)))
+    return str(file_rule(source_of(corpus, token_index), all_file_names(corpus)))
 
 
 def rule_for_text(corpus: Corpus, document: int, length: int) -> str:

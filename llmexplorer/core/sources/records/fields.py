@@ -7,22 +7,37 @@ from itertools import chain, repeat
 from typing import Any
 
 from llmexplorer.core.sources.records.parsed import floats_among, folded
-from llmexplorer.core.sources.texts import MOST_FIELDS, Scalar
+from llmexplorer.core.sources.texts import Scalar
 
-_MOST_NAMES = 4 * MOST_FIELDS  # more than are stored, so that whoever stores them sees the excess
+MOST_FIELDS = 1024
+_MOST_NAMES = 2 * MOST_FIELDS  # more than are stored, so that whoever stores them sees the excess
 _KEPT_AS_THEY_ARE = {str, int, bool, type(None)}
 _NEVER_LOST = {*_KEPT_AS_THEY_ARE, float, dict}  # but for infinity
 _JSON_NUMBER = re.compile(r"-?(?:0|[1-9][0-9]{0,300})(\.[0-9]+)?([eE][-+]?[0-9]+)?")
+_COMMA_NUMBER = re.compile(r"[-+]?[0-9]{1,300},[0-9]+(?:[eE][-+]?[0-9]{1,2})?")
 _NOTHING: dict[str, Any] = {}
+
+
+class SpelledNumber(float):
+    """A cell's number that Python would write otherwise, such as 3.10 or 10,5."""
+
+    __slots__ = ("spelling",)
+
+    def __init__(self, number: float, spelling: str) -> None:
+        self.spelling = spelling
+
+    def __new__(cls, number: float, spelling: str = "") -> "SpelledNumber":
+        return super().__new__(cls, number)
 
 
 class FieldCollector:
     """Takes the fields out of one file's records. Names past a limit are passed over."""
 
-    def __init__(self, used: Collection[str], are_cells: bool) -> None:
+    def __init__(self, used: Collection[str], are_cells: bool, delimiter: str = "") -> None:
         self._spellings = set(used)
         self._used = set(map(folded, used))  # for the text
         self._are_cells = are_cells
+        self._cell_value = _semicolon_cell_value if delimiter == ";" else _cell_value
         self._names: set[str] = set()
         self.strings: dict[str, None] = {}
         self.unkept: dict[str, None] = {}  # keys with a value that is neither text nor field
@@ -45,7 +60,7 @@ class FieldCollector:
                 for inner_name, column in self.of(inner, f"{name}.").items():
                     self._add(columns, inner_name, column)
             if self._are_cells:
-                values = list(map(_cell_value, values))
+                values = list(map(self._cell_value, values))
             elif not _are_scalars(values, kinds):
                 if not kinds <= _NEVER_LOST or math.inf in values or -math.inf in values:
                     self._leave_out(name)
@@ -99,7 +114,17 @@ def _cell_value(cell: str | None) -> Scalar:
     match = _JSON_NUMBER.fullmatch(cell) if cell else None
     if not match:
         return cell
-    if not match.lastindex:
-        return int(match[0])
-    number = float(match[0])
-    return number if math.isfinite(number) else cell
+    spelling = match[0]
+    if not match.lastindex and spelling != "-0":
+        return int(spelling)
+    number = float(spelling)
+    if not math.isfinite(number):
+        return cell
+    return number if repr(number) == spelling else SpelledNumber(number, spelling)
+
+
+def _semicolon_cell_value(cell: str | None) -> Scalar:
+    """Spreadsheets separate by semicolons where the comma is the decimal mark."""
+    if cell and _COMMA_NUMBER.fullmatch(cell.strip()):
+        return SpelledNumber(float(cell.replace(",", ".")), cell)
+    return _cell_value(cell)

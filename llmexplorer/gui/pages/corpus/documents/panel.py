@@ -9,7 +9,7 @@ from llmexplorer.core.base.arrays import Indices
 from llmexplorer.core.base.units import counted
 from llmexplorer.core.columns.sorting import sorted_documents
 from llmexplorer.core.recipe.explaining.fates import Group, by_fate
-from llmexplorer.core.sources.texts import MOST_FIELDS
+from llmexplorer.core.sources.records.fields import MOST_FIELDS
 from llmexplorer.gui.pages.corpus.documents.filter import DocumentFilter
 from llmexplorer.gui.pages.corpus.documents.model import (
     HEADINGS,

@@ -11,9 +11,8 @@ from llmexplorer.core.base.arrays import Flags
 from llmexplorer.core.base.errors import ExplorerError
 from llmexplorer.core.base.units import counted
 from llmexplorer.core.columns import registry
-from llmexplorer.core.columns.rule_syntax import Rule, parse_rule
-from llmexplorer.core.columns.rules import holds
-from llmexplorer.core.corpus.patterns import compile_pattern
+from llmexplorer.core.columns.rule_syntax import Joined, Rule, comparisons_of, parse_rule
+from llmexplorer.core.columns.rules import check, holds
 from llmexplorer.gui.state.requests import Notice
 from llmexplorer.gui.state.running.jobs import Job
 from llmexplorer.gui.state.state import State
@@ -79,7 +78,8 @@ class RuleEditor(QFrame):
 
     def edit(self, title: str, text: str, take: Callable[[str], object]) -> None:
         """Opens on a rule, or on a blank one, and calls `take` with the rule once it is sound."""
-        rule = parse_rule(text) if text else Rule("tokens", "<", "")
+        whole = parse_rule(text) if text else Rule("tokens", "<", "")
+        rule = comparisons_of(whole)[0]  # the others follow its value
         self._take = take
         self._title.setText(title)
         self._name.clear()
@@ -89,7 +89,9 @@ class RuleEditor(QFrame):
         self._name.setCurrentIndex(self._name.findText(rule.name))
         self._name.setCurrentText(rule.name)
         self._operator.setCurrentText(rule.operator)
-        self._value.setText(_as_typed(rule) if text else "")
+        self._value.setText(
+            str(whole).removeprefix(_head(rule.name, rule.operator)) if text else ""
+        )
         self.show()
         field = self._value if text else self._name.lineEdit()
         assert field
@@ -127,6 +129,8 @@ class RuleEditor(QFrame):
         name, value = self._name.currentText(), self._value.text()
         if not value and any(operator in name for operator in _OPERATORS):
             return name
+        if name in self._state.corpus.facts.field_names:  # which may need quotes
+            return _head(name, self._operator.currentText()) + value
         return f"{name} {self._operator.currentText()} {value}".strip()
 
     def _preview(self) -> None:
@@ -140,13 +144,12 @@ class RuleEditor(QFrame):
     def _check(self, then_take: bool) -> None:
         try:
             rule = parse_rule(self._written())
-            kind = registry.column(self._state.corpus, rule.name).kind
-            if rule.operator == "~":
-                compile_pattern(rule.value)
+            for each in comparisons_of(rule):
+                check(self._state.corpus, each)
         except ExplorerError as error:
             self._show_error(error)
             return
-        if kind == "number" or (kind != "text" and rule.operator != "~"):
+        if all(each.name != "text" and each.operator != "~" for each in comparisons_of(rule)):
             work = holds(self._state.recipe_runner.cache, str(rule))
             self._job.start(work, partial(self._finish, rule) if then_take else self._show_count)
         elif then_take:  # this may take long, so it is left to the recipe, which can be cancelled
@@ -158,11 +161,11 @@ class RuleEditor(QFrame):
     def _show_error(self, error: ExplorerError) -> None:
         self._problem.show_notice(Notice(error.problem.message))
 
-    def _finish(self, rule: Rule, flags: Flags | None = None) -> None:
+    def _finish(self, rule: Rule | Joined, flags: Flags | None = None) -> None:
         self.dismiss()
         self._take(str(rule))
 
 
-def _as_typed(rule: Rule) -> str:
-    """Returns the value with the quotes that it needs."""
-    return str(Rule("name", "=", rule.value)).removeprefix("name = ")
+def _head(name: str, operator: str) -> str:
+    """Returns what a rule's text has before its value."""
+    return str(Rule(name, operator, "0")).removesuffix("0")

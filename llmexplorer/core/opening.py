@@ -31,6 +31,7 @@ from llmexplorer.core.tokenizers.registry import Choice, load_tokenizer
 from llmexplorer.core.workspace import WorkspaceCorpus
 
 SETTINGS = {**settings_of(ReadingOptions), **settings_of(Recipe), **settings_of(SamplingSpec)}
+NAMED_VALIDATION = "named_validation"  # no flag: what remembers that a share replaced those files
 OVERRIDABLE = ("tokenizer", "jobs", "cluster", *SETTINGS)
 
 
@@ -55,6 +56,8 @@ class OpenRequest:
         overrides = {"tokenizer": corpus.tokenizer, **STORED_READING.changed(corpus.reading)}
         if corpus.validation_paths:
             overrides["validation_from"] = tuple(map(str, corpus.validation_paths))
+        if corpus.leaves_named_validation_out:
+            overrides[NAMED_VALIDATION] = False
         if corpus.request:
             running = {"jobs": corpus.request.jobs, "cluster": corpus.cluster}
             return cls(corpus.request.paths, overrides | running)
@@ -74,6 +77,14 @@ class OpenRequest:
     @property
     def reading(self) -> ReadingOptions:
         return with_values(ReadingOptions(), self.overrides)
+
+    @property
+    def named_validation(self) -> bool:
+        """Whether files that are named for validation may be that side. A share, even 0, wins."""
+        is_wanted: bool = self.overrides.get(
+            NAMED_VALIDATION, self.overrides.get("validation") is None
+        )
+        return is_wanted
 
     @property
     def validation_paths(self) -> tuple[Path, ...]:
@@ -133,6 +144,8 @@ def _open_workspace(request: OpenRequest, policy: Policy) -> Work[Opened]:
         return replace(progress, partial=so_far)
 
     changes = {**request.overrides, "validation_from": recipe.validation_from}
+    if spec.validation or not request.named_validation:
+        changes[NAMED_VALIDATION] = False
     corpus = yield from relabel(_load(named_by(saved).with_changes(changes), policy), with_recipe)
     corpus = WorkspaceCorpus.of(replace(corpus, brought_sampling=saved.spec), recipe)
     opened = Opened(corpus, spec, saved.position, saved.view, recipe)
@@ -147,10 +160,13 @@ def with_overrides(corpus: Corpus, overrides: Mapping[str, Any]) -> Work[Opened]
         corpus = replace(
             corpus, request=corpus.request and replace(corpus.request, cluster=cluster)
         )
-    if tuple(map(Path, recipe.validation_from)) != corpus.validation_paths:
-        request = OpenRequest.again(corpus).with_changes(
-            {"validation_from": recipe.validation_from}
-        )
+    replaces_side = corpus.has_named_validation and overrides.get("validation") is not None
+    if replaces_side or tuple(map(Path, recipe.validation_from)) != corpus.validation_paths:
+        changes = {
+            "validation_from": recipe.validation_from,
+            "validation": overrides.get("validation"),
+        }
+        request = OpenRequest.again(corpus).with_changes(changes)
         if corpus.listing and not corpus.is_from_token_files:  # the working folder may have changed
             request = replace(request, paths=corpus.listing.paths)
         corpus = yield from _load(request, _USUAL)
@@ -223,6 +239,8 @@ def named_by(saved: workspace.Workspace) -> OpenRequest:
     """Returns the request for a workspace's sources, read as it has stored."""
     load = saved.request
     stored = {"tokenizer": load.tokenizer, **STORED_READING.changed(load.reading)}
+    if not load.named_validation:
+        stored[NAMED_VALIDATION] = False
     return OpenRequest(load.paths, stored, None if load.paths else saved.text, saved.text_name)
 
 
@@ -262,7 +280,11 @@ def _load_files(
                 "Token files cannot be joined with validation files. Open the texts that they "
                 "were made from, or hold out a share."
             )
-        load = LoadRequest(request.paths, chosen, reading, cluster=cluster)
+        load = LoadRequest(
+            request.paths, chosen, reading, None, (), cluster, request.named_validation
+        )
         return load_token_files(files, load, policy.run, policy.with_snapshots, policy.may_assume)
-    load = LoadRequest(request.paths, request.tokenizer, reading, jobs, held_out, cluster)
+    load = LoadRequest(
+        request.paths, request.tokenizer, reading, jobs, held_out, cluster, request.named_validation
+    )
     return load_texts(load, policy.run, policy.with_snapshots)

@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing, suppress
 from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -18,13 +19,14 @@ from llmexplorer.core.exports.formats.flat.bare_ids import first_outside
 from llmexplorer.core.exports.layout.pt_file import is_pt_file
 from llmexplorer.core.exports.reading.token_files import open_questions
 from llmexplorer.core.opening import OpenRequest, named_by
-from llmexplorer.core.sources.finding.listing import SourceFile, list_sources
+from llmexplorer.core.sources.finding.listing import SourceFile, list_sources, start_of
 from llmexplorer.core.sources.finding.selection import (
     anchored,
     is_named_as_archive,
     reasons_to_skip,
     steps_to,
 )
+from llmexplorer.core.sources.finding.splits import Side
 from llmexplorer.core.sources.options import ReadingOptions
 from llmexplorer.core.sources.report import Report, Skip
 from llmexplorer.core.sources.stream import TextStream
@@ -36,6 +38,7 @@ _EDGE_CHARACTERS = 200  # kept at either end of a long prompt or answer
 _MOST_ARCHIVES = 20  # whose members are listed
 _LARGEST_TAR = 16_000_000  # bytes: a tar is unpacked whole before its first member is known
 _MOST_GLOBS = 300
+_READ = (None, Skip.VALIDATION)
 _TOKENS_SHOWN = 300
 _MOST_ENTRIES = 1 << 19  # more than any vocabulary in use has
 
@@ -132,11 +135,19 @@ def reasons_for(files: Sequence[FoundFile], options: ReadingOptions) -> list[Ski
     for position, each in enumerate(files):
         if each.path:
             groups[each.container, each.file if each.is_member else None].append(position)
-    for (container, _), positions in groups.items():
+    for (container, archive), positions in groups.items():
+        group = {files[position].path: files[position].file for position in positions}
         paths = [files[position].path for position in positions]
-        for at, reason in zip(positions, reasons_to_skip(paths, options, container), strict=True):
+        read = partial(_start_of_file, {} if archive else group)
+        found = reasons_to_skip(paths, options, container, Side.TRAINING, read)
+        for at, reason in zip(positions, found, strict=True):
             reasons[at] = reason
     return reasons
+
+
+def _start_of_file(files: Mapping[str, SourceFile | None], path: str) -> bytes:
+    file = files.get(path)
+    return start_of(file.path) if file else b""
 
 
 def with_ticks(
@@ -144,14 +155,20 @@ def with_ticks(
 ) -> ReadingOptions:
     """Returns options whose globs read the ticked names, leave the unticked, and keep the rest."""
     files = [each for each in files if each.path]
+    before = reasons_for(files, options)
     is_wanted = [
-        ticks.get(each.name, reason is None)
-        for each, reason in zip(files, reasons_for(files, options), strict=True)
+        ticks.get(each.name, reason in _READ) for each, reason in zip(files, before, strict=True)
     ]
-    for include, exclude in _globs_to_try(files, options, ticks, is_wanted):
+    # A file that is ticked trains. Validation files stay such, unless nothing else is left.
+    trains = [
+        ticks.get(each.name, reason is None) for each, reason in zip(files, before, strict=True)
+    ]
+    for include, exclude in _globs_to_try(files, options, ticks, is_wanted, before):
         if len(include) + len(exclude) <= _MOST_GLOBS:
             tried = replace(options, include=tuple(include), exclude=tuple(exclude))
-            if [reason is None for reason in reasons_for(files, tried)] == is_wanted:
+            after = reasons_for(files, tried)
+            keeps_sides = not any(trains) or [reason is None for reason in after] == trains
+            if keeps_sides and [reason in _READ for reason in after] == is_wanted:
                 return tried
     raise SettingError(
         f"No short list of globs singles out {', '.join(ticks)}. "
@@ -164,6 +181,7 @@ def _globs_to_try(
     options: ReadingOptions,
     ticks: Mapping[str, bool],
     is_wanted: list[bool],
+    reasons: list[Skip | None],
 ) -> Iterator[tuple[list[str], list[str]]]:
     """Yields include and exclude globs, first those that differ least from the user's own."""
     paths = {each.full_path: ticks[each.name] for each in files if each.name in ticks}
@@ -178,6 +196,12 @@ def _globs_to_try(
     if (tuple(include), tuple(exclude)) != (options.include, options.exclude):
         yield include, exclude
     yield include + added if include else [], exclude + removed
+    side_files = [
+        anchored(each.full_path)
+        for each, reason, tick in zip(files, reasons, is_wanted, strict=True)
+        if reason is Skip.SIDE_FILE and not tick
+    ]
+    yield (include or ["*"]) + added, exclude + removed + side_files
     wanted = [each.full_path for each, tick in zip(files, is_wanted, strict=True) if tick]
     others = [each.full_path for each, tick in zip(files, is_wanted, strict=True) if not tick]
     afresh = [(["*"], _covering(others, wanted)), (_covering(wanted, others), [])]

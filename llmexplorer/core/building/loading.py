@@ -1,10 +1,8 @@
 """Load a corpus: from the cache if it is there, else by filling a new entry."""
 
-import os
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
-from pathlib import Path
 
 from llmexplorer.core.base.disk.folders import cache_folder
 from llmexplorer.core.base.disk.leases import Lease
@@ -24,9 +22,10 @@ from llmexplorer.core.cache import entries as cache
 from llmexplorer.core.corpus.corpus import Corpus, Facts, LoadRequest, title_of
 from llmexplorer.core.corpus.tables import Sizes, map_tables
 from llmexplorer.core.sampling.spec import STORED_SAMPLING
-from llmexplorer.core.sources.finding.listing import Listing, list_sources
-from llmexplorer.core.sources.finding.selection import is_named_as_archive
-from llmexplorer.core.sources.report import Report, Skip, split_named_by
+from llmexplorer.core.sources.finding.listing import Listing, NamedSplits, list_sources
+from llmexplorer.core.sources.finding.selection import is_named_as_archive, steps_to
+from llmexplorer.core.sources.finding.splits import Side
+from llmexplorer.core.sources.report import Report, Skip
 from llmexplorer.core.tokenizers.base import Tokenizer
 from llmexplorer.core.tokenizers.registry import get_tokenizer, load_tokenizer
 
@@ -43,7 +42,30 @@ def load_texts(
     the corpus so far.
     """
     tokenizer = yield from load_tokenizer(request.tokenizer or "gpt2")
-    listing = list_sources(request.paths, request.reading, request.validation_paths)
+    splits = NamedSplits.FOLLOWED if request.named_validation else NamedSplits.ONLY_TRAINING
+    listing = list_sources(request.paths, request.reading, request.validation_paths, splits)
+    corpus = yield from _load_listed(request, listing, tokenizer, run, with_snapshots)
+    if archives := _archives_with_validation(listing, corpus.facts.report):
+        listing = listing.holding_out_in(archives)
+        corpus = yield from _load_listed(request, listing, tokenizer, run, with_snapshots=False)
+    return corpus
+
+
+def _archives_with_validation(listing: Listing, report: Report) -> tuple[str, ...]:
+    """Only reading an archive tells: a compressed tar has no index."""
+    members = report.skipped.get(Skip.VALIDATION)
+    if not members or listing.named_splits is not NamedSplits.FOLLOWED:
+        return ()
+    archives = [file.name for file in listing.files if file.side is not Side.ALL]
+    if members.count > len(members.first):
+        return tuple(archives)
+    holders = {step for name in members.first for step in steps_to(name)}
+    return tuple(name for name in archives if name in holders)
+
+
+def _load_listed(
+    request: LoadRequest, listing: Listing, tokenizer: Tokenizer, run: Runner, with_snapshots: bool
+) -> Work[Corpus]:
     key = cache.key_of(listing.stamp, request.reading, tokenizer)
     cached = CachedCorpus(request, listing, key, tokenizer, with_snapshots)
     if corpus := cached.find():  # before the parts are formed, which takes a step for each file
@@ -90,17 +112,6 @@ def _has_idle_globs(listing: Listing) -> bool:
     return bool(listing.options.include or listing.options.exclude) and all(
         file.is_named and not is_named_as_archive(file.name) for file in listing.files
     )
-
-
-def _named_for_validation(listing: Listing) -> list[str]:
-    """Returns the paths of such files, or of their folder where they have it to themselves."""
-    paths = [file.path for file in listing.files if split_named_by(file.name) == "validation"]
-    if len(paths) > 1:
-        folder = Path(os.path.commonpath([path.parent for path in paths]))
-        is_theirs = sum(file.path.is_relative_to(folder) for file in listing.files) == len(paths)
-        if is_theirs and split_named_by(folder.name) == "validation":
-            paths = [folder]
-    return list(map(str, paths))
 
 
 class CachedCorpus:
@@ -163,7 +174,8 @@ class CachedCorpus:
         if facts.held_out_token == 0:
             raise ExplorerError(f"{title} holds no text for training, only for validation.")
         if facts.held_out_token == facts.totals.tokens:
-            held_out = title_of(self._request.validation_paths)
+            last = self._listing.files[-1].path
+            held_out = title_of(self._request.validation_paths or (last,))
             raise ExplorerError(f"{held_out} holds no text to use for validation.")
         if self._listing.again().stamp != self._listing.stamp:
             raise ExplorerError(f"{title} changed while it was being read. Open it again.")
@@ -187,8 +199,8 @@ class CachedCorpus:
         for name, reason in self._listing.skipped:
             report.skip(name, reason)
         report.merge(facts.report)
-        if "validation" in report.splits:
-            report.validation_paths = _named_for_validation(self._listing)
+        if self._listing.held_out_archives:
+            report.skipped.pop(Skip.VALIDATION, None)
         return report
 
     def _corpus(self, lease: Lease, sizes: Sizes, facts: Facts) -> Corpus:
@@ -196,6 +208,9 @@ class CachedCorpus:
         if facts.vocab_hash:  # token files keep the end-of-text with which they were made
             self._tokenizer = self._tokenizer.with_fingerprint(facts.vocab_hash) or self._tokenizer
         tables = map_tables(lease, sizes, self._tokenizer.vocabulary.dtype)
+        if self._listing.held_out_archives:  # each was read twice
+            sources = {(each["name"], each["sha256"]): each for each in facts.sources}
+            facts = replace(facts, sources=list(sources.values()))
         report = self._whole_report(facts)
         if self._request.reading.document_per and tables.texts["record"].all():
             message = "There is no plain text to cut into documents: each record is one already."

@@ -18,7 +18,9 @@ from llmexplorer.core.corpus.corpus import Corpus, Facts
 from llmexplorer.core.corpus.tables import TEXT, Sizes, TableWriter, map_table
 from llmexplorer.core.sources.finding.listing import Listing, SourceFile, is_unchanged, stamp_of
 from llmexplorer.core.sources.finding.selection import is_named_as_archive
+from llmexplorer.core.sources.finding.splits import Side
 from llmexplorer.core.sources.options import ReadingOptions
+from llmexplorer.core.sources.report import Skip
 from llmexplorer.core.sources.stream import TextStream
 from llmexplorer.core.tokenizers.base import Tokenizer
 
@@ -73,7 +75,7 @@ def _groups(files: Sequence[SourceFile]) -> Iterator[list[SourceFile]]:
     may_share = sum(file.size < _TINY_BYTES for file in files) > _MANY_TINY_FILES
     group: list[SourceFile] = []
     for file in files:
-        shares = may_share and file.size < _TINY_BYTES
+        shares = may_share and file.size < _TINY_BYTES and file.side is not Side.VALIDATION
         if group and not shares:
             yield group
             group = []
@@ -103,6 +105,9 @@ def tokenize_part(
     for file in part.files:
         if not is_unchanged(file):
             raise ExplorerError(f"{file.name} changed while it was being read. Open it again.")
+    if part.files[0].side is Side.VALIDATION:  # the archive's other part has named the rest
+        skipped = reader.report.skipped
+        reader.report.skipped = {why: skipped[why] for why in skipped if why == Skip.BINARY}
     reader.report.merge(builder.storing_report)
     return writer.flush(), replace(builder.facts(), sources=reader.sources, report=reader.report)
 

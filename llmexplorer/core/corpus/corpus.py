@@ -16,7 +16,7 @@ from llmexplorer.core.corpus.tables import Tables
 from llmexplorer.core.sampling.spec import SamplingSpec
 from llmexplorer.core.sources.finding.listing import Listing, SourceFile, list_sources
 from llmexplorer.core.sources.options import ReadingOptions
-from llmexplorer.core.sources.report import Report
+from llmexplorer.core.sources.report import Report, Skip
 from llmexplorer.core.tokenizers.base import Tokenizer
 from llmexplorer.core.tokenizers.registry import Choice
 
@@ -34,6 +34,7 @@ class LoadRequest:
     jobs: int | None = None  # how many files to work on at once; None: as many as help
     validation_paths: tuple[Path, ...] = ()
     cluster: str | None = None  # the address of a Dask scheduler, whose workers do the heavy work
+    named_validation: bool = True  # files that are named for validation may be that side
 
     def __post_init__(self) -> None:
         if self.jobs is not None and not (
@@ -134,6 +135,17 @@ class Corpus:
         return self.request.validation_paths if self.request else ()
 
     @property
+    def has_named_validation(self) -> bool:
+        """Whether the validation side is the files that are named for it."""
+        return self.facts.held_out_token is not None and not self.validation_paths
+
+    @property
+    def leaves_named_validation_out(self) -> bool:
+        """Whether a share, even 0, has taken the place of such files."""
+        is_replaced = self.request is not None and not self.request.named_validation
+        return is_replaced and Skip.VALIDATION in self.facts.report.skipped
+
+    @property
     def cluster(self) -> str | None:
         return self.request.cluster if self.request else None
 
@@ -155,7 +167,7 @@ class Corpus:
         # The list of files can be huge, and whoever needs it can make it again.
         return {
             **vars(self),
-            "listing": self.listing and replace(self.listing, found=(), skipped=()),
+            "listing": self.listing and replace(self.listing, found=(), skipped=(), held_back=()),
         }
 
     def ids(self, start: int, stop: int) -> list[int]:
@@ -220,7 +232,7 @@ def _source_files(corpus: Corpus) -> tuple[SourceFile, ...]:
     listing = corpus.listing
     if listing is None:
         return ()
-    return listing.files or (  # without files, it came from another process
+    return (listing.files + listing.held_back) or (  # without files, it came from another process
         _files_at(listing.paths, listing.options)
         + _files_at(listing.validation_paths, ReadingOptions())
     )

@@ -3,7 +3,6 @@
 Each part of a corpus keeps its own report in the cache, and they are merged in order.
 """
 
-import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from enum import StrEnum
@@ -21,8 +20,6 @@ MOST_KEYS_NAMED = 20
 _EXAMPLES = 3
 _MOST_NOTES = 8
 _MOST_SKIPPED_NAMES = 2000  # for each reason; all are counted
-_MOST_PATHS_IN_A_FIX = 8
-_SPLIT_WORD = re.compile(r"(?<![a-z])(train(?:ing)?|val(?:id(?:ation)?)?|dev|test)(?![a-z])")
 
 
 class Skip(StrEnum):
@@ -34,12 +31,22 @@ class Skip(StrEnum):
     NO_FILE = "dead-end link"
     EXCLUDED = "left out"
     OUR_EXPORT = "export"
+    NO_TEXT = "textless document"
+    TEST = "test file"
+    VALIDATION = "validation file"  # where that side comes from elsewhere, or there is none
+    OTHER_CONFIG = "non-default file"
+    UNLISTED = "unlisted file"
 
 
 # The others are no surprise to the user, and give no warning.
 _SKIP_WARNINGS = {
+    Skip.TEST: "Left out {count}, which must not be trained on: {names}.",
+    Skip.VALIDATION: "Left out {count}, since the validation side was set otherwise: {names}.",
+    Skip.OTHER_CONFIG: "Left out {count}, which the card's default config does not list: {names}.",
+    Skip.UNLISTED: "Skipped {count}, which state.json does not name: {names}.",
     Skip.SIDE_FILE: "Skipped {count} of the dataset: {names}.",
-    Skip.BINARY: "Skipped {count}: {names}. Save documents as plain text.",
+    Skip.BINARY: "Skipped {count}: {names}.",
+    Skip.NO_TEXT: "Skipped {count}: {names}. A scan needs text recognition (OCR) first.",
     Skip.HIDDEN: "Skipped {count} (a folder counts as one).",
     Skip.NO_FILE: "Skipped {count}, pipes or devices.",
 }
@@ -61,11 +68,6 @@ class Names:
         return ", ".join(self.first[:_EXAMPLES]) + more
 
 
-def split_named_by(name: str) -> str | None:
-    words = _SPLIT_WORD.findall(name.lower())
-    return {"tr": "train", "te": "test"}.get(words[-1][:2], "validation") if words else None
-
-
 @dataclass
 class Remark:
     problem: Problem
@@ -83,7 +85,6 @@ class SkippedRecords:
 @dataclass
 class Report:
     encodings: list[str] = field(default_factory=list)
-    splits: list[str] = field(default_factory=list)  # that files of records are named for
     empty_texts: int = 0
     remarks: dict[str, Remark] = field(default_factory=dict)  # by message
     templates: list[str] = field(default_factory=list)  # that made the texts of records
@@ -91,7 +92,6 @@ class Report:
     notes: list[Problem] = field(default_factory=list)
     note_count: int = 0
     skipped: dict[str, Names] = field(default_factory=dict)  # by `Skip`
-    validation_paths: list[str] = field(default_factory=list)  # of the files named for that split
     # Keys of records with values that no field holds. Only an export of records misses them.
     unkept_keys: list[str] = field(default_factory=list)
 
@@ -117,15 +117,8 @@ class Report:
         if encoding not in self.encodings:
             self.encodings.append(encoding)
 
-    def read_records_of(self, name: str) -> None:
-        """Notes a file of records, since its name may say that it is a test set."""
-        split = split_named_by(name)
-        if split and split not in self.splits:
-            self.splits.append(split)
-
     def merge(self, other: "Report") -> None:
         self.encodings += [each for each in other.encodings if each not in self.encodings]
-        self.splits += [each for each in other.splits if each not in self.splits]
         self.templates += [each for each in other.templates if each not in self.templates]
         for cause, skipped in other.skipped_records.items():
             self.skip_records(cause, skipped.problem.fix, skipped.places)
@@ -162,7 +155,7 @@ class Report:
         return "mixed" if len(self.encodings) > 1 else next(iter(self.encodings), "utf-8")
 
     def warnings(self) -> list[Problem]:
-        warnings = [self._several_splits()] if len(self.splits) > 1 else []
+        warnings = []
         for cause, skipped in self.skipped_records.items():
             count = skipped.places.count
             message = f"Skipped {counted(count, 'record')} ({skipped.places}), since {cause}."
@@ -183,15 +176,3 @@ class Report:
             message = f"Left out {counted(self.empty_texts, 'empty text')}."
             warnings.append(Problem(Kind.EMPTY_TEXTS, message, facts={"count": self.empty_texts}))
         return warnings
-
-    def _several_splits(self) -> Problem:
-        message = (
-            f"The files are named for several splits ({', '.join(self.splits)}), and all are read "
-            f"as one corpus."
-        )
-        wanted = "train" if "train" in self.splits else "test"
-        fix = Fix(f"Read only {wanted}", {"include": [f"*{wanted}*"]})
-        if wanted == "train" and 0 < len(self.validation_paths) <= _MOST_PATHS_IN_A_FIX:
-            changes = {**fix.changes, "validation_from": self.validation_paths}
-            fix = Fix("Keep the splits apart", changes)
-        return Problem(Kind.SEVERAL_SPLITS, message, fix, {"splits": self.splits})

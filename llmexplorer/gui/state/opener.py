@@ -12,7 +12,7 @@ from llmexplorer.core.base.parallel.processes import in_process
 from llmexplorer.core.base.work import Progress, finish
 from llmexplorer.core.corpus import places
 from llmexplorer.core.corpus.corpus import Corpus
-from llmexplorer.core.opening import Opened, OpenRequest, Policy, open_anything
+from llmexplorer.core.opening import NAMED_VALIDATION, Opened, OpenRequest, Policy, open_anything
 from llmexplorer.core.recipe.overriding import SAMPLING_SETTINGS, with_settings
 from llmexplorer.core.recipe.settings import Recipe
 from llmexplorer.core.sampling.spec import SamplingSpec
@@ -69,6 +69,8 @@ class Opener(QObject):
         self.job.ended.connect(self._go_back)
         state.requests.switch_tokenizer.connect(self.switch_tokenizer)
         state.requests.load_validation_files.connect(self._load_validation_files)
+        state.requests.choose_files.connect(self._choose_files)
+        state.sampling_changed.connect(self._follow_share)
 
     @property
     def tokenizer(self) -> Choice:
@@ -125,6 +127,21 @@ class Opener(QObject):
         change = {"validation_from": self._state.recipe.validation_from}
         self.open(OpenRequest.again(self._state.corpus).with_changes(change), self._bookmark())
 
+    def _choose_files(self, request: OpenRequest) -> None:
+        """The recipe stays, even where a named file joins or leaves the paths."""
+        request = request.with_changes(
+            {"validation_from": tuple(map(str, request.validation_paths))}
+        )
+        self._begin(_Attempt(request, keeps_recipe=True))
+        self.job.start(open_anything(request, _POLICY), self._finish)
+
+    def _follow_share(self) -> None:
+        """A share replaces the files that are named for validation, so they leave the corpus."""
+        state, is_opening = self._state, self._before is not None
+        if state.spec.validation and state.corpus.has_named_validation and not is_opening:
+            request = OpenRequest.again(state.corpus).with_changes({NAMED_VALIDATION: False})
+            self.open(request, self._bookmark())
+
     def _bookmark(self) -> Bookmark | None:
         corpus, top = self._state.corpus, self._state.visible.start
         return places.bookmark(corpus, top) if top < len(corpus) else None
@@ -170,10 +187,10 @@ class Opener(QObject):
         attempt = self._attempt
         if attempt.request.paths and opened.corpus.is_typed and not self._may_replace_typed_text():
             return
-        self._before = None
         self._show(opened.corpus)
-        if opened.corpus.validation_paths:
+        if opened.corpus.facts.held_out_token is not None:
             self._state.change_spec(validation=0.0, split_at_document=False)
+        self._before = None
         given = attempt.request.overrides.keys() & SAMPLING_SETTINGS
         if "method" in given:  # it decides these too, as in a command
             given |= {"stride", "truncate", "trim"}
@@ -207,6 +224,8 @@ class Opener(QObject):
         if before is None:
             return
         recipe = state.recipe
+        if before.corpus.has_named_validation:  # the share did not get to replace those files
+            state.change_spec(validation=0.0)
         if before.corpus is not state.corpus:
             was_an_export = state.corpus.brought_sampling is not None
             if not self._attempt.keeps_recipe:

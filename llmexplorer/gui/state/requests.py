@@ -27,5 +27,6 @@ class Requests(QObject):
     show_documents = Signal(object)
     show_reading = Signal()  # the dialog "How it was read"
     load_validation_files = Signal()  # the recipe names others than the corpus holds
+    choose_files = Signal(object)  # an OpenRequest for the same corpus with other files or sides
     switch_tokenizer = Signal(str)  # its name or path
     notice = Signal(object)  # a Notice to show, or None to withdraw it

@@ -8,6 +8,8 @@ from dataclasses import dataclass
 from operator import attrgetter, itemgetter
 from pathlib import Path
 
+from llmexplorer.core.sources.finding.splits import Side
+
 # Name on disk, size, time modified, and time of status change: a copy can preserve the first time.
 FileState = tuple[str, int, int, int]
 
@@ -22,6 +24,7 @@ class SourceFile:
     entry: FileState
     name: str  # as shown and exported: never an absolute path
     is_named: bool  # by the user, not found in a folder: so it is never skipped
+    side: Side = Side.ALL  # of an archive: which of its members are read
 
     @property
     def path(self) -> Path:
@@ -33,6 +36,8 @@ class SourceFile:
 
     def identities(self) -> Iterator[object]:
         yield self.real_folder, self.entry, self.name, self.is_named
+        if self.side is not Side.ALL:
+            yield self.side.name
 
 
 @dataclass(frozen=True)

@@ -80,7 +80,7 @@ class BarDelegate(QStyledItemDelegate):
         model = index.model()
         assert isinstance(model, CorpusRows)
         bar = QRectF(option.rect.adjusted(px(16), 0, -px(78), 0))
-        if bar.width() <= 0:
+        if bar.width() <= 0 or not index.data():
             return
         bar.setTop(bar.center().y() - px(4))
         bar.setHeight(px(8))

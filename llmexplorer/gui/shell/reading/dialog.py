@@ -70,6 +70,8 @@ def _look_at_texts(
     except ExplorerError as error:
         tick_problem = error.problem
     reasons = preview.reasons_for(files, options)
+    if request.named_validation and not request.validation_paths:  # those files are read too
+        reasons = [None if reason is Skip.VALIDATION else reason for reason in reasons]
     read = (each for each, reason in zip(files, reasons, strict=True) if not reason)
     shown = list(islice(read, preview.MOST_FILES))
     tokenizer = yield from load_tokenizer(request.tokenizer)
@@ -280,5 +282,5 @@ def _is_outdated(warning: Problem, changed: set[str]) -> bool:
         return True
     if warning.kind in _ABOUT_BYTES:
         return "encoding" in changed
-    is_about_files = warning.kind in (Kind.SKIPPED_FILES, Kind.SEVERAL_SPLITS)
+    is_about_files = warning.kind is Kind.SKIPPED_FILES
     return not is_about_files and bool(changed & _RESHAPING)

@@ -72,15 +72,6 @@ def test_side_files_are_skipped_and_named_only_in_a_dataset(folder):
     assert names_read(open_corpus(path, include="README*")) == ["README.md"]
 
 
-def test_several_splits_are_a_warning_whose_fix_works(folder, cli_json):
-    path = folder(*(f"{name}-00000-of-00001.jsonl" for name in ("train", "test", "validation")))
-    found = cli_json("info", path)
-    assert found["documents"] == 3
-    assert "(test, train, validation)" in found["warnings"][0]
-    assert "Try --include '*train*' --validation-from " in found["warnings"][0]
-    assert open_corpus(path, include="*train*").warnings == []
-
-
 @pytest.mark.parametrize(
     "settings", [{}, {"format": "nanogpt"}, {"format": "llmc"}, {"shard_size": 9000}], ids=str
 )

@@ -74,8 +74,8 @@ def test_the_tabs_on_two_files(app, write, tmp_path):
     app.tab("Files")
     sort(app, "files", 4)
     assert app.cells("files") == [
-        ["1", "b/c.txt", "1", "9", "81.8 %"],
-        ["0", "a.txt", "1", "2", "18.2 %"],
+        ["1", "b/c.txt", "1", "9", "81.8 %", "training"],
+        ["0", "a.txt", "1", "2", "18.2 %", "training"],
     ]
     app.click_cell("files", 0, 1)
     assert app.state.selection == range(2, 3)

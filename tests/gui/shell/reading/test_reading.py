@@ -92,10 +92,8 @@ def test_plain_text_asks_nothing(app, write):
     assert app.state.corpus.document_count == 1
 
 
-def test_a_plain_fix_is_one_click(app, hub):
+def test_a_dataset_opens_with_its_sides(app, hub):
     app.open(hub)
-    app.click("Keep the splits apart")
-    app.settle()
     assert app.state.corpus.tokens.tolist() == [
         *gpt2_ids("of train"),
         EOT,
@@ -112,25 +110,21 @@ def test_files_are_listed_with_reasons_and_ticked(app, hub):
     reasons = dict(app.cells("reading_files"))
     skipped = [reasons[name] for name in ("README.md", "logo.png", ".gitattributes")]
     assert skipped == ["side file", "binary file", "hidden file"]
+    assert reasons["data/test.jsonl"] == "test file"
+    assert "of test" not in previewed(app)
     click_file(app, "data/test.jsonl", 10)
     app.settle()
-    assert app["reading_exclude"].text() == "/data/test.jsonl"
-    assert "of test" not in previewed(app)
-    assert "of train" in previewed(app)
+    assert "/data/test.jsonl" in app["reading_include"].text()
+    assert "of test" in previewed(app)
     click_file(app, "README.md", 150)
     assert previewed(app).strip() == "README.md\n<b>card</b>"
     QTest.keyClick(app["reading_files"], Qt.Key.Key_Space)
-    assert opened_text(app) == "<b>card</b>|of train|of validation|"
-    assert app.state.corpus.reading.exclude == ("/data/test.jsonl",)
+    assert opened_text(app) == "<b>card</b>|of test|of train|of validation|"
 
 
-def test_a_fix_and_typed_globs_change_the_preview(app, hub):
+def test_typed_globs_change_the_preview(app, hub):
     app.open(hub)
     show(app)
-    assert "of test" in previewed(app)
-    app.click("Keep the splits apart")
-    assert "of test" not in previewed(app)
-    assert app["reading_include"].text() == "*train*"
     app.type_into("reading_include", "nothing")
     assert not previewed(app)
     assert "No file is read" in app.labels()

@@ -11,16 +11,16 @@ from llmexplorer.core.analysis.statistics import compute_statistics
 from llmexplorer.core.base.disk.folders import cache_folder
 from llmexplorer.core.base.units import counted, format_size
 from llmexplorer.core.cache import entries as token_cache
-from llmexplorer.core.corpus.places import place_of
+from llmexplorer.core.corpus.places import place_of, without_idle_keys
 from llmexplorer.core.plan.audit import audit
 from llmexplorer.core.plan.checks import find_problems, refuse_what_the_corpus_lacks
 from llmexplorer.core.plan.costs import costs_of
 from llmexplorer.core.plan.plan import plan_with
 from llmexplorer.core.plan.summary import batch_shape, overlap_line, settings_line
 from llmexplorer.core.recipe.explaining.overlap_items import overlap_items
+from llmexplorer.core.recipe.settings import LEAKS
 
 _ITEMS_IN_TEXT, _ITEMS_IN_JSON = 5, 100  # of each test set
-from llmexplorer.core.recipe.settings import LEAKS
 
 
 def info(arguments: Namespace) -> None:
@@ -105,7 +105,10 @@ def find(arguments: Namespace) -> None:
     if arguments.json:
         show_json(
             count=hits.count,
-            hits=[{"token_index": start, **asdict(place)} for start, _, place in listed],
+            hits=[
+                {"token_index": start, **without_idle_keys(asdict(place))}
+                for start, _, place in listed
+            ],
         )
         return
     for start, stop, place in listed:

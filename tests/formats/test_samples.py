@@ -232,9 +232,15 @@ WORKSPACES = {
 }
 
 
+def with_markup(request):
+    """A file that does not name `keep_markup` was made with it."""
+    return replace(request, reading=replace(request.reading, keep_markup=True))
+
+
 @pytest.mark.parametrize("name", WORKSPACES)
 def test_workspaces(name):
     saved = WORKSPACES[name]
+    saved = replace(saved, request=with_markup(saved.request))
     assert workspace.read(V2 / name) == replace(
         saved, recipe=replace(saved.recipe, keep_leaks=True)
     )
@@ -255,8 +261,10 @@ def test_settings():
         Display(ids=False, whitespace=False, split_words=True, zoom=0.87, pieces=False),
         {"columns": "900 512", "tab": "Documents"},
         [
-            LoadRequest((Path("sources"),), None, reading),
-            LoadRequest((Path("story.txt"),), None, ReadingOptions(document_per="line")),
+            with_markup(LoadRequest((Path("sources"),), None, reading)),
+            with_markup(
+                LoadRequest((Path("story.txt"),), None, ReadingOptions(document_per="line"))
+            ),
         ],
     )
 

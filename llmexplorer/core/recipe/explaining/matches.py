@@ -12,8 +12,14 @@ from llmexplorer.core.recipe.explaining.drop_rules import document_text
 from llmexplorer.core.recipe.outcome import Outcome
 from llmexplorer.core.recipe.steps.kind import NO_MATCH
 from llmexplorer.core.similarity.overlap import string_of
-from llmexplorer.core.similarity.plain_words import SHINGLE_WORDS, Word, runs_of, words_of
-from llmexplorer.core.similarity.word_hashes import LONGEST_RUN
+from llmexplorer.core.similarity.plain_words import (
+    SHINGLE_WORDS,
+    Word,
+    runs_of,
+    sought_runs,
+    words_of,
+)
+from llmexplorer.core.similarity.said import said_part
 
 _STAGE = "Comparing the two"
 _WORDS_AT_ONCE = 20_000
@@ -42,12 +48,14 @@ def match_of(corpus: Corpus, outcome: Outcome, document: int) -> Work[Match | No
     step = outcome.filtered.removals[outcome.filtered.dropped_by[document]].step
     if overlaps := outcome.filtered.overlaps.get(step):
         string = yield from string_of(step.value, overlaps.stamp, other)
-        return (yield from _overlap_match(text, string, overlaps.labels[other]))
+        said = said_part(corpus, document, text)
+        return (yield from _overlap_match(text, said, string, overlaps.labels[other]))
     other_text = document_text(corpus, other, "replace")
     label = place_of(corpus, corpus.document(other).start).brief
     if text == other_text:
         return Match("exact", text, other_text, label, other, "the same text")
-    return (yield from _near_match(text, other_text, label, other))
+    both = said_part(corpus, document, text), said_part(corpus, other, other_text)
+    return (yield from _near_match(text, other_text, both, label, other))
 
 
 def _words(text: str) -> Work[tuple[list[Word], list[str]]]:
@@ -60,21 +68,27 @@ def _words(text: str) -> Work[tuple[list[Word], list[str]]]:
     return words, [word.folded for word in words]
 
 
-def _overlap_match(text: str, string: str, label: str) -> Work[Match]:
-    words, ours = yield from _words(text)
+def _overlap_match(text: str, said: str, string: str, label: str) -> Work[Match]:
+    words, ours = yield from _words(said)
     other_words, theirs = yield from _words(string)
-    length = min(LONGEST_RUN, len(theirs))
-    shared = set(runs_of(theirs, length)).intersection(runs_of(ours, length))
-    yield Progress(_STAGE)
-    inside, other_inside = _inside(ours, shared, length), _inside(theirs, shared, length)
+    sought = set(sought_runs(theirs))
+    inside: set[int] = set()
+    other_inside: set[int] = set()
+    for length in set(map(len, sought)):
+        shared = sought.intersection(runs_of(ours, length))
+        inside |= _inside(ours, shared, length)
+        other_inside |= _inside(theirs, shared, length)
+        yield Progress(_STAGE)
     summary = f"{len(other_inside):,} words in common"
     marks = _marks(words, inside), _marks(other_words, other_inside)
     return Match("overlap", text, string, label, None, summary, *marks)
 
 
-def _near_match(text: str, other_text: str, label: str, other: int) -> Work[Match]:
-    words, ours = yield from _words(text)
-    other_words, theirs = yield from _words(other_text)
+def _near_match(
+    text: str, other_text: str, said: tuple[str, str], label: str, other: int
+) -> Work[Match]:
+    words, ours = yield from _words(said[0])
+    other_words, theirs = yield from _words(said[1])
     runs, other_runs = (set(runs_of(each, SHINGLE_WORDS)) for each in (ours, theirs))
     shared = runs & other_runs
     either = max(1, len(runs) + len(other_runs) - len(shared))

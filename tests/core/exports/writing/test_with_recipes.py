@@ -111,7 +111,7 @@ def test_reopening_gives_the_same_sides(corpus, tmp_path, name, recipe):
     again, new_plan = reopened(tmp_path / "out")
     assert again.tokens.tolist() == plan.stream.read(range(len(plan.stream))).tolist()
     assert new_plan.training.token_count == plan.training.token_count
-    other_share = finish(plan_with(again, Recipe(), SamplingSpec(validation=0.5)))
+    other_share = finish(plan_with(again, Recipe(keep_leaks=True), SamplingSpec(validation=0.5)))
     assert other_share.training.token_count == len(again) // 2
 
 

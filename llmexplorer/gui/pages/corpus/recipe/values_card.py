@@ -14,7 +14,7 @@ from llmexplorer.core.base.visible import visible
 from llmexplorer.core.base.work import Progress, Work
 from llmexplorer.core.cache.results import ResultCache
 from llmexplorer.core.columns.registry import columns_of
-from llmexplorer.core.columns.rule_syntax import Rule, parse_rule
+from llmexplorer.core.columns.rule_syntax import Joined, Rule, parse_rule
 from llmexplorer.core.recipe.explaining.distributions import (
     MOST_VALUES,
     Distribution,
@@ -61,7 +61,7 @@ class ValuesModel(RowsModel):
         self._state = state
         self._tally: Tally | None = None
         self._dropped: Indices = _NO_COUNTS
-        self._drop_rules: dict[Rule, str] = {}
+        self._drop_rules: dict[Rule | Joined, str] = {}
 
     def show_tally(self, tally: Tally | None, dropped: Indices) -> None:
         if tally is self._tally:

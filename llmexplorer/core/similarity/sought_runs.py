@@ -79,4 +79,5 @@ def _tell_an_item(runs: Records, is_boilerplate: Flags, size: int) -> Flags:
     edges = np.flatnonzero(np.diff(is_own, prepend=False, append=False))
     next_stop = np.append(edges[1::2], size + 1)[edges[::2].searchsorted(starts)]
     is_outside: Flags = own_before[stops] - own_before[starts] == runs["length"]
-    return is_outside | (next_stop <= stops)
+    holds_a_stretch: Flags = next_stop <= stops
+    return is_outside | holds_a_stretch

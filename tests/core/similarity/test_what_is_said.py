@@ -51,6 +51,19 @@ def test_the_system_prompt_is_not_compared(cli, write):
     assert dropped([prose(0, 200), prose(336, 345)], decontaminate=quiz) == [1]
 
 
+def test_a_system_field_of_a_text_template_is_not_compared(cli, write):
+    records = [{"system": prose(0, 200), "q": prose(300 + 9 * n, 309 + 9 * n)} for n in range(4)]
+    flags = ["--template", "{system} Q: {q}", "--dedupe", "near"]
+    assert info(cli, write(lines(records), "train.jsonl"), *flags)["kept_documents"] == 4
+
+
+def test_every_split_of_a_folder_is_a_test_set(tmp_path):
+    texts = [prose(20 * at, 20 * at + 15) for at in range(3)]
+    for name, text in zip(["train", "validation", "test"], texts, strict=True):
+        (tmp_path / f"{name}.jsonl").write_text(lines([{"q": text}]))
+    assert dropped(texts, decontaminate=tmp_path) == [0, 1, 2]
+
+
 def test_an_export_serves_as_a_test_set(cli, write, tmp_path):
     records = [
         {"instruction": f"Name {prose(20 * at, 20 * at + 14)}", "input": "", "output": f"No {at}."}

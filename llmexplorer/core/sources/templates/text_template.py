@@ -7,6 +7,7 @@ from typing import Any
 from llmexplorer.core.base.errors import SettingError
 from llmexplorer.core.sources.templates.conversation import (
     ASSISTANT,
+    SYSTEM,
     USER,
     Record,
     Rendered,
@@ -18,6 +19,7 @@ from llmexplorer.core.sources.templates.conversation import (
 
 _MARKUP = re.compile(r"(\{\{|\}\}|\\n|\{[^{}]+\}|[{}])")
 _ESCAPES = {"{{": "{", "}}": "}", "\\n": "\n"}
+_ROLES_OF_FIELDS = dict.fromkeys(["system", "system_prompt", "tools"], SYSTEM)
 _LIST_INDEX = re.compile(r"[0-9]{1,9}")
 
 
@@ -56,7 +58,8 @@ class TextTemplate(Template):
         for at, value in enumerate(self._values(record)):
             if value is None:
                 raise UnfitRecordError(f"the template needs a text in {self._fields[at]!r}")
-            role = ASSISTANT if at == len(self._fields) - 1 else USER
+            is_answer = at == len(self._fields) - 1
+            role = ASSISTANT if is_answer else _ROLES_OF_FIELDS.get(self._fields[at].lower(), USER)
             answer = writer.turn(role, self._wording[at], value)
         writer.write(self._wording[-1])
         return writer.finish([answer])

@@ -47,6 +47,7 @@ class Title(QPushButton):
     def __init__(self, text: str, is_rule: bool, on_click: Callable[[], object]) -> None:
         super().__init__(autoDefault=False)
         self._is_rule, self.is_off = is_rule, False
+        self.cut = Qt.TextElideMode.ElideMiddle
         with_role(self, "link").show_text(text)
         self.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
         self.setCursor(Qt.CursorShape.PointingHandCursor)
@@ -66,9 +67,7 @@ class Title(QPushButton):
             painter.setFont(font)
             usual = colours.faint if self.is_off else colours.text
             painter.setPen(QColor(colours.link if is_pointed_at else usual))
-            text = painter.fontMetrics().elidedText(
-                self._text, Qt.TextElideMode.ElideMiddle, self.width()
-            )
+            text = painter.fontMetrics().elidedText(self._text, self.cut, self.width())
             painter.drawText(self.rect(), Qt.AlignmentFlag.AlignVCenter, text)
 
 
@@ -113,6 +112,7 @@ class _OverlapList(QWidget):
         for place in range(_ITEMS_AT_ONCE):
             show = partial(self._show_documents, place)
             title, count = Title("", False, show), button("", show, "link")
+            title.cut = Qt.TextElideMode.ElideRight
             self._lines.append((holder(row(title, count, spacing=2)), title, count))
         self._back = named(button("Back", partial(self._turn, -1), "link"), "earlier_items", "")
         self._more = named(button("", partial(self._turn, 1), "link"), "more_items", "")
@@ -135,10 +135,10 @@ class _OverlapList(QWidget):
             line.setVisible(place < len(rest))
             if place < len(rest):
                 item = rest[place]
-                text = f"{item.label} · {' '.join(item.opening.split())}"
+                text = " ".join(item.opening.split())
                 title.show_text(text)
                 count.setText(f"\N{MINUS SIGN}{item.documents:,}")
-                meaning = f"Show the {counted(item.documents, 'document')} dropped by {text}"
+                meaning = f"Show the {counted(item.documents, 'document')} dropped by {item.label}"
                 named(count, "overlap_item", meaning).setToolTip(plain_tooltip(meaning, wrap=True))
         self._more.setText(counted(max(0, len(rest) - _ITEMS_AT_ONCE), "more item"))
         self._more.setVisible(len(rest) > _ITEMS_AT_ONCE)

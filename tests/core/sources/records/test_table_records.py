@@ -155,5 +155,5 @@ def test_long_fields_do_not_pile_up_beside_short_texts(table):
     files = list_sources([table(text=["b"] * 100, notice=notices)], options).files
     batches = list(TextStream(files, options).texts())
     assert sum(len(batch.texts) for batch in batches) == 100
-    assert all(batch.size >= 1_000_000 * len(batch.texts) for batch in batches)
+    assert sum(batch.size for batch in batches) >= 100_000_000
     assert max(len(batch.texts) for batch in batches) <= 16

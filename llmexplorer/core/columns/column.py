@@ -150,7 +150,8 @@ class Values:
     def has_string(self) -> Flags:
         """Tells which cells are text, or a number or truth value with its own spelling."""
         offsets = self.strings.offsets
-        return (self.types == Type.TEXT.value) | (offsets[1:] > offsets[:-1])
+        flags: Flags = (self.types == Type.TEXT.value) | (offsets[1:] > offsets[:-1])
+        return flags
 
     def written(self, cell: int) -> str:
         start, end = self.strings.offsets.item(cell), self.strings.offsets.item(cell + 1)

@@ -19,8 +19,7 @@ from llmexplorer.core.corpus.corpus import Corpus
 from llmexplorer.core.corpus.documents import texts_in_blocks
 from llmexplorer.core.corpus.fields import Type
 from llmexplorer.core.corpus.patterns import Runaway, compile_pattern, seconds_for
-from llmexplorer.core.sources.finding.selection import matches
-from llmexplorer.core.sources.finding.selection import anchored
+from llmexplorer.core.sources.finding.selection import anchored, matches
 
 _STRINGS_AT_ONCE = 20_000
 
@@ -86,15 +85,16 @@ def _match_files(values: Values, rule: Rule) -> Flags:
 
 def _check_types(values: Values, rule: Rule) -> None:
     """Raises if the rule's value fits no cell of a field."""
-    has_numbers, has_truths = values.is_number.any(), (values.types == Type.TRUTH.value).any()
+    has_numbers, has_strings = bool(values.is_number.any()), bool(values.has_string.any())
+    has_truths = bool((values.types == Type.TRUTH.value).any())
     if rule.operator == "~":
-        fits = values.has_string.any()
+        fits = has_strings
     elif rule.number is not None:
         fits = has_numbers or (values.has_words and rule.operator == "=")
     elif rule.truth is not None:
         fits = has_truths or values.has_words
     else:
-        fits = values.has_string.any() or (has_numbers and rule.is_quoted)
+        fits = has_strings or (has_numbers and rule.is_quoted)
     if fits:
         return
     if values.has_words:
@@ -158,4 +158,5 @@ def _search_cells(corpus: Corpus, rule: Rule) -> Work[Flags]:
     except Runaway as runaway:
         document = values.by_document(np.arange(len(result)) == runaway.place, False).argmax()
         raise runaway.for_users(corpus, int(document)) from None
-    return values.by_document(result, False)
+    holding: Flags = values.by_document(result, False)
+    return holding

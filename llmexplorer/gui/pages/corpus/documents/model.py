@@ -28,6 +28,7 @@ from llmexplorer.gui.widgets.table_model import (
 )
 from llmexplorer.gui.widgets.zoom import px
 
+_LONGEST_CELL = 1000  # characters: a field may hold millions
 HEADINGS = ("#", "Starts with", "Tokens", PLACE_HEADING)
 TEXT_COLUMN, LENGTH_COLUMN, PLACE_COLUMN = 1, 2, 3
 ROWS_MEASURED = 20
@@ -163,7 +164,8 @@ class DocumentsModel(CorpusRows):
         value = self._value(self.order[row], column)
         if isinstance(value, bool):
             return "true" if value else "false"
-        return "" if value is None else visible(str(value), " ")  # a year or an ID takes no commas
+        text = "" if value is None else str(value)  # a year or an ID takes no commas
+        return visible(text[:_LONGEST_CELL], " ") + "…" * (len(text) > _LONGEST_CELL)
 
 
 def _is_number(value: Scalar) -> bool:

@@ -9,6 +9,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import torch
 
 from llmexplorer import export_corpus, load_batches, open_corpus
 from llmexplorer.core import workspace
@@ -16,6 +17,7 @@ from llmexplorer.core.base.disk.folders import config_folder
 from llmexplorer.core.corpus.corpus import LoadRequest
 from llmexplorer.core.recipe.settings import Recipe
 from llmexplorer.core.sampling.spec import SamplingSpec
+from llmexplorer.core.sources.options import ReadingOptions
 from llmexplorer.core.workspace import View, Workspace
 from llmexplorer.gui.state.preferences import Preferences
 from tests.support import EOT, as_lists, gpt2_ids
@@ -97,7 +99,9 @@ def test_a_tokenizers_own_bos_around_records_that_hold_markers(tmp_path):
 
 
 def test_a_workspace_and_settings_that_leave_bos_to_the_tokenizer():
-    request = LoadRequest((V3 / "sources" / "chats.jsonl",), "gpt2")
+    request = LoadRequest(
+        (V3 / "sources" / "chats.jsonl",), "gpt2", ReadingOptions(keep_markup=True)
+    )
     saved = Workspace(request, TRIMMED, view=View(), recipe=Recipe(keep_leaks=True))
     assert workspace.read(V3 / "chats.llmx") == saved
     assert workspace.read(V3 / "no-leaks.llmx").recipe == Recipe(keep_leaks=False)
@@ -114,10 +118,19 @@ def test_without_bos_a_workspace_gives_its_old_batches_and_settings_follow_the_t
     assert Preferences.load().sampling.bos is None
 
 
+def test_an_export_that_names_keep_leaks(cli_json):
+    path = V3 / "kept-leaks.pt"
+    assert cli_json("verify", path)["ok"]
+    assert torch.load(path)["meta"]["recipe"] == {"dedupe": "exact", "keep_leaks": True}
+
+
 def test_no_sample_goes_unchecked():
     others = {
         "chats.llmx",
+        "markup.llmx",
+        "kept-leaks.pt",
         "no-leaks.llmx",
+        "no-validation.llmx",
         "settings.json",
         "words.json",
         "commands.txt",

@@ -170,3 +170,8 @@ def test_the_records_of_an_archive_are_exported_by_side(folder, tmp_path):
         written = (tmp_path / f"out/{side}_000000.jsonl").read_text()
         assert json.loads(written)["text"] == f"{side}.jsonl"
     assert not corpus.changed_on_disk()
+
+
+def test_the_stored_workspace_that_left_validation_files_out():
+    sample = Path(__file__).parents[3] / "formats/v3/no-validation.llmx"
+    assert sides(sample) == ("Words for train.", "")

@@ -215,11 +215,6 @@ class Format(ABC):
         """Returns the plan whose stream and sides are written."""
         return plan_with(corpus, recipe, spec)
 
-    def gather(self, export: Export, scratch: Path) -> Work[Export]:
-        """Adds what the corpus does not hold, in files in `scratch`."""
-        yield from ()
-        return export
-
     def own_meta(self, export: Export) -> Meta:
         """Returns the keys of `meta` that only this format has."""
         return {}

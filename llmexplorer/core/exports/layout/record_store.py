@@ -1,4 +1,4 @@
-"""The records of a corpus's texts, set aside on disk so that an export can take them in any order."""
+"""The records of a corpus, set aside on disk so that an export can take them in any order."""
 
 import pickle
 from collections.abc import Sequence

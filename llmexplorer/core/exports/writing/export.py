@@ -120,8 +120,11 @@ def write_export(export: Export) -> Work[Exported]:
             with explained("write", settings.out):
                 laid_out = yield from lay_out_stream(stream, transaction.scratch, corpus.cluster)
             export = replace(export, laid_out=laid_out)
-        with explained("write", settings.out):
-            export = yield from settings.format.gather(export, transaction.scratch)
+        if settings.format.holds_documents:
+            from llmexplorer.core.exports.writing.gathering import gather  # it brings the readers
+
+            with explained("write", settings.out):
+                export = replace(export, records=(yield from gather(corpus, transaction.scratch)))
         yield from _write_files(export, planned, transaction)
         with transaction.alone():  # ask again: something may have taken the place while we wrote
             transaction.commit(earlier_files(export, names, transaction))

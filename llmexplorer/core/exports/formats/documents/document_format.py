@@ -87,12 +87,6 @@ class DocumentFormat(Format):
         moved = yield from plan_with(corpus, recipe, replace(spec, validation=share))
         return Plan.of(spec, moved.stream, moved.training.token_count, moved.outcome)
 
-    def gather(self, export: Export, scratch: Path) -> Work[Export]:
-        # It brings the readers, which other exports do without.
-        from llmexplorer.core.exports.formats.documents.gathering import gather
-
-        return replace(export, records=(yield from gather(export.corpus, scratch)))
-
     @abstractmethod
     def write_rows(
         self, file: IO[bytes], export: Export, blocks: Iterable[list[Record]]

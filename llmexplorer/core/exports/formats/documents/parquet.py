@@ -35,7 +35,7 @@ def _is_mixed(column: Field) -> bool:
     kinds = set(np.flatnonzero(np.bincount(column.cells["type"])).tolist()) - {Type.LACKING}
     if kinds and kinds <= {Type.WHOLE, Type.LONG_WHOLE}:
         numbers = column.cells["number"]
-        return bool(np.abs(numbers).max() >= 2.0**63)
+        return bool(np.abs(numbers).max() > (2.0**63 if numbers.min() < 0 else 2.0**64))
     return len(kinds) > 1 and kinds != {Type.WHOLE, Type.FRACTION}
 
 

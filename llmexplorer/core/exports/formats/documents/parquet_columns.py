@@ -33,7 +33,7 @@ class Column:
 
     @property
     def name(self) -> str:
-        return _encodable(self.key)
+        return str(_encodable(self.key))
 
     def of(self, rows: Sequence[Record]) -> Any:
         values = [row.get(self.key) for row in rows]
@@ -92,6 +92,8 @@ def _type_of(shape: Shape, depth: int = 0) -> Any:
         return pyarrow.null()
     if kinds == {int} and shape.least >= -(2**63) and shape.most < 2**63:
         return pyarrow.int64()
+    if kinds == {int} and shape.least >= 0 and shape.most < 2**64:
+        return pyarrow.uint64()
     if kinds == {int, float} and max(-shape.least, shape.most) <= _EXACT_IN_A_DOUBLE:
         return pyarrow.float64()
     if len(kinds) > 1 or depth > _DEEPEST:

@@ -25,10 +25,10 @@ from llmexplorer.core.exports.formats.documents.document_format import (
     DocumentFormat,
     stored_names,
 )
-from llmexplorer.core.exports.formats.documents.rereading import Reread, Rereader
 from llmexplorer.core.exports.layout import manifest
 from llmexplorer.core.exports.layout.manifest import TRAIN, VALIDATION
 from llmexplorer.core.exports.layout.record_store import PLACE, RecordStore, Shape
+from llmexplorer.core.exports.writing.rereading import Reread, Rereader
 from llmexplorer.core.sources.finding.listing import is_unchanged
 
 _STAGE = "Reading the records"

@@ -39,9 +39,9 @@ def test_stepping_goes_past_the_listed_page(app, monkeypatch):
 
 
 def test_a_runaway_pattern_can_be_cancelled(app, write):
-    # The hit in the first block tells us that the search has reached the trap in the second.
+    # The hit in the first document tells us that the search has reached the trap in the next.
     filler = " x" * (search._BLOCK_TOKENS + 2 * search.PATTERN_REACH)
-    app.open(write(f"hit{filler} {'a' * 80}!"))
+    app.open(write(f"hit{filler}<|endoftext|>{'a' * 80}!"))
     app.shortcut(Qt.Key.Key_F)
     app.click("find_regex")
     find(app, "(")

@@ -60,6 +60,8 @@ def _refuse_foreign_windows(opened: Opened) -> None:
     corpus = opened.corpus
     if not (corpus.request and corpus.is_from_token_files):
         return
+    if opened.is_cut_anew or not opened.recipe.is_empty:  # it is only the source of other data
+        return
     path = corpus.request.paths[0]
     folder = path if path.is_dir() else path.parent
     if not is_export_folder(folder):

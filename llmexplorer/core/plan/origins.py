@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from llmexplorer.core.base.arrays import Ids, Indices
+from llmexplorer.core.base.visible import visible
 from llmexplorer.core.corpus.corpus import Corpus
 from llmexplorer.core.corpus.places import place_of
 from llmexplorer.core.plan.plan import Plan
@@ -21,9 +22,15 @@ class Origin(NamedTuple):
     record: int  # from 1 in its file; 0 where the file is one text
     line: int  # from 1 in its file, where this share starts
     text: str  # of the inputs
+    page: int = 0  # from 1 in a PDF
+    url: str = ""  # of a crawled page
 
     @property
     def inside(self) -> str:
+        if self.page:
+            return f"page {self.page:,}"
+        if self.url:
+            return f"record {self.record:,}, {visible(self.url, ' ')}"
         return f"record {self.record:,}" if self.record else f"line {self.line:,}"
 
     @property
@@ -42,7 +49,7 @@ def origin_at(corpus: Corpus, plan: Plan, positions: range) -> Origin:
     """Returns the origin of some positions that lie in one document."""
     place = place_of(corpus, plan.stream.token_index(positions.start))
     text = text_of(corpus.tokenizer, plan.stream.read(positions))
-    return Origin(place.source, place.record, place.line, text)
+    return Origin(place.source, place.record, place.line, text, place.page, place.url)
 
 
 def windows_of_batch(batches: Batches, batch: int, epoch: int = 0) -> list[int]:

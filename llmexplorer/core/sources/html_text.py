@@ -7,7 +7,10 @@ from resiliparse.extract.html2text import extract_plain_text
 from resiliparse.parse.html import HTMLTree
 
 _SELF_CLOSED = re.compile(r"<(title|script|style|textarea|iframe|noscript|a)(\s[^<>]*)?/>")
-_LIST_DEPTH = 4  # nearer to the top than this, resiliparse takes every list for a menu
+# Near the top of a page, resiliparse takes every list for a menu. Wrapped in four plain blocks, a
+# list is judged by its links alone. Pages hardly use this tag, so none of theirs pairs with ours.
+_LIST_START, _LIST_END = re.compile(r"<[uU][lL](?=[\s>])"), re.compile(r"</[uU][lL]\s*>")
+_OPENED, _CLOSED = "<hgroup>" * 4 + "<ul", "</ul>" + "</hgroup>" * 4
 
 
 def html_to_text(html: str, main_only: bool = True) -> str:
@@ -20,26 +23,12 @@ def html_to_text(html: str, main_only: bool = True) -> str:
     """
     if html.startswith("<?xml") or "/1999/xhtml" in html[:1000]:
         html = _SELF_CLOSED.sub(r"<\1\2></\1>", html)  # as HTML, it would swallow what follows
-    tree = HTMLTree.parse(html)
     if not main_only:
-        return extract_plain_text(tree, alt_texts=False).strip()
-    _deepen_lists(tree)
+        return extract_plain_text(html, alt_texts=False).strip()
+    tree = HTMLTree.parse(_LIST_END.sub(_CLOSED, _LIST_START.sub(_OPENED, html)))
     text = extract_plain_text(tree, main_content=True, alt_texts=False).strip()
     return text or extract_plain_text(tree, alt_texts=False).strip() or (tree.title or "").strip()
 
 
 def texts_of_pages(pages: Iterable[str]) -> list[str]:
     return list(map(html_to_text, pages))
-
-
-def _deepen_lists(tree: HTMLTree) -> None:
-    """Wraps each outer list, so that only its share of links decides whether it is a menu."""
-    for node in tree.body.query_selector_all(":not(li) > ul") if tree.body else ():
-        parent, place = node.parent, node
-        for _ in range(_LIST_DEPTH):
-            wrapper = tree.create_element("div")
-            if parent is None:
-                break
-            parent.insert_before(wrapper, place)
-            wrapper.append_child(parent.remove_child(place))
-            place = wrapper

@@ -162,10 +162,14 @@ def test_places_name_the_page_or_the_url(cli, tmp_path, flags):
         "d.warc": response("http://a/hive", b"<p>bee</p>"),
     }
     folder = folder_of(tmp_path, files)
-    hits = json.loads(cli("find", folder, "bee", "--json", *flags).out)["hits"]
+    hits = json.loads(cli("find", folder, "--query", "bee", "--json", *flags).out)["hits"]
     places = [hit.get("page") or hit.get("url") for hit in hits]
     assert places == [1, 3, 4, None, 2, "http://a/hive"]
     rows = ("--method", "document", "--batch-size", "16", "--keep-last", "--batch", "0")
     located = cli("locate", folder, *rows, *flags).out
     assert "c.pdf, page 1" in located
     assert "http://a/hive" in located
+
+
+def test_a_page_of_many_lists_keeps_them_all():
+    assert html_to_text("<ul><li>egg</ul>" * 5000).count("egg") == 5000

@@ -40,7 +40,7 @@ def read(source: Source) -> list[str]:
         require_at_most(LARGEST_DOCUMENT, size, name)
         markup = sum(entry.file_size for entry in entries if entry.filename.endswith(".xml"))
         require_at_most(2 * LARGEST_MARKUP, markup, name)
-        main: Any = Package.open(file).main_document_part  # type: ignore[arg-type]
+        main: Any = Package.open(file).main_document_part
         parts = [main]
         for kind in (RELATIONSHIP_TYPE.FOOTNOTES, RELATIONSHIP_TYPE.ENDNOTES):
             parts += [each.target_part for each in main.rels.values() if each.reltype == kind]

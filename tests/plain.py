@@ -102,6 +102,7 @@ def tokens_of(document, use=0):
 def sides_of(documents, recipe, spec):
     """Returns training and validation, each as the tokens of its documents in order."""
     training = {d: tokens_of(documents[d]) for d in kept_by(recipe, documents)}
+    training = {d: each for d, each in training.items() if _weight_of(documents[d], recipe)}
     if recipe.validation_from:
         held_out = [tokens_of(each) for each in documents_in(Path(recipe.validation_from[0]))]
     elif recipe.split_by == "hash":
@@ -109,6 +110,8 @@ def sides_of(documents, recipe, spec):
         held_out = [training.pop(d) for d in held]
     else:
         held_out = _hold_out_the_end(training, spec) if spec.validation else []
+    if not recipe.keep_leaks:
+        training, held_out = _without_leaks(training, held_out)
     order = list(training)
     if order and (recipe.weight or recipe.shuffle_documents):
         if (last := training[order[-1]][-1]).id != EOT:
@@ -116,6 +119,20 @@ def sides_of(documents, recipe, spec):
         order = _mixed(order, documents, recipe, spec.seed)
     used = [[token._replace(use=use) for token in training[d]] for use, d in enumerate(order)]
     return [_with_bos(side, spec) if spec.bos else side for side in (used, held_out)]
+
+
+def _weight_of(document, recipe):
+    return next((weight for rule, weight in recipe.weight if holds(rule, document)), 1)
+
+
+def _without_leaks(training, held_out):
+    """A document that the cut falls inside counts as training, and goes from both sides."""
+    whole = [each for each in held_out if len(each) == len(tokens_of(each[0].document))]
+    texts = {each[0].document.text for each in whole}
+    left = {d: each for d, each in training.items() if each[0].document.text not in texts}
+    if not left:
+        return training, held_out
+    return left, [each for each in held_out if each in whole or each[0].document.text not in texts]
 
 
 def _hold_out_the_end(training, spec):
@@ -139,7 +156,7 @@ def _hold_out_the_end(training, spec):
 def _mixed(order, documents, recipe, seed):
     uses = {}
     for d in order:
-        weight = next((weight for rule, weight in recipe.weight if holds(rule, documents[d])), 1)
+        weight = _weight_of(documents[d], recipe)
         uses[d] = int(weight) + ((draw(seed, d) >> 11) / 2**53 < weight % 1)
     order = [d for turn in range(max(uses.values())) for d in order if uses[d] > turn]
     if recipe.shuffle_documents:

@@ -319,7 +319,9 @@ def test_every_field_of_a_workspace_and_of_the_settings_has_a_sample():
     wanted |= {each.name for each in fields(Workspace)} - {"request", "spec"}
     assert wanted - stored == set()
 
-    stored = keys_in(json.loads(path.read_bytes()) for path in HERE.glob("*/settings.json"))
+    # The settings store a recent file's reading options just as a workspace does.
+    stored = {f"recent.{key}" for key in stored if key.startswith("reading.")}
+    stored |= keys_in(json.loads(path.read_bytes()) for path in HERE.glob("*/settings.json"))
     parts = {"recent.reading": ReadingOptions, "sampling": SamplingSpec, "display": Display}
     wanted = {f"{name}.{each.name}" for name, kind in parts.items() for each in fields(kind)}
     assert wanted | {each.name for each in fields(Preferences)} <= stored

@@ -26,6 +26,9 @@ class PlainViews:
         self.spec, self.recipe = app.state.spec_in_effect, app.state.recipe.in_effect()
         self.kept = plain.kept_by(self.recipe, documents)
         self.sides = plain.sides_of(documents, self.recipe, self.spec)
+        self.trained_on = {id(tokens[0].document) for tokens in self.sides[0]}
+        used = self.trained_on | {id(tokens[0].document) for tokens in self.sides[1]}
+        self.used = [number for number in self.kept if id(documents[number]) in used]
 
     def rows(self, side):
         return plain.rows_of(self.sides[side is not self.state.plan.training], self.spec)
@@ -98,32 +101,31 @@ class PlainViews:
         counts = sorted(self._visible("step_count"), key=lambda each: each.parent().y())
         assert [each.text().lstrip("\N{MINUS SIGN}") for each in counts] == expected
         if not self.recipe.is_empty:
-            assert self.app["recipe_kept"].text().startswith(f"{len(self.kept)} document")
+            assert self.app["recipe_kept"].text().startswith(f"{len(self.used)} document")
         assert self.app["shuffle_documents"].isChecked() == self.recipe.shuffle_documents
 
     def _check_documents(self):
         has_fates = "Fate" in self.app["documents"].model().headings
-        assert has_fates or len(self.kept) == len(self.documents)
-        unmixed = replace(self.recipe, weight=(), shuffle_documents=False)
-        training = plain.sides_of(self.documents, unmixed, self.spec)[0]
-        trained_on = [tokens[0].document for tokens in training]
+        assert has_fates or len(self.used) == len(self.documents)
         for row in self.app.cells("documents", most=40):
             number = int(row[0])
             document = self.documents[number]
             assert int(row[2]) == len(plain.tokens_of(document)) - 1  # less its end-of-text
-            if has_fates and number in self.kept:
-                assert row[-1].startswith("train" if document in trained_on else "validation")
+            if has_fates and number in self.used:
+                assert row[-1].startswith(
+                    "train" if id(document) in self.trained_on else "validation"
+                )
             elif has_fates:
                 assert not row[-1].startswith(("train", "validation"))
 
     def _check_files(self):
-        if len(self.kept) < len(self.documents):
-            files = [self.documents[number].file for number in self.kept]
+        if len(self.used) < len(self.documents):
+            files = [self.documents[number].file for number in self.used]
             for row in self.app.cells("files"):
                 name = next(cell for cell in row if str(cell).endswith(".jsonl"))
                 assert int(row[5]) == files.count(name)
 
     def _check_status(self):
-        if len(self.kept) < len(self.documents):
-            expected = f"Recipe: {len(self.kept)} of {len(self.documents)} documents kept"
+        if len(self.used) < len(self.documents):
+            expected = f"Recipe: {len(self.used)} of {len(self.documents)} documents kept"
             assert self.app["recipe_status"].text() == expected

@@ -156,7 +156,7 @@ def test_split_words_are_outlined_on_request(app):
 
 @pytest.fixture
 def overview(app, write):
-    app.open(write("needle " + SAMPLE_TEXT * 20))
+    app.open(write("needle " + SAMPLE_TEXT.replace("<|endoftext|>", "") * 20))
     return app["overview"]
 
 

@@ -61,10 +61,8 @@ def test_a_changed_default_does_not_change_what_stored_files_mean():
     assert STORED_SAMPLING.read({}) == SamplingSpec(
         256, 128, 4, True, 123, True, 0.0, False, "sliding", False, False, "all", False
     )
-    assert STORED_READING.read({}) == ReadingOptions(
-        None, None, False, False, False, None, (), (), None, None, None
-    )
-    assert STORED_RECIPE.read({}) == Recipe((), (), (), None, "tokens", (), (), False)
+    assert STORED_READING.read({}) == ReadingOptions(keep_markup=True)
+    assert STORED_RECIPE.read({}) == Recipe(keep_leaks=True)
 
 
 def test_keywords_follow_from_the_fields(tmp_path):

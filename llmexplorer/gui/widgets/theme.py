@@ -202,4 +202,6 @@ def choose_application_font() -> None:
     if font.family() in ("Sans Serif", "DejaVu Sans") and QFontDatabase.hasFamily("Inter"):
         font.setFamily("Inter")
         font.setPixelSize(13)
-        QApplication.setFont(font)
+    # Tables and labels quote users' text, where "0x1" must not turn into a product.
+    font.setFeature(QFont.Tag("calt"), 0)
+    QApplication.setFont(font)

@@ -2,7 +2,7 @@ import sys
 
 import pytest
 from PySide6.QtCore import Qt, QTimer
-from PySide6.QtGui import QAction, QColor
+from PySide6.QtGui import QAction, QColor, QFont
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import (
     QAbstractButton,
@@ -137,3 +137,14 @@ def test_an_unexpected_error_shows_details_and_the_window_lives_on(app, monkeypa
     assert "ZeroDivisionError" in QApplication.clipboard().text()
     app.click("next_window")
     assert app.state.window_index == 1
+
+
+def test_labels_draw_each_character_as_itself(qapp):
+    before = QApplication.font()
+    try:
+        theme.choose_application_font()
+        font, contextual = QLabel("1920x1080 -> out").font(), QFont.Tag("calt")
+        assert font.isFeatureSet(contextual)
+        assert font.featureValue(contextual) == 0
+    finally:
+        QApplication.setFont(before)

@@ -3,13 +3,14 @@
 Each figure keeps a place in the text that shows it.
 """
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
 
-from llmexplorer.core.base.arrays import Flags, Indices, Records, records
+from llmexplorer.core.base.arrays import Flags, Ids, Indices, Records, records
 from llmexplorer.core.base.problems import Kind, Problem
 from llmexplorer.core.base.units import counted
 from llmexplorer.core.base.work import Progress, Work
@@ -39,6 +40,13 @@ class Statistics:
     bytes_per_token: NDArray[np.float64]
     duplicate_documents: int
     duplicate_tokens: int
+    tokens: int  # with the end-of-text tokens
+    documents: int
+    text_bytes: int
+
+    @property
+    def mean_bytes_per_token(self) -> float:
+        return self.text_bytes / self.tokens if self.tokens else 0.0
 
     @cached_property
     def ranking(self) -> Indices:
@@ -54,32 +62,60 @@ class Statistics:
         return float(documents[known - 1] / documents[-1]), float(tokens[known - 1] / tokens[-1])
 
 
-def count_tokens(corpus: Corpus) -> Work[Indices]:
+def _kept_blocks(corpus: Corpus, is_kept: Flags | None) -> Iterator[tuple[int, Ids, Flags | None]]:
+    """Yields where each block starts, its tokens of kept documents, and which those are."""
+    edges = None if is_kept is None else np.append(document_starts(corpus), len(corpus))
+    for start in range(0, len(corpus), _BLOCK_TOKENS):
+        tokens = corpus.tokens[start : start + _BLOCK_TOKENS]
+        if is_kept is None or edges is None:
+            yield start, tokens, None
+            continue
+        stop = start + len(tokens)
+        first, last = edges.searchsorted(start, "right") - 1, edges.searchsorted(stop)
+        flags = np.repeat(is_kept[first:last], np.diff(edges[first : last + 1].clip(start, stop)))
+        yield start, tokens[flags], flags
+
+
+def count_tokens(corpus: Corpus, is_kept: Flags | None = None) -> Work[Indices]:
     """Returns how often each ID occurs."""
     counts = np.zeros(corpus.tokenizer.n_vocab, np.int64)
-    for start in range(0, len(corpus), _BLOCK_TOKENS):
-        counts += np.bincount(corpus.tokens[start : start + _BLOCK_TOKENS], minlength=len(counts))
+    for start, tokens, _ in _kept_blocks(corpus, is_kept):
+        counts += np.bincount(tokens, minlength=len(counts))
         yield Progress("Counting tokens", start, len(corpus))
     return counts
 
 
-def compute_statistics(corpus: Corpus) -> Work[Statistics]:
-    counts = yield from count_tokens(corpus)
-    starts, ratios = yield from _bytes_per_token(corpus)
-    duplicates = yield from find_duplicates(corpus)
-    lengths, examples, documents = np.unique(
-        document_lengths(corpus), return_index=True, return_counts=True
-    )
+def compute_statistics(corpus: Corpus, is_kept: Flags | None = None) -> Work[Statistics]:
+    """Describes the documents that `is_kept` flags, each once, or else all.
+
+    Places and examples count through the whole corpus either way.
+    """
+    if is_kept is not None and is_kept.all():
+        is_kept = None
+    counts = yield from count_tokens(corpus, is_kept)
+    starts, ratios = yield from _bytes_per_token(corpus, is_kept)
+    duplicates = yield from find_duplicates(corpus, is_kept)
+    of_each, text_bytes = document_lengths(corpus), corpus.facts.text_bytes
+    if is_kept is not None:
+        sizes = corpus.tokenizer.vocabulary.lengths
+        ends = corpus.tables.document_ends
+        is_marked = is_kept & (of_each > text_lengths(corpus))
+        marks = corpus.tokens[ends[is_marked[: len(ends)]] - 1]
+        of_each, text_bytes = of_each[is_kept], int(counts @ sizes - sizes[marks].sum())
+    lengths, examples, documents = np.unique(of_each, return_index=True, return_counts=True)
     return Statistics(
         counts=counts,
         lengths=lengths,
         documents_up_to=np.cumsum(documents),
         tokens_up_to=np.cumsum(documents * lengths),
-        example_documents=examples,
+        example_documents=examples if is_kept is None else np.flatnonzero(is_kept)[examples],
         stretch_starts=starts,
         bytes_per_token=ratios,
         duplicate_documents=duplicates.extra_copies,
         duplicate_tokens=duplicates.extra_tokens,
+        tokens=int(counts.sum()),
+        documents=len(of_each),
+        text_bytes=text_bytes,
     )
 
 
@@ -88,23 +124,28 @@ def stretch_length(corpus: Corpus) -> int:
     return 1 << max(5, min(11, (len(corpus) // _CURVE_POINTS).bit_length()))
 
 
-def _bytes_per_token(corpus: Corpus) -> Work[tuple[Indices, NDArray[np.float64]]]:
+def _bytes_per_token(
+    corpus: Corpus, is_kept: Flags | None
+) -> Work[tuple[Indices, NDArray[np.float64]]]:
     """Returns the curve's points. Each is the lowest of its stretches, so that dips stay."""
     size = stretch_length(corpus)
     vocabulary = corpus.tokenizer.vocabulary
     lengths = np.where(vocabulary.is_special, 0, vocabulary.lengths)
-    parts = [np.empty(0)]
-    for start in range(0, len(corpus), _BLOCK_TOKENS):
-        block = lengths.take(corpus.tokens[start : start + _BLOCK_TOKENS])
+    parts, places = [np.empty(0)], [np.empty(0, np.int64)]
+    for start, tokens, flags in _kept_blocks(corpus, is_kept):
+        if not len(tokens):
+            continue
+        block = lengths.take(tokens)
         firsts = np.arange(0, max(1, len(block) - size // 2), size)  # a short tail joins in
         parts.append(np.add.reduceat(block, firsts) / np.diff(firsts, append=len(block)))
+        places.append(start + (firsts if flags is None else np.flatnonzero(flags)[firsts]))
         yield Progress("Measuring", start, len(corpus))
     ratios = np.concatenate(parts)
     if not len(ratios):
         return np.empty(0, np.int64), ratios
     groups = np.array_split(np.arange(len(ratios)), min(len(ratios), _CURVE_POINTS))
     lowest = np.array([group[ratios[group].argmin()] for group in groups], np.int64)
-    return lowest * size, ratios[lowest]
+    return np.concatenate(places)[lowest], ratios[lowest]
 
 
 @dataclass(frozen=True, eq=False)
@@ -123,9 +164,11 @@ class Duplicates:
         return self.members[group["start"] :][: group["copies"]]
 
 
-def find_duplicates(corpus: Corpus) -> Work[Duplicates]:
+def find_duplicates(corpus: Corpus, is_kept: Flags | None = None) -> Work[Duplicates]:
     """Groups the documents with the same tokens. Empty ones are left out."""
     firsts = yield from first_copies(corpus)
+    if is_kept is not None:
+        firsts = _among_kept(firsts, is_kept)
     lengths, counts = text_lengths(corpus), np.bincount(firsts, minlength=len(firsts))
     originals = np.flatnonzero((counts > 1) & (lengths > 0))
     extra = counts[originals] - 1
@@ -142,6 +185,14 @@ def find_duplicates(corpus: Corpus) -> Work[Duplicates]:
         start=firsts[members].searchsorted(listed),
     )
     return Duplicates(len(originals), int(extra.sum()), int(costs.sum()), groups, members)
+
+
+def _among_kept(firsts: Indices, is_kept: Flags) -> Indices:
+    """Gives each group its first kept document, and lets every dropped one stand alone."""
+    kept = np.flatnonzero(is_kept)
+    earliest = np.full(len(firsts), len(firsts))
+    np.minimum.at(earliest, firsts[kept], kept)
+    return np.where(is_kept, earliest[firsts], np.arange(len(firsts)))
 
 
 @dataclass(frozen=True, eq=False)

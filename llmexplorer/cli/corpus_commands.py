@@ -3,9 +3,11 @@
 from argparse import Namespace
 from dataclasses import asdict, replace
 
-from llmexplorer.cli.opening import open_only, open_with_spec
+from llmexplorer.cli.opening import open_only, open_with_spec, save_workspace
 from llmexplorer.cli.terminal import quoted, run, show, show_json, show_table, warn
 from llmexplorer.core.analysis.query import Query
+from llmexplorer.core.analysis.repeated_lines import find_repeated_lines
+from llmexplorer.core.recipe.outcome import Fate
 from llmexplorer.core.analysis.search import search
 from llmexplorer.core.analysis.statistics import compute_statistics
 from llmexplorer.core.base.disk.folders import cache_folder
@@ -17,7 +19,9 @@ from llmexplorer.core.plan.checks import find_problems, refuse_what_the_corpus_l
 from llmexplorer.core.plan.costs import costs_of
 from llmexplorer.core.plan.plan import plan_with
 from llmexplorer.core.plan.summary import batch_shape, overlap_line, settings_line
+from llmexplorer.core.plan.totals import totals_of
 from llmexplorer.core.recipe.explaining.overlap_items import overlap_items
+from llmexplorer.core.recipe.mixing.amounts import percent
 from llmexplorer.core.recipe.settings import LEAKS
 
 _ITEMS_IN_TEXT, _ITEMS_IN_JSON = 5, 100  # of each test set
@@ -28,6 +32,7 @@ def info(arguments: Namespace) -> None:
     corpus, spec = opened.corpus, opened.spec
     plan = run(plan_with(corpus, opened.recipe, spec))
     refuse_what_the_corpus_lacks(plan, corpus)
+    save_workspace(arguments, opened)
     outcome = plan.outcome
     found = [*find_problems(plan, corpus), *run(audit(corpus, plan))]
     problems, costs = [problem.for_commands() for problem in found], run(costs_of(corpus, plan))
@@ -37,6 +42,7 @@ def info(arguments: Namespace) -> None:
         "documents": corpus.document_count,
         "kept_documents": outcome.kept_count if outcome else corpus.document_count,
         "leaked_documents": len(outcome.leaked) if outcome else 0,
+        "training_tokens": plan.training.token_count,
         "encoding": corpus.facts.encoding,
         "tokenizer": corpus.tokenizer.name,
         "windows": plan.training.count,
@@ -50,6 +56,7 @@ def info(arguments: Namespace) -> None:
         result["validation_tokens"] = plan.validation.token_count
         result["validation_windows"] = plan.validation.count
         result["validation_batches"] = plan.validation.batch_count
+    groups = outcome.mix if outcome else ()
     most = _ITEMS_IN_JSON if arguments.json else _ITEMS_IN_TEXT
     items = [
         item
@@ -67,6 +74,8 @@ def info(arguments: Namespace) -> None:
             **result,
             fields=corpus.facts.field_names,
             templates=corpus.facts.report.templates,
+            steps=totals_of(plan)["steps"],
+            mix=[group._asdict() for group in groups],
             test_items=test_items,
             overlap=spec.overlap,
             sampling=asdict(spec),
@@ -75,6 +84,8 @@ def info(arguments: Namespace) -> None:
     else:
         if opened.recipe.is_empty and not result.get("dropped_leaks"):
             del result["kept_documents"]
+        if opened.recipe.is_empty and plan.training.token_count == len(corpus):
+            del result["training_tokens"]
         if not plan.validation:
             del result["leaked_documents"]
         rows = [(name.replace("_", " "), value) for name, value in result.items()]
@@ -89,6 +100,19 @@ def info(arguments: Namespace) -> None:
             show()
             steps = [(each.documents, each.tokens, each.step) for each in outcome.filtered.removals]
             show_table([("documents", "tokens", "removed by"), *steps])
+        if groups:
+            show()
+            mix = [
+                (
+                    percent(each.share),
+                    each.tokens_before,
+                    each.tokens_after,
+                    f"{each.repeats:.2f}",
+                    each.name,
+                )
+                for each in groups
+            ]
+            show_table([("share", "tokens before", "after", "times", "group"), *mix])
         if items:
             show()
             listed = [(each.documents, each.label, quoted(each.opening)) for each in items]
@@ -118,26 +142,39 @@ def find(arguments: Namespace) -> None:
 
 
 def stats(arguments: Namespace) -> None:
-    corpus = open_only(arguments)
-    found, spelling = run(compute_statistics(corpus)), corpus.tokenizer.vocabulary.spelling
-    ids = found.ranking[: _limit(arguments, in_json=100, in_text=20)].tolist()
+    opened = open_with_spec(arguments)
+    corpus, limit = opened.corpus, _limit(arguments, in_json=100, in_text=20)
+    is_kept = None
+    if outcome := run(plan_with(corpus, opened.recipe, opened.spec)).outcome:
+        warn(warning.for_commands() for warning in outcome.filtered.warnings)
+        is_kept = outcome.fates != Fate.DROPPED
+    found, spelling = run(compute_statistics(corpus, is_kept)), corpus.tokenizer.vocabulary.spelling
+    lines = run(find_repeated_lines(corpus, is_kept, limit))
+    ids = found.ranking[:limit].tolist()
     top = [{"id": id_, "piece": spelling(id_), "count": int(found.counts[id_])} for id_ in ids]
     result = {
-        "tokens": len(corpus),
-        "bytes_per_token": round(corpus.bytes_per_token, 4),
+        "tokens": found.tokens,
+        "bytes_per_token": round(found.mean_bytes_per_token, 4),
         "distinct_tokens": len(found.ranking),
         "vocabulary_share": round(len(found.ranking) / corpus.tokenizer.n_vocab, 4),
-        "documents": corpus.document_count,
+        "documents": found.documents,
         "duplicate_documents": found.duplicate_documents,
         "duplicate_tokens": found.duplicate_tokens,
     }
     if arguments.json:
-        show_json(**result, top_tokens=top)
+        repeated = [{"line": each.line, "documents": each.documents} for each in lines]
+        show_json(**result, top_tokens=top, repeated_lines=repeated)
         return
+    if found.documents < corpus.document_count:
+        show(f"The recipe keeps {found.documents:,} of {corpus.document_count:,} documents:")
     show_table((name.replace("_", " "), value) for name, value in result.items())
     show()
     rows = [(str(each["id"]), quoted(each["piece"]), each["count"]) for each in top]
     show_table([("ID", "piece", "count"), *rows])
+    if lines:
+        show()
+        listed = [(each.documents, each.line[:200] + "…" * (len(each.line) > 200)) for each in lines]
+        show_table([("documents", "repeated line"), *listed])
 
 
 def _limit(arguments: Namespace, in_json: int, in_text: int) -> int:

@@ -31,6 +31,8 @@ class Kind(StrEnum):
     CACHE_MOVED = auto()
     # Rules
     IDLE_RULE = auto()
+    NOT_ENGLISH_PROSE = auto()
+    COARSE_MIX = auto()
     # Test sets
     TEST_SET = auto()
     SHORT_TEST_STRINGS = auto()

@@ -207,7 +207,8 @@ def share_that_gives(plan: Plan, corpus: Corpus, needed: int) -> Fix | None:
 def _tokens_to_share(plan: Plan, corpus: Corpus | None) -> int:
     """Returns 0 where a share does not tell how many tokens each side gets."""
     recipe, total = _recipe_of(plan), plan.sides[-1].end_token
-    if recipe.split_by != "tokens" or recipe.weight or _has_named_validation(corpus):
+    is_resized = recipe.weight or recipe.has_mix
+    if recipe.split_by != "tokens" or is_resized or _has_named_validation(corpus):
         return 0
     if recipe.shuffle_documents:
         total -= 1  # the end-of-text after the cut, which no share divides

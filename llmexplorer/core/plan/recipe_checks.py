@@ -10,6 +10,7 @@ from llmexplorer.core.plan.plan import Plan
 from llmexplorer.core.recipe.joining import bos_token
 from llmexplorer.core.recipe.outcome import Outcome
 
+_TOLERATED_EXCESS = 0.1  # of all the tokens that a mix asks for
 _TOLERATED_RISK = 0.05  # that a hash split, offered as a fix, leaves a side empty
 
 
@@ -23,6 +24,7 @@ def recipe_problems(plan: Plan, corpus: Corpus) -> list[Problem]:
     return [
         *_leaks(outcome),
         *_few_files(outcome),
+        *_coarse_mix(outcome),
         *_end_only_in_validation(plan, corpus),
         *outcome.filtered.warnings,
     ]
@@ -54,6 +56,20 @@ def _leaks(outcome: Outcome) -> Iterator[Problem]:
         )
         fix = Fix("Drop exact copies", {"dedupe": "exact"})
         yield Problem(Kind.LEAKED_DOCUMENTS, message, fix, {"documents": count})
+
+
+def _coarse_mix(outcome: Outcome) -> Iterator[Problem]:
+    wanted = sum(group.tokens_wanted for group in outcome.mix)
+    for group in outcome.mix:
+        if group.tokens_after - group.tokens_wanted > _TOLERATED_EXCESS * wanted:
+            whose = f"'{group.rule}'" if group.rule else group.name
+            message = (
+                f"Documents are used whole, so training has {group.tokens_after:,} tokens from "
+                f"{whose} where {group.tokens_wanted:,} were asked for. Use shorter documents, "
+                f"such as paragraphs, or a larger budget."
+            )
+            facts = {"tokens": group.tokens_after, "wanted": group.tokens_wanted}
+            yield Problem(Kind.COARSE_MIX, message, facts=facts)
 
 
 def _few_files(outcome: Outcome) -> Iterator[Problem]:

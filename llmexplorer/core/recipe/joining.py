@@ -86,6 +86,24 @@ def whole_with_end(corpus: Corpus, end_of_text: int) -> Stretches:
     return Stretches(corpus.tokens, starts, offsets, ends, added, np.array([count - 1]))
 
 
+def added_bos(side: Side, spec: SamplingSpec) -> Flags:
+    """Tells which documents `with_bos` lengthens, wherever in the side they come to stand."""
+    corpus = side.cache.corpus
+    token = bos_token(corpus)
+    if (
+        not spec.bos
+        or token is None
+        or (token == corpus.tokenizer.end_of_text and not spec.by_document)
+    ):
+        return np.zeros(len(side), np.bool_)
+    if own_bos(corpus) is None:
+        return np.ones(len(side), np.bool_)
+    whole = Stretches.whole(corpus.tokens, corpus.tables.document_ends)
+    starts = side.starts(np.arange(len(side))).clip(max=len(corpus) - 1)
+    lacks_it: Flags = whole.take(starts) != token
+    return lacks_it
+
+
 def with_bos(
     corpus: Corpus, stream: Stream, cut: int | None, each_its_own: bool
 ) -> tuple[Stream, int | None]:

@@ -1,8 +1,4 @@
-"""Follow a recipe: from a corpus to two sides, laid end to end, and each document's fate.
-
-The same recipe must give the same bytes in every release, so chance here comes from SplitMix64,
-which is written out below, and from no library's generator.
-"""
+"""Follow a recipe: from a corpus to two sides, laid end to end, and each document's fate."""
 
 from dataclasses import dataclass, replace
 from enum import IntEnum
@@ -18,13 +14,26 @@ from llmexplorer.core.columns.column import Numbers
 from llmexplorer.core.columns.rules import holds
 from llmexplorer.core.corpus.corpus import Corpus
 from llmexplorer.core.recipe.filtering import KEPT, Filtered, filter_documents
-from llmexplorer.core.recipe.joining import stream_of, whole_with_end, with_bos, with_bos_decided
+from llmexplorer.core.recipe.joining import (
+    added_bos,
+    stream_of,
+    whole_with_end,
+    with_bos,
+    with_bos_decided,
+)
 from llmexplorer.core.recipe.leaks import copies_of_validation, twins_among, without
+from llmexplorer.core.recipe.mixing.amounts import MOST_REPEATS
+from llmexplorer.core.recipe.mixing.chance import split_mix
+from llmexplorer.core.recipe.mixing.shares import MixGroup, mixed
 from llmexplorer.core.recipe.settings import (
+    BUDGET,
     LEAKS,
     LOW_WEIGHT,
+    MIX,
     ZERO_WEIGHT,
     Recipe,
+    Step,
+    refuse_impossible_mix,
     refuse_steps_beside_characters,
 )
 from llmexplorer.core.recipe.splits.character_split import split_by_characters
@@ -44,7 +53,6 @@ from llmexplorer.core.sampling.spec import SamplingSpec
 from llmexplorer.core.sampling.streams.stream import Stream
 from llmexplorer.core.sampling.streams.stretches import Stretches
 
-MOST_REPEATS = 20_000_000  # each takes about 40 bytes
 _FOR_WEIGHTS, _FOR_ORDER = 0, 1 << 63  # added to the seed, so that the two draw apart
 _NOTHING_WEIGHS = "The weights leave no training document. Raise one of them."
 
@@ -69,7 +77,8 @@ class Outcome:
     leaked: Indices  # validation documents whose text is also in training
     validation_count: int  # of documents with that fate
     files: FileCounts | None  # of a cut by tokens
-    uses: Indices | None  # with weights: how often each document is in training
+    uses: Indices | None  # with weights or a mix: how often each document is in training
+    mix: tuple[MixGroup, ...] = ()
 
     @property
     def kept_count(self) -> int:
@@ -85,8 +94,7 @@ def is_same_task(
 
 
 def _what_counts(recipe: Recipe, spec: SamplingSpec) -> tuple[object, ...]:
-    uses_chance = recipe.weight or recipe.shuffle_documents
-    seed = spec.seed if uses_chance else None
+    seed = spec.seed if recipe.moves_documents else None
     return spec.validation, spec.cuts_at_document, spec.by_document, spec.bos, seed
 
 
@@ -101,6 +109,7 @@ def follow(
     corpus, recipe = cache.corpus, recipe.in_effect()
     spec = with_bos_decided(corpus, spec)
     split = _split_in_effect(corpus, recipe, spec)
+    refuse_impossible_mix(recipe)
     if split == "characters":
         refuse_steps_beside_characters(recipe)
     filtered = yield from filter_documents(cache, recipe, can_mask)
@@ -109,7 +118,7 @@ def follow(
         weights, idle_rules = yield from weights_of(cache, recipe.weight)
         filtered = replace(filtered, idle_rules=(*filtered.idle_rules, *idle_rules))
         filtered = _without_zero_weights(cache, filtered, weights)
-    is_moved = bool(recipe.weight) or recipe.shuffle_documents
+    is_moved = recipe.moves_documents
     is_changed = is_moved or split == "hash" or any(each.documents for each in filtered.removals)
     lacks_end = len(corpus.tables.document_ends) < corpus.document_count
     gains_end = is_changed or (spec.by_document and lacks_end and split != "characters")
@@ -136,17 +145,28 @@ def follow(
             training, validation = without(training, copies), without(validation, copies)
             gets_end = _side(cache, validation.documents, gains_end=True).gets_end
             validation = replace(validation, gets_end=gets_end)
+    groups: tuple[MixGroup, ...] = ()
+    if recipe.has_mix and not len(training) and split != "hash":  # a check tells of that split
+        raise ExplorerError("There is no training document to mix.")
     if is_moved and len(training):
-        training = _mixed(training, weights, recipe.shuffle_documents, spec.seed)
-    if weights is not None:
+        training = _with_last_ended(training)
+        if recipe.has_mix:
+            lengths = training.lengths() + added_bos(training, spec)
+            places, groups, idle_rules = yield from mixed(
+                training, lengths, recipe.mix, recipe.budget, spec.seed
+            )
+            training = training.take(places)
+            filtered = replace(filtered, idle_rules=(*filtered.idle_rules, *idle_rules))
+        training = _weighted_and_shuffled(training, weights, recipe.shuffle_documents, spec.seed)
+    if recipe.weight or recipe.has_mix:
         uses = np.bincount(training.documents, minlength=corpus.document_count)
         is_unused = uses == 0
         if validation:
             is_unused[validation.documents] = False
             # Of a document that the cut falls inside, only the end may be left.
             held_out = validation.documents[uses.take(validation.documents) == 0]
-        why = OneReason("weight: not used", "is left out by chance, since its weight is below 1")
-        filtered = filtered.with_drops(cache, LOW_WEIGHT, Drops(is_unused, why))
+        step, why = _step_that_leaves_out(recipe)
+        filtered = filtered.with_drops(cache, step, Drops(is_unused, why))
     leaked = held_out[:0]
     if can_leak and not filtered.count_of(LEAKS):
         leaked = held_out[(yield from twins_among(cache, held_out, training.documents)) != NO_MATCH]
@@ -176,6 +196,7 @@ def follow(
         validation_count=len(held_out),
         files=files,
         uses=uses,
+        mix=groups,
     )
 
 
@@ -223,7 +244,16 @@ def _sides(
     return _side(cache, training, gains_end), _side(cache, validation, gains_end)
 
 
-def _mixed(training: Side, weights: Numbers | None, shuffles: bool, seed: int) -> Side:
+def _step_that_leaves_out(recipe: Recipe) -> tuple[Step, OneReason]:
+    if recipe.mix:
+        return MIX, OneReason("mix: not used", "is left out, since its group has its share")
+    if recipe.has_mix:
+        return BUDGET, OneReason("budget: not used", "is left out, since the budget is reached")
+    why = OneReason("weight: not used", "is left out by chance, since its weight is below 1")
+    return LOW_WEIGHT, why
+
+
+def _with_last_ended(training: Side) -> Side:
     corpus = training.cache.corpus
     if corpus.tokenizer.end_of_text is not None:
         # What the cut leaves of a document now has others after it.
@@ -232,6 +262,12 @@ def _mixed(training: Side, weights: Numbers | None, shuffles: bool, seed: int) -
         is_whole = is_ended and training.tokens(-1).stop == corpus.document(last).stop
         gets_end = np.append(training.gets_end[:-1], not is_whole)
         training = replace(training, gets_end=gets_end)
+    return training
+
+
+def _weighted_and_shuffled(
+    training: Side, weights: Numbers | None, shuffles: bool, seed: int
+) -> Side:
     if weights is not None:
         training = training.take(passes(training.documents, weights, seed))
         if not len(training):
@@ -266,15 +302,6 @@ def _has_stored_sides(corpus: Corpus, recipe: Recipe, spec: SamplingSpec) -> boo
     if made_with is None or recipe.validation_from or recipe.split_by != "tokens":
         return False
     return corpus.facts.held_out_token is not None or spec.validation == made_with["validation"]
-
-
-def split_mix(seed: int, draws: Indices) -> NDArray[np.uint64]:
-    """Returns these outputs, counted from 0, of SplitMix64 started at `seed`."""
-    state = (draws + 1).astype(np.uint64) * np.uint64(0x9E3779B97F4A7C15) + np.uint64(seed % 2**64)
-    state = (state ^ (state >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
-    state = (state ^ (state >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
-    outputs: NDArray[np.uint64] = state ^ (state >> np.uint64(31))
-    return outputs
 
 
 def weights_of(

@@ -32,6 +32,10 @@ def overridden(
         spec = replace(spec, validation=0.0, split_at_document=False)
     if given.get("split_at_document") or not given.get("validation", spec.validation):
         recipe = replace(recipe, split_by="tokens")
+    if given.get("mix") or given.get("budget"):
+        recipe = replace(recipe, weight=())
+    if given.get("weight"):
+        recipe = replace(recipe, mix=(), budget=None)
     recipe = with_settings(recipe, given)
     spec = _with_sampling(spec, given)
     if given.keys() & RECIPE_SETTINGS:

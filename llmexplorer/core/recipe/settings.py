@@ -9,10 +9,12 @@ from llmexplorer.core.base.errors import SettingError
 from llmexplorer.core.base.problems import Fix, Kind, Problem
 from llmexplorer.core.base.settings import Schema, Setting, check_settings, settings_of
 from llmexplorer.core.columns.rule_syntax import parse_rule
+from llmexplorer.core.recipe.mixing.amounts import Shares, as_budget, as_shares, percent, rest_of
 from llmexplorer.core.recipe.steps.copies import Dedupe
 from llmexplorer.core.recipe.steps.decontamination import Decontaminate
 from llmexplorer.core.recipe.steps.kind import StepKind, StepSetting
 from llmexplorer.core.recipe.steps.masked import SkipMasked
+from llmexplorer.core.recipe.steps.quality import Quality
 from llmexplorer.core.recipe.steps.rules import DropIf, KeepIf
 from llmexplorer.core.sampling.spec import SamplingSpec
 
@@ -76,6 +78,7 @@ class Recipe:
     # The registry of steps: one line for each kind, in the order in which they run.
     keep_if: Annotated[tuple[str, ...], KeepIf().declared()] = ()
     drop_if: Annotated[tuple[str, ...], DropIf().declared()] = ()
+    quality: Annotated[tuple[str, ...], Quality().declared()] = ()
     decontaminate: Annotated[tuple[str, ...], Decontaminate().declared()] = ()
     dedupe: Annotated[str | None, Dedupe().declared()] = None
 
@@ -110,6 +113,24 @@ class Recipe:
             check=_as_weights,
         ),
     ] = ()
+    mix: Annotated[
+        Shares,
+        Setting(
+            "give these documents a share of the training tokens, such as 0.7; others get the rest",
+            placeholder=("RULE", "SHARE"),
+            repeats=True,
+            takes_any_text=True,
+            check=as_shares,
+        ),
+    ] = ()
+    budget: Annotated[
+        int | None,
+        Setting(
+            "the training tokens to reach, such as 5M, by leaving out or repeating documents",
+            placeholder="TOKENS",
+            check=as_budget,
+        ),
+    ] = None
     shuffle_documents: Annotated[bool, Setting("order the training documents by the seed")] = False
     switched_off: tuple[Step, ...] = ()  # steps that stay listed in the app, and do nothing
 
@@ -118,7 +139,7 @@ class Recipe:
         if "" in self.validation_from:  # as a path, it would be the working folder
             raise SettingError("Name the file or folder of the validation side.")
         rules = [step.value for step in self.steps() if step.kind.takes == "rule"]
-        for rule in (*rules, *(rule for rule, _ in self.weight)):
+        for rule in (*rules, *(rule for rule, _ in (*self.weight, *self.mix))):
             parse_rule(rule)  # raises if it is malformed
         off = set(map(tuple, self.switched_off))
         object.__setattr__(self, "switched_off", tuple(s for s in self.steps() if s in off))
@@ -127,7 +148,7 @@ class Recipe:
         """Yields the steps that drop documents, in the order in which they run."""
         for kind in KINDS:
             given = getattr(self, kind.setting) or ()
-            for value in [given] if isinstance(given, str) else given:
+            for value in kind.unfolded([given] if isinstance(given, str) else given):
                 yield Step(kind.setting, value)
 
     def with_step(self, step: Step) -> "Recipe":
@@ -155,6 +176,16 @@ class Recipe:
         return recipe
 
     @property
+    def has_mix(self) -> bool:
+        """A budget alone is a mix of one group."""
+        return bool(self.mix) or self.budget is not None
+
+    @property
+    def moves_documents(self) -> bool:
+        """Tells whether the seed has a say in which documents are trained on, or in what order."""
+        return bool(self.weight) or self.has_mix or self.shuffle_documents
+
+    @property
     def is_empty(self) -> bool:
         """Tells whether it asks for nothing. Keeping leaks is asking for less."""
         return self.in_effect() == Recipe(keep_leaks=self.keep_leaks)
@@ -166,6 +197,8 @@ SKIP_MASKED = Step(SkipMasked.setting, "records with a turn of weight 0")
 LEAKS = Step(IMPLIED, "copies of validation documents")
 ZERO_WEIGHT = Step(IMPLIED, "a weight of 0")
 LOW_WEIGHT = Step(IMPLIED, "a weight below 1")
+MIX = Step(IMPLIED, "the mix")
+BUDGET = Step(IMPLIED, "the budget")
 _BY_SETTING = {kind.setting: kind for kind in (*KINDS, SkipMasked())}
 
 
@@ -175,6 +208,7 @@ def refuse_contradictions(recipe: Recipe, spec: SamplingSpec) -> None:
     The app does not ask: there one setting changes at a time, so such states lie on the way.
     """
     recipe = recipe.in_effect()
+    refuse_impossible_mix(recipe)
     is_by_tokens = recipe.split_by == "tokens"
     if recipe.validation_from:
         others = {
@@ -202,9 +236,23 @@ def refuse_contradictions(recipe: Recipe, spec: SamplingSpec) -> None:
     refuse_steps_beside_characters(recipe)
 
 
+def refuse_impossible_mix(recipe: Recipe) -> None:
+    if recipe.has_mix and recipe.weight:
+        raise SettingError(
+            f"{'A mix' if recipe.mix else 'A budget'} cannot go with a weight: both decide how "
+            f"often a document is used. Give only one of the two."
+        )
+    if (rest := rest_of(recipe.mix)) < 0:
+        raise SettingError(
+            f"The shares of the mix add up to {percent(float(1 - rest))}, which is more than the "
+            f"whole. Lower one of them."
+        )
+
+
 def refuse_steps_beside_characters(recipe: Recipe) -> None:
     others = [step.setting for step in recipe.steps()]
-    others += [name for name in ("weight", "shuffle_documents") if getattr(recipe, name)]
+    moving = ("weight", "mix", "budget", "shuffle_documents")
+    others += [name for name in moving if getattr(recipe, name)]
     if recipe.split_by == "characters" and others:
         message = (
             f"A split by characters cuts one text as it stands, so it cannot go with {others[0]}."

@@ -9,14 +9,16 @@ from llmexplorer.core.exports.layout.format import Export
 from llmexplorer.core.exports.layout.manifest import hash_file
 from llmexplorer.core.exports.layout.meta import CUT, Meta
 from llmexplorer.core.plan.plan import Plan
+from llmexplorer.core.plan.totals import totals_of
+from llmexplorer.core.recipe.mixing.amounts import budget_text, percent
 from llmexplorer.core.recipe.settings import PATH_SETTINGS, STORED_RECIPE, Recipe
 from llmexplorer.core.sources.finding.listing import list_sources
 from llmexplorer.core.sources.options import ReadingOptions
 
 
 def recipe_record(export: Export) -> Work[Meta]:
-    """Returns the keys that a recipe adds to `meta`; none without one."""
-    plan, record = export.plan, Meta()
+    """Returns the keys that a recipe adds to `meta`, and the totals, which every export has."""
+    plan, record = export.plan, totals_of(export.plan)
     if plan.outcome and not plan.outcome.recipe.is_empty:
         steps = STORED_RECIPE.changed(plan.outcome.recipe)
         for name in PATH_SETTINGS:
@@ -38,6 +40,9 @@ def recipe_line(recipe: Recipe) -> str:
     if recipe.keep_leaks:
         steps.append("keep leaks")
     steps += [f"weight {weight:g} for {rule}" for rule, weight in recipe.weight]
+    steps += [f"{percent(share)} for {rule}" for rule, share in recipe.mix]
+    if recipe.budget:
+        steps.append(f"budget {budget_text(recipe.budget)}")
     if recipe.shuffle_documents:
         steps.append("shuffle documents")
     return " · ".join(steps)

@@ -33,7 +33,8 @@ def reason_of(outcome: Outcome, document: int) -> str | None:
     if outcome.uses is None or outcome.fates[document] != Fate.TRAIN:
         return None
     uses = int(outcome.uses[document])
-    return None if uses == 1 else f"weight: used {uses:,} times"
+    cause = "weight" if outcome.recipe.weight else "mix" if outcome.recipe.mix else "budget"
+    return None if uses == 1 else f"{cause}: used {uses:,} times"
 
 
 def fate_sentence(outcome: Outcome, document: int) -> tuple[str, int | None]:

@@ -157,7 +157,7 @@ class BatchesPanel(QWidget):
     def _shape_and_order(self) -> list[str]:
         spec, batch = self._state.side.spec, self._inputs.batch
         outcome = self._state.outcome
-        is_mixed = outcome and (outcome.recipe.weight or outcome.recipe.shuffle_documents)
+        is_mixed = outcome and outcome.recipe.moves_documents
         plain_order = "in the recipe's order" if is_mixed else "in text order"
         order = f"shuffled with seed {spec.seed}" if spec.shuffle else plain_order
         return [f"shape ({batch.rowCount()}, {batch.width})", order]

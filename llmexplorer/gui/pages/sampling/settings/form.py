@@ -184,7 +184,7 @@ class SamplingForm(QWidget):
 
     def _enable_for_recipe(self) -> None:
         spec, recipe = self._state.spec, self._state.recipe
-        self._seed.setEnabled(spec.shuffle or recipe.shuffle_documents or bool(recipe.weight))
+        self._seed.setEnabled(spec.shuffle or recipe.moves_documents)
         show_document_cut(self._checks["split_at_document"], spec, recipe.split_by)
 
 

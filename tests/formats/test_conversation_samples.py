@@ -128,6 +128,8 @@ def test_no_sample_goes_unchecked():
     others = {
         "chats.llmx",
         "markup.llmx",
+        "mix.llmx",
+        "mix.pt",
         "kept-leaks.pt",
         "no-leaks.llmx",
         "no-validation.llmx",
@@ -137,3 +139,9 @@ def test_no_sample_goes_unchecked():
         "sources",
     }
     assert {path.name for path in V3.iterdir()} == {*EXPORTS, *others}
+
+
+def test_a_mix_and_its_budget_are_read_back():
+    recipe = Recipe(drop_if="record = 2", mix={"record = 1": 0.5}, budget=30)
+    assert workspace.read(V3 / "mix.llmx").recipe == recipe
+    assert len(open_corpus(V3 / "mix.pt")) == 33 - 6  # each document loses the BOS that it gained

@@ -15,6 +15,7 @@ from llmexplorer.core.corpus.documents import document_lengths
 from llmexplorer.core.recipe.settings import SKIP_MASKED, Recipe, Step
 from llmexplorer.core.recipe.steps.kind import NO_MATCH, Drops, Reason, Why, first_held_out
 from llmexplorer.core.recipe.steps.masked import skipped_for_masks
+from llmexplorer.core.recipe.steps.prose import prose_warnings
 
 if TYPE_CHECKING:
     from llmexplorer.core.similarity.overlap import Overlaps
@@ -37,11 +38,13 @@ class Filtered:
     matched: Indices
     overlaps: dict[Step, "Overlaps"] = field(default_factory=dict)  # one for each test set
     idle_rules: tuple[str, ...] = ()  # they hold for no document
+    unfit: tuple[Problem, ...] = ()  # the quality rules are not made for these documents
 
     @property
     def warnings(self) -> list[Problem]:
         of_test_sets = [warning for each in self.overlaps.values() for warning in each.warnings]
-        return [*map(_idle_rule_warning, dict.fromkeys(self.idle_rules)), *of_test_sets]
+        of_rules = map(_idle_rule_warning, dict.fromkeys(self.idle_rules))
+        return [*self.unfit, *of_rules, *of_test_sets]
 
     def count_of(self, step: Step) -> int:
         return sum(each.documents for each in self.removals if each.step == step)
@@ -100,20 +103,25 @@ def filter_documents(cache: ResultCache, recipe: Recipe, can_mask: bool = True) 
     removals: list[Removal] = []
     overlaps: dict[Step, Overlaps] = {}
     idle_rules = []
+    is_left = np.ones(len(lengths), np.bool_)
+    first_of_quality = next((step for step in steps if step.setting == "quality"), None)
+    unfit: tuple[Problem, ...] = ()
     for place, step in enumerate(steps):
-        is_left = dropped_by == KEPT
+        if step is first_of_quality:
+            unfit = tuple(prose_warnings(cache, is_left))
         found = yield from step.kind.run(cache, step.value, is_left)
         drops = found.documents & is_left
         if not step.kind.drops_validation:
             drops[held_out:] = False
-        dropped_by[np.flatnonzero(drops)] = place  # indices are quicker than the flags themselves
+        dropped = np.flatnonzero(drops)  # indices are quicker than the flags themselves
+        dropped_by[dropped] = place
+        is_left = is_left ^ drops
         if found.matched is not None:
             matched = np.where(drops, found.matched, matched)
         if found.is_idle:
             idle_rules.append(step.value)
         if found.overlaps is not None:
             overlaps[step] = found.overlaps
-        tokens = np.einsum("i,i", lengths, drops)  # `@` would first copy the flags into numbers
-        removals.append(Removal(step, int(np.count_nonzero(drops)), int(tokens), found.why))
+        removals.append(Removal(step, len(dropped), int(lengths.take(dropped).sum()), found.why))
         yield Progress("Following the recipe")
-    return Filtered(removals, dropped_by, matched, overlaps, tuple(idle_rules))
+    return Filtered(removals, dropped_by, matched, overlaps, tuple(idle_rules), unfit)

@@ -12,12 +12,18 @@ from llmexplorer.gui.widgets.controls import column, scrolling, with_role
 W = TypeVar("W", bound=QWidget)
 
 
+class PageWithFooter(QWidget):
+    """A page of a `CardStack` whose footer stays in view while the rest scrolls."""
+
+    footer: QWidget
+
+
 class Card(QFrame):
-    def __init__(self, name: str, content: QWidget) -> None:
+    def __init__(self, name: str, *content: QWidget) -> None:
         super().__init__()
         self.name = name  # as `View.filled` has it
         with_role(self, "card")
-        self.setLayout(column(content, margin=2))
+        self.setLayout(column(*content, margin=2))
 
 
 def splitter(orientation: Qt.Orientation, *parts: QWidget) -> QSplitter:
@@ -44,7 +50,8 @@ class CardStack(QSplitter):
         self._pages = list(pages.values())
         self._areas = list(map(scrolling, self._pages))
         for (name, page), area in zip(pages.items(), self._areas, strict=True):
-            self.addWidget(Card(name, area))
+            footers = [page.footer] if isinstance(page, PageWithFooter) else []
+            self.addWidget(Card(name, area, *footers))
             page.installEventFilter(self)
             area.installEventFilter(self)
 

@@ -19,14 +19,19 @@ from PySide6.QtWidgets import (
 )
 
 from llmexplorer.core.base.units import counted
+from llmexplorer.core.recipe.mixing.amounts import rest_of
 from llmexplorer.core.recipe.settings import KINDS, LEAKS, Step
 from llmexplorer.core.recipe.steps.kind import StepKind
 from llmexplorer.gui.pages.corpus.recipe import changes
+from llmexplorer.gui.pages.corpus.recipe.mix import MixPanel, ShareRow
 from llmexplorer.gui.pages.corpus.recipe.rows import StepRow, Title, WeightRow
 from llmexplorer.gui.pages.corpus.recipe.rule_editor import RuleEditor
 from llmexplorer.gui.pages.corpus.recipe.verdict import Verdict, token_count
+from llmexplorer.gui.pages.corpus.values.preset_row import PresetRow
+from llmexplorer.gui.pages.corpus.values.presets import row_key
 from llmexplorer.gui.state.state import State
 from llmexplorer.gui.text.text_panel import FillButton
+from llmexplorer.gui.widgets.cards import PageWithFooter
 from llmexplorer.gui.widgets.controls import (
     STRETCH,
     Segments,
@@ -116,7 +121,7 @@ class ValidationRow(QWidget):
         self.refresh()
 
 
-class RecipePanel(QWidget):
+class RecipePanel(PageWithFooter):
     def __init__(self, state: State) -> None:
         super().__init__()
         self._state = state
@@ -127,18 +132,23 @@ class RecipePanel(QWidget):
         self._size = named(yielding_label(), "recipe_size", "")
         self._units = label("tokens", "muted")
         self._purpose = label(_PURPOSE, "muted", wrap=True)
-        self._steps: dict[Step, StepRow] = {}
+        self._steps: dict[Step, StepRow | PresetRow] = {}
         self._weights: dict[str, WeightRow] = {}
         self._step_list, self._weight_list = holder(column()), holder(column(spacing=4))
         self._step_list.hide()
         self._weight_list.hide()
+        self._shares: dict[str, ShareRow] = {}
+        self._share_list = holder(column(spacing=4))
+        self._share_list.hide()
+        self._mix = MixPanel(state, self._share_list)
         self._editor = RuleEditor(state)
         self._editor.closed.connect(self._add.setFocus)
         self._validation = ValidationRow(state)
         meaning = "Order the training documents by the seed"
         self._shuffle = named(QCheckBox("Shuffle documents"), "shuffle_documents", "", meaning)
         self._shuffle.clicked.connect(lambda on: state.change_recipe(shuffle_documents=on))
-        self._verdict = Verdict(state)
+        self._verdict = Verdict(state, lambda: self._reveal(self._verdict))
+        self.footer = self._verdict.total
 
         sizes = row(self._size, self._units)
         set_margins(sizes, 0, 0, 22, 0)  # the heading stands over the shares
@@ -151,6 +161,7 @@ class RecipePanel(QWidget):
                 rule(),
                 self._validation,
                 self._weight_list,
+                self._mix,
                 self._shuffle,
                 rule(),
                 self._verdict,
@@ -181,7 +192,11 @@ class RecipePanel(QWidget):
                     partial(self._take, kind, None, choice) if choice else partial(self._ask, kind)
                 )
                 menu.addAction(text).triggered.connect(lambda checked=False, act=act: act())
-        menu.addAction("&Weight…").triggered.connect(lambda: self._edit_weight())
+        self._share_item, self._budget_item = menu.addAction("&Mix…"), menu.addAction("&Budget…")
+        self._weight_item = menu.addAction("&Weight…")
+        self._share_item.triggered.connect(lambda: self._edit_share())
+        self._budget_item.triggered.connect(lambda: self._ask_for_budget())
+        self._weight_item.triggered.connect(lambda: self._edit_weight())
         return menu
 
     def _offer_steps(self) -> None:
@@ -222,14 +237,31 @@ class RecipePanel(QWidget):
 
         self._open_editor("Use a document more or less often if", old, take)
 
+    def _edit_share(self, old: str = "") -> None:
+        def take(text: str) -> None:
+            recipe = self._state.recipe
+            shares, half_the_rest = dict(recipe.mix), max(0.0, float(rest_of(recipe.mix)) / 2)
+            share = shares.get(old or text, round(half_the_rest, 5))
+            self._state.set_recipe(changes.with_share(recipe, text, share, old))
+            self._reveal(self._mix)
+
+        self._open_editor("Give a share of the training tokens to", old, take)
+
+    def _ask_for_budget(self) -> None:
+        self._mix.ask_for_budget()
+        self._reveal(self._mix)
+
     def _open_editor(self, title: str, text: str, take: Callable[[str], object]) -> None:
         self._editor.edit(title, text, take)
-        QTimer.singleShot(0, self, self._reveal_editor)  # once it has its place
+        self._reveal(self._editor)
 
-    def _reveal_editor(self) -> None:
+    def _reveal(self, part: QWidget) -> None:
+        QTimer.singleShot(0, self, partial(self._scroll_to, part))  # once it has its place
+
+    def _scroll_to(self, part: QWidget) -> None:
         for area in self.window().findChildren(QScrollArea):
             if area.widget() is self:
-                area.ensureWidgetVisible(self._editor, 0, 0)
+                area.ensureWidgetVisible(part, 0, 0)
 
     def _follow_sampling(self) -> None:
         plan, spec = self._shown_for
@@ -248,34 +280,44 @@ class RecipePanel(QWidget):
         self._show_removals()
         for text, weight in reversed(recipe.weight):  # of two alike, the first counts
             self._weights[text].show_weight(weight)
+        self._mix.refresh(self._shares)
+        self._weight_item.setEnabled(not recipe.has_mix)
+        self._share_item.setEnabled(not recipe.weight)
+        self._budget_item.setEnabled(not recipe.weight)
         self._units.setVisible(bool(self._steps))
-        self._purpose.setVisible(not self._steps)
+        self._purpose.setVisible(not recipe.has_mix and not self._steps)
         self._shuffle.setChecked(recipe.shuffle_documents)
         self._validation.refresh()
         self._verdict.refresh()
 
     def _list_rows(self) -> None:
         state = self._state
-        steps = list(dict.fromkeys(state.recipe.steps()))
-        rules = list(dict(state.recipe.weight))
-        if (steps, rules) == (list(self._steps), list(self._weights)):
+        steps = list(dict.fromkeys(map(row_key, state.recipe.steps())))
+        rules, groups = list(dict(state.recipe.weight)), list(dict(state.recipe.mix))
+        if (steps, rules, groups) == (list(self._steps), list(self._weights), list(self._shares)):
             return
-        self._steps = self._relisted(
-            self._step_list,
-            self._steps,
-            steps,
-            lambda step: StepRow(state, step, partial(self._ask, step.kind, step)),
-        )
+        self._steps = self._relisted(self._step_list, self._steps, steps, self._row_of)
         self._weights = self._relisted(
             self._weight_list,
             self._weights,
             rules,
             lambda text: WeightRow(state, text, partial(self._edit_weight, text)),
         )
+        self._shares = self._relisted(
+            self._share_list,
+            self._shares,
+            groups,
+            lambda text: ShareRow(state, text, partial(self._edit_share, text)),
+        )
         # New rows would come last for Tab.
         controls = list(_controls_in(self.layout()))
         for before, after in pairwise(controls):
             self.setTabOrder(before, after)
+
+    def _row_of(self, step: Step) -> StepRow | PresetRow:
+        if step.kind.takes == "preset":
+            return PresetRow(self._state, step)
+        return StepRow(self._state, step, partial(self._ask, step.kind, step))
 
     def _relisted(
         self, place: QWidget, rows: dict[K, W], keys: Sequence[K], make: Callable[[K], W]
@@ -306,6 +348,9 @@ class RecipePanel(QWidget):
             removals = removals[: [*same, False].index(False)]
         by_step, left = {removal.step: removal for removal in reversed(removals)}, total
         for step, each in self._steps.items():
+            if isinstance(each, PresetRow):
+                left -= each.show_removals(by_step, left, total)
+                continue
             removal = by_step.get(step)
             each.show_removal(step not in state.recipe.switched_off, removal, left, total)
             left -= removal.tokens if removal else 0

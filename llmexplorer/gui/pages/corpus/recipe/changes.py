@@ -34,3 +34,12 @@ def with_weight(recipe: Recipe, rule: str, weight: float, instead_of: str = "") 
 
 def without_weight(recipe: Recipe, rule: str) -> Recipe:
     return replace(recipe, weight=tuple(each for each in recipe.weight if each[0] != rule))
+
+
+def with_share(recipe: Recipe, rule: str, share: float, instead_of: str = "") -> Recipe:
+    shares = {rule if text == instead_of else text: each for text, each in recipe.mix}
+    return replace(recipe, mix=tuple((shares | {rule: share}).items()))
+
+
+def without_share(recipe: Recipe, rule: str) -> Recipe:
+    return replace(recipe, mix=tuple(each for each in recipe.mix if each[0] != rule))

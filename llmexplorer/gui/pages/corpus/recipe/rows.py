@@ -71,7 +71,7 @@ class Title(QPushButton):
             painter.drawText(self.rect(), Qt.AlignmentFlag.AlignVCenter, text)
 
 
-class _Bar(QWidget):
+class Bar(QWidget):
     """The corpus's tokens: those that a step leaves, those that it removes, those gone before."""
 
     def __init__(self) -> None:
@@ -95,7 +95,7 @@ class _Bar(QWidget):
                 painter.drawRoundedRect(QRectF(start, 0, length, self.height()), 2, 2)
 
 
-def _remover(name: str, what: str, remove: Callable[[], object]) -> QToolButton:
+def remover(name: str, what: str, remove: Callable[[], object]) -> QToolButton:
     result = named(icon_button("close", "Remove", remove), name, f"Remove {what}", "Remove")
     follow_zoom(result, lambda: result.setFixedSize(px(20), px(20)))
     return result
@@ -160,8 +160,8 @@ class StepRow(QWidget):
         self._count = button("", lambda: state.requests.show_documents.emit(step), "link")
         self._share = with_width(named(label(role="muted"), "step_share", ""), SHARE_WIDTH)
         self._share.setAlignment(Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter)
-        self._bar = _Bar()
-        remove = _remover(
+        self._bar = Bar()
+        remove = remover(
             "remove_step", text, lambda: state.set_recipe(state.recipe.without_step(step))
         )
         line = row(self._tick, self._title, self._count, self._share, remove, spacing=2)
@@ -215,7 +215,7 @@ class WeightRow(QWidget):
         self._box.valueChanged.connect(
             lambda weight: state.set_recipe(changes.with_weight(state.recipe, rule, weight))
         )
-        remove = _remover(
+        remove = remover(
             "remove_weight",
             f"the weight of {rule}",
             lambda: state.set_recipe(changes.without_weight(state.recipe, rule)),

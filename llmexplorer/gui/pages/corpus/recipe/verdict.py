@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from functools import partial
 
-from PySide6.QtCore import QTimer
+from PySide6.QtCore import Qt, QTimer
 from PySide6.QtWidgets import QSizePolicy, QWidget
 
 from llmexplorer.core.base.problems import Kind, Problem
@@ -13,7 +13,17 @@ from llmexplorer.core.recipe.explaining.fates import LEAKED
 from llmexplorer.core.recipe.outcome import Fate
 from llmexplorer.gui.state.requests import Notice
 from llmexplorer.gui.state.state import State
-from llmexplorer.gui.widgets.controls import column, holder, label, named
+from llmexplorer.gui.widgets.controls import (
+    button,
+    column,
+    holder,
+    label,
+    named,
+    row,
+    rule,
+    set_margins,
+    yielding_label,
+)
 from llmexplorer.gui.widgets.messages import Banner, JobProgress
 
 _PATIENCE = 150  # milliseconds; quicker work shows no progress, so that nothing flickers
@@ -26,9 +36,41 @@ def token_count(count: int) -> str:
     return f"{count / 1e6:,.1f} M tokens" if count < 999_950_000 else f"{count / 1e9:,.2f} B tokens"
 
 
-class Verdict(QWidget):
-    def __init__(self, state: State) -> None:
+class Total(QWidget):
+    """The tokens that an export will hold, or else why that is not known."""
+
+    def __init__(self, state: State, show_verdict: Callable[[], object]) -> None:
         super().__init__()
+        self._state = state
+        self._training = named(label(role="heading"), "recipe_total", "")
+        self._validation = named(yielding_label(), "recipe_held_out", "")
+        self._validation.setAlignment(Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter)
+        self._why = named(button("Why?", show_verdict, "link"), "why_no_total", "Show the cause")
+        line = row(self._training, self._validation, self._why)
+        set_margins(line, 12, 5, 10, 5)
+        self.setLayout(column(rule(), line))
+        self.hide()
+
+    def refresh(self) -> None:
+        state, runner = self._state, self._state.recipe_runner
+        training, validation = state.plan.training, state.plan.validation
+        self.setVisible(runner.matters(state.recipe) or validation is not None)
+        self._why.setVisible(runner.problem is not None)
+        self._validation.clear()
+        if runner.problem is not None:
+            self._training.setText("No total")
+        elif runner.is_behind:
+            self._training.setText("Counting the tokens…")
+        else:
+            self._training.setText(f"{counted(training.token_count, 'token')} to train on")
+            if validation is not None:
+                self._validation.setText(f"{validation.token_count:,} to validate")
+
+
+class Verdict(QWidget):
+    def __init__(self, state: State, reveal: Callable[[], object]) -> None:
+        super().__init__()
+        self.total = Total(state, reveal)  # the card places it, outside what scrolls
         self._state, self._runner = state, state.recipe_runner
         progress = JobProgress(self._runner.job)
         progress.text.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
@@ -38,7 +80,7 @@ class Verdict(QWidget):
         self._runner.job.ended.connect(progress.text.clear)
         progress.setVisible(self._runner.job.running)
         self._failure = named(Banner(stacked=True), "recipe_failure", "Why the recipe failed")
-        self._kept = named(label(role="heading", wrap=True), "recipe_kept", "")
+        self._kept = named(label(wrap=True), "recipe_kept", "")
         self._sides = named(label(role="muted", wrap=True), "recipe_sides", "")
         self._warnings: list[Banner] = []
         self._layout = column(self._progress, self._failure, self._kept, self._sides, spacing=5)
@@ -52,6 +94,7 @@ class Verdict(QWidget):
         state, runner = self._state, self._runner
         if runner.job.running and self._patience.isActive():
             return
+        self.total.refresh()
         self._progress.setVisible(runner.job.running)
         self._failure.show_notice(self._failure_notice())
         is_known = not runner.is_behind
@@ -71,7 +114,9 @@ class Verdict(QWidget):
         removals = outcome.filtered.removals if outcome else []
         documents = corpus.document_count - sum(each.documents for each in removals)
         tokens = len(corpus) - sum(each.tokens for each in removals)
-        return f"{counted(documents, 'document')} kept, {token_count(tokens)}"
+        kept = f"{counted(documents, 'document')} kept, {token_count(tokens)}"
+        repeats = outcome and outcome.uses is not None and outcome.uses.max(initial=0) > 1
+        return f"{kept} before repeats" if repeats else kept
 
     def _sides_line(self) -> str:
         outcome = self._state.outcome
@@ -82,14 +127,10 @@ class Verdict(QWidget):
             return ""
         lines = []
         if outcome.cut is not None:
-            held_out = token_count(len(outcome.stream) - outcome.cut)
-            lines.append(f"{token_count(outcome.cut)} to train on, {held_out} to validate.")
             if outcome.recipe.split_by == "characters":
                 lines.append("Each side is tokenized alone, so their sum may differ a little.")
             if not len(outcome.leaked) and self._state.corpus.document_count > 1:
                 lines.append("No validation document is also in training.")
-        elif outcome.recipe.weight:
-            lines.append(f"With the weights, {token_count(len(outcome.stream))} to train on.")
         return "\n".join(lines)
 
     def _failure_notice(self) -> Notice | None:

@@ -13,6 +13,7 @@ from llmexplorer.core.base.work import Progress, Runner, Work, here, relabel
 from llmexplorer.core.building.builder import corpus_of_text
 from llmexplorer.core.cluster.address import checked_address
 from llmexplorer.core.corpus.corpus import TYPED_NAME, Corpus, LoadRequest
+from llmexplorer.core.edits.registry import EDIT_SETTINGS
 from llmexplorer.core.exports.reading.surely_text import is_surely_text
 from llmexplorer.core.recipe.joining import with_bos_decided
 from llmexplorer.core.recipe.overriding import (
@@ -153,7 +154,7 @@ def _open_workspace(request: OpenRequest, policy: Policy) -> Work[Opened]:
 
 
 def with_overrides(corpus: Corpus, overrides: Mapping[str, Any]) -> Work[Opened]:
-    """Applies recipe and sampling settings to an open corpus. Other validation files reopen it."""
+    """Applies settings to an open corpus. Other validation files, or other edits, reopen it."""
     brought = corpus.recipe if isinstance(corpus, WorkspaceCorpus) else Recipe()
     recipe, spec = overridden(brought, corpus.brought_sampling or SamplingSpec(), overrides)
     if cluster := (yield from _checked_cluster(overrides, corpus.request is not None)):
@@ -161,8 +162,12 @@ def with_overrides(corpus: Corpus, overrides: Mapping[str, Any]) -> Work[Opened]
             corpus, request=corpus.request and replace(corpus.request, cluster=cluster)
         )
     replaces_side = corpus.has_named_validation and overrides.get("validation") is not None
-    if replaces_side or tuple(map(Path, recipe.validation_from)) != corpus.validation_paths:
+    edits = {name: overrides[name] for name in EDIT_SETTINGS if name in overrides}
+    has_other_edits = with_values(corpus.reading, edits) != corpus.reading
+    has_other_files = tuple(map(Path, recipe.validation_from)) != corpus.validation_paths
+    if replaces_side or has_other_files or has_other_edits:
         changes = {
+            **edits,
             "validation_from": recipe.validation_from,
             "validation": overrides.get("validation"),
         }
@@ -253,7 +258,9 @@ def _load(request: OpenRequest, policy: Policy) -> Work[Corpus]:
                 "Validation files can only join other files. Save this text, and open that file."
             )
         tokenizer = yield from load_tokenizer(request.tokenizer)
-        work = corpus_of_text(request.text, tokenizer, reading.special_as_text, request.text_name)
+        work = corpus_of_text(
+            request.text, tokenizer, reading.special_as_text, request.text_name, reading.edits
+        )
     elif not request.paths:
         raise SettingError("Name at least one file or folder.")
     else:
@@ -275,6 +282,11 @@ def _load_files(
     if files := _token_files(request):
         from llmexplorer.core.exports.reading.token_corpus import load_token_files
 
+        if reading.edits:
+            raise SettingError(
+                "An export or a token file is tokenized already, so it cannot be edited. Open the "
+                "texts that it was made from, or leave the edits out."
+            )
         if held_out:
             raise SettingError(
                 "Token files cannot be joined with validation files. Open the texts that they "

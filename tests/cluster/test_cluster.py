@@ -13,10 +13,10 @@ from logging.handlers import BufferingHandler
 import pytest
 
 from llmexplorer import ExplorerError, export_corpus, open_corpus
+from llmexplorer.core.base import patterns
 from llmexplorer.core.base.work import finish
 from llmexplorer.core.cache import entries as cache
 from llmexplorer.core.cluster import run as cluster_run
-from llmexplorer.core.corpus import patterns
 from llmexplorer.core.opening import OpenRequest, open_anything
 from llmexplorer.core.sampling.spec import SamplingSpec
 from tests.cluster.machines import Machines, eventually

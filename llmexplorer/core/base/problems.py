@@ -27,6 +27,7 @@ class Kind(StrEnum):
     NUL_BYTES = auto()
     SKIPPED_FILES = auto()
     EMPTY_TEXTS = auto()
+    EMPTIED_TEXTS = auto()
     MORE_WARNINGS = auto()
     CACHE_MOVED = auto()
     # Rules

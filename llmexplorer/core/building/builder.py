@@ -19,6 +19,7 @@ from llmexplorer.core.building.text_batches import Batch, Batcher
 from llmexplorer.core.corpus.corpus import TYPED_NAME, Corpus, Facts, Totals
 from llmexplorer.core.corpus.fields import FieldWriter
 from llmexplorer.core.corpus.tables import MARK, PAGE, TEXT, TableWriter
+from llmexplorer.core.edits.registry import Edit, settings_for
 from llmexplorer.core.sources.options import ReadingOptions
 from llmexplorer.core.sources.report import Report
 from llmexplorer.core.sources.texts import Records, Text
@@ -174,19 +175,35 @@ def _lines_of_first_tokens(batch: Batch, counts: Indices) -> list[int]:
     return lines
 
 
+def marker_for(options: ReadingOptions, tokenizer: Tokenizer) -> str:
+    """Returns the spelling of the token that ends a document, where edits must know it."""
+    if not options.edits or options.special_as_text or tokenizer.end_of_text is None:
+        return ""
+    return tokenizer.vocabulary.pieces[tokenizer.end_of_text].decode("utf-8", "replace")
+
+
 def corpus_of_text(
-    text: str, tokenizer: Tokenizer, special_as_text: bool = False, name: str = TYPED_NAME
+    text: str,
+    tokenizer: Tokenizer,
+    special_as_text: bool = False,
+    name: str = TYPED_NAME,
+    edits: Sequence[Edit] = (),
 ) -> Work[Corpus]:
-    """Makes a corpus in memory, from a string taken as it is."""
-    writer = TableWriter()
+    """Makes a corpus in memory, from a string taken as it is but for the edits."""
+    reading = ReadingOptions(special_as_text=special_as_text, **settings_for(edits))
+    writer, report = TableWriter(), Report()
     builder = Builder(tokenizer, writer, special_as_text, Report())
+    blocks: Iterable[str] = blocks_of(text)
+    if edits:
+        from llmexplorer.core.sources.editing import Editing
+
+        blocks = Editing(edits, report).plain(blocks, name, marker_for(reading, tokenizer)) or ()
     data = text.encode("utf-8", "surrogatepass")
     source = {"name": name, "bytes": len(data), "sha256": hashlib.sha256(data).hexdigest()}
-    for _ in builder.add_all([Text(name, blocks_of(text), separated=False)]):
+    for _ in builder.add_all([Text(name, blocks, separated=False)]):
         yield Progress("Tokenizing")
     tables = writer.in_memory(tokenizer.vocabulary.dtype)
-    facts = replace(builder.facts(), sources=[source])
-    reading = ReadingOptions(special_as_text=special_as_text)
+    facts = replace(builder.facts(), sources=[source], report=report)
     return Corpus(tokenizer, tables, facts, source_text=text, reading=reading)
 
 

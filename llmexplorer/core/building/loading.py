@@ -78,7 +78,9 @@ def _load_listed(
         if corpus := cached.find():
             return corpus
     fill = _filler_of(parts, tokenizer, request)
-    if listing.size > _SMALL_BYTES:
+    if request.reading.drop_lines or request.reading.replace:
+        fill = partial(run, fill)  # only a process can be stopped inside a pattern
+    elif listing.size > _SMALL_BYTES:
         fill = partial(run, fill)
         if with_snapshots and tokenizer.can_be_cut and not _is_slow_to_start(listing.files[0].name):
             start = replace(first_screen(listing, tokenizer), request=request)

@@ -12,7 +12,7 @@ from dataclasses import dataclass, replace
 from llmexplorer.core.base.disk.leases import Lease
 from llmexplorer.core.base.errors import ExplorerError
 from llmexplorer.core.base.work import Progress, Work
-from llmexplorer.core.building.builder import CHARACTERS_AHEAD, Builder
+from llmexplorer.core.building.builder import CHARACTERS_AHEAD, Builder, marker_for
 from llmexplorer.core.cache import entries as cache
 from llmexplorer.core.corpus.corpus import Corpus, Facts
 from llmexplorer.core.corpus.tables import TEXT, Sizes, TableWriter, map_table
@@ -43,7 +43,8 @@ class Part:
         return cache.key_of(stamp_of(self.files, self.is_alone), self.options, tokenizer)
 
     def reader(self, tokenizer: Tokenizer) -> TextStream:
-        return TextStream(self.files, self.options, self.is_alone, tokenizer.chat_settings)
+        marker = marker_for(self.options, tokenizer)
+        return TextStream(self.files, self.options, self.is_alone, tokenizer.chat_settings, marker)
 
 
 def parts_of(listing: Listing) -> list[Part]:

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from itertools import compress
 
 from llmexplorer.core.base.arrays import Ids
 from llmexplorer.core.base.text_blocks import (
@@ -85,7 +84,7 @@ class Batcher:
 
     def _add_records(self, batch: Batch, records: Records) -> None:
         if not all(records.texts):
-            filled = _without_empty_texts(records)
+            filled = records.chosen(records.texts)
             self._report.empty_texts += len(records.texts) - len(filled.texts)
             records = filled
         if not records.texts:
@@ -111,17 +110,3 @@ class Batcher:
                 batch.chunks += self._tokenizer.chunks(blocks_of(text), self._specials)
             if records.separated:
                 batch.separators.append(len(batch.chunks))
-
-
-def _without_empty_texts(records: Records) -> Records:
-    texts = records.texts
-    return replace(
-        records,
-        texts=list(compress(texts, texts)),
-        numbers=list(compress(records.numbers, texts)),
-        lines=list(compress(records.lines, texts)),
-        fields={name: list(compress(values, texts)) for name, values in records.fields.items()},
-        answers=None if records.answers is None else list(compress(records.answers, texts)),
-        masked=list(compress(records.masked, texts)),
-        turns=list(compress(records.turns, texts)),
-    )

@@ -101,7 +101,10 @@ def _entries() -> list[Path]:
 def key_of(stamp: str, options: ReadingOptions, tokenizer: Tokenizer | None) -> str:
     """Returns the name under which these files are kept, when they are read in this way."""
     vocabulary = tokenizer and [tokenizer.fingerprint, tokenizer.chat_settings]
-    return hashlib.sha256(ascii([_LAYOUT, stamp, options, vocabulary]).encode()).hexdigest()[:32]
+    edits = [(each.kind.module, each.kind.version) for each in options.edits]
+    return hashlib.sha256(ascii([_LAYOUT, stamp, options, edits, vocabulary]).encode()).hexdigest()[
+        :32
+    ]
 
 
 def entries_by_key() -> dict[str, list[Path]]:

@@ -1,16 +1,11 @@
-"""Regular expressions over documents, as Find and rules both read them."""
-
-import re
-from typing import Any
-
-import regex
+"""Name the document of a corpus on which a pattern ran away."""
 
 from llmexplorer.core.base.errors import SettingError
+from llmexplorer.core.base.patterns import bare_syntax, compile_pattern, seconds_for, stopped
 from llmexplorer.core.corpus.corpus import Corpus
 from llmexplorer.core.corpus.places import place_of
 
-MOST_SECONDS = 10.0  # for a pattern on one document, and one more for each million characters
-_HUGE_REPEAT = r"\{[1-9]\d{6,}[,}]"  # compiling writes each repeat out, and would fill the memory
+__all__ = ["Runaway", "bare_syntax", "compile_pattern", "seconds_for"]
 
 
 class Runaway(Exception):
@@ -22,38 +17,4 @@ class Runaway(Exception):
     def for_users(self, corpus: Corpus, document: int) -> SettingError:
         place = place_of(corpus, corpus.document(document).start)
         within = f"record {place.record}" if place.record else f"line {place.line}"
-        return SettingError(
-            f"The pattern {self.source!r} was stopped after {self.seconds:.0f} seconds on document "
-            f"{document} ({place.source}, {within}). Simplify it: a repeat whose parts can match "
-            f"the same text, as in (a|aa)+, tries too many ways."
-        )
-
-
-def seconds_for(characters: int) -> float:
-    return MOST_SECONDS + characters // 1_000_000
-
-
-def bare_syntax(source: str) -> str:
-    """Returns a pattern without escaped backslashes and brackets, and the spaces of (?x)."""
-    return re.sub(r"\\[^GK]|\s", "", source)
-
-
-def compile_pattern(source: str, ignore_case: bool = False) -> Any:
-    """Returns the pattern, in which ^ and $ match at each line, or raises with the cause.
-
-    >>> compile_pattern("^b.").findall("ab\\nbc")
-    ['bc']
-    """
-    if re.search(_HUGE_REPEAT, bare_syntax(source)):
-        raise SettingError(
-            "That pattern demands a million repeats or more. Use + or a lower count."
-        )
-    flags = regex.MULTILINE | regex.IGNORECASE if ignore_case else regex.MULTILINE
-    try:
-        pattern = regex.compile(source, flags)
-    except Exception as error:  # besides its own error, `regex` lets many others out
-        cause = error if isinstance(error, regex.error | ValueError) else "it cannot be compiled"
-        raise SettingError(f"That is no regular expression: {cause}.") from None
-    if pattern.flags & regex.REVERSE:
-        raise SettingError("A search reads forward, so it cannot follow (?r). Leave that flag out.")
-    return pattern
+        return stopped(self.source, self.seconds, f"document {document} ({place.source}, {within})")

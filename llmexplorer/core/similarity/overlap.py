@@ -5,9 +5,9 @@ A run counts where two 64-bit hashes agree: that of its first eight words, and t
 
 import json
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import groupby
 from pathlib import Path
 from typing import NamedTuple
@@ -23,6 +23,7 @@ from llmexplorer.core.base.work import Progress, Work
 from llmexplorer.core.cache.results import ResultCache
 from llmexplorer.core.cache.spreading import for_each_document
 from llmexplorer.core.corpus.corpus import Corpus
+from llmexplorer.core.edits.registry import Edit, settings_for
 from llmexplorer.core.similarity.plain_words import SHORTEST_STRING
 from llmexplorer.core.similarity.sought_runs import NO_RUNS, FileRuns
 from llmexplorer.core.similarity.word_hashes import (
@@ -75,11 +76,11 @@ def has_changed(path: str, stamp: str) -> bool:
         return True
 
 
-def string_of(path: str, stamp: str, number: int) -> Work[str]:
-    """Reads one string of a test set again."""
+def string_of(path: str, stamp: str, number: int, edits: Sequence[Edit] = ()) -> Work[str]:
+    """Reads one string of a test set again, with the edits of the corpus."""
     listing = _listing_of(path)
     if listing.stamp == stamp:
-        for batch in _batches(StringStream(listing.files, listing.options)):
+        for batch in _batches(_reader_of(listing, edits)):
             if number < len(batch.texts):
                 return batch.texts[number]
             number -= len(batch.texts)
@@ -103,6 +104,10 @@ def _listing_of(path: str) -> Listing:
         return list_sources([Path(os.path.expanduser(path))], ReadingOptions())
 
 
+def _reader_of(listing: Listing, edits: Sequence[Edit]) -> StringStream:
+    return StringStream(listing.files, replace(listing.options, **settings_for(edits)))
+
+
 def _batches(reader: StringStream) -> Iterator[texts.Records]:
     with _blaming_the_test_set(), closing(reader.texts()) as batches:
         yield from (each for each in batches if isinstance(each, texts.Records))
@@ -122,9 +127,9 @@ class _TestSet:
         return f"{source} : {number:,}" if number else source
 
 
-def _read(path: str) -> Work[_TestSet]:
+def _read(path: str, edits: Sequence[Edit]) -> Work[_TestSet]:
     listing = _listing_of(path)
-    reader = StringStream(listing.files, listing.options)
+    reader = _reader_of(listing, edits)
     for name, reason in listing.skipped:
         reader.report.skip(name, reason)
     runs, short_count, word_count = [NO_RUNS], 0, 0
@@ -208,7 +213,7 @@ def _find_overlaps(corpus: Corpus, path: str, _stamp: str) -> Work[Records]:
 
     The stamp only tells one state of the test set from another.
     """
-    test_set = yield from _read(path)
+    test_set = yield from _read(path, corpus.reading.edits)
     strings = np.full(corpus.document_count, -1, np.int64)
     if len(test_set.runs):
         strings = yield from for_each_document(

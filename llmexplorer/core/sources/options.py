@@ -7,6 +7,15 @@ from typing import Annotated, Any
 
 from llmexplorer.core.base.errors import SettingError
 from llmexplorer.core.base.settings import Schema, Setting, as_strings, check_settings
+from llmexplorer.core.edits.registry import (
+    MASK_EMAILS,
+    NAMED_EDITS,
+    Edit,
+    checked_names,
+    checked_pairs,
+    checked_patterns,
+    in_order,
+)
 from llmexplorer.core.sources.registry import READ_AS
 from llmexplorer.core.sources.templates import template_named
 
@@ -93,6 +102,35 @@ class ReadingOptions:
     read_as: Annotated[
         str | None, Setting("in place of a file's ending", choices=tuple(READ_AS))
     ] = None
+    edit: Annotated[
+        tuple[str, ...],
+        Setting(
+            "change each text before it is tokenized",
+            choices=tuple(NAMED_EDITS),
+            repeats=True,
+            check=checked_names,
+        ),
+    ] = ()
+    drop_lines: Annotated[
+        tuple[str, ...],
+        Setting(
+            "drop each line in which this regular expression matches",
+            placeholder="PATTERN",
+            repeats=True,
+            takes_any_text=True,
+            check=checked_patterns,
+        ),
+    ] = ()
+    replace: Annotated[
+        tuple[tuple[str, str], ...],
+        Setting(
+            "replace each match within a line; in TEXT, \\1 is the first group",
+            placeholder=("PATTERN", "TEXT"),
+            repeats=True,
+            takes_any_text=True,
+            check=checked_pairs,
+        ),
+    ] = ()
 
     def __post_init__(self) -> None:
         check_settings(self)
@@ -103,6 +141,19 @@ class ReadingOptions:
     @property
     def field_names(self) -> tuple[str, ...]:
         return as_strings("field", self.field)
+
+    @property
+    def edits(self) -> tuple[Edit, ...]:
+        """Every edit, in the order in which they run."""
+        return in_order(self.edit, self.drop_lines, self.replace)
+
+    def masked(self, name: str) -> str:
+        """Returns a file's name as an export may hold it: under `mask-emails`, with no address."""
+        if MASK_EMAILS not in self.edit:
+            return name
+        from llmexplorer.core.edits import mask_emails
+
+        return mask_emails.edit(name)
 
     def without_globs(self) -> "ReadingOptions":
         return replace(self, include=(), exclude=())

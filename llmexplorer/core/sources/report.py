@@ -86,6 +86,7 @@ class SkippedRecords:
 class Report:
     encodings: list[str] = field(default_factory=list)
     empty_texts: int = 0
+    emptied_texts: int = 0  # by the edits
     remarks: dict[str, Remark] = field(default_factory=dict)  # by message
     templates: list[str] = field(default_factory=list)  # that made the texts of records
     skipped_records: dict[str, SkippedRecords] = field(default_factory=dict)  # by cause
@@ -123,6 +124,7 @@ class Report:
         for cause, skipped in other.skipped_records.items():
             self.skip_records(cause, skipped.problem.fix, skipped.places)
         self.empty_texts += other.empty_texts
+        self.emptied_texts += other.emptied_texts
         keys = dict.fromkeys([*self.unkept_keys, *other.unkept_keys])
         self.unkept_keys = list(keys)[: MOST_KEYS_NAMED + 1]  # one more tells that there are more
         for message, remark in other.remarks.items():
@@ -175,4 +177,7 @@ class Report:
         if self.empty_texts:
             message = f"Left out {counted(self.empty_texts, 'empty text')}."
             warnings.append(Problem(Kind.EMPTY_TEXTS, message, facts={"count": self.empty_texts}))
+        if count := self.emptied_texts:
+            message = f"Left out {counted(count, 'document')} that the edits left empty."
+            warnings.append(Problem(Kind.EMPTIED_TEXTS, message, facts={"count": count}))
         return warnings

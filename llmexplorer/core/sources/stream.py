@@ -7,7 +7,7 @@ from collections.abc import Generator, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from llmexplorer.core.base.errors import ExplorerError, explained
 from llmexplorer.core.base.problems import Fix, Kind, Problem
@@ -26,6 +26,9 @@ from llmexplorer.core.sources.unpacking.blocks import blocks_of_file
 from llmexplorer.core.sources.unpacking.compression import Expansion
 from llmexplorer.core.sources.unpacking.containers import Member, members_of
 from llmexplorer.core.sources.unpacking.decoding import is_binary
+
+if TYPE_CHECKING:
+    from llmexplorer.core.sources.editing import Editing
 
 _IF_IT_IS_TEXT = Fix("If it is text, name its encoding", asks=("encoding",))
 
@@ -82,6 +85,7 @@ class TextStream:
         options: ReadingOptions,
         is_alone: bool = False,  # the one file that the user named: no end-of-text follows its text
         chat: Mapping[str, str] | None = None,  # the tokenizer's `chat_settings`
+        marker: str = "",  # the end-of-text token that parts the documents of a plain text
     ) -> None:
         self._files, self._options, self._is_alone, self._chat = files, options, is_alone, chat
         self._raw: HashedFile | None = None
@@ -89,6 +93,12 @@ class TextStream:
         self.sources: list[dict[str, Any]] = []
         self.report = Report()
         self.text_choices: list[str] = []  # the fields met so far that hold strings
+        self._marker = marker
+        self._editing: Editing | None = None
+        if options.edits:
+            from llmexplorer.core.sources import editing
+
+            self._editing = editing.Editing(options.edits, self.report)
 
     @property
     def bytes_read(self) -> int:
@@ -153,14 +163,24 @@ class TextStream:
         if isinstance(content, RecordFile):
             yield from self._records(content, source.chooser)
             return
-        page_lines = content.first_lines if isinstance(content, Pages) else ()
-        if self._options.document_per:
-            for records in documents_of(content, member.name, self._options.document_per):
-                yield replace(records, page_lines=page_lines)
-        else:
-            if isinstance(content, list | Pages):  # whole texts, of any length
-                content = (block for text in content for block in blocks_of(text))
-            yield Text(member.name, content, not (self._is_alone and member.is_named), page_lines)
+        if not self._options.document_per:
+            yield from self._whole(content, member)
+            return
+        for records in documents_of(content, member.name, self._options.document_per):
+            yield from self._edited(replace(records, page_lines=_page_lines(content)))
+
+    def _whole(self, content: Iterable[str], member: Member) -> Iterator[Text]:
+        left: Iterable[str] | None = content
+        if self._editing and isinstance(content, Pages):
+            left = self._editing.pages(content, member.name)
+        elif self._editing:
+            left = self._editing.plain(_in_blocks(content), member.name, self._marker)
+        if left is not None:
+            is_separated = not (self._is_alone and member.is_named)
+            yield Text(member.name, _in_blocks(left), is_separated, _page_lines(left))
+
+    def _edited(self, records: Records) -> Iterable[Records]:
+        return self._editing.records(records) if self._editing else [records]
 
     def _records(self, opened: RecordFile, chooser: Chooser) -> Iterator[Records]:
         self._offer(opened.strings)
@@ -168,13 +188,25 @@ class TextStream:
             raise chooser.question(opened)
         if opened.choice.warning:
             self.report.remark(opened.choice.warning, chooser.name)
-        documents = RecordTexts(chooser.name, opened, opened.choice, self._options.strict)
+        documents = RecordTexts(
+            chooser.name, opened, opened.choice, self._options.strict, self._editing
+        )
         for records in documents.batches(self.report):
             self._offer(documents.fields.strings)
-            yield records
+            yield from [records] if opened.choice.template else self._edited(records)
 
     def _offer(self, names: Iterable[str]) -> None:
         self.text_choices = list(dict.fromkeys([*self.text_choices, *names]))[:MOST_CHOICES]
+
+
+def _page_lines(content: Iterable[str]) -> Sequence[int]:
+    return content.first_lines if isinstance(content, Pages) else ()
+
+
+def _in_blocks(content: Iterable[str]) -> Iterable[str]:
+    if isinstance(content, list | Pages):  # whole texts, of any length
+        return (block for text in content for block in blocks_of(text))
+    return content
 
 
 def _explaining(blocks: Iterator[bytes], file: SourceFile) -> Iterator[bytes]:

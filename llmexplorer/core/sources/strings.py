@@ -1,6 +1,7 @@
 """Stream every string of some files, whatever its field: a test set has no one text."""
 
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from typing import Any
 
 from llmexplorer.core.base.errors import ExplorerError
@@ -36,6 +37,10 @@ class StringStream(TextStream):
         return getattr(reader.module, "every_record", reader.module.read)(source)
 
     def _texts_of(self, content: RecordFile | Iterable[str], source: Source) -> Iterator[Records]:
+        for each in self._strings(content, source):  # an emptied one keeps its number
+            yield replace(each, texts=self._editing.texts(each)) if self._editing else each
+
+    def _strings(self, content: RecordFile | Iterable[str], source: Source) -> Iterator[Records]:
         if isinstance(content, RecordFile):
             yield from _strings_of(content.batches, source.member.name, content.syntax)
         elif (whole := "".join(content)).strip():

@@ -1,8 +1,8 @@
 """What readers hand on: a long text as a stream, or many records at once."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
-from itertools import accumulate
+from dataclasses import dataclass, field, replace
+from itertools import accumulate, compress
 from typing import NamedTuple
 
 LARGEST_RECORD = 64_000_000  # characters
@@ -68,3 +68,16 @@ class Records:
     turns: Sequence[Sequence[Turn]] = ()
     page_lines: Sequence[int] = ()  # as in `Text`
     size: int = 0  # roughly, in characters, with the fields
+
+    def chosen(self, flags: Sequence[object]) -> "Records":
+        """Returns the records whose flag is true."""
+        return replace(
+            self,
+            texts=list(compress(self.texts, flags)),
+            numbers=list(compress(self.numbers, flags)),
+            lines=list(compress(self.lines, flags)),
+            fields={name: list(compress(values, flags)) for name, values in self.fields.items()},
+            answers=None if self.answers is None else list(compress(self.answers, flags)),
+            masked=list(compress(self.masked, flags)),
+            turns=list(compress(self.turns, flags)),
+        )

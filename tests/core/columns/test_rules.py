@@ -10,12 +10,12 @@ import pytest
 from llmexplorer import open_corpus
 from llmexplorer.core.analysis.query import Query
 from llmexplorer.core.analysis.search import search
+from llmexplorer.core.base import patterns
 from llmexplorer.core.base.errors import SettingError
 from llmexplorer.core.base.work import finish
 from llmexplorer.core.cache.results import ResultCache
 from llmexplorer.core.columns.rule_syntax import OPERATORS, Rule, parse_rule
 from llmexplorer.core.columns.rules import holds
-from llmexplorer.core.corpus import patterns
 from tests.support import gpt2_ids
 
 COMPARE = {"=": "eq", "!=": "ne", "<": "lt", "<=": "le", ">": "gt", ">=": "ge"}

@@ -64,6 +64,16 @@ class Rereader(TextStream):
         for records in self._records(opened, source.chooser):
             yield list(compress(records.numbers, records.texts)), records.numbers[-1]
 
+    def _kept(self, value: Any, opened: RecordFile, source: Source, number: int) -> Record:
+        """Returns what an export holds of a record beside its text, as edited."""
+        if not (self._editing and opened.choice):
+            return _beside_text(value, opened)
+        if opened.choice.field == TEXT:  # which need not be edited again
+            kept: Record = self._editing.fields(_beside_text(value, opened))
+            return kept
+        edited = self._editing.record(value, opened.choice, source.member.name, number)
+        return _beside_text(edited, opened)
+
     def _of_one_pass(self, opened: RecordFile, source: Source) -> Iterator[Reread]:
         waiting: deque[tuple[int, Any]] = deque()
 
@@ -75,7 +85,7 @@ class Rereader(TextStream):
 
         for numbers, last in self._numbers(replace(opened, batches=noted(opened.batches)), source):
             values = dict(waiting.popleft() for _ in range(last - waiting[0][0] + 1))
-            records = [_beside_text(values[number], opened) for number in numbers]
+            records = [self._kept(values[number], opened, source, number) for number in numbers]
             if opened.syntax == "CSV":
                 records = list(map(_with_numbers, records))
             yield Reread(source.member.name, numbers, records, opened.syntax)
@@ -95,7 +105,7 @@ class Rereader(TextStream):
         for rows in whole.batches:
             stop = first + len(rows.values)
             numbers = [each for each in wanted[done : done + len(rows.values)] if each < stop]
-            records = [_beside_text(rows.values[number - first], opened) for number in numbers]
+            records = [self._kept(rows.values[at - first], opened, source, at) for at in numbers]
             yield Reread(name, numbers, records, whole.syntax, kinds)
             first, done = stop, done + len(numbers)
 

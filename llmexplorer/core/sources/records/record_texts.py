@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from itertools import groupby, repeat
-from typing import Any
+from typing import Any, Protocol
 
 from llmexplorer.core.base.errors import ExplorerError
 from llmexplorer.core.base.problems import Kind, Problem
@@ -27,6 +27,10 @@ _FIRST_BATCH_CHARACTERS = 20_000
 _LINES_NAMED = 10
 
 
+class RecordEditing(Protocol):
+    def record(self, record: Any, choice: Choice, name: str, number: int) -> Any: ...
+
+
 @dataclass
 class _Batch:
     """The records that gave a text. Every list has an entry for each."""
@@ -41,7 +45,15 @@ class _Batch:
 class RecordTexts:
     """The documents of one file of records."""
 
-    def __init__(self, name: str, file: RecordFile, choice: Choice, strict: bool) -> None:
+    def __init__(
+        self,
+        name: str,
+        file: RecordFile,
+        choice: Choice,
+        strict: bool,
+        editing: RecordEditing | None,
+    ) -> None:
+        self._editing = editing  # of what goes into a template
         self._name, self._file, self._choice, self._strict = name, file, choice, strict
         self._unit = "row" if file.syntax == "table" else "line"
         self.fields = FieldCollector(choice.used_fields, file.syntax == "CSV", file.delimiter)
@@ -97,6 +109,9 @@ class RecordTexts:
             if not isinstance(value, dict):
                 self._skip(value, line, "is no object")
                 continue
+            unedited = value
+            if self._editing:
+                value = self._editing.record(value, self._choice, self._name, number)
             try:
                 rendered = template.render(value)
             except UnfitRecordError as error:
@@ -110,6 +125,9 @@ class RecordTexts:
                 place = f"{self._name} {self._unit} {line}"
                 report.skip_records(error.cause, error.fix, Names([place], 1))
             else:
+                if self._editing and _says_nothing(rendered) and value != unedited:
+                    report.emptied_texts += 1
+                    continue
                 _append(batch, value, rendered.text, number, line)
                 batch.rendered.append(rendered)
 
@@ -172,6 +190,12 @@ class RecordTexts:
             f"({cause}): {self._unit} {', '.join(map(str, self._broken_lines))}{more}."
         )
         return Problem(Kind.BROKEN_RECORDS, message, facts={"count": self._broken_count})
+
+
+def _says_nothing(rendered: Rendered) -> bool:
+    return bool(rendered.turns) and all(
+        turn.said_start == turn.said_stop for turn in rendered.turns
+    )
 
 
 def _append(batch: _Batch, record: Any, text: str, number: int, line: int) -> None:

@@ -44,6 +44,13 @@ def is_turn(value: object) -> bool:
     return isinstance(value, dict) and not by_folded_keys(value).keys().isdisjoint(("role", "from"))
 
 
+def is_call(turn_or_part: Mapping[str, Any]) -> bool:
+    """Tells whether its text is a tool call, as JSON."""
+    keys = by_folded_keys(turn_or_part)
+    kind = keys.get("role") or keys.get("from") or keys.get("type")
+    return isinstance(kind, str) and kind.strip().lower() in _CALL_ROLES
+
+
 def are_turns(value: object) -> bool:
     return isinstance(value, list) and any(map(is_turn, value))
 

@@ -5,8 +5,8 @@ import json
 import pytest
 
 from llmexplorer import ExplorerError, open_corpus
+from llmexplorer.core.edits.html_text import html_to_text
 from llmexplorer.core.sources.finding.listing import list_sources
-from llmexplorer.core.sources.html_text import html_to_text
 from llmexplorer.core.sources.options import STORED_READING, ReadingOptions
 from llmexplorer.core.sources.readers.documents import html_page
 from llmexplorer.core.sources.strings import StringStream

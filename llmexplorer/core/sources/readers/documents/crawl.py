@@ -14,7 +14,7 @@ from llmexplorer.core.base.errors import ExplorerError
 from llmexplorer.core.base.parallel.child_pool import CHILDREN
 from llmexplorer.core.base.problems import Kind, Problem
 from llmexplorer.core.base.units import format_size
-from llmexplorer.core.sources.html_text import texts_of_pages
+from llmexplorer.core.edits.html_text import texts_of_pages
 from llmexplorer.core.sources.readers.documents.charsets import decode_page
 from llmexplorer.core.sources.readers.documents.faults import LARGEST_MARKUP, as_damage
 from llmexplorer.core.sources.readers.source import Source

@@ -5,7 +5,7 @@ import zipfile
 from urllib.parse import unquote
 from xml.etree import ElementTree
 
-from llmexplorer.core.sources.html_text import html_to_text
+from llmexplorer.core.edits.html_text import html_to_text
 from llmexplorer.core.sources.readers.documents.charsets import decode_page
 from llmexplorer.core.sources.readers.documents.faults import (
     LARGEST_DOCUMENT,

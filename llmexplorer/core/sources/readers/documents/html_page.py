@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from llmexplorer.core.sources.html_text import html_to_text
+from llmexplorer.core.edits.html_text import html_to_text
 from llmexplorer.core.sources.readers.documents.charsets import declared_encoding
 from llmexplorer.core.sources.readers.documents.faults import (
     LARGEST_MARKUP,

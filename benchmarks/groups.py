@@ -5,13 +5,15 @@ import statistics
 from benchmarks.chats import chats
 from benchmarks.cluster import cluster
 from benchmarks.crawls import crawls
+from benchmarks.edits import edits, edits_tenfold
 from benchmarks.harness import Bench, in_turn, require
 from benchmarks.loaders import loaders
 from benchmarks.opening import opening
 from benchmarks.packing import packing
 from benchmarks.peers import checksum_of_batches
-from benchmarks.recipes import recipes, recipes_tenfold
+from benchmarks.recipes import recipes, recipes_tenfold, thresholds, thresholds_tenfold
 from benchmarks.searching import searching
+from benchmarks.signals import signals, signals_of_one_document, signals_tenfold
 from benchmarks.words import training, words
 from llmexplorer.core.base.resources import resource
 from llmexplorer.core.tokenizers.byte_level import GPT2_ALPHABET, tokenizer_json
@@ -174,6 +176,13 @@ USUAL = [
     loaders,
     tabs,
     recipes,
+    edits,
+    thresholds,
     packing,
+    signals,
+    signals_of_one_document,
 ]
-ALL = {group.__name__: group for group in [*USUAL, huge, recipes_tenfold, cluster]}
+ALL = {
+    group.__name__: group
+    for group in [*USUAL, huge, edits_tenfold, recipes_tenfold, thresholds_tenfold, signals_tenfold, cluster]
+}

@@ -15,7 +15,7 @@ from llmexplorer.core.corpus.corpus import Corpus
 
 Array = NDArray[Any]
 _MOST_BYTES_IN_MEMORY = 200_000_000
-_FEW_TOKENS = 50_000  # gone through sooner than a process starts
+FEW_TOKENS = 50_000  # gone through sooner than a process starts
 
 
 class ResultCache:
@@ -23,7 +23,7 @@ class ResultCache:
 
     def __init__(self, corpus: Corpus, run: Runner = here) -> None:
         self.corpus = corpus
-        self._run = run
+        self.run = run
         self._known: dict[str, Array] = {}
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -35,6 +35,16 @@ class ResultCache:
         key = _key_of(function, arguments)
         found = self._known.pop(key, None)
         return self._keep(key, function(self.corpus, *arguments) if found is None else found)
+
+    def remember_work(
+        self, function: Callable[..., Work[Array]], *arguments: object
+    ) -> Work[Array]:
+        """Like `remember`, for `function(cache, *arguments)`, which builds on other results."""
+        key = _key_of(function, arguments)
+        found = self._known.pop(key, None)
+        if found is None:
+            found = yield from function(self, *arguments)
+        return self._keep(key, found)
 
     def find(
         self,
@@ -51,7 +61,7 @@ class ResultCache:
         if found is None:
             found = self._stored(key)
         if found is None:
-            run = self._run if may_run_away or len(self.corpus) > _FEW_TOKENS else here
+            run = self.run if may_run_away or len(self.corpus) > FEW_TOKENS else here
             found = yield from run(function, self.corpus, *arguments)
             self._store(key, found)
         return self._keep(key, found)

@@ -97,6 +97,11 @@ def _on_excerpt(
     arguments: tuple[object, ...],
     documents: range,
 ) -> Work[T]:
+    work = function(excerpt_of(corpus, documents), *arguments)
+    return _naming_runaways(corpus, documents.start, work)
+
+
+def excerpt_of(corpus: Corpus, documents: range) -> Corpus:
     start, stop = corpus.document(documents[0]).start, corpus.document(documents[-1]).stop
     turns = corpus.tables.turns
     turns = turns[bisect_left(turns["start"], start) : bisect_left(turns["start"], stop)].copy()
@@ -108,8 +113,7 @@ def _on_excerpt(
         document_ends=corpus.tables.document_ends[documents.start : documents.stop] - start,
         turns=turns,
     )
-    work = function(replace(corpus, tables=tables, request=None), *arguments)
-    return _naming_runaways(corpus, documents.start, work)
+    return replace(corpus, tables=tables, request=None)
 
 
 def _naming_runaways(corpus: Corpus, first_document: int, work: Work[T]) -> Work[T]:

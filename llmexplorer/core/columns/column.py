@@ -50,6 +50,16 @@ class Strings:
         flags = _call(function, self._arrow(), Strings.of([value])._arrow()[0])
         return _flags(flags)
 
+    def count_matches(self, pattern: str) -> Indices:
+        """Takes linear time, whatever the strings are.
+
+        >>> Strings.of([b"a1 b22", b""]).count_matches("[0-9]+").tolist()
+        [2, 0]
+        """
+        from pyarrow import compute
+
+        return np.from_dlpack(compute.count_substring_regex(self._arrow(), pattern))
+
     def decoded(self) -> list[str]:
         return list(self._arrow().to_pylist())
 

@@ -9,7 +9,16 @@ from llmexplorer.core.base.arrays import Indices, Records
 from llmexplorer.core.base.errors import SettingError
 from llmexplorer.core.base.work import Progress, Work
 from llmexplorer.core.cache.results import Array, ResultCache
-from llmexplorer.core.columns.column import Column, Numbers, Strings, Values, computed, of_each_text
+from llmexplorer.core.columns.column import (
+    Column,
+    Kind,
+    Numbers,
+    Strings,
+    Values,
+    computed,
+    of_each_text,
+)
+from llmexplorer.core.columns.signals.definitions import MEANINGS
 from llmexplorer.core.corpus.corpus import Corpus
 from llmexplorer.core.corpus.documents import text_indices, text_lengths, texts_in_blocks
 from llmexplorer.core.corpus.fields import Type
@@ -100,6 +109,22 @@ def _record_numbers(cache: ResultCache) -> Work[Values]:
     return replace(Values.of_numbers(numbers), types=(numbers > 0) * np.uint8(Type.WHOLE))
 
 
+def _signal_values(name: str, cache: ResultCache) -> Work[Values]:
+    from llmexplorer.core.columns.signals.measuring import signal_values
+
+    found = yield from cache.remember_work(signal_values, name)
+    if found.dtype.kind != "U":
+        return Values.of_numbers(found)
+    distinct = cache.remember(lambda _, name: np.unique(found), name)
+    cells = cache.remember(lambda _, *key: distinct.searchsorted(found), name, "cells")
+    return Values.of_strings(Strings.of([each.encode() for each in distinct.tolist()]), cells)
+
+
+def _signal(name: str, meaning: str) -> Column:
+    kind: Kind = "string" if name == "language" else "number"
+    return Column(name, meaning, kind, partial(_signal_values, name))
+
+
 def field_column(name: str, field: str) -> Column:
     """Returns the column, called `name` in rules, of the records' `field`."""
     return Column(name, "A field of the records", "field", partial(_field_values, field))
@@ -117,7 +142,7 @@ RECORD = Column("record", "Its record's number in that file, from 1", "number", 
 # These keep their names. A field that is called the same is `record.NAME`.
 BUILT_IN = {each.name: each for each in (TEXT, TOKENS, BYTES_PER_TOKEN, FILE, RECORD)}
 # A new computed column goes here. It leaves its name to a field, and is always `signal.NAME` too.
-SIGNALS: list[Column] = []
+SIGNALS = [_signal(name, meaning) for name, meaning in MEANINGS.items()]
 
 
 def columns_of(corpus: Corpus) -> dict[str, Column]:

@@ -67,6 +67,8 @@ def _comparison_holds(cache: ResultCache, rule: Rule) -> Work[Flags]:
     named, is_pattern = column(cache.corpus, rule.name), rule.operator == "~"
     if named.kind == "text":
         return (yield from cache.find(_try_on_texts, rule, may_run_away=is_pattern))
+    if named.kind == "number":  # remembered without its values: a preset's would not all fit
+        return (yield from cache.remember_work(_number_holds, rule))
     values = yield from named.values(cache)
     if named.kind == "field":
         _check_types(values, rule)
@@ -76,6 +78,10 @@ def _comparison_holds(cache: ResultCache, rule: Rule) -> Work[Flags]:
         return cache.remember(lambda _, rule: _match_files(values, rule), rule)
     compared = rule._replace(is_quoted=True) if named.kind == "string" else rule
     return cache.remember(lambda _, rule: compare(values, rule), compared)
+
+
+def _number_holds(cache: ResultCache, rule: Rule) -> Work[Flags]:
+    return compare((yield from column(cache.corpus, rule.name).values(cache)), rule)
 
 
 def _match_files(values: Values, rule: Rule) -> Flags:

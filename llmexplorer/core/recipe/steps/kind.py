@@ -1,7 +1,7 @@
 """What every kind of step answers."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
@@ -37,7 +37,7 @@ class Drops(NamedTuple):
 class StepKind(ABC):
     setting: str  # the name of its field in `Recipe`
     help: str  # of the flag
-    takes: Literal["rule", "path", "choice"]  # rules and paths may repeat; a choice is made once
+    takes: Literal["rule", "path", "preset", "choice"]  # all may repeat but a choice
     offers: tuple[tuple[str, str], ...]  # the app's menu items, each with its choice, or "" to ask
     question = ""  # with which the app asks for a rule or a path
     leads_the_menu = False
@@ -60,6 +60,10 @@ class StepKind(ABC):
             is_path=self.takes == "path",
             kind=self,
         )
+
+    def unfolded(self, values: Iterable[str]) -> list[str]:
+        """Returns a value for each step, where one of the setting's may stand for several."""
+        return list(values)
 
     def label(self, value: str) -> str:
         """Names the step in a list of steps."""

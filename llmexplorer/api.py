@@ -14,6 +14,7 @@ from llmexplorer.core.base.units import parse_size
 from llmexplorer.core.base.visible import terminal_safe
 from llmexplorer.core.base.work import finish
 from llmexplorer.core.corpus.corpus import Corpus
+from llmexplorer.core.edits.registry import EDIT_SETTINGS
 from llmexplorer.core.exports.formats import DEFAULT_FORMAT, format_named
 from llmexplorer.core.exports.layout.format import ExportSettings
 from llmexplorer.core.exports.writing.export import export_of, problems_of, write_export
@@ -28,13 +29,17 @@ PathLike = str | os.PathLike[str]
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 
-def _with_keywords_of(kind: type) -> Callable[[Function], Function]:
-    """Shows declared settings as keywords of a function, to `help()` and `inspect.signature`."""
+def _with_keywords_of(kind: type, *names: str) -> Callable[[Function], Function]:
+    """Shows declared settings as keywords of a function, to `help()` and `inspect.signature`.
+
+    With `names`, only those.
+    """
 
     def show(function: Any) -> Any:
         signature = inspect.signature(function)
         *named, rest = signature.parameters.values()
-        for name, each in settings_of(kind).items():
+        for name in names or settings_of(kind):
+            each = settings_of(kind)[name]
             keyword = inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None)
             named.append(keyword.replace(annotation=each.type | None))
         function.__signature__ = signature.replace(parameters=[*named, rest])
@@ -82,6 +87,7 @@ def open_corpus(
     return corpus
 
 
+@_with_keywords_of(ReadingOptions, *EDIT_SETTINGS)
 @_with_keywords_of(Recipe)
 def export_corpus(
     corpus: Corpus | str,
@@ -106,9 +112,11 @@ def export_corpus(
     tokenizer: only for a string of text.
     cluster: the address of a Dask scheduler. Without one, that with which the corpus was opened.
     sampling: the sampling and recipe flags of the commands, as keywords: max_length, stride,
-        batch_size, keep_if and so on. They win over what an export or a workspace brings.
+        batch_size, keep_if, edit and so on. They win over what an export or a workspace brings.
     """
+    edits = {name: sampling.pop(name, None) for name in EDIT_SETTINGS}
     given = _given("export_corpus", sampling, Recipe, SamplingSpec)
+    given |= _given("export_corpus", edits, ReadingOptions)
     size = parse_size(shard_size) if isinstance(shard_size, str) else shard_size
     settings = ExportSettings(Path(out), format_named(format), batches or slice(None), size, force)
     if isinstance(corpus, str):

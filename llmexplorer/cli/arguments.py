@@ -34,12 +34,13 @@ COMMANDS = {
     "info": ("corpus_commands", "count tokens, documents, windows and batches"),
     "export": ("export_commands", "write batches or tokens for training"),
     "documents": ("documents_command", "list the documents, each with its fate and the reason"),
+    "report": ("report_command", "write a page that tells what a recipe does to a corpus"),
     "locate": ("locate_command", "show the files, records and text in each row of a batch"),
     "inspect": ("bpe_commands", "show how a word splits into tokens, merge by merge"),
     "words": ("bpe_commands", "list the words that take more than one token"),
     "train": ("bpe_commands", "learn a BPE vocabulary and save it as a tokenizer.json"),
     "find": ("corpus_commands", "find text, a pattern or token IDs"),
-    "stats": ("corpus_commands", "count tokens and duplicate documents"),
+    "stats": ("corpus_commands", "count tokens, duplicate documents and repeated lines"),
     "verify": ("export_commands", "check that an export is whole and consistent"),
     "cache": ("corpus_commands", "show or clear the cache of tokenized corpora"),
 }
@@ -186,6 +187,29 @@ def _output(parser: _Parser, meaning: str) -> None:
     parser.add_argument("--force", action="store_true", help="replace an earlier result")
 
 
+def _saving(parser: _Parser) -> None:
+    meaning = "save the sources and all settings as a .llmx file, which the app and commands open"
+    parser.add_argument("--save-workspace", type=Path, metavar="FILE", help=meaning)
+
+
+def _report(parser: _Parser) -> None:
+    _output(parser, "the .html file to write")
+
+
+def _documents(parser: _Parser) -> None:
+    _limit(parser, "documents")
+    meaning = "show this field or signal, or the text (may repeat)"
+    parser.add_argument("--show", action="append", metavar="NAME", help=meaning)
+    parser.add_argument("--sort", metavar="NAME", help="order by this field or signal")
+    parser.add_argument("--descending", action="store_true", help="the highest first")
+    parser.add_argument(
+        "--fate",
+        action="append",
+        choices=("train", "validation", "dropped"),
+        help="only the documents with this fate (may repeat)",
+    )
+
+
 def _locate(parser: _Parser) -> None:
     parser.add_argument("--batch", type=int, required=True, metavar="N", help="counted from 0")
     parser.add_argument(
@@ -231,6 +255,10 @@ def _find(parser: _Parser) -> None:
     _limit(parser, "hits")
 
 
+def _stats(parser: _Parser) -> None:
+    _limit(parser, "tokens and repeated lines")
+
+
 def _verify(parser: _Parser) -> None:
     parser.add_argument("path", type=Path, metavar="PATH", help="an exported file or folder")
 
@@ -241,15 +269,16 @@ def _cache(parser: _Parser) -> None:
 
 _FLAGS: dict[str, list[Callable[[_Parser], None]]] = {
     "tokenize": [_paths_or_text, _reading],
-    "info": [_paths, _recipe, _sampling, _reading],
-    "export": [_paths, _export, _recipe, _sampling, _reading],
-    "documents": [_paths, lambda parser: _limit(parser, "documents"), _recipe, _sampling, _reading],
+    "info": [_paths, _saving, _recipe, _sampling, _reading],
+    "export": [_paths, _export, _saving, _recipe, _sampling, _reading],
+    "documents": [_paths, _documents, _recipe, _sampling, _reading],
+    "report": [_paths, _report, _recipe, _sampling, _reading],
     "locate": [_paths, _locate, _recipe, _sampling, _reading],
     "inspect": [_inspect, _tokenizing],
     "words": [_paths, _words, _reading],
     "train": [_paths, _train, _reading],
     "find": [_paths, _find, _reading],
-    "stats": [_paths, lambda parser: _limit(parser, "tokens"), _reading],
+    "stats": [_paths, _stats, _recipe, _sampling, _reading],
     "verify": [_verify],
     "cache": [_cache],
 }

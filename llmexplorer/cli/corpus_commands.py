@@ -7,7 +7,6 @@ from llmexplorer.cli.opening import open_only, open_with_spec, save_workspace
 from llmexplorer.cli.terminal import quoted, run, show, show_json, show_table, warn
 from llmexplorer.core.analysis.query import Query
 from llmexplorer.core.analysis.repeated_lines import find_repeated_lines
-from llmexplorer.core.recipe.outcome import Fate
 from llmexplorer.core.analysis.search import search
 from llmexplorer.core.analysis.statistics import compute_statistics
 from llmexplorer.core.base.disk.folders import cache_folder
@@ -22,6 +21,7 @@ from llmexplorer.core.plan.summary import batch_shape, overlap_line, settings_li
 from llmexplorer.core.plan.totals import totals_of
 from llmexplorer.core.recipe.explaining.overlap_items import overlap_items
 from llmexplorer.core.recipe.mixing.amounts import percent
+from llmexplorer.core.recipe.outcome import Fate
 from llmexplorer.core.recipe.settings import LEAKS
 
 _ITEMS_IN_TEXT, _ITEMS_IN_JSON = 5, 100  # of each test set
@@ -173,7 +173,9 @@ def stats(arguments: Namespace) -> None:
     show_table([("ID", "piece", "count"), *rows])
     if lines:
         show()
-        listed = [(each.documents, each.line[:200] + "…" * (len(each.line) > 200)) for each in lines]
+        listed = [
+            (each.documents, each.line[:200] + "…" * (len(each.line) > 200)) for each in lines
+        ]
         show_table([("documents", "repeated line"), *listed])
 
 

@@ -3,8 +3,9 @@
 from argparse import Namespace
 from dataclasses import asdict
 
-from llmexplorer.cli.opening import open_with_spec
+from llmexplorer.cli.opening import open_with_spec, save_workspace
 from llmexplorer.cli.terminal import run, show, show_json, warn
+from llmexplorer.core.base.errors import SettingError
 from llmexplorer.core.base.units import counted
 from llmexplorer.core.exports.formats import format_named
 from llmexplorer.core.exports.layout.format import ExportSettings
@@ -25,11 +26,14 @@ def export(arguments: Namespace) -> None:
         arguments.output, chosen, arguments.batches, arguments.shard_size, arguments.force
     )
     refuse_before_reading(chosen, vars(arguments))
+    if arguments.save_workspace and arguments.save_workspace.resolve() == settings.out.resolve():
+        raise SettingError("The export and the workspace need a name each.")
     opened = open_with_spec(arguments)
     planned, spec = run(export_of(opened.corpus, opened.recipe, opened.spec, settings)), opened.spec
     warnings = [each.for_commands() for each in problems_of(planned) if not each.blocks_export]
     warn(warnings)
     done = run(write_export(planned))
+    save_workspace(arguments, opened)
     if arguments.json:
         result: dict[str, object] = {
             "files": list(map(str, done.files)),

@@ -29,11 +29,11 @@ def show_json(**result: object) -> None:
     print(json.dumps(result))
 
 
-def show_json_list(key: str, blocks: Iterable[Sequence[object]]) -> None:
-    """Prints an object with one list, a block of items at a time: it may not fit in memory."""
+def show_json_list(key: str, blocks: Iterable[str]) -> None:
+    """Prints an object with one list, some encoded items at a time: it may not fit in memory."""
     sys.stdout.write(f"{{{json.dumps(key)}: [")
     for position, items in enumerate(filter(None, blocks)):
-        sys.stdout.write(f"{', ' if position else ''}{json.dumps(items)[1:-1]}")
+        sys.stdout.write(f"{', ' if position else ''}{items}")
     print("]}")
 
 

@@ -9,9 +9,10 @@ from pathlib import Path
 from typing import Any
 
 from llmexplorer.core.base.disk.files import open_regular
-from llmexplorer.core.base.errors import ExplorerError, explained
+from llmexplorer.core.base.disk.safe_writing import write_whole
+from llmexplorer.core.base.errors import ExplorerError, SettingError, explained
 from llmexplorer.core.base.settings import Schema, settings_of
-from llmexplorer.core.corpus.corpus import TYPED_NAME, Corpus, LoadRequest
+from llmexplorer.core.corpus.corpus import TYPED_NAME, Corpus, LoadRequest, refuse_sources
 from llmexplorer.core.recipe.settings import STORED_RECIPE, Recipe, Step
 from llmexplorer.core.sampling.spec import STORED_SAMPLING, SamplingSpec
 from llmexplorer.core.sources.options import STORED_READING
@@ -113,6 +114,27 @@ def is_workspace(paths: tuple[Path, ...]) -> bool:
     if len(paths) > 1 and any(path.suffix.lower() == ENDING for path in paths):
         raise ExplorerError("A workspace names its own sources. Open it by itself.")
     return len(paths) == 1 and paths[0].suffix.lower() == ENDING
+
+
+def refuse_as_target(path: Path) -> None:
+    """Raises unless a workspace that is saved as `path` opens again, and replaces only another."""
+    if path.suffix.lower() != ENDING:
+        raise SettingError(f"A workspace's name ends in {ENDING}, and {path} does not.")
+    if not path.parent.is_dir():
+        raise ExplorerError(f"Cannot save {path}: there is no folder {path.parent}.")
+    if path.exists():
+        try:
+            read(path)
+        except ExplorerError:
+            raise ExplorerError(
+                f"{path} exists, and does not open as a workspace. Choose another name."
+            ) from None
+
+
+def save(corpus: Corpus, recipe: Recipe, spec: SamplingSpec, path: Path) -> None:
+    refuse_as_target(path)
+    refuse_sources(corpus, path, test_sets=recipe.decontaminate)
+    write_whole(path, encode(Workspace.of(corpus, spec, Position(), recipe=recipe), path))
 
 
 def encode(workspace: Workspace, path: Path) -> bytes:

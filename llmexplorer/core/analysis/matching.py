@@ -15,7 +15,8 @@ from numpy.typing import NDArray
 
 from llmexplorer.core.base.arrays import Indices
 from llmexplorer.core.base.errors import SettingError
-from llmexplorer.core.corpus.patterns import Runaway, bare_syntax, compile_pattern, seconds_for
+from llmexplorer.core.base.patterns import bare_syntax, compile_pattern, seconds_for
+from llmexplorer.core.corpus.patterns import Runaway
 
 # What these match depends on where the search began, so it cannot resume inside a document.
 _UNRESUMABLE = (r"\G", r"\K", "(*SKIP)")

@@ -16,6 +16,7 @@ from llmexplorer.core.base.arrays import Flags, Indices
 from llmexplorer.core.base.work import Progress, Work
 from llmexplorer.core.corpus.corpus import Corpus
 from llmexplorer.core.corpus.documents import text_readers
+from llmexplorer.core.edits.mask_emails import ADDRESS, MASK
 
 MOST_LINES = 1000  # that are listed, unless a caller asks for more
 _TALLIED = 1 << 20  # hashes at a time: no line that makes up a millionth of all is lost
@@ -40,6 +41,8 @@ def pattern_of(line: str) -> str:
     ^\s*Read more \(2 min\.\)\s*$
     """
     escaped = _SPECIAL.sub(r"\\\g<0>", line).replace("\0", r"\x00")  # no command can hold a NUL
+    # Lines are dropped before addresses are masked, so the mask stands for any address.
+    escaped = escaped.replace(MASK.replace(".", r"\."), ADDRESS)
     return rf"^\s*{escaped}\s*$"
 
 

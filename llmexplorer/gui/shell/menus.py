@@ -11,6 +11,7 @@ from PySide6.QtWidgets import QApplication, QComboBox, QMainWindow, QMenu, QWidg
 
 from llmexplorer.core.base.visible import visible
 from llmexplorer.gui.pages.contents import PAGE_OF_TAB, PAGES
+from llmexplorer.gui.shell.actions.adding import add_files, add_folder
 from llmexplorer.gui.shell.actions.file_actions import FileActions
 from llmexplorer.gui.shell.actions.launcher import add_to_applications
 from llmexplorer.gui.shell.actions.lessons import Lesson, LessonBar
@@ -151,6 +152,9 @@ class Menus(QObject):
         _add(menu, "Open wor&kspace…", files.choose_workspace, "Ctrl+Alt+O")
         self._recent = menu.addMenu("Open &recent")
         self._recent.aboutToShow.connect(self._fill_recent)
+        self._adding = menu.addMenu("Add to what &is open")
+        _add(self._adding, "&Files…", partial(add_files, self._window, self._state, files))
+        _add(self._adding, "F&older…", partial(add_folder, self._window, self._state, files))
         _add(menu, "Open the s&ample", files.open_sample)
         _add(menu, "&Type text", parts.toolbar.typing.click, "Ctrl+T")
         self._need_a_file = [
@@ -161,6 +165,7 @@ class Menus(QObject):
         _add(menu, "Save &workspace…", saving.save_workspace, "Ctrl+S")
         _add(menu, "Save type&d text…", saving.save_typed_text)
         self._pictures(menu.addMenu("Save &picture"))
+        _add(menu, "&Save report…", saving.save_report)
         _add(menu, "&Export…", parts.dialogs.show_export, "Ctrl+E")
         menu.addSeparator()
         _add(menu, "&Clear the cache", files.clear_cache)
@@ -285,6 +290,7 @@ class Menus(QObject):
         view = self._state.view
         self._looks[view.look].setChecked(True)
         self._pages[self._parts.bench.page.title].setChecked(True)
+        self._adding.setEnabled(self._state.can_add_paths)
         self._undo.setEnabled(self._state.can_undo_recipe)
         self._fill.setChecked(bool(view.filled))
         for item in self._need_a_file:

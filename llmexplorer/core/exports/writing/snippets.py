@@ -11,6 +11,7 @@ from llmexplorer.core.base.problems import flags_for
 from llmexplorer.core.base.resources import SAMPLE_NAME, resource
 from llmexplorer.core.corpus.corpus import Corpus
 from llmexplorer.core.exports.layout.format import Export
+from llmexplorer.core.plan.plan import Plan
 from llmexplorer.core.recipe.joining import with_bos_decided
 from llmexplorer.core.recipe.overriding import idle_sampling, without_idle_settings
 from llmexplorer.core.recipe.settings import PATH_SETTINGS, STORED_RECIPE, Recipe
@@ -43,22 +44,26 @@ def _steps(recipe: Recipe) -> dict[str, Any]:
     return steps
 
 
-def _exporting(export: Export) -> dict[str, Any]:
+def _planning(corpus: Corpus, plan: Plan) -> dict[str, Any]:
     """Returns the settings to spell out. One that an opened export brings may need undoing."""
-    outcome, settings = export.plan.outcome, export.settings
-    recipe, spec = without_idle_settings(outcome.recipe if outcome else Recipe(), export.plan.spec)
-    made_with = export.corpus.facts.made_with
+    outcome = plan.outcome
+    recipe, spec = without_idle_settings(outcome.recipe if outcome else Recipe(), plan.spec)
+    made_with = corpus.facts.made_with
     usual = STORED_SAMPLING.read(made_with) if made_with else SamplingSpec()
-    usual = with_bos_decided(export.corpus, usual)
+    usual = with_bos_decided(corpus, usual)
     own = [name for name in STORED_SAMPLING.defaults if getattr(spec, name) != getattr(usual, name)]
     names, idle = [*_ALWAYS_SHOWN, *own], idle_sampling(spec)
-    if settings.format.holds_documents:
-        idle.append("bos")
-    if not spec.validation and export.plan.validation:
+    if not spec.validation and plan.validation:
         idle.append("validation")  # to name a share of 0 would give that side up
-    if export.corpus.leaves_named_validation_out and not recipe.validation_from:
+    if corpus.leaves_named_validation_out and not recipe.validation_from:
         names.append("validation")  # even 0, or the files named for it would come back
-    chosen = _steps(recipe) | {name: getattr(spec, name) for name in names if name not in idle}
+    return _steps(recipe) | {name: getattr(spec, name) for name in names if name not in idle}
+
+
+def _exporting(export: Export) -> dict[str, Any]:
+    chosen, settings = _planning(export.corpus, export.plan), export.settings
+    if settings.format.holds_documents:
+        chosen.pop("bos", None)
     chosen["format"] = settings.format.name
     if settings.batches != slice(None):
         chosen["batches"] = settings.batches
@@ -114,7 +119,22 @@ def as_command(export: Export) -> str:
             "A command needs a file. Save the typed text and open it, or copy as Python."
         )
     words = ["llmexplorer", "export", *paths, "-o", str(export.settings.out.absolute())]
-    for name, value in (_exporting(export) | _reading(export.corpus)).items():
+    return _command(words, _exporting(export) | _reading(export.corpus))
+
+
+def repeating_commands(corpus: Corpus, plan: Plan) -> list[str]:
+    """Returns the commands that export this plan and that report on it. Typed text has none."""
+    paths, settings = _paths(corpus), _reading(corpus) | _planning(corpus, plan)
+    outputs = {"export": "training-data.pt", "report": "report-again.html"} if paths else {}
+    return [
+        _command(["llmexplorer", command, *paths, "-o", out], settings)
+        for command, out in outputs.items()
+    ]
+
+
+def _command(start: list[str], settings: dict[str, Any]) -> str:
+    words = list(start)
+    for name, value in settings.items():
         for flag in flags_for(name, value):
             words += flag if len(flag) > 2 else ["=".join(flag)]  # a value may start with "-"
     return subprocess.list2cmdline(words) if os.name == "nt" else shlex.join(words)

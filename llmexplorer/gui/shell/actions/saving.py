@@ -1,4 +1,4 @@
-"""Save what the user made in the app: a workspace, typed text, a picture."""
+"""Save what the user made in the app: a workspace, typed text, a picture, a report."""
 
 from collections.abc import Callable
 from pathlib import Path
@@ -10,6 +10,7 @@ from llmexplorer.core import workspace
 from llmexplorer.core.base.disk.safe_writing import write_whole
 from llmexplorer.core.base.errors import ExplorerError
 from llmexplorer.core.corpus.corpus import TYPED_NAME, LoadRequest, refuse_sources
+from llmexplorer.gui.shell.actions.reporting import Reporting
 from llmexplorer.gui.state.requests import Notice
 from llmexplorer.gui.state.state import State
 from llmexplorer.gui.text.text_panel import Editor
@@ -21,6 +22,7 @@ class Saving(QObject):
     def __init__(self, window: QWidget, state: State, editor: Editor) -> None:
         super().__init__(window)
         self._window, self._state, self._editor = window, state, editor
+        self.reporting = Reporting(self, state)
 
     def save_workspace(self) -> None:
         state = self._state
@@ -56,9 +58,31 @@ class Saving(QObject):
         kinds = {"SVG drawing": ".svg", "PNG image": ".png"}
         return self._save("Save a picture", name, kinds, content) is not None
 
+    def save_report(self) -> None:
+        state = self._state
+        if not state.corpus.complete or state.is_editing:
+            waiting = "The corpus is still being read. Save the report when that is done."
+            state.requests.notice.emit(Notice(waiting, "note"))
+            return
+        name = f"{state.corpus.name.split('.')[0]}-report"
+        if path := self._choose("Save the report", name, {"Web page": ".html"}):
+            self.reporting.start(path)
+
     def _save(
         self, title: str, name: str, endings: dict[str, str], content: Callable[[Path], bytes]
     ) -> Path | None:
+        path = self._choose(title, name, endings)
+        if path is None:
+            return None
+        try:
+            write_whole(path, content(path))
+        except ExplorerError as error:
+            self._state.report(error)
+            return None
+        self._state.requests.notice.emit(Notice(f"Saved {path}", "note"))
+        return path
+
+    def _choose(self, title: str, name: str, endings: dict[str, str]) -> Path | None:
         filters = {f"{kind} (*{ending})": ending for kind, ending in endings.items()}
         usual = next(iter(endings.values()))
         suggested = Path(self._state.folder) / f"{name}{usual}"
@@ -74,9 +98,7 @@ class Saving(QObject):
                 if path.exists():  # the dialog asked about the name without its ending
                     raise ExplorerError(f"{path} already exists. To replace it, choose it by name.")
             refuse_sources(self._state.corpus, path, test_sets=self._state.recipe.decontaminate)
-            write_whole(path, content(path))
         except ExplorerError as error:
             self._state.report(error)
             return None
-        self._state.requests.notice.emit(Notice(f"Saved {path}", "note"))
         return path

@@ -1,0 +1,19 @@
+from PySide6.QtWidgets import QFileDialog
+
+from llmexplorer.gui.shell.actions.saving import Saving
+
+
+def test_the_app_saves_the_report_that_the_command_writes(
+    app, qtbot, cli_json, write, tmp_path, monkeypatch
+):
+    app.open(write("One two.<|endoftext|>" * 3 + "Three four five."))
+    app.state.change_recipe(dedupe="exact")
+    saving, saved = app.window.findChild(Saving), tmp_path / "app.html"
+    monkeypatch.setattr(QFileDialog, "getSaveFileName", lambda *_: (str(saved), ""))
+    saving.save_report()
+    qtbot.waitUntil(saved.exists)
+    monkeypatch.setattr(QFileDialog, "getSaveFileName", lambda *_: (str(tmp_path / "w.llmx"), ""))
+    saving.save_workspace()
+    cli_json("report", tmp_path / "w.llmx", "-o", tmp_path / "command.html")
+    assert "exact copies" in saved.read_text("utf-8")
+    assert saved.read_bytes() == (tmp_path / "command.html").read_bytes()

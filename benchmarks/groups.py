@@ -184,5 +184,13 @@ USUAL = [
 ]
 ALL = {
     group.__name__: group
-    for group in [*USUAL, huge, edits_tenfold, recipes_tenfold, thresholds_tenfold, signals_tenfold, cluster]
+    for group in [
+        *USUAL,
+        huge,
+        edits_tenfold,
+        recipes_tenfold,
+        thresholds_tenfold,
+        signals_tenfold,
+        cluster,
+    ]
 }

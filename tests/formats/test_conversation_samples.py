@@ -127,6 +127,7 @@ def test_an_export_that_names_keep_leaks(cli_json):
 def test_no_sample_goes_unchecked():
     others = {
         "chats.llmx",
+        "edits.llmx",
         "markup.llmx",
         "mix.llmx",
         "mix.pt",
@@ -145,3 +146,10 @@ def test_a_mix_and_its_budget_are_read_back():
     recipe = Recipe(drop_if="record = 2", mix={"record = 1": 0.5}, budget=30)
     assert workspace.read(V3 / "mix.llmx").recipe == recipe
     assert len(open_corpus(V3 / "mix.pt")) == 33 - 6  # each document loses the BOS that it gained
+
+
+def test_edits_are_read_back():
+    edits = ReadingOptions(edit="tidy-spaces", drop_lines="^Again", replace=("Four", "4"))
+    assert workspace.read(V3 / "edits.llmx").request.reading == edits
+    corpus = open_corpus(V3 / "edits.llmx")
+    assert "assistant\n4.<|im_end|>" in corpus.text(0, len(corpus))

@@ -182,6 +182,18 @@ def marker_for(options: ReadingOptions, tokenizer: Tokenizer) -> str:
     return tokenizer.vocabulary.pieces[tokenizer.end_of_text].decode("utf-8", "replace")
 
 
+def edited_blocks(
+    text: str, name: str, options: ReadingOptions, tokenizer: Tokenizer, report: Report
+) -> Iterable[str]:
+    """Returns a text that came from no file, as its edits leave it."""
+    if not options.edits:
+        return blocks_of(text)
+    from llmexplorer.core.sources.editing import Editing
+
+    marker = marker_for(options, tokenizer)
+    return Editing(options.edits, report).plain(blocks_of(text), name, marker) or ()
+
+
 def corpus_of_text(
     text: str,
     tokenizer: Tokenizer,
@@ -193,11 +205,7 @@ def corpus_of_text(
     reading = ReadingOptions(special_as_text=special_as_text, **settings_for(edits))
     writer, report = TableWriter(), Report()
     builder = Builder(tokenizer, writer, special_as_text, Report())
-    blocks: Iterable[str] = blocks_of(text)
-    if edits:
-        from llmexplorer.core.sources.editing import Editing
-
-        blocks = Editing(edits, report).plain(blocks, name, marker_for(reading, tokenizer)) or ()
+    blocks = edited_blocks(text, name, reading, tokenizer, report)
     data = text.encode("utf-8", "surrogatepass")
     source = {"name": name, "bytes": len(data), "sha256": hashlib.sha256(data).hexdigest()}
     for _ in builder.add_all([Text(name, blocks, separated=False)]):

@@ -13,6 +13,7 @@ from llmexplorer.core.edits.registry import Edit
 _STAYS_IN_A_LINE = re.compile(
     r"(?:\\[dwbS\W]|\(\?i\)|\(\?i?:|\((?![?*])|\[(?![\^:])|\{[0-9,]+\}|[^\\(\[{])*+"
 )
+_WITHOUT_LINE_END = {r"\s": r"[^\S\n]", r"\W": r"[^\w\n]", r"\D": r"[^\d\n]"}
 _LINE = re.compile(r"[^\n]*\n|[^\n]+")
 _BRIEF_SECONDS = 0.05
 _ESCAPE = re.compile(r"\\(?:([1-9][0-9]?)|g<(\w+)>|([nt\\]))")
@@ -29,11 +30,12 @@ class LineEdit:
     """
 
     def __init__(self, edit: Edit) -> None:
-        source, self._text = edit.value if edit.setting == "replace" else (edit.value, None)
+        source, text = edit.value if edit.setting == "replace" else (edit.value, None)
+        self._text: str | None = text
         if not source:
             raise SettingError("The pattern is empty, so it would match everywhere. Give one.")
         self._pattern = compile_pattern(source)
-        self._stays_in_a_line = source.isprintable() and bool(_STAYS_IN_A_LINE.fullmatch(source))
+        self._finder = _finder_for(source)
         self._groups = {str(number): number for number in range(self._pattern.groups + 1)}
         self._groups |= self._pattern.groupindex
         for escape in _ESCAPE.finditer(self._text or ""):
@@ -57,11 +59,11 @@ class LineEdit:
         return "".join([*pieces, text[done:]]) if pieces else text
 
     def _likely_lines(self, text: str, deadline: float) -> Iterator[tuple[int, int]]:
-        if not self._stays_in_a_line or "\r" in text:
+        if self._finder is None or "\r" in text:
             yield from map(re.Match.span, _LINE.finditer(text))
             return
         stop = 0
-        while stop < len(text) and (found := _in_time(self._pattern.search, text, stop, deadline)):
+        while stop < len(text) and (found := _in_time(self._finder.search, text, stop, deadline)):
             start = text.rfind("\n", 0, found.start()) + 1
             stop = text.find("\n", start) + 1 or len(text)
             if start < stop:
@@ -81,7 +83,18 @@ class LineEdit:
                 return _ESCAPED[escape[3]]
             return match[self._groups[escape[1] or escape[2]]] or ""
 
-        return _ESCAPE.sub(value_of, self._text)
+        return _ESCAPE.sub(value_of, self._text or "")
+
+
+def _finder_for(source: str) -> Any:
+    """Returns a pattern that finds the same lines in a whole text, which is much faster, or None."""
+    pieces = re.findall(r"(?s)\\.|.", source)
+    # Outside brackets, a class that holds the line end can be written without it.
+    without_line_end = {} if "[" in pieces else _WITHOUT_LINE_END
+    rest = "".join("x" if each in without_line_end else each for each in pieces)
+    if not (source.isprintable() and _STAYS_IN_A_LINE.fullmatch(rest)):
+        return None
+    return compile_pattern("".join(without_line_end.get(each, each) for each in pieces))
 
 
 def _in_time(method: Callable[..., Any], first: object, second: object, deadline: float) -> Any:

@@ -68,7 +68,21 @@ def test_tidying_is_the_plain_loop():
 
 
 @pytest.mark.parametrize(
-    "pattern", ["^a", "b$", "^$", r"a\s+b", "[^a]7", "(?is)a.b", r"\Aa", r"\b7?", "(?<!\n)a"]
+    "pattern",
+    [
+        "^a",
+        "b$",
+        "^$",
+        r"a\s+b",
+        "[^a]7",
+        r"^\s*7\W\D$",
+        r"[\s]a",
+        r"\\s|b",
+        "(?is)a.b",
+        r"\Aa",
+        r"\b7?",
+        "(?<!\n)a",
+    ],
 )
 def test_a_pattern_sees_one_line(pattern):
     drop, replace = editor(drop_lines=pattern), editor(replace=(pattern, "_"))

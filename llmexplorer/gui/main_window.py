@@ -15,6 +15,7 @@ from llmexplorer.core.base.work import finish
 from llmexplorer.core.building.builder import corpus_of_text
 from llmexplorer.core.corpus.corpus import TYPED_NAME
 from llmexplorer.core.tokenizers.registry import get_tokenizer, is_a_name
+from llmexplorer.gui.shell.actions.adding import add_paths
 from llmexplorer.gui.shell.actions.file_actions import FileActions, SourceWatch
 from llmexplorer.gui.shell.actions.lessons import LessonBar
 from llmexplorer.gui.shell.actions.pictures import PictureActions
@@ -90,7 +91,9 @@ class MainWindow(QMainWindow):
         layout.setStretchFactor(pages, 1)
         self.setMinimumSize(640, 400)
         self.setCentralWidget(holder(layout))
-        self.setStatusBar(StatusBar(self.state, self.opener.job, self.finder.job))
+        self.setStatusBar(
+            StatusBar(self.state, self.opener.job, self.finder.job, self.saving.reporting.job)
+        )
         Menus(self, self.state, parts=self)
         self.setWindowIcon(theme.icon("llmexplorer"))
         self.setAcceptDrops(True)
@@ -99,6 +102,7 @@ class MainWindow(QMainWindow):
     def _connect(self) -> None:
         self.state.corpus_replaced.connect(self._follow_corpus)
         self.files.opened.connect(self.preferences.remember)
+        self.opener.edited.connect(self.preferences.remember)
         self.files.typed_text_restored.connect(self.bench.editor.load)
         self.saving.workspace_saved.connect(self.preferences.remember)
         self.lessons.typing_wanted.connect(self.toggle_typing)
@@ -166,7 +170,11 @@ class MainWindow(QMainWindow):
         event.setAccepted(any(url.isLocalFile() for url in event.mimeData().urls()))
 
     def dropEvent(self, event: QDropEvent) -> None:
-        self.open_paths([url.toLocalFile() for url in event.mimeData().urls() if url.isLocalFile()])
+        paths = [url.toLocalFile() for url in event.mimeData().urls() if url.isLocalFile()]
+        if event.modifiers() & Qt.KeyboardModifier.ControlModifier:
+            add_paths(self.state, self.files, paths)
+        else:
+            self.open_paths(paths)
 
     def closeEvent(self, event: QCloseEvent) -> None:
         event.setAccepted(self.saving.may_discard_typed_text())

@@ -4,14 +4,13 @@ import re
 from collections.abc import Iterator, Sequence
 from difflib import SequenceMatcher
 from itertools import accumulate
-from os.path import commonprefix
 
 from llmexplorer.core.base.work import Progress, Work
 
 Marks = list[range]
 _LINE = re.compile(r"[^\n]*\n|[^\n]+")
-_PIECE = re.compile(r"\w+|\s+|.")
-_FEW_PIECES = 600  # of more, the commonest anchor no match: difflib's time grows with their square
+_PIECE = re.compile(r"\w+(?:[.@-]\w+)*|\W")  # an address is one word
+_FEW_PIECES = 300  # of more, the commonest anchor no match: difflib's time grows with their square
 _MOST_PIECES = 20_000
 
 
@@ -25,10 +24,6 @@ def differences(before: str, after: str) -> Work[tuple[Marks, Marks]]:
             for text, lines in [(before, old_lines), (after, new_lines)]
         )
         for ours, theirs in _unequal(old, new, old_lines.start, new_lines.start):
-            old_text, new_text = before[ours.start : ours.stop], after[theirs.start : theirs.stop]
-            if old_text.isspace() and new_text.isspace():  # only the spare spaces
-                same = len(commonprefix([old_text, new_text]))
-                ours, theirs = ours[same:], theirs[same:]
             removed.append(ours)
             added.append(theirs)
         yield Progress("Comparing the two", old_lines.stop, len(before))

@@ -12,6 +12,7 @@ from llmexplorer.core.base.parallel.processes import in_process
 from llmexplorer.core.base.work import Progress, finish
 from llmexplorer.core.corpus import places
 from llmexplorer.core.corpus.corpus import Corpus
+from llmexplorer.core.edits.registry import EDIT_SETTINGS, Edit, settings_for
 from llmexplorer.core.opening import NAMED_VALIDATION, Opened, OpenRequest, Policy, open_anything
 from llmexplorer.core.recipe.overriding import SAMPLING_SETTINGS, with_settings
 from llmexplorer.core.recipe.settings import Recipe
@@ -37,7 +38,8 @@ class _Attempt:
     then: Callback | None = None
     keeps_zoom: bool = False  # whatever a workspace says
     is_showing: bool = False  # the state's corpus is an earlier stage of this one
-    keeps_recipe: bool = False  # it opens the same text again
+    keeps_recipe: bool = False  # it opens the same text again, perhaps with more
+    sets_edits: bool = False  # which whoever asked for the opening did not name
 
 
 class _Before(NamedTuple):
@@ -53,6 +55,7 @@ def _absolute(paths: Iterable[Path]) -> tuple[Path, ...]:
 
 class Opener(QObject):
     refused = Signal(object, object)  # the OpenRequest, and the Problem
+    edited = Signal(object)  # the LoadRequest of files whose edits are not those they came with
 
     def __init__(
         self, parent: QObject, state: State, may_replace_typed_text: Callable[[], bool]
@@ -62,6 +65,7 @@ class Opener(QObject):
         self._attempt = _Attempt(OpenRequest())
         self._before: _Before | None = None
         self._set_aside: dict[tuple[Path, ...], Recipe] = {}  # by the paths that each was for
+        self._edits_set_aside: dict[tuple[Path, ...], tuple[Edit, ...]] = {}
         self._may_replace_typed_text = may_replace_typed_text
         self.job = Job(self)
         self.job.progressed.connect(self._show_partial)
@@ -69,6 +73,7 @@ class Opener(QObject):
         self.job.ended.connect(self._go_back)
         state.requests.switch_tokenizer.connect(self.switch_tokenizer)
         state.requests.load_validation_files.connect(self._load_validation_files)
+        state.requests.apply_edits.connect(self._apply_edits)
         state.requests.choose_files.connect(self._choose_files)
         state.sampling_changed.connect(self._follow_share)
 
@@ -85,16 +90,22 @@ class Opener(QObject):
         keeps_zoom: bool = False,
     ) -> None:
         request = replace(request, usual_tokenizer=self.tokenizer)
-        is_same_text = self._is_shown(request)
+        is_same_text = self._is_shown(request) or self._adds_to_shown(request)
         held_out = self._state.recipe.validation_from
         if is_same_text and held_out and "validation_from" not in request.overrides:
             request = request.with_changes({"validation_from": held_out})
-        self._begin(_Attempt(request, bookmark, then, keeps_zoom, keeps_recipe=is_same_text))
+        attempt = _Attempt(request, bookmark, then, keeps_zoom, keeps_recipe=is_same_text)
+        earlier = self._edits_set_aside.get(_absolute(request.paths), ())
+        edits = self._state.edits if is_same_text else earlier
+        if edits and not request.overrides.keys() & set(EDIT_SETTINGS):
+            request = attempt.request = request.with_changes(settings_for(edits))
+            attempt.sets_edits = True
+        self._begin(attempt)
         self.job.start(open_anything(request, _POLICY), self._finish)
 
     def reopen(self) -> None:
         if self._state.corpus.request:
-            self.open(OpenRequest.again(self._state.corpus), self._bookmark())
+            self.open(self._again(), self._bookmark())
 
     def switch_tokenizer(self, choice: Choice) -> None:
         """Opens the same text, at the same place."""
@@ -102,15 +113,33 @@ class Opener(QObject):
         if self.job.running and attempt.request.paths and not attempt.is_showing:
             self.open(attempt.request.with_changes(change), attempt.bookmark, attempt.then)
         else:
-            self.open(OpenRequest.again(self._state.corpus).with_changes(change), self._bookmark())
+            self.open(self._again().with_changes(change), self._bookmark())
+
+    def _again(self) -> OpenRequest:
+        """Returns what opens the corpus anew, also with the edits that are on their way."""
+        request = OpenRequest.again(self._state.corpus)
+        is_editing = self._state.is_editing
+        return request.with_changes(settings_for(self._state.edits)) if is_editing else request
+
+    def _apply_edits(self) -> None:
+        changes = {"tokenizer": self.tokenizer, **settings_for(self._state.edits)}
+        bookmark = self._attempt.bookmark if self.job.running else None
+        request = OpenRequest.again(self._state.corpus).with_changes(changes)
+        held_out = self._state.recipe.validation_from
+        if tuple(map(Path, held_out)) != request.validation_paths:  # they are on their way
+            request = request.with_changes({"validation_from": held_out})
+        self.open(request, bookmark or self._bookmark())
+        self._attempt.sets_edits = True
 
     def show_text(self, text: str, name: str) -> None:
         """Shows a short text at once, and keeps the place if it is an edit of the one shown."""
         shown, request = self._state.corpus, OpenRequest((), {}, text, name, self.tokenizer)
+        if self._is_shown(request) and self._state.edits:
+            request = request.with_changes(settings_for(self._state.edits))
         is_same_tokenizer = request.usual_tokenizer is shown.tokenizer
         is_edit = is_same_tokenizer and not shown.request and shown.name == name
         self._begin(_Attempt(request, is_showing=is_edit, keeps_recipe=self._is_shown(request)))
-        if is_same_tokenizer and len(text) <= _TOKENIZED_AT_ONCE:
+        if is_same_tokenizer and not request.overrides and len(text) <= _TOKENIZED_AT_ONCE:
             self._finish(finish(open_anything(request)))
             self.job.cancel()
         else:
@@ -122,10 +151,16 @@ class Opener(QObject):
             return _absolute(request.paths) == _absolute(shown.request.paths)
         return not request.paths and request.text_name == shown.name
 
+    def _adds_to_shown(self, request: OpenRequest) -> bool:
+        shown = self._state.corpus.request
+        if shown is None or not self._state.can_add_paths:
+            return False
+        return _absolute(request.paths[: len(shown.paths)]) == _absolute(shown.paths)
+
     def _load_validation_files(self) -> None:
         """Opens the same text at the same place, since those files are a part of the corpus."""
         change = {"validation_from": self._state.recipe.validation_from}
-        self.open(OpenRequest.again(self._state.corpus).with_changes(change), self._bookmark())
+        self.open(self._again().with_changes(change), self._bookmark())
 
     def _choose_files(self, request: OpenRequest) -> None:
         """The recipe stays, even where a named file joins or leaves the paths."""
@@ -139,7 +174,7 @@ class Opener(QObject):
         """A share replaces the files that are named for validation, so they leave the corpus."""
         state, is_opening = self._state, self._before is not None
         if state.spec.validation and state.corpus.has_named_validation and not is_opening:
-            request = OpenRequest.again(state.corpus).with_changes({NAMED_VALIDATION: False})
+            request = self._again().with_changes({NAMED_VALIDATION: False})
             self.open(request, self._bookmark())
 
     def _bookmark(self) -> Bookmark | None:
@@ -164,7 +199,9 @@ class Opener(QObject):
         is_new, attempt.is_showing = not attempt.is_showing, True
         if is_new and not attempt.keeps_recipe:
             if state.corpus.request and state.corpus.complete:
-                self._set_aside[_absolute(state.corpus.request.paths)] = state.recipe
+                paths = _absolute(state.corpus.request.paths)
+                self._set_aside[paths] = state.recipe
+                self._edits_set_aside[paths] = state.corpus.reading.edits
             state.take_opened_recipe(Recipe())  # first, or it would be tried on the new corpus
         leaves_an_export = is_new and state.corpus.is_from_token_files
         state.set_corpus(corpus, continues=not is_new)
@@ -205,6 +242,8 @@ class Opener(QObject):
             self._state.change_view(note="")
         if attempt.then:
             attempt.then(opened)
+        if attempt.sets_edits and opened.corpus.request:
+            self.edited.emit(opened.corpus.request)
         if not attempt.keeps_recipe:
             self._bring_back_recipe(opened.corpus)
 
@@ -223,7 +262,7 @@ class Opener(QObject):
         before, self._before, state = self._before, None, self._state
         if before is None:
             return
-        recipe = state.recipe
+        recipe, asked_edits = state.recipe, state.edits
         if before.corpus.has_named_validation:  # the share did not get to replace those files
             state.change_spec(validation=0.0)
         if before.corpus is not state.corpus:
@@ -234,6 +273,8 @@ class Opener(QObject):
             if was_an_export:
                 state.set_spec(before.spec)
             state.go_to_position(before.position)
+        if asked_edits != before.corpus.reading.edits:
+            state.withdraw_edits()
         # The recipe must not name validation files that the corpus lacks.
         recipe = replace(recipe, validation_from=tuple(map(str, before.corpus.validation_paths)))
         if recipe != state.recipe:

@@ -25,8 +25,11 @@ class Requests(QObject):
     show_tab = Signal(str)  # its title; the tab's page comes with it
     # The Documents tab, showing only those of a Step, of a Fate, or for which a rule (text) holds.
     show_documents = Signal(object)
+    show_values = Signal(str)  # the name of the column for the card of values
     show_reading = Signal()  # the dialog "How it was read"
     load_validation_files = Signal()  # the recipe names others than the corpus holds
+    apply_edits = Signal()  # the state has other edits than the corpus was read with
+    show_edit = Signal(object)  # an EditEffect, whose examples are to stand side by side
     choose_files = Signal(object)  # an OpenRequest for the same corpus with other files or sides
     switch_tokenizer = Signal(str)  # its name or path
     notice = Signal(object)  # a Notice to show, or None to withdraw it

@@ -2,13 +2,14 @@
 
 from collections.abc import Mapping
 from dataclasses import fields, replace
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 from PySide6.QtCore import QObject, Signal
 
 from llmexplorer.core.base.errors import ExplorerError
 from llmexplorer.core.base.resources import is_shipped
 from llmexplorer.core.corpus.corpus import Corpus
+from llmexplorer.core.edits.registry import Edit, settings_for
 from llmexplorer.core.plan.plan import Plan
 from llmexplorer.core.recipe.joining import is_bos_usual, with_bos_decided
 from llmexplorer.core.recipe.outcome import Outcome
@@ -17,6 +18,7 @@ from llmexplorer.core.recipe.settings import Recipe
 from llmexplorer.core.sampling.batches import Batches
 from llmexplorer.core.sampling.spec import SamplingSpec
 from llmexplorer.core.sampling.windows import Windows
+from llmexplorer.core.sources.options import ReadingOptions
 from llmexplorer.core.words.nearby import whole_word_at
 from llmexplorer.core.workspace import Position
 from llmexplorer.gui.state.presentation import Presentation
@@ -32,6 +34,15 @@ _LONGEST_WORD = 200
 SearchStage = Literal["running", "cut short", "done"]
 
 
+class _Earlier(NamedTuple):
+    """What Undo goes back to."""
+
+    recipe: Recipe
+    edits: tuple[Edit, ...]
+    share_before: float  # of validation
+    share_after: float
+
+
 class State(Presentation):
     """Others read its properties, listen to its events and call its methods.
 
@@ -42,7 +53,7 @@ class State(Presentation):
     corpus_changed = Signal()  # another corpus, or more of the same one
     corpus_replaced = Signal()  # another corpus; sent first
     sampling_changed = Signal()  # the spec, the plan or the order
-    recipe_changed = Signal()  # the recipe, its outcome or its problem
+    recipe_changed = Signal()  # the recipe, its edits, its outcome or its problem
     window_changed = Signal()  # also sent with every change of the plan or the order
     selection_changed = Signal()
     visible_changed = Signal()  # also when the same tokens are laid out anew
@@ -58,8 +69,8 @@ class State(Presentation):
         self._planner.arrived.connect(self._take_plan)
         self._planner.job.failed.connect(self.report)
         self._recipe = Recipe()
-        # For Undo: the recipe before each step, and the validation share before and after it.
-        self._history: list[tuple[Recipe, float, float]] = []
+        self._edits = corpus.reading.edits
+        self._history: list[_Earlier] = []
         self._runner = RecipeRunner(self, corpus)
         self._runner.ended.connect(self._take_outcome)
         self._selection = range(0)
@@ -107,11 +118,28 @@ class State(Presentation):
     @property
     def is_behind(self) -> bool:
         """Returns whether the plan has yet to follow the recipe or the settings."""
-        return self._runner.is_behind or self.is_planning
+        return self._runner.is_behind or self.is_planning or self.is_editing
 
     @property
     def recipe(self) -> Recipe:
         return self._recipe
+
+    @property
+    def edits(self) -> tuple[Edit, ...]:
+        """Returns the edits that are asked for. The corpus has them once it is read again."""
+        return self._edits
+
+    @property
+    def is_editing(self) -> bool:
+        return self._edits != self._corpus.reading.edits
+
+    @property
+    def can_edit(self) -> bool:
+        return not (self._corpus.is_from_token_files or self._corpus.facts.made_with)
+
+    @property
+    def can_add_paths(self) -> bool:
+        return self._corpus.request is not None and self.can_edit
 
     @property
     def outcome(self) -> Outcome | None:
@@ -180,6 +208,7 @@ class State(Presentation):
         """Takes another corpus, or with `continues` a later stage of the same one."""
         self._corpus = corpus
         if not continues:
+            self._edits = corpus.reading.edits
             self._selection = self._visible = range(0)
             self._cursor.start_over()
         self._selection = range(self._selection.start, min(self._selection.stop, len(corpus)))
@@ -255,16 +284,50 @@ class State(Presentation):
 
     def _note_for_undo(self, recipe: Recipe, spec: SamplingSpec) -> None:
         if recipe != self._recipe:
-            self._history.append((self._recipe, self._spec.validation, spec.validation))
+            shares = self._spec.validation, spec.validation
+            self._history.append(_Earlier(self._recipe, self._edits, *shares))
+
+    def add_edit(self, edit: Edit, instead_of: Edit | None = None) -> None:
+        """Raises a SettingError for a pattern that is not sound."""
+        edits = [edit if each == instead_of else each for each in self._edits]
+        settings = settings_for(list(dict.fromkeys([*edits, edit])))
+        self._set_edits(ReadingOptions(**settings).edits)
+
+    def remove_edit(self, edit: Edit) -> None:
+        self._set_edits(tuple(each for each in self._edits if each != edit))
+
+    def _set_edits(self, edits: tuple[Edit, ...]) -> None:
+        if edits != self._edits:
+            share = self._spec.validation
+            self._history.append(_Earlier(self._recipe, self._edits, share, share))
+            self._follow_edits(edits)
+
+    def _follow_edits(self, edits: tuple[Edit, ...]) -> None:
+        if edits != self._edits:
+            self._edits = edits
+            self._requests.apply_edits.emit()
+            self.recipe_changed.emit()
+
+    def withdraw_edits(self) -> None:
+        """Forgets the edits that did not reach the corpus, so that Undo does not bring them."""
+        applied = self._edits = self._corpus.reading.edits
+        history = self._history
+        if any(each.edits == applied for each in history):
+            while history[-1].edits != applied:
+                history.pop()
+            if history[-1].recipe == self._recipe:
+                history.pop()
+        self.recipe_changed.emit()
 
     def change_recipe(self, **changes: Any) -> None:
         self.set_recipe(replace(self._recipe, **changes))
 
     def undo_recipe(self) -> None:
         if self._history:
-            (recipe, before, after), share = self._history.pop(), self._spec.validation
+            (recipe, edits, before, after), share = self._history.pop(), self._spec.validation
             self._follow_recipe(recipe)
             self.change_spec(validation=before if share == after else share)  # a later one stays
+            self._follow_edits(edits)
 
     def follow_changed_test_sets(self) -> None:
         """Follows the recipe again if a test set has changed on disk since it was read."""

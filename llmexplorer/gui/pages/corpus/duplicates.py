@@ -1,4 +1,7 @@
-"""Groups of identical documents, what they cost, and where the copies come from."""
+"""Groups of identical documents, what they cost, and where the copies come from.
+
+The lines that documents share are a click away.
+"""
 
 from functools import partial
 
@@ -14,6 +17,7 @@ from llmexplorer.core.recipe.explaining.drop_rules import rule_for_text
 from llmexplorer.core.recipe.settings import Step
 from llmexplorer.gui.pages.analysis import Analysis
 from llmexplorer.gui.pages.corpus.drop_buttons import DropButtons, Offer
+from llmexplorer.gui.pages.corpus.repeated_lines import RepeatedLines
 from llmexplorer.gui.pages.corpus.rows import (
     PLACE_HEADING,
     CorpusRows,
@@ -26,11 +30,12 @@ from llmexplorer.gui.pages.corpus.rows import (
 from llmexplorer.gui.state.descriptions import document_opening
 from llmexplorer.gui.state.running.jobs import in_process_if_large
 from llmexplorer.gui.state.state import State
-from llmexplorer.gui.widgets.controls import column, holder, label, named, row
+from llmexplorer.gui.widgets.controls import STRETCH, Segments, column, holder, label, named, row
 from llmexplorer.gui.widgets.painting.picture import Picture
 
 _SORT_KEYS = ("first", "copies", "length", "cost", "cost")
 _COST_COLUMN = 3
+_KINDS = {"documents": "Whole documents", "lines": "Repeated lines"}
 _NONE = "No two documents are the same."
 _DROP_TEXT = "drop every document with exactly this text"
 _EXPLANATION = "Cost counts the tokens of every copy but the first, without end-of-text tokens."
@@ -73,6 +78,29 @@ class CopiesModel(CorpusRows):
 class DuplicatesPanel(QWidget):
     def __init__(self, state: State) -> None:
         super().__init__()
+        self._kinds = Segments("duplicates_of", "What repeats", _KINDS)
+        self._kinds.chosen.connect(self._show_kind)
+        self._copies, self._lines = _Copies(state), RepeatedLines(state)
+        choice = row(self._kinds, STRETCH, margin=2)
+        layout = column(choice, self._copies, self._lines, margin=6, spacing=0)
+        for part in (self._copies, self._lines):
+            layout.setStretchFactor(part, 1)
+        self.setLayout(layout)
+        self._lines.hide()
+
+    def picture(self) -> Picture:
+        return (self._lines if self._kinds.value == "lines" else self._copies).picture()
+
+    def _show_kind(self, kind: str) -> None:
+        both = self._copies, self._lines
+        shown, hidden = reversed(both) if kind == "lines" else both
+        hidden.hide()
+        shown.show()
+
+
+class _Copies(QWidget):
+    def __init__(self, state: State) -> None:
+        super().__init__()
         self._state = state
         self._analysis = Analysis(self, state, partial(in_process_if_large, find_duplicates))
         self._summary = named(label(role="muted", wrap=True), "duplicates_summary", "")
@@ -99,7 +127,7 @@ class DuplicatesPanel(QWidget):
             Offer("keep_one_copy", "Keep one of each group", lambda: Step("dedupe", "exact")),
         ]
         self._drop = DropButtons(state, self._table, offers)
-        layout = column(heading, self._tables, self._drop, margin=6, spacing=2)
+        layout = column(heading, self._tables, self._drop, spacing=2)
         layout.setStretch(1, 1)
         self.setLayout(layout)
         self._analysis.changed.connect(self._refresh)

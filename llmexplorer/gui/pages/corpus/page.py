@@ -4,6 +4,7 @@ from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QWidget
 
 from llmexplorer.gui.pages.corpus.documents.fate_panel import FatePanel
+from llmexplorer.gui.pages.corpus.edits.changes import ChangesPanel
 from llmexplorer.gui.pages.corpus.recipe.card import RecipePanel
 from llmexplorer.gui.pages.corpus.recipe.values_card import ValuesPanel
 from llmexplorer.gui.pages.page import Page
@@ -36,4 +37,4 @@ class CorpusPage(Page):
         self.setLayout(column(columns))
 
     def around_text(self, state: State) -> QWidget:
-        return FatePanel(state, self.text_place)
+        return ChangesPanel(state, FatePanel(state, self.text_place))

@@ -1,16 +1,14 @@
 """The selected document's fate in a line, and the document beside what it matched."""
 
-from collections.abc import Sequence
-
-from PySide6.QtCore import Qt, QTimer
-from PySide6.QtGui import QColor, QResizeEvent, QShowEvent, QTextCharFormat, QTextCursor
-from PySide6.QtWidgets import QFrame, QPlainTextEdit, QSizePolicy, QWidget
+from PySide6.QtGui import QColor, QShowEvent
+from PySide6.QtWidgets import QSizePolicy, QWidget
 
 from llmexplorer.core.base.visible import visible
 from llmexplorer.core.recipe.explaining.fates import fate_sentence
 from llmexplorer.core.recipe.explaining.matches import Match, match_of
 from llmexplorer.core.recipe.outcome import Fate, Outcome
 from llmexplorer.core.recipe.steps.kind import NO_MATCH
+from llmexplorer.gui.pages.corpus.documents.side_by_side import MarkedText, side_by_side
 from llmexplorer.gui.pages.corpus.rows import place_text
 from llmexplorer.gui.state.running.jobs import Job
 from llmexplorer.gui.state.state import State
@@ -26,72 +24,11 @@ from llmexplorer.gui.widgets.controls import (
     row,
     rule,
     set_margins,
-    with_role,
     yielding_label,
 )
-from llmexplorer.gui.widgets.zoom import px
 
 _WAYS = {"pair": "Side by side", "corpus": "In the corpus"}
 _LONGEST_SENTENCE = 300
-_MOST_SHOWN = 12_000  # characters; Qt lays a whole paragraph out at once
-_BEFORE_THE_MARK = 2_000
-
-
-class MarkedText(QWidget):
-    """One of two texts that stand side by side, with some of its words marked."""
-
-    def __init__(self, name: str, accessible_name: str) -> None:
-        super().__init__()
-        self._heading = named(yielding_label(), f"{name}_heading", "")
-        self._view = named(with_role(QPlainTextEdit(readOnly=True), "page"), name, accessible_name)
-        self._view.setUndoRedoEnabled(False)
-        self._view.setTextInteractionFlags(
-            Qt.TextInteractionFlag.TextSelectableByMouse
-            | Qt.TextInteractionFlag.TextSelectableByKeyboard
-        )
-        self._view.document().setDocumentMargin(0)
-        self._first_mark = 0
-        self.setLayout(column(self._heading, self._view, margin=8, spacing=4))
-
-    def show_text(self, heading: str, text: str, marks: Sequence[range], colour: QColor) -> None:
-        """Shows a long text from a little before its first mark, and says so."""
-        start = max(0, marks[0].start - _BEFORE_THE_MARK) if marks else 0
-        start = min(start, max(0, len(text) - _MOST_SHOWN))
-        stop = min(len(text), start + _MOST_SHOWN)
-        if stop - start < len(text):
-            heading += f" · characters {start + 1:,}–{stop:,} of {len(text):,}"
-        self._heading.setText(visible(heading, " "))
-        self._heading.setToolTip(plain_tooltip(self._heading.text()))
-        self._view.clear()
-        self._view.setFont(theme.label_font(px(14)))
-        plain, marked = QTextCharFormat(), QTextCharFormat()
-        marked.setBackground(colour)
-        cursor, done, self._first_mark = QTextCursor(self._view.document()), start, 0
-        cursor.beginEditBlock()
-        for mark in marks:
-            if mark.start >= stop:
-                break
-            cursor.insertText(_legible(text[done : mark.start]), plain)
-            if mark is marks[0]:
-                self._first_mark = cursor.position()
-            done = min(mark.stop, stop)
-            cursor.insertText(_legible(text[mark.start : done]), marked)
-        cursor.insertText(_legible(text[done:stop]), plain)
-        cursor.endEditBlock()
-        QTimer.singleShot(0, self, self._reveal_first_mark)  # by then the view has its size
-
-    def resizeEvent(self, event: QResizeEvent) -> None:
-        QTimer.singleShot(0, self, self._reveal_first_mark)
-
-    def _reveal_first_mark(self) -> None:
-        cursor = self._view.textCursor()
-        cursor.setPosition(self._first_mark)
-        self._view.setTextCursor(cursor)
-        self._view.centerCursor()
-
-
-def _legible(text: str) -> str:
-    return "\n".join(visible(line, " ") for line in text.split("\n"))
 
 
 class FatePanel(QWidget):
@@ -122,10 +59,7 @@ class FatePanel(QWidget):
         self._line.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
         self._ours = MarkedText("dropped_text", "The dropped document")
         self._theirs = MarkedText("matched_text", "What it matched")
-        self._pair = holder(pair := row(spacing=0))
-        divider = with_role(QFrame(), "divider")
-        for part, stretch in [(self._ours, 1), (divider, 0), (self._theirs, 1)]:
-            pair.addWidget(part, stretch)
+        self._pair = side_by_side(self._ours, self._theirs)
         self.setLayout(column(self._line, self._pair, text_place, spacing=0))
         self._line.hide()
         self._pair.hide()

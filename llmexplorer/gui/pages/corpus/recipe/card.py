@@ -22,6 +22,7 @@ from llmexplorer.core.base.units import counted
 from llmexplorer.core.recipe.mixing.amounts import rest_of
 from llmexplorer.core.recipe.settings import KINDS, LEAKS, Step
 from llmexplorer.core.recipe.steps.kind import StepKind
+from llmexplorer.gui.pages.corpus.edits.stage import EditStage
 from llmexplorer.gui.pages.corpus.recipe import changes
 from llmexplorer.gui.pages.corpus.recipe.mix import MixPanel, ShareRow
 from llmexplorer.gui.pages.corpus.recipe.rows import StepRow, Title, WeightRow
@@ -128,7 +129,11 @@ class RecipePanel(PageWithFooter):
         self._undo = button("Undo", state.undo_recipe, "link")
         named(self._undo, "undo_recipe", "Undo", "Undo the recipe's last change (Ctrl+Z)")
         self._add = named(button("Add a step ▾", self._offer_steps, "link"), "add_step", "")
+        self._edits = EditStage(state)
+        self._edits.editor_opened.connect(self._reveal)
+        self._edits.focus_freed.connect(self._add.setFocus)
         self._menu = self._menu_of_steps()
+        self._edits.relisted.connect(self._order_for_tab)
         self._size = named(yielding_label(), "recipe_size", "")
         self._units = label("tokens", "muted")
         self._purpose = label(_PURPOSE, "muted", wrap=True)
@@ -154,6 +159,7 @@ class RecipePanel(PageWithFooter):
         set_margins(sizes, 0, 0, 22, 0)  # the heading stands over the shares
         self._body = holder(
             column(
+                self._edits,
                 sizes,
                 self._purpose,
                 self._step_list,
@@ -186,6 +192,8 @@ class RecipePanel(PageWithFooter):
 
     def _menu_of_steps(self) -> QMenu:
         menu = named(QMenu(self), "steps_menu", "Steps")
+        menu.addMenu(self._edits.menu)
+        menu.addSeparator()
         for kind in sorted(KINDS, key=lambda kind: not kind.leads_the_menu):
             for text, choice in kind.offers:
                 act = (
@@ -276,6 +284,7 @@ class RecipePanel(PageWithFooter):
         documents = counted(corpus.document_count, "document")
         self._size.setText(f"{documents}, {token_count(len(corpus))}")
         self._undo.setEnabled(state.can_undo_recipe)
+        self._edits.refresh()
         self._list_rows()
         self._show_removals()
         for text, weight in reversed(recipe.weight):  # of two alike, the first counts
@@ -285,7 +294,7 @@ class RecipePanel(PageWithFooter):
         self._share_item.setEnabled(not recipe.weight)
         self._budget_item.setEnabled(not recipe.weight)
         self._units.setVisible(bool(self._steps))
-        self._purpose.setVisible(not recipe.has_mix and not self._steps)
+        self._purpose.setVisible(not state.edits and not recipe.has_mix and not self._steps)
         self._shuffle.setChecked(recipe.shuffle_documents)
         self._validation.refresh()
         self._verdict.refresh()
@@ -309,7 +318,10 @@ class RecipePanel(PageWithFooter):
             groups,
             lambda text: ShareRow(state, text, partial(self._edit_share, text)),
         )
-        # New rows would come last for Tab.
+        self._order_for_tab()
+
+    def _order_for_tab(self) -> None:
+        """New rows would come last."""
         controls = list(_controls_in(self.layout()))
         for before, after in pairwise(controls):
             self.setTabOrder(before, after)

@@ -16,7 +16,9 @@ from llmexplorer import ExplorerError, export_corpus, open_corpus
 from llmexplorer.core.base import patterns
 from llmexplorer.core.base.work import finish
 from llmexplorer.core.cache import entries as cache
+from llmexplorer.core.cache.results import ResultCache
 from llmexplorer.core.cluster import run as cluster_run
+from llmexplorer.core.columns.signals import measures, measuring
 from llmexplorer.core.opening import OpenRequest, open_anything
 from llmexplorer.core.sampling.spec import SamplingSpec
 from tests.cluster.machines import Machines, eventually
@@ -287,3 +289,11 @@ def test_work_ends_with_its_caller(machines, write, tmp_path):
         finally:
             caller.kill()
     eventually(lambda: not at_work(), seconds=patterns.MOST_SECONDS / 2)  # not by the time limit
+
+
+def test_workers_measure_the_signals(machines, data, texts, monkeypatch):
+    corpus = open_corpus(data, cluster=machines.address)
+    monkeypatch.setattr(measures, "word_counts", None)
+    monkeypatch.setattr(measuring, "CHILDREN", None)
+    words = finish(measuring.signal_values(ResultCache(corpus), "words"))
+    assert words.tolist() == [len(text.split()) for text in texts]

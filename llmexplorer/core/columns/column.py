@@ -58,7 +58,8 @@ class Strings:
         """
         from pyarrow import compute
 
-        return np.from_dlpack(compute.count_substring_regex(self._arrow(), pattern))
+        counts = compute.count_substring_regex(self._arrow(), pattern)
+        return np.from_dlpack(counts).astype(np.int64)
 
     def decoded(self) -> list[str]:
         return list(self._arrow().to_pylist())

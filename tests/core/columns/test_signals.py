@@ -62,6 +62,7 @@ def test_every_signal_has_a_plain_loop():
 def test_blocks_and_pieces_agree_with_the_plain_loops(ngram_words, monkeypatch):
     for module in (counting, streaming):
         monkeypatch.setattr(module, "NGRAM_WORDS", ngram_words)
+    monkeypatch.setattr(streaming, "_FIRST_ROOM", 2)
     rng, measure = random.Random(ngram_words), measure_of("words")
     for _ in range(60):
         texts = [random_text(rng) for _ in range(rng.randint(1, 5))] * rng.randint(1, 2)

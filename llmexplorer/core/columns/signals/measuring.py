@@ -19,7 +19,7 @@ from llmexplorer.core.columns.signals.measures import Measure, measure_of
 from llmexplorer.core.corpus.corpus import Corpus
 from llmexplorer.core.corpus.documents import text_length, text_readers
 
-_LONG_TOKENS = 1 << 20  # a longer document is read in pieces
+_LONG_TOKENS = 1 << 19  # a longer document is read in pieces
 _DOCUMENTS_AT_ONCE = 1_000_000  # whose results come back from a cluster together
 _CANCEL_CHECK_SECONDS = 0.03
 Deliver = Callable[[int, Records], object]  # takes a stretch's place in the list, and its signals
@@ -43,10 +43,11 @@ def signal_values(cache: ResultCache, name: str) -> Work[Array]:
 
 
 def _measure_whole(corpus: Corpus, measure: Measure) -> Work[Records]:
-    tables = [measure.of_texts([b""])[:0]] if not corpus.document_count else []
-    if corpus.document_count:
-        everything = [range(corpus.document_count)]
-        yield from _measure(corpus, measure, everything, lambda _, table: tables.append(table))
+    if not corpus.document_count:
+        return measure.of_texts([b""])[:0]
+    tables: list[Records] = []
+    everything = [range(corpus.document_count)]
+    yield from _measure(corpus, measure, everything, lambda _, table: tables.append(table))
     return tables[0]
 
 

@@ -23,6 +23,7 @@ from llmexplorer.core.columns.signals.definitions import (
 
 _UP_TO_LAST_SPACE = re.compile(r".*\s", re.S)
 _BUCKETS = 64  # sorted one at a time
+_FIRST_ROOM = 4096  # in each
 
 
 def at_white_space(pieces: Iterable[str]) -> Iterator[str]:
@@ -111,20 +112,37 @@ class LongDocument:
 
 
 class _Repeats:
+    """Counts what repeats. Its memory grows only with what is distinct."""
+
     def __init__(self) -> None:
-        self._buckets = [(bytearray(), array("q")) for _ in range(_BUCKETS)]
+        self._buckets = [_Bucket() for _ in range(_BUCKETS)]
 
     def add(self, digest: bytes, length: int) -> None:
-        digests, lengths = self._buckets[digest[0] % _BUCKETS]
-        digests += digest
-        lengths.append(length)
+        self._buckets[digest[0] % _BUCKETS].add(digest, length)
 
     def repeats(self) -> tuple[int, int]:
         """Returns how many repeat an earlier one, and their characters."""
-        count = characters = 0
-        for digests, stored in self._buckets:
-            lengths = np.frombuffer(stored, np.int64)
-            firsts = np.unique(np.frombuffer(digests, np.uint64), return_index=True)[1]
-            count += len(lengths) - len(firsts)
-            characters += int(lengths.sum() - lengths[firsts].sum())
-        return count, characters
+        for bucket in self._buckets:
+            bucket.drop_repeats()
+        return sum(b.repeats for b in self._buckets), sum(b.characters for b in self._buckets)
+
+
+class _Bucket:
+    def __init__(self) -> None:
+        self.repeats = self.characters = 0
+        self._digests, self._lengths, self._room = bytearray(), array("q"), _FIRST_ROOM
+
+    def add(self, digest: bytes, length: int) -> None:
+        self._digests += digest
+        self._lengths.append(length)
+        if len(self._lengths) >= self._room:
+            self.drop_repeats()
+
+    def drop_repeats(self) -> None:
+        lengths = np.frombuffer(self._lengths, np.int64)
+        digests, firsts = np.unique(np.frombuffer(self._digests, np.uint64), return_index=True)
+        self.repeats += len(lengths) - len(firsts)
+        self.characters += int(lengths.sum() - lengths[firsts].sum())
+        self._digests = bytearray(digests.tobytes())
+        self._lengths = array("q", lengths[firsts].tobytes())
+        self._room = max(self._room, 2 * len(firsts))

@@ -29,6 +29,24 @@ def recipes_tenfold(bench: Bench):
         bench.within(f"{work}, ten times the documents against once", seconds[work], once, 12.5)
 
 
+def thresholds(bench: Bench):
+    _thresholds(bench, bench.dataset / "data")
+
+
+def thresholds_tenfold(bench: Bench):
+    _thresholds(bench, tenfold_of(bench))
+
+
+def _thresholds(bench, folder):
+    found = bench.run(PROBES, "thresholds", folder).json
+    for key, work in [
+        ("counts", "a changed threshold of both presets to new counts in the window"),
+        ("drag", "a step of a drag to the documents on either side"),
+    ]:
+        title, seconds = f"{work}, {found['documents']:,} documents", found[key]
+        bench.report(title, f"{seconds * 1000:.0f} ms", "100 ms", seconds <= 0.1)
+
+
 def _steps(bench):
     return {
         "exact copies": ["--dedupe", "exact"],

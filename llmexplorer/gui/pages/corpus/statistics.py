@@ -4,22 +4,35 @@ from functools import partial
 
 import numpy as np
 from PySide6.QtCore import Qt
-from PySide6.QtGui import QResizeEvent
+from PySide6.QtGui import QResizeEvent, QShowEvent
 from PySide6.QtWidgets import QGridLayout, QTabWidget, QWidget
 
 from llmexplorer.core.analysis.query import Query
 from llmexplorer.core.analysis.statistics import Statistics, compute_statistics
-from llmexplorer.core.base.arrays import Indices
+from llmexplorer.core.base.arrays import Flags, Indices
 from llmexplorer.core.base.units import counted, format_share
 from llmexplorer.core.base.visible import visible
+from llmexplorer.core.base.work import Work
 from llmexplorer.core.corpus.corpus import Corpus
 from llmexplorer.core.recipe.explaining.drop_rules import NoRule, rule_for_dip
+from llmexplorer.core.recipe.outcome import Fate
 from llmexplorer.core.recipe.settings import Step
 from llmexplorer.gui.pages.analysis import Analysis
 from llmexplorer.gui.pages.corpus.drop_buttons import DropButtons, Offer
+from llmexplorer.gui.pages.corpus.values.figures import Figures
 from llmexplorer.gui.state.running.jobs import in_process_if_large
 from llmexplorer.gui.state.state import State
-from llmexplorer.gui.widgets.controls import column, holder, label, named, scrolling, set_margins
+from llmexplorer.gui.widgets.controls import (
+    Segments,
+    column,
+    holder,
+    label,
+    named,
+    row,
+    scrolling,
+    set_margins,
+    yielding_label,
+)
 from llmexplorer.gui.widgets.painting.picture import Key, Picture
 from llmexplorer.gui.widgets.painting.plot import Plot
 from llmexplorer.gui.widgets.table_model import Chips, RowsModel
@@ -31,54 +44,7 @@ _WIDE_ENOUGH = 760
 # Row, column and their spans: of the table, the three small plots and the long one.
 _WIDE = [(0, 0, 2, 1), (0, 1, 1, 1), (0, 2, 1, 1), (0, 3, 1, 1), (1, 1, 1, 3)]
 _NARROW = [(3, 0, 1, 2), (2, 0, 1, 2), (0, 0, 1, 1), (0, 1, 1, 1), (1, 0, 1, 2)]
-_NAMES = ("tokens", "bytes", "distinct", "documents_that_fit", "tokens_that_fit")
-
-
-class Figures(QWidget):
-    def __init__(self) -> None:
-        super().__init__()
-        self._numbers = [named(label(), f"figure_{name}", "") for name in _NAMES]
-        self._captions = [label(role="muted", wrap=True) for _ in _NAMES]
-        self._captions[0].setObjectName("statistics")
-        self._figures = []
-        for number, caption in zip(self._numbers, self._captions, strict=True):
-            caption.setAlignment(Qt.AlignmentFlag.AlignTop)
-            figure = column(number, caption, spacing=0)
-            figure.setStretch(1, 1)
-            self._figures.append(holder(figure))
-        self._grid = QGridLayout(self)
-        self._grid.setContentsMargins(0, 0, 0, 0)
-        self.arrange(is_narrow=False)
-        follow_zoom(self, self._fit_zoom)
-
-    def arrange(self, is_narrow: bool) -> None:
-        columns = 3 if is_narrow else len(_NAMES)
-        for position, figure in enumerate(self._figures):
-            self._grid.addWidget(figure, *divmod(position, columns))
-            self._grid.setColumnStretch(position, int(position < columns))
-
-    def _fit_zoom(self) -> None:
-        self._grid.setHorizontalSpacing(px(18))
-        for number in self._numbers:
-            number.setStyleSheet(f"font-size: {px(20)}px; font-weight: 600")
-
-    def show_figures(self, corpus: Corpus, found: Statistics, max_length: int) -> None:
-        used = len(found.ranking)
-        documents, tokens = map(format_share, found.shares_that_fit(max_length))
-        duplicates = counted(found.duplicate_documents, "duplicate document")
-        figures = [
-            (f"{len(corpus):,}", f"tokens · {duplicates}"),
-            (f"{corpus.bytes_per_token:.2f}", "bytes per token, on average"),
-            (
-                f"{used:,}",
-                f"distinct, {format_share(used / corpus.tokenizer.n_vocab)} of the vocabulary",
-            ),
-            (documents, f"of documents fit max_length {max_length:,}"),
-            (tokens, "of tokens are in those documents"),
-        ]
-        for position, (number, caption) in enumerate(figures):
-            self._numbers[position].setText(number)
-            self._captions[position].setText(caption)
+_STAGES = {"before": "Before", "after": "After"}
 
 
 class TokensModel(RowsModel):
@@ -88,13 +54,14 @@ class TokensModel(RowsModel):
     def show(self, corpus: Corpus, ids: Indices, counts: Indices) -> None:
         with self.resetting(len(ids)):
             self._corpus, self.ids, self._counts = corpus, ids, counts
+            self._total = int(counts.sum())
 
     def cell(self, row: int, column: int) -> str | int | Chips:
         token_id = int(self.ids[row])
         if column == 0:
             return Chips([token_id], self._corpus.tokenizer.vocabulary, row)
         count = int(self._counts[token_id])
-        return count if column == 1 else format_share(count / len(self._corpus))
+        return count if column == 1 else format_share(count / self._total)
 
 
 class StatisticsPanel(QWidget):
@@ -102,6 +69,13 @@ class StatisticsPanel(QWidget):
         super().__init__()
         self._state = state
         self._analysis = Analysis(self, state, partial(in_process_if_large, compute_statistics))
+        self._is_kept: Flags | None = None  # None while the recipe drops nothing
+        self._after = Analysis(self, state, self._describe_kept)
+        self._stages = Segments("statistics_of", "Plot the corpus", _STAGES)
+        self._stages.show_value("after")
+        self._stages.chosen.connect(self._refresh)
+        self._kept = named(yielding_label(), "statistics_kept", "")
+        self._stage_line = holder(row(self._stages, self._kept, self._after.progress, spacing=10))
         self._hint = label(role="muted", wrap=True)
         self._figures = Figures()
         self._ranks: Indices = np.empty(0, np.int64)  # the points that are plotted
@@ -110,8 +84,8 @@ class StatisticsPanel(QWidget):
         self._tables = self._build_tables()
         self._grid = grid = QGridLayout()
         self._is_narrow: bool | None = None
-        content = column(self._figures, grid, margin=10, spacing=12)
-        content.setStretch(1, 1)
+        content = column(self._stage_line, self._figures, grid, margin=10, spacing=10)
+        content.setStretch(2, 1)
         self._content = holder(content)
         self._area = scrolling(self._content)
         self._hint.setAlignment(Qt.AlignmentFlag.AlignCenter)
@@ -125,10 +99,37 @@ class StatisticsPanel(QWidget):
         self.setLayout(column(self._waiting, self._area, below, spacing=0))
         follow_zoom(self, self._fit_zoom)
         self._analysis.changed.connect(self._refresh)
+        self._after.changed.connect(self._refresh)
+        state.recipe_changed.connect(self._follow_recipe)
         self._analysis.job.started.connect(self._show_figures)
         self._max_length = state.spec.max_length
         state.sampling_changed.connect(self._follow_max_length)
         self._refresh()
+
+    def showEvent(self, event: QShowEvent) -> None:
+        self._follow_recipe()
+
+    def _kept_documents(self) -> Flags | None:
+        outcome = self._state.outcome
+        is_kept = None if outcome is None else outcome.fates != Fate.DROPPED.value
+        return None if is_kept is None or is_kept.all() else is_kept
+
+    def _follow_recipe(self) -> None:
+        if self.isVisible() and not _are_alike(self._kept_documents(), self._is_kept):
+            self._after.restart()
+
+    def _describe_kept(self, corpus: Corpus) -> Work[Statistics | None]:
+        self._is_kept = self._kept_documents()
+        self._show_stages()
+        return _statistics_of_kept(corpus, self._is_kept)
+
+    def _show_stages(self) -> None:
+        is_kept = self._is_kept
+        self._stage_line.setVisible(is_kept is not None)
+        self._stages.setEnabled(self._after.result is not None)
+        if is_kept is not None:
+            documents = counted(len(is_kept), "document")
+            self._kept.setText(f"the recipe, which keeps {int(is_kept.sum()):,} of {documents}")
 
     def picture(self) -> Picture:
         if not self._is_ready:
@@ -202,7 +203,8 @@ class StatisticsPanel(QWidget):
 
     @property
     def _result(self) -> Statistics:
-        result: Statistics = self._analysis.result
+        is_after = self._stages.value == "after" and self._after.result is not None
+        result: Statistics = (self._after if is_after else self._analysis).result
         return result
 
     @property
@@ -211,6 +213,7 @@ class StatisticsPanel(QWidget):
 
     def _refresh(self) -> None:
         corpus, none = self._state.corpus, np.empty(0, np.int64)
+        self._show_stages()
         self._area.setVisible(self._is_ready)
         self._waiting.setVisible(not self._is_ready)
         self._top.show(corpus, none, none)
@@ -254,7 +257,8 @@ class StatisticsPanel(QWidget):
             max_length = self._state.spec.max_length
             self._documents.mark(max_length, "max_length")
             self._tokens.mark(max_length, "max_length")
-            self._figures.show_figures(self._state.corpus, self._result, max_length)
+            before, after = self._analysis.result, self._after.result
+            self._figures.show_figures(self._state.corpus, before, after, max_length)
 
     def _find_token(self, token_id: int) -> None:
         self._state.requests.search.emit(Query(str(token_id), "ids"))
@@ -278,6 +282,16 @@ class StatisticsPanel(QWidget):
         return (
             f"{result.bytes_per_token[at]:.2f} bytes/token from token {result.stretch_starts[at]:,}"
         )
+
+
+def _are_alike(one: Flags | None, other: Flags | None) -> bool:
+    return one is other if one is None or other is None else np.array_equal(one, other)
+
+
+def _statistics_of_kept(corpus: Corpus, is_kept: Flags | None) -> Work[Statistics | None]:
+    if is_kept is None or not is_kept.any():
+        return None
+    return (yield from in_process_if_large(compute_statistics, corpus, is_kept))
 
 
 def _thinned(count: int) -> Indices:

@@ -36,7 +36,7 @@ _Found = tuple[Turn | None, list[range], list[range]]
 
 
 class DroppedText(Overlay):
-    """Dims and strikes out the documents that the recipe drops."""
+    """Dims and strikes out the documents that the recipe drops. The selected one gets a bar."""
 
     def is_on(self) -> bool:
         return not self._state.plan.stream.is_whole
@@ -48,6 +48,11 @@ class DroppedText(Overlay):
 
     def paint(self, canvas: Canvas, row: Row) -> None:
         if not self.is_dropped(row):
+            return
+        corpus, selection = self._state.corpus, self._state.selection
+        if selection and corpus.document_of(selection[0]) == corpus.document_of(row.first):
+            height = canvas.metrics.height + room_for_marks(canvas.metrics)
+            canvas.fill((-8, 0, 3, height), canvas.theme.unknown, is_smooth=True)
             return
         tokens = range(row.first, row.end)
         canvas.fade(row, tokens, 0.5)

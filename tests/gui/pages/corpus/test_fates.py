@@ -61,7 +61,7 @@ def test_documents_are_filtered_and_sorted_and_tell_their_fates(app, write, tmp_
     fates = ["train", "train", "copy of 0", "drop: score = 3", "train", "copy of 0"]
     assert [row[-1] for row in app.cells("documents")] == fates
     fonts = app.cells("documents", Qt.ItemDataRole.FontRole)
-    assert [at for at, row in enumerate(fonts) if row[1] and row[1].strikeOut()] == [2, 3, 5]
+    assert [at for at, row in enumerate(fonts) if row[1] and row[1].strikeOut()] == [3, 5]
     assert app["documents"].currentIndex().row() == 2
     assert app["fate_sentence"].text() == "is dropped as a copy of"
     assert app["dropped_text"].toPlainText() == app["matched_text"].toPlainText() == TEXTS[0]

@@ -4,7 +4,7 @@ from functools import partial
 
 import numpy as np
 from PySide6.QtCore import QTimer, Signal
-from PySide6.QtWidgets import QLineEdit, QWidget
+from PySide6.QtWidgets import QLayout, QLineEdit, QWidget
 
 from llmexplorer.core.base.arrays import Flags
 from llmexplorer.core.base.errors import ExplorerError
@@ -18,7 +18,9 @@ from llmexplorer.core.recipe.explaining.fates import LEAKED, Group, members_of
 from llmexplorer.core.recipe.explaining.overlap_items import OverlapItem, documents_of
 from llmexplorer.core.recipe.outcome import Fate
 from llmexplorer.core.recipe.settings import IMPLIED, Step
+from llmexplorer.core.recipe.steps.quality import PRESETS
 from llmexplorer.gui.pages.corpus.drop_buttons import add_step, step_text
+from llmexplorer.gui.pages.corpus.values.presets import row_key
 from llmexplorer.gui.state.requests import Notice
 from llmexplorer.gui.state.running.jobs import Job
 from llmexplorer.gui.state.state import State
@@ -52,7 +54,7 @@ def _evaluate(cache: ResultCache, rule: str) -> Work[tuple[Flags, dict[Column, V
 class DocumentFilter(QWidget):
     changed = Signal()  # by the user; a change of the recipe is not reported
 
-    def __init__(self, state: State, summary: QWidget, sorting: QWidget) -> None:
+    def __init__(self, state: State, summary: QLayout, *progresses: QWidget) -> None:
         super().__init__()
         self._state = state
         self._holding: Flags | None = None  # for the rule that was last tried with success
@@ -84,9 +86,10 @@ class DocumentFilter(QWidget):
         ]
         first = row(self._field, self._fates, summary, spacing=8)
         first.setStretch(0, 1)
+        first.setStretch(2, 1)
         self._actions = holder(row(self._group_button, *self._step_buttons, None))
         progress = JobProgress(self._job, self._field.clear)
-        self.setLayout(column(first, self._actions, self._cause, progress, sorting, margin=4))
+        self.setLayout(column(first, self._actions, self._cause, progress, *progresses, margin=4))
 
     def chosen(self) -> Flags | None:
         """Tells for each document whether it is listed. None stands for all."""
@@ -99,9 +102,19 @@ class DocumentFilter(QWidget):
                 parts.append(np.zeros(self._state.corpus.document_count, np.bool_))
             elif isinstance(self._group, OverlapItem):
                 parts.append(documents_of(outcome.filtered, self._group))
+            elif isinstance(self._group, Step) and self._group.value in PRESETS:
+                steps = [each.step for each in outcome.filtered.removals]
+                places = [
+                    at for at, step in enumerate(steps) if self._group in (step, row_key(step))
+                ]
+                parts.append(np.isin(outcome.filtered.dropped_by, places))
             else:
                 parts.append(members_of(outcome, self._group))
         return np.logical_and.reduce(parts) if parts else None
+
+    @property
+    def lists_only_dropped(self) -> bool:
+        return self._fates.value == "dropped" or isinstance(self._group, Step | OverlapItem)
 
     def description(self) -> list[str]:
         fate = "" if self._fates.value == "all" else self._fates.value
@@ -139,6 +152,7 @@ class DocumentFilter(QWidget):
         removals = state.outcome.filtered.removals if state.outcome else []
         implied = [each.step for each in removals if each.step.setting == IMPLIED]
         steps = [*state.recipe.in_effect().steps(), *implied]
+        steps += list(map(row_key, steps))
         step = self._group.step if isinstance(self._group, OverlapItem) else self._group
         if isinstance(step, Step) and step not in steps:
             self._group = None

@@ -1,23 +1,26 @@
 """The rows of the Documents tab, with each fate as a small coloured label."""
 
+import re
 from typing import Any
 
 from PySide6.QtCore import QRectF, Qt
-from PySide6.QtGui import QColor, QPainter
+from PySide6.QtGui import QColor, QFontMetrics, QPainter
 from PySide6.QtWidgets import QStyledItemDelegate, QStyleOptionViewItem
 
 from llmexplorer.core.base.arrays import Indices
 from llmexplorer.core.base.visible import visible
 from llmexplorer.core.columns.column import Column, Values
-from llmexplorer.core.columns.registry import FILE, TEXT, TOKENS, field_columns
+from llmexplorer.core.columns.registry import FILE, TEXT, TOKENS, columns_of, field_columns
 from llmexplorer.core.corpus.corpus import Corpus
 from llmexplorer.core.corpus.documents import text_length
 from llmexplorer.core.recipe.explaining.fates import reason_of
 from llmexplorer.core.recipe.outcome import Fate, Outcome
+from llmexplorer.core.recipe.steps.quality import PRESETS
 from llmexplorer.core.sources.texts import Scalar
 from llmexplorer.gui.pages.corpus.rows import PLACE_HEADING, CorpusRows, place_text
 from llmexplorer.gui.state.descriptions import document_opening
 from llmexplorer.gui.widgets import theme
+from llmexplorer.gui.widgets.controls import plain_tooltip
 from llmexplorer.gui.widgets.table_model import (
     ALIGNMENT_ROLE,
     DISPLAY_ROLE,
@@ -34,14 +37,24 @@ TEXT_COLUMN, LENGTH_COLUMN, PLACE_COLUMN = 1, 2, 3
 ROWS_MEASURED = 20
 FATE_ROLE = USER_ROLE + 2
 _LONGEST_REASON = 300
+_PRESET_PREFIX = rf"^fails ({'|'.join(PRESETS)}): signal\."
 
 
 def fate_text(outcome: Outcome, document: int) -> str:
     fate, reason = Fate(outcome.fates[document]), reason_of(outcome, document)
     if reason is None:
         return fate.name.lower()
+    reason = re.sub(_PRESET_PREFIX, "fails ", reason)  # so that it fits
     reason = visible(reason[:_LONGEST_REASON], " ") + "…" * (len(reason) > _LONGEST_REASON)
     return reason if fate == Fate.DROPPED else f"{fate.name.lower()} · {reason}"
+
+
+def fitted(text: str, measure: QFontMetrics, room: int) -> str:
+    """Cuts the words, and never the number that ends them: a part of it is another number."""
+    found = re.search(r"( [<>=]+)? [\d,.]+$", text)
+    ending = found[0] if found else ""
+    room -= measure.horizontalAdvance(ending)
+    return measure.elidedText(text.removesuffix(ending), Qt.TextElideMode.ElideRight, room) + ending
 
 
 class PillDelegate(QStyledItemDelegate):
@@ -54,7 +67,7 @@ class PillDelegate(QStyledItemDelegate):
         painter.save()
         painter.setFont(theme.label_font(px(12)))
         measure, room = painter.fontMetrics(), option.rect.width() - px(28)
-        text = measure.elidedText(data(index), Qt.TextElideMode.ElideRight, room)
+        text = fitted(data(index), measure, room)
         pill = QRectF(0, 0, measure.horizontalAdvance(text) + px(16), px(18))
         pill.moveCenter(QRectF(option.rect).center())
         pill.moveLeft(option.rect.left() + px(6))
@@ -74,6 +87,8 @@ class DocumentsModel(CorpusRows):
     muted = (0, PLACE_COLUMN)
     outcome: Outcome | None = None
     fate_column: int | None = None
+    looked_at: int | None = None  # this document is never struck out
+    strikes_dropped = True  # not where they were asked for, to be read
 
     def show(
         self,
@@ -89,7 +104,8 @@ class DocumentsModel(CorpusRows):
             self._signals = list(signals.values())
             shown = [TEXT, TOKENS, FILE, *field_columns(corpus), *signals]
             self.columns = dict(enumerate(shown, TEXT_COLUMN))
-            names = [*corpus.facts.field_names, *(each.name for each in signals)]
+            names_of = {each: name for name, each in columns_of(corpus).items()} if signals else {}
+            names = [*corpus.facts.field_names, *(names_of[each] for each in signals)]
             self.headings = (*HEADINGS, *(visible(name, " ") for name in names))
             self.fate_column = len(self.headings) if outcome else None
             self.headings += ("Fate",) if outcome else ()
@@ -119,6 +135,9 @@ class DocumentsModel(CorpusRows):
             self._corpus.text_of(self._corpus.document(document).start)
         )
 
+    def _is_signal(self, column: int) -> bool:
+        return 0 <= column - len(HEADINGS) - len(self._fields) < len(self._signals)
+
     def _starts_with_numbers(self, column: int) -> bool:
         documents = range(min(ROWS_MEASURED, self._corpus.document_count))
         values = (self._value(document, column) for document in documents)
@@ -139,12 +158,15 @@ class DocumentsModel(CorpusRows):
     ) -> Any:
         if role == Qt.ItemDataRole.ToolTipRole and section == LENGTH_COLUMN:
             return "Without the end-of-text token, as in a rule"
+        if role == Qt.ItemDataRole.ToolTipRole and self._is_signal(section):
+            return plain_tooltip(self.columns[section].meaning, wrap=True)
         return super().headerData(section, orientation, role)
 
     def is_struck_out(self, row: int, column: int) -> bool:
-        if column != TEXT_COLUMN or self.outcome is None:
+        if column != TEXT_COLUMN or self.outcome is None or not self.strikes_dropped:
             return False
-        return int(self.outcome.fates[self.order[row]]) == Fate.DROPPED
+        document = int(self.order[row])
+        return document != self.looked_at and int(self.outcome.fates[document]) == Fate.DROPPED
 
     def tokens(self, row: int) -> range:
         return self._corpus.document(int(self.order[row]))
@@ -162,6 +184,8 @@ class DocumentsModel(CorpusRows):
         if self.outcome and column == self.fate_column:
             return fate_text(self.outcome, int(self.order[row]))
         value = self._value(self.order[row], column)
+        if self._is_signal(column) and isinstance(value, int | float):
+            return int(value) if float(value).is_integer() else f"{value:.3f}"
         if isinstance(value, bool):
             return "true" if value else "false"
         text = "" if value is None else str(value)  # a year or an ID takes no commas

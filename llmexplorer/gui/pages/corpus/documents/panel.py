@@ -7,10 +7,12 @@ from PySide6.QtWidgets import QWidget
 
 from llmexplorer.core.base.arrays import Indices
 from llmexplorer.core.base.units import counted
+from llmexplorer.core.columns.registry import SIGNALS
 from llmexplorer.core.columns.sorting import sorted_documents
 from llmexplorer.core.recipe.explaining.fates import Group, by_fate
 from llmexplorer.core.sources.records.fields import MOST_FIELDS
 from llmexplorer.gui.pages.corpus.documents.filter import DocumentFilter
+from llmexplorer.gui.pages.corpus.documents.menu import DocumentMenu
 from llmexplorer.gui.pages.corpus.documents.model import (
     HEADINGS,
     LENGTH_COLUMN,
@@ -20,6 +22,7 @@ from llmexplorer.gui.pages.corpus.documents.model import (
     DocumentsModel,
     PillDelegate,
 )
+from llmexplorer.gui.pages.corpus.documents.signal_columns import SignalColumns
 from llmexplorer.gui.pages.corpus.rows import (
     RoomyTable,
     follow,
@@ -29,14 +32,16 @@ from llmexplorer.gui.pages.corpus.rows import (
 )
 from llmexplorer.gui.state.running.jobs import Job, in_process_if_large
 from llmexplorer.gui.state.state import State
-from llmexplorer.gui.widgets.controls import column, named, yielding_label
+from llmexplorer.gui.widgets.controls import column, named, row, yielding_label
 from llmexplorer.gui.widgets.messages import JobProgress
 from llmexplorer.gui.widgets.painting.picture import Picture
 from llmexplorer.gui.widgets.table_model import MOST_ROWS
 from llmexplorer.gui.widgets.zoom import follow_zoom, px
 
 _NARROWEST_TEXT, _WIDEST_FIELD, _FATE_WIDTH = 200, 200, 176
-_ASCENDING_FIRST = [at for at in range(len(HEADINGS) + MOST_FIELDS + 2) if at != LENGTH_COLUMN]
+_ASCENDING_FIRST = [
+    at for at in range(len(HEADINGS) + MOST_FIELDS + len(SIGNALS) + 2) if at != LENGTH_COLUMN
+]
 
 
 class DocumentsPanel(QWidget):
@@ -55,13 +60,15 @@ class DocumentsPanel(QWidget):
         self._table.empty_hint = lambda: (
             "No document passes the filter." if len(state.corpus) else "There is no text."
         )
-        self._table.chosen.connect(
-            lambda at: state.select_token(self._model.tokens(at.row()).start)
-        )
+        self._table.chosen.connect(lambda at: self._look_at(self._model.tokens(at.row())))
         self._summary = named(yielding_label(), "documents_summary", "")
         self._summary.setAlignment(Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter)
         progress = JobProgress(self._sorting, self._stop_sorting)
-        self._filter = DocumentFilter(state, self._summary, progress)
+        self._signals = SignalColumns(state)
+        self._signals.changed.connect(self._follow_signals)
+        measuring = JobProgress(self._signals.job, self._signals.stop)
+        self._filter = DocumentFilter(state, row(self._summary, self._signals), progress, measuring)
+        DocumentMenu(state, self._table, lambda at: int(self._model.order[at]))
         self._filter.changed.connect(self._follow_filter)
         self.setLayout(column(self._filter, self._table, margin=6, spacing=2))
         state.recipe_changed.connect(self._follow_recipe)
@@ -102,6 +109,12 @@ class DocumentsPanel(QWidget):
             return
         self._list()
 
+    def _look_at(self, tokens: range) -> None:
+        is_in_sight = tokens[-1] in self._state.visible
+        self._state.select_token(tokens.start)
+        if not is_in_sight:  # or only its first line would come into view
+            self._state.requests.scroll.emit(tokens.start)
+
     def _count(self) -> str:
         total, listed = self._state.corpus.document_count, len(self._model.order)
         share = f"{listed:,} of " if self._filter.description() else ""
@@ -116,6 +129,7 @@ class DocumentsPanel(QWidget):
         self._sorting.cancel()
         self._order = range(self._state.corpus.document_count)
         self._filter.follow_corpus()
+        self._signals.follow_corpus()
         self._list()
         if self._table.sorting.column >= self._model.columnCount():
             self._table.show_sorting(0, False)
@@ -149,8 +163,12 @@ class DocumentsPanel(QWidget):
         self._list_from_the_top()
 
     def _follow_filter(self) -> None:
+        self._follow_signals()
+        self._table.scrollToTop()
+
+    def _follow_signals(self) -> None:
         headings, position = self._model.headings, self._table.sorting.column
-        self._list_from_the_top()
+        self._list()
         if self._model.headings[position : position + 1] != headings[position : position + 1]:
             self._stop_sorting()  # a signal came or went, and took the sorted column's place
 
@@ -168,7 +186,9 @@ class DocumentsPanel(QWidget):
             self._table.setItemDelegateForColumn(
                 self._model.fate_column, self._table.itemDelegate()
             )
-        self._model.show(state.corpus, order, state.outcome, self._filter.signals)
+        self._model.strikes_dropped = not self._filter.lists_only_dropped
+        signals = self._signals.shown | self._filter.signals
+        self._model.show(state.corpus, order, state.outcome, signals)
         if self._model.fate_column is not None:
             self._table.setItemDelegateForColumn(self._model.fate_column, self._pills)
         summary = self._count() + ("" if state.corpus.complete else " so far")
@@ -190,7 +210,9 @@ class DocumentsPanel(QWidget):
         for position in range(len(HEADINGS), model.fate_column or len(model.headings)):
             texts = [model.headings[position], *(str(model.cell(at, position)) for at in rows)]
             widths.append(min(_WIDEST_FIELD, text_width(texts)))
-        self._table.set_widths([*widths, _FATE_WIDTH] if model.outcome else widths)
+        twin = f"near copy of {corpus.document_count:,}"
+        fate_width = max(_FATE_WIDTH, text_width([twin]) + 8)
+        self._table.set_widths([*widths, fate_width] if model.outcome else widths)
         self._fill_width()
 
     def _fill_width(self) -> None:
@@ -199,11 +221,12 @@ class DocumentsPanel(QWidget):
         others = table.horizontalHeader().length() - table.columnWidth(TEXT_COLUMN)
         room = table.width() - table.verticalScrollBar().sizeHint().width()
         table.setColumnWidth(TEXT_COLUMN, max(px(_NARROWEST_TEXT), room - others))
-        # The fate comes last, unless it would then be out of sight.
-        header, fate = table.horizontalHeader(), self._model.fate_column
+        # Signals and the fate come last, unless they would then be out of sight.
+        header = table.horizontalHeader()
         columns = list(range(header.count()))
-        if fate is not None and header.length() > room:
-            columns.insert(TEXT_COLUMN + 1, columns.pop())
+        if header.length() > room:
+            signals = len(HEADINGS) + len(self._state.corpus.facts.field_names)
+            columns[TEXT_COLUMN + 1 :] = columns[signals:] + columns[TEXT_COLUMN + 1 : signals]
         for place, position in enumerate(columns):
             header.moveSection(header.visualIndex(position), place)
 
@@ -213,5 +236,10 @@ class DocumentsPanel(QWidget):
 
     def _show_selection(self) -> None:
         state = self._state
-        if state.selection:
-            follow(self._table, self._model.order, state.corpus.document_of(state.selection[0]))
+        document = state.corpus.document_of(state.selection[0]) if state.selection else None
+        if document != self._model.looked_at:
+            self._model.looked_at = document
+            if self._model.outcome:
+                self._table.refresh_only((at, TEXT_COLUMN) for at in self._table.rows_in_sight())
+        if document is not None:
+            follow(self._table, self._model.order, document)

@@ -5,7 +5,16 @@ from typing import NamedTuple
 
 import numpy as np
 from PySide6.QtCore import QEvent, QPointF, QRectF, QSize, Qt, Signal
-from PySide6.QtGui import QColor, QFocusEvent, QKeyEvent, QMouseEvent, QPainter, QPaintEvent, QPen
+from PySide6.QtGui import (
+    QColor,
+    QFocusEvent,
+    QHideEvent,
+    QKeyEvent,
+    QMouseEvent,
+    QPainter,
+    QPaintEvent,
+    QPen,
+)
 from PySide6.QtWidgets import QApplication, QSizePolicy, QWidget
 
 from llmexplorer.core.base.arrays import Indices
@@ -37,6 +46,7 @@ def _short(number: float) -> str:
 
 class HistogramView(QWidget):
     described = Signal(str)  # what is pointed at, or what the drag would do
+    aimed = Signal(object)  # the Cut that a drag or a key has come to, or None when it ends
     rule_made = Signal(object)
 
     def __init__(self) -> None:
@@ -55,6 +65,7 @@ class HistogramView(QWidget):
     def show_histogram(self, histogram: Histogram | None, dropped: Indices) -> None:
         if histogram is not self.histogram:
             self._cut = self._pressed_at = None
+            self.aimed.emit(None)
         self.histogram = histogram if histogram and histogram.edges else None
         self.dropped = dropped
         self.update()
@@ -76,7 +87,10 @@ class HistogramView(QWidget):
 
     def _aim(self, cut: Cut | None) -> None:
         """Shows what a cut would do. One at either end would drop all or nothing, so is none."""
-        self._cut = cut = cut if cut and 0 < cut.edge < self._bar_count else None
+        cut = cut if cut and 0 < cut.edge < self._bar_count else None
+        if cut != self._cut:
+            self._cut = cut
+            self.aimed.emit(cut)
         text = ""
         if cut and self.histogram:
             documents = counted(self.histogram.count(*cut), "document")
@@ -116,6 +130,9 @@ class HistogramView(QWidget):
         self._aim(self._cut)
 
     def focusOutEvent(self, event: QFocusEvent) -> None:
+        self._aim(None)
+
+    def hideEvent(self, event: QHideEvent) -> None:
         self._aim(None)
 
     def keyPressEvent(self, event: QKeyEvent) -> None:

@@ -13,6 +13,8 @@ from llmexplorer.core.base.units import counted
 from llmexplorer.core.columns import registry
 from llmexplorer.core.columns.rule_syntax import Joined, Rule, comparisons_of, parse_rule
 from llmexplorer.core.columns.rules import check, holds
+from llmexplorer.gui.pages.corpus.values.column_box import ColumnBox
+from llmexplorer.gui.pages.corpus.values.progress import SlowProgress
 from llmexplorer.gui.state.requests import Notice
 from llmexplorer.gui.state.running.jobs import Job
 from llmexplorer.gui.state.state import State
@@ -48,8 +50,8 @@ class RuleEditor(QFrame):
         self._state = state
         self._take: Callable[[str], object] = str
         self._title = label(role="heading")
-        self._name = named(QComboBox(editable=True), "rule_name", "Name")
-        self._name.setInsertPolicy(QComboBox.InsertPolicy.NoInsert)
+        self._name = ColumnBox("rule_name", "Name", editable=True)
+        self._meaning = named(label(role="muted", wrap=True), "rule_meaning", "")
         self._operator = with_width(named(QComboBox(), "rule_operator", "Operator"), 58)
         for place, (operator, meaning) in enumerate(_OPERATORS.items()):
             self._operator.addItem(operator)
@@ -63,15 +65,19 @@ class RuleEditor(QFrame):
         apply = named(button("Apply", self._apply, "small"), "apply_rule", "Apply the rule")
         fields = row(self._name, self._operator, self._value, spacing=4)
         ending = row(self._count, cancel, apply)
-        self.setLayout(column(self._title, fields, self._problem, ending, margin=8))
+        self._job = Job(self)
+        progress = SlowProgress(self._job)
+        self.setLayout(
+            column(self._title, fields, self._meaning, self._problem, progress, ending, margin=8)
+        )
         with_role(self, "tools").hide()
 
-        self._job = Job(self)
         self._job.failed.connect(self._show_error)
         self._pause = QTimer(self, singleShot=True, interval=300)
         self._pause.timeout.connect(self._preview)
         self._name.currentTextChanged.connect(self._note_an_edit)
         self._name.currentTextChanged.connect(self._suggest_an_operator)
+        self._name.currentTextChanged.connect(self._explain)
         self._operator.currentTextChanged.connect(self._note_an_edit)
         self._value.textChanged.connect(self._note_an_edit)
         state.corpus_replaced.connect(self.dismiss)
@@ -82,12 +88,10 @@ class RuleEditor(QFrame):
         rule = comparisons_of(whole)[0]  # the others follow its value
         self._take = take
         self._title.setText(title)
-        self._name.clear()
-        for place, (name, each) in enumerate(registry.columns_of(self._state.corpus).items()):
-            self._name.addItem(name)
-            self._name.setItemData(place, each.meaning, Qt.ItemDataRole.ToolTipRole)
+        self._name.show_columns(registry.columns_of(self._state.corpus))
         self._name.setCurrentIndex(self._name.findText(rule.name))
         self._name.setCurrentText(rule.name)
+        self._explain(rule.name)
         self._operator.setCurrentText(rule.operator)
         self._value.setText(
             str(whole).removeprefix(_head(rule.name, rule.operator)) if text else ""
@@ -118,6 +122,10 @@ class RuleEditor(QFrame):
         self._problem.show_notice(None)
         self._count.clear()
         self._pause.start()
+
+    def _explain(self, name: str) -> None:
+        self._meaning.setText(self._name.meaning_of(name))
+        self._meaning.setVisible(bool(self._meaning.text()))
 
     def _suggest_an_operator(self, name: str) -> None:
         chosen = registry.columns_of(self._state.corpus).get(name)

@@ -1,20 +1,17 @@
 """Make rules by looking: a histogram of any number, or the values of any other field."""
 
-from typing import Any
-
-import numpy as np
-from PySide6.QtCore import QSignalBlocker, QSize, Qt
-from PySide6.QtGui import QKeyEvent, QShowEvent
-from PySide6.QtWidgets import QComboBox, QWidget
+from PySide6.QtCore import QPoint, Qt
+from PySide6.QtGui import QShowEvent
+from PySide6.QtWidgets import QWidget
 
 from llmexplorer.core.base.arrays import Indices
 from llmexplorer.core.base.errors import ExplorerError
 from llmexplorer.core.base.units import counted
 from llmexplorer.core.base.visible import visible
-from llmexplorer.core.base.work import Progress, Work
+from llmexplorer.core.base.work import Work
 from llmexplorer.core.cache.results import ResultCache
-from llmexplorer.core.columns.registry import columns_of
-from llmexplorer.core.columns.rule_syntax import Joined, Rule, parse_rule
+from llmexplorer.core.columns.registry import SIGNALS, columns_of
+from llmexplorer.core.columns.rule_syntax import Rule, parse_rule
 from llmexplorer.core.recipe.explaining.distributions import (
     MOST_VALUES,
     Distribution,
@@ -23,15 +20,27 @@ from llmexplorer.core.recipe.explaining.distributions import (
     distribution_of,
     dropped_counts,
 )
+from llmexplorer.core.recipe.explaining.thresholds import Ranking, ranking_of
 from llmexplorer.core.recipe.outcome import Outcome
 from llmexplorer.core.recipe.settings import Step
 from llmexplorer.gui.pages.corpus.recipe import changes
-from llmexplorer.gui.pages.corpus.recipe.histogram import HOW_TO, HistogramView
+from llmexplorer.gui.pages.corpus.recipe.histogram import HOW_TO, Cut, HistogramView
+from llmexplorer.gui.pages.corpus.values.column_box import ColumnBox
+from llmexplorer.gui.pages.corpus.values.either_side import EitherSide
+from llmexplorer.gui.pages.corpus.values.presets import with_dragged
+from llmexplorer.gui.pages.corpus.values.progress import SlowProgress
+from llmexplorer.gui.pages.corpus.values.tally import (
+    NO_COUNTS,
+    ValuesModel,
+    ValuesTable,
+    kept_values,
+)
+from llmexplorer.gui.pages.page import Page
 from llmexplorer.gui.state.running.jobs import Job
 from llmexplorer.gui.state.state import State
 from llmexplorer.gui.text.text_panel import FillButton
 from llmexplorer.gui.widgets.controls import (
-    STRETCH,
+    button,
     column,
     label,
     named,
@@ -42,85 +51,22 @@ from llmexplorer.gui.widgets.controls import (
     yielding_label,
 )
 from llmexplorer.gui.widgets.painting.picture import Key, Picture
-from llmexplorer.gui.widgets.table_model import DISPLAY_ROLE, Index, RowsModel
-from llmexplorer.gui.widgets.tables import Table
 from llmexplorer.gui.widgets.zoom import follow_zoom, px
 
-_NO_COUNTS = np.zeros(0, np.int64)
-_CHECK_ROLE = int(Qt.ItemDataRole.CheckStateRole)
-
-
-class ValuesModel(RowsModel):
-    """The commonest values of a column. One without its tick has a rule that drops it."""
-
-    headings = ("Value", "Documents", "Kept")
-    right_aligned = (1, 2)
-
-    def __init__(self, state: State) -> None:
-        super().__init__()
-        self._state = state
-        self._tally: Tally | None = None
-        self._dropped: Indices = _NO_COUNTS
-        self._drop_rules: dict[Rule | Joined, str] = {}
-
-    def show_tally(self, tally: Tally | None, dropped: Indices) -> None:
-        if tally is self._tally:
-            self._dropped = dropped
-        else:
-            with self.resetting(len(tally.values) if tally else 0):
-                self._tally, self._dropped = tally, dropped
-        self.follow_recipe()
-
-    def follow_recipe(self) -> None:
-        self._drop_rules = {
-            parse_rule(text): text for text in self._state.recipe.in_effect().drop_if
-        }
-        if self.rowCount():
-            self.dataChanged.emit(self.index(0, 0), self.index(self.rowCount() - 1, 2))
-
-    def cell(self, row: int, column: int) -> str | int:
-        assert self._tally is not None
-        if column == 0:
-            return visible(self._tally.values[row], " ") or '""'
-        return int(self._tally.counts[row] - (self._dropped[row] if column == 2 else 0))
-
-    def flags(self, index: Index) -> Qt.ItemFlag:
-        flags = super().flags(index)
-        return flags | Qt.ItemFlag.ItemIsUserCheckable if index.column() == 0 else flags
-
-    def data(self, index: Index, role: int = DISPLAY_ROLE) -> Any:
-        if role == _CHECK_ROLE and index.column() == 0 and self._tally:
-            is_dropped = self._tally.rule(index.row()) in self._drop_rules
-            return Qt.CheckState.Unchecked if is_dropped else Qt.CheckState.Checked
-        return super().data(index, role)
-
-    def setData(self, index: Index, value: Any, role: int = _CHECK_ROLE) -> bool:
-        if role != _CHECK_ROLE or self._tally is None:
-            return False
-        rule, recipe = self._tally.rule(index.row()), self._state.recipe
-        step = Step("drop_if", self._drop_rules.get(rule, str(rule)))
-        is_ticked = Qt.CheckState(value) == Qt.CheckState.Checked
-        self._state.set_recipe(
-            recipe.without_step(step) if is_ticked else changes.with_step(recipe, step)
-        )
-        return True
-
-
-class ValuesTable(Table):
-    def sizeHint(self) -> QSize:
-        return self.minimumSize()  # more would make its card scroll too
-
-    def keyPressEvent(self, event: QKeyEvent) -> None:
-        if event.key() == Qt.Key.Key_Space:  # ticks the row, whichever column is current
-            self.setCurrentIndex(self.currentIndex().siblingAtColumn(0))
-        super().keyPressEvent(event)
+_LONGEST_VALUE = 18
 
 
 def _count(
-    cache: ResultCache, name: str, known: Distribution | None, outcome: Outcome | None
-) -> Work[tuple[Distribution, Indices]]:
+    cache: ResultCache,
+    name: str,
+    known: Distribution | None,
+    ranking: Ranking | None,
+    outcome: Outcome | None,
+) -> Work[tuple[Distribution, Ranking | None, Indices]]:
     distribution = known or (yield from distribution_of(cache, name))
-    return distribution, dropped_counts(distribution, outcome)
+    if ranking is None and isinstance(distribution, Histogram):
+        ranking = yield from ranking_of(cache, name)
+    return distribution, ranking, dropped_counts(distribution, outcome)
 
 
 class ValuesPanel(QWidget):
@@ -128,32 +74,46 @@ class ValuesPanel(QWidget):
         super().__init__()
         self._state = state
         self._shown: Distribution | None = None
+        self._ranking: Ranking | None = None
         self._is_stale = True
-        self._names = with_width(named(QComboBox(), "values_of", "Show the values of"), 140)
+        self._job = Job(self)
+        self._names = with_width(ColumnBox("values_of", "Show the values of"), 176)
+        self._meaning = named(label(role="muted", wrap=True), "values_meaning", "")
+        self._again = button("Stopped. Start again", self._choose, "link")
+        self._only = named(button("", self._keep_only, "small"), "keep_only", "")
+        self._either_side = EitherSide(state)
+        self._either_side.setParent(self)
         self._names.currentIndexChanged.connect(self._choose)
-        self._hint = named(label(role="muted"), "values_hint", "")
+        self._hint = named(yielding_label(), "values_hint", "")
+        self._hint.setAlignment(Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter)
         self._line = named(yielding_label(), "values_line", "")
         self._histogram = HistogramView()
         self._histogram.described.connect(self._describe)
-        self._histogram.rule_made.connect(
-            lambda rule: state.set_recipe(changes.with_threshold(state.recipe, rule))
-        )
+        self._histogram.aimed.connect(self._show_either_side)
+        self._histogram.rule_made.connect(self._take_threshold)
         self._model = ValuesModel(state)
         self._table = ValuesTable(self._model, "field_values", "Values, and whether each is kept")
         self._table.set_widths([0, 84, 72])
         follow_zoom(self, lambda: self._table.setMinimumHeight(px(76)))
         self._table.hide()
-        heading = row(self._names, STRETCH, self._hint, FillButton(state, "values"), spacing=4)
-        layout = column(heading, self._histogram, self._table, self._line, spacing=3)
+        self._table.selectionModel().currentChanged.connect(self._offer_to_keep_only)
+        heading = row(self._names, self._hint, FillButton(state, "values"), spacing=4)
+        progress, ending = (
+            SlowProgress(self._job, self._stop),
+            row(self._line, self._again, self._only),
+        )
+        parts = heading, self._meaning, progress, self._histogram, self._table, ending
+        self._layout = layout = column(*parts, spacing=3)
+        layout.setStretchFactor(self._histogram, 1)
+        layout.setStretchFactor(self._table, 1)
         set_margins(layout, 12, 6, 10, 4)
         self.setLayout(layout)
 
-        self._job = Job(self)
         self._job.failed.connect(self._fail)
-        self._job.progressed.connect(self._show_progress)
         self._outcome = state.outcome
         state.corpus_changed.connect(self._take_corpus)
         state.recipe_changed.connect(self._take_recipe)
+        state.requests.show_values.connect(self._show_column)
         self._take_corpus()
 
     def picture(self) -> Picture:
@@ -168,26 +128,24 @@ class ValuesPanel(QWidget):
             self._start()
 
     def _take_corpus(self) -> None:
-        columns = columns_of(self._state.corpus)
-        names = [name for name, each in columns.items() if each.kind != "text"]
-        if names != list(map(self._names.itemData, range(self._names.count()))):
-            chosen = self._names.currentData()
-            with QSignalBlocker(self._names):
-                self._names.clear()
-                for name in names:
-                    self._names.addItem(visible(name, " "), name)
-                self._names.setCurrentIndex(max(0, self._names.findData(chosen)))
+        columns = columns_of(self._state.corpus).items()
+        self._names.show_columns({name: each for name, each in columns if each.kind != "text"})
         self._choose()
 
     def _take_recipe(self) -> None:
         self._model.follow_recipe()
-        if self._state.outcome is not self._outcome:
+        if self._state.outcome is not self._outcome and self._again.isHidden():
             self._start()
 
     def _choose(self) -> None:
-        self._shown = None
-        self._histogram.show_histogram(None, _NO_COUNTS)
-        self._model.show_tally(None, _NO_COUNTS)
+        self._shown = self._ranking = None
+        name = self._names.currentData()
+        self._meaning.setText(self._names.meaning_of(name))
+        self._meaning.setVisible(columns_of(self._state.corpus)[name] in SIGNALS)
+        self._again.hide()
+        self._only.hide()
+        self._histogram.show_histogram(None, NO_COUNTS)
+        self._model.show_tally(None, NO_COUNTS)
         self._hint.clear()
         self._describe()
         self._start()
@@ -199,10 +157,11 @@ class ValuesPanel(QWidget):
             self._job.cancel()
         else:
             cache, name = state.recipe_runner.cache, self._names.currentData()
-            self._job.start(_count(cache, name, self._shown, state.outcome), self._show)
+            work = _count(cache, name, self._shown, self._ranking, state.outcome)
+            self._job.start(work, self._show)
 
-    def _show(self, result: tuple[Distribution, Indices]) -> None:
-        shown, dropped = result
+    def _show(self, result: tuple[Distribution, Ranking | None, Indices]) -> None:
+        shown, self._ranking, dropped = result
         self._shown, is_tally = shown, isinstance(shown, Tally)
         self._histogram.show_histogram(shown if isinstance(shown, Histogram) else None, dropped)
         self._model.show_tally(shown if isinstance(shown, Tally) else None, dropped)
@@ -211,6 +170,7 @@ class ValuesPanel(QWidget):
         hint = "untick to drop" if is_tally else "drag to make a rule"
         self._hint.setText(hint if len(shown.counts) > 1 else "")
         self._hint.setToolTip("" if is_tally else HOW_TO)
+        self._offer_to_keep_only()
         self._describe()
 
     def _describe(self, text: str = "") -> None:
@@ -232,9 +192,66 @@ class ValuesPanel(QWidget):
             text += ", on a log scale" if isinstance(shown, Histogram) and shown.is_log else ""
         return f"{text}; {shown.ungrouped:,} have none" if shown.ungrouped else text
 
-    def _show_progress(self, progress: Progress) -> None:
-        if progress.total:
-            self._line.setText(f"{progress.stage}: {progress.fraction * 100:.0f} %")
+    def _show_column(self, name: str) -> None:
+        columns = columns_of(self._state.corpus)
+        shortest = name if name in columns else name.removeprefix("signal.")
+        if (place := self._names.findData(shortest)) >= 0:
+            self._names.setCurrentIndex(place)
+
+    def _take_threshold(self, rule: Rule) -> None:
+        chosen = columns_of(self._state.corpus)[rule.name]
+        signal = chosen.name if chosen in SIGNALS else None
+        self._state.set_recipe(with_dragged(self._state.recipe, rule, signal))
+
+    def _stop(self) -> None:
+        self._job.cancel()
+        self._again.show()
+
+    def _show_either_side(self, cut: Cut | None) -> None:
+        if cut and self._ranking and isinstance(self._shown, Histogram):
+            if self._either_side.isHidden():
+                self._place_either_side()
+            self._either_side.show_cut(self._shown, self._ranking, cut)
+        else:
+            self._either_side.hide()
+
+    def _place_either_side(self) -> None:
+        """Covers the cards at the left. Where this card fills the app, it shares its room."""
+        if self._state.view.filled:
+            self._layout.addWidget(self._either_side, 2)
+            self._either_side.show()
+            self._layout.activate()
+            return
+        page = self.parentWidget()
+        while not isinstance(page, Page):
+            assert page is not None
+            page = page.parentWidget()
+        self._either_side.setParent(page)
+        corner = page.tabs_card.mapTo(page, QPoint())
+        self._either_side.setGeometry(corner.x(), 0, page.tabs_card.width(), page.height())
+        self._either_side.show()
+        self._either_side.raise_()
+
+    def _offer_to_keep_only(self) -> None:
+        tally, index = self._shown, self._table.currentIndex()
+        self._only.setVisible(isinstance(tally, Tally) and len(tally.values) > 1)
+        if isinstance(tally, Tally) and tally.values:
+            value = visible(tally.values[max(0, index.row())], " ") or '""'
+            value = value[:_LONGEST_VALUE] + "…" * (len(value) > _LONGEST_VALUE)
+            self._only.setText(f"Keep only {value.replace('&', '&&')}")
+
+    def _keep_only(self) -> None:
+        """Keeps the current value, in place of the ones that were kept so far."""
+        assert isinstance(self._shown, Tally)
+        rule, recipe = (
+            self._shown.rule(max(0, self._table.currentIndex().row())),
+            self._state.recipe,
+        )
+        earlier = next(iter(kept_values(recipe, self._shown)), None)
+        for text in recipe.drop_if:
+            if parse_rule(text) == rule:
+                recipe = recipe.without_step(Step("drop_if", text))
+        self._state.set_recipe(changes.with_step(recipe, Step("keep_if", str(rule)), earlier))
 
     def _fail(self, error: ExplorerError) -> None:
         self._describe(error.problem.message)

@@ -220,7 +220,7 @@ def test_documents_are_listed_alike_in_blocks_of_any_size(cli, write, monkeypatc
         for n, each in enumerate(fields)
     ]
     for size in (1, 4, 100):
-        monkeypatch.setattr("llmexplorer.core.recipe.explaining.fates._ROWS_AT_ONCE", size)
+        monkeypatch.setattr("llmexplorer.core.recipe.explaining.document_rows._ROWS_AT_ONCE", size)
         assert cli(*flags).out == json.dumps({"documents": expected}) + "\n"
 
 

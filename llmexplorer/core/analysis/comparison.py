@@ -122,7 +122,9 @@ def _total_under(corpus: Corpus, tokenizer: Tokenizer) -> Work[Cost]:
 
 def _retokenized(corpus: Corpus, tokenizer: Tokenizer) -> Work[Corpus]:
     if corpus.request is None:
-        return (yield from corpus_of_text(corpus.source_text, tokenizer))
+        return (
+            yield from corpus_of_text(corpus.source_text, tokenizer, edits=corpus.reading.edits)
+        )
     work = load_texts(replace(corpus.request, tokenizer=tokenizer), in_process, with_snapshots=True)
     return (yield from relabel(work, lambda progress: replace(progress, partial=None)))
 

@@ -2,15 +2,15 @@
 
 import html
 import re
-from collections.abc import Iterable, Sequence
-from difflib import SequenceMatcher
+from collections.abc import Iterable, Iterator, Sequence
 from os.path import commonprefix
 
+from llmexplorer.core.analysis.differences import differences
 from llmexplorer.core.base.visible import visible
+from llmexplorer.core.base.work import finish
 
 _LEAD, _SHOWN, _COMPARED = 80, 420, 1500  # characters around a text's first change
 _MOST_LINES = 10
-_WORD = re.compile(r"\w+|\W")
 
 
 class Html(str):
@@ -69,18 +69,24 @@ def side_by_side(before: str, after: str) -> Html:
     same = commonprefix([before, after])  # noqa: RUF071 (these are texts, not paths)
     lead = "\n".join(same[-_LEAD:].split("\n")[-3:])
     start = len(same) - len(lead)
-    old, new = (_WORD.findall(text[start : start + _COMPARED]) for text in (before, after))
-    changes = SequenceMatcher(None, old, new, autojunk=False).get_opcodes()
-    halves = []
-    for title, mark, words, at in [("Before", "del", old, 0), ("After", "ins", new, 2)]:
-        shown = opening("".join(words))
-        parts: list[object] = ["… " * bool(start)]
-        left = len(shown.removesuffix(" …"))
-        for change, *bounds in changes:
-            text = "".join(words[bounds[at] : bounds[at + 1]])[:left]
-            left -= len(text)
-            if text:
-                parts.append(legible(text) if change == "equal" else tag(mark, legible(text)))
-        parts.append(" …" * shown.endswith(" …"))
-        halves.append(tag("div", tag("small", title), tag("pre", *parts)))
+    old, new = (text[start : start + _COMPARED] for text in (before, after))
+    removed, added = finish(differences(old, new))
+    halves = (
+        tag("div", tag("small", title), tag("pre", "… " * bool(start), *_marked(text, marks, name)))
+        for title, name, text, marks in [
+            ("Before", "del", old, removed),
+            ("After", "ins", new, added),
+        ]
+    )
     return tag("div", *halves, kind="pair")
+
+
+def _marked(text: str, marks: list[range], name: str) -> Iterator[str]:
+    shown, done = opening(text), 0
+    end = len(shown) if shown == text else len(shown) - len(" …")
+    for mark in marks:
+        if mark.start < end:
+            yield legible(shown[done : mark.start])
+            done = min(mark.stop, end)
+            yield tag(name, legible(shown[mark.start : done]))
+    yield legible(shown[done:])

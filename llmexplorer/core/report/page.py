@@ -26,8 +26,8 @@ _HEAD = """<!doctype html>
 _MOST_SOURCES = 2000
 
 
-def page_of(findings: Findings) -> str:
-    return _Page(findings).whole()
+def page_of(findings: Findings) -> bytes:
+    return _Page(findings).whole().encode("utf-8", "backslashreplace")
 
 
 class _Page:
@@ -74,10 +74,10 @@ class _Page:
         return legible(self._hidden(text))
 
     def _totals(self) -> Html:
-        before, after, validation = self._found.before, self._found.after, self._plan.validation
+        before, after, validation = self._found.as_read, self._found.after, self._plan.validation
         tiles = [
-            (before.tokens, f"tokens in {counted(before.documents, 'document')}"),
-            (after.documents, f"documents kept, {_share(after.documents, before.documents)}"),
+            (before.tokens, "tokens as read"),
+            (after.documents, f"of {counted(before.documents, 'document')} kept"),
             (self._plan.training.token_count, "training tokens"),
             *([(validation.token_count, "validation tokens")] if validation else []),
         ]
@@ -128,7 +128,7 @@ class _Page:
             if effect.examples:
                 count = tag("small", " ", counted(effect.documents, "document"))
                 yield tag("h3", self._text(effect.edit.label), count)
-            for change in effect.examples[:EXAMPLES]:
+            for change in effect.examples[:: max(1, len(effect.examples) // EXAMPLES)][:EXAMPLES]:
                 before, after = self._hidden(change.before), self._hidden(change.after)
                 if effect.edit == Edit("edit", MASK_EMAILS):
                     before = before.replace(MASK, "‹hidden›")
@@ -139,7 +139,8 @@ class _Page:
         if not self._found.steps:
             return
         left = total = self._found.before.tokens
-        rows: list[Sequence[object]] = [("At the start", "", "", left, bar(left, total))]
+        start = "After the edits" if self._found.edits else "As read"
+        rows: list[Sequence[object]] = [(start, "", "", left, bar(left, total))]
         for step, documents, tokens, _ in (each.removal for each in self._found.steps):
             left -= tokens
             name = tag("span", self._text(str(step)), kind="" if documents else "idle")
@@ -158,16 +159,19 @@ class _Page:
         count = tag("small", " ", counted(step.removal.documents, "document"))
         yield tag("h3", self._text(name), count)
         for document, place, reason, text in step.examples:
-            about = [f"Document {document:,}", place, *([] if name in reason else [reason])]
+            about = filter(None, [f"Document {document:,}", place, reason])
             caption = tag("figcaption", self._text(" · ".join(about)))
             shown = legible(opening(self._hidden(text).strip("\n")))
             yield tag("figure", caption, tag("pre", shown if shown.strip() else "(blank)"))
 
     def _before_and_after(self) -> Iterator[Html]:
-        before, after = _figures(self._found.before), _figures(self._found.after)
-        yield _note("Before and after the steps. A kept document counts once, on either side.")
-        rows = ((name, before[name], after[name]) for name in before)
-        yield table(("", "Before", "After"), rows, range(1, 3))
+        stages = {"As read": _figures(self._found.as_read)}
+        if self._found.edits:
+            stages["Edited"] = _figures(self._found.before)
+        stages["Kept"] = _figures(self._found.after)
+        yield _note("A kept document counts once, whether it is repeated or held out.")
+        rows = ((name, *(each[name] for each in stages.values())) for name in stages["Kept"])
+        yield table(("", *stages), rows, range(1, 4))
         if lines := self._found.repeated_lines:
             listed = (
                 (tag("code", legible(opening(self._hidden(each.line), 120))), each.documents)

@@ -20,10 +20,12 @@ def refuse_as_target(path: Path, may_replace: bool) -> None:
 
 
 def report_bytes(corpus: Corpus, recipe: Recipe, spec: SamplingSpec) -> Work[bytes]:
-    findings = yield from gather(corpus, recipe, spec)
-    return page_of(findings).encode("utf-8", "backslashreplace")
+    return page_of((yield from gather(corpus, recipe, spec)))
 
 
-def save_report(corpus: Corpus, recipe: Recipe, spec: SamplingSpec, path: Path) -> Work[None]:
+def save_report(corpus: Corpus, recipe: Recipe, spec: SamplingSpec, path: Path) -> Work[list[str]]:
+    """Returns the warnings, which the page has too."""
     refuse_sources(corpus, path, test_sets=recipe.decontaminate)
-    write_whole(path, (yield from report_bytes(corpus, recipe, spec)))
+    findings = yield from gather(corpus, recipe, spec)
+    write_whole(path, page_of(findings))
+    return findings.warnings

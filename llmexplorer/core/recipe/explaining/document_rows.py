@@ -20,7 +20,7 @@ from llmexplorer.core.recipe.outcome import Fate, Outcome
 from llmexplorer.core.sources.texts import Scalar
 
 Reader = Callable[[Indices], list[Scalar]]  # gives a column's values of these documents
-_CELLS_AT_ONCE = 1 << 15  # with the longest fields, some tens of megabytes
+_ROWS_AT_ONCE = 512  # with the most and the longest fields, some tens of megabytes
 _FATE_NAMES = np.array([fate.name.lower() for fate in Fate], object)
 
 
@@ -96,8 +96,7 @@ def document_rows(
     lengths, texts = text_lengths(corpus), text_indices(corpus)
     names = memoryview(corpus.tables.names.data)
     fields = {name: corpus.stored_field(name) for name in corpus.facts.field_names}
-    at_once = 512 if shown else max(512, _CELLS_AT_ONCE // (8 + len(fields)))
-    for block in pieces_of(range(len(documents)), at_once):
+    for block in pieces_of(range(len(documents)), _ROWS_AT_ONCE):
         some = documents[block.start : block.stop]
         own = texts[some]
         places = corpus.tables.texts[own]

@@ -75,7 +75,7 @@ def ran_away(error: OutOfTime, document: str) -> SettingError:
 
 def _function_of(edit: Edit) -> Callable[[str], str]:
     if edit.setting in PATTERN_EDITS:
-        return LineEdit(edit)
+        return LineEdit(*edit.arguments)
     function: Callable[[str], str] = import_module(f"{__package__}.{edit.kind.module}").edit
     return function
 

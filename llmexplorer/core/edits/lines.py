@@ -7,7 +7,6 @@ from typing import Any
 
 from llmexplorer.core.base.errors import SettingError
 from llmexplorer.core.base.patterns import OutOfTime, compile_pattern, seconds_for
-from llmexplorer.core.edits.registry import Edit
 
 # Such a pattern can neither match a line end nor look past one, so it may search a whole text.
 _STAYS_IN_A_LINE = re.compile(
@@ -21,17 +20,16 @@ _ESCAPED = {"n": "\n", "t": "\t", "\\": "\\"}
 
 
 class LineEdit:
-    r"""A function of text.
+    r"""Replaces each match with `text`. Without one, it drops the lines that match.
 
-    >>> LineEdit(Edit("drop_lines", "^Share"))("One\nShare this\nTwo")
+    >>> LineEdit("^Share")("One\nShare this\nTwo")
     'One\nTwo'
-    >>> LineEdit(Edit("replace", (r"(\d+)\s*%", r"\1 per cent")))("5 %\n6\n%")
+    >>> LineEdit(r"(\d+)\s*%", r"\1 per cent")("5 %\n6\n%")
     '5 per cent\n6\n%'
     """
 
-    def __init__(self, edit: Edit) -> None:
-        source, text = edit.value if edit.setting == "replace" else (edit.value, None)
-        self._text: str | None = text
+    def __init__(self, source: str, text: str | None = None) -> None:
+        self._text = text
         if not source:
             raise SettingError("The pattern is empty, so it would match everywhere. Give one.")
         self._pattern = compile_pattern(source)
@@ -87,7 +85,7 @@ class LineEdit:
 
 
 def _finder_for(source: str) -> Any:
-    """Returns a pattern that finds the same lines in a whole text, which is much faster, or None."""
+    """Returns a pattern that finds the same lines in a whole text, and so faster, or None."""
     pieces = re.findall(r"(?s)\\.|.", source)
     # Outside brackets, a class that holds the line end can be written without it.
     without_line_end = {} if "[" in pieces else _WITHOUT_LINE_END

@@ -49,6 +49,11 @@ class Edit(NamedTuple):
         return PATTERN_EDITS.get(self.setting) or NAMED_EDITS[self.value]
 
     @property
+    def arguments(self) -> tuple[str, ...]:
+        """The words that follow its flag."""
+        return (self.value,) if isinstance(self.value, str) else tuple(self.value)
+
+    @property
     def label(self) -> str:
         if self.setting == "replace":
             return f"Replace “{self.value[0]}” with “{self.value[1]}”"
@@ -108,6 +113,6 @@ def _try_out(edit: Edit) -> None:
     from llmexplorer.core.edits.lines import LineEdit
 
     try:
-        LineEdit(edit)
+        LineEdit(*edit.arguments)
     except SettingError as error:
         raise SettingError(f"{edit.label}: {error}") from None

@@ -15,9 +15,11 @@ from llmexplorer.core.base.errors import ExplorerError, SettingError
 from llmexplorer.core.base.work import finish
 from llmexplorer.core.building.edit_effects import before_and_after, effects_of
 from llmexplorer.core.cache.results import ResultCache
+from llmexplorer.core.corpus.places import place_of
 from llmexplorer.core.edits import mask_emails
 from llmexplorer.core.edits.editor import Editor
 from llmexplorer.core.opening import OpenRequest, open_anything, with_overrides
+from llmexplorer.core.recipe.splits.source_texts import source_texts
 from llmexplorer.core.similarity.overlap import overlaps_with
 from llmexplorer.core.sources.editing import Editing
 from llmexplorer.core.sources.options import ReadingOptions
@@ -224,3 +226,22 @@ def test_effects_are_those_of_a_plain_loop(tmp_path, name):
         ("Ad", "", None),
     ]
     assert finish(before_and_after(corpus, 2))[1:3] == ("c@d.org", MASK)
+
+
+@pytest.mark.parametrize("format", ["jsonl", "parquet", "npy"])
+def test_no_name_of_a_file_keeps_an_address(tmp_path, format):
+    (tmp_path / "mail").mkdir()
+    for name in ("ann@post.org", "bo@post.org"):
+        records_file(tmp_path / "mail" / f"{name} 1.jsonl", [{"text": f"From {name}, hello."}] * 9)
+    corpus = open_corpus(tmp_path / "mail")
+    sampling = {"max_length": 2, "batch_size": 1} if format == "npy" else {}
+    files = export_corpus(corpus, tmp_path / "out", format=format, edit="mask-emails", **sampling)
+    assert not any(b"post.org" in each.read_bytes() for each in files)
+    again = open_corpus(tmp_path / "out")
+    assert whole(again).count(MASK) == 18
+    assert "post.org" not in str(place_of(again, 0))
+
+
+def test_a_split_by_characters_counts_in_typed_text_as_edited():
+    corpus = finish(open_anything(OpenRequest((), {"drop_lines": "^Ad"}, "Ad\nkept"))).corpus
+    assert ["".join(each.blocks) for each in source_texts(corpus)] == ["kept"]

@@ -214,6 +214,7 @@ def _kept_documents(corpus: Corpus, filtered: Filtered) -> Indices:
         raise ExplorerError(
             f"The recipe keeps no {'training ' if len(documents) else ''}document: the step "
             f"'{drops[-1].step}' drops the last {drops[-1].documents:,}. Loosen it."
+            + "".join(f" {each.message}" for each in filtered.unfit)
         )
     return documents
 

@@ -35,7 +35,9 @@ def describe(corpus: Corpus, plan: Plan, format_name: str, layout: object, added
         "vocab_size": corpus.tokenizer.n_vocab,
         "vocab_hash": corpus.tokenizer.fingerprint,
         "reading": STORED_READING.write(corpus.reading),
-        "sources": list(corpus.facts.sources),
+        "sources": [
+            {**each, "name": corpus.reading.masked(each["name"])} for each in corpus.facts.sources
+        ],
         **added,
     }
     meta["export_id"] = _hash([meta, layout, len(corpus), corpus.facts.tokens_crc])[:16]

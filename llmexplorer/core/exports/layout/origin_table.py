@@ -120,7 +120,7 @@ def _entries_of(export: Export, entry_blocks: Iterable[_Block]) -> Iterator[Orig
         found = texts.take(text_starts.searchsorted(indices[order], "right") - 1)
         _, examples, files = np.unique(found["name_start"], return_index=True, return_inverse=True)
         spans = found[examples][["name_start", "name_end"]].tolist()
-        used = [names[start:end].tobytes().decode() for start, end in spans]
+        used = [corpus.reading.masked(names[start:end].tobytes().decode()) for start, end in spans]
         back = np.empty_like(order)
         back[order] = np.arange(len(order))
         own, sources = found.take(back), files.take(back)

@@ -11,12 +11,12 @@ import numpy as np
 from llmexplorer.core.analysis.search import Hits
 from llmexplorer.core.analysis.statistics import stretch_length
 from llmexplorer.core.base.errors import ExplorerError
+from llmexplorer.core.base.patterns import compile_pattern
 from llmexplorer.core.columns.registry import all_file_names
 from llmexplorer.core.columns.rule_syntax import Rule
 from llmexplorer.core.columns.rules import file_rule
 from llmexplorer.core.corpus.corpus import Corpus
 from llmexplorer.core.corpus.documents import text_length, text_lengths
-from llmexplorer.core.corpus.patterns import compile_pattern
 from llmexplorer.core.corpus.places import source_of
 
 LONGEST_TEXT = 10_000  # characters: a rule must still fit into a command

@@ -47,7 +47,7 @@ def match_of(corpus: Corpus, outcome: Outcome, document: int) -> Work[Match | No
     text = document_text(corpus, document, "replace")
     step = outcome.filtered.removals[outcome.filtered.dropped_by[document]].step
     if overlaps := outcome.filtered.overlaps.get(step):
-        string = yield from string_of(step.value, overlaps.stamp, other)
+        string = yield from string_of(step.value, overlaps.stamp, other, corpus.reading.edits)
         said = said_part(corpus, document, text)
         return (yield from _overlap_match(text, said, string, overlaps.labels[other]))
     other_text = document_text(corpus, other, "replace")

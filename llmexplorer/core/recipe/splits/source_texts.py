@@ -22,10 +22,15 @@ def needs_sources(corpus: Corpus) -> bool:
 
 def source_texts(corpus: Corpus) -> Iterator[SourceText]:
     """Yields each file's or record's text."""
+    from llmexplorer.core.building.builder import edited_blocks
     from llmexplorer.core.building.parts import parts_of  # it brings the readers
+    from llmexplorer.core.sources.report import Report
 
     if corpus.listing is None:
-        yield SourceText(blocks_of(corpus.source_text), False)
+        text, options = corpus.source_text, corpus.reading
+        yield SourceText(
+            edited_blocks(text, corpus.name, options, corpus.tokenizer, Report()), False
+        )
         return
     sources = []
     for part in parts_of(corpus.listing.again()):

@@ -103,6 +103,8 @@ class Verdict(QWidget):
         self._sides.setText(self._sides_line())
         self._sides.setVisible(bool(self._sides.text()))
         problems = recipe_problems(state.plan, state.corpus) if is_known else []
+        # The quality preset's own row tells of that one.
+        problems = [each for each in problems if each.kind != Kind.NOT_ENGLISH_PROSE]
         while len(self._warnings) < len(problems):
             self._warnings.append(named(Banner(stacked=True), "recipe_warning", "A warning"))
             self._layout.addWidget(self._warnings[-1])

@@ -47,7 +47,7 @@ class Strings:
         >>> Strings.of([b"web", b"Web", b"we"]).compare("less", b"web").tolist()
         [False, True, True]
         """
-        flags = _call(function, self._arrow(), Strings.of([value])._arrow()[0])
+        flags = _call(function, self.as_arrow(), Strings.of([value]).as_arrow()[0])
         return _flags(flags)
 
     def count_matches(self, pattern: str) -> Indices:
@@ -58,11 +58,11 @@ class Strings:
         """
         from pyarrow import compute
 
-        counts = compute.count_substring_regex(self._arrow(), pattern)
+        counts = compute.count_substring_regex(self.as_arrow(), pattern)
         return np.from_dlpack(counts).astype(np.int64)
 
     def decoded(self) -> list[str]:
-        return list(self._arrow().to_pylist())
+        return list(self.as_arrow().to_pylist())
 
     def spelled(self) -> Records:
         """Returns the `type` and `number` that each spells. The type is 0 for mere text.
@@ -72,7 +72,7 @@ class Strings:
         """
         from pyarrow import compute
 
-        strings = self._arrow()
+        strings = self.as_arrow()
         found = np.zeros(len(strings), [("type", "u1"), ("number", "<f8")])
         is_number = compute.match_substring_regex(strings, f"^ *{NUMBER} *$")
         if len(digits := compute.ascii_trim(strings.filter(is_number), " +")):
@@ -96,7 +96,7 @@ class Strings:
         """
         from pyarrow import compute
 
-        ranks = compute.rank(compute.ascii_lower(self._arrow()), tiebreaker="min")
+        ranks = compute.rank(compute.ascii_lower(self.as_arrow()), tiebreaker="min")
         return np.from_dlpack(ranks).astype(np.int64) - 1
 
     def codes(self) -> Indices:
@@ -105,9 +105,9 @@ class Strings:
         >>> Strings.of([b"en", b"de", b"en"]).codes().tolist()
         [0, 1, 0]
         """
-        return np.from_dlpack(_call("dictionary_encode", self._arrow()).indices).astype(np.int64)
+        return np.from_dlpack(_call("dictionary_encode", self.as_arrow()).indices).astype(np.int64)
 
-    def _arrow(self) -> Any:
+    def as_arrow(self) -> Any:
         import pyarrow
 
         # Buffers go in and DLPack comes out: pyarrow's other conversions would import pandas.

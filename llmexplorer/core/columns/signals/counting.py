@@ -1,36 +1,48 @@
-"""Count words and lines in many documents at once. Equal strings get one number for NumPy."""
+"""Count words and lines in many documents at once. pyarrow cuts them and numbers the equal ones."""
 
-from collections.abc import Iterable, Sequence
-from itertools import chain, count, repeat
+import re
+from collections.abc import Sequence
+from itertools import repeat
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from llmexplorer.core.base.arrays import Flags, Indices
+from llmexplorer.core.columns.column import Strings
 from llmexplorer.core.columns.signals.definitions import (
     BULLETS,
     ELLIPSES,
     NGRAM_WORDS,
+    SENTENCE_END,
     SHORT_LINE,
     STOP_WORDS,
-    ends_a_sentence,
 )
 from llmexplorer.core.columns.signals.repeats import ngram_shares
 
 Counts = dict[str, NDArray[Any]]  # an entry for each document
-_STOP_BITS = {word: 1 << place for place, word in enumerate(STOP_WORDS)}
+_BULLET_START = f"^[{re.escape(''.join(BULLETS))}]"
+_ELLIPSIS_END = f"(?:{'|'.join(map(re.escape, ELLIPSES))})$"
 
 
 def word_counts(texts: Sequence[str], with_ngrams: bool = True) -> Counts:
     """`stop_bits` has a bit for each stop word that occurs. The n-grams come as shares."""
-    split = [text.split() for text in texts]
-    words = _array(map(len, split))
-    documents = np.repeat(np.arange(len(texts)), words)
-    distinct, ids = _numbered(chain.from_iterable(split))
-    lengths = _array(map(len, distinct))[ids]
-    has_letter = _array(word.isalpha() or any(map(str.isalpha, word)) for word in distinct)[ids]
-    bits = _array(map(_STOP_BITS.get, map(str.lower, distinct), repeat(0)))[ids]
+    from pyarrow import compute
+
+    split = compute.utf8_split_whitespace(_as_arrow(texts))
+    distinct, ids = _numbered(split.flatten())
+    lengths = _array(compute.utf8_length(distinct))[ids]
+    places = np.flatnonzero(lengths)  # white space at a text's edge leaves an empty word
+    documents = _array(compute.list_parent_indices(split))[places]
+    ids, lengths = ids[places], lengths[places]
+    words = np.bincount(documents, minlength=len(texts))
+    has_letter = _has_letter(distinct)[ids]
+    stop_words = _as_arrow(STOP_WORDS)
+    lowered = compute.ascii_lower(distinct)
+    is_stop = compute.is_in(lowered, stop_words)
+    bits = _array(is_stop)
+    bits[bits > 0] <<= _array(compute.index_in(lowered.filter(is_stop), stop_words))
+    bits = bits[ids]
     stop_bits, stops = np.zeros(len(texts), np.int64), np.flatnonzero(bits)
     np.bitwise_or.at(stop_bits, documents[stops], bits[stops])
     counts: Counts = {
@@ -51,27 +63,30 @@ def word_counts(texts: Sequence[str], with_ngrams: bool = True) -> Counts:
 
 
 def line_counts(texts: Sequence[str]) -> Counts:
-    # A blank line between the documents, so that no paragraph runs on into the next.
-    with_blanks = list(map(str.strip, "\n\n".join(texts).split("\n")))
-    places = np.flatnonzero(_array(map(len, with_blanks)))
-    documents = np.repeat(np.arange(len(texts)), _occurrences(texts, "\n") + 2)[places]
-    lines = list(filter(None, with_blanks))
-    lengths = _array(map(len, lines))
+    from pyarrow import compute
+
+    # A blank line after each document, so that no paragraph runs on into the next.
+    split = compute.split_pattern(_as_arrow([text + "\n" for text in texts]), "\n")
+    distinct, ids = _numbered(compute.utf8_trim_whitespace(split.flatten()))
+    lengths = _array(compute.utf8_length(distinct))[ids]
+    places = np.flatnonzero(lengths)
+    documents = _array(compute.list_parent_indices(split))[places]
+    ids, lengths = ids[places], lengths[places]
 
     starts = np.flatnonzero(np.diff(places, prepend=-2) > 1)
-    edges = [*starts.tolist(), len(lines)]
-    paragraphs = map("\n".join, map(lines.__getitem__, map(slice, edges, edges[1:])))
+    edges = np.append(starts, len(ids))
+    paragraphs = Strings(ids.view(np.uint8), edges * ids.itemsize)  # their lines' numbers
     paragraph_lengths = np.diff(np.append(0, lengths.cumsum())[edges])
-    is_old_line = _is_repeat(documents, lines)
-    is_old_paragraph = _is_repeat(documents[starts], paragraphs)
+    is_old_line = _is_repeat(documents, ids)
+    is_old_paragraph = _is_repeat(documents[starts], paragraphs.codes())
 
     of_lines = {
         "lines": None,
         "line_characters": lengths,
         "short_lines": lengths <= SHORT_LINE,
-        "punctuated_lines": _array(map(ends_a_sentence, lines)),
-        "bullet_lines": _array(map(str.startswith, lines, repeat(BULLETS))),
-        "ellipsis_lines": _array(map(str.endswith, lines, repeat(ELLIPSES))),
+        "punctuated_lines": _has_match(distinct, SENTENCE_END)[ids],
+        "bullet_lines": _has_match(distinct, _BULLET_START)[ids],
+        "ellipsis_lines": _has_match(distinct, _ELLIPSIS_END)[ids],
         "duplicate_lines": is_old_line,
         "duplicate_line_characters": is_old_line * lengths,
     }
@@ -87,24 +102,44 @@ def line_counts(texts: Sequence[str]) -> Counts:
     }
 
 
-def _array(numbers: Iterable[int]) -> Indices:
-    return np.fromiter(numbers, np.int64)
+def _as_arrow(texts: Sequence[str]) -> Any:
+    return Strings.of([text.encode() for text in texts]).as_arrow()
+
+
+def _array(numbers: Any) -> Indices:
+    if not len(numbers):
+        return np.zeros(0, np.int64)
+    return np.from_dlpack(numbers.cast("int64")).astype(np.int64)
 
 
 def _occurrences(texts: Sequence[str], mark: str) -> Indices:
-    return _array(map(str.count, texts, repeat(mark)))
+    return np.fromiter(map(str.count, texts, repeat(mark)), np.int64)
 
 
-def _numbered(strings: Iterable[str]) -> tuple[list[str], Indices]:
+def _numbered(strings: Any) -> tuple[Any, Indices]:
     """Returns the distinct strings, and each string's place among them."""
-    first_places: dict[str, int] = {}
-    firsts = _array(map(first_places.setdefault, strings, count()))
-    ranks = np.cumsum(firsts == np.arange(len(firsts))) - 1
-    return list(first_places), ranks[firsts]
+    encoded = strings.dictionary_encode()
+    return encoded.dictionary, _array(encoded.indices)
 
 
-def _is_repeat(documents: Indices, strings: Iterable[str]) -> Flags:
-    distinct, ids = _numbered(strings)
+def _has_match(strings: Any, pattern: str) -> Indices:
+    from pyarrow import compute
+
+    return _array(compute.match_substring_regex(strings, pattern))
+
+
+def _has_letter(words: Any) -> Indices:
+    """Beyond ASCII Python decides, since pyarrow may know another version of Unicode."""
+    from pyarrow import compute
+
+    found = _has_match(words, "[A-Za-z]")
+    is_other = compute.invert(compute.string_is_ascii(words))
+    others = words.filter(is_other).to_pylist()
+    found[_array(is_other) > 0] = [any(map(str.isalpha, word)) for word in others]
+    return found
+
+
+def _is_repeat(documents: Indices, ids: Indices) -> Flags:
     is_repeat = np.ones(len(ids), np.bool_)
-    is_repeat[np.unique(documents * len(distinct) + ids, return_index=True)[1]] = False
+    is_repeat[np.unique(documents << 32 | ids, return_index=True)[1]] = False
     return is_repeat

@@ -1,5 +1,7 @@
 """The closed list of signals. `tests/core/columns/plain_signals.py` has each as a plain loop."""
 
+import re
+
 SHORT_LINE = 30  # characters
 STOP_WORDS = ("the", "be", "to", "of", "and", "that", "have", "with")
 BULLETS = tuple("-*•‣⁃◦▪●·")
@@ -9,6 +11,7 @@ NGRAM_WORDS = 100_000  # n-grams are sought in a document's first words: all tha
 TAIL = 4  # the characters that decide how a line ends
 _SENTENCE_ENDS = tuple(".!?…。｡．！？؟۔।॥։።။។")
 _CLOSERS = "\"')]”’“»«」』）"
+SENTENCE_END = f"[{''.join(_SENTENCE_ENDS)}][{re.escape(_CLOSERS)}]{{0,{TAIL - 1}}}$"
 
 MEANINGS = {
     "words": "Its number of words, cut at white space",

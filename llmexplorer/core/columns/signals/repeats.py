@@ -21,7 +21,10 @@ def share(parts: NDArray[Any], wholes: NDArray[Any]) -> NDArray[np.float64]:
 def ngram_shares(
     documents: Indices, words: Indices, lengths: Indices, count: int
 ) -> dict[str, NDArray[Any]]:
-    """Takes each word's document, number and length, for `count` documents."""
+    """Takes each word's document, number and length, for `count` documents.
+
+    There are fewer than 2**21 words and documents, so that three numbers fit in a key.
+    """
     before = np.append(0, lengths.cumsum())  # the characters before each word
     characters = np.bincount(documents, lengths, count)
     places, runs, _, _ = _repeated(np.arange(len(words)), documents * len(words) + words)
@@ -48,9 +51,16 @@ def ngram_shares(
 
 def _repeated(places: Indices, keys: Indices) -> tuple[Indices, Indices, Indices, Flags]:
     """Returns the places whose key repeats; its number; how often it occurs; and if it is new."""
-    _, runs, times = np.unique(keys, return_inverse=True, return_counts=True)
-    kept = np.flatnonzero(times[runs] > 1)
-    places, runs = places[kept], runs[kept]
-    firsts = np.full(len(times), np.iinfo(np.int64).max)
-    np.minimum.at(firsts, runs, places)
-    return places, runs, times[runs], firsts[runs] == places
+    if not len(keys):
+        return places, keys, keys, np.zeros(0, np.bool_)
+    # Each key carries its index in its low bits: sorting values is far quicker than `argsort`.
+    bits = len(keys).bit_length()
+    packed = np.sort(keys << bits | np.arange(len(keys)))
+    is_new = np.append(True, np.diff(packed >> bits) != 0)
+    repeating = np.flatnonzero(~(is_new & np.append(is_new[1:], True)))
+    is_first = is_new[repeating]
+    runs = is_first.cumsum() - 1
+    indices = packed[repeating] & ((1 << bits) - 1)
+    order = np.sort(indices << bits | np.arange(len(indices))) & ((1 << bits) - 1)
+    runs = runs[order]
+    return places[indices[order]], runs, np.bincount(runs)[runs], is_first[order]

@@ -27,7 +27,7 @@ class DocumentMenu(QObject):
     def _show(self, point: QPoint) -> None:
         # A right click makes its row the current one, and the Menu key points at no row.
         state, table, index = self._state, self._table, self._table.currentIndex()
-        if not index.isValid() or not table.indexAt(point).isValid():
+        if not index.isValid():
             return
         document = self._document_at(index.row())
         menu = named(QMenu(table), "document_menu", "Document")

@@ -71,7 +71,8 @@ class _RuleLine(QWidget):
         )
         self._title = Title("", False, self._show_values)
         self._title.cut = Qt.TextElideMode.ElideRight
-        self._box = with_width(_ThresholdBox(decimals=6, maximum=1e9, keyboardTracking=False), 92)
+        self._box = with_width(_ThresholdBox(decimals=6, maximum=1e9), 92)
+        self._box.setKeyboardTracking(False)
         self._box.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
         self._box.valueChanged.connect(self._change)
         self._count = button("", lambda: state.requests.show_documents.emit(self._step), "link")

@@ -16,6 +16,7 @@ _SAMPLE_BYTES = 500_000
 def signals(bench: Bench):
     folder = bench.dataset / "data"
     cpu_seconds = _presets(bench, folder, "the dataset")
+    cpu_seconds -= _added(bench, folder)[1]  # the start, which datatrove is spared too
     peers = bench.run(__name__, folder).json
     work = "both presets in CPU time, against datatrove's three filters (timed on a sample)"
     bench.faster(work, cpu_seconds, peers["datatrove"], 50)

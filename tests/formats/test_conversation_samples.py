@@ -133,6 +133,7 @@ def test_no_sample_goes_unchecked():
         "mix.pt",
         "kept-leaks.pt",
         "no-leaks.llmx",
+        "quality.llmx",
         "no-validation.llmx",
         "settings.json",
         "words.json",

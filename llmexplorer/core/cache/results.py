@@ -15,6 +15,7 @@ from llmexplorer.core.corpus.corpus import Corpus
 
 Array = NDArray[Any]
 _MOST_BYTES_IN_MEMORY = 200_000_000
+_MOST_BYTES_OF_FLAGS = 100_000_000
 FEW_TOKENS = 50_000  # gone through sooner than a process starts
 
 
@@ -69,11 +70,13 @@ class ResultCache:
     def _keep(self, key: str, found: Array) -> Array:
         found.flags.writeable = False
         self._known[key] = found
-        size = 0
+        # Flags have their own room, lest the values of a preset push out its rules' answers.
+        room = {True: _MOST_BYTES_OF_FLAGS, False: _MOST_BYTES_IN_MEMORY}
         for other, array in reversed(list(self._known.items())):  # the last used first
-            if size > _MOST_BYTES_IN_MEMORY:
+            are_flags = array.dtype == np.bool_
+            if room[are_flags] < 0:
                 self._known.pop(other, None)
-            size += array.nbytes
+            room[are_flags] -= array.nbytes
         return found
 
     def _path(self, key: str) -> Path | None:

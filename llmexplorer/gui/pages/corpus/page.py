@@ -4,8 +4,8 @@ from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QWidget
 
 from llmexplorer.gui.pages.corpus.documents.fate_panel import FatePanel
-from llmexplorer.gui.pages.corpus.edits.changes import ChangesPanel
 from llmexplorer.gui.pages.corpus.recipe.card import RecipePanel
+from llmexplorer.gui.pages.corpus.recipe.edits.changes import ChangesPanel
 from llmexplorer.gui.pages.corpus.recipe.values_card import ValuesPanel
 from llmexplorer.gui.pages.page import Page
 from llmexplorer.gui.state.state import State

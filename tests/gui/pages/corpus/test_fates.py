@@ -8,7 +8,7 @@ from PySide6.QtWidgets import QApplication, QLabel, QPlainTextEdit
 from llmexplorer.core.analysis.search import Query
 from llmexplorer.core.recipe.outcome import Fate
 from llmexplorer.core.recipe.settings import Recipe, Step
-from llmexplorer.gui.pages.corpus.documents.side_by_side import MarkedText
+from llmexplorer.gui.pages.corpus.side_by_side import MarkedText
 from llmexplorer.gui.state.running.jobs import Job
 from tests.gui.pages.corpus.test_corpus_page import sort
 

@@ -8,8 +8,8 @@ from llmexplorer.core.recipe.explaining.fates import fate_sentence
 from llmexplorer.core.recipe.explaining.matches import Match, match_of
 from llmexplorer.core.recipe.outcome import Fate, Outcome
 from llmexplorer.core.recipe.steps.kind import NO_MATCH
-from llmexplorer.gui.pages.corpus.documents.side_by_side import MarkedText, side_by_side
 from llmexplorer.gui.pages.corpus.rows import place_text
+from llmexplorer.gui.pages.corpus.side_by_side import MarkedText, side_by_side
 from llmexplorer.gui.state.running.jobs import Job
 from llmexplorer.gui.state.state import State
 from llmexplorer.gui.widgets import theme

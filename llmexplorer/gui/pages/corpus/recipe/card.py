@@ -22,8 +22,8 @@ from llmexplorer.core.base.units import counted
 from llmexplorer.core.recipe.mixing.amounts import rest_of
 from llmexplorer.core.recipe.settings import KINDS, LEAKS, Step
 from llmexplorer.core.recipe.steps.kind import StepKind
-from llmexplorer.gui.pages.corpus.edits.stage import EditStage
 from llmexplorer.gui.pages.corpus.recipe import changes
+from llmexplorer.gui.pages.corpus.recipe.edits.stage import EditStage
 from llmexplorer.gui.pages.corpus.recipe.mix import MixPanel, ShareRow
 from llmexplorer.gui.pages.corpus.recipe.rows import StepRow, Title, WeightRow
 from llmexplorer.gui.pages.corpus.recipe.rule_editor import RuleEditor

@@ -7,8 +7,8 @@ from PySide6.QtWidgets import QWidget
 
 from llmexplorer.core.analysis.differences import Marks, differences
 from llmexplorer.core.base.visible import visible
-from llmexplorer.gui.pages.corpus.documents.side_by_side import MarkedText, side_by_side
-from llmexplorer.gui.pages.corpus.edits.wording import title_of
+from llmexplorer.gui.pages.corpus.recipe.edits.wording import title_of
+from llmexplorer.gui.pages.corpus.side_by_side import MarkedText, side_by_side
 from llmexplorer.gui.state.running.jobs import Job
 from llmexplorer.gui.state.state import State
 from llmexplorer.gui.text.text_panel import FillButton

@@ -11,8 +11,8 @@ from llmexplorer.core.base.units import counted, format_share
 from llmexplorer.core.building.edit_effects import EditEffect, effects_of
 from llmexplorer.core.edits.registry import NAMED_EDITS, PATTERN_EDITS, Edit
 from llmexplorer.gui.pages.analysis import Analysis
-from llmexplorer.gui.pages.corpus.edits.editor import PatternEditor
-from llmexplorer.gui.pages.corpus.edits.wording import title_of
+from llmexplorer.gui.pages.corpus.recipe.edits.editor import PatternEditor
+from llmexplorer.gui.pages.corpus.recipe.edits.wording import title_of
 from llmexplorer.gui.pages.corpus.recipe.rows import Title, remover
 from llmexplorer.gui.state.state import State
 from llmexplorer.gui.widgets.controls import (

@@ -165,10 +165,11 @@ class Corpus:
 
     def __getstate__(self) -> dict[str, Any]:
         # The list of files can be huge, and whoever needs it can make it again.
-        return {
-            **vars(self),
-            "listing": self.listing and replace(self.listing, found=(), skipped=(), held_back=()),
-        }
+        if self.listing is None:
+            return vars(self)
+        listing = replace(self.listing, found=(), skipped=(), held_back=())
+        vars(listing)["stamp"] = self.listing.stamp  # or the files would seem to have changed
+        return {**vars(self), "listing": listing}
 
     def ids(self, start: int, stop: int) -> list[int]:
         listed: list[int] = self.tokens[start:stop].tolist()

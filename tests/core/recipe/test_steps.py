@@ -19,6 +19,7 @@ def test_a_kind_is_stored_drops_and_tells_why_in_another_process(kind, tmp_path)
     (tmp_path / "quiz.txt").write_text(QUESTION)
     (tmp_path / "a.txt").write_text("<|endoftext|>".join(["one", QUESTION, "one"]))
     values = {"rule": "tokens > 1", "path": str(tmp_path / "quiz.txt")}
+    values["preset"] = "gopher: signal.words > 1"
     step = Step(kind.setting, values.get(kind.takes) or kind.choices[0])
     recipe = Recipe().with_step(step)
     assert settings_of(Recipe)[kind.setting].kind is kind

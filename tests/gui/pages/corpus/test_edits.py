@@ -139,3 +139,25 @@ def test_an_added_path_keeps_the_recipe_and_the_edits(page, tmp_path, monkeypatc
     page.settle()
     assert (page.state.corpus.document_count, page.state.recipe.dedupe) == (62, "exact")
     assert "From email@example.com" in whole_text(page)
+
+
+def test_an_edit_that_leaves_nothing_is_refused_and_the_earlier_one_stays(page):
+    choose(page, "Mask e-mail addresses")
+    masked = whole_text(page)
+    page.state.add_edit(Edit("drop_lines", "."))
+    page.settle()
+    assert (page.state.edits, whole_text(page)) == ((MASK,), masked)
+    assert page.window.notices.lasting.notice
+    page.click("undo_recipe")
+    page.settle()
+    assert (page.state.edits, page.state.can_undo_recipe) == ((), False)
+
+
+def test_typed_text_keeps_its_edits_while_it_changes(app):
+    app.type_text("To ann@post.org")
+    app.settle()
+    app.state.add_edit(MASK)
+    app.settle()
+    assert whole_text(app) == "To email@example.com"
+    app.type_text("Cc bob@post.org")
+    app.wait(lambda: whole_text(app) == "Cc email@example.com")

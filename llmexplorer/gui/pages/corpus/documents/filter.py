@@ -20,7 +20,7 @@ from llmexplorer.core.recipe.outcome import Fate
 from llmexplorer.core.recipe.settings import IMPLIED, Step
 from llmexplorer.core.recipe.steps.quality import PRESETS
 from llmexplorer.gui.pages.corpus.drop_buttons import add_step, step_text
-from llmexplorer.gui.pages.corpus.values.presets import row_key
+from llmexplorer.gui.pages.corpus.recipe.presets import row_key
 from llmexplorer.gui.state.requests import Notice
 from llmexplorer.gui.state.running.jobs import Job
 from llmexplorer.gui.state.state import State

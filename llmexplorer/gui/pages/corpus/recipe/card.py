@@ -25,11 +25,11 @@ from llmexplorer.core.recipe.steps.kind import StepKind
 from llmexplorer.gui.pages.corpus.recipe import changes
 from llmexplorer.gui.pages.corpus.recipe.edits.stage import EditStage
 from llmexplorer.gui.pages.corpus.recipe.mix import MixPanel, ShareRow
+from llmexplorer.gui.pages.corpus.recipe.preset_row import PresetRow
+from llmexplorer.gui.pages.corpus.recipe.presets import row_key
 from llmexplorer.gui.pages.corpus.recipe.rows import StepRow, Title, WeightRow
 from llmexplorer.gui.pages.corpus.recipe.rule_editor import RuleEditor
 from llmexplorer.gui.pages.corpus.recipe.verdict import Verdict, token_count
-from llmexplorer.gui.pages.corpus.values.preset_row import PresetRow
-from llmexplorer.gui.pages.corpus.values.presets import row_key
 from llmexplorer.gui.state.state import State
 from llmexplorer.gui.text.text_panel import FillButton
 from llmexplorer.gui.widgets.cards import PageWithFooter

@@ -1,6 +1,6 @@
 """Make rules by looking: a histogram of any number, or the values of any other field."""
 
-from PySide6.QtCore import QPoint, Qt
+from PySide6.QtCore import QPoint
 from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QWidget
 
@@ -24,22 +24,23 @@ from llmexplorer.core.recipe.explaining.thresholds import Ranking, ranking_of
 from llmexplorer.core.recipe.outcome import Outcome
 from llmexplorer.core.recipe.settings import Step
 from llmexplorer.gui.pages.corpus.recipe import changes
-from llmexplorer.gui.pages.corpus.recipe.histogram import HOW_TO, Cut, HistogramView
-from llmexplorer.gui.pages.corpus.values.column_box import ColumnBox
-from llmexplorer.gui.pages.corpus.values.either_side import EitherSide
-from llmexplorer.gui.pages.corpus.values.presets import with_dragged
-from llmexplorer.gui.pages.corpus.values.progress import SlowProgress
-from llmexplorer.gui.pages.corpus.values.tally import (
+from llmexplorer.gui.pages.corpus.recipe.presets import with_dragged
+from llmexplorer.gui.pages.corpus.recipe.tally import (
     NO_COUNTS,
     ValuesModel,
     ValuesTable,
     kept_values,
 )
+from llmexplorer.gui.pages.corpus.values.column_box import ColumnBox
+from llmexplorer.gui.pages.corpus.values.either_side import EitherSide
+from llmexplorer.gui.pages.corpus.values.histogram import HOW_TO, Cut, HistogramView
+from llmexplorer.gui.pages.corpus.values.progress import SlowProgress
 from llmexplorer.gui.pages.page import Page
 from llmexplorer.gui.state.running.jobs import Job
 from llmexplorer.gui.state.state import State
 from llmexplorer.gui.text.text_panel import FillButton
 from llmexplorer.gui.widgets.controls import (
+    STRETCH,
     button,
     column,
     label,
@@ -77,15 +78,14 @@ class ValuesPanel(QWidget):
         self._ranking: Ranking | None = None
         self._is_stale = True
         self._job = Job(self)
-        self._names = with_width(ColumnBox("values_of", "Show the values of"), 176)
+        self._names = with_width(ColumnBox("values_of", "Show the values of"), 160)
         self._meaning = named(label(role="muted", wrap=True), "values_meaning", "")
         self._again = button("Stopped. Start again", self._choose, "link")
         self._only = named(button("", self._keep_only, "small"), "keep_only", "")
         self._either_side = EitherSide(state)
         self._either_side.setParent(self)
         self._names.currentIndexChanged.connect(self._choose)
-        self._hint = named(yielding_label(), "values_hint", "")
-        self._hint.setAlignment(Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter)
+        self._hint = named(label(role="muted"), "values_hint", "")
         self._line = named(yielding_label(), "values_line", "")
         self._histogram = HistogramView()
         self._histogram.described.connect(self._describe)
@@ -97,7 +97,7 @@ class ValuesPanel(QWidget):
         follow_zoom(self, lambda: self._table.setMinimumHeight(px(76)))
         self._table.hide()
         self._table.selectionModel().currentChanged.connect(self._offer_to_keep_only)
-        heading = row(self._names, self._hint, FillButton(state, "values"), spacing=4)
+        heading = row(self._names, STRETCH, self._hint, FillButton(state, "values"), spacing=4)
         progress, ending = (
             SlowProgress(self._job, self._stop),
             row(self._line, self._again, self._only),

@@ -1,1 +1,1 @@
-"""Looking at a column: `column_box` chooses one, and `either_side` shows what a threshold cuts."""
+"""The views of a column: its `histogram`, and what lies on `either_side` of a threshold."""

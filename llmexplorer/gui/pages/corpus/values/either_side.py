@@ -14,8 +14,8 @@ from llmexplorer.core.corpus.documents import text_length
 from llmexplorer.core.recipe.explaining.distributions import Histogram
 from llmexplorer.core.recipe.explaining.thresholds import Neighbour, Ranking
 from llmexplorer.core.recipe.outcome import Fate
-from llmexplorer.gui.pages.corpus.recipe.histogram import Cut
 from llmexplorer.gui.pages.corpus.rows import place_text
+from llmexplorer.gui.pages.corpus.values.histogram import Cut
 from llmexplorer.gui.state.state import State
 from llmexplorer.gui.widgets import theme
 from llmexplorer.gui.widgets.controls import named

@@ -15,8 +15,8 @@ from llmexplorer.core.recipe.filtering import Filtered, Removal, filter_document
 from llmexplorer.core.recipe.settings import Recipe, Step
 from llmexplorer.core.recipe.steps.quality import TITLES, preset_of, rule_of
 from llmexplorer.gui.pages.corpus.recipe import changes
+from llmexplorer.gui.pages.corpus.recipe.presets import row_key, threshold_of, with_rule
 from llmexplorer.gui.pages.corpus.recipe.rows import SHARE_WIDTH, Bar, Title, remover
-from llmexplorer.gui.pages.corpus.values.presets import row_key, threshold_of, with_rule
 from llmexplorer.gui.state.requests import Notice
 from llmexplorer.gui.state.running.jobs import Job
 from llmexplorer.gui.state.state import State
@@ -198,6 +198,9 @@ class PresetRow(QWidget):
         presets = (row_key(step) for step in recipe.steps() if step not in recipe.switched_off)
         is_first = next((key for key in presets if key.kind.takes == "preset"), None) == self._key
         found = [each for each in warnings if is_first and each.kind == Kind.NOT_ENGLISH_PROSE]
+        failure = self._state.recipe_runner.problem
+        if found and failure and found[0].message in failure.message:  # the card says that
+            found = []
         self._warning.show_notice(Notice(found[0].message, "warning") if found else None)
 
     def _show_rules(self) -> None:

@@ -21,7 +21,7 @@ from llmexplorer.core.edits.registry import Edit, settings_for
 
 EXAMPLES = 20
 MOST_SHOWN_TOKENS = 50_000
-_STAGE = "Counting what the edits change"
+_STAGE = "Counting changes"
 _AT_ONCE = 20_000
 _MIX = np.uint64(0x9E3779B97F4A7C15)
 

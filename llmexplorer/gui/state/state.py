@@ -134,6 +134,12 @@ class State(Presentation):
         return self._edits != self._corpus.reading.edits
 
     @property
+    def origin(self) -> tuple[str, ...]:
+        """Returns the open paths, or a text's name: what stays when the corpus is read again."""
+        request = self._corpus.request
+        return tuple(map(str, request.paths)) if request else (self._corpus.name,)
+
+    @property
     def can_edit(self) -> bool:
         return not (self._corpus.is_from_token_files or self._corpus.facts.made_with)
 

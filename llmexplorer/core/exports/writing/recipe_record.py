@@ -12,6 +12,7 @@ from llmexplorer.core.plan.plan import Plan
 from llmexplorer.core.plan.totals import totals_of
 from llmexplorer.core.recipe.mixing.amounts import budget_text, percent
 from llmexplorer.core.recipe.settings import PATH_SETTINGS, STORED_RECIPE, Recipe
+from llmexplorer.core.recipe.steps.quality import preset_of
 from llmexplorer.core.sources.finding.listing import list_sources
 from llmexplorer.core.sources.options import ReadingOptions
 
@@ -33,7 +34,11 @@ def recipe_record(export: Export) -> Work[Meta]:
 def recipe_line(recipe: Recipe) -> str:
     """Returns the steps in effect, in their order, as one line."""
     recipe = recipe.in_effect()
-    steps = [step.kind.command(step.value) for step in recipe.steps()]
+    commands = (
+        step.kind.command(preset_of(step.value) if step.kind.takes == "preset" else step.value)
+        for step in recipe.steps()
+    )
+    steps = list(dict.fromkeys(commands))  # a preset once, for all of its rules
     if recipe.split_by != Recipe().split_by:
         steps.append(f"split by {recipe.split_by}")
     steps += [f"validate on {Path(path).name}" for path in recipe.validation_from]

@@ -64,6 +64,8 @@ class ExportDialog(QDialog):
         self.setWindowTitle("Export")
         self._state = state
         self._is_waiting = False  # for the corpus to be read, or the plan to be made
+        self._awaited = state.origin, state.edits  # the text that a waiting export is of
+        self._awaits_edit = False  # then the next corpus is the one to export
         self._may_replace = False  # once the wait is over
         self._job = Job(self)
         self._audit = Job(self)
@@ -107,7 +109,7 @@ class ExportDialog(QDialog):
         state.sampling_changed.connect(self._refresh)
         state.window_changed.connect(self._refresh)
         state.recipe_changed.connect(self._refresh)
-        state.corpus_replaced.connect(self._stop_waiting)
+        state.corpus_replaced.connect(self._follow_corpus)
         self._refresh()
 
     def _take_zoom(self) -> None:
@@ -130,12 +132,23 @@ class ExportDialog(QDialog):
             self._tell(None)
         self._refresh()
 
+    def _follow_corpus(self) -> None:
+        if not self._awaits_edit:
+            self._stop_waiting()
+        self._awaits_edit = False
+
     def _stop_waiting(self) -> None:
         if self._is_waiting:
             self._is_waiting = False
             self._tell(None)
 
+    def _stop_waiting_for_other_text(self) -> None:
+        if self._is_waiting and self._awaited != (self._state.origin, self._state.edits):
+            self._is_waiting = False
+            self._tell(Notice("Nothing was exported, since the files or edits changed.", "note"))
+
     def _refresh(self) -> None:
+        self._stop_waiting_for_other_text()
         self._form.setEnabled(not self._job.running)
         self._start.setEnabled(not self._job.running)
         if self._job.running:
@@ -172,7 +185,7 @@ class ExportDialog(QDialog):
 
     @property
     def _wait_needed(self) -> str | None:
-        if not self._state.corpus.complete:
+        if not self._state.corpus.complete or self._state.is_editing:
             return "The export will start when the whole corpus is read."
         if self._is_behind:
             return "The export will start when the recipe is followed."
@@ -213,6 +226,7 @@ class ExportDialog(QDialog):
         if (self._is_behind or self._is_planning) and export.corpus.complete:
             problem = self._recipe_problem
             waiting = "Following the recipe…" if self._is_behind else "Cutting the windows…"
+            waiting = "Editing the text…" if self._state.is_editing else waiting
             self._size.setText(problem.message if problem else waiting)
             self._show_hints([])
             return
@@ -246,7 +260,8 @@ class ExportDialog(QDialog):
             self._fail(error)
             return
         if self._wait_needed:
-            self._is_waiting = True
+            self._is_waiting, self._awaited = True, (self._state.origin, self._state.edits)
+            self._awaits_edit = self._state.is_editing
             self._tell(Notice(self._wait_needed, "note"))
         else:
             self._tell(None)

@@ -6,6 +6,7 @@ import pytest
 from PySide6.QtCore import Qt
 from PySide6.QtTest import QTest
 
+from llmexplorer.core.edits.registry import Edit
 from llmexplorer.core.recipe.settings import Recipe
 from tests.gui.pages.corpus.test_recipe_card import RECORDS, write_rule
 
@@ -51,3 +52,24 @@ def test_the_total_is_in_view_under_many_steps(page):
     page.settle()
     total = page["recipe_total"]
     assert total.visibleRegion().boundingRect() == total.rect()
+
+
+def test_no_total_is_shown_while_an_edit_is_on_its_way(page):
+    page.state.set_recipe(Recipe(drop_if=("record = 1",)))
+    page.settle()
+    page.state.add_edit(Edit("drop_lines", "e"))
+    assert page["recipe_total"].text() == "Counting the tokens…"
+    page.settle()
+    assert page["recipe_total"].text() == f"{len(page.state.outcome.stream):,} tokens to train on"
+
+
+def test_a_rule_that_is_being_written_outlasts_an_edit_but_not_other_files(page, write):
+    page.state.add_edit(Edit("edit", "mask-emails"))
+    page.menu("Mix…")
+    page["rule_name"].setCurrentText("file ~ no")
+    page.settle()
+    assert page["rule_name"].isVisible()
+    assert page["rule_name"].currentText() == "file ~ no"
+    page.open(write("Another text.", "other.txt"))
+    page.tab("Documents")
+    assert not page["rule_name"].isVisible()

@@ -2,6 +2,7 @@ import json
 
 from PySide6.QtCore import Qt
 
+from llmexplorer.core.edits.registry import Edit
 from llmexplorer.core.recipe.settings import Recipe
 
 
@@ -34,3 +35,37 @@ def test_the_dialog_exports_the_recipe_of_the_moment(app, tmp_path):
     exec(app["export_code"].toPlainText(), found := {})
     assert found["documents"] == records[8:10]
     assert dialog.isVisible()
+
+
+def export_before_the_mask_is_on(app, write, target):
+    app.open(write('{"text": "Write to ann@example.com today."}\n' * 3, "mail.jsonl"))
+    app.shortcut(Qt.Key.Key_E)
+    app.click("format_jsonl")
+    app.type_into("export_path", str(target))
+    app.state.add_edit(Edit("edit", "mask-emails"))
+    app["export_start"].click()
+
+
+def test_an_export_that_waits_for_an_edit_is_written_with_it(app, write, tmp_path):
+    export_before_the_mask_is_on(app, write, tmp_path / "out")
+    app.settle()
+    app.settle()
+    written = "".join(path.read_text() for path in tmp_path.glob("out/*.jsonl"))
+    assert "Write to" in written
+    assert "ann@" not in written
+
+
+def test_an_export_does_not_go_ahead_without_the_edit_that_it_waited_for(app, write, tmp_path):
+    export_before_the_mask_is_on(app, write, tmp_path / "out")
+    app.window.opener.job.cancel()
+    app.settle()
+    app.settle()
+    assert app.state.edits == ()
+    assert not (tmp_path / "out").exists()
+    assert "Nothing was exported" in app.labels()
+
+
+def test_the_dialog_names_a_preset_once(app):
+    app.state.set_recipe(Recipe(quality=("gopher",), shuffle_documents=True))
+    app.shortcut(Qt.Key.Key_E)
+    assert app["export_recipe"].text() == "apply the Gopher quality rules · shuffle documents"

@@ -47,7 +47,7 @@ class RuleEditor(QFrame):
 
     def __init__(self, state: State) -> None:
         super().__init__()
-        self._state = state
+        self._state, self._origin = state, state.origin
         self._take: Callable[[str], object] = str
         self._title = label(role="heading")
         self._name = ColumnBox("rule_name", "Name", editable=True)
@@ -80,13 +80,13 @@ class RuleEditor(QFrame):
         self._name.currentTextChanged.connect(self._explain)
         self._operator.currentTextChanged.connect(self._note_an_edit)
         self._value.textChanged.connect(self._note_an_edit)
-        state.corpus_replaced.connect(self.dismiss)
+        state.corpus_replaced.connect(self._follow_corpus)
 
     def edit(self, title: str, text: str, take: Callable[[str], object]) -> None:
         """Opens on a rule, or on a blank one, and calls `take` with the rule once it is sound."""
         whole = parse_rule(text) if text else Rule("tokens", "<", "")
         rule = comparisons_of(whole)[0]  # the others follow its value
-        self._take = take
+        self._take, self._origin = take, self._state.origin
         self._title.setText(title)
         self._name.show_columns(registry.columns_of(self._state.corpus))
         self._name.setCurrentIndex(self._name.findText(rule.name))
@@ -116,6 +116,13 @@ class RuleEditor(QFrame):
             self.dismiss()
         else:
             super().keyPressEvent(event)
+
+    def _follow_corpus(self) -> None:
+        """An edit replaces the corpus some time after it was added, perhaps in mid-word."""
+        if self._state.origin == self._origin:
+            self._count.clear()
+        else:
+            self.dismiss()
 
     def _note_an_edit(self) -> None:
         self._job.cancel()

@@ -59,7 +59,7 @@ class Total(QWidget):
         self._validation.clear()
         if runner.problem is not None:
             self._training.setText("No total")
-        elif runner.is_behind:
+        elif runner.is_behind or state.is_editing:
             self._training.setText("Counting the tokens…")
         else:
             self._training.setText(f"{counted(training.token_count, 'token')} to train on")
@@ -97,7 +97,7 @@ class Verdict(QWidget):
         self.total.refresh()
         self._progress.setVisible(runner.job.running)
         self._failure.show_notice(self._failure_notice())
-        is_known = not runner.is_behind
+        is_known = not (runner.is_behind or state.is_editing)
         self._kept.setText(self._kept_line())
         self._kept.setVisible(is_known and runner.matters(state.recipe))
         self._sides.setText(self._sides_line())

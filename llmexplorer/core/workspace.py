@@ -36,6 +36,7 @@ class Position:
 
 
 _STORED_POSITION = Schema(Position)
+MOST_EMBEDDING_WIDTH, HIGHEST_EMBEDDING_SEED = 16_384, 2**32 - 1
 LOOKS = ("text", "pieces", "ids")
 
 
@@ -52,11 +53,22 @@ class View:
     vocabulary_size: int = 0  # to which Train BPE has trained; 0 if it has not
     training_step: int = 0
     note: str = ""  # what to look at, in a lesson
+    model: str = ""  # a name on the Hub, or an absolute path
+    heads: int = 0  # of a checkpoint that does not tell; 0 for the usual number
+    embedding_width: int = 256  # of the seeded tables
+    embedding_seed: int = 123
+    embedding_example: bool = False  # the book's 6 x 3 table, in place of the current window
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "compared", tuple(self.compared))
         if not all(isinstance(name, str) and "\0" not in name for name in self.compared):
             raise ValueError("a compared tokenizer is neither a name nor a path")
+        if "\0" in self.model or self.heads < 0:
+            raise ValueError("its model is neither a name nor a path, or has no heads")
+        if not 0 < self.embedding_width <= MOST_EMBEDDING_WIDTH:
+            raise ValueError(f"embedding_width cannot be {self.embedding_width!r}")
+        if not 0 <= self.embedding_seed <= HIGHEST_EMBEDDING_SEED:
+            raise ValueError(f"embedding_seed cannot be {self.embedding_seed!r}")
         if not 0 < self.zoom < math.inf:
             raise ValueError(f"zoom cannot be {self.zoom!r}")
         if self.look not in LOOKS:
@@ -160,7 +172,8 @@ def encode(workspace: Workspace, path: Path) -> bytes:
     document["position"] = _STORED_POSITION.write(workspace.position)
     if view := workspace.view:
         names = [name if is_a_name(name) else _as_file(name, folder) for name in view.compared]
-        document["view"] = _STORED_VIEW.write(replace(view, compared=tuple(names)))
+        model = _as_file(view.model, folder) if os.path.isabs(view.model) else view.model
+        document["view"] = _STORED_VIEW.write(replace(view, compared=tuple(names), model=model))
     return (json.dumps(document, indent=2) + "\n").encode()
 
 
@@ -249,8 +262,8 @@ def _decode_recipe(values: Any, folder: Path) -> Recipe:
 
 def _decode_view(values: Any, folder: Path) -> View:
     view = _STORED_VIEW.read(values)
-    compared = [
+    model, *compared = (
         os.path.normpath(folder / name) if name.startswith(("./", "../")) else name
-        for name in view.compared
-    ]
-    return replace(view, compared=tuple(compared))
+        for name in (view.model, *view.compared)
+    )
+    return replace(view, compared=tuple(compared), model=model)

@@ -4,15 +4,16 @@ import inspect
 import logging
 import os
 from collections.abc import Callable, Iterable, Mapping
+from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar
 
 from llmexplorer.core.base.errors import SettingError
 from llmexplorer.core.base.problems import Problem
-from llmexplorer.core.base.settings import settings_of
+from llmexplorer.core.base.settings import settings_of, with_values
 from llmexplorer.core.base.units import parse_size
 from llmexplorer.core.base.visible import terminal_safe
-from llmexplorer.core.base.work import finish
+from llmexplorer.core.base.work import Work, finish
 from llmexplorer.core.corpus.corpus import Corpus
 from llmexplorer.core.edits.registry import EDIT_SETTINGS
 from llmexplorer.core.exports.formats import DEFAULT_FORMAT, format_named
@@ -22,10 +23,13 @@ from llmexplorer.core.opening import OpenRequest, open_anything, with_overrides
 from llmexplorer.core.recipe.overriding import SAMPLING_SETTINGS
 from llmexplorer.core.recipe.settings import Recipe
 from llmexplorer.core.sampling.spec import SamplingSpec
+from llmexplorer.core.scoring import cost
 from llmexplorer.core.sources.options import ReadingOptions
+from llmexplorer.core.tokenizers import downloads
 from llmexplorer.core.tokenizers.registry import Choice, get_tokenizer
 
 PathLike = str | os.PathLike[str]
+T = TypeVar("T")
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 
@@ -112,13 +116,17 @@ def export_corpus(
     tokenizer: only for a string of text.
     cluster: the address of a Dask scheduler. Without one, that with which the corpus was opened.
     sampling: the sampling and recipe flags of the commands, as keywords: max_length, stride,
-        batch_size, keep_if, edit and so on. They win over what an export or a workspace brings.
+        batch_size, keep_if, model, edit and so on. They win over what an export or a workspace
+        brings.
     """
     edits = {name: sampling.pop(name, None) for name in EDIT_SETTINGS}
     given = _given("export_corpus", sampling, Recipe, SamplingSpec)
     given |= _given("export_corpus", edits, ReadingOptions)
     size = parse_size(shard_size) if isinstance(shard_size, str) else shard_size
     settings = ExportSettings(Path(out), format_named(format), batches or slice(None), size, force)
+    if given.get("model"):
+        asked = with_values(Recipe(), given)
+        tokenizer = _fetch_model(asked, isinstance(corpus, str) and not tokenizer) or tokenizer
     if isinstance(corpus, str):
         request = OpenRequest(text=corpus, usual_tokenizer=get_tokenizer(tokenizer or "gpt2"))
         corpus = finish(open_anything(request)).corpus
@@ -126,9 +134,29 @@ def export_corpus(
         raise SettingError("A corpus brings its own tokenizer. Pass it to open_corpus.")
     opened = finish(with_overrides(corpus, given | {"cluster": cluster}))
     _log(each for each in opened.corpus.facts.warnings if each not in corpus.facts.warnings)
-    export = finish(export_of(opened.corpus, opened.recipe, opened.spec, settings))
+    export = _announcing(export_of(opened.corpus, opened.recipe, opened.spec, settings))
     _log(problem for problem in problems_of(export) if not problem.blocks_export)
     return finish(write_export(export)).files
+
+
+def _fetch_model(asked: Recipe, needs_tokenizer: bool) -> str | None:
+    """Downloads the model unless it is here. Returns its own tokenizer, if that is needed."""
+    from llmexplorer.core.model import hub
+    from llmexplorer.core.under_a_model import model_of
+
+    _announcing(hub.download(str(asked.model)))
+    return finish(model_of(asked)).facts.tokenizer if needs_tokenizer else None
+
+
+def _announcing(work: Work[T]) -> T:
+    """Finishes the work, and logs a download or a long job as it starts."""
+
+    @cache
+    def announce_once(stage: str) -> None:
+        if stage.startswith((downloads.STAGE, cost.ANNOUNCED)):
+            logging.getLogger("llmexplorer").warning("%s", terminal_safe(stage))
+
+    return finish(work, lambda progress: announce_once(progress.stage))
 
 
 def _log(warnings: Iterable[Problem]) -> None:

@@ -4,6 +4,7 @@ import argparse
 import difflib
 import os
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, NoReturn
 
@@ -18,13 +19,13 @@ from llmexplorer.cli.setting_flags import (
     value_type,
 )
 from llmexplorer.core.base.problems import flag_name
-from llmexplorer.core.base.settings import settings_of
+from llmexplorer.core.base.settings import settings_of, with_values
 from llmexplorer.core.base.units import parse_size
 from llmexplorer.core.base.visible import terminal_safe
 from llmexplorer.core.cluster.address import checked_address
 from llmexplorer.core.opening import OVERRIDABLE, OpenRequest
 from llmexplorer.core.recipe.overriding import RECIPE_SETTINGS, SAMPLING_SETTINGS
-from llmexplorer.core.recipe.settings import Recipe
+from llmexplorer.core.recipe.settings import MODEL_SETTINGS, Recipe
 from llmexplorer.core.sampling.spec import SamplingSpec
 from llmexplorer.core.sources.options import ReadingOptions
 
@@ -36,6 +37,8 @@ COMMANDS = {
     "documents": ("documents_command", "list the documents, each with its fate and the reason"),
     "report": ("report_command", "write a page that tells what a recipe does to a corpus"),
     "locate": ("locate_command", "show the files, records and text in each row of a batch"),
+    "trial": ("trial_command", "train a tiny GPT on the batches, and show its loss"),
+    "score": ("score_command", "run the batches through a model, and print their loss"),
     "inspect": ("bpe_commands", "show how a word splits into tokens, merge by merge"),
     "words": ("bpe_commands", "list the words that take more than one token"),
     "train": ("bpe_commands", "learn a BPE vocabulary and save it as a tokenizer.json"),
@@ -91,7 +94,8 @@ def _parse_for_window(argv: Sequence[str]) -> argparse.Namespace:
         parser.error(f"{argv[0]!r} is neither a command nor a file.{hint}")
     arguments = parser.parse_args(_shielded(argv))
     for name in (*RECIPE_SETTINGS, *SAMPLING_SETTINGS, "reset"):
-        if not arguments.paths and getattr(arguments, name) is not None:
+        needs_path = name not in MODEL_SETTINGS
+        if needs_path and not arguments.paths and getattr(arguments, name) is not None:
             parser.error(f"{flag_name(name)} needs a PATH to work on.")
     return arguments
 
@@ -161,12 +165,23 @@ def _sampling(parser: _Parser) -> None:
 def _export(parser: _Parser) -> None:
     # Only here: the app and the other commands start without the formats.
     from llmexplorer.core.exports.formats import DEFAULT_FORMAT, FORMATS
-    from llmexplorer.core.exports.layout.format import parse_batch_range
 
     _output(parser, "the file or folder to write")
     parser.add_argument(
         "--format", choices=FORMATS, default=DEFAULT_FORMAT.name, help="(default: %(default)s)"
     )
+    _batches(parser)
+    parser.add_argument(
+        "--shard-size",
+        type=value_type(parse_size),
+        metavar="SIZE",
+        help="write a folder of files of up to this size, such as 500MB",
+    )
+
+
+def _batches(parser: _Parser) -> None:
+    from llmexplorer.core.exports.layout.format import parse_batch_range
+
     parser.add_argument(
         "--batches",
         type=value_type(parse_batch_range),
@@ -174,12 +189,11 @@ def _export(parser: _Parser) -> None:
         metavar="A:B",
         help="only these batches, as a Python slice",
     )
-    parser.add_argument(
-        "--shard-size",
-        type=value_type(parse_size),
-        metavar="SIZE",
-        help="write a folder of files of up to this size, such as 500MB",
-    )
+
+
+def _score(parser: _Parser) -> None:
+    _batches(parser)
+    _split(parser)
 
 
 def _output(parser: _Parser, meaning: str) -> None:
@@ -215,9 +229,18 @@ def _locate(parser: _Parser) -> None:
     parser.add_argument(
         "--epoch", type=int, default=0, metavar="K", help="as in load_batches (default: 0)"
     )
+    _split(parser)
+
+
+def _split(parser: _Parser) -> None:
     parser.add_argument(
         "--split", choices=("train", "validation"), default="train", help="(default: train)"
     )
+
+
+def _trial(parser: _Parser) -> None:
+    meaning = "batches to train on, through as many epochs as that takes (default: %(default)s)"
+    parser.add_argument("--steps", type=int, default=300, metavar="N", help=meaning)
 
 
 def _inspect(parser: _Parser) -> None:
@@ -274,6 +297,8 @@ _FLAGS: dict[str, list[Callable[[_Parser], None]]] = {
     "documents": [_paths, _documents, _recipe, _sampling, _reading],
     "report": [_paths, _report, _recipe, _sampling, _reading],
     "locate": [_paths, _locate, _recipe, _sampling, _reading],
+    "trial": [_paths, _trial, _recipe, _sampling, _reading],
+    "score": [_paths, _score, _recipe, _sampling, _reading],
     "inspect": [_inspect, _tokenizing],
     "words": [_paths, _words, _reading],
     "train": [_paths, _train, _reading],
@@ -290,3 +315,12 @@ def request_of(arguments: argparse.Namespace) -> OpenRequest:
     given = {name: value for name, value in values.items() if value not in (None, "")}
     defaults = defaults_for(getattr(arguments, "reset", None) or ())
     return OpenRequest(tuple(arguments.paths), defaults | given, getattr(arguments, "text", None))
+
+
+def request_for_window(arguments: argparse.Namespace) -> OpenRequest:
+    """The model is for the Model page, and enters the recipe only for a rule on `loss`."""
+    request = request_of(arguments)
+    if with_values(Recipe(), request.overrides).names_loss:
+        return request
+    others = {name: each for name, each in request.overrides.items() if name not in MODEL_SETTINGS}
+    return replace(request, overrides=others)

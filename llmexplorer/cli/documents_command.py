@@ -19,6 +19,7 @@ from llmexplorer.core.recipe.explaining.document_rows import (
     sort_column,
 )
 from llmexplorer.core.recipe.outcome import Fate
+from llmexplorer.core.recipe.scoring import with_model
 
 _LISTED_IN_TEXT = 30
 _WIDEST_VALUE, _WIDEST_SHOWN = 40, 100
@@ -35,8 +36,10 @@ def documents(arguments: Namespace) -> None:
     if outcome:
         warn(warning.for_commands() for warning in outcome.filtered.warnings)
     fates = [Fate[name.upper()] for name in arguments.fate or Fate.__members__]
-    chosen = run(chosen_documents(corpus, outcome, fates, arguments.sort, arguments.descending))
-    cache = outcome.cache if outcome else ResultCache(corpus)
+    cache = with_model(
+        outcome.cache if outcome else ResultCache(corpus), opened.recipe, opened.spec
+    )
+    chosen = run(chosen_documents(cache, outcome, fates, arguments.sort, arguments.descending))
     shown = {name: run(reader_of(cache, each)) for name, each in columns.items()}
     usual = count if arguments.json else _LISTED_IN_TEXT
     limit = usual if arguments.limit is None else arguments.limit

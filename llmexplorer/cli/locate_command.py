@@ -2,7 +2,7 @@
 
 from argparse import Namespace
 
-from llmexplorer.cli.arguments import request_of
+from llmexplorer.cli.opening import open_as_asked
 from llmexplorer.cli.terminal import run, show, show_json, warn
 from llmexplorer.core.base.errors import SettingError
 from llmexplorer.core.base.problems import Kind
@@ -11,7 +11,6 @@ from llmexplorer.core.base.visible import visible
 from llmexplorer.core.corpus.places import without_idle_keys
 from llmexplorer.core.locating import locate as locate_batch
 from llmexplorer.core.locating import stored_export
-from llmexplorer.core.opening import open_anything
 
 _SHOWN_AT_EACH_END = 45  # characters
 
@@ -20,7 +19,7 @@ def locate(arguments: Namespace) -> None:
     batch, epoch, split = arguments.batch, arguments.epoch, arguments.split
     if epoch < 0:
         raise SettingError(f"--epoch counts from 0, so there is no epoch {epoch}.")
-    opened = run(open_anything(request_of(arguments)))
+    opened = open_as_asked(arguments)
     # Stored rows are read as they are, however little of their text can be shown.
     idle = Kind.PARTIAL_EXPORT if stored_export(opened) else None
     warn(each.for_commands() for each in opened.corpus.facts.warnings if each.kind is not idle)

@@ -25,7 +25,8 @@ def main(argv: list[str] | None = None) -> int:
         if arguments.command is None:
             from llmexplorer.gui.app import run
 
-            return run(flags.request_of(arguments))
+            request = flags.request_for_window(arguments)
+            return run(request, arguments.model, arguments.heads, arguments.device)
         module = import_module(f"llmexplorer.cli.{flags.COMMANDS[arguments.command][0]}")
         with interrupts.raising():
             status: int | None = getattr(module, arguments.command)(arguments)

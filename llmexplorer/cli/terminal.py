@@ -7,6 +7,7 @@ from typing import Any, TypeVar
 
 from llmexplorer.core.base.visible import terminal_safe
 from llmexplorer.core.base.work import Progress, Work, finish
+from llmexplorer.core.scoring import cost
 from llmexplorer.core.tokenizers import downloads
 
 T = TypeVar("T")
@@ -68,7 +69,7 @@ def run(work: Work[T]) -> T:
             if bar is not None:
                 bar.close()
             bar = _bar(stage) if progress.total and sys.stderr.isatty() else None
-            if stage.startswith(downloads.STAGE):
+            if stage.startswith((downloads.STAGE, cost.ANNOUNCED)):
                 say(f"{stage}…")
         if bar is not None:
             bar.update(progress.fraction - bar.n)

@@ -153,6 +153,15 @@ def _open_workspace(request: OpenRequest, policy: Policy) -> Work[Opened]:
     return _settled(opened, request.overrides)
 
 
+def with_viewed_model(opened: Opened) -> Opened:
+    """Lets the model on a workspace's Model page serve, where nothing names another."""
+    recipe, view = opened.recipe, opened.view
+    if recipe.model or not (view and view.model):
+        return opened
+    heads = recipe.heads or view.heads or None
+    return replace(opened, recipe=replace(recipe, model=view.model, heads=heads))
+
+
 def with_overrides(corpus: Corpus, overrides: Mapping[str, Any]) -> Work[Opened]:
     """Applies settings to an open corpus. Other validation files, or other edits, reopen it."""
     brought = corpus.recipe if isinstance(corpus, WorkspaceCorpus) else Recipe()

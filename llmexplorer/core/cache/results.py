@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from llmexplorer.core.base.disk.files import replacing
 from llmexplorer.core.base.work import Runner, Work, here
 from llmexplorer.core.corpus.corpus import Corpus
+from llmexplorer.core.scoring.scorer import Scorer
 
 Array = NDArray[Any]
 _MOST_BYTES_IN_MEMORY = 200_000_000
@@ -22,14 +23,27 @@ FEW_TOKENS = 50_000  # gone through sooner than a process starts
 class ResultCache:
     """Keeps the results of functions of `corpus`. `run` runs those that take long."""
 
-    def __init__(self, corpus: Corpus, run: Runner = here) -> None:
+    def __init__(self, corpus: Corpus, run: Runner = here, scorer: Scorer | None = None) -> None:
         self.corpus = corpus
         self.run = run
+        self.scorer = scorer  # for the column `loss`; what depends on it has it in its key
         self._known: dict[str, Array] = {}
 
     def __reduce__(self) -> tuple[Any, ...]:
         """Another process finds again what it needs."""
-        return ResultCache, (self.corpus,)
+        return ResultCache, (self.corpus, here, self.scorer)
+
+    def with_scorer(self, scorer: Scorer | None) -> "ResultCache":
+        """Returns a cache that shares all results with this one."""
+        return self if scorer == self.scorer else self._sharing(self.run, scorer)
+
+    def with_runner(self, run: Runner) -> "ResultCache":
+        return self._sharing(run, self.scorer)
+
+    def _sharing(self, run: Runner, scorer: Scorer | None) -> "ResultCache":
+        other = ResultCache(self.corpus, run, scorer)
+        other._known = self._known
+        return other
 
     def remember(self, function: Callable[..., Array], *arguments: object) -> Array:
         """Like `find`, for what takes milliseconds: it is kept in memory alone."""

@@ -4,7 +4,7 @@ Values are arrays. pyarrow compares, ranks and groups the strings where they lie
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 from typing import Any, Literal
 
@@ -191,7 +191,7 @@ class Column:
     """Its `name` in a rule, its `meaning` in one line, and the work that gives its `values`."""
 
     name: str
-    meaning: str
+    meaning: str = field(compare=False)  # a view may add to it
     kind: Kind
     values: Callable[[ResultCache], Work[Values]]
 

@@ -120,6 +120,12 @@ def _signal_values(name: str, cache: ResultCache) -> Work[Values]:
     return Values.of_strings(Strings.of([each.encode() for each in distinct.tolist()]), cells)
 
 
+def _loss_values(cache: ResultCache) -> Work[Values]:
+    from llmexplorer.core.columns.loss import document_losses
+
+    return Values.of_numbers((yield from document_losses(cache)))
+
+
 def _signal(name: str, meaning: str) -> Column:
     kind: Kind = "string" if name == "language" else "number"
     return Column(name, meaning, kind, partial(_signal_values, name))
@@ -143,14 +149,16 @@ RECORD = Column("record", "Its record's number in that file, from 1", "number", 
 BUILT_IN = {each.name: each for each in (TEXT, TOKENS, BYTES_PER_TOKEN, FILE, RECORD)}
 # A new computed column goes here. It leaves its name to a field, and is always `signal.NAME` too.
 SIGNALS = [_signal(name, meaning) for name, meaning in MEANINGS.items()]
+LOSS = Column("loss", "A model's mean loss on its first max_length targets", "number", _loss_values)
+MEASURED = [*SIGNALS, LOSS]  # the last is a signal too, but only under a model
 
 
-def columns_of(corpus: Corpus) -> dict[str, Column]:
+def columns_of(corpus: Corpus, has_model: bool = False) -> dict[str, Column]:
     """Returns the columns of this corpus, each under the shortest name that means it."""
     columns = dict(BUILT_IN)
     for each in field_columns(corpus):
         columns.setdefault(each.name, each)
-    for each in SIGNALS:
+    for each in MEASURED if has_model else SIGNALS:
         columns[f"signal.{each.name}" if each.name in columns else each.name] = each
     return columns
 
@@ -162,7 +170,7 @@ def field_columns(corpus: Corpus) -> list[Column]:
 
 def column(corpus: Corpus, name: str) -> Column:
     """Returns the column of `corpus` that `name` means, or raises with the names that there are."""
-    ours = BUILT_IN | {f"signal.{each.name}": each for each in SIGNALS}
+    ours = BUILT_IN | {f"signal.{each.name}": each for each in MEASURED}
     if name in ours:
         return ours[name]
     path = name.removeprefix("record.")

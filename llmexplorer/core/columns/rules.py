@@ -13,12 +13,13 @@ from llmexplorer.core.cache.results import ResultCache
 from llmexplorer.core.cache.spreading import for_each_document
 from llmexplorer.core.columns.column import Values, of_each_text
 from llmexplorer.core.columns.comparing import COMPARISONS, compare, encoded
-from llmexplorer.core.columns.registry import FILE, column
+from llmexplorer.core.columns.registry import FILE, LOSS, column
 from llmexplorer.core.columns.rule_syntax import Rule, alternatives_of, comparisons_of, parse_rule
 from llmexplorer.core.corpus.corpus import Corpus
 from llmexplorer.core.corpus.documents import texts_in_blocks
 from llmexplorer.core.corpus.fields import Type
 from llmexplorer.core.corpus.patterns import Runaway, compile_pattern, seconds_for
+from llmexplorer.core.scoring.scorer import Scorer
 from llmexplorer.core.sources.finding.selection import anchored, matches
 
 _STRINGS_AT_ONCE = 20_000
@@ -68,7 +69,8 @@ def _comparison_holds(cache: ResultCache, rule: Rule) -> Work[Flags]:
     if named.kind == "text":
         return (yield from cache.find(_try_on_texts, rule, may_run_away=is_pattern))
     if named.kind == "number":  # remembered without its values: a preset's would not all fit
-        return (yield from cache.remember_work(_number_holds, rule))
+        scorer = cache.scorer if named == LOSS else None
+        return (yield from cache.remember_work(_number_holds, rule, scorer))
     values = yield from named.values(cache)
     if named.kind == "field":
         _check_types(values, rule)
@@ -80,7 +82,8 @@ def _comparison_holds(cache: ResultCache, rule: Rule) -> Work[Flags]:
     return cache.remember(lambda _, rule: compare(values, rule), compared)
 
 
-def _number_holds(cache: ResultCache, rule: Rule) -> Work[Flags]:
+def _number_holds(cache: ResultCache, rule: Rule, _scorer: Scorer | None) -> Work[Flags]:
+    """The scorer is here to be part of the key."""
     return compare((yield from column(cache.corpus, rule.name).values(cache)), rule)
 
 

@@ -14,10 +14,16 @@ from llmexplorer.core.corpus.fields import Type
 _OPENING_TOKENS = 20  # that decide the order of the texts
 
 
-def sorted_documents(corpus: Corpus, by: Column, descending: bool) -> Work[Indices]:
-    """Returns the documents of `corpus` in the order of the column `by`."""
+def sorted_documents(
+    corpus: Corpus, by: Column, descending: bool, cache: ResultCache | None = None
+) -> Work[Indices]:
+    """Returns the documents of `corpus` in the order of the column `by`.
+
+    Only `loss` needs the cache, which knows the model.
+    """
+    cache = cache or ResultCache(corpus)
     yield Progress("Sorting")
-    values = yield from _openings(corpus) if by.kind == "text" else by.values(ResultCache(corpus))
+    values = yield from _openings(corpus) if by.kind == "text" else by.values(cache)
     if by == FILE and descending:  # this is the order of places, so it turns within a file too
         return order_of(values, False)[::-1]
     return order_of(values, descending)

@@ -25,6 +25,7 @@ from llmexplorer.core.recipe.leaks import copies_of_validation, twins_among, wit
 from llmexplorer.core.recipe.mixing.amounts import MOST_REPEATS
 from llmexplorer.core.recipe.mixing.chance import split_mix
 from llmexplorer.core.recipe.mixing.shares import MixGroup, mixed
+from llmexplorer.core.recipe.scoring import with_model
 from llmexplorer.core.recipe.settings import (
     BUDGET,
     LEAKS,
@@ -95,7 +96,8 @@ def is_same_task(
 
 def _what_counts(recipe: Recipe, spec: SamplingSpec) -> tuple[object, ...]:
     seed = spec.seed if recipe.moves_documents else None
-    return spec.validation, spec.cuts_at_document, spec.by_document, spec.bos, seed
+    of_loss = (spec.max_length, spec.loss) if recipe.model else None
+    return spec.validation, spec.cuts_at_document, spec.by_document, spec.bos, seed, of_loss
 
 
 def follow(
@@ -108,6 +110,7 @@ def follow(
     """
     corpus, recipe = cache.corpus, recipe.in_effect()
     spec = with_bos_decided(corpus, spec)
+    cache = with_model(cache, recipe, spec)
     split = _split_in_effect(corpus, recipe, spec)
     refuse_impossible_mix(recipe)
     if split == "characters":

@@ -36,6 +36,8 @@ def overridden(
         recipe = replace(recipe, weight=())
     if given.get("weight"):
         recipe = replace(recipe, mix=(), budget=None)
+    if given.get("model", recipe.model) != recipe.model:  # the heads were those of another
+        recipe = replace(recipe, heads=None)
     recipe = with_settings(recipe, given)
     spec = _with_sampling(spec, given)
     if given.keys() & RECIPE_SETTINGS:

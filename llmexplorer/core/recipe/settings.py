@@ -1,14 +1,21 @@
 """The steps of a recipe, as a user gives them, and the values that each may take."""
 
 import math
+import os
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Annotated, Any, NamedTuple
 
 from llmexplorer.core.base.errors import SettingError
 from llmexplorer.core.base.problems import Fix, Kind, Problem
-from llmexplorer.core.base.settings import Schema, Setting, check_settings, settings_of
-from llmexplorer.core.columns.rule_syntax import parse_rule
+from llmexplorer.core.base.settings import (
+    Schema,
+    Setting,
+    check_settings,
+    settings_of,
+    whole_number,
+)
+from llmexplorer.core.columns.rule_syntax import comparisons_of, parse_rule
 from llmexplorer.core.recipe.mixing.amounts import Shares, as_budget, as_shares, percent, rest_of
 from llmexplorer.core.recipe.steps.copies import Dedupe
 from llmexplorer.core.recipe.steps.decontamination import Decontaminate
@@ -20,6 +27,7 @@ from llmexplorer.core.sampling.spec import SamplingSpec
 
 SPLITS = ("tokens", "characters", "hash")
 HEAVIEST_WEIGHT = 1000
+MODEL_SETTINGS = ("model", "heads", "device")
 IMPLIED = "implied"  # the setting of a step that follows from the split or the weights: no kind
 
 
@@ -71,6 +79,13 @@ def _as_number(rule: str, weight: Any) -> float:
         raise SettingError(
             f"The weight of {rule!r} must be a number, such as 2 or 0.5, not {weight!r}."
         ) from None
+
+
+def _as_name(name: str, value: Any) -> str:
+    text = os.fspath(value) if isinstance(value, os.PathLike) else value
+    if not isinstance(text, str) or not text or "\0" in text:
+        raise SettingError(f"{name} must be a name, not {value!r}.")
+    return text
 
 
 @dataclass(frozen=True)
@@ -132,6 +147,31 @@ class Recipe:
         ),
     ] = None
     shuffle_documents: Annotated[bool, Setting("order the training documents by the seed")] = False
+    model: Annotated[
+        str | None,
+        Setting(
+            "the model that gives the loss: gpt2, owner/model, such a folder, or a checkpoint",
+            placeholder="MODEL",
+            check=_as_name,
+        ),
+    ] = None
+    heads: Annotated[
+        int | None,
+        Setting(
+            "attention heads of the book's checkpoints (default: the width over 64)",
+            placeholder="N",
+            parse=int,
+            check=whole_number(1, 2**16),
+        ),
+    ] = None
+    device: Annotated[
+        str | None,
+        Setting(
+            "where the model runs, such as cpu or cuda (default: the best that torch has)",
+            placeholder="DEVICE",
+            check=_as_name,
+        ),
+    ] = None
     switched_off: tuple[Step, ...] = ()  # steps that stay listed in the app, and do nothing
 
     def __post_init__(self) -> None:
@@ -188,7 +228,20 @@ class Recipe:
     @property
     def is_empty(self) -> bool:
         """Tells whether it asks for nothing. Keeping leaks is asking for less."""
-        return self.in_effect() == Recipe(keep_leaks=self.keep_leaks)
+        return self.in_effect().without_model() == Recipe(keep_leaks=self.keep_leaks)
+
+    @property
+    def names_loss(self) -> bool:
+        """Tells whether some rule, even one that is switched off, may need a model."""
+        rules = [step.value for step in self.steps() if step.kind.takes == "rule"]
+        rules += [rule for rule, _ in (*self.weight, *self.mix)]
+        names = {each.name for rule in rules for each in comparisons_of(parse_rule(rule))}
+        return bool(names & {"loss", "signal.loss"})
+
+    def without_model(self) -> "Recipe":
+        if all(getattr(self, name) is None for name in MODEL_SETTINGS):
+            return self
+        return replace(self, model=None, heads=None, device=None)
 
 
 KINDS = [each.kind for each in settings_of(Recipe).values() if isinstance(each, StepSetting)]

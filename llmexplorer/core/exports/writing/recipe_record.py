@@ -1,5 +1,7 @@
 """What `meta` says of a recipe: its steps, and where it left the validation cut."""
 
+import os
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -21,7 +23,7 @@ def recipe_record(export: Export) -> Work[Meta]:
     """Returns the keys that a recipe adds to `meta`, and the totals, which every export has."""
     plan, record = export.plan, totals_of(export.plan)
     if plan.outcome and not plan.outcome.recipe.is_empty:
-        steps = STORED_RECIPE.changed(plan.outcome.recipe)
+        steps = STORED_RECIPE.changed(_with_model_by_name(plan.outcome.recipe))
         for name in PATH_SETTINGS:
             if name in steps:
                 steps[name] = yield from _named_and_hashed(steps[name])
@@ -29,6 +31,14 @@ def recipe_record(export: Export) -> Work[Meta]:
     if plan.validation and not _share_gives_the_cut(plan):
         record[CUT] = plan.training.token_count
     return record
+
+
+def _with_model_by_name(recipe: Recipe) -> Recipe:
+    """An export holds no path, and names a model only if that had a say."""
+    if recipe.model is None or not recipe.names_loss:
+        return recipe.without_model()
+    name = Path(recipe.model).resolve().name if os.path.exists(recipe.model) else recipe.model
+    return replace(recipe, model=name, device=None)
 
 
 def recipe_line(recipe: Recipe) -> str:
@@ -50,6 +60,8 @@ def recipe_line(recipe: Recipe) -> str:
         steps.append(f"budget {budget_text(recipe.budget)}")
     if recipe.shuffle_documents:
         steps.append("shuffle documents")
+    if model := _with_model_by_name(recipe).model:
+        steps.append(f"loss under {model}")
     return " · ".join(steps)
 
 

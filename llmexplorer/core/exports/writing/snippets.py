@@ -39,6 +39,8 @@ def _steps(recipe: Recipe) -> dict[str, Any]:
     steps = STORED_RECIPE.changed(recipe.in_effect())
     for name in steps.keys() & PATH_SETTINGS:
         steps[name] = [str(Path(path).absolute()) for path in steps[name]]
+    if recipe.model and Path(recipe.model).exists():
+        steps["model"] = str(Path(recipe.model).absolute())
     for name in steps.keys() & {"weight", "mix"}:
         steps[name] = list(getattr(recipe, name))
     return steps

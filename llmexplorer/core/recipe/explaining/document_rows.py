@@ -45,18 +45,19 @@ def sort_column(corpus: Corpus, name: str) -> Column | None:
 
 
 def chosen_documents(
-    corpus: Corpus,
+    cache: ResultCache,
     outcome: Outcome | None,
     fates: Collection[Fate],
     sort: str | None,
     descending: bool,
 ) -> Work[Indices]:
     """Returns the documents with one of these fates. Without an outcome, all are for training."""
+    corpus = cache.corpus
     order = np.arange(corpus.document_count)
     if sort is None:
         order = order[::-1] if descending else order
     elif by := sort_column(corpus, sort):
-        order = yield from sorted_documents(corpus, by, descending)
+        order = yield from sorted_documents(corpus, by, descending, cache)
     elif outcome:
         order = yield from by_fate(outcome, descending)
     if outcome is None:

@@ -21,6 +21,7 @@ from llmexplorer.core.recipe.settings import IMPLIED, Step
 from llmexplorer.core.recipe.steps.quality import PRESETS
 from llmexplorer.gui.pages.corpus.drop_buttons import add_step, step_text
 from llmexplorer.gui.pages.corpus.recipe.presets import row_key
+from llmexplorer.gui.state.model.loss_column import column_cache, columns_in
 from llmexplorer.gui.state.requests import Notice
 from llmexplorer.gui.state.running.jobs import Job
 from llmexplorer.gui.state.state import State
@@ -46,7 +47,7 @@ def _evaluate(cache: ResultCache, rule: str) -> Work[tuple[Flags, dict[Column, V
     holding = yield from holds(cache, rule)
     signals = {}
     for each in comparisons_of(parse_rule(rule)):
-        if (named := registry.column(cache.corpus, each.name)) in registry.SIGNALS:
+        if (named := registry.column(cache.corpus, each.name)) in registry.MEASURED:
             signals[named] = yield from named.values(cache)
     return holding, signals
 
@@ -139,12 +140,16 @@ class DocumentFilter(QWidget):
     def follow_corpus(self) -> None:
         self._holding, self._rule, self.signals = None, "", {}
         self._job.cancel()
-        names = ", ".join(registry.columns_of(self._state.corpus))
+        names = ", ".join(columns_in(self._state))
         tip = "NAME OP VALUE. OP is = != < <= > >= or ~ for a pattern.\n"
         tip += f"Join several by and, or. The names are: {names}."
         self._field.setToolTip(plain_tooltip(tip, wrap=True))
         self._start_rule()
         self.follow_recipe()
+
+    def follow_scorer(self) -> None:
+        if registry.LOSS in self.signals or self._job.running:
+            self.follow_corpus()
 
     def follow_recipe(self) -> None:
         """Lets go of what the recipe no longer has."""
@@ -222,7 +227,7 @@ class DocumentFilter(QWidget):
         if not self._state.corpus.complete:
             self._cause.show_notice(Notice("It filters when the whole corpus is read.", "note"))
             return False
-        work = _evaluate(self._state.recipe_runner.cache, rule)
+        work = _evaluate(column_cache(self._state), rule)
         self._job.start(work, lambda found: self._take_rule(text, *found))
         return True
 

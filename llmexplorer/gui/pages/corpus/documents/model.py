@@ -104,7 +104,11 @@ class DocumentsModel(CorpusRows):
             self._signals = list(signals.values())
             shown = [TEXT, TOKENS, FILE, *field_columns(corpus), *signals]
             self.columns = dict(enumerate(shown, TEXT_COLUMN))
-            names_of = {each: name for name, each in columns_of(corpus).items()} if signals else {}
+            names_of = (
+                {each: name for name, each in columns_of(corpus, has_model=True).items()}
+                if signals
+                else {}
+            )
             names = [*corpus.facts.field_names, *(names_of[each] for each in signals)]
             self.headings = (*HEADINGS, *(visible(name, " ") for name in names))
             self.fate_column = len(self.headings) if outcome else None

@@ -7,7 +7,7 @@ from PySide6.QtWidgets import QWidget
 
 from llmexplorer.core.base.arrays import Indices
 from llmexplorer.core.base.units import counted
-from llmexplorer.core.columns.registry import SIGNALS
+from llmexplorer.core.columns.registry import LOSS, MEASURED
 from llmexplorer.core.columns.sorting import sorted_documents
 from llmexplorer.core.recipe.explaining.fates import Group, by_fate
 from llmexplorer.core.sources.records.fields import MOST_FIELDS
@@ -30,6 +30,7 @@ from llmexplorer.gui.pages.corpus.rows import (
     sorting_caption,
     text_width,
 )
+from llmexplorer.gui.state.model.loss_column import column_cache
 from llmexplorer.gui.state.running.jobs import Job, in_process_if_large
 from llmexplorer.gui.state.state import State
 from llmexplorer.gui.widgets.controls import column, named, row, yielding_label
@@ -40,7 +41,7 @@ from llmexplorer.gui.widgets.zoom import follow_zoom, px
 
 _NARROWEST_TEXT, _WIDEST_FIELD, _FATE_WIDTH = 200, 200, 176
 _ASCENDING_FIRST = [
-    at for at in range(len(HEADINGS) + MOST_FIELDS + len(SIGNALS) + 2) if at != LENGTH_COLUMN
+    at for at in range(len(HEADINGS) + MOST_FIELDS + len(MEASURED) + 2) if at != LENGTH_COLUMN
 ]
 
 
@@ -75,6 +76,9 @@ class DocumentsPanel(QWidget):
         state.corpus_replaced.connect(self._forget_fields)
         state.corpus_changed.connect(self._take_corpus)
         state.selection_changed.connect(self._show_selection)
+        self._scorer = column_cache(state).scorer
+        for event in (state.model_changed, state.sampling_changed, state.recipe_changed):
+            event.connect(self._follow_scorer)
         self._take_corpus()
         follow_zoom(self, self._fill_width)
 
@@ -89,7 +93,16 @@ class DocumentsPanel(QWidget):
         self._filter.show_only(wanted)
 
     def showEvent(self, event: QShowEvent) -> None:
+        self._follow_scorer()
         self._follow_recipe()
+
+    def _follow_scorer(self) -> None:
+        """Waits until it is in sight, so that no model runs for a table that nobody sees."""
+        if self.isVisible() and (scorer := column_cache(self._state).scorer) != self._scorer:
+            self._scorer = scorer
+            self._filter.follow_scorer()
+            self._signals.follow_scorer()
+            self._follow_signals()
 
     def _follow_recipe(self) -> None:
         if not self.isVisible():
@@ -149,8 +162,10 @@ class DocumentsPanel(QWidget):
         elif position == self._model.fate_column:
             if outcome := self._state.outcome:
                 self._sorting.start(by_fate(outcome, descending), self._show_order)
+        elif (by := self._model.columns[position]) == LOSS:
+            work = sorted_documents(corpus, by, descending, column_cache(self._state))
+            self._sorting.start(work, self._show_order)
         else:
-            by = self._model.columns[position]
             work = in_process_if_large(sorted_documents, corpus, by, descending)
             self._sorting.start(work, self._show_order)
 

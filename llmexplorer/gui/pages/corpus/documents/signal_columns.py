@@ -5,8 +5,9 @@ from PySide6.QtCore import Signal
 from llmexplorer.core.base.work import Work
 from llmexplorer.core.cache.results import ResultCache
 from llmexplorer.core.columns.column import Column, Values
-from llmexplorer.core.columns.registry import SIGNALS, columns_of
+from llmexplorer.core.columns.registry import LOSS, MEASURED
 from llmexplorer.gui.pages.corpus.values.column_box import ColumnBox
+from llmexplorer.gui.state.model.loss_column import column_cache, columns_in
 from llmexplorer.gui.state.running.jobs import Job
 from llmexplorer.gui.state.state import State
 from llmexplorer.gui.widgets.controls import with_width
@@ -36,10 +37,24 @@ class SignalColumns(ColumnBox):
         self.activated.connect(self._toggle)
 
     def follow_corpus(self) -> None:
-        corpus, self.shown = self._state.corpus, {}
-        self.show_columns({n: each for n, each in columns_of(corpus).items() if each in SIGNALS})
-        self.setVisible(corpus.document_count > 1)
+        self.shown = {}
+        self._list_columns()
+        self.setVisible(self._state.corpus.document_count > 1)
         self._start()
+
+    def follow_scorer(self) -> None:
+        """Another model or max_length gives other losses."""
+        shows_loss = LOSS in self._wanted
+        self._list_columns()
+        if shows_loss:
+            self._take({each: kept for each, kept in self.shown.items() if each != LOSS})
+            self._start()
+
+    def _list_columns(self) -> None:
+        offered = {n: each for n, each in columns_in(self._state).items() if each in MEASURED}
+        self._wanted = [each for each in self._wanted if each in offered.values()]
+        self.show_columns(offered)
+        self._tick_wanted()
 
     def stop(self) -> None:
         self.job.cancel()
@@ -47,7 +62,7 @@ class SignalColumns(ColumnBox):
         self._tick_wanted()
 
     def _toggle(self, place: int) -> None:
-        chosen = columns_of(self._state.corpus)[self.itemData(place)]
+        chosen = columns_in(self._state)[self.itemData(place)]
         self.setCurrentIndex(-1)
         if chosen in self._wanted:
             self._wanted.remove(chosen)
@@ -60,11 +75,11 @@ class SignalColumns(ColumnBox):
         self._tick_wanted()
         self.job.cancel()
         if self._wanted != list(self.shown) and self._state.corpus.complete:
-            cache = self._state.recipe_runner.cache
+            cache = column_cache(self._state)
             self.job.start(_values_of(cache, list(self._wanted)), self._take)
 
     def _tick_wanted(self) -> None:
-        columns = columns_of(self._state.corpus)
+        columns = columns_in(self._state)
         self.tick([name for name, each in columns.items() if each in self._wanted])
 
     def _take(self, shown: dict[Column, Values]) -> None:

@@ -17,6 +17,7 @@ from llmexplorer.core.recipe.steps.quality import TITLES, preset_of, rule_of
 from llmexplorer.gui.pages.corpus.recipe import changes
 from llmexplorer.gui.pages.corpus.recipe.presets import row_key, threshold_of, with_rule
 from llmexplorer.gui.pages.corpus.recipe.rows import SHARE_WIDTH, Bar, Title, remover
+from llmexplorer.gui.state.model.loss_column import column_cache
 from llmexplorer.gui.state.requests import Notice
 from llmexplorer.gui.state.running.jobs import Job
 from llmexplorer.gui.state.state import State
@@ -155,7 +156,9 @@ class PresetRow(QWidget):
             return 0
         else:  # a recipe that keeps nothing has no outcome, and the counts tell what to loosen
             self._failed = runner.problem, state.recipe
-            self._job.start(filter_documents(runner.cache, state.recipe), self._show_filtered)
+            self._job.start(
+                filter_documents(column_cache(state), state.recipe), self._show_filtered
+            )
         warnings = state.outcome.filtered.warnings if state.outcome else []
         return self._show(removals, warnings, before, total)
 

@@ -15,6 +15,7 @@ from llmexplorer.core.columns.rule_syntax import Joined, Rule, comparisons_of, p
 from llmexplorer.core.columns.rules import check, holds
 from llmexplorer.gui.pages.corpus.values.column_box import ColumnBox
 from llmexplorer.gui.pages.corpus.values.progress import SlowProgress
+from llmexplorer.gui.state.model.loss_column import column_cache, columns_in
 from llmexplorer.gui.state.requests import Notice
 from llmexplorer.gui.state.running.jobs import Job
 from llmexplorer.gui.state.state import State
@@ -88,7 +89,7 @@ class RuleEditor(QFrame):
         rule = comparisons_of(whole)[0]  # the others follow its value
         self._take, self._origin = take, self._state.origin
         self._title.setText(title)
-        self._name.show_columns(registry.columns_of(self._state.corpus))
+        self._name.show_columns(columns_in(self._state))
         self._name.setCurrentIndex(self._name.findText(rule.name))
         self._name.setCurrentText(rule.name)
         self._explain(rule.name)
@@ -135,7 +136,7 @@ class RuleEditor(QFrame):
         self._meaning.setVisible(bool(self._meaning.text()))
 
     def _suggest_an_operator(self, name: str) -> None:
-        chosen = registry.columns_of(self._state.corpus).get(name)
+        chosen = columns_in(self._state).get(name)
         if chosen and chosen.kind in _USUAL_OPERATORS and not self._value.text():
             self._operator.setCurrentText(_USUAL_OPERATORS[chosen.kind])
 
@@ -164,11 +165,16 @@ class RuleEditor(QFrame):
         except ExplorerError as error:
             self._show_error(error)
             return
-        if all(each.name != "text" and each.operator != "~" for each in comparisons_of(rule)):
-            work = holds(self._state.recipe_runner.cache, str(rule))
+        if all(map(self._is_quick, comparisons_of(rule))):
+            work = holds(column_cache(self._state), str(rule))
             self._job.start(work, partial(self._finish, rule) if then_take else self._show_count)
         elif then_take:  # this may take long, so it is left to the recipe, which can be cancelled
             self._finish(rule)
+
+    def _is_quick(self, rule: Rule) -> bool:
+        named = registry.column(self._state.corpus, rule.name)
+        needs_scoring = named == registry.LOSS and column_cache(self._state).scorer is not None
+        return not (rule.name == "text" or rule.operator == "~" or needs_scoring)
 
     def _show_count(self, flags: Flags) -> None:
         self._count.setText(f"Holds for {counted(int(flags.sum()), 'document')}")

@@ -10,7 +10,7 @@ from llmexplorer.core.base.units import counted
 from llmexplorer.core.base.visible import visible
 from llmexplorer.core.base.work import Work
 from llmexplorer.core.cache.results import ResultCache
-from llmexplorer.core.columns.registry import SIGNALS, columns_of
+from llmexplorer.core.columns.registry import LOSS, MEASURED
 from llmexplorer.core.columns.rule_syntax import Rule, parse_rule
 from llmexplorer.core.recipe.explaining.distributions import (
     MOST_VALUES,
@@ -36,6 +36,7 @@ from llmexplorer.gui.pages.corpus.values.either_side import EitherSide
 from llmexplorer.gui.pages.corpus.values.histogram import HOW_TO, Cut, HistogramView
 from llmexplorer.gui.pages.corpus.values.progress import SlowProgress
 from llmexplorer.gui.pages.page import Page
+from llmexplorer.gui.state.model.loss_column import column_cache, columns_in
 from llmexplorer.gui.state.running.jobs import Job
 from llmexplorer.gui.state.state import State
 from llmexplorer.gui.text.text_panel import FillButton
@@ -110,9 +111,11 @@ class ValuesPanel(QWidget):
         self.setLayout(layout)
 
         self._job.failed.connect(self._fail)
-        self._outcome = state.outcome
+        self._outcome, self._scorer = state.outcome, column_cache(state).scorer
         state.corpus_changed.connect(self._take_corpus)
         state.recipe_changed.connect(self._take_recipe)
+        for event in (state.model_changed, state.sampling_changed, state.recipe_changed):
+            event.connect(self._take_scorer)
         state.requests.show_values.connect(self._show_column)
         self._take_corpus()
 
@@ -128,9 +131,21 @@ class ValuesPanel(QWidget):
             self._start()
 
     def _take_corpus(self) -> None:
-        columns = columns_of(self._state.corpus).items()
-        self._names.show_columns({name: each for name, each in columns if each.kind != "text"})
+        self._list_columns()
         self._choose()
+
+    def _list_columns(self) -> None:
+        columns = columns_in(self._state).items()
+        self._names.show_columns({name: each for name, each in columns if each.kind != "text"})
+
+    def _take_scorer(self) -> None:
+        """Another model or max_length gives other losses."""
+        scorer = column_cache(self._state).scorer
+        if scorer != self._scorer:
+            self._scorer, name = scorer, self._names.currentData()
+            self._list_columns()
+            if columns_in(self._state).get(name, LOSS) == LOSS:
+                self._choose()
 
     def _take_recipe(self) -> None:
         self._model.follow_recipe()
@@ -141,7 +156,7 @@ class ValuesPanel(QWidget):
         self._shown = self._ranking = None
         name = self._names.currentData()
         self._meaning.setText(self._names.meaning_of(name))
-        self._meaning.setVisible(columns_of(self._state.corpus)[name] in SIGNALS)
+        self._meaning.setVisible(columns_in(self._state)[name] in MEASURED)
         self._again.hide()
         self._only.hide()
         self._histogram.show_histogram(None, NO_COUNTS)
@@ -156,7 +171,7 @@ class ValuesPanel(QWidget):
         if self._is_stale:
             self._job.cancel()
         else:
-            cache, name = state.recipe_runner.cache, self._names.currentData()
+            cache, name = column_cache(state), self._names.currentData()
             work = _count(cache, name, self._shown, self._ranking, state.outcome)
             self._job.start(work, self._show)
 
@@ -193,14 +208,14 @@ class ValuesPanel(QWidget):
         return f"{text}; {shown.ungrouped:,} have none" if shown.ungrouped else text
 
     def _show_column(self, name: str) -> None:
-        columns = columns_of(self._state.corpus)
+        columns = columns_in(self._state)
         shortest = name if name in columns else name.removeprefix("signal.")
         if (place := self._names.findData(shortest)) >= 0:
             self._names.setCurrentIndex(place)
 
     def _take_threshold(self, rule: Rule) -> None:
-        chosen = columns_of(self._state.corpus)[rule.name]
-        signal = chosen.name if chosen in SIGNALS else None
+        chosen = columns_in(self._state)[rule.name]
+        signal = chosen.name if chosen in MEASURED else None
         self._state.set_recipe(with_dragged(self._state.recipe, rule, signal))
 
     def _stop(self) -> None:

@@ -8,7 +8,7 @@ from PySide6.QtWidgets import QComboBox, QStyle, QStyledItemDelegate, QStyleOpti
 
 from llmexplorer.core.base.visible import visible
 from llmexplorer.core.columns.column import Column
-from llmexplorer.core.columns.registry import BUILT_IN, SIGNALS
+from llmexplorer.core.columns.registry import BUILT_IN, MEASURED
 from llmexplorer.gui.widgets import theme
 from llmexplorer.gui.widgets.controls import named
 from llmexplorer.gui.widgets.table_model import LEFT, USER_ROLE, Index
@@ -20,7 +20,7 @@ _NAME_WIDTH, _LIST_WIDTH = 245, 740
 
 
 def _group_of(column: Column) -> str:
-    return _GROUPS[2 if column in SIGNALS else 0 if column in BUILT_IN.values() else 1]
+    return _GROUPS[2 if column in MEASURED else 0 if column in BUILT_IN.values() else 1]
 
 
 class _NameAndMeaning(QStyledItemDelegate):
@@ -61,7 +61,7 @@ class ColumnBox(QComboBox):
         super().__init__(editable=editable, maxVisibleItems=24)
         named(self, name, accessible_name)
         self._columns: dict[str, Column] = {}
-        self._listed: list[tuple[str, str]] = []
+        self._listed: list[tuple[str, str, str]] = []
         self._items = QStandardItemModel(self)
         self.setModel(self._items)
         self.setItemDelegate(_NameAndMeaning(self))
@@ -75,14 +75,14 @@ class ColumnBox(QComboBox):
     def show_columns(self, columns: dict[str, Column]) -> None:
         """Lists these, and keeps the choice if it is among them. Reports no change."""
         self._columns, chosen = columns, self.currentData()
-        listed = [(name, _group_of(each)) for name, each in columns.items()]
+        listed = [(name, _group_of(each), each.meaning) for name, each in columns.items()]
         if listed == self._listed:
             return
         self._listed = listed
         with QSignalBlocker(self):
             self.clear()
             for group in _GROUPS:
-                self._add_group(group, [name for name, its in listed if its == group])
+                self._add_group(group, [name for name, its, _ in listed if its == group])
             place = self.findData(chosen) if chosen else -1
             self.setCurrentIndex(-1 if self.placeholderText() else max(1, place))
 

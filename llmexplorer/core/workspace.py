@@ -166,6 +166,8 @@ def encode(workspace: Workspace, path: Path) -> bytes:
     if not request.named_validation:
         document["named_validation"] = False
     portable = _with_paths(workspace.recipe, lambda path: _relative(Path(path), folder))
+    if portable.model and os.path.exists(portable.model):
+        portable = replace(portable, model=_as_file(portable.model, folder))
     if steps := STORED_RECIPE.write_briefly(portable):
         document["recipe"] = steps
     document["sampling"] = STORED_SAMPLING.write(workspace.spec)
@@ -257,6 +259,8 @@ def _decode_recipe(values: Any, folder: Path) -> Recipe:
         raise ValueError(f"its recipe has the unknown step {min(unknown)!r}")
     if any("\0" in path for name in _PATH_SETTINGS for path in getattr(recipe, name)):
         raise ValueError("a file of its recipe is no path")
+    if recipe.model and recipe.model.startswith(("./", "../")):
+        recipe = replace(recipe, model=os.path.normpath(folder / recipe.model))
     return _with_paths(recipe, lambda path: os.path.normpath(folder / path))
 
 

@@ -17,7 +17,12 @@ if TYPE_CHECKING:  # Qt is imported only after the check that it can be
 _MOMENT_MS = 250
 
 
-def run(request: OpenRequest) -> int:
+def run(
+    request: OpenRequest,
+    model: str | None = None,
+    heads: int | None = None,
+    device: str | None = None,
+) -> int:
     gc.disable()  # importing makes many objects and no garbage
     plain_import = builtins.__import__
     require_working_qt()
@@ -41,10 +46,14 @@ def run(request: OpenRequest) -> int:
     theme.choose_application_font()
     window = MainWindow(with_sample=not request.paths, for_programs=False)
     report_unexpected_errors(window)
+    if device:
+        window.state.model.device = device
     if request.paths:
         _open_before_showing(window, request)
     elif "tokenizer" in request.overrides:
         window.opener.switch_tokenizer(request.overrides["tokenizer"])
+    if model:
+        window.open_model(model, heads, with_its_tokenizer="tokenizer" not in request.overrides)
     window.show()
 
     for each in (signal.SIGINT, signal.SIGTERM):

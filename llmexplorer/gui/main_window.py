@@ -81,6 +81,28 @@ class MainWindow(QMainWindow):
         """Opens files, folders, an export or a workspace. It returns at once; loading goes on."""
         self.files.open_paths([paths] if isinstance(paths, str | os.PathLike) else paths)
 
+    def open_model(self, source: str, heads: int | None, with_its_tokenizer: bool) -> None:
+        """Takes the model that the command named, once the corpus is open: it may bring another."""
+        model = self.state.model
+
+        def take_tokenizer() -> None:
+            if model.facts and (model.is_usable or model.problem):
+                model.changed.disconnect(take_tokenizer)
+                fix = model.problem.fix if model.problem else None
+                if fix and "tokenizer" in fix.changes and model.source == chosen:
+                    self.state.change_settings(fix.changes)
+
+        if self.opener.job.running:
+            again = partial(self.open_model, source, heads, with_its_tokenizer)
+            self.opener.job.ended.connect(again, Qt.ConnectionType.SingleShotConnection)
+            return
+        model.choose(source, heads)
+        chosen = model.source
+        if with_its_tokenizer:
+            model.changed.connect(take_tokenizer)
+        if self.state.view.page != "Model":
+            self.bench.show_tab("Loss")
+
     def _arrange(self) -> None:
         self.notices = Notices(self)
         self.state.requests.notice.connect(self.notices.show)

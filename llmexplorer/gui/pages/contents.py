@@ -34,5 +34,10 @@ PAGES = {
         Tab("Statistics", "corpus.statistics:StatisticsPanel"),
         Tab("Hits", "corpus.hits:HitsPanel"),
     ],
+    "Model": [
+        Tab("Embeddings", "model.embeddings.panel:EmbeddingsPanel"),
+        Tab("Loss", "model.loss.panel:LossPanel"),
+        Tab("Trial", "model.trial.panel:TrialPanel"),
+    ],
 }
 PAGE_OF_TAB = {tab.title: page for page, tabs in PAGES.items() for tab in tabs}

@@ -1,4 +1,4 @@
-"""What the three pages share: a card of tabs, a place for the text, and filling the app."""
+"""What the pages share: a card of tabs, a place for the text, and filling the app."""
 
 from functools import partial
 from importlib import import_module
@@ -45,6 +45,9 @@ class Page(QWidget):
     def around_text(self, state: State) -> QWidget:
         """Returns what the text's card holds. A page may wrap `text_place` in more."""
         return self.text_place
+
+    def follow_tab(self) -> None:
+        """Is called while the page is in front, for one whose other parts go with its tab."""
 
     @property
     def tab(self) -> Tab:

@@ -271,6 +271,7 @@ class Menus(QObject):
             ("To&kenizer", "tokenizer", "Ctrl+K"),
         ]:
             _add(menu, text, partial(parts.bench.focus, name), keys)
+        _add(menu, "The &model", partial(parts.bench.focus, "model", "Model"), "Ctrl+Shift+M")
         _add(menu, "The n&otice", parts.notices.focus, "Ctrl+Shift+N")
 
     def _help(self, menu: QMenu) -> None:

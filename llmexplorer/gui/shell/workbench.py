@@ -1,4 +1,4 @@
-"""The three pages, of which the state's view chooses one, and how their sizes are saved."""
+"""The pages, of which the state's view chooses one, and how their sizes are saved."""
 
 from contextlib import suppress
 from importlib import import_module
@@ -88,12 +88,12 @@ class Workbench(QStackedWidget):
         elif not self.text.isVisible():
             self._state.change_view(filled="")
 
-    def focus(self, name: str) -> None:
+    def focus(self, name: str, page: str = "Sampling") -> None:
         """Gives the focus to the widget of that name, and uncovers it if need be."""
         if not self._visible(name):
             self._state.change_view(filled="")
         if not self._visible(name):
-            self.show_page("Sampling")
+            self.show_page(page)
         if widget := self._visible(name):
             widget.setFocus(Qt.FocusReason.ShortcutFocusReason)
             for area in reversed(self.window().findChildren(QScrollArea)):
@@ -134,6 +134,7 @@ class Workbench(QStackedWidget):
         page = self.page = self._page_named(view.page if view.page in PAGES else "Sampling")
         if PAGE_OF_TAB.get(view.tab) == page.title:
             page.show_tab(view.tab)
+        page.follow_tab()
         filled = view.filled if view.filled in [card.name for card in page.cards()] else ""
         page.take(self.editor, self.text)
         self.text.show_footer(page.text_footer)

@@ -20,7 +20,7 @@ from llmexplorer.core.sampling.spec import SamplingSpec
 from llmexplorer.core.sampling.windows import Windows
 from llmexplorer.core.sources.options import ReadingOptions
 from llmexplorer.core.words.nearby import whole_word_at
-from llmexplorer.core.workspace import Position
+from llmexplorer.core.workspace import Position, View
 from llmexplorer.gui.state.presentation import Presentation
 from llmexplorer.gui.state.requests import Notice, Requests
 from llmexplorer.gui.state.running.recipe_runner import Planner, RecipeRunner
@@ -28,6 +28,10 @@ from llmexplorer.gui.state.window_cursor import WindowCursor
 
 if TYPE_CHECKING:
     from llmexplorer.core.analysis.search import Hits
+    from llmexplorer.core.model.facts import ModelFacts
+    from llmexplorer.gui.state.model.chosen import ChosenModel
+    from llmexplorer.gui.state.model.losses import Losses
+    from llmexplorer.gui.state.model.trials import Trials
 
 SAMPLE_SPEC = SamplingSpec(max_length=8, stride=4, batch_size=4, shuffle=False)
 _LONGEST_WORD = 200
@@ -58,6 +62,8 @@ class State(Presentation):
     selection_changed = Signal()
     visible_changed = Signal()  # also when the same tokens are laid out anew
     hits_changed = Signal()  # the hits, or which of them is current
+    model_changed = Signal()  # which model is chosen, whether it is loaded, or its problem
+    losses_changed = Signal()
 
     def __init__(self, parent: QObject, corpus: Corpus) -> None:
         super().__init__(parent)
@@ -78,6 +84,9 @@ class State(Presentation):
         self._hits: Hits | None = None
         self._search_stage: SearchStage = "done"
         self._hit_index: int | None = None
+        self._model: ChosenModel | None = None
+        self._losses: Losses | None = None
+        self._trials: Trials | None = None
         self._cursor = WindowCursor(self, self.plan)
         self._cursor.order.arrived.connect(self._announce_sampling)
         self._cursor.moved.connect(self.window_changed)
@@ -86,6 +95,62 @@ class State(Presentation):
     @property
     def requests(self) -> Requests:
         return self._requests
+
+    @property
+    def model(self) -> "ChosenModel":
+        """Is made on first use. What runs at the start asks `model_facts` instead."""
+        if self._model is None:
+            from llmexplorer.gui.state.model.chosen import ChosenModel
+
+            self._model = ChosenModel(self, lambda: (self._corpus.tokenizer, self._spec))
+            self._model.changed.connect(self._note_model)
+            self._model.changed.connect(self.model_changed)
+            self._model.changed.connect(self.losses_changed)
+            self._model.failed.connect(self._report_beyond_card)
+            self._model.child.failed.connect(self.report)
+            for event in (self.corpus_replaced, self.sampling_changed):
+                event.connect(self._model.check_fit)
+        return self._model
+
+    def _report_beyond_card(self, error: ExplorerError) -> None:
+        if self.view.page != "Model" or self.view.filled not in ("", "model"):
+            self.report(error)
+
+    def _note_model(self) -> None:
+        if model := self._model:  # a trial's file does not outlast the app
+            source = "" if model.is_trial else model.source
+            self.change_view(model=source, heads=model.heads or 0)
+
+    def restore_view(self, view: View) -> None:
+        """A view without a model leaves the present one."""
+        super().restore_view(view)
+        if view.model:
+            self.model.choose(view.model, view.heads or None, may_ask_hub=False)
+        self._note_model()
+
+    @property
+    def model_facts(self) -> "ModelFacts | None":
+        return self._model.facts if self._model else None
+
+    @property
+    def losses(self) -> "Losses | None":
+        """Returns what the model makes of the windows, or None while no model is loaded."""
+        if self.model_facts is None:
+            return None
+        if self._losses is None:
+            from llmexplorer.gui.state.model.losses import Losses
+
+            self._losses = Losses(self)
+            self._losses.changed.connect(self.losses_changed)
+        return self._losses
+
+    @property
+    def trials(self) -> "Trials":
+        if self._trials is None:
+            from llmexplorer.gui.state.model.trials import Trials
+
+            self._trials = Trials(self)
+        return self._trials
 
     @property
     def corpus(self) -> Corpus:
@@ -277,6 +342,9 @@ class State(Presentation):
             self._requests.switch_tokenizer.emit(tokenizer)
 
     def set_recipe(self, recipe: Recipe) -> None:
+        from llmexplorer.gui.state.model.loss_column import with_needed_model
+
+        recipe = with_needed_model(self, recipe)
         self._note_for_undo(recipe, self._spec)
         self._follow_recipe(recipe)
 

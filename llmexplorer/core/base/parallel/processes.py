@@ -24,22 +24,27 @@ from llmexplorer.core.base.work import Progress, Work, finish
 T = TypeVar("T")
 
 # Not multiprocessing: its "spawn" would run the caller's main script again.
-_BOOT = f"import sys; sys.path.append(sys.argv[1]); from {__name__} import serve; serve()"
+_BOOT = "import sys; sys.path.append(sys.argv[1]); from {module} import serve; serve()"
 _PACKAGE_PARENT = str(Path(__file__).parents[4])
 _CANCEL_CHECK_SECONDS = 0.03
 _HEARTBEAT_SECONDS = 0.2
 
 
-def in_process(function: Callable[..., Work[T]], *arguments: object) -> Work[T]:
-    """Runs `function(*arguments)` in a child. Arguments, reports and result travel by pickle."""
-    task = pickle.dumps((function, arguments))
-    child = subprocess.Popen(
-        [sys.executable, "-P", "-c", _BOOT, _PACKAGE_PARENT],
+def start_child(module: str) -> "subprocess.Popen[bytes]":
+    """Starts a Python that runs the module's `serve`, with a pipe each way."""
+    return subprocess.Popen(
+        [sys.executable, "-P", "-c", _BOOT.format(module=module), _PACKAGE_PARENT],
         stdin=subprocess.PIPE,
         stdout=subprocess.PIPE,
         start_new_session=True,  # Ctrl+C goes to us alone, and we end the child
         creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
     )
+
+
+def in_process(function: Callable[..., Work[T]], *arguments: object) -> Work[T]:
+    """Runs `function(*arguments)` in a child. Arguments, reports and result travel by pickle."""
+    task = pickle.dumps((function, arguments))
+    child = start_child(__name__)
     messages: queue.SimpleQueue[tuple[str, Any]] = queue.SimpleQueue()
     courier = threading.Thread(
         target=_exchange, args=(task, child.stdin, child.stdout, messages), daemon=True
@@ -87,14 +92,19 @@ def _exchange(
         messages.put(("error", error))
 
 
-def serve() -> None:
-    """Runs in the child: reads one task, and sends back its reports and its result."""
+def become_child() -> IO[bytes]:
+    """Returns the pipe to the parent."""
     open_closed_streams()
     to_parent = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)  # a library that prints must not corrupt the pipe
     if hasattr(os, "nice"):
         os.nice(5)  # painting comes first
+    return to_parent
 
+
+def serve() -> None:
+    """Runs in the child: reads one task, and sends back its reports and its result."""
+    to_parent = become_child()
     sending = threading.Lock()
 
     def send(kind: str, value: object) -> None:

@@ -3,7 +3,7 @@
 from typing import TYPE_CHECKING
 
 from PySide6.QtGui import QShowEvent
-from PySide6.QtWidgets import QMenu, QPushButton, QWidget, QWidgetAction
+from PySide6.QtWidgets import QLayout, QMenu, QPushButton, QWidget, QWidgetAction
 
 from llmexplorer.core.base.units import counted, format_size
 from llmexplorer.core.base.work import finish
@@ -74,12 +74,7 @@ class MethodComparison(QWidget):
 class SamplingPanel(QWidget):
     def __init__(self, state: State) -> None:
         super().__init__()
-        title = row(
-            label("Sampling", "heading"),
-            STRETCH,
-            _presets_button(state),
-            FillButton(state, "sampling"),
-        )
+        title = _title(state)
         form = SamplingForm(state)
         problems, methods, summary = self._results = (
             SamplingProblems(state),
@@ -115,6 +110,51 @@ class SamplingPanel(QWidget):
         self._is_stale = False
         for result in self._results:
             result.refresh()
+
+
+class ShortSamplingPanel(QWidget):
+    """The card on a page that is about something else: the numbers, the counts and any fault."""
+
+    def __init__(self, state: State) -> None:
+        super().__init__()
+        self._state = state
+        self._counts = named(label(role="heading", wrap=True), "short_summary", "")
+        self._details = named(label(role="muted", wrap=True), "short_summary_details", "")
+        self._problems = SamplingProblems(state, with_note=False)
+        results = SteadyLabel(self._counts), SteadyLabel(self._details), self._problems
+        form = SamplingForm(state, is_short=True)
+        layout = column(_title(state), form, rule(), *results, STRETCH, spacing=5)
+        set_margins(layout, 12, 3, 10, 6)
+        self.setLayout(layout)
+        state.sampling_changed.connect(self._refresh)
+
+    def showEvent(self, event: QShowEvent) -> None:
+        self._refresh()
+
+    def _refresh(self) -> None:
+        if not self.isVisible():
+            self._problems.pause()
+            return
+        plan = self._state.plan
+        details = [overlap_line(plan.training).partition(" · ")[0]]
+        if plan.validation:
+            details.append(counted(plan.validation.count, "validation window"))
+        self._counts.setText(_counts_line(self._state))
+        self._details.setText(" · ".join(details))
+        self._problems.refresh()
+
+
+def _title(state: State) -> QLayout:
+    fill = FillButton(state, "sampling")
+    return row(label("Sampling", "heading"), STRETCH, _presets_button(state), fill)
+
+
+def _counts_line(state: State) -> str:
+    training = state.plan.training
+    so_far = "" if state.corpus.complete else " so\xa0far"
+    shape = batch_shape(state.plan.spec).replace(" ", "\xa0")
+    windows, batches = counted(training.count, "window"), counted(training.batch_count, "batch")
+    return f"{windows} → {batches} of {shape}{so_far}"
 
 
 def _presets_button(state: State) -> QPushButton:
@@ -180,14 +220,8 @@ class SamplingSummary(QWidget):
             self._state.select_position(side.first_token)
 
     def _show_counts(self) -> None:
-        state, spec, training = self._state, self._state.plan.spec, self._state.plan.training
-        so_far = "" if state.corpus.complete else " so\xa0far"
-        shape = batch_shape(spec).replace(" ", "\xa0")
-        self._counts.setText(
-            f"{counted(training.count, 'window')} → {counted(training.batch_count, 'batch')} "
-            f"of {shape}{so_far}"
-        )
-        side = state.plan.validation
+        self._counts.setText(_counts_line(self._state))
+        side = self._state.plan.validation
         self._held_out.setVisible(side is not None)
         if side:
             tokens, windows = counted(side.token_count, "token"), counted(side.count, "window")

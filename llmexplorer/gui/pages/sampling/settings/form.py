@@ -4,7 +4,7 @@ from collections.abc import Callable
 from itertools import pairwise
 
 from PySide6.QtCore import QSignalBlocker
-from PySide6.QtWidgets import QCheckBox, QGridLayout, QPushButton, QSpinBox, QWidget
+from PySide6.QtWidgets import QCheckBox, QGridLayout, QLayout, QPushButton, QSpinBox, QWidget
 
 from llmexplorer.core.base.settings import settings_of
 from llmexplorer.core.sampling.spec import LARGEST_SETTING, METHODS, SamplingSpec
@@ -50,9 +50,10 @@ def _tooltip(name: str) -> str:
 
 
 class SamplingForm(QWidget):
-    def __init__(self, state: State) -> None:
+    def __init__(self, state: State, is_short: bool = False) -> None:
+        """A short form shows the three numbers and validation, and folds all else away."""
         super().__init__()
-        self._state = state
+        self._state, self._is_short = state, is_short
         self._method = Segments("method", "method", {name: name for name in METHODS})
         self._method.chosen.connect(state.choose_method)
         for name, segment in self._method.buttons.items():
@@ -74,17 +75,36 @@ class SamplingForm(QWidget):
         switches = {name: self._check(name) for name in _FOLDED if _FOLDED[name].is_switch}
         self._checks |= switches
         choices = [row(label(name), STRETCH, each) for name, each in self._choices.items()]
-        self._switches = holder(column(row(*switches.values(), STRETCH), *choices, spacing=2))
+        method = row(label("method"), STRETCH, self._method)
+        folded = [row(*switches.values(), STRETCH), *choices]
+        if is_short:
+            order = row(self._checks["drop_last"], STRETCH, self._checks["shuffle"], self._seed)
+            cut = row(self._checks["split_at_document"], STRETCH)
+            folded = [method, order, cut, row(*self._strides.values(), STRETCH), *folded]
+        self._switches = holder(column(*folded, spacing=2))
         self._switches.hide()
         self._switches_on: tuple[bool, ...] = ()
-        method = row(label("method"), STRETCH, self._method)
         more = column(row(self._more, STRETCH), self._switches, spacing=2)
-        self.setLayout(column(method, self._grid(), more, spacing=2))
-        for earlier, later in pairwise([*self._spins.values(), *self._strides.values()]):
-            self.setTabOrder(earlier, later)  # so that the three numbers can be typed in one go
+        if is_short:
+            self.setLayout(column(self._short_grid(), more, spacing=4))
+            self._unfold(False)
+        else:
+            self.setLayout(column(method, self._grid(), more, spacing=2))
+            for earlier, later in pairwise([*self._spins.values(), *self._strides.values()]):
+                self.setTabOrder(earlier, later)  # so that the numbers can be typed in one go
         state.sampling_changed.connect(self._show_spec)
         state.recipe_changed.connect(self._enable_for_recipe)
         self._show_spec()
+
+    def _short_grid(self) -> QLayout:
+        lines = []
+        for name, field in [*self._spins.items(), ("validation", self._validation)]:
+            caption = label(name)
+            caption.setBuddy(field)
+            caption.setToolTip(field.toolTip())
+            remark = [self._no_stride] if name == "stride" else []
+            lines.append(row(caption, *remark, STRETCH, field, spacing=3))
+        return column(*lines, spacing=4)
 
     def _grid(self) -> QGridLayout:
         grid = QGridLayout()
@@ -140,7 +160,8 @@ class SamplingForm(QWidget):
 
     def _unfold(self, is_open: bool) -> None:
         self._switches.setVisible(is_open)
-        self._more.setText(f"{'▾' if is_open else '▸'} More: {', '.join(_FOLDED)}")
+        names = ("method", "shuffle", "drop_last", "masks") if self._is_short else _FOLDED
+        self._more.setText(f"{'▾' if is_open else '▸'} More: {', '.join(names)}")
 
     def _show_switches(self) -> None:
         """Unfolds them when one comes on, and folds them when something else turns all off."""
@@ -154,7 +175,7 @@ class SamplingForm(QWidget):
             != (setting.default or None)  # None and False are both off
             for name, setting in _FOLDED.items()
         )
-        if self._switches_on != before:
+        if self._switches_on != before and not self._is_short:
             has_focus = any(each.hasFocus() for each in self._switches.findChildren(QWidget))
             self._unfold(any(self._switches_on) or self._switches.underMouse() or has_focus)
 

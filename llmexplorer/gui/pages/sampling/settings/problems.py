@@ -21,10 +21,10 @@ _MOST_SHOWN = 8
 class SamplingProblems(QWidget):
     """The banners. The card puts `note`, which is about no fault, at its foot."""
 
-    def __init__(self, state: State) -> None:
+    def __init__(self, state: State, with_note: bool = True) -> None:
         super().__init__()
         named(self, "sampling_problems", "Problems of the sampling")
-        self._state = state
+        self._state, self._with_note = state, with_note
         self._banners: list[Banner] = []  # as many as were ever needed
         self.note = Banner(padding=2, steady=True)
         self._problems: list[Problem] = []
@@ -75,7 +75,7 @@ class SamplingProblems(QWidget):
         for banner, notice in zip_longest(self._banners, notices):
             banner.show_notice(notice)
         self.setVisible(bool(notices))
-        is_quiet = state.corpus.complete and not notices
+        is_quiet = self._with_note and state.corpus.complete and not notices
         note = dropped_windows_note(state.plan.training) if is_quiet else None
         self.note.show_notice(self._notice(note, "note") if note else None)
 

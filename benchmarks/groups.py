@@ -8,12 +8,14 @@ from benchmarks.crawls import crawls
 from benchmarks.edits import edits, edits_tenfold
 from benchmarks.harness import Bench, in_turn, require
 from benchmarks.loaders import loaders
+from benchmarks.losses import losses
 from benchmarks.opening import opening
 from benchmarks.packing import packing
 from benchmarks.peers import checksum_of_batches
 from benchmarks.recipes import recipes, recipes_tenfold, thresholds, thresholds_tenfold
 from benchmarks.searching import searching
 from benchmarks.signals import signals, signals_of_one_document, signals_tenfold
+from benchmarks.trials import trials
 from benchmarks.words import training, words
 from llmexplorer.core.base.resources import resource
 from llmexplorer.core.tokenizers.byte_level import GPT2_ALPHABET, tokenizer_json
@@ -179,8 +181,10 @@ USUAL = [
     edits,
     thresholds,
     packing,
+    losses,
     signals,
     signals_of_one_document,
+    trials,
 ]
 ALL = {
     group.__name__: group

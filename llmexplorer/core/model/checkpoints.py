@@ -14,6 +14,7 @@ from torch import Tensor
 
 from llmexplorer.core.base.disk.files import open_regular, replacing
 from llmexplorer.core.base.errors import ExplorerError, SettingError, explained
+from llmexplorer.core.base.problems import Fix, Kind, Problem
 from llmexplorer.core.model.configuration import damaged, not_causal
 from llmexplorer.core.model.devices import is_lack_of_memory, require_memory
 from llmexplorer.core.model.gpt import GPT, GPTConfig
@@ -101,9 +102,9 @@ def from_book(stored: dict[str, Any], name: str, heads: int | None) -> GPT:
         parts = [weights.pop(key.replace("query", part)) for part in ("query", "key", "value")]
         weights[key.replace(".att.W_query.", ".attention.qkv.")] = torch.cat(parts)
     if heads is None and width % 64:
-        raise SettingError(
+        raise _ask_for_heads(
             f"{name} does not say how many heads it has, and its width of {width} is no multiple "
-            f"of 64. Give the n_heads that it was trained with, as --heads."
+            f"of 64."
         )
     return _built(weights, name, width // 64 if heads is None else heads)
 
@@ -154,6 +155,11 @@ def save_trial_model(
         torch.save(content, file)
 
 
+def _ask_for_heads(message: str) -> SettingError:
+    fix = Fix("Give the n_heads that it was trained with", asks=("heads",))
+    return SettingError(Problem(Kind.BAD_INPUT, message, fix))
+
+
 def _renamed(stored: dict[str, Any], names: dict[str, str]) -> Weights:
     weights = {}
     for key, value in stored.items():
@@ -169,7 +175,7 @@ def _built(weights: Weights, name: str, heads: int, exact_gelu: bool = False) ->
     """The shapes tell all but the number of heads."""
     vocab_size, width = weights["token_table"].shape
     if heads < 1 or width % heads:
-        raise SettingError(
+        raise _ask_for_heads(
             f"{name} cannot have {heads} heads: their number must divide its width of {width}."
         )
     config = GPTConfig(

@@ -17,6 +17,7 @@ class ModelFacts:
     device: str
     tokenizer: str | None  # its own, as `get_tokenizer` takes it, where that is known
     kept_tokens: int | None = None  # how many of the vocabulary a trial's model tells apart
+    takes_heads: bool = False  # the book's files leave the number of heads to the user
 
 
 @dataclass(frozen=True)

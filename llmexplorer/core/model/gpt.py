@@ -59,8 +59,8 @@ class Block(nn.Module):
 
     def forward(self, x: Tensor, may_see: Tensor | None) -> Tensor:
         x = x + self.attention(self.norm1(x), may_see)
-        x = x + self.narrow(self.gelu(self.widen(self.norm2(x))))
-        return x
+        result: Tensor = x + self.narrow(self.gelu(self.widen(self.norm2(x))))
+        return result
 
 
 class GPT(nn.Module):

@@ -1,10 +1,12 @@
 """Find a model's files, and download them from the Hugging Face Hub when asked to."""
 
+import logging
 import os
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
 from functools import cache
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 from llmexplorer.core.base.errors import ExplorerError, cause_of
@@ -73,22 +75,22 @@ def download(source: str | os.PathLike[str]) -> Work[Path]:
     from huggingface_hub import constants
 
     name = str(hub_name(source))
-    yield Progress(f"Looking up {source}")
-    sizes = _needed_files(name)
-    total = sum(sizes.values())
-    stage = f"{STAGE} {source} ({format_size(total)})"
+    _require_network(name)
     blobs = Path(constants.HF_HUB_CACHE, "models--" + name.replace("/", "--"), "blobs")
     of_others = set(blobs.glob("*.incomplete"))
     # The client cannot be interrupted, but a process of its own can be ended.
-    fetching = in_process(_fetch, name, sizes, constants.HF_HUB_CACHE, constants.ENDPOINT)
+    fetching = in_process(_fetch, name, constants.HF_HUB_CACHE)
     done = 0
     try:
         with closing(fetching):
             for progress in fetching:
+                if not (total := progress.total):
+                    yield Progress(f"Looking up {source}")
+                    continue
                 with suppress(OSError):  # it may just have been finished
                     drafts = set(blobs.glob("*.incomplete")) - of_others
                     done = max(done, progress.done + sum(d.stat().st_size for d in drafts))
-                yield Progress(stage, min(done, total), total)
+                yield Progress(f"{STAGE} {source} ({format_size(total)})", min(done, total), total)
     finally:
         for draft in set(blobs.glob("*.incomplete")) - of_others:
             with suppress(OSError):
@@ -102,20 +104,23 @@ def has_gpt2_tokenizer(name: str | None) -> bool:
     return name in _WITH_GPT2_TOKENIZER
 
 
-def _fetch(name: str, sizes: dict[str, int], folder: str, endpoint: str) -> Work[None]:
+def _fetch(name: str, folder: str) -> Work[None]:
     from huggingface_hub import constants, hf_hub_download
+    from huggingface_hub.utils.logging import set_verbosity
     from huggingface_hub.utils.tqdm import disable_progress_bars
 
     disable_progress_bars()
+    set_verbosity(logging.ERROR)
     constants.HF_HUB_DISABLE_XET = True  # a plain download grows its file, which shows progress
-    done = 0
+    sizes, done = _needed_files(name), 0
     for file_name, size in sizes.items():
+        yield Progress(STAGE, done, sum(sizes.values()))
         with _failure_explained(name):
-            path = hf_hub_download(name, file_name, cache_dir=folder, endpoint=endpoint)
+            path = hf_hub_download(name, file_name, cache_dir=folder)
         if file_name == CONFIG_NAME:
             configuration.require_usable(configuration.read_json(Path(path)), name)
         done += size
-        yield Progress(STAGE, done)
+    yield Progress(STAGE, done, done)
 
 
 def _needed_files(name: str) -> dict[str, int]:
@@ -124,7 +129,7 @@ def _needed_files(name: str) -> dict[str, int]:
 
     @cache
     def size_of(file_name: str) -> int | None:
-        url = client.hf_hub_url(name, file_name, endpoint=client.constants.ENDPOINT)
+        url = client.hf_hub_url(name, file_name)
         try:
             return client.get_hf_file_metadata(url, timeout=_SECONDS_TO_ANSWER).size or 0
         except Exception as error:
@@ -136,8 +141,11 @@ def _needed_files(name: str) -> dict[str, int]:
         return size_of(file_name) is not None
 
     def read_index(file_name: str) -> dict[str, Any]:
-        return configuration.read_json(Path(client.hf_hub_download(name, file_name)))
+        with TemporaryDirectory() as folder:  # asking for the size leaves the cache as it is
+            path = client.hf_hub_download(name, file_name, cache_dir=folder)
+            return configuration.read_json(Path(path))
 
+    _require_network(name)
     with _failure_explained(name):
         names = [CONFIG_NAME]
         size_of(CONFIG_NAME)
@@ -150,6 +158,16 @@ def _needed_files(name: str) -> dict[str, int]:
         return {file_name: size_of(file_name) or 0 for file_name in names + weights}
 
 
+def _require_network(name: str) -> None:
+    from huggingface_hub import constants
+
+    if constants.HF_HUB_OFFLINE:
+        raise ExplorerError(
+            f"{name} is not in the Hugging Face cache, and HF_HUB_OFFLINE forbids a download over "
+            f"the network. Unset it once, or choose a model's file or folder."
+        )
+
+
 def _status_of(error: BaseException | None) -> int | None:
     if error is None:
         return None
@@ -159,17 +177,13 @@ def _status_of(error: BaseException | None) -> int | None:
 
 @contextmanager
 def _failure_explained(name: str) -> Iterator[None]:
-    from huggingface_hub import constants
-
     try:
         yield
     except ExplorerError:
         raise
     except Exception as error:  # the client's errors differ between its versions
         status = _status_of(error)
-        if constants.HF_HUB_OFFLINE:
-            cause = "it is not in the cache, and HF_HUB_OFFLINE forbids the network. Unset it once"
-        elif status in (401, 403, 404):
+        if status in (401, 403, 404):
             cause = (
                 "the Hugging Face Hub has no such model, and there is no such folder. Check the "
                 "name, and set HF_TOKEN if the model is private or gated"

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 
 import torch
@@ -33,7 +34,7 @@ def load_model(
             model = _load_file(path, heads, chosen_device)
     if heads not in (None, model.facts.heads):
         raise SettingError(
-            f"{name} has {model.facts.heads} heads, not {heads}. Leave --heads out: only the "
+            f"{name} has {model.facts.heads} heads, not {heads}. Leave the number out: only the "
             f"book's files need it."
         )
     return model
@@ -50,7 +51,9 @@ def _load_file(path: Path, heads: int | None, device: torch.device) -> LanguageM
             gpt = checkpoints.from_nanogpt(content, name)
         else:
             gpt = checkpoints.from_book(content.get("model_state_dict", content), name, heads)
-    return from_gpt(gpt.to(device), name, configuration.usual_tokenizer(gpt.config.vocab_size))
+    model = from_gpt(gpt.to(device), name, configuration.usual_tokenizer(gpt.config.vocab_size))
+    model.facts = replace(model.facts, takes_heads="model_args" not in content)
+    return model
 
 
 def _load_folder(
@@ -67,7 +70,7 @@ def _load_folder(
     source = on_hub or os.path.abspath(folder)
     if not configuration.is_plain_gpt2(config):
         return load_other(folder, config, name, source, device)
-    stored = {}
+    stored: checkpoints.Weights = {}
     for file in files:
         stored |= checkpoints.read_checkpoint(file)
     with _misfit_explained(name):

@@ -41,7 +41,7 @@ def token_losses(
             vectors = _vectors_at(model, inputs, position_ids, group[rows], columns)
             wanted = model.entries(_tensor(model, targets[group[rows], columns]))
             size = _vectors_at_once(model)
-            parts = zip(vectors.split(size), wanted.split(size), strict=True)
+            parts = zip(torch.split(vectors, size), torch.split(wanted, size), strict=True)
             found = [_cross_entropy(model.logits(some), entries) for some, entries in parts]
             losses[group[rows], columns] = torch.cat(found).cpu().numpy()
     return losses

@@ -96,7 +96,7 @@ def _network(folder: Path, config: dict[str, Any], name: str) -> Any:
     logging.set_verbosity_error()  # type: ignore[no-untyped-call]
     logging.disable_progress_bar()  # type: ignore[no-untyped-call]
     try:
-        network, report = transformers.AutoModelForCausalLM.from_pretrained(
+        loaded: Any = transformers.AutoModelForCausalLM.from_pretrained(
             folder,
             dtype=torch.float32,  # on a CPU, half precision is several times slower
             attn_implementation=None,  # a configuration could name a kernel to download
@@ -110,6 +110,7 @@ def _network(folder: Path, config: dict[str, Any], name: str) -> Any:
             raise
         cause = f"transformers cannot read it as plain weights ({type(error).__name__})"
         raise damaged(name, cause) from error
+    network, report = loaded
     if report["missing_keys"]:  # transformers would make up random ones
         raise ExplorerError(
             f"{name} is no whole language model: it lacks {min(report['missing_keys'])}."

@@ -27,6 +27,7 @@ class SamplingProblems(QWidget):
         self._state, self._with_note = state, with_note
         self._banners: list[Banner] = []  # as many as were ever needed
         self.note = Banner(padding=2, steady=True)
+        self.note.setParent(self)  # until a card gives it a place
         self._problems: list[Problem] = []
         self._findings: list[Problem] = []  # the last stay while the next are on their way
         self._auditing = Job(self)

@@ -17,6 +17,7 @@ from llmexplorer.gui.state.descriptions import token_details
 from llmexplorer.gui.state.requests import Notice
 from llmexplorer.gui.state.state import State
 from llmexplorer.gui.text.marks.overlays import turn_details
+from llmexplorer.gui.text.marks.window_marks import shown_losses
 from llmexplorer.gui.text.token_view import TokenView
 from llmexplorer.gui.widgets.controls import plain_tooltip
 
@@ -64,14 +65,24 @@ class TokenInput(QObject):
         return True
 
     def _details(self, token_index: int) -> str:
-        turn = turn_details(self._state.corpus, token_index)
-        return token_details(self._state, token_index) + (f"\n{turn}" if turn else "")
+        state = self._state
+        lines = [token_details(state, token_index), turn_details(state.corpus, token_index)]
+        if losses := shown_losses(state):
+            target = losses.target_of(token_index)
+            loss = target and losses.loss_at(target.window, target.column)
+            if target and loss is not None:
+                lines.append(f"loss {loss:.2f} in window {target.window.number:,}")
+        return "\n".join(filter(None, lines))
 
     def _move_to(self, token_index: int, extend: bool) -> None:
         self._cursor = max(0, min(token_index, len(self._state.corpus) - 1))
         if not extend:
             self._anchor = self._cursor
-        self._state.select(self._between_anchor_and_cursor(), reveal=False)
+        losses = shown_losses(self._state)
+        if losses and not extend and (target := losses.target_of(self._cursor)):
+            losses.go_to(target.window, target.position)  # so that the token keeps its colour
+        else:
+            self._state.select(self._between_anchor_and_cursor(), reveal=False)
         self._view.reveal(range(self._cursor, self._cursor + 1))
 
     def _between_anchor_and_cursor(self) -> range:

@@ -10,9 +10,10 @@ from llmexplorer.gui.state.state import State
 from llmexplorer.gui.text.corpus_flow import CorpusFlow
 from llmexplorer.gui.text.marks.canvas import Canvas, Overlay, room_for_marks
 from llmexplorer.gui.text.marks.overlays import OVERLAYS, room_for_roles
+from llmexplorer.gui.text.marks.window_marks import shown_losses
 from llmexplorer.gui.widgets import theme
 from llmexplorer.gui.widgets.controls import named
-from llmexplorer.gui.widgets.painting.chips import blank_picture, paint_row
+from llmexplorer.gui.widgets.painting.chips import Fills, blank_picture, paint_row
 from llmexplorer.gui.widgets.painting.flow import Row, metrics_of
 from llmexplorer.gui.widgets.painting.sketch import Mark, Repainter, paint_marks
 from llmexplorer.gui.widgets.zoom import px
@@ -29,7 +30,7 @@ class TokenView(QAbstractScrollArea):
         self._state = state
         self._overlays = [overlay(state) for overlay in OVERLAYS]
         self._top = 0
-        self._pictures: dict[Row, QPixmap] = {}
+        self._pictures: dict[Row, tuple[Fills, QPixmap]] = {}
         self._pictures_look: object = None
         self.rows: list[Row] = []
         self.flow = self._new_flow()
@@ -49,6 +50,7 @@ class TokenView(QAbstractScrollArea):
         state.selection_changed.connect(self._repainter.update_changes)
         state.view_changed.connect(self._repainter.update_changes)
         state.hits_changed.connect(self._repainter.update_changes)
+        state.losses_changed.connect(self._repainter.update_changes)
         self._reflow()
 
     @property
@@ -183,34 +185,48 @@ class TokenView(QAbstractScrollArea):
         self._pictures_look = look
         return self._marks(self.rows, self._copy_row)
 
-    def _marks(self, rows: list[Row], paint: Callable[[QPainter, QRectF, Row], None]) -> list[Mark]:
+    def _marks(self, rows: list[Row], paint: Callable[..., None]) -> list[Mark]:
         metrics, overlays, row_height = self.flow.metrics, self.overlays, self.row_height
         canvas = Canvas(metrics, theme.current(), self.flow.width)
         canvas.left, canvas.top = self._left, _MARGIN
-        for row in rows:
-            canvas.add(paint, (0, 0, canvas.width + _MARGIN, metrics.height), row)
+        for row, fills in zip(rows, self._fills(rows), strict=True):
+            canvas.add(paint, (0, 0, canvas.width + _MARGIN, metrics.height), row, fills)
             for overlay in overlays:
                 overlay.paint(canvas, row)
             canvas.top += row_height
         return canvas.marks
 
-    def _paint_row(self, painter: QPainter, box: QRectF, row: Row) -> None:
-        flow = self.flow
+    def _fills(self, rows: list[Row]) -> list[Fills]:
+        """Returns the colours of each row's losses, and has those scored that are missing."""
+        losses = shown_losses(self._state)
+        if not losses or not rows:
+            return [()] * len(rows)
+        from llmexplorer.gui.widgets.painting.heat import heat  # not needed at launch
+
+        colours, targets = theme.current(), losses.targets_among(range(rows[0].first, rows[-1].end))
+        windows = [target.window for target in targets.values() if not target.is_masked]
+        losses.want("text", windows, lambda: self.isVisible() and bool(shown_losses(self._state)))
+        found = {at: losses.loss_at(each.window, each.column) for at, each in targets.items()}
+        fills = {at: heat(colours, loss) for at, loss in found.items() if loss is not None}
+        return [tuple(fills.get(at, "") for at in range(row.first, row.end)) for row in rows]
+
+    def _paint_row(self, painter: QPainter, box: QRectF, row: Row, fills: Fills) -> None:
+        flow, colours = self.flow, theme.current()
         painter.translate(box.topLeft())
-        paint_row(painter, row, flow.corpus.tokenizer.vocabulary, flow.metrics, theme.current())
+        paint_row(painter, row, flow.corpus.tokenizer.vocabulary, flow.metrics, colours, fills)
         painter.translate(-box.topLeft())
 
-    def _copy_row(self, painter: QPainter, box: QRectF, row: Row) -> None:
+    def _copy_row(self, painter: QPainter, box: QRectF, row: Row, fills: Fills) -> None:
         """Paints a row when it comes into view. After that it is only copied."""
-        if row not in self._pictures:
-            self._pictures[row] = self._picture(row, theme.current())
+        if row not in self._pictures or self._pictures[row][0] != fills:
+            self._pictures[row] = fills, self._picture(row, theme.current(), fills)
         painter.setRenderHint(QPainter.RenderHint.Antialiasing, False)
-        painter.drawPixmap(box.topLeft(), self._pictures[row])
+        painter.drawPixmap(box.topLeft(), self._pictures[row][1])
 
-    def _picture(self, row: Row, colours: theme.Theme) -> QPixmap:
+    def _picture(self, row: Row, colours: theme.Theme, fills: Fills) -> QPixmap:
         flow, ratio = self.flow, self.devicePixelRatioF()
         width = max(cell.x + cell.width for cell in row.cells) + 2
         picture = blank_picture(width, flow.metrics.height + 2, ratio, colours.surface)
         with QPainter(picture) as painter:
-            paint_row(painter, row, flow.corpus.tokenizer.vocabulary, flow.metrics, colours)
+            paint_row(painter, row, flow.corpus.tokenizer.vocabulary, flow.metrics, colours, fills)
         return picture

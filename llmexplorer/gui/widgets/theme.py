@@ -41,6 +41,8 @@ class Theme:
     unknown: str
     special: str
     on_special: str
+    expected: str  # the two ends of the scale of losses
+    surprising: str
     tints: tuple[str, ...]
 
 
@@ -66,6 +68,8 @@ LIGHT = Theme(
     unknown="#b42318",
     special="#334155",
     on_special="#ffffff",
+    expected="#f3f5f8",
+    surprising="#f5994f",
     tints=("#dee9fb", "#e0f3df", "#fdecd3", "#ece3f8", "#d8f1f1"),
 )
 DARK = Theme(
@@ -90,6 +94,8 @@ DARK = Theme(
     unknown="#ff9c92",
     special="#c9d3e2",
     on_special="#13171f",
+    expected="#262e3c",
+    surprising="#a84d0c",
     tints=("#283b5a", "#27432f", "#4a3a22", "#3d3156", "#1f4346"),
 )
 

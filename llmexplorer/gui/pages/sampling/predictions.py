@@ -1,6 +1,7 @@
 """The current window as its next-token tasks."""
 
-from typing import Any
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
 
 from PySide6.QtCore import QModelIndex, Qt
 from PySide6.QtGui import QShowEvent
@@ -22,6 +23,12 @@ from llmexplorer.gui.widgets.table_model import DISPLAY_ROLE, USER_ROLE, Chips, 
 from llmexplorer.gui.widgets.tables import Table
 from llmexplorer.gui.widgets.zoom import px
 
+if TYPE_CHECKING:
+    from llmexplorer.core.scoring.inspecting import Guesses
+
+_HEADINGS = "Task", "Given", "", "predict"
+_MODEL_HEADINGS = "the model's guess", "its chance", "loss"
+_WIDTHS, _WIDTHS_WITH_MODEL = [56, 0, 28, 170], [56, 0, 28, 150, 150, 90, 60]
 _CONTEXT_SHOWN = 48  # more than fit a row
 _INK_ROLE = int(Qt.ItemDataRole.ForegroundRole)
 
@@ -29,14 +36,15 @@ _INK_ROLE = int(Qt.ItemDataRole.ForegroundRole)
 class PredictionsModel(RowsModel):
     """A row for each target of the current window, which is given its own span up to there."""
 
-    headings = ("Task", "Given", "", "predict")
-    right_aligned = (0, 1)
+    headings: tuple[str, ...] = _HEADINGS
+    right_aligned = (0, 1, 5, 6)
 
     def __init__(self, state: State) -> None:
         super().__init__()
         self._state, self._corpus, self._plan = state, state.corpus, state.plan
         self._side, self._window_index = state.side, 0
         self._cells = RowCells(state.corpus, state.plan, [])
+        self._guesses: Guesses | None = None
 
     def refresh(self) -> None:
         state, plan = self._state, self._state.plan
@@ -50,6 +58,37 @@ class PredictionsModel(RowsModel):
             with self.resetting(cells.used):
                 self._cells, self._corpus, self._plan = cells, state.corpus, plan
 
+    def take_guesses(self, is_shown: Callable[[], bool]) -> None:
+        """Has the model's columns while there is one, and fills them once it has answered."""
+        losses, guesses = self._state.losses, None
+        headings: tuple[str, ...] = _HEADINGS
+        if losses and not losses.problem and losses.current:
+            guesses = losses.guesses("predictions", losses.current, is_shown)
+            headings += _MODEL_HEADINGS
+        is_news, self._guesses = guesses is not self._guesses, guesses
+        if headings != self.headings:
+            with self.resetting(self._cells.used):
+                self.headings = headings
+        elif is_news and self.rowCount():
+            last = self.index(self.rowCount() - 1, self.columnCount() - 1)
+            self.dataChanged.emit(self.index(0, 0), last)
+
+    def _guess(self, row: int, column: int) -> str | Chips:
+        from llmexplorer.gui.state.model.wording import chance_text, guess_text
+
+        if not self._guesses or row >= len(self._guesses):
+            return "" if column else "…"
+        expected, vocabulary = self._guesses[row].expectation, self._corpus.tokenizer.vocabulary
+        if column == 1:
+            return chance_text(expected.probabilities[0])
+        if column == 2:
+            return "" if expected.target_loss is None else f"{expected.target_loss:.2f}"
+        if 0 <= expected.ids[0] < len(vocabulary):  # in the target's tint, as its rival
+            return Chips(
+                expected.ids[:1], vocabulary, self._plan.stream.token_index(self.target(row))
+            )
+        return guess_text(vocabulary, expected.ids[0])
+
     def target(self, row: int) -> int:
         position = self._cells.position(row)
         assert position is not None  # padding has no row
@@ -61,6 +100,8 @@ class PredictionsModel(RowsModel):
     def cell(self, row: int, column: int) -> str | int | Chips:
         stream, vocabulary = self._plan.stream, self._corpus.tokenizer.vocabulary
         target = self.target(row)
+        if column >= len(_HEADINGS):
+            return self._guess(row, column - len(_HEADINGS))
         if column == 1:
             given = self._cells.position_id(row) + 1
             context = range(target - min(given, _CONTEXT_SHOWN), target)
@@ -90,7 +131,8 @@ class PredictionsPanel(QWidget):
         self._table.empty_hint = lambda: why_no_window(state)
         self._table.chosen.connect(self._lead_to_text)
         self.setLayout(column(self._table, margin=6))
-        self._table.set_widths([56, 0, 28, 170])
+        self._table.set_widths(_WIDTHS)
+        state.losses_changed.connect(self._refresh_guesses)
         state.window_changed.connect(self._refresh)
         state.selection_changed.connect(self._refresh)
         state.display_changed.connect(self._restyle)
@@ -109,10 +151,18 @@ class PredictionsPanel(QWidget):
     def _lead_to_text(self, index: QModelIndex) -> None:
         self._state.select_position(self._model.target(index.row()), self._state.window_index)
 
+    def _refresh_guesses(self) -> None:
+        if self.isVisible():
+            self._model.refresh()
+            before = self._model.headings
+            self._model.take_guesses(self.isVisible)
+            if self._model.headings != before:
+                self._table.set_widths(_WIDTHS_WITH_MODEL if before == _HEADINGS else _WIDTHS)
+
     def _refresh(self) -> None:
         if not self.isVisible():
             return
-        self._model.refresh()
+        self._refresh_guesses()
         rows = map(self._model.row_of, self._state.selected_positions)
         row = next((each for each in rows if each is not None), None)
         self._table.clearSelection()

@@ -15,8 +15,10 @@ from llmexplorer.gui.text.marks.canvas import Canvas, Overlay, room_for_marks
 from llmexplorer.gui.text.marks.window_marks import (
     CurrentWindow,
     CutOffText,
+    LossMarks,
     MaskedText,
     UnusedTokens,
+    shown_losses,
     shows_windows,
 )
 from llmexplorer.gui.widgets.painting.flow import Metrics, Row
@@ -158,7 +160,8 @@ class Selection(Overlay):
         return [Key("selected", lambda theme: theme.text, "outline")]
 
     def paint(self, canvas: Canvas, row: Row) -> None:
-        canvas.outline(row, self._state.selection, canvas.theme.text, fill=canvas.theme.accent)
+        fill = "" if shown_losses(self._state) else canvas.theme.accent
+        canvas.outline(row, self._state.selection, canvas.theme.text, fill)
 
 
 def _lettering(metrics: Metrics, is_struck: bool = False) -> Lettering:
@@ -205,14 +208,8 @@ class Turns(Overlay):
         if row not in self._found:
             self._found[row] = _look_up(self._state.corpus, row)
         (turn, answers, masked), colours = self._found[row], canvas.theme
-        if turn and canvas.metrics.plain and not shows_windows(self._state):
-            _fade_wording(canvas, row, turn, answers + masked)  # there, faded means unused
-        for answer in answers:
-            _shade(canvas, row, answer, colours.answer)
-        for each in masked:
-            if not self._dimming.is_on():  # or it would be too faint to read
-                canvas.fade(row, each, 0.35)
-            _shade(canvas, row, each, colours.faint)
+        if not shown_losses(self._state):  # whose colours a shade would falsify
+            self._shade_turn(canvas, row)
         if turn:
             name, tokens = turn.role, turn.tokens
         elif found := answers + masked:  # all that an export keeps of its turns
@@ -226,6 +223,17 @@ class Turns(Overlay):
             _write_name(canvas, name, ink, is_masked)
             if is_masked:
                 _write_weight_note(canvas, row)
+
+    def _shade_turn(self, canvas: Canvas, row: Row) -> None:
+        (turn, answers, masked), colours = self._found[row], canvas.theme
+        if turn and canvas.metrics.plain and not shows_windows(self._state):
+            _fade_wording(canvas, row, turn, answers + masked)  # there, faded means unused
+        for answer in answers:
+            _shade(canvas, row, answer, colours.answer)
+        for each in masked:
+            if not self._dimming.is_on():  # or it would be too faint to read
+                canvas.fade(row, each, 0.35)
+            _shade(canvas, row, each, colours.faint)
 
 
 def _look_up(corpus: Corpus, row: Row) -> _Found:
@@ -284,6 +292,7 @@ OVERLAYS: list[type[Overlay]] = [
     Turns,
     UnusedTokens,
     MaskedText,
+    LossMarks,
     CutOffText,
     DroppedText,
     CurrentWindow,

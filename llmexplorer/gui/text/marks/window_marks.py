@@ -2,6 +2,7 @@
 
 from bisect import bisect_left
 from functools import lru_cache
+from typing import TYPE_CHECKING
 
 import numpy as np
 from PySide6.QtCore import QRect, QRectF, Qt
@@ -22,6 +23,9 @@ from llmexplorer.gui.widgets.painting.picture import Key
 from llmexplorer.gui.widgets.painting.sketch import Box
 from llmexplorer.gui.widgets.theme import Theme
 
+if TYPE_CHECKING:
+    from llmexplorer.gui.state.model.losses import Losses
+
 INPUT_KEY = Key("input", lambda theme: theme.accent, "bar")
 TARGET_KEY = Key("target", lambda theme: theme.target, "bar")
 MASKED_TARGET_KEY = Key(f"masked target ({IGNORED})", lambda theme: theme.border)
@@ -30,7 +34,13 @@ _END_TOKENS = 3  # underlined at either end of a long window
 
 def shows_windows(state: State) -> bool:
     """Returns whether the text bears the marks of windows, which the other pages do without."""
-    return state.view.page == "Sampling"
+    return state.view.page in ("Sampling", "Model") and not shown_losses(state)
+
+
+def shown_losses(state: State) -> "Losses | None":
+    """Returns the losses if the text is coloured by them."""
+    losses = state.losses if state.view.tab == "Loss" else None
+    return losses if losses and not losses.problem else None
 
 
 def _is_masked(state: State, tokens: range) -> Flags:
@@ -117,7 +127,8 @@ class CutOffText(Overlay):
 
     def is_on(self) -> bool:
         spec = self._state.plan.spec
-        return shows_windows(self._state) and spec.by_document and spec.truncate
+        is_marked = shows_windows(self._state) or bool(shown_losses(self._state))
+        return is_marked and spec.by_document and spec.truncate
 
     def legend(self) -> list[Key]:
         return [Key("cut off by truncate", lambda theme: theme.text, "bar")]
@@ -144,7 +155,9 @@ class CurrentWindow(Overlay):
         self._spans = None
 
     def is_on(self) -> bool:
-        return shows_windows(self._state) and self._state.window_index is not None
+        state, spec = self._state, self._state.plan.spec
+        decides_colours = shown_losses(state) and spec.uses_stride and spec.stride < spec.max_length
+        return bool(shows_windows(state) or decides_colours) and state.window_index is not None
 
     def legend(self) -> list[Key]:
         shade = Key("the window", lambda theme: theme.accent_soft)
@@ -155,7 +168,7 @@ class CurrentWindow(Overlay):
             for span in self._spans_at(place.positions):
                 inputs, targets = span.inputs, span.targets
                 underlined = [(inputs, targets)]
-                if is_long(self._state.plan.spec):
+                if is_long(self._state.plan.spec) and not shown_losses(self._state):
                     self._shade(canvas, row, place.tokens_at(inputs))
                     underlined = [
                         (inputs[:_END_TOKENS], targets[: _END_TOKENS - 1]),
@@ -189,6 +202,39 @@ class CurrentWindow(Overlay):
             canvas.fill((round(x), top, round(width), height), canvas.theme.accent, 0.11)
         if spans:
             canvas.fill((-4, top, 2, height), canvas.theme.accent)
+
+
+class LossMarks(Overlay):
+    """Marks each window's first target, and hatches masked ones. The view colours the chips."""
+
+    def is_on(self) -> bool:
+        return shown_losses(self._state) is not None
+
+    def legend(self) -> list[Key]:
+        from llmexplorer.gui.widgets.painting.heat import HEAT_KEYS  # not needed at launch
+
+        keys = [*HEAT_KEYS, Key("a window's first target", lambda theme: theme.accent, "bar")]
+        if has_masks(self._state.corpus, self._state.plan.spec):
+            keys.append(Key(f"hatched: masked ({IGNORED})", lambda theme: theme.outline))
+        return keys
+
+    def paint(self, canvas: Canvas, row: Row) -> None:
+        from llmexplorer.gui.widgets.painting.heat import paint_mask
+
+        losses, metrics = self._state.losses, canvas.metrics
+        assert losses is not None
+        targets = losses.targets_among(range(row.first, row.end))
+        is_masked = np.zeros(row.end - row.first, np.bool_)
+        is_masked[[at - row.first for at, target in targets.items() if target.is_masked]] = True
+        for masked in stretches(is_masked, row.first):
+            canvas.fade(row, masked, 0.4)
+            for x, width in row.spans(masked, metrics):
+                canvas.add(paint_mask, (x, 0, width, metrics.chip_height), canvas.theme)
+        reach, thickness = round(3 * metrics.scale), max(2, round(2 * metrics.scale))
+        for first in (at for at, target in targets.items() if target.context == 1):
+            for x, _ in row.spans(range(first, first + 1), metrics):
+                bar = round(x) - 1, -reach, thickness, metrics.chip_height + 2 * reach
+                canvas.fill(bar, canvas.theme.accent)
 
 
 def paint_input_bar(painter: QPainter, bar: QRectF, theme: Theme) -> None:

@@ -1,5 +1,6 @@
 """Paint a row of tokens: a tinted chip for each piece, with its ID beneath."""
 
+from dataclasses import replace
 from functools import cache
 
 from PySide6.QtCore import QPointF, QRectF, Qt
@@ -11,6 +12,7 @@ from llmexplorer.gui.widgets.painting.picture import Key
 from llmexplorer.gui.widgets.theme import Theme
 
 _RIGHT_TO_LEFT_MARK = "\u200f"
+Fills = tuple[str, ...]  # in place of the tints: a colour, or "", for each token of a row
 TOKEN_KEY = Key("one token (tints alternate)", lambda theme: theme.tints[0])
 
 
@@ -24,15 +26,23 @@ def tint(theme: Theme, token_index: int) -> str:
 
 
 def paint_row(
-    painter: QPainter, row: Row, vocabulary: Vocabulary, metrics: Metrics, theme: Theme
+    painter: QPainter,
+    row: Row,
+    vocabulary: Vocabulary,
+    metrics: Metrics,
+    theme: Theme,
+    fills: Fills = (),
 ) -> None:
     """Paints chips, labels and IDs, with the row's top left corner at the painter's origin."""
     painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+    if fills:
+        _paint_fills(painter, row, metrics, fills)
+        theme = _without_special_chips(theme)
     if metrics.plain:
         _paint_plain(painter, row, vocabulary, metrics, theme)
         return
     painter.setPen(Qt.PenStyle.NoPen)
-    for cell in row.cells:
+    for cell in () if fills else row.cells:
         _paint_chip(painter, cell, vocabulary, metrics, theme)
     painter.setFont(metrics.font)
     for cell in row.cells:
@@ -47,6 +57,22 @@ def paint_row(
             spare = width - len(digits) * metrics.digit_width
             if spare > -2:  # else the cell was squeezed into a narrow view
                 painter.drawText(QPointF(x + spare / 2, metrics.id_baseline), digits)
+
+
+def _paint_fills(painter: QPainter, row: Row, metrics: Metrics, fills: Fills) -> None:
+    radius, gap = (2 * metrics.scale, 0.0) if metrics.plain else (3.5 * metrics.scale, 0.5)
+    painter.setPen(Qt.PenStyle.NoPen)
+    for cell in row.cells:
+        for token_index, x, width in cell.slots(metrics):
+            if fill := fills[token_index - row.first]:
+                painter.setBrush(colour(fill))
+                chip = QRectF(x + gap, 0, width - 2 * gap, metrics.chip_height)
+                painter.drawRoundedRect(chip, radius, radius)
+
+
+@cache
+def _without_special_chips(theme: Theme) -> Theme:
+    return replace(theme, on_special=theme.text, faint=theme.muted)
 
 
 def _paint_plain(

@@ -1,5 +1,6 @@
 """The inputs or the targets of the current batch, as a table of tokens."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -72,6 +73,23 @@ class BatchModel(QAbstractTableModel):
         position = self.cells(row).position(column)
         return None if position is None else position + self.shift
 
+    def loss(self, row: int, column: int) -> float | None:
+        """Returns the loss of a cell's target, once a model has scored its window."""
+        losses = self._state.losses
+        if not losses or self.plan is not self._state.plan:
+            return None
+        windows = losses.windows_beside([self.window_index(row)])
+        return losses.loss_at(windows[0], column) if windows else None
+
+    def mean_loss(self, row: int) -> float | None:
+        losses = self._state.losses
+        windows = losses.windows_beside([self.window_index(row)]) if losses else []
+        return losses.mean_loss(windows[0]) if losses and windows else None
+
+    def have_scored(self, rows: range, is_shown: Callable[[], bool]) -> None:
+        if losses := self._state.losses:
+            losses.want("batch", losses.windows_beside(map(self.window_index, rows)), is_shown)
+
     def window_index(self, row: int) -> int:
         return int(self._windows[row])
 
@@ -129,6 +147,8 @@ class BatchModel(QAbstractTableModel):
             lines.append(f"position {self.cells(index.row()).position_id(index.column()):,}")
         if self.shift and self.cells(index.row()).is_masked(index.column()):
             lines.append(MASKED_TIP)
+        if self.shift and (loss := self.loss(index.row(), index.column())) is not None:
+            lines.append(f"loss {loss:.2f}")
         return "\n".join(lines)
 
     def headerData(

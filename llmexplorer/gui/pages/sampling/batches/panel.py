@@ -94,6 +94,7 @@ class BatchesPanel(QWidget):
         state.window_changed.connect(self._refresh)
         state.selection_changed.connect(self._show_selection)
         state.display_changed.connect(self._refresh)
+        state.losses_changed.connect(self._show_losses)
 
     def _grid(self, name: str, shift: int) -> BatchTable:
         model = BatchModel(self._state, shift)
@@ -127,6 +128,10 @@ class BatchesPanel(QWidget):
         if self._form == _TEXT:
             last = Key("the last target", lambda colours: colours.target, "bar")
             return Picture(self._text, " · ".join(settings), [inputs, last])
+        if self._has_losses:
+            from llmexplorer.gui.widgets.painting.heat import HEAT_KEYS  # not needed at launch
+
+            return Picture(self._cells, " · ".join(settings), [inputs, *HEAT_KEYS])
         targets = Key("its targets", lambda colours: _shade(colours.target))
         return Picture(self._cells, " · ".join(settings), [inputs, targets])
 
@@ -135,6 +140,16 @@ class BatchesPanel(QWidget):
 
     def resizeEvent(self, event: QResizeEvent) -> None:
         self._fit()
+
+    @property
+    def _has_losses(self) -> bool:
+        return bool(self._state.losses and not self._state.losses.problem)
+
+    def _show_losses(self) -> None:
+        if self.isVisible():
+            self._fit()
+            for table in (self._targets, self._text):
+                table.viewport().update()
 
     def _why_empty(self) -> str:
         if self._state.side.batch_count:
@@ -203,9 +218,8 @@ class BatchesPanel(QWidget):
         self._sides.setStretch(0, half + source)
         self._sides.setStretch(1, half)
         self._inputs_heading.setIndent(source)
-        self._targets_heading.setText(
-            "targets: the same, one token later" if is_wide else "targets"
-        )
+        told = "coloured by loss" if self._has_losses else "the same, one token later"
+        self._targets_heading.setText(f"targets: {told}" if is_wide else "targets")
         for table in (self._inputs, self._text):
             if table.verticalHeader().minimumWidth() != source:
                 table.verticalHeader().setFixedWidth(source)

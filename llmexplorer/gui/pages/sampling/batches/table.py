@@ -11,6 +11,7 @@ from PySide6.QtGui import (
     QKeySequence,
     QPaintEngine,
     QPainter,
+    QPaintEvent,
     QPixmap,
     QResizeEvent,
     QTextLayout,
@@ -99,6 +100,10 @@ class BatchTable(Table):
         self.setShowGrid(True)
         self.chosen.connect(self.deselect_all)
 
+    def paintEvent(self, event: QPaintEvent) -> None:
+        self.batch.have_scored(self.rows_in_sight(), self.isVisible)
+        super().paintEvent(event)
+
     def selectAll(self) -> None:
         self.is_all_selected = True
         self.viewport().update()
@@ -149,6 +154,11 @@ class TokenCells(QStyledItemDelegate):
         if table.is_all_selected or option.state & QStyle.StateFlag.State_Selected:
             painter.fillRect(box, colour(colours.primary))
             ink = id_ink = "white"
+        elif table.batch.shift and (loss := table.batch.loss(row, column)) is not None:
+            from llmexplorer.gui.widgets.painting.heat import heat  # not needed at launch
+
+            painter.fillRect(box, colour(heat(colours, loss)))
+            id_ink = colours.text
         else:
             table.shade_row(painter, box, row)
             if column >= cells.used:
@@ -229,10 +239,12 @@ class _TextModel(RowsModel):
         return visible_bytes(batch.corpus.tokenizer.vocabulary.pieces[token_id])
 
     def left_out(self, row: int) -> str:
-        """Returns how many of a row's cells are masked or padding, if any are."""
+        """Returns how many of a row's cells are masked or padding, and its loss if known."""
         cells = self._batch.cells(row)
         counts = {"masked": cells.masked_count, "pad": self._batch.width - cells.used}
-        return "".join(f" · {count:,} {name}" for name, count in counts.items() if count)
+        text = "".join(f" · {count:,} {name}" for name, count in counts.items() if count)
+        loss = self._batch.mean_loss(row)
+        return text if loss is None else f"{text} · loss {loss:.2f}"
 
     def _text(self, positions: range) -> str:
         ids = self._batch.plan.stream.read(positions).tolist()

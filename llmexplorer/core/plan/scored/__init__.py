@@ -1,0 +1,1 @@
+"""A plan with its losses, as they come in window by window."""

@@ -25,6 +25,7 @@ hypothesis.settings.load_profile("seeded")
 # `make quick` leaves out the tests whose path under tests/ starts with one of these...
 SLOW = (
     "cli/test_process.py",
+    "cli/test_score.py",
     "cluster/",
     "core/analysis/test_documents_and_files.py",
     "core/analysis/test_search.py",

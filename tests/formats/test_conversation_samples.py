@@ -105,6 +105,9 @@ def test_a_workspace_and_settings_that_leave_bos_to_the_tokenizer():
     saved = Workspace(request, TRIMMED, view=View(), recipe=Recipe(keep_leaks=True))
     assert workspace.read(V3 / "chats.llmx") == saved
     assert workspace.read(V3 / "no-leaks.llmx").recipe == Recipe(keep_leaks=False)
+    of_model = {"model": V3 / "model.pth", "heads": 12, "device": "cpu"}
+    expected = Recipe(drop_if="loss > 5", keep_leaks=True, **of_model)
+    assert workspace.read(V3 / "loss-rule.llmx").recipe == expected
     config_folder().mkdir(exist_ok=True)
     shutil.copy(V3 / "settings.json", config_folder())
     assert Preferences.load().sampling == TRIMMED
@@ -133,6 +136,7 @@ def test_no_sample_goes_unchecked():
         "mix.pt",
         "kept-leaks.pt",
         "no-leaks.llmx",
+        "loss-rule.llmx",
         "quality.llmx",
         "no-validation.llmx",
         "settings.json",

@@ -9,6 +9,7 @@ from benchmarks.edits import edits, edits_tenfold
 from benchmarks.harness import Bench, in_turn, require
 from benchmarks.loaders import loaders
 from benchmarks.losses import losses
+from benchmarks.model_stalls import model_stalls
 from benchmarks.opening import opening
 from benchmarks.packing import packing
 from benchmarks.peers import checksum_of_batches
@@ -177,6 +178,7 @@ USUAL = [
     searching,
     loaders,
     tabs,
+    model_stalls,
     recipes,
     edits,
     thresholds,

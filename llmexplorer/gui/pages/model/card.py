@@ -191,7 +191,7 @@ class ModelPanel(QWidget):
         model, facts = self._model, self._model.facts
         is_seeded = self._tab == "Embeddings"
         self._box.refresh("Untrained, as in chapter 2" if is_seeded else "No model")
-        self._facts.setText(visible(self._facts_line(is_seeded), " "))
+        self._facts.setText(self._facts_line(is_seeded))
         self._heads_row.setVisible(model.asks_for_heads)
         with QSignalBlocker(self._heads):
             self._heads.setValue(facts.heads if facts else model.heads or 1)

@@ -47,7 +47,7 @@ def test_every_view_is_pictured_in_the_other_theme_and_the_app_stays_as_it_is(ap
             assert "sample.txt" in "".join(texts(svg))
             assert not colours_in(svg) & only_light, title
             assert image.scaled(1, 1, mode=Qt.SmoothTransformation).pixelColor(0, 0).value() < 128
-    assert seen == {"Text", "Recipe", "Values", *PAGE_OF_TAB}
+    assert seen == {"Text", "Recipe", "Values", "Model", *PAGE_OF_TAB}
 
 
 def test_a_legend_and_settings_stay_text(app):

@@ -175,5 +175,6 @@ def _drawn(rows: int, width: int, generator: "torch.Generator") -> Iterator[Floa
 
 
 def _blocks_of(table: "torch.Tensor") -> Iterator[Floats]:
-    for block in table.detach().split(max(1, _BLOCK_NUMBERS // table.shape[1])):
-        yield block.float().cpu().numpy()
+    step = max(1, _BLOCK_NUMBERS // table.shape[1])
+    for first in range(0, len(table), step):
+        yield table[first : first + step].detach().float().cpu().numpy()

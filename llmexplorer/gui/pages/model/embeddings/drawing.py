@@ -17,7 +17,16 @@ from PySide6.QtGui import (
 from PySide6.QtWidgets import QAbstractScrollArea, QFrame, QToolTip
 
 from llmexplorer.core.model.embeddings import Floats
-from llmexplorer.gui.pages.model.embeddings.marks import LEFT, MIDDLE, RIGHT, Token, add_chip, mono
+from llmexplorer.gui.pages.model.embeddings.marks import (
+    ABOVE_ZERO,
+    BELOW_ZERO,
+    LEFT,
+    MIDDLE,
+    RIGHT,
+    Token,
+    add_chip,
+    mono,
+)
 from llmexplorer.gui.widgets import theme
 from llmexplorer.gui.widgets.controls import named, plain_tooltip
 from llmexplorer.gui.widgets.painting.sketch import Lettering, Mark, Repainter, Sketch, shade
@@ -26,8 +35,8 @@ from llmexplorer.gui.widgets.zoom import px, zoom
 MOST_COLUMNS = 8  # of one table in view
 _HEAD, _ROW, _FOOT = 42, 31, 26
 _CELL, _DOTS, _SIGN = 54, 20, 34
-_CHIP, _IDS = 84, 156
-_EXAMPLE_CELL, _EXAMPLE_ROW, _EXAMPLE_IDS = 72, 27, 170
+_CHIP, _IDS, _CAPTION = 84, 156, 190
+_EXAMPLE_CELL, _EXAMPLE_ROW, _EXAMPLE_IDS, _LINKS = 72, 27, 84, 86
 _ROW_NUMBER = 24
 _HEADING, _SMALL = Lettering(13, is_bold=True), Lettering(12)
 
@@ -94,9 +103,18 @@ class Drawing(QAbstractScrollArea):
     def _column_count(self, scene: Scene) -> int:
         if scene.whole_table:
             return scene.width
+        return max(1, min(int(self._room_for_cells(scene) // _CELL), scene.width, MOST_COLUMNS))
+
+    def _room_for_cells(self, scene: Scene) -> float:
+        """Returns the width that the cells of one block may take."""
         room = self.viewport().width() / zoom() - _IDS - _SIGN * (len(scene.blocks) - 1) - 4
-        fitting = int((room / len(scene.blocks) - _DOTS) // _CELL)
-        return max(1, min(fitting, scene.width, MOST_COLUMNS))
+        return room / len(scene.blocks) - _DOTS
+
+    def _cell_width(self, scene: Scene) -> int:
+        if scene.whole_table:
+            return _EXAMPLE_CELL
+        share = int(self._room_for_cells(scene) // self._column_count(scene))
+        return max(_CELL, min(share, _EXAMPLE_CELL))
 
     def _row_height(self) -> int:
         return _EXAMPLE_ROW if self.scene and self.scene.whole_table else _ROW
@@ -148,7 +166,7 @@ class Drawing(QAbstractScrollArea):
 
     def _sketch_ids(self, sketch: Sketch, scene: Scene, lines: dict[int, Line]) -> None:
         colours, height = theme.current(), self._row_height()
-        width = 84 if scene.whole_table else _IDS
+        width = _EXAMPLE_IDS if scene.whole_table else _IDS
         self._sketch_captions(sketch, scene.ids, width - 6, len(lines))
         for index, line in lines.items():
             top = self._top_of(index)
@@ -172,27 +190,27 @@ class Drawing(QAbstractScrollArea):
         block = Block("token table", "one row for each ID", f"({len(table)}, {scene.width})")
         picked = scene.line_at(self.current).token.id
         sketch.left += self._sketch_block(sketch, scene, block, rows, picked) + 6
-        gap = _EXAMPLE_IDS - 84
         for index, line in lines.items():
             if line.token.id in rows:
                 start, end = (self._top_of(each) + 12 for each in (line.token.id, index))
                 ink = colours.text if index == self.current else colours.outline
                 sketch.add(
-                    _link, (0, min(start, end), gap + 28, abs(end - start)), start < end, ink
+                    _link, (0, min(start, end), _LINKS + 34, abs(end - start)), start < end, ink
                 )
-        sketch.left += gap
+        sketch.left += _LINKS
 
     def _sketch_block(
         self, sketch: Sketch, scene: Scene, block: Block, rows: dict[int, Floats | None], ring: int
     ) -> float:
         """Returns how wide the block is."""
         colours, height = theme.current(), self._row_height()
-        cell = _EXAMPLE_CELL if scene.whole_table else _CELL
+        cell = self._cell_width(scene)
         decimals = 4 if scene.whole_table else 2 if scene.spread >= 0.1 else 3
         columns = range(self.first_column, self.first_column + self._column_count(scene))
         has_more = len(columns) < scene.width
         width = len(columns) * cell + (_DOTS if has_more else 0)
-        self._sketch_captions(sketch, block, max(width, 170 * (not has_more)), len(rows))
+        taken = max(width, min(_CAPTION, int(self._room_for_cells(scene)) + _DOTS))
+        self._sketch_captions(sketch, block, taken, len(rows))
         for index, values in rows.items():
             top = self._top_of(index)
             for place, dimension in enumerate(columns):
@@ -202,9 +220,9 @@ class Drawing(QAbstractScrollArea):
                     continue
                 value = float(values[at])
                 strength = min(1.0, abs(value) / (3 * scene.spread))
-                ink = colours.target if value > 0 else colours.accent
-                sketch.rounded(box, 3, ink, round(0.04 + 0.5 * strength, 2))
-                text = f"{value:.{decimals if abs(value) < 10 else 1}f}"
+                ink = ABOVE_ZERO if value > 0 else BELOW_ZERO
+                sketch.rounded(box, 3, ink, round(0.04 + 0.56 * strength, 2))
+                text = f"{value:z.{decimals if abs(value) < 10 else 1}f}"
                 sketch.add(
                     mono, (place * cell, top, cell - 7, height - 2), RIGHT, text, colours.text
                 )
@@ -216,7 +234,7 @@ class Drawing(QAbstractScrollArea):
                 )
         if ring in rows:
             sketch.frame((-3, self._top_of(ring) - 1, width + 4, height), 5, colours.text)
-        return width if scene.whole_table else max(width, 170 * (not has_more))
+        return taken
 
     def paintEvent(self, event: QPaintEvent) -> None:
         with QPainter(self.viewport()) as painter:

@@ -17,6 +17,7 @@ MIDDLE = Qt.AlignmentFlag.AlignCenter
 LEFT = Qt.AlignmentFlag.AlignLeft | Qt.AlignmentFlag.AlignVCenter
 RIGHT = Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter
 CHIP_HEIGHT = 22
+ABOVE_ZERO, BELOW_ZERO = "#f97a16", "#3f7bf2"  # translucent, over either theme
 _CHIP_PIXELS, _PADDING = 13, 4
 
 
@@ -24,13 +25,13 @@ class Token(NamedTuple):
     id: int
     label: str = ""  # none for an ID that stands for no text
     tip: str = ""
-    index: int = 0  # in the corpus, which sets its tint
+    place: int = 0  # in the corpus, which sets its tint
     is_special: bool = False
 
     @classmethod
-    def of(cls, vocabulary: Vocabulary, token_id: int, index: int = 0) -> "Token":
+    def of(cls, vocabulary: Vocabulary, token_id: int, place: int = 0) -> "Token":
         label, tip = visible_bytes(vocabulary.pieces[token_id]), token_lines(vocabulary, token_id)
-        return cls(token_id, label, tip, index, token_id in vocabulary.special_ids)
+        return cls(token_id, label, tip, place, token_id in vocabulary.special_ids)
 
 
 @cache
@@ -51,7 +52,7 @@ def add_chip(sketch: Sketch, left: float, top: float, token: Token, widest: floa
     colours, measure = theme.current(), QFontMetricsF(_font(_CHIP_PIXELS))
     text = measure.elidedText(token.label, Qt.TextElideMode.ElideRight, widest - 2 * _PADDING)
     box = left, top, measure.horizontalAdvance(text) + 2 * _PADDING, CHIP_HEIGHT
-    sketch.rounded(box, 3.5, colours.special if token.is_special else tint(colours, token.index))
+    sketch.rounded(box, 3.5, colours.special if token.is_special else tint(colours, token.place))
     ink = colours.on_special if token.is_special else colours.text
     sketch.add(mono, box, MIDDLE, text, ink, _CHIP_PIXELS)
     return box[2]

@@ -20,7 +20,7 @@ from llmexplorer.core.model.embeddings import (
 )
 from llmexplorer.core.workspace import HIGHEST_EMBEDDING_SEED, MOST_EMBEDDING_WIDTH
 from llmexplorer.gui.pages.model.embeddings.drawing import MOST_COLUMNS, Drawing
-from llmexplorer.gui.pages.model.embeddings.marks import Token
+from llmexplorer.gui.pages.model.embeddings.marks import ABOVE_ZERO, BELOW_ZERO, Token
 from llmexplorer.gui.pages.model.embeddings.neighbours import NeighbourLine
 from llmexplorer.gui.pages.model.embeddings.scenes import (
     CurrentBatch,
@@ -53,7 +53,7 @@ from llmexplorer.gui.widgets.painting.picture import Key, Picture
 
 _NEIGHBOURS = 12
 _COPY, _COPIED_MS = "Copy as Python", 1500
-_LEGEND = Key("below zero", lambda theme: theme.accent), Key("above", lambda theme: theme.target)
+_LEGEND = Key("below zero", lambda _: BELOW_ZERO), Key("above zero", lambda _: ABOVE_ZERO)
 _SUM = "Each ID picks a row of one table, and each position a row of another."
 _NO_POSITIONS = "Each ID picks a row. This model has no table of positions to add."
 _EXAMPLE = "A vocabulary of six, in three dimensions. An ID is just the number of a row."
@@ -162,8 +162,9 @@ class EmbeddingsPanel(QWidget):
             return
         view = self._state.view
         self._subject.show_value("example" if view.embedding_example else "window")
-        self._width.show_number(view.embedding_width)
-        self._seed.show_number(view.embedding_seed)
+        if seeded := self._seeded():
+            self._width.show_number(seeded.width)
+            self._seed.show_number(seeded.seed)
         self._form.setVisible(not self._state.model.source)
         self._form.setEnabled(not view.embedding_example)
         self._ask_for_strip()
@@ -264,7 +265,7 @@ class EmbeddingsPanel(QWidget):
                 )
         found = [
             (Token.of(tokenizer.vocabulary, each.token_id, place), each.similarity)
-            for place, each in enumerate(self._found or [], token.index + 1)
+            for place, each in enumerate(self._found or [], token.place + 1)
         ]
         self._neighbours.show_tokens(token, found)
         note = _RANDOM if seeded else _SHARED if self._found is None else _COSINE

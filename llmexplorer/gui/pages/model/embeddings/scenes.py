@@ -11,7 +11,7 @@ from llmexplorer.core.sampling.trimming import batch_width
 from llmexplorer.gui.pages.model.embeddings.drawing import Block, Line, Scene
 from llmexplorer.gui.pages.model.embeddings.marks import Token
 from llmexplorer.gui.pages.sampling.row_cells import RowCells
-from llmexplorer.gui.state.descriptions import side_prefix
+from llmexplorer.gui.state.descriptions import side_prefix, window_place
 from llmexplorer.gui.state.state import State
 
 _SAMPLED_ROWS = 1024  # that set the colours' scale
@@ -36,7 +36,7 @@ class CurrentBatch:
         self._rows, self.row = range(window_index, window_index + 1), 0
         if place:
             self._rows, self.row = side.rows_of(range(place[0], place[0] + 1)), place[1]
-        self.place = f"batch {place[0]:,}, row {place[1]:,}" if place else "alone, in no batch"
+        self.place = window_place(batches, window_index)
         self.size = len(self._rows)
         self.length = side.spec.max_length
         if side.spec.trim:
@@ -74,7 +74,7 @@ def window_scene(state: State, window_index: int, sizes: Sizes, strip: Strip | N
         return Line(token, position, rows)
 
     def rows_of_table(count: int) -> str:
-        return f"rows of a {count:,} × {sizes.width:,} table" if count else "rows of a table"
+        return f"rows of the {count:,} × {sizes.width:,} table" if count else "rows of a table"
 
     width = sizes.width or "…"
     shape = f"({batch.size}, {batch.length}, {width})"

@@ -14,7 +14,7 @@ from llmexplorer.core.sampling.batches import Batches
 from llmexplorer.core.sampling.windows import Ranges, Windows
 from llmexplorer.gui.state.running.jobs import Job
 from llmexplorer.gui.state.state import State
-from llmexplorer.gui.text.marks.window_marks import shows_windows
+from llmexplorer.gui.text.marks.window_marks import is_about_windows
 from llmexplorer.gui.text.token_view import TokenView
 from llmexplorer.gui.widgets import theme
 from llmexplorer.gui.widgets.controls import named
@@ -141,10 +141,10 @@ class Overview(QWidget):
         with QPainter(self) as painter:
             painter.setRenderHint(QPainter.RenderHint.Antialiasing)
             painter.fillRect(self._track(), theme.translucent(colours.border, 0.6))
-            if shows_windows(state):
+            if is_about_windows(state):
                 self._paint_sides(painter, colours)
             self._paint_fates(painter, colours)
-            if shows_windows(state):
+            if is_about_windows(state):
                 self._paint_current_window(painter, colours)
             self._paint_hits(painter, colours)
             if state.visible:

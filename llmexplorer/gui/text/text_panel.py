@@ -6,7 +6,7 @@ from PySide6.QtWidgets import QPlainTextEdit, QToolButton, QWidget
 
 from llmexplorer.gui.state.descriptions import window_settings
 from llmexplorer.gui.state.state import State
-from llmexplorer.gui.text.marks.window_marks import shown_losses, shows_windows
+from llmexplorer.gui.text.marks.window_marks import is_about_windows, shown_losses
 from llmexplorer.gui.text.overview import Overview
 from llmexplorer.gui.text.token_input import TokenInput
 from llmexplorer.gui.text.token_view import TokenView
@@ -52,7 +52,7 @@ class TextPanel(QWidget):
     def picture(self) -> Picture:
         state, visible = self._state, self._state.visible
         settings = [f"tokens {visible[0]:,}–{visible[-1]:,}"] if visible else []
-        if shows_windows(state) or shown_losses(state):
+        if is_about_windows(state):
             settings.append(window_settings(state))
         legend = [key for overlay in self.view.overlays for key in overlay.legend()]
         if state.display.pieces and not shown_losses(state):

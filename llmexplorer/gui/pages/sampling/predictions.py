@@ -27,8 +27,8 @@ if TYPE_CHECKING:
     from llmexplorer.core.scoring.inspecting import Guesses
 
 _HEADINGS = "Task", "Given", "", "predict"
-_MODEL_HEADINGS = "the model's guess", "its chance", "loss"
-_WIDTHS, _WIDTHS_WITH_MODEL = [56, 0, 28, 170], [56, 0, 28, 150, 150, 90, 60]
+_MODEL_HEADINGS = "the model's guess", "its chance", "target's loss"
+_WIDTHS, _WIDTHS_WITH_MODEL = [56, 0, 28, 170], [56, 0, 28, 130, 130, 90, 96]
 _CONTEXT_SHOWN = 48  # more than fit a row
 _INK_ROLE = int(Qt.ItemDataRole.ForegroundRole)
 

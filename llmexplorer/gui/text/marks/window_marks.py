@@ -32,9 +32,13 @@ MASKED_TARGET_KEY = Key(f"masked target ({IGNORED})", lambda theme: theme.border
 _END_TOKENS = 3  # underlined at either end of a long window
 
 
+def is_about_windows(state: State) -> bool:
+    return state.view.page in ("Sampling", "Model")
+
+
 def shows_windows(state: State) -> bool:
-    """Returns whether the text bears the marks of windows, which the other pages do without."""
-    return state.view.page in ("Sampling", "Model") and not shown_losses(state)
+    """Returns whether the text bears all the marks of windows. Its fading would falsify losses."""
+    return is_about_windows(state) and not shown_losses(state)
 
 
 def shown_losses(state: State) -> "Losses | None":
@@ -127,8 +131,7 @@ class CutOffText(Overlay):
 
     def is_on(self) -> bool:
         spec = self._state.plan.spec
-        is_marked = shows_windows(self._state) or bool(shown_losses(self._state))
-        return is_marked and spec.by_document and spec.truncate
+        return is_about_windows(self._state) and spec.by_document and spec.truncate
 
     def legend(self) -> list[Key]:
         return [Key("cut off by truncate", lambda theme: theme.text, "bar")]

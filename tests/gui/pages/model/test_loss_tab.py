@@ -14,7 +14,8 @@ from llmexplorer.gui.widgets.painting.heat import heat
 from tests.gui.geometry import token_rect
 
 KEPT = list(range(400))
-TEXT = " ".join(f"the {word} is in a box of it," for word in ["cat", "to", "and", "he", "on", "be", "at", "as"])
+WORDS = "cat", "to", "and", "he", "on", "be", "at", "as"
+TEXT = " ".join(f"the {word} is in a box of it," for word in WORDS)
 
 
 class Tiny:
@@ -123,7 +124,7 @@ def check_all_windows(app, tiny):
 def check_masks(app, tiny, path):
     turns = [("user", "Is it in a box?"), ("assistant", "It is on the mat.")]
     chat = {"messages": [{"role": role, "content": said} for role, said in turns]}
-    path.write_text((json.dumps(chat) + "\n") * 3)
+    path.write_text((json.dumps(chat) + "\n") * 2)
     app.open(path)
     app.state.change_spec(method="pack", loss="answers", max_length=32, validation=0, batch_size=1)
     settle(app)

@@ -169,7 +169,7 @@ class LossSide(QWidget):
         done, is_complete = whole.done if whole else 0, bool(whole and whole.is_complete)
         self._button.setText("Stop" if losses.is_scoring_all else "Score all windows")
         self._button.setAccessibleName(self._button.text())
-        self._button.setEnabled(total > 0)
+        self._button.setEnabled(total > 0 and self._state.corpus.complete)
         duration = format_duration(losses.seconds_for(total - done))
         cost = f"{counted(total, 'window')}, about {duration}" if total else "There is no batch."
         self._cost.setText(f"{done:,} of {total:,}, about {duration} left" if whole else cost)

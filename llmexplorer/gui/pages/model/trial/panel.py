@@ -41,7 +41,7 @@ _LONG_SECONDS = 60
 _ABOUT = "A trial trains a GPT of one layer from scratch. It needs no download."
 _ABOUT_LEAK = (
     "For the trial alone, the first half of the validation side is trained on too. Its loss then "
-    "looks better, though the model is no better on new text. Exports are not changed."
+    "looks better than the model would do on new text. Exports are not changed."
 )
 _IS_THE_MODEL = (
     "The last trial is now the model. Open Loss to see which words it has learned by heart, and "
@@ -53,7 +53,8 @@ class TrialPanel(QWidget):
     def __init__(self, state: State) -> None:
         super().__init__()
         self._state, self._trials = state, state.trials
-        self._train = named(button(_TRAIN, self._train_or_stop, "primary"), "trial_train", _TRAIN)
+        self._train = named(button(_TRAIN, self._start, "primary"), "trial_train", _TRAIN)
+        self._stop = named(button("Stop", self._trials.stop), "trial_stop", "Stop the trial")
         self._steps = _count_box("step", TrialSettings.steps, MOST_STEPS, "One batch is one step.")
         self._steps.setSingleStep(100)
         self._suggested = self._steps.value()
@@ -91,7 +92,7 @@ class TrialPanel(QWidget):
         caveat = yielding_label()
         caveat.setText(CAVEAT)
         controls = WrappingRow(
-            with_width(self._train, 190),
+            row(self._train, self._stop),
             row(with_width(self._steps, 120), with_width(self._seeds, 96)),
             self._leak,
             STRETCH,
@@ -126,12 +127,10 @@ class TrialPanel(QWidget):
             self._suggested = suggested_steps(state.spec, state.plan.training.batch_count)
             self._steps.setValue(self._suggested)
 
-    def _train_or_stop(self) -> None:
-        if self._trials.is_training:
-            self._trials.stop()
-        else:
-            self._table.clearSelection()
-            self._trials.start(self._settings)
+    def _start(self) -> None:
+        """Nobody has to wait for the later seeds: the run that trains keeps what it has."""
+        self._table.clearSelection()
+        self._trials.start(self._settings)
 
     def _remove_runs(self) -> None:
         if self._selected is None:
@@ -150,10 +149,9 @@ class TrialPanel(QWidget):
         )
         self._remove.setVisible(bool(trials.runs))
         self._remove.setText("Clear" if self._selected is None else "Remove this run")
-        self._train.setText("Stop" if trials.is_training else _TRAIN)
-        self._train.setAccessibleName(self._train.text())
+        self._stop.setEnabled(trials.is_training)
         is_ready = state.corpus.complete and not state.is_editing
-        self._train.setEnabled(trials.is_training or is_ready)
+        self._train.setEnabled(is_ready)
         self._status.setText(self._status_line() if is_ready else "Waiting for the text")
         self._notes.setText("\n\n".join(self._side_notes()))
         self._show_problem()
@@ -189,7 +187,7 @@ class TrialPanel(QWidget):
     def _fix(self) -> None:
         if (problem := self._trials.problem) and problem.fix:
             self._state.change_settings(problem.fix.changes)
-            self._trials.start(self._settings)
+            self._start()
 
 
 def _count_box(noun: str, value: int, most: int, tooltip: str) -> QSpinBox:

@@ -351,6 +351,6 @@ def test_random_actions(launch, write, tmp_path, kind, steps, seed):
     assert not list(tmp_path.glob(".*"))
     children = [file.read_text() for file in Path(f"/proc/{os.getpid()}").glob("task/*/children")]
     assert not any(
-        b"llmexplorer.core.base.parallel.processes" in Path(f"/proc/{child}/cmdline").read_bytes()
+        b"llmexplorer.core.base.parallel." in Path(f"/proc/{child}/cmdline").read_bytes()
         for child in " ".join(children).split()
     )

@@ -10,6 +10,7 @@ from PySide6.QtWidgets import QScrollArea, QSizePolicy, QStackedWidget, QWidget
 
 from llmexplorer.gui.pages.contents import PAGE_OF_TAB, PAGES
 from llmexplorer.gui.pages.page import Page
+from llmexplorer.gui.pages.sampling.navigator import Navigator
 from llmexplorer.gui.pages.sampling.page import SamplingPage
 from llmexplorer.gui.state.running.jobs import Job
 from llmexplorer.gui.state.state import State
@@ -106,7 +107,8 @@ class Workbench(QStackedWidget):
     def toggle_play(self) -> None:
         if not self.text.isVisible():
             self.show_page("Sampling")
-        self.sampling.navigator.toggle_play()
+        footer = self.page.text_footer
+        (footer if isinstance(footer, Navigator) else self.sampling.navigator).toggle_play()
 
     def show_editor(self, shown: bool) -> None:
         self.is_typing = shown

@@ -118,7 +118,8 @@ class ModelPanel(QWidget):
         self._side: QWidget | None = None
         self._box = ModelBox(state)
         self._facts = named(label(role="muted", wrap=True), "model_facts", "")
-        self._heads = QSpinBox(minimum=1, maximum=1024, keyboardTracking=False)
+        self._heads = QSpinBox(minimum=1, maximum=1024)
+        self._heads.setKeyboardTracking(False)  # each number loads the file again
         named(with_width(self._heads, FIELD_WIDTH), "heads", "heads", _HEADS_TIP)
         self._heads.valueChanged.connect(lambda heads: model.choose(model.source, heads))
         self._heads_row = holder(row(label("heads"), STRETCH, self._heads))

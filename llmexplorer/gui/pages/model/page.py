@@ -36,7 +36,7 @@ class ModelPage(Page):
         self.usual_sizes = {
             "model_columns": [1070, 350],
             "model_rows": _ROWS["Embeddings"],
-            "model_right": [2900, 4800],
+            "model_right": [2950, 4750],
         }
         self.setLayout(column(columns))
 

@@ -47,8 +47,8 @@ from llmexplorer.gui.widgets.controls import (
     rule,
     set_margins,
     with_width,
-    yielding_label,
 )
+from llmexplorer.gui.widgets.labels import FittingLabel
 from llmexplorer.gui.widgets.painting.picture import Key, Picture
 
 _NEIGHBOURS = 12
@@ -77,7 +77,7 @@ class EmbeddingsPanel(QWidget):
         self._problem = ""
         self._own_line = 0  # the current one, where no selected token says which
 
-        self._caption = named(yielding_label(), "embeddings_caption", "")
+        self._caption = named(FittingLabel(), "embeddings_caption", "")
         choices = {"window": "This window", "example": "The book's 6 × 3"}
         self._subject = Segments("embedding_subject", "What to look up", choices)
         self._subject.chosen.connect(self._choose_subject)
@@ -88,7 +88,7 @@ class EmbeddingsPanel(QWidget):
         self._drawing.chosen.connect(self._choose_line)
         self._drawing.columns_moved.connect(self._ask_for_strip)
         self._neighbours = NeighbourLine()
-        self._note = named(yielding_label(), "nearest_note", "")
+        self._note = named(FittingLabel(), "nearest_note", "")
         self._nearest = holder(column(rule(), self._neighbours, self._note, spacing=5))
         layout = column(row(self._caption, self._subject, self._copy), self._drawing, self._nearest)
         layout.setStretchFactor(self._drawing, 1)
@@ -187,7 +187,7 @@ class EmbeddingsPanel(QWidget):
         line = min(self._current_line(), scene.count - 1) if scene else 0
         self._drawing.show_scene(scene, line, "" if scene else problem or why_no_window(state))
         caption = _NO_POSITIONS if sizes.positions is None else _SUM
-        self._caption.setText(_EXAMPLE if state.view.embedding_example else caption)
+        self._caption.show_facts(_EXAMPLE if state.view.embedding_example else caption)
         self._copy.setEnabled(scene is not None and (strip or self._seeded()) is not None)
 
     def _current_line(self) -> int:
@@ -270,7 +270,7 @@ class EmbeddingsPanel(QWidget):
         self._neighbours.show_tokens(token, found)
         note = _RANDOM if seeded else _SHARED if self._found is None else _COSINE
         waiting = "PyTorch is drawing the tables…" if seeded else "Reading the model's tables…"
-        self._note.setText(note if asked else waiting)
+        self._note.show_facts(note if asked else waiting)
 
     def _take_nearest(self, found: list[Neighbour] | None) -> None:
         self._found = found

@@ -123,7 +123,7 @@ class ShortSamplingPanel(QWidget):
         self._problems = SamplingProblems(state, with_note=False)
         results = SteadyLabel(self._counts), SteadyLabel(self._details), self._problems
         form = SamplingForm(state, is_short=True)
-        layout = column(_title(state), form, rule(), *results, STRETCH, spacing=5)
+        layout = column(_title(state), form, rule(), *results, STRETCH, spacing=4)
         set_margins(layout, 12, 3, 10, 6)
         self.setLayout(layout)
         state.sampling_changed.connect(self._refresh)

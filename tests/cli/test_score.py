@@ -7,6 +7,7 @@ import shlex
 import pytest
 import torch
 import transformers
+from safetensors.torch import save_file
 
 from llmexplorer import export_corpus, load_batches, open_corpus
 from llmexplorer.core.base.errors import ExplorerError
@@ -23,7 +24,9 @@ def tiny_model(folder, seed=0, vocab_size=END + 1):
     torch.manual_seed(seed)
     shape = {"n_positions": 16, "n_embd": 8, "n_layer": 1, "n_head": 2, "initializer_range": 0.5}
     model = transformers.GPT2LMHeadModel(transformers.GPT2Config(vocab_size=vocab_size, **shape))
-    model.save_pretrained(folder)
+    model.config.save_pretrained(folder)  # the model's own method leaves a thread behind
+    weights = {key: each.clone() for key, each in model.state_dict().items()}
+    save_file(weights, f"{folder}/model.safetensors")
     return model.eval()
 
 

@@ -1,9 +1,11 @@
 """The column `loss` on the Corpus page, against transformers."""
 
 import json
+import threading
 
 import pytest
 
+from llmexplorer.core.base.work import Progress, finish
 from llmexplorer.core.recipe.outcome import Fate
 from llmexplorer.core.recipe.settings import Recipe
 from tests.cli.test_score import TEXTS, document_loss, tiny_model
@@ -14,8 +16,15 @@ from tests.support import gpt2_ids
 def page(app, write):
     app.open(write("".join(json.dumps({"text": text}) + "\n" for text in TEXTS), "notes.jsonl"))
     app.tab("Documents")
-    # Each child would import torch anew.
-    app.state.recipe_runner.cache.run = lambda function, *arguments: function(*arguments)
+    turn = threading.Lock()
+
+    def one_at_a_time(function, *arguments):
+        """Stands in for children, which would each import torch. A model serves one thread."""
+        yield Progress("Starting")
+        with turn:
+            return finish(function(*arguments))
+
+    app.state.recipe_runner.cache.run = one_at_a_time
     return app
 
 

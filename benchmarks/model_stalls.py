@@ -28,6 +28,10 @@ def probe(path):
     session.open(path)
     state.change_spec(max_length=32, stride=4, batch_size=16, validation=0.1)
 
+    # The pages are imported in pauses, as while a user reads.
+    while "llmexplorer.gui.pages.model.trial.panel" not in sys.modules:
+        stall(lambda: None)
+
     def show(title):
         return stall(lambda: session.window.bench.show_tab(title))
 

@@ -36,6 +36,11 @@ def known_size(source: str) -> int | None:
     return GPT2_BYTES if source == GPT2 else None
 
 
+def is_here(source: str) -> Work[bool]:
+    yield Progress("Looking")
+    return hub.is_cached(source)
+
+
 def look_up_size(source: str) -> Work[int]:
     yield Progress("Looking up its size")
     return hub.download_size(source)

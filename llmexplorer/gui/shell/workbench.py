@@ -22,9 +22,10 @@ _FIRST_PAUSE_MS = 1500  # the first screen comes before it, also on a slow machi
 _PAUSE_MS = 100
 
 
-def preload_corpus_page(parent: QWidget) -> None:
+def preload_pages(parent: QWidget) -> None:
     """Imports a module at a time, with input served between: all at once would stall the app."""
     modules = [tab.module for tab in PAGES["Corpus"]] + ["llmexplorer.gui.pages.corpus.page"]
+    modules += ["llmexplorer.gui.pages.model.page", *(tab.module for tab in PAGES["Model"])]
 
     def import_next() -> None:
         # Beside a job, an import would wait for the interpreter lock after every file it reads.
@@ -53,7 +54,7 @@ class Workbench(QStackedWidget):
         state.requests.show_tab.connect(self.show_tab)
         state.requests.show_documents.connect(self._show_documents)
         self._follow_view()
-        preload_corpus_page(self)
+        preload_pages(self)
 
     def eventFilter(self, watched: QObject, event: QEvent) -> bool:
         """Passes Escape on from the text to the app when there is no selection to clear."""

@@ -27,7 +27,7 @@ def test_nothing_is_imported_while_a_job_runs(qtbot, monkeypatch):
     monkeypatch.setattr(workbench, "import_module", imported.append)
     monkeypatch.setattr(Job, "running", property(lambda job: looks.append(job) or True))
     Job(window)
-    workbench.preload_corpus_page(window)
+    workbench.preload_pages(window)
     qtbot.waitUntil(lambda: len(looks) >= 3)
     assert imported == []
     monkeypatch.setattr(Job, "running", False)

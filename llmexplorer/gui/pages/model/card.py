@@ -6,12 +6,11 @@ from pathlib import Path
 from PySide6.QtCore import QSignalBlocker
 from PySide6.QtWidgets import QComboBox, QFileDialog, QInputDialog, QSizePolicy, QSpinBox, QWidget
 
+from llmexplorer.core.base.parallel.processes import in_process
 from llmexplorer.core.base.problems import Problem
 from llmexplorer.core.base.units import counted, format_size
 from llmexplorer.core.base.visible import visible
-from llmexplorer.core.base.work import one_step
-from llmexplorer.core.model import hub
-from llmexplorer.core.model.holding import GPT2, GPT2_BYTES
+from llmexplorer.core.model.holding import GPT2, GPT2_BYTES, is_here
 from llmexplorer.gui.state.requests import Notice
 from llmexplorer.gui.state.running.jobs import Job
 from llmexplorer.gui.state.state import State
@@ -151,7 +150,7 @@ class ModelPanel(QWidget):
         model.changed.connect(self._refresh)
         model.status_changed.connect(self._refresh)
         self._refresh()
-        Job(self).start(one_step("Looking", partial(hub.is_cached, GPT2)), self._note_gpt2)
+        Job(self).start(in_process(is_here, GPT2), self._note_gpt2)
 
     def _note_gpt2(self, is_here: bool) -> None:
         self._has_gpt2 = is_here

@@ -27,7 +27,6 @@ from llmexplorer.gui.widgets.controls import (
     row,
     set_margins,
     with_width,
-    yielding_label,
 )
 from llmexplorer.gui.widgets.messages import Banner
 from llmexplorer.gui.widgets.painting.picture import Key, Picture
@@ -89,8 +88,7 @@ class TrialPanel(QWidget):
         self._suggest_steps()
 
     def _lay_out(self) -> None:
-        caveat = yielding_label()
-        caveat.setText(CAVEAT)
+        caveat = label(CAVEAT, "muted", wrap=True)
         controls = WrappingRow(
             row(self._train, self._stop),
             row(with_width(self._steps, 120), with_width(self._seeds, 96)),
@@ -100,6 +98,7 @@ class TrialPanel(QWidget):
             spacing=10,
         )
         footer = row(caveat, self._status, self._remove)
+        footer.setStretchFactor(caveat, 1)
         layout = column(controls, self._banner, self._curves, self._table, footer)
         layout.setStretchFactor(self._curves, 1)
         set_margins(layout, 16, 12, 16, 6)

@@ -150,6 +150,14 @@ def test_only_a_click_on_the_size_downloads_and_cancel_stops_it(empty_hub, app, 
     assert not empty_hub.exists()
 
 
+def test_embeddings_claim_no_reading_while_the_model_awaits_its_download(empty_hub, app, write):
+    view = {"page": "Model", "tab": "Embeddings", "model": "gpt2"}
+    stored = {"format": "llmexplorer-workspace", "format_version": 3, "view": view}
+    app.open(write(json.dumps(stored | {"text": "a b " * 400}), "remote.llmx"))
+    app.wait(app["download_model"].isVisible)
+    assert app["nearest_note"].text() == "The numbers come once the model is loaded."
+
+
 def test_the_stored_sample_opens_whole():
     folder = ROOT / "tests/formats/v3"
     view = workspace.read(folder / "model.llmx").view

@@ -270,6 +270,8 @@ class EmbeddingsPanel(QWidget):
         self._neighbours.show_tokens(token, found)
         note = _RANDOM if seeded else _SHARED if self._found is None else _COSINE
         waiting = "PyTorch is drawing the tables…" if seeded else "Reading the model's tables…"
+        if tables is None:
+            waiting = "The numbers come once the model is loaded."
         self._note.show_facts(note if asked else waiting)
 
     def _take_nearest(self, found: list[Neighbour] | None) -> None:

@@ -137,6 +137,7 @@ def test_no_sample_goes_unchecked():
         "kept-leaks.pt",
         "no-leaks.llmx",
         "loss-rule.llmx",
+        "model.llmx",
         "quality.llmx",
         "no-validation.llmx",
         "settings.json",

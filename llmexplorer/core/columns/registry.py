@@ -158,7 +158,7 @@ def columns_of(corpus: Corpus, has_model: bool = False) -> dict[str, Column]:
     columns = dict(BUILT_IN)
     for each in field_columns(corpus):
         columns.setdefault(each.name, each)
-    for each in MEASURED if has_model else SIGNALS:
+    for each in [*SIGNALS, LOSS] if has_model else SIGNALS:
         columns[f"signal.{each.name}" if each.name in columns else each.name] = each
     return columns
 
@@ -170,7 +170,7 @@ def field_columns(corpus: Corpus) -> list[Column]:
 
 def column(corpus: Corpus, name: str) -> Column:
     """Returns the column of `corpus` that `name` means, or raises with the names that there are."""
-    ours = BUILT_IN | {f"signal.{each.name}": each for each in MEASURED}
+    ours = BUILT_IN | {f"signal.{each.name}": each for each in [*SIGNALS, LOSS]}
     if name in ours:
         return ours[name]
     path = name.removeprefix("record.")

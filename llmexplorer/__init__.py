@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from llmexplorer.datasets import ExportDataset, GPTDatasetV1, create_dataloader_v1, load_batches
     from llmexplorer.for_transformers import transformers_dataset
 
-__version__ = "1.0.0"
+__version__ = "2.0.0"
 __all__ = [
     "ExplorerError",
     "ExportDataset",

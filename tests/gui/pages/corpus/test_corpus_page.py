@@ -43,6 +43,7 @@ def test_places_stay_whole_and_a_search_says_that_it_runs(app, write):
 def test_a_signal_joins_the_table_while_the_filter_names_it(app, write, monkeypatch):
     size = computed("size", "", "number", lambda corpus: of_each_text(corpus, "", len, int))
     monkeypatch.setattr(registry, "SIGNALS", [size])
+    monkeypatch.setattr(registry, "MEASURED", [size])
     app.open(write('{"text": "abcde"}\n{"text": "a"}\n{"text": "abc"}\n', "a.jsonl"))
     app.tab("Documents")
     app["documents_filter"].setText("size > 1")

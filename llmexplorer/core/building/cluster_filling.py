@@ -10,6 +10,7 @@ from pathlib import Path
 
 from llmexplorer.core.base.arrays import pieces_of
 from llmexplorer.core.base.disk.leases import Lease
+from llmexplorer.core.base.errors import ExplorerError
 from llmexplorer.core.base.work import Progress, Work, relabel
 from llmexplorer.core.building.joining import join_on_threads, usual_jobs
 from llmexplorer.core.building.parts import Part, tokenize_part
@@ -34,6 +35,8 @@ def join_on_cluster(
     sources = [Path(folder, "tokens") for folder in facts.part_folders]
     sources = [path for path in sources if path.exists()]  # an empty file has none
     edges = [0, *accumulate(path.stat().st_size for path in sources)]
+    if edges[-1] != facts.totals.tokens * tokenizer.vocabulary.dtype.itemsize:
+        raise ExplorerError("Some files left the cache while they were joined. Open them again.")
     if sources:
         target = lease.folder / "tokens"
         with target.open("wb") as file:

@@ -10,7 +10,6 @@ from collections.abc import Generator
 from concurrent.futures import FIRST_COMPLETED, Executor, Future, ThreadPoolExecutor, wait
 from contextlib import suppress
 from dataclasses import asdict, replace
-from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 
@@ -23,6 +22,7 @@ from llmexplorer.core.base.disk.leases import Lease
 from llmexplorer.core.base.work import Progress, Work, finish
 from llmexplorer.core.building.parts import Part, tokenize_part
 from llmexplorer.core.cache import entries as cache
+from llmexplorer.core.cache import lending
 from llmexplorer.core.corpus.corpus import Facts, Totals
 from llmexplorer.core.corpus.fields import FieldWriter, field_at
 from llmexplorer.core.corpus.tables import (
@@ -31,6 +31,7 @@ from llmexplorer.core.corpus.tables import (
     PAGE,
     TEXT,
     TURN,
+    Bytes,
     Sizes,
     TableWriter,
     map_table,
@@ -55,6 +56,12 @@ class PartSoFar(NamedTuple):
     sizes: Sizes
     facts: Facts
     is_finished: bool
+    borrowed: lending.Borrowed | None = None  # its tokens, if a joined corpus holds them
+
+    def table(self, name: str) -> Bytes:
+        if name == "tokens" and self.borrowed:
+            return self.borrowed.tokens
+        return map_table(self.lease, self.sizes, name)
 
 
 class _Stopped(Exception):
@@ -74,17 +81,28 @@ def make_part(part: Part, tokenizer: Tokenizer, lease: Lease, bytes_in_all: int,
             draft.write_text(json.dumps(so_far))
 
     sizes, facts = finish(tokenize_part(part, tokenizer, lease, bytes_in_all, jobs), publish)
+    lending.mark_as_part(lease)
     cache.commit(lease, sizes, facts)
 
 
 class Scheduler:
     def __init__(
-        self, parts: list[Part], tokenizer: Tokenizer, executor: Executor, jobs: int
+        self,
+        parts: list[Part],
+        tokenizer: Tokenizer,
+        executor: Executor,
+        jobs: int,
+        may_borrow: bool,
     ) -> None:
         self._parts, self._tokenizer, self._executor, self._jobs = parts, tokenizer, executor, jobs
         self._keys = [part.key(tokenizer) for part in parts]
         self._entries = cache.entries_by_key()
-        missing = [index for index, key in enumerate(self._keys) if key not in self._entries]
+        self._lenders = lending.Lenders(dict(self._entries) if may_borrow else {})
+        missing = [
+            index
+            for index, key in enumerate(self._keys)
+            if key not in self._entries and not self._lenders.may_have(key)
+        ]
         self._waiting = dict.fromkeys(missing)
         self._running: dict[int, tuple[Lease, Future[None]]] = {}
         self._errors: dict[int, BaseException] = {}
@@ -110,6 +128,9 @@ class Scheduler:
         under_way = (_progress_in(lease.folder) for lease, _ in self._running.values())
         return self._bytes_finished + sum(each["read"] for each in under_way if each)
 
+    def key_of(self, index: int) -> str:
+        return self._keys[index]
+
     def part_so_far(self, index: int) -> PartSoFar | None:
         """Returns a part if it is finished, else waits a moment and returns as much as there is.
 
@@ -132,6 +153,10 @@ class Scheduler:
             if found := cache.find_among(self._entries.pop(self._keys[index], [])):
                 self._entries[self._keys[index]] = [found.lease.folder]
                 return PartSoFar(*found, is_finished=True)
+            if borrowed := self._lenders.borrow(self._keys[index]):
+                lease, sizes, facts = borrowed.tables
+                sizes = sizes | {"tokens": len(borrowed.tokens)}
+                return PartSoFar(lease, sizes, facts, True, borrowed)
             self._waiting = {index: None} | self._waiting  # damaged, or evicted since
             self.bytes_to_read += self._parts[index].size
         return None
@@ -185,10 +210,12 @@ def join_parts(
 
     Without `with_tokens`, the caller must copy the tokens from the facts' `part_folders`.
     """
-    joiner = _Joiner(TableWriter(lease), with_tokens)
-    with Scheduler(parts, tokenizer, executor, jobs) as scheduler:
+    writer = TableWriter(lease)
+    joiner = _Joiner(writer, with_tokens)
+    places: lending.Places = {}
+    with Scheduler(parts, tokenizer, executor, jobs, may_borrow=with_tokens) as scheduler:
         for index, part in enumerate(parts):
-            made = None
+            made, start = None, writer.size_of("tokens")
             while not (made and made.is_finished):
                 made = scheduler.part_so_far(index)
                 progress = Progress("Tokenizing", scheduler.bytes_read, scheduler.bytes_to_read)
@@ -199,6 +226,9 @@ def join_parts(
                     if made.is_finished:
                         joiner.finish_part(made, part.is_held_out)
                 yield progress
+            places[scheduler.key_of(index)] = start, writer.size_of("tokens") - start
+    if with_tokens:
+        lending.offer(lease, places)
     return joiner.result()
 
 
@@ -233,7 +263,7 @@ class _Joiner:
         }
         if not self._with_tokens:
             del shifts["tokens"]
-        raw = partial(map_table, made.lease, made.sizes)
+        raw = made.table
         for name, (row, shift) in shifts.items():
             fresh = range(self._copied.get(name, 0), made.sizes.get(name, 0))
             for block in pieces_of(fresh, _COPY_BYTES // row.itemsize * row.itemsize):

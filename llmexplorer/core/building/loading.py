@@ -1,5 +1,6 @@
 """Load a corpus: from the cache if it is there, else by filling a new entry."""
 
+import os
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
@@ -19,6 +20,7 @@ from llmexplorer.core.building.parts import (
     tokenize_part,
 )
 from llmexplorer.core.cache import entries as cache
+from llmexplorer.core.cache import lending
 from llmexplorer.core.corpus.corpus import Corpus, Facts, LoadRequest, title_of
 from llmexplorer.core.corpus.tables import Sizes, map_tables
 from llmexplorer.core.sampling.spec import STORED_SAMPLING
@@ -156,12 +158,21 @@ class CachedCorpus:
                 sizes, facts = yield from relabel(fill(lease), partial(self._with_snapshot, lease))
                 self._require_sound(sizes, facts)
                 cache.commit(lease, sizes, facts)
+            lending.drop_copies(lease, self._origin())
             return self._corpus(lease, sizes, facts)
         except BaseException:
             lease.remove()
             raise
         finally:
             cache.trim()
+
+    def _origin(self) -> str:
+        """Names what was asked for, whichever files that turned out to be."""
+        request = self._request
+        sides = request.paths, request.validation_paths
+        paths = [[os.path.abspath(path) for path in side] for side in sides]
+        asked = ascii([paths, request.named_validation, self._listing.held_out_archives])
+        return cache.key_of(asked, request.reading, self._tokenizer)
 
     def _with_snapshot(self, lease: Lease, progress: Progress) -> Progress:
         if not (self._with_snapshots and progress.partial):

@@ -22,6 +22,7 @@ from llmexplorer.core.building import joining, parts
 from llmexplorer.core.building.joining import join_parts
 from llmexplorer.core.building.loading import load_texts
 from llmexplorer.core.cache import entries as cache
+from llmexplorer.core.cache import lending
 from llmexplorer.core.cache.spreading import is_intact
 from llmexplorer.core.corpus.corpus import LoadRequest
 from llmexplorer.core.corpus.places import place_of
@@ -161,7 +162,62 @@ def test_the_first_fault_in_order_is_reported(shards, write):
             open_corpus(shards.folder, strict=True, jobs=jobs)
 
 
-def test_a_damaged_part_never_reaches_an_export(shards, write, tmp_path):
+@pytest.fixture
+def large_shards(write, tmp_path):
+    """Adds a file that is large enough to give up its tokens, and returns the IDs of all."""
+    ids = []
+
+    def add():
+        text = f"{len(ids)} {SAMPLE_TEXT * 200}"
+        write(text, f"large/{len(ids):09}.txt")
+        ids.extend([*gpt2_ids(text), EOT])
+        return ids
+
+    add(), add()
+    add.folder = tmp_path / "large"
+    return add
+
+
+def test_tokens_are_kept_once_as_a_folder_grows(large_shards, files_read):
+    for files in (3, 4, 5):
+        ids = large_shards()
+        corpus = open_corpus(large_shards.folder)
+        assert corpus.tokens.tolist() == ids
+        assert len(files_read) == files
+        assert cache.usage()[1] < 1.3 * corpus.tokens.nbytes
+        tables = tables_of(corpus)
+        del corpus
+    cache.clear()
+    assert tables_of(open_corpus(large_shards.folder)) == tables
+
+
+def test_a_corpus_in_use_outlives_the_one_that_replaces_it(large_shards):
+    earlier = open_corpus(large_shards.folder)
+    large_shards()
+    open_corpus(large_shards.folder)
+    assert (earlier.tables.lease.folder / "tokens").read_bytes() == earlier.tokens.tobytes()
+
+
+@pytest.mark.parametrize("harm", ["changed", "cut short", "evicted", "misplaced"])
+def test_tokens_are_borrowed_only_if_they_are_sound(large_shards, harm):
+    lender = open_corpus(large_shards.folder).tables.lease.folder
+    tokens, places = lender / "tokens", lender / "parts.json"
+    stored = tokens.read_bytes()
+    if harm == "changed":
+        tokens.write_bytes(stored[:9000] + b"\1\1" + stored[9002:])
+    elif harm == "cut short":
+        tokens.write_bytes(stored[:9000])
+    elif harm == "evicted":
+        cache.discard(lender)
+    else:
+        moved = {key: [2, size] for key, (_, size) in json.loads(places.read_text()).items()}
+        places.write_text(json.dumps(moved))
+    ids = large_shards()
+    assert open_corpus(large_shards.folder).tokens.tolist() == ids
+
+
+def test_a_damaged_part_never_reaches_an_export(shards, write, tmp_path, monkeypatch):
+    monkeypatch.setattr(lending, "_FEWEST_BYTES", 10**9)
     big = write(SAMPLE_TEXT * 200, "data/big.txt")
     folders = open_corpus(shards.folder).facts.part_folders
     tokens = Path(folders[-1], "tokens")

@@ -48,20 +48,25 @@ class FindTools(QFrame):
             icon_button("up", "Previous hit", lambda: step(-1)),
             icon_button("down", "Next hit", lambda: step(1)),
         ]
-        self.ignore_case = _switch("a=A", "find_ignore_case", "Ignore case")
-        self.regex = _switch(".*", "find_regex", "Regular expression")
-        self.ids = _switch("[ID]", "find_ids", "A sequence of token IDs")
+        self.ignore_case = _switch("Any case", "find_ignore_case", "Ignore case: “the” finds “The”")
+        self.regex = _switch("Regex", "find_regex", "Find a pattern, as a regular expression")
+        self.ids = _switch("IDs", "find_ids", "Find token IDs in a row, such as 15496, 11")
         self.regex.clicked.connect(lambda: self.ids.setChecked(False))
         self.ids.clicked.connect(lambda: self.regex.setChecked(False))
         self.controls = [self.count, *self.steps, self.ignore_case, self.regex, self.ids]
         self.setLayout(row(*self.controls, spacing=3))
         self.hide()
 
-    def place(self, field: QWidget, neighbour: QWidget) -> None:
-        """Stands left of the field if `neighbour` leaves room, else above it, or else below."""
+    def place(self, field: QWidget, neighbour: QWidget) -> int:
+        """Stands left of the field if `neighbour` leaves room, else above it, or else below.
+
+        Returns the height that it needs below the field.
+        """
         self.adjustSize()
         corner = field.mapTo(self.window(), QPoint())
         taken = neighbour.mapTo(self.window(), neighbour.rect().topRight()).x()
+        if neighbour.mapTo(self.window(), neighbour.rect().bottomLeft()).y() < corner.y():
+            taken = 0  # the toolbar has wrapped, and the field starts a row
         # The count is given its room at once, so that the buttons stay put when it arrives.
         needed = self.width() - self.count.width() + max(self.count.width(), px(90))
         if corner.x() - taken >= needed:
@@ -72,6 +77,7 @@ class FindTools(QFrame):
             top = -self.height() - 1 if is_under_the_menus else field.height() + 1
         self.move(max(0, left), corner.y() + top)
         self.raise_()
+        return self.height() + px(3) if top > field.height() else 0
 
 
 def _switch(text: str, name: str, meaning: str) -> QPushButton:
@@ -102,8 +108,10 @@ class FindBar(QWidget):
     def _show_tools(self) -> None:
         focus, tools = self.window().focusWidget(), self._tools
         is_in_use = bool(self._edit.text()) or focus is self._edit or focus in tools.controls
+        below = tools.place(self, self._neighbour) if is_in_use else 0
+        if toolbar := self._neighbour.parentWidget():  # it grows, so that no card is covered
+            toolbar.setContentsMargins(0, 0, 0, below)
         if is_in_use:
-            tools.place(self, self._neighbour)
             for first, second in pairwise([self._edit, *tools.controls]):
                 self.setTabOrder(first, second)
         tools.setVisible(is_in_use)

@@ -106,6 +106,10 @@ class Workbench(QStackedWidget):
         return next(filter(QWidget.isVisible, self.window().findChildren(QWidget, name)), None)
 
     def toggle_play(self) -> None:
+        if self.page.tab.title == "Train BPE":
+            merges: Any = self.page.panel("Train BPE")  # its class is imported only when shown
+            merges.toggle_play()
+            return
         if not self.text.isVisible():
             self.show_page("Sampling")
         footer = self.page.text_footer

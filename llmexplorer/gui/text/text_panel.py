@@ -11,12 +11,16 @@ from llmexplorer.gui.text.overview import Overview
 from llmexplorer.gui.text.token_input import TokenInput
 from llmexplorer.gui.text.token_view import TokenView
 from llmexplorer.gui.widgets import theme
-from llmexplorer.gui.widgets.controls import Segments, column, named, row, rule
+from llmexplorer.gui.widgets.controls import Segments, column, named, plain_tooltip, row, rule
 from llmexplorer.gui.widgets.painting.chips import TOKEN_KEY
 from llmexplorer.gui.widgets.painting.picture import Picture
 from llmexplorer.gui.widgets.zoom import follow_zoom, px
 
 _LOOKS = {"text": "Text", "pieces": "Pieces", "ids": "Pieces and IDs"}
+_TERMS = (
+    "Text is cut into tokens: whole words, or fragments of words. "
+    "Each token has a piece, which is its text, and an ID, which is its number."
+)
 _ROOM_FOR_LOOKS, _ROOM_FOR_FOOTER = 290, 420  # with less, the last look is called "IDs"
 _LONG_TEXT = 30_000  # characters; from here on we wait for a pause in the typing
 
@@ -28,6 +32,7 @@ class TextPanel(QWidget):
         self.view = TokenView(state)
         TokenInput(self.view, state)
         self._looks = Segments("look", "Look of the text", _LOOKS)
+        self._looks.setToolTip(plain_tooltip(_TERMS, wrap=True))
         self._looks.chosen.connect(state.choose_look)
         self._footer: QWidget | None = None
         self._footer_place = row()

@@ -31,6 +31,7 @@ class Chips:
     first: int = 0  # the first token's index, which decides the tints
     keep_end: bool = False  # set flush right, and cut at the start
     is_cut: bool = False  # there are more tokens than these
+    starts_left: bool = False  # although the end is kept
 
     def __str__(self) -> str:
         return visible_bytes(self.vocabulary.bytes_of(self.ids), " ")

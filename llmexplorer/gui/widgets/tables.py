@@ -124,9 +124,10 @@ class ChipDelegate(QStyledItemDelegate):
             left_out = cells.pop(0) if chips.keep_end else cells.pop()
             used -= left_out.width
             is_cut = True
+        is_at_right = chips.keep_end and (is_cut or not chips.starts_left)
         painter.save()
         painter.setClipRect(option.rect, Qt.ClipOperation.IntersectClip)
-        x = option.rect.left() + px(6) + (room - used if chips.keep_end else 0)
+        x = option.rect.left() + px(6) + (room - used if is_at_right else 0)
         painter.translate(x, option.rect.top() + (option.rect.height() - metrics.height) // 2)
         paint_row(painter, one_row(cells), chips.vocabulary, metrics, theme.current())
         if is_cut:

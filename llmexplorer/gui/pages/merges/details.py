@@ -1,4 +1,4 @@
-"""The tables of a word: the IDs and bytes of its fragments, and its variants."""
+"""The tables of a word: the IDs and bytes of its tokens, and its variants."""
 
 from collections.abc import Callable
 
@@ -11,8 +11,8 @@ from llmexplorer.gui.widgets.table_model import Chips, RowsModel
 from llmexplorer.gui.widgets.tables import Table
 
 
-class _FragmentsModel(RowsModel):
-    headings = ("Fragment", "ID", "Bytes")
+class _TokensModel(RowsModel):
+    headings = ("Token", "ID", "Bytes")
 
     def show(self, ids: list[int], vocabulary: Vocabulary) -> None:
         with self.resetting(len(ids)):
@@ -45,8 +45,8 @@ class _VariantsModel(RowsModel):
 
 class BytesTable(Table):
     def __init__(self, name: str) -> None:
-        self.fragments = _FragmentsModel()
-        super().__init__(self.fragments, name, "IDs and bytes of the fragments")
+        self.tokens = _TokensModel()
+        super().__init__(self.tokens, name, "IDs and bytes of the tokens")
         self.set_widths([110, 60, 0])
 
 

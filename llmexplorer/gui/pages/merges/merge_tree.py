@@ -1,4 +1,4 @@
-"""A word's merges as a tree, from its bytes up to its fragments, at any step on the way."""
+"""A word's merges as a tree, from its bytes up to its tokens, at any step on the way."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -89,8 +89,9 @@ class MergeTree(QWidget):
     def __init__(self, name: str) -> None:
         super().__init__()
         tooltip = (
-            "From bytes at the bottom to fragments at the top. Over each merge is its rank: "
-            "the lowest goes first. Nothing merges across a dashed pre-token boundary."
+            "From bytes at the bottom to tokens at the top. A merge's rank is its place in the "
+            "order of learning: the lowest goes first. The text is first cut into words and "
+            "signs (pre-tokens) at the dashed lines, and nothing merges across them."
         )
         named(self, name, "Merge tree", tooltip)
         self._font, self._rank_font = theme.text_font(12), theme.label_font(10)

@@ -45,21 +45,21 @@ class MergeWidgets(QObject):
         """`prefix` goes before each object name."""
         super().__init__(owner)
         self._state, self._prefix = state, prefix
-        self._text = ""
+        self._text = self._counts = ""
         self._ids: list[int] = []
         self._merges: list[Merge] = []
         self._ids_were_asked_for = False  # by a tick, and not by the look of the text
         self._edit = named(QLineEdit(maxLength=2000), f"{prefix}word", "Word to inspect")
         self._edit.textEdited.connect(self._take_typing)
         self._as_ids = QCheckBox("as IDs")
-        named(self._as_ids, f"{prefix}word_as_ids", "as IDs", "Decode token IDs.")
+        named(self._as_ids, f"{prefix}word_as_ids", "as IDs", "Turn token IDs back into text.")
         self._as_ids.clicked.connect(self._take_tick)
         self.entry = row(self._edit, self._as_ids)
         self.summary = named(yielding_label(), f"{prefix}word_summary", "")
         self.remark = named(label(role="muted", wrap=True), f"{prefix}word_remark", "")
         self._strip = TokenStrip(strip_pixels)
-        named(self._strip, f"{prefix}word_fragments", "Fragments of the word")
-        self.fragments = StripArea(self._strip)
+        named(self._strip, f"{prefix}word_fragments", "Tokens of the word")
+        self.tokens = StripArea(self._strip)
         self.find = button("Find in text", self._find_places, "link")
         self._build_merges(prefix)
         self.bytes, self.variants = Lazy(self._bytes_table), Lazy(self._variants_table)
@@ -81,7 +81,7 @@ class MergeWidgets(QObject):
         from llmexplorer.gui.pages.merges.details import BytesTable
 
         table = BytesTable(f"{self._prefix}word_bytes")
-        table.fragments.show(self._ids, self._state.corpus.tokenizer.vocabulary)
+        table.tokens.show(self._ids, self._state.corpus.tokenizer.vocabulary)
         return table
 
     def _variants_table(self) -> "VariantsTable":
@@ -95,11 +95,11 @@ class MergeWidgets(QObject):
         word = visible(self._state.word, " ")
         if len(word) > _MOST_CAPTION_CHARACTERS:
             word = f"{word[:_MOST_CAPTION_CHARACTERS]}…"
-        settings = f"“{word}” · {self.summary.text()}"
+        settings = f"“{word}” · {self._counts}"
         if not self._merges:
             return Picture(self._strip, settings)
         legend = [
-            Key("a fragment at this step", lambda colours: colours.tints[0]),
+            Key("a token at this step", lambda colours: colours.tints[0]),
             Key("the latest merge", lambda colours: colours.accent, "outline"),
         ]
         if self.tree.forest.borders:
@@ -139,14 +139,17 @@ class MergeWidgets(QObject):
         traces = trace_text(text, tokenizer) if size <= _MOST_TRACED_BYTES else []
         self._merges = [merge for trace in traces for merge in trace.merges]
         self._strip.show_tokens(ids, tokenizer.vocabulary, zoom)
-        self.fragments.fit()
+        self.tokens.fit()
         self._text, self._ids = text, ids
         if self.bytes.built:
-            self.bytes.built.fragments.show(ids, tokenizer.vocabulary)
+            self.bytes.built.tokens.show(ids, tokenizer.vocabulary)
         if self.variants.built:
             self.variants.built.variants.show(text, tokenizer)
         self.tree.show_traces(traces, zoom)
-        self.summary.setText(f"{counted(len(ids), 'fragment')} · {counted(size, 'byte')}")
+        self._counts = f"{counted(len(ids), 'token')} · {counted(size, 'byte')}"
+        # A short card has no room for the tokens, and their text is what pasted IDs ask for.
+        decoded = f"“{visible(text, ' ')}” · " if ids and self._as_ids.isChecked() else ""
+        self.summary.setText(decoded + self._counts)
         self.remark.setText(remark)
         self.remark.setVisible(bool(remark))
         self.find.setEnabled(bool(ids))
@@ -200,9 +203,9 @@ class MergesCard(QWidget):
         parts.summary.setAlignment(Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter)
         heading = row(label("Word", "heading"), parts.summary, FillButton(state, "word"))
         self._top = column(heading, parts.entry, spacing=5)
-        self._fragments = holder(column(parts.fragments, parts.remark, spacing=5))
+        self._tokens = holder(column(parts.tokens, parts.remark, spacing=5))
         self._tabs = tabs
-        layout = column(self._top, self._fragments, spacing=5)
+        layout = column(self._top, self._tokens, spacing=5)
         layout.addWidget(tabs, 1)
         layout.setAlignment(self._top, Qt.AlignmentFlag.AlignTop)
         layout.setContentsMargins(_MARGINS)
@@ -212,12 +215,13 @@ class MergesCard(QWidget):
         parts.take_word()
 
     def fold_to(self, height: int) -> None:
-        """Leaves out the tabs, and then the fragments, if this height has no room for them."""
-        margins, fragments = _MARGINS, self._fragments
+        """Leaves out the tabs, and then the tokens, if this height has no room for them."""
+        margins, tokens = _MARGINS, self._tokens
         width = self.width() - margins.left() - margins.right()
         needed = margins.top() + self._top.minimumSize().height() + margins.bottom()
-        needed += px(5) + max(fragments.minimumSizeHint().height(), fragments.heightForWidth(width))
-        fragments.setVisible(needed <= height)
+        self._parts.tokens.keep_within(height - needed - px(5))
+        needed += px(5) + max(tokens.minimumSizeHint().height(), tokens.heightForWidth(width))
+        tokens.setVisible(needed <= height)
         self._tabs.setVisible(needed + px(5) + self._tabs.minimumHeight() <= height)
 
     def _follow_view(self) -> None:

@@ -1,4 +1,4 @@
-"""One word on a whole page: its fragments, a large merge tree, and its bytes and variants."""
+"""One word on a whole page: its tokens, a large merge tree, and its bytes and variants."""
 
 from PySide6.QtGui import QResizeEvent
 from PySide6.QtWidgets import QSizePolicy, QWidget
@@ -9,10 +9,10 @@ from llmexplorer.gui.widgets.controls import column, holder, label, row, rule, s
 from llmexplorer.gui.widgets.painting.picture import Picture
 from llmexplorer.gui.widgets.zoom import follow_zoom, px
 
-_ABOVE_THE_TREE = 86  # one row of fragments, and the heading
+_ABOVE_THE_TREE = 86  # one row of tokens, and the heading
 _HOW_TO_READ = (
     "Read upwards: bytes merge in pairs, the lowest rank first, and never across a dashed "
-    "pre-token boundary."
+    "line, where the text was first cut into words and signs."
 )
 
 
@@ -31,7 +31,7 @@ class MergesTab(QWidget):
             titled = column(label(title, "heading"))
             titled.addWidget(table, 1)
             tables.addLayout(titled, 1)
-        body = column(parts.fragments, parts.remark, rule(), heading)
+        body = column(parts.tokens, parts.remark, rule(), heading)
         body.addWidget(parts.merges, 3)
         body.addWidget(rule())
         body.addLayout(tables, 2)

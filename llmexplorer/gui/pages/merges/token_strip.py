@@ -95,13 +95,21 @@ class StripArea(QScrollArea):
     def __init__(self, strip: TokenStrip) -> None:
         super().__init__(widgetResizable=True)
         self._strip = strip
+        self._room: int | None = None
         self.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         self.setWidget(with_role(strip, "page"))
         strip.setAutoFillBackground(False)
         self.viewport().setAutoFillBackground(False)
 
+    def keep_within(self, height: int) -> None:
+        """Shows fewer rows where there is no more room, but always one."""
+        self._room = height
+        self.fit()
+
     def fit(self) -> None:
         most = round(_MOST_ROWS * self._strip.row_height)
+        if self._room is not None:
+            most = max(self._strip.row_height - _GAP + 1, min(most, self._room))
         self.setFixedHeight(min(self._strip.heightForWidth(self.width()), most))
 
     def resizeEvent(self, event: QResizeEvent) -> None:

@@ -15,7 +15,7 @@ from llmexplorer.gui.pages.sampling.row_cells import RowCells
 from llmexplorer.gui.state.descriptions import why_no_window, window_settings
 from llmexplorer.gui.state.state import State
 from llmexplorer.gui.widgets import theme
-from llmexplorer.gui.widgets.controls import column
+from llmexplorer.gui.widgets.controls import row
 from llmexplorer.gui.widgets.painting.chips import TOKEN_KEY, colour
 from llmexplorer.gui.widgets.painting.flow import metrics_for
 from llmexplorer.gui.widgets.painting.picture import Picture
@@ -29,6 +29,7 @@ if TYPE_CHECKING:
 _HEADINGS = "Task", "Given", "", "predict"
 _MODEL_HEADINGS = "the model's guess", "its chance", "target's loss"
 _WIDTHS, _WIDTHS_WITH_MODEL = [56, 0, 28, 170], [56, 0, 28, 130, 130, 90, 96]
+_TOKEN_WIDTH = 96  # ample, so that the columns stay put from window to window
 _CONTEXT_SHOWN = 48  # more than fit a row
 _INK_ROLE = int(Qt.ItemDataRole.ForegroundRole)
 
@@ -37,7 +38,7 @@ class PredictionsModel(RowsModel):
     """A row for each target of the current window, which is given its own span up to there."""
 
     headings: tuple[str, ...] = _HEADINGS
-    right_aligned = (0, 1, 5, 6)
+    right_aligned = (0, 5, 6)
 
     def __init__(self, state: State) -> None:
         super().__init__()
@@ -106,7 +107,8 @@ class PredictionsModel(RowsModel):
             given = self._cells.position_id(row) + 1
             context = range(target - min(given, _CONTEXT_SHOWN), target)
             ids, first = stream.read(context).tolist(), stream.token_index(context.start)
-            return Chips(ids, vocabulary, first, keep_end=True, is_cut=given > _CONTEXT_SHOWN)
+            is_cut = given > _CONTEXT_SHOWN
+            return Chips(ids, vocabulary, first, keep_end=True, is_cut=is_cut, starts_left=True)
         if column == 3:
             token_id = id_at(stream, target)
             if self._cells.is_masked(row):
@@ -130,7 +132,10 @@ class PredictionsPanel(QWidget):
         self._table = Table(self._model, "predictions", "Next-token tasks of the window")
         self._table.empty_hint = lambda: why_no_window(state)
         self._table.chosen.connect(self._lead_to_text)
-        self.setLayout(column(self._table, margin=6))
+        layout = row(margin=6, spacing=0)
+        layout.addWidget(self._table, 1)
+        layout.addStretch()
+        self.setLayout(layout)
         self._table.set_widths(_WIDTHS)
         state.losses_changed.connect(self._refresh_guesses)
         state.window_changed.connect(self._refresh)
@@ -144,9 +149,16 @@ class PredictionsPanel(QWidget):
     def showEvent(self, event: QShowEvent) -> None:
         self._refresh()
 
+    def _fit(self) -> None:
+        """Narrows the table for a short window, to keep each target near what is given."""
+        widths = _WIDTHS if self._model.headings == _HEADINGS else _WIDTHS_WITH_MODEL
+        given = _TOKEN_WIDTH * min(self._state.plan.spec.max_length + 1, _CONTEXT_SHOWN)
+        self._table.setMaximumWidth(px(sum(widths) + given))
+
     def _restyle(self) -> None:
         display = self._state.display
         self._table.set_metrics(metrics_for(px(13), display.ids, display.whitespace))
+        self._fit()
 
     def _lead_to_text(self, index: QModelIndex) -> None:
         self._state.select_position(self._model.target(index.row()), self._state.window_index)
@@ -158,13 +170,14 @@ class PredictionsPanel(QWidget):
             self._model.take_guesses(self.isVisible)
             if self._model.headings != before:
                 self._table.set_widths(_WIDTHS_WITH_MODEL if before == _HEADINGS else _WIDTHS)
+            self._fit()
 
     def _refresh(self) -> None:
         if not self.isVisible():
             return
         self._refresh_guesses()
         rows = map(self._model.row_of, self._state.selected_positions)
-        row = next((each for each in rows if each is not None), None)
+        chosen = next((each for each in rows if each is not None), None)
         self._table.clearSelection()
-        if row is not None:
-            self._table.selectRow(row)
+        if chosen is not None:
+            self._table.selectRow(chosen)

@@ -26,11 +26,11 @@ from llmexplorer.gui.widgets.painting.picture import Picture
 from llmexplorer.gui.widgets.table_model import Chips, RowsModel
 from llmexplorer.gui.widgets.tables import Table
 
-_SHOWN = 60  # characters or fragments of a very long word
+_SHOWN = 60  # characters or tokens of a very long word
 
 
 class SplitWordsModel(RowsModel):
-    headings = ("Word", "Fragments", "Count", "Tokens spent")
+    headings = ("Word", "Tokens", "Count", "Tokens spent")
     sort_keys = ("word", "fragments", "count", "tokens")
     right_aligned = (2, 3)
     table: SplitWords | None = None

@@ -21,7 +21,7 @@ from llmexplorer.gui.widgets.painting.chips import colour
 from llmexplorer.gui.widgets.painting.flow import Metrics, Row
 from llmexplorer.gui.widgets.painting.picture import Key
 from llmexplorer.gui.widgets.painting.sketch import Box
-from llmexplorer.gui.widgets.theme import Theme
+from llmexplorer.gui.widgets.theme import DARK, Theme
 
 if TYPE_CHECKING:
     from llmexplorer.gui.state.model.losses import Losses
@@ -122,8 +122,9 @@ class MaskedText(Overlay):
         if self.is_dropped(row):
             return
         veil = canvas.theme.window  # grey, unlike that of unused tokens
+        strength = 0.4 if canvas.theme is DARK else 0.58  # light text fades sooner
         for masked in stretches(_is_masked(self._state, range(row.first, row.end)), row.first):
-            canvas.fade(row, masked, 0.58, veil)
+            canvas.fade(row, masked, strength, veil)
 
 
 class CutOffText(Overlay):

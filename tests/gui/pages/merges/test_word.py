@@ -118,6 +118,6 @@ def test_the_card_regains_its_height_after_a_squeeze(app):
 def test_a_selected_line_end_does_not_join_what_is_typed(app):
     app.state.set_word("\n")
     assert (app["word"].text(), app["word"].placeholderText()) == ("", "↵")
-    assert app["word_summary"].text() == "1 fragment · 1 byte"
+    assert app["word_summary"].text() == "1 token · 1 byte"
     QTest.keyClicks(app["word"], "tea")
     assert app.state.word == "tea"

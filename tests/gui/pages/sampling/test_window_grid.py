@@ -68,7 +68,7 @@ def tooltip_at(widget, point):
 
 def label(app, token_id):
     if token_id in (EOT, -100):
-        return "eot" if token_id == EOT else "-100"
+        return "<end>" if token_id == EOT else "-100"
     return visible_bytes(app.state.corpus.tokenizer.vocabulary.pieces[token_id])
 
 

@@ -12,6 +12,7 @@ from llmexplorer.core.sampling.batches import tensor_literal
 from llmexplorer.core.sampling.trimming import batch_width
 from llmexplorer.gui.pages.sampling.batches.model import BatchModel
 from llmexplorer.gui.pages.sampling.batches.table import (
+    FLAT_ROW_HEIGHT,
     ROW_HEIGHT,
     BatchTable,
     BatchText,
@@ -38,7 +39,7 @@ from llmexplorer.gui.widgets.zoom import px
 
 _FORMS = _BOTH, _PIECES, _IDS, _TEXT = "Pieces and IDs", "Pieces", "IDs", "Text"
 _POSITIONS = "Pieces and positions"  # only where they can start again
-_NARROWEST_CELL, _WIDEST_CELL = 52, 110
+_NARROWEST_CELL, _NARROWEST_FLAT_CELL, _WIDEST_CELL = 52, 84, 110
 _SOURCE_WIDTH, _NARROW_SOURCE_WIDTH = 136, 96
 _ROOMY_WIDTH, _ROOMY_HEIGHT = 700, 200
 MOST_COPIED_IDS = 65_536  # in a tensor; more would stall the app
@@ -86,8 +87,8 @@ class BatchesPanel(QWidget):
         back = icon_button("left", "Previous batch", partial(state.step_batch, -1))
         on = icon_button("right", "Next batch", partial(state.step_batch, 1))
         stepper = back, self._caption, self._number, on
-        controls = holder(row(*stepper, self._facts, self._forms, self._copy, spacing=4))
-        layout = column(controls, self._cells, self._text, margin=6, spacing=3)
+        self._controls = holder(row(*stepper, self._facts, self._forms, self._copy, spacing=4))
+        layout = column(self._controls, self._cells, self._text, margin=6, spacing=3)
         layout.setStretchFactor(self._cells, 1)
         layout.setStretchFactor(self._text, 1)
         self.setLayout(layout)
@@ -224,10 +225,25 @@ class BatchesPanel(QWidget):
             if table.verticalHeader().minimumWidth() != source:
                 table.verticalHeader().setFixedWidth(source)
                 table.updateGeometries()
+        has_numbers, row_height = self._heights(cell)
         for grid in self._grids:
-            grid.horizontalHeader().setVisible(self.height() >= px(_ROOMY_HEIGHT))
+            grid.horizontalHeader().setVisible(has_numbers)
             _set_section_size(grid.horizontalHeader(), cell)
-            _set_section_size(grid.verticalHeader(), px(ROW_HEIGHT))
+            _set_section_size(grid.verticalHeader(), row_height)
+
+    def _heights(self, cell_width: int) -> tuple[bool, int]:
+        """Returns whether columns are numbered, and a row's height: less, if then all rows show."""
+        above = self._controls.sizeHint().height() + self._inputs_heading.sizeHint().height()
+        room, rows = self.height() - above - px(18), max(1, self._inputs.batch.rowCount())
+        numbers = self._inputs.horizontalHeader().sizeHint().height()
+        has_numbers = self.height() >= px(_ROOMY_HEIGHT)
+        is_wide = cell_width >= px(_NARROWEST_FLAT_CELL) or self._form in (_IDS, _PIECES)
+        lowest = px(FLAT_ROW_HEIGHT if is_wide else ROW_HEIGHT)
+        if has_numbers and (room - numbers) // rows >= lowest:
+            return True, min(px(ROW_HEIGHT), (room - numbers) // rows)
+        if room // rows >= lowest:
+            return False, min(px(ROW_HEIGHT), room // rows)
+        return has_numbers, px(ROW_HEIGHT)
 
     def _show_selection(self) -> None:
         if not self.isVisible():

@@ -32,6 +32,7 @@ from llmexplorer.gui.widgets.tables import Table
 from llmexplorer.gui.widgets.zoom import px, zoom
 
 ROW_HEIGHT = 32  # two lines
+FLAT_ROW_HEIGHT = 17  # one line, with the ID beside the piece
 _CENTRE = Qt.AlignmentFlag.AlignCenter
 _NARROW_TOKEN = 16  # pixels; only as many tokens are decoded as could fit at this width
 _SPOKEN_TOKENS = 256  # of a row, for assistive tools
@@ -57,7 +58,11 @@ class _SourceHeader(QHeaderView):
             return
         painter.setFont(theme.label_font(px(12), bold=batch.is_current(row)))
         painter.setPen(colour(colours.text))
-        painter.drawText(rect.topLeft() + QPoint(0, px(14)), f"window {batch.window_index(row):,}")
+        name = f"window {batch.window_index(row):,}"
+        if rect.height() < px(ROW_HEIGHT):  # the tooltip has the sources
+            painter.drawText(rect, Qt.AlignmentFlag.AlignVCenter, name)
+            return
+        painter.drawText(rect.topLeft() + QPoint(0, px(14)), name)
         painter.setFont(theme.label_font(px(10)))
         painter.setPen(colour(colours.muted))
         measure, places = painter.fontMetrics(), batch.cells(row).places
@@ -80,7 +85,8 @@ def _sources(places: list[Place], measure: QFontMetrics, width: int) -> str:
     name, room = names[0], width - measure.horizontalAdvance(f", {where}")
     if measure.horizontalAdvance(name) > room:  # keep the digits that tell shards apart
         name = measure.elidedText(name.split(".")[0] or name, Qt.TextElideMode.ElideLeft, room)
-    if len(name) > 1 and (len(places) == 1 or "…" not in name):
+    is_telling = len(places) == 1 and any(map(str.isdigit, name))
+    if len(name) > 1 and (is_telling or "…" not in name):
         return f"{name}, {where}"
     return measure.elidedText(where, Qt.TextElideMode.ElideRight, width)
 
@@ -193,8 +199,13 @@ def _paint_token(painter: QPainter, box: QRect, lines: str, ink: str, id_ink: st
     if token_id:
         painter.setFont(metrics_for(px(10)).font)
         painter.setPen(colour(id_ink))
-        painter.drawText(box.adjusted(0, px(16), 0, 0), _CENTRE, token_id)
-        box = box.adjusted(0, px(1), 0, -px(13))
+        if box.height() < px(ROW_HEIGHT) - 1:  # the grid line takes one pixel
+            at_right = Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter
+            painter.drawText(box.adjusted(0, 0, -px(3), 0), at_right, token_id)
+            box = box.adjusted(0, 0, -px(4) - painter.fontMetrics().horizontalAdvance(token_id), 0)
+        else:
+            painter.drawText(box.adjusted(0, px(16), 0, 0), _CENTRE, token_id)
+            box = box.adjusted(0, px(1), 0, -px(13))
     font = metrics.font
     if metrics.font_metrics.horizontalAdvance(text) > box.width() - 2:
         font = theme.label_font(px(11))  # more of the piece fits so

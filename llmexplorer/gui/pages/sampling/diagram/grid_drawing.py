@@ -17,6 +17,7 @@ from llmexplorer.core.sampling.batches import IGNORED
 from llmexplorer.gui.pages.sampling.diagram.chips import CENTRE, LEFT, MARGIN, RIGHT, labels_in
 from llmexplorer.gui.pages.sampling.diagram.grid import FRAME, HEADER, Grid
 from llmexplorer.gui.pages.sampling.diagram.grid_rows import BarRow, CellRow, RowContents
+from llmexplorer.gui.pages.sampling.diagram.padding import padded_width
 from llmexplorer.gui.state.state import State
 from llmexplorer.gui.text.marks.window_marks import MASKED_TARGET_KEY
 from llmexplorer.gui.widgets import theme
@@ -118,7 +119,8 @@ class GridDrawing:
         # The reference is weak, so that a hidden diagram keeps no old plan's tables in memory.
         text = ref(state.plan.stream), parts.starts.tobytes(), parts.columns.stops.tobytes()
         layout = grid.length, grid.left, grid.cell_width, self._colours.surface
-        look = text, layout, window_index, is_dropped, spec.loss, spec.method
+        width = padded_width(state, window_index, parts)
+        look = text, layout, window_index, is_dropped, spec.loss, spec.method, width
         self._pictures.paint(self._painter, box, look, draw)
 
     def _row(
@@ -127,7 +129,8 @@ class GridDrawing:
         state, grid, is_current = self._state, self._grid, window_index == self._grid.current
         self._names(painter, window_index, is_dropped, parts)
         in_loss = columns_in_loss(state.corpus, state.plan, parts)
-        contents = RowContents(window_index, parts, self._fills(parts, is_current), in_loss)
+        width = padded_width(state, window_index, parts)
+        contents = RowContents(window_index, parts, self._fills(parts, is_current), in_loss, width)
         painter.setOpacity(0.55 if is_dropped and not is_current else 1)
         row = CellRow if grid.shows_pieces else BarRow
         row(painter, state, grid, contents, self._pictures is not None).draw()

@@ -99,6 +99,7 @@ class RowContents(NamedTuple):
     parts: WindowSpans
     fills: Indices  # of each part, as `QColor.rgba` gives them
     in_loss: Ranges  # the columns whose targets count
+    width: int  # in cells, with the padding
 
 
 class _Row(ABC):
@@ -106,9 +107,9 @@ class _Row(ABC):
         self, painter: QPainter, state: State, grid: Grid, contents: RowContents, on_screen: bool
     ) -> None:
         self._painter, self._state, self._grid = painter, state, grid
-        self._window_index, self._parts, self._fills, self._in_loss = contents
+        self._window_index, self._parts, self._fills, self._in_loss, _ = contents
         self._colours, self._chips = theme.current(), ChipPainter(painter, on_screen)
-        self._padding = range(self._parts.used, grid.length)
+        self._padding = range(self._parts.used, contents.width)
         self._text, self._on_screen = labels_in(theme.label_font(11)), on_screen
 
     def draw(self) -> None:
@@ -176,7 +177,7 @@ class CellRow(_Row):
         for position, token_id in zip(positions, stream.read(positions).tolist(), strict=True):
             piece = tokenizer.vocabulary.pieces[token_id]
             if token_id == tokenizer.end_of_text:
-                labels.append("eot")
+                labels.append("<end>")
             elif piece.isascii():
                 labels.append(visible_bytes(piece))
             else:

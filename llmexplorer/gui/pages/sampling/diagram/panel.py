@@ -23,6 +23,7 @@ from llmexplorer.core.plan.token_uses import parts_of
 from llmexplorer.core.sampling.batches import IGNORED
 from llmexplorer.gui.pages.sampling.diagram.chips import MARGIN
 from llmexplorer.gui.pages.sampling.diagram.grid import Grid, Spot, lay_out_grid
+from llmexplorer.gui.pages.sampling.diagram.padding import padded_width
 from llmexplorer.gui.pages.sampling.diagram.sliding_drawing import (
     FOOTER,
     HEADER,
@@ -56,7 +57,9 @@ if TYPE_CHECKING:
     from llmexplorer.gui.pages.sampling.diagram.grid_drawing import RowPictures
 
 _COLUMN = 37  # the narrowest, in the diagram's own units, which the zoom scales
+_PICTURED_COLUMN = 56
 _FEWEST_LANES, _USUAL_LANES, _MOST_LANES = 3, 5, 12
+_MOST_PICTURED_LANES, _MOST_PICTURED_TOKENS = 24, 48  # up to these, a picture has every window
 _LOWEST_LANE, _HIGHEST_LANE = 24, 80
 _LEAST_HEIGHT = HEADER + _FEWEST_LANES * _LOWEST_LANE + FOOTER
 _FILLED_WIDTH, _FILLED_HEIGHT = 1090, HEADER + 8 * LANE + FOOTER  # it grows until either is met
@@ -130,6 +133,16 @@ class WindowDiagram(QWidget):
         width = max(100, self.width() / self._scale - self._left - MARGIN)
         return lay_out(self._state.side, self._state.window_index, lanes, width, _COLUMN)
 
+    def _whole_axis(self) -> Axis | None:
+        """Returns an axis with every window, if the screen lacks some and a picture has room."""
+        axis, side = self.axis(), self._state.side
+        if axis is None or not len(axis.lanes) < side.count <= _MOST_PICTURED_LANES:
+            return None
+        if side.end_token - side.start(0) > _MOST_PICTURED_TOKENS:
+            return None
+        columns = [range(each, each + 1) for each in range(side.start(0), side.end_token)]
+        return Axis(range(side.count), columns, _PICTURED_COLUMN)
+
     def grid(self) -> Grid | None:
         """Returns the layout of windows that are cut by document. Sliding ones have an axis."""
         side, current, left = self._state.side, self._state.window_index, self._left
@@ -149,6 +162,8 @@ class WindowDiagram(QWidget):
                 self.draw(painter, on_screen=True)
 
     def _marks(self, on_screen: bool) -> list[Mark]:
+        if not on_screen and (whole := self._whole_axis()):
+            return Drawing(self._state, whole, self._left, LANE, on_screen).draw()
         axis = self.axis()
         if axis is None:
             return []
@@ -162,14 +177,20 @@ class WindowDiagram(QWidget):
         legend = [INPUT_KEY, TARGET_KEY]
         if has_masks(self._state.corpus, self._state.plan.spec):
             legend.append(MASKED_TARGET_KEY)
-        axis = self.axis()
+        axis, count = self._whole_axis() or self.axis(), self._state.side.count
+        settings = window_settings(self._state)
+        if axis and len(axis.lanes) < count:
+            settings += f" · {len(axis.lanes)} of {count:,} windows drawn; times seen counts all"
         if axis and any(len(column) > 1 for column in axis.columns):
             legend.append(Key("tokens left out of the drawing", lambda colours: colours.border))
-        return Picture(self, window_settings(self._state), legend)
+        return Picture(self, settings, legend)
 
     def picture_size(self) -> QSize:
         if grid := self.grid():
             return QSize(self.width(), round(grid.height * self._scale))
+        if whole := self._whole_axis():
+            width = self._left + len(whole.columns) * whole.column_width + MARGIN
+            return QSize(round(width), HEADER + len(whole.lanes) * LANE + FOOTER) * self._scale
         axis = self.axis()
         if axis is None:
             return self.size()
@@ -296,11 +317,14 @@ def step_selection(state: State, grid: Grid, step: int) -> None:
 def spot_details(state: State, grid: Grid, spot: Spot) -> str:
     window_index, position = spot.window_index, _position_at(state, spot)
     parts = parts_of(state.corpus, state.plan, state.side, window_index)
-    padding = counted(grid.length - parts.used, "cell")
+    width = padded_width(state, window_index, parts)
+    padding = counted(width - parts.used, "cell")
     if spot.column is None:
         place = window_place(state.batches_of(state.side), window_index)
         documents = counted(len(parts), "document")
         return f"window {window_index:,}: {place}\n{documents}, and {padding} of padding"
+    if spot.column >= width:
+        return "Nothing is here: trim ends each batch with its longest row."
     if position is None:
         return (
             f"{padding} of padding\nThe input is end-of-text, and the target {IGNORED}.\n"

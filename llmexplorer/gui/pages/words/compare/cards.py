@@ -12,6 +12,7 @@ from llmexplorer.core.base.visible import visible
 from llmexplorer.core.base.work import Work
 from llmexplorer.core.tokenizers.base import Tokenizer
 from llmexplorer.core.tokenizers.registry import load_tokenizer, with_models
+from llmexplorer.core.tokenizers.sparing import sparing
 from llmexplorer.gui.state.running.jobs import Job
 from llmexplorer.gui.widgets import theme
 from llmexplorer.gui.widgets.controls import (
@@ -38,8 +39,8 @@ def times(ratio: float | None) -> str:
 
 
 def _made_ready(source: str) -> Work[Tokenizer]:
-    tokenizer = yield from load_tokenizer(source)
-    tokenizer.encode_array("ready")  # its engine is built now, and not while the app paints
+    tokenizer = sparing((yield from load_tokenizer(source)))
+    tokenizer.encode_array("ready")  # its tables are built now, and not while the app paints
     return tokenizer
 
 

@@ -88,7 +88,7 @@ class TrainPanel(QWidget):
         self._slider = named(QSlider(Qt.Orientation.Horizontal), "train_step", "Merges so far")
         self._slider.valueChanged.connect(self._go_to)
         self._play = named(
-            button("Play", self._toggle_play, "small"), "train_play", "Play the merges"
+            button("Play", self.toggle_play, "small"), "train_play", "Play the merges"
         )
         with_width(self._play, 60)
         self._speed = named(QComboBox(), "train_speed", "Speed", "1× is one merge a second.")
@@ -194,7 +194,9 @@ class TrainPanel(QWidget):
     def _move(self, steps: int) -> None:
         self._slider.setValue(self._slider.value() + steps)
 
-    def _toggle_play(self) -> None:
+    def toggle_play(self) -> None:
+        if not (self._play.isVisible() and self._play.isEnabled()):  # nothing is learned yet
+            return
         if self._timer.isActive():
             self._stop()
             return

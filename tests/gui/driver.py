@@ -82,12 +82,17 @@ class Driver:
 
     def click(self, text_or_name):
         QApplication.processEvents()
-        buttons = [
+        named = [
             button
             for button in self.window.findChildren(QAbstractButton)
-            if button.isVisible()
-            and text_or_name in (button.text().replace("&", ""), button.objectName())
+            if text_or_name in (button.text().replace("&", ""), button.objectName())
         ]
+        fold = self["more_sampling"]
+        is_folded_away = not any(button.isVisible() for button in named)
+        if is_folded_away and fold.isVisible() and "More" in fold.text():
+            fold.click()
+            QApplication.processEvents()
+        buttons = [button for button in named if button.isVisible()]
         assert buttons, text_or_name
         QTest.mouseClick(buttons[-1], LEFT, NONE, QPoint(8, buttons[-1].height() // 2))
 

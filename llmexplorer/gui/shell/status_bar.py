@@ -2,10 +2,11 @@
 
 from PySide6.QtWidgets import QStatusBar
 
+from llmexplorer.core.base.visible import visible
 from llmexplorer.gui.state.descriptions import corpus_line, selection_line
 from llmexplorer.gui.state.running.jobs import Job
 from llmexplorer.gui.state.state import State
-from llmexplorer.gui.widgets.controls import button, label, named, yielding_label
+from llmexplorer.gui.widgets.controls import button, label, named, with_role, yielding_label
 from llmexplorer.gui.widgets.messages import JobProgress
 from llmexplorer.gui.widgets.zoom import follow_zoom, px
 
@@ -14,6 +15,7 @@ class StatusBar(QStatusBar):
     def __init__(self, state: State, *jobs: Job) -> None:
         super().__init__(sizeGripEnabled=False)
         self._state = state
+        self._success = ""
         self._corpus = named(yielding_label(), "corpus_facts", "")
         self._selection = named(label(role="muted"), "selection_facts", "")
         follow_zoom(self, self._take_zoom)
@@ -31,12 +33,22 @@ class StatusBar(QStatusBar):
             event.connect(self._refresh_recipe)
         state.selection_changed.connect(self._refresh)  # sent for every change of corpus too
 
+    def has_room_for(self, text: str) -> bool:
+        width = self._corpus.fontMetrics().horizontalAdvance(text)
+        return "\n" not in text and 1.2 * width < self._corpus.width()  # it will be bold
+
+    def show_success(self, text: str) -> None:
+        """Shows the text in place of the corpus's line, which an empty one brings back."""
+        self._success = visible(text, " ")
+        with_role(self._corpus, "heading" if text else "muted")
+        self._refresh()
+
     def _take_zoom(self) -> None:
         self.setContentsMargins(px(12), 0, px(12), 1)
         self.setFixedHeight(px(20) + 8)  # so that a progress bar does not move everything above it
 
     def _refresh(self) -> None:
-        self._corpus.setText(corpus_line(self._state.corpus))
+        self._corpus.setText(self._success or corpus_line(self._state.corpus))
         self._selection.setText(selection_line(self._state))
 
     def _refresh_recipe(self) -> None:

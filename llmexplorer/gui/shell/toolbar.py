@@ -2,12 +2,15 @@
 
 from collections.abc import Callable
 
-from PySide6.QtWidgets import QLayoutItem, QSizePolicy, QWidget
+from PySide6.QtCore import QRect, Qt, Signal
+from PySide6.QtGui import QKeyEvent, QMouseEvent, QPainter, QPaintEvent
+from PySide6.QtWidgets import QLayoutItem, QMenu, QPushButton, QSizePolicy, QWidget
 
 from llmexplorer.gui.pages.contents import PAGES
 from llmexplorer.gui.shell.find_bar import FindBar
 from llmexplorer.gui.state.finder import Finder
 from llmexplorer.gui.state.state import State
+from llmexplorer.gui.widgets import theme
 from llmexplorer.gui.widgets.controls import (
     STRETCH,
     Segments,
@@ -22,6 +25,50 @@ from llmexplorer.gui.widgets.wrapping_row import WrappingRow
 from llmexplorer.gui.widgets.zoom import follow_zoom, px
 
 Action = Callable[[], object]
+_ARROW_WIDTH = 22
+
+
+class _OpenButton(QPushButton):
+    """Opens files. Its arrow offers a folder too, since no system's chooser takes both."""
+
+    folder_wanted = Signal()
+
+    def __init__(self, choose_files: Action) -> None:
+        super().__init__("Open…", autoDefault=False)
+        self.setFocusPolicy(Qt.FocusPolicy.TabFocus)
+        self.clicked.connect(lambda: choose_files())
+        self._menu = named(QMenu(self), "open_menu", "What to open")
+        self._menu.addAction("Files…", self.click)
+        self._menu.addAction("A folder…", self.folder_wanted.emit)
+        follow_zoom(self, self._leave_room)
+
+    def _leave_room(self) -> None:
+        self.setStyleSheet(f"QPushButton {{ padding-right: {px(_ARROW_WIDTH + 4)}px }}")
+
+    def _arrow(self) -> QRect:
+        return self.rect().adjusted(self.width() - px(_ARROW_WIDTH), 0, 0, 0)
+
+    def _offer(self) -> None:
+        self._menu.popup(self.mapToGlobal(self.rect().bottomLeft()))
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        super().paintEvent(event)
+        arrow = self._arrow()
+        with QPainter(self) as painter:
+            painter.drawText(arrow, Qt.AlignmentFlag.AlignCenter, "▾")
+            painter.fillRect(arrow.left(), 1, 1, arrow.height() - 2, theme.current().border)
+
+    def mousePressEvent(self, event: QMouseEvent) -> None:
+        if self._arrow().contains(event.position().toPoint()):
+            self._offer()
+        else:
+            super().mousePressEvent(event)
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        if event.key() == Qt.Key.Key_Down:
+            self._offer()
+        else:
+            super().keyPressEvent(event)
 
 
 class _CentredRow(WrappingRow):
@@ -48,12 +95,12 @@ class Toolbar(QWidget):
     ) -> None:
         super().__init__(window)
         self._state = state
-        tip = "Text, archives, records, exports or a workspace. Or drop them here."
-        opening = named(button("Open…", open_), "open", "Open", tip)
+        tip = "Text, archives, records, exports or a workspace. The arrow opens a folder."
+        self.opening = named(_OpenButton(open_), "open", "Open", tip)
         self.typing = named(button("Type text", type_), "type_text", "Type text")
         self.typing.setCheckable(True)
         self.tokenizers = TokenizerBox("tokenizer", "Tokenizer")
-        self.tokenizers.requested.connect(state.requests.switch_tokenizer)
+        self.tokenizers.requested.connect(state.requests.switch_tokenizer.emit)
         self._pages = Segments("page", "Page", {title: title for title in PAGES})
         self._pages.chosen.connect(show_page)
         for number, segment in enumerate(self._pages.buttons.values(), 1):
@@ -61,7 +108,7 @@ class Toolbar(QWidget):
         self.find_bar = FindBar(window, state, finder, self._pages)
         _let_shrink(self.tokenizers, 140, 200)
         _let_shrink(self.find_bar, 100, 220)
-        left = holder(row(opening, self.typing, self.tokenizers, STRETCH))
+        left = holder(row(self.opening, self.typing, self.tokenizers, STRETCH))
         right = holder(row(STRETCH, self.find_bar, button("Export…", export, "primary")))
         for side in (left, right):
             side.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Fixed)

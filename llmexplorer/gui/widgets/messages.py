@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable, Sequence
+from itertools import count
 
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QFrame, QProgressBar, QSizePolicy, QWidget
@@ -24,6 +25,9 @@ from llmexplorer.gui.widgets.controls import (
 )
 from llmexplorer.gui.widgets.labels import SteadyLabel
 from llmexplorer.gui.widgets.zoom import follow_zoom, px
+
+_GRAVITY = {"note": 0, "warning": 1, "error": 2}
+_ARRIVALS = count(1)
 
 
 class Banner(QFrame):
@@ -59,7 +63,10 @@ class Banner(QFrame):
             self.action.setVisible(notice.action is not None)
             self._details.setText(notice.details_label)
             self._details.setVisible(notice.details is not None)
-        self.setVisible(notice is not None)
+        self._show_or_hide()
+
+    def _show_or_hide(self) -> None:
+        self.setVisible(self.notice is not None)
 
     def _show_details(self) -> None:
         if self.notice and self.notice.details:
@@ -68,6 +75,48 @@ class Banner(QFrame):
     def _act(self) -> None:
         if self.notice and self.notice.action:
             self.notice.action()
+
+
+class SoleBanner(Banner):
+    """Of all these in a window, one shows: the gravest, and of equals the latest. The rest wait.
+
+    One that `is_passing` answers what the user just did, and goes first for its few seconds.
+    """
+
+    def __init__(
+        self,
+        closable: bool = False,
+        stacked: bool = False,
+        padding: int = 6,
+        steady: bool = False,
+        is_passing: bool = False,
+    ) -> None:
+        super().__init__(closable, stacked, padding, steady)
+        self._is_passing = is_passing
+        self._rank = False, 0, 0
+
+    def show_notice(self, notice: Notice | None) -> None:
+        if notice is None and self.notice is None:
+            return
+        if notice and (self.notice is None or self.notice.text != notice.text):
+            self._rank = self._is_passing, _GRAVITY[notice.kind], next(_ARRIVALS)
+        super().show_notice(notice)
+
+    def _show_or_hide(self) -> None:
+        show_gravest_banner(self.window())
+
+
+def show_gravest_banner(window: QWidget) -> None:
+    """Chooses among the `SoleBanner`s whose place is in sight."""
+    banners = window.findChildren(SoleBanner)
+    waiting = [
+        banner
+        for banner in banners
+        if banner.notice and (place := banner.parentWidget()) and place.isVisibleTo(window)
+    ]
+    gravest = max(waiting, key=lambda banner: banner._rank, default=None)
+    for banner in banners:
+        banner.setVisible(banner is gravest)
 
 
 class JobProgress(QWidget):

@@ -8,19 +8,21 @@ from tests.gui.driver import CTRL, NONE, SHIFT
 from tests.support import ROOT
 
 
-def test_a_success_fades_and_an_error_stays_without_moving_anything(app, monkeypatch):
+def test_a_success_fades_and_an_error_stays_without_covering_anything(app, monkeypatch):
     monkeypatch.setattr(notices, "_SHORTEST_MS", 0)
     app.settle()
-    before, pressed = app["pages"].geometry(), []
+    pressed = []
     app.state.requests.notice.emit(
         Notice("Broken. " * 40, "error", "Mend", lambda: pressed.append(1))
     )
+    app.settle()
+    before = app["pages"].geometry()
+    assert app["notice"].parent() is app["pages"].parent()
+    assert not app["notice"].geometry().intersects(before)
     app.state.requests.notice.emit(Notice("Saved", "note"))
-    assert app["success"].isVisible()
-    assert not app["notice"].geometry().intersects(app.window.statusBar().geometry())
-    assert not app["success"].geometry().intersects(app["notice"].geometry())
-    app.wait(app["success"].isHidden)
+    assert app["corpus_facts"].text() == "Saved"
     assert app["pages"].geometry() == before
+    app.wait(lambda: "tokens" in app["corpus_facts"].text())
     assert not [line for line in cut_off(app.window) if "Broken" in line or "Mend" in line]
     app.shortcut(Qt.Key.Key_N, CTRL | SHIFT)
     app.shortcut(Qt.Key.Key_Space, NONE)

@@ -40,7 +40,6 @@ def test_the_methods_stand_side_by_side_and_a_row_chooses_one(app, write):
     assert costs(app)[0][:2] == [app.state.plan.training.count, 0]
     app.click_cell("methods", 1, 2)
     assert (app["method"].value, app["stride"].value()) == ("document", 4)
-    app.click("more_sampling")
     app.click("truncate")
     assert costs(app)[1:] == [[4, 6, 0, 2], [3, 2, 0, 2]]
     assert app.cells("methods")[1] == ["document", "4", "38 %", "0", "2"]

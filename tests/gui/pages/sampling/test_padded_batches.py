@@ -106,7 +106,6 @@ def test_the_older_windows_stay_whole_while_planning(app, write):
 
 def test_trimmed_batches_are_shown_counted_copied_and_loaded_alike(app, write, tmp_path):
     app.open(records(write, ["word" + " word" * (n * n % 11) for n in range(12)]))
-    app.click("more_sampling")
     assert not app["trim"].isEnabled()
     app.state.change_spec(method="document", max_length=16, batch_size=3, shuffle=True)
     app.click("trim")

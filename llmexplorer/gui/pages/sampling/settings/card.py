@@ -2,19 +2,20 @@
 
 from typing import TYPE_CHECKING
 
+from PySide6.QtCore import Signal
 from PySide6.QtGui import QShowEvent
-from PySide6.QtWidgets import QLayout, QMenu, QPushButton, QWidget, QWidgetAction
+from PySide6.QtWidgets import QMenu, QPushButton, QWidget, QWidgetAction
 
-from llmexplorer.core.base.units import counted, format_size
+from llmexplorer.core.base.units import counted
 from llmexplorer.core.base.work import finish
+from llmexplorer.core.corpus.corpus import Corpus
+from llmexplorer.core.plan.checks import dropped_windows_note
 from llmexplorer.core.plan.plan import count_crossing_windows
 from llmexplorer.core.plan.presets import PRESETS, Preset
 from llmexplorer.core.plan.summary import batch_shape, overlap_line
 from llmexplorer.core.recipe.settings import Recipe
-from llmexplorer.core.sampling.batches import row_bytes
-from llmexplorer.gui.pages.sampling.settings.form import SamplingForm
+from llmexplorer.gui.pages.sampling.settings.form import SamplingForm, uses_folded_settings
 from llmexplorer.gui.pages.sampling.settings.problems import SamplingProblems
-from llmexplorer.gui.state.running.jobs import Job, after_a_rest
 from llmexplorer.gui.state.state import State
 from llmexplorer.gui.text.text_panel import FillButton
 from llmexplorer.gui.widgets.controls import (
@@ -29,12 +30,53 @@ from llmexplorer.gui.widgets.controls import (
     set_margins,
 )
 from llmexplorer.gui.widgets.labels import SteadyLabel
+from llmexplorer.gui.widgets.zoom import follow_zoom, px
 
 if TYPE_CHECKING:
     from llmexplorer.gui.pages.sampling.settings.method_table import MethodTable
 
 _FEW_DOCUMENTS = 3  # in one text: the book's case, in which there is little to choose
-_COUNTED_AT_ONCE = 50_000  # documents: under a millisecond
+_TITLE_HEIGHT = 28
+
+
+def _is_lone_text(corpus: Corpus) -> bool:
+    return len(corpus.tables.texts) <= 1 and corpus.document_count <= _FEW_DOCUMENTS
+
+
+def _compares_methods(state: State) -> bool:
+    return state.spec.by_document or not _is_lone_text(state.corpus)
+
+
+class _Fold(QWidget):
+    """The link that unfolds a card. The card's `title` shows its buttons only then."""
+
+    toggled = Signal()
+
+    def __init__(self, state: State, form: SamplingForm) -> None:
+        super().__init__()
+        self._state, self._form = state, form
+        self.is_open = self.was_opened_by_hand = False
+        self._link = named(button("", self._toggle, "link"), "more_sampling", "More settings")
+        self.setLayout(row(self._link, STRETCH))
+        self._presets, self._fill = _presets_button(state), FillButton(state, "sampling")
+        self.title = holder(row(label("Sampling", "heading"), STRETCH, self._presets, self._fill))
+        follow_zoom(self, lambda: self.title.setMinimumHeight(px(_TITLE_HEIGHT)))
+        state.view_changed.connect(self._show_buttons)
+
+    def _toggle(self) -> None:
+        self.was_opened_by_hand = not self.is_open
+        self.unfold(not self.is_open)
+        self.toggled.emit()
+
+    def unfold(self, is_open: bool) -> None:
+        self.is_open = is_open
+        self._link.setText("▾ Less" if is_open else "▸ More: presets, padding, masks")
+        self._form.unfold(is_open)
+        self._show_buttons()
+
+    def _show_buttons(self) -> None:
+        self._presets.setVisible(self.is_open)
+        self._fill.setVisible(self.is_open or self._state.view.filled == "sampling")
 
 
 class MethodComparison(QWidget):
@@ -52,9 +94,7 @@ class MethodComparison(QWidget):
             self._table.pause()
 
     def refresh(self) -> None:
-        corpus = self._state.corpus
-        is_lone_text = len(corpus.tables.texts) <= 1 and corpus.document_count <= _FEW_DOCUMENTS
-        is_wanted = self._state.spec.by_document or not is_lone_text
+        is_wanted = _compares_methods(self._state)
         if is_wanted:
             self._table = self._table or self._add_table()
             self._table.refresh()
@@ -74,17 +114,19 @@ class MethodComparison(QWidget):
 class SamplingPanel(QWidget):
     def __init__(self, state: State) -> None:
         super().__init__()
-        title = _title(state)
+        self._state = state
         form = SamplingForm(state)
-        problems, methods, summary = self._results = (
-            SamplingProblems(state),
-            MethodComparison(state),
-            SamplingSummary(state),
-        )
-        results = summary.headline, problems, methods, summary, problems.note
-        layout = column(title, form, rule(), *results, STRETCH, spacing=3)
+        self._fold = fold = _Fold(state, form)
+        self._needs_more = False
+        self._problems, self._methods = SamplingProblems(state), MethodComparison(state)
+        self._summary = summary = SamplingSummary(state)
+        self._more = holder(column(self._methods, summary.details, spacing=3))
+        shown = fold.title, form, rule(), summary, self._problems, fold
+        layout = column(*shown, form.more, self._more, STRETCH, spacing=3)
         set_margins(layout, 12, 3, 10, 6)
         self.setLayout(layout)
+        fold.unfold(False)
+        fold.toggled.connect(self._refresh)
         self._runner = state.recipe_runner
         state.sampling_changed.connect(self._follow)
         state.recipe_changed.connect(self._follow_a_wait)
@@ -103,13 +145,33 @@ class SamplingPanel(QWidget):
             self._refresh()
         else:  # counting for a card that nobody sees would slow the page in sight
             self._is_stale = True
-            for result in self._results:
+            for result in (self._problems, self._methods, self._summary):
                 result.pause()
 
     def _refresh(self) -> None:
         self._is_stale = False
-        for result in self._results:
-            result.refresh()
+        self._follow_need()
+        self._problems.refresh()
+        self._summary.refresh(with_details=self._fold.is_open)
+        self._more.setVisible(self._fold.is_open)
+        if self._fold.is_open:
+            self._methods.refresh()
+        else:
+            self._methods.pause()
+
+    def _follow_need(self) -> None:
+        """Unfolds when the corpus or a setting calls for it, and folds when nothing does."""
+        corpus, fold, needed = self._state.corpus, self._fold, self._needs_more
+        self._needs_more = (
+            not _is_lone_text(corpus)
+            or len(corpus.tables.answers) > 0
+            or uses_folded_settings(self._state.spec)
+        )
+        if self._needs_more and not needed:
+            fold.unfold(True)
+        elif needed and not self._needs_more:
+            is_in_use = self.underMouse() or self.isAncestorOf(self.window().focusWidget())
+            fold.unfold(fold.is_open and (fold.was_opened_by_hand or is_in_use))
 
 
 class ShortSamplingPanel(QWidget):
@@ -120,12 +182,14 @@ class ShortSamplingPanel(QWidget):
         self._state = state
         self._counts = named(label(role="heading", wrap=True), "short_summary", "")
         self._details = named(label(role="muted", wrap=True), "short_summary_details", "")
-        self._problems = SamplingProblems(state, with_note=False)
+        self._problems = SamplingProblems(state)
         results = SteadyLabel(self._counts), SteadyLabel(self._details), self._problems
         form = SamplingForm(state, is_short=True)
-        layout = column(_title(state), form, rule(), *results, STRETCH, spacing=4)
+        fold = _Fold(state, form)
+        layout = column(fold.title, form, rule(), *results, fold, form.more, STRETCH, spacing=3)
         set_margins(layout, 12, 3, 10, 6)
         self.setLayout(layout)
+        fold.unfold(False)
         state.sampling_changed.connect(self._refresh)
 
     def showEvent(self, event: QShowEvent) -> None:
@@ -142,11 +206,6 @@ class ShortSamplingPanel(QWidget):
         self._counts.setText(_counts_line(self._state))
         self._details.setText(" · ".join(details))
         self._problems.refresh()
-
-
-def _title(state: State) -> QLayout:
-    fill = FillButton(state, "sampling")
-    return row(label("Sampling", "heading"), STRETCH, _presets_button(state), fill)
 
 
 def _counts_line(state: State) -> str:
@@ -188,30 +247,30 @@ def _preset_entry(menu: QMenu, state: State, preset: Preset) -> QWidgetAction:
 
 
 class SamplingSummary(QWidget):
-    """The lines. The card puts `headline` above them, with what is more urgent in between."""
+    """The headline and one line. The card puts `details` with what it folds away."""
 
     def __init__(self, state: State) -> None:
         super().__init__()
         self._state = state
-        self._counting = Job(self)
         self._held_out = named(
             button("", self._go_to_validation, "link"), "held_out", "Go to the validation side"
         )
         self._kept = button("", lambda: state.requests.show_tab.emit("Documents"), "link")
         named(self._kept, "recipe_keeps", "Go to the recipe", "See the recipe on the Corpus page.")
         self._counts = named(label(role="heading", wrap=True), "summary", "")
-        self.headline = SteadyLabel(self._counts)
+        self._overlap = named(label(role="muted", wrap=True), "summary_overlap", "")
+        lines = SteadyLabel(self._counts), SteadyLabel(self._overlap)
+        self.setLayout(column(*lines, row(self._held_out, STRETCH), spacing=2))
         self._details = named(label(role="muted", wrap=True), "summary_details", "")
-        links = row(self._kept, STRETCH), row(self._held_out, STRETCH)
-        self.setLayout(column(SteadyLabel(self._details), *links, spacing=4))
+        self.details = holder(column(SteadyLabel(self._details), row(self._kept, STRETCH)))
 
-    def refresh(self) -> None:
+    def refresh(self, with_details: bool) -> None:
         self._show_counts()
-        self._show_details()
         self._show_recipe()
+        if with_details:
+            self._show_details()
 
     def pause(self) -> None:
-        self._counting.cancel()
         self._show_counts()  # these cost nothing, and programs read them by name
 
     def _go_to_validation(self) -> None:
@@ -221,6 +280,7 @@ class SamplingSummary(QWidget):
 
     def _show_counts(self) -> None:
         self._counts.setText(_counts_line(self._state))
+        self._overlap.setText(overlap_line(self._state.plan.training))
         side = self._state.plan.validation
         self._held_out.setVisible(side is not None)
         if side:
@@ -229,39 +289,24 @@ class SamplingSummary(QWidget):
 
     def _show_details(self) -> None:
         state, plan = self._state, self._state.plan
-        rows = sum(side.row_count for side in plan.sides)
-        positions = 8 * plan.spec.max_length if plan.spec.by_document else 0  # int64
-        size = rows * (row_bytes(plan.spec.max_length) + positions)
-        short_export = f"Export: {format_size(size)}"
-        export = f"{short_export} of tensors"
-        self._counting.cancel()
-        if plan.spec.by_document:  # no window crosses, and the methods' table has what is lost
-            overlap = [overlap_line(plan.training)] if plan.spec.overlap else []
-            self._details.setText("\n".join([*overlap, export]))
+        dropped = dropped_windows_note(plan.training) if state.corpus.complete else None
+        lines = [dropped.message] if dropped else []
+        if _compares_methods(state):  # the table has the other counts
+            self._details.setText("\n".join(lines))
             return
         batches = state.batches_of(plan.training)
         unused = counted(batches.never_input, "token") if batches else "… tokens"
-
-        def show(crossing: int | None) -> None:
-            lines = [overlap_line(plan.training), f"{unused} never used as input"]
-            last = export
-            if state.corpus.document_count > 1:  # in one line, to leave the Word card its tree
-                count = "… windows" if crossing is None else counted(crossing, "window")
-                last = f"{count} across documents · {short_export}"
-            self._details.setText("\n".join([*lines, last]))
-
-        counting = count_crossing_windows(plan.stream, plan.training)
-        if len(plan.stream.document_ends) <= _COUNTED_AT_ONCE:
-            show(finish(counting))
-        else:
-            show(None)
-            self._counting.start(after_a_rest(counting), show)
+        lines.append(f"{unused} never used as input")
+        if state.corpus.document_count > 1:
+            crossing = finish(count_crossing_windows(plan.stream, plan.training))
+            lines.append(f"{counted(crossing, 'window')} across documents")
+        self._details.setText("\n".join(lines))
 
     def _show_recipe(self) -> None:
         state, runner, outcome = self._state, self._state.recipe_runner, self._state.outcome
         has_recipe = runner.matters(state.recipe)
         is_stale = has_recipe and runner.is_behind
-        for counts in (self._counts, self._details, self._held_out):
+        for counts in (self._counts, self._overlap, self._details, self._held_out):
             counts.setEnabled(not is_stale and not state.is_planning)
         self._kept.setVisible(has_recipe)
         if is_stale or outcome is None:

@@ -1,10 +1,9 @@
 """The controls of the Sampling card."""
 
 from collections.abc import Callable
-from itertools import pairwise
 
 from PySide6.QtCore import QSignalBlocker
-from PySide6.QtWidgets import QCheckBox, QGridLayout, QLayout, QPushButton, QSpinBox, QWidget
+from PySide6.QtWidgets import QCheckBox, QHBoxLayout, QLayout, QPushButton, QSpinBox, QWidget
 
 from llmexplorer.core.base.settings import settings_of
 from llmexplorer.core.sampling.spec import LARGEST_SETTING, METHODS, SamplingSpec
@@ -33,10 +32,15 @@ METHOD_MEANINGS = {
 _SETTINGS = settings_of(SamplingSpec)
 _NUMBERS = ("max_length", "stride", "batch_size")
 _SWITCHES = ("shuffle", "drop_last", "split_at_document")
-_ALWAYS_SHOWN = ("method", "seed", "validation", *_NUMBERS, *_SWITCHES)
+_PLACED = ("method", "seed", "validation", *_NUMBERS, *_SWITCHES)
 # Every other switch or choice gets a control under "More", these two first.
-_FOLDED = {
-    name: _SETTINGS[name] for name in ("truncate", "trim", *_SETTINGS) if name not in _ALWAYS_SHOWN
+_OTHERS = {
+    name: _SETTINGS[name] for name in ("truncate", "trim", *_SETTINGS) if name not in _PLACED
+}
+_PLAIN_WORDS = {
+    "truncate": "truncate documents",
+    "trim": "trim padding",
+    "bos": "start token",
 }
 _STRIDES: dict[str, tuple[Callable[[int], int], str]] = {
     "1": (lambda length: 1, "Every possible window: the most examples, and the most repetition."),
@@ -49,11 +53,21 @@ def _tooltip(name: str) -> str:
     return _SETTINGS[name].tooltip or _SETTINGS[name].help
 
 
+def uses_folded_settings(spec: SamplingSpec) -> bool:
+    """Whether a setting is on that the folded card would hide."""
+    return any(
+        (getattr(spec, name) or None) != (_SETTINGS[name].default or None)  # None is off too
+        for name in ("method", "split_at_document", *_OTHERS)
+    )
+
+
 class SamplingForm(QWidget):
+    """The book's five settings and validation. The card gives `more` a place, and unfolds it."""
+
     def __init__(self, state: State, is_short: bool = False) -> None:
-        """A short form shows the three numbers and validation, and folds all else away."""
+        """A short form folds shuffle and drop_last away too."""
         super().__init__()
-        self._state, self._is_short = state, is_short
+        self._state = state
         self._method = Segments("method", "method", {name: name for name in METHODS})
         self._method.chosen.connect(state.choose_method)
         for name, segment in self._method.buttons.items():
@@ -69,64 +83,38 @@ class SamplingForm(QWidget):
         self._validation = named(ShareSpinBox(), "validation", "validation", _tooltip("validation"))
         self._validation.share_changed.connect(lambda share: state.change_spec(validation=share))
         self._no_stride = named(label(role="muted"), "stride_unused", "")
-        self._choices = {name: self._choice(name) for name in _FOLDED if _FOLDED[name].choices}
-        self._more = button("", lambda: self._unfold(self._switches.isHidden()), "link")
-        named(self._more, "more_sampling", "More settings")
-        switches = {name: self._check(name) for name in _FOLDED if _FOLDED[name].is_switch}
-        self._checks |= switches
-        choices = [row(label(name), STRETCH, each) for name, each in self._choices.items()]
-        method = row(label("method"), STRETCH, self._method)
-        folded = [row(*switches.values(), STRETCH), *choices]
-        if is_short:
-            order = row(self._checks["drop_last"], STRETCH, self._checks["shuffle"], self._seed)
-            cut = row(self._checks["split_at_document"], STRETCH)
-            folded = [method, order, cut, row(*self._strides.values(), STRETCH), *folded]
-        self._switches = holder(column(*folded, spacing=2))
-        self._switches.hide()
-        self._switches_on: tuple[bool, ...] = ()
-        more = column(row(self._more, STRETCH), self._switches, spacing=2)
-        if is_short:
-            self.setLayout(column(self._short_grid(), more, spacing=4))
-            self._unfold(False)
-        else:
-            self.setLayout(column(method, self._grid(), more, spacing=2))
-            for earlier, later in pairwise([*self._spins.values(), *self._strides.values()]):
-                self.setTabOrder(earlier, later)  # so that the numbers can be typed in one go
+        self._choices = {name: self._choice(name) for name in _OTHERS if _OTHERS[name].choices}
+        self._checks |= {name: self._check(name) for name in _OTHERS if _OTHERS[name].is_switch}
+        self._arrange(is_short)
         state.sampling_changed.connect(self._show_spec)
         state.recipe_changed.connect(self._enable_for_recipe)
         self._show_spec()
 
-    def _short_grid(self) -> QLayout:
-        lines = []
-        for name, field in [*self._spins.items(), ("validation", self._validation)]:
-            caption = label(name)
-            caption.setBuddy(field)
-            caption.setToolTip(field.toolTip())
-            remark = [self._no_stride] if name == "stride" else []
-            lines.append(row(caption, *remark, STRETCH, field, spacing=3))
-        return column(*lines, spacing=4)
+    def _arrange(self, is_short: bool) -> None:
+        checks = self._checks
+        shown = [self._line(name, spin) for name, spin in self._spins.items()]
+        order = row(checks["drop_last"], checks["shuffle"], STRETCH, self._seed)
+        held_out = self._line("validation", self._validation)
+        held_out.insertWidget(2, checks["split_at_document"])
+        self._shortcuts = holder(row(label("stride"), STRETCH, *self._strides.values(), spacing=3))
+        folded: list[QWidget | QLayout] = [row(label("method"), STRETCH, self._method)]
+        (folded if is_short else shown).append(order)
+        first, second, *rest = (checks[name] for name in _OTHERS if name in checks)
+        choices = [part for name, each in self._choices.items() for part in (label(name), each)]
+        folded += [self._shortcuts, row(first, STRETCH, second), row(*rest, STRETCH, *choices)]
+        self.setLayout(column(*shown, held_out, spacing=3))
+        self.more = holder(column(*folded, spacing=2))
 
-    def _grid(self) -> QGridLayout:
-        grid = QGridLayout()
-        grid.setHorizontalSpacing(4)
-        grid.setVerticalSpacing(3)
-        grid.setColumnStretch(0, 1)
-        for line, (name, spin) in enumerate(self._spins.items()):
-            caption = label(name)
-            caption.setBuddy(spin)
-            caption.setToolTip(spin.toolTip())
-            shortcuts = self._strides.values() if name == "stride" else ()
-            remark = [self._no_stride] if name == "stride" else []
-            grid.addLayout(row(caption, *remark, STRETCH, *shortcuts, spacing=3), line, 0)
-            grid.addWidget(spin, line, 1)
-        switches = row(self._checks["drop_last"], STRETCH, self._checks["shuffle"])
-        line = len(self._spins)
-        grid.addLayout(switches, line, 0)
-        grid.addWidget(self._seed, line, 1)
-        held_out = row(label("validation"), STRETCH, self._checks["split_at_document"])
-        grid.addLayout(held_out, line + 1, 0)
-        grid.addWidget(self._validation, line + 1, 1)
-        return grid
+    def _line(self, name: str, field: QWidget) -> QHBoxLayout:
+        caption = label(name)
+        caption.setBuddy(field)
+        caption.setToolTip(field.toolTip())
+        remark = [self._no_stride] if name == "stride" else []
+        return row(caption, *remark, STRETCH, field, spacing=3)
+
+    def unfold(self, is_open: bool) -> None:
+        for part in (self.more, self._seed, self._checks["split_at_document"]):
+            part.setVisible(is_open)
 
     def _spin(self, name: str) -> QSpinBox:
         spin = QSpinBox(minimum=1, maximum=LARGEST_SETTING)
@@ -136,7 +124,7 @@ class SamplingForm(QWidget):
         return named(spin, name, name, _tooltip(name))
 
     def _check(self, name: str) -> QCheckBox:
-        text = _SETTINGS[name].label or name
+        text = _PLAIN_WORDS.get(name) or _SETTINGS[name].label or name
         check = QCheckBox(text)
         check.toggled.connect(lambda checked: self._state.change_spec(**{name: checked}))
         return named(check, name, text, _tooltip(name))
@@ -158,26 +146,12 @@ class SamplingForm(QWidget):
         shortcut.setCheckable(True)
         return named(shortcut, f"stride_{text.replace(' ', '_')}", f"stride {text}", tooltip)
 
-    def _unfold(self, is_open: bool) -> None:
-        self._switches.setVisible(is_open)
-        names = ("method", "shuffle", "drop_last", "masks") if self._is_short else _FOLDED
-        self._more.setText(f"{'▾' if is_open else '▸'} More: {', '.join(names)}")
-
     def _show_switches(self) -> None:
-        """Unfolds them when one comes on, and folds them when something else turns all off."""
-        spec, before = self._state.spec, self._switches_on
+        spec = self._state.spec
         for name, segments in self._choices.items():
             segments.show_value(getattr(spec, name))
         self._checks["truncate"].setEnabled(spec.by_document or spec.truncate)
         self._checks["trim"].setEnabled(spec.method == "document" or spec.trim)
-        self._switches_on = tuple(
-            (getattr(spec, name) or None)
-            != (setting.default or None)  # None and False are both off
-            for name, setting in _FOLDED.items()
-        )
-        if self._switches_on != before and not self._is_short:
-            has_focus = any(each.hasFocus() for each in self._switches.findChildren(QWidget))
-            self._unfold(any(self._switches_on) or self._switches.underMouse() or has_focus)
 
     def _show_spec(self) -> None:
         spec = self._state.spec_in_effect
@@ -195,8 +169,8 @@ class SamplingForm(QWidget):
         self._spins["stride"].setEnabled(has_stride)
         self._no_stride.setVisible(not has_stride)
         self._show_switches()
+        self._shortcuts.setVisible(has_stride)
         for text, shortcut in self._strides.items():
-            shortcut.setVisible(has_stride)
             stride_for, _ = _STRIDES[text]
             shortcut.setChecked(spec.stride == stride_for(spec.max_length))
         self._seed.show_number(spec.seed)

@@ -39,9 +39,7 @@ _COUNTED = (
     "windows run from one document into the next",
     "tokens are in no window",
 )
-_WHY_PACK_NEVER_CROSSES = (
-    "Crossing is 0: packed documents share a window, but no target crosses a boundary."
-)
+_WHY_PACK_NEVER_CROSSES = "Packed documents share a window, but no target crosses a boundary."
 
 
 def _brief(count: int) -> str:
@@ -76,7 +74,7 @@ def _strides_line(spec: SamplingSpec) -> str:
 class _CostsModel(RowsModel):
     """`Qt.UserRole` gives the exact counts."""
 
-    headings: tuple[str, ...] = ("", "windows", "padding", "crossing", "lost")
+    headings: tuple[str, ...] = ("", "windows", "padding", "across", "unused")
     right_aligned = (1, 2, 3, 4)
     _row_count = len(METHODS)
 
@@ -107,6 +105,13 @@ class _CostsModel(RowsModel):
         if column == _PADDING_COLUMN:
             return "–" if share is None else _percent(share)
         return _brief(count)
+
+    def headerData(
+        self, section: int, orientation: Qt.Orientation, role: int = DISPLAY_ROLE
+    ) -> Any:
+        if role == TOOLTIP_ROLE and section:
+            return plain_tooltip(f"How many {_COUNTED[section - 1]}")
+        return super().headerData(section, orientation, role)
 
     def data(self, index: Index, role: int = DISPLAY_ROLE) -> Any:
         if role not in (USER_ROLE, TOOLTIP_ROLE):
@@ -144,7 +149,7 @@ class MethodTable(Table):
         self.setVerticalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         self.viewport().setCursor(Qt.CursorShape.PointingHandCursor)
-        self.set_widths([66, 62, 0, 60, 48])
+        self.set_widths([66, 62, 0, 52, 56])
         self.horizontalHeader().sectionResized.connect(self._fit_heading)
         self.chosen.connect(lambda index: state.choose_method(METHODS[index.row()]))
         state.corpus_replaced.connect(self.forget)

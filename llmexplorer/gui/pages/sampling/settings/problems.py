@@ -1,40 +1,39 @@
-"""What is wrong with the sampling, and what the audit of its masks finds, each with its fix."""
+"""The gravest of what is wrong with the sampling or its masks, with its fix."""
 
 from dataclasses import replace
 from functools import partial
-from itertools import zip_longest
 
+from PySide6.QtGui import QHideEvent, QShowEvent
 from PySide6.QtWidgets import QWidget
 
 from llmexplorer.core.base.problems import Kind, Problem
 from llmexplorer.core.plan.audit import audit
-from llmexplorer.core.plan.checks import dropped_windows_note, find_problems
+from llmexplorer.core.plan.checks import find_problems
 from llmexplorer.gui.state.requests import Notice
 from llmexplorer.gui.state.running.jobs import Job, after_a_rest_if_large
 from llmexplorer.gui.state.state import State
 from llmexplorer.gui.widgets.controls import column, named
-from llmexplorer.gui.widgets.messages import Banner
-
-_MOST_SHOWN = 8
+from llmexplorer.gui.widgets.messages import SoleBanner, show_gravest_banner
 
 
 class SamplingProblems(QWidget):
-    """The banners. The card puts `note`, which is about no fault, at its foot."""
-
-    def __init__(self, state: State, with_note: bool = True) -> None:
+    def __init__(self, state: State) -> None:
         super().__init__()
         named(self, "sampling_problems", "Problems of the sampling")
-        self._state, self._with_note = state, with_note
-        self._banners: list[Banner] = []  # as many as were ever needed
-        self.note = Banner(padding=2, steady=True)
-        self.note.setParent(self)  # until a card gives it a place
+        self._state = state
+        self._banner = SoleBanner(stacked=True, padding=4, steady=True)
         self._problems: list[Problem] = []
         self._findings: list[Problem] = []  # the last stay while the next are on their way
         self._auditing = Job(self)
         self._auditing.failed.connect(state.report)
-        self._layout = column(spacing=5)
-        self.setLayout(self._layout)
+        self.setLayout(column(self._banner))
         state.corpus_replaced.connect(self.pause)
+
+    def showEvent(self, event: QShowEvent) -> None:
+        show_gravest_banner(self.window())
+
+    def hideEvent(self, event: QHideEvent) -> None:
+        show_gravest_banner(self.window())
 
     def pause(self) -> None:
         self._auditing.cancel()
@@ -62,23 +61,16 @@ class SamplingProblems(QWidget):
             self._show()
 
     def _show(self) -> None:
-        state, failure = self._state, self._state.recipe_runner.problem
+        failure = self._state.recipe_runner.problem
         notices = [self._notice(failure, "error")] if failure else []
         notices += [
             self._notice(problem, "error" if problem.blocks_export else "warning")
             for problem in self._problems
         ]
         notices += map(self._finding, self._findings)
-        del notices[_MOST_SHOWN:]
-        while len(self._banners) < len(notices):
-            self._banners.append(Banner(stacked=True, steady=True))
-            self._layout.addWidget(self._banners[-1])
-        for banner, notice in zip_longest(self._banners, notices):
-            banner.show_notice(notice)
+        errors = [notice for notice in notices if notice.kind == "error"]
+        self._banner.show_notice(next(iter(errors or notices), None))
         self.setVisible(bool(notices))
-        is_quiet = self._with_note and state.corpus.complete and not notices
-        note = dropped_windows_note(state.plan.training) if is_quiet else None
-        self.note.show_notice(self._notice(note, "note") if note else None)
 
     def _notice(self, problem: Problem, kind: str) -> Notice:
         state, fix, notice = self._state, problem.fix, Notice(problem.message, kind)

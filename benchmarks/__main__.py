@@ -1,6 +1,7 @@
 """python -m benchmarks [--corpus FILE] [--dataset FOLDER] [GROUP ...]"""
 
 import argparse
+import compileall
 import os
 import tempfile
 from pathlib import Path
@@ -22,6 +23,9 @@ if (SHARED / "data").is_dir():
     os.environ.setdefault("TIKTOKEN_CACHE_DIR", str(SHARED / "data" / "tiktoken-cache"))
 if not os.environ.get("TIKTOKEN_CACHE_DIR"):
     parser.error("the peers never download: set TIKTOKEN_CACHE_DIR to tiktoken's tables")
+
+# As pip does. Where Python may not write bytecode, every run would compile our modules again.
+compileall.compile_dir(Path(__file__).parents[1] / "llmexplorer", quiet=1)
 
 with tempfile.TemporaryDirectory(prefix="llmexplorer-bench-") as scratch:
     bench = Bench(arguments.corpus, arguments.dataset, Path(scratch), arguments.repeats)

@@ -5,6 +5,7 @@ import statistics
 from benchmarks.chats import chats
 from benchmarks.cluster import cluster
 from benchmarks.crawls import crawls
+from benchmarks.earlier import earlier
 from benchmarks.edits import edits, edits_tenfold
 from benchmarks.harness import Bench, in_turn, require
 from benchmarks.loaders import loaders
@@ -75,6 +76,18 @@ def export(bench: Bench):
         work = f"`export --format {name}` of 75 MB, against the book's way"
         bench.faster(work, ours, book["seconds"], times)
     out.unlink()
+
+
+def documents(bench: Bench):
+    records = bench.dataset / "data"
+
+    def opening_anew():
+        return bench.run(OURS, "info", records, cold=True).seconds
+
+    opened, listed = in_turn(
+        bench.repeats, opening_anew, lambda: bench.run(OURS, "documents", records, "--json").seconds
+    )
+    bench.within("`documents --json` of a dataset, against opening it", listed, opened, 1)
 
 
 def tokenizing(bench: Bench):
@@ -165,6 +178,8 @@ def huge(bench: Bench):
 USUAL = [
     info,
     export,
+    earlier,
+    documents,
     tokenizing,
     opening,
     crawls,

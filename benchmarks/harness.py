@@ -69,7 +69,8 @@ class Bench:
                 file.write(text)
         return path
 
-    def run(self, module, *arguments, cold=False, watch_memory=False) -> Run:
+    def run(self, module, *arguments, cold=False, watch_memory=False, folder=None) -> Run:
+        """A package in `folder` is found before the installed one."""
         shutil.rmtree(self.scratch / "config", ignore_errors=True)
         if cold:
             shutil.rmtree(self.scratch / "cache", ignore_errors=True)
@@ -77,7 +78,9 @@ class Bench:
         command = [sys.executable, "-m", module, *map(str, arguments)]
         start, peak = time.monotonic(), [0]
         environment = os.environ | {"BENCH_STARTED": str(start)}
-        with subprocess.Popen(command, stdout=subprocess.PIPE, text=True, env=environment) as child:
+        with subprocess.Popen(
+            command, stdout=subprocess.PIPE, text=True, env=environment, cwd=folder
+        ) as child:
             if watch_memory:
                 threading.Thread(target=_watch, args=(child, peak), daemon=True).start()
             output = child.communicate()[0]

@@ -42,8 +42,8 @@ COMMANDS = {
     "inspect": ("bpe_commands", "show how a word splits into tokens, merge by merge"),
     "words": ("bpe_commands", "list the words that take more than one token"),
     "train": ("bpe_commands", "learn a BPE vocabulary and save it as a tokenizer.json"),
-    "find": ("corpus_commands", "find text, a pattern or token IDs"),
-    "stats": ("corpus_commands", "count tokens, duplicate documents and repeated lines"),
+    "find": ("analysis_commands", "find text, a pattern or token IDs"),
+    "stats": ("analysis_commands", "count tokens, duplicate documents and repeated lines"),
     "verify": ("export_commands", "check that an export is whole and consistent"),
     "cache": ("corpus_commands", "show or clear the cache of tokenized corpora"),
 }

@@ -39,11 +39,13 @@ def run(
     if not QFontDatabase.families():
         raise ExplorerError(FONTS_HINT)
     from llmexplorer.gui.main_window import MainWindow
+    from llmexplorer.gui.shell.welcome import Welcome, is_first_start
     from llmexplorer.gui.widgets import theme
 
     gc.freeze()  # so that no later collection looks at them either
     gc.enable()
     theme.choose_application_font()
+    greets = is_first_start() and not request.paths and not model
     window = MainWindow(with_sample=not request.paths, for_programs=False)
     report_unexpected_errors(window)
     if device:
@@ -52,8 +54,12 @@ def run(
         _open_before_showing(window, request)
     elif "tokenizer" in request.overrides:
         window.opener.switch_tokenizer(request.overrides["tokenizer"])
+    if not request.paths:
+        _wait_a_moment(window)
     if model:
         window.open_model(model, heads, with_its_tokenizer="tokenizer" not in request.overrides)
+    if greets:
+        window.notices.add_on_top(Welcome(window.state, window.lessons))
     window.show()
 
     for each in (signal.SIGINT, signal.SIGTERM):
@@ -67,18 +73,22 @@ def run(
 
 
 def _open_before_showing(window: "MainWindow", request: OpenRequest) -> None:
-    """Waits a moment for the file, so that the first frame usually shows its tokens."""
+    window.files.open(request)
+    _wait_a_moment(window)
+    window.opener.job.ended.connect(window.show_sample_if_blank)
+    window.show_sample_if_blank()
+
+
+def _wait_a_moment(window: "MainWindow") -> None:
+    """Waits for what is being opened, so that the first frame usually shows its tokens."""
     from PySide6.QtCore import QEventLoop, QTimer
 
-    window.files.open(request)
     if window.opener.job.running:
         moment = QEventLoop()
         window.state.corpus_replaced.connect(moment.quit)
         window.opener.job.ended.connect(moment.quit)
         QTimer.singleShot(_MOMENT_MS, moment, moment.quit)
         moment.exec()
-    window.opener.job.ended.connect(window.show_sample_if_blank)
-    window.show_sample_if_blank()
 
 
 def report_unexpected_errors(window: "MainWindow") -> None:

@@ -6,14 +6,15 @@ from dataclasses import asdict
 from functools import partial
 from pathlib import Path
 
-from PySide6.QtCore import Qt, QTimer
+from PySide6.QtCore import QMimeData, Qt, QTimer
 from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent, QKeyEvent
-from PySide6.QtWidgets import QDialog, QMainWindow
+from PySide6.QtWidgets import QApplication, QDialog, QMainWindow
 
 from llmexplorer.core.base.visible import visible
 from llmexplorer.core.base.work import finish
 from llmexplorer.core.building.builder import corpus_of_text
 from llmexplorer.core.corpus.corpus import TYPED_NAME
+from llmexplorer.core.plan.presets import suits
 from llmexplorer.core.tokenizers.registry import get_tokenizer, is_a_name
 from llmexplorer.gui.shell.actions.adding import add_paths
 from llmexplorer.gui.shell.actions.file_actions import FileActions, SourceWatch
@@ -27,6 +28,8 @@ from llmexplorer.gui.shell.status_bar import StatusBar
 from llmexplorer.gui.shell.toolbar import Toolbar
 from llmexplorer.gui.shell.workbench import Workbench
 from llmexplorer.gui.state.finder import Finder
+from llmexplorer.gui.state.keeping import store
+from llmexplorer.gui.state.keeping.session import Session
 from llmexplorer.gui.state.opener import Opener
 from llmexplorer.gui.state.preferences import Preferences
 from llmexplorer.gui.state.requests import Notice
@@ -44,7 +47,6 @@ class MainWindow(QMainWindow):
         super().__init__()
         self.preferences = Preferences.load()
         self.state = state = State(self, finish(corpus_of_text("", get_tokenizer(), name="")))
-        state.set_spec(self.preferences.sampling)
         state.change_display(**asdict(self.preferences.display))
         state.display_changed.connect(lambda: set_zoom(state.display.zoom))  # before any view
         set_zoom(state.display.zoom)
@@ -55,7 +57,9 @@ class MainWindow(QMainWindow):
         self.dialogs = Dialogs(self, state)
         self.appearance = Appearance(self, state, self.preferences, self.bench)
         self.saving = Saving(self, state, self.bench.editor)
-        self.opener = Opener(self, state, self.saving.may_discard_typed_text)
+        self.opener = Opener(self, state, self._may_replace_typed_text)
+        self._session = Session(self, state, self.opener)
+        self._is_shut_down = False
         self.finder = Finder(self, state)
         SourceWatch(self, state, self.opener.reopen)
         self.files = FileActions(self, state, self.opener)
@@ -126,22 +130,51 @@ class MainWindow(QMainWindow):
         self.files.opened.connect(self.preferences.remember)
         self.opener.edited.connect(self.preferences.remember)
         self.files.typed_text_restored.connect(self.bench.editor.load)
+        self.files.typed_text_resumed.connect(self._resume_typing)
+        self._session.due.connect(self._save_session)
+        self.bench.editor.textChanged.connect(self._session.note_change)
+        self.saving.workspace_saved.connect(self._session.note_change)
         self.saving.workspace_saved.connect(self.preferences.remember)
         self.lessons.typing_wanted.connect(self.toggle_typing)
         self.bench.editor.edited.connect(self._show_typed_text)
         self.toolbar.find_bar.submitted.connect(self.bench.show_search)
+        self.toolbar.opening.folder_wanted.connect(self.files.choose_folder)
+        self.notices.follow_pages(self.state)
 
     def _restore(self, with_sample: bool) -> None:
         self.appearance.restore_layout()
+        text, is_unsaved = self._session.typed
+        self.bench.editor.load(text)
+        self.bench.editor.document().setModified(is_unsaved)
+        last = store.read_workspace(self._session.path) if with_sample else None
         if with_sample:
             self.files.open_sample()
         wanted = self.preferences.tokenizer
-        if wanted != self.state.corpus.tokenizer.source and (
-            is_a_name(wanted) or os.path.exists(wanted)
-        ):
-            self.opener.switch_tokenizer(wanted)
+        if last:
+            self.files.resume(self._session.path, last)
+        else:
+            if with_sample and suits(self.preferences.sampling, self.state.corpus):
+                self.state.set_spec(self.preferences.sampling)
+                self.state.forget_history()
+            is_there = is_a_name(wanted) or os.path.exists(wanted)
+            if is_there and wanted != self.state.corpus.tokenizer.source:
+                self.opener.switch_tokenizer(wanted)
+        if self.opener.job.running:
             once = Qt.ConnectionType.SingleShotConnection
             self.state.corpus_replaced.connect(self._remark_on_tokenizer, once)
+
+    def _may_replace_typed_text(self) -> bool:
+        return (
+            self.opener.request.paths == (self._session.path,)
+            or self.saving.may_discard_typed_text()
+        )
+
+    def _resume_typing(self, text: str) -> None:
+        """The editor may be a moment ahead of the text that was shown."""
+        if not self.bench.editor.text():
+            self.bench.editor.load(text)
+        elif self.bench.editor.text() != text:
+            self._show_typed_text()
 
     def _remark_on_tokenizer(self) -> None:
         """Says so if the start has brought back a tokenizer file, which may be a toy."""
@@ -188,31 +221,62 @@ class MainWindow(QMainWindow):
         else:
             self.notices.show(None)
 
+    def paste(self) -> None:
+        """Takes a paste that no text box had a use for."""
+        if content := QApplication.clipboard().mimeData():
+            self._open_content(content)
+
     def dragEnterEvent(self, event: QDragEnterEvent) -> None:
-        event.setAccepted(any(url.isLocalFile() for url in event.mimeData().urls()))
+        content, is_from_outside = event.mimeData(), event.source() is None
+        event.setAccepted(bool(_files_in(content) or (is_from_outside and _text_in(content))))
 
     def dropEvent(self, event: QDropEvent) -> None:
-        paths = [url.toLocalFile() for url in event.mimeData().urls() if url.isLocalFile()]
-        if event.modifiers() & Qt.KeyboardModifier.ControlModifier:
+        paths = _files_in(event.mimeData())
+        if paths and event.modifiers() & Qt.KeyboardModifier.ControlModifier:
             add_paths(self.state, self.files, paths)
         else:
+            event.setDropAction(Qt.DropAction.CopyAction)  # or its source may delete it
+            self._open_content(event.mimeData())
+
+    def _open_content(self, content: QMimeData) -> None:
+        if paths := _files_in(content):
             self.open_paths(paths)
+        elif (text := _text_in(content)) and self.saving.may_discard_typed_text():
+            self.bench.editor.load(text)
+            self.opener.show_text(self.bench.editor.text(), TYPED_NAME, is_new=True)
 
     def closeEvent(self, event: QCloseEvent) -> None:
-        event.setAccepted(self.saving.may_discard_typed_text())
+        event.setAccepted(self._save_session() or self.saving.may_discard_typed_text())
         if event.isAccepted():
             self.shut_down()
 
+    def _save_session(self) -> bool:
+        """Returns whether the typed text will come back."""
+        if self._is_shut_down:  # stopping the jobs has taken back what was on its way
+            return True
+        self.appearance.remember_layout()
+        preferences, state, editor = self.preferences, self.state, self.bench.editor
+        preferences.display = state.lasting_display
+        preferences.tokenizer = state.corpus.tokenizer.source
+        preferences.save()
+        return self._session.save(editor.text(), editor.document().isModified())
+
     def shut_down(self) -> None:
-        """Stop every job, so that none leaves a file behind, and save the preferences."""
+        """Save the session, and stop every job, so that none leaves a file behind."""
+        self._save_session()
+        self._is_shut_down = True
         for dialog in self.findChildren(QDialog):
             dialog.close()
         for timer in self.findChildren(QTimer):
             timer.stop()
         for job in self.findChildren(Job):
             job.shut_down()
-        self.appearance.remember_layout()
-        preferences, state = self.preferences, self.state
-        preferences.sampling, preferences.display = state.spec, state.lasting_display
-        preferences.tokenizer = state.corpus.tokenizer.source
-        preferences.save()
+
+
+def _files_in(content: QMimeData) -> list[str]:
+    return [url.toLocalFile() for url in content.urls() if url.isLocalFile()]
+
+
+def _text_in(content: QMimeData) -> str:
+    text = content.text()
+    return text if text.strip() else ""

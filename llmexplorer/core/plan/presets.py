@@ -1,11 +1,17 @@
-"""Settings that go together, by name."""
+"""Settings that go together, by name, and those that fit a corpus."""
 
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from typing import Any, NamedTuple
 
+from llmexplorer.core.corpus.corpus import Corpus
+from llmexplorer.core.corpus.documents import document_lengths
+from llmexplorer.core.plan.checks import GPT2_CONTEXT
 from llmexplorer.core.recipe.settings import Recipe
 from llmexplorer.core.sampling.spec import SamplingSpec
 
+STORY_SPEC = SamplingSpec(max_length=8, stride=4, batch_size=4, shuffle=False)  # to read by eye
+_SENTENCE_LENGTH = 4  # the book's first windows
+_LARGE = 50_000  # tokens: ten times the book's story
 _SWITCHES = ("truncate", "trim", "shuffle", "drop_last")
 
 
@@ -56,3 +62,37 @@ PRESETS = (
     ),
     Preset("packed_pretraining", "Packed pretraining", SamplingSpec(1024, 1024, 8, method="pack")),
 )
+
+
+def is_large(corpus: Corpus) -> bool:
+    """One that is still being read counts as large."""
+    return len(corpus) > _LARGE or not corpus.complete
+
+
+def fitting_spec(corpus: Corpus) -> SamplingSpec:
+    """Returns the settings with which the app starts on a corpus. Two tokens give a batch."""
+    spec = SamplingSpec() if is_large(corpus) else STORY_SPEC
+    if len(corpus.tables.answers) and corpus.tokenizer.end_of_text is not None:
+        length = min(int(document_lengths(corpus).max()), GPT2_CONTEXT)  # leaves room for a BOS
+        spec = replace(spec, method="document", loss="answers", max_length=length, stride=length)
+        return replace(spec, batch_size=min(spec.batch_size, corpus.document_count))
+    if is_large(corpus) or _window_count(len(corpus), spec) >= spec.batch_size:
+        return spec
+    spec = replace(spec, max_length=max(1, min(_SENTENCE_LENGTH, len(corpus) - 1)), stride=1)
+    return replace(spec, batch_size=max(1, min(spec.batch_size, _window_count(len(corpus), spec))))
+
+
+def suits(spec: SamplingSpec, corpus: Corpus) -> bool:
+    """Tells whether settings from another time can give a batch of the corpus as it is now."""
+    if spec.by_document and corpus.tokenizer.end_of_text is None:
+        return False
+    if not corpus.complete:
+        return True
+    if spec.loss == "answers" and not len(corpus.tables.answers):
+        return False
+    needed = spec.batch_size if spec.drop_last else 1
+    return spec.by_document or _window_count(len(corpus), spec) >= needed
+
+
+def _window_count(token_count: int, spec: SamplingSpec) -> int:
+    return len(range(0, token_count - spec.max_length, spec.stride))

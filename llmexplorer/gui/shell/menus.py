@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Protocol, cast
 
 from PySide6.QtCore import QEvent, QObject, Qt
 from PySide6.QtGui import QAction, QActionGroup, QKeyEvent, QKeySequence
-from PySide6.QtWidgets import QApplication, QComboBox, QMainWindow, QMenu, QWidget
+from PySide6.QtWidgets import QAbstractSpinBox, QApplication, QComboBox, QMainWindow, QMenu, QWidget
 
 from llmexplorer.core.base.visible import visible
 from llmexplorer.gui.pages.contents import PAGE_OF_TAB, PAGES
@@ -103,6 +103,8 @@ class MenuTargets(Protocol):
     pictures: PictureActions
     lessons: LessonBar
 
+    def paste(self) -> None: ...
+
 
 def _add(menu: QMenu, text: str, action: Callable[[], object], *keys: str) -> QAction:
     item = menu.addAction(text)
@@ -127,7 +129,7 @@ class Menus(QObject):
         self._state.corpus_replaced.connect(self._refresh)
         self._state.display_changed.connect(self._refresh)
         self._state.view_changed.connect(self._refresh)
-        self._state.recipe_changed.connect(self._refresh)
+        self._state.history_changed.connect(self._refresh)
         self._refresh()
 
     def _guard_shortcuts(self, before: QWidget | None, now: QWidget | None) -> None:
@@ -142,6 +144,8 @@ class Menus(QObject):
         if isinstance(watched, QComboBox) and held == Qt.KeyboardModifier.AltModifier:
             event.setAccepted(key in (Qt.Key.Key_Down, Qt.Key.Key_Up))  # they open the list
             return True
+        if isinstance(watched, QAbstractSpinBox) and key in (Qt.Key.Key_Z, Qt.Key.Key_Y):
+            return True  # its number is a setting, so Undo is the app's
         # On Linux, text fields would take these two for editing.
         return held == Qt.KeyboardModifier.ControlModifier and key in (Qt.Key.Key_E, Qt.Key.Key_K)
 
@@ -194,13 +198,15 @@ class Menus(QObject):
 
     def _edit(self, menu: QMenu) -> None:
         parts, state = self._parts, self._state
-        self._undo = _add(menu, "Undo the &recipe's last change", state.undo_recipe, "Ctrl+Z")
+        self._undo = _add(menu, "Un&do", state.undo_recipe, "Ctrl+Z")
+        self._redo = _add(menu, "&Redo", state.redo, "Ctrl+Shift+Z", "Ctrl+Y")
         menu.addSeparator()
         _add(menu, "&Copy as text", lambda: copy_selection(state, as_ids=False), "Ctrl+C")
         _add(menu, "Copy as &IDs", lambda: copy_selection(state, as_ids=True), "Ctrl+Shift+C")
         _add(menu, "Copy as pict&ure", parts.pictures.copy_front_view, "Ctrl+Shift+P")
         _add(menu, "Copy as &Python", lambda: parts.dialogs.export().copy_as_python())
         _add(menu, "Copy as co&mmand", lambda: parts.dialogs.export().copy_as_command())
+        _add(menu, "P&aste and open", parts.paste, "Ctrl+V")
         menu.addSeparator()
         _add(menu, "&Find…", parts.toolbar.find_bar.focus, "Ctrl+F")
         _add(menu, "Find &next", lambda: parts.finder.step(1), "F3")
@@ -277,6 +283,9 @@ class Menus(QObject):
     def _help(self, menu: QMenu) -> None:
         dialogs, lessons = self._parts.dialogs, self._parts.lessons
         _add(menu, "&Lessons and keys", partial(dialogs.show_help, lessons.open_lesson), "F1")
+        _add(menu, "&Next step of the lesson", partial(lessons.step_by, 1), "Alt+PgDown")
+        _add(menu, "&Previous step of the lesson", partial(lessons.step_by, -1), "Alt+PgUp")
+        _add(menu, "Add this view as a &step…", lessons.add_step)
         if sys.platform == "linux":
             _add(menu, "Add to the applications &menu", partial(add_to_applications, self._state))
         menu.addSeparator()
@@ -293,6 +302,7 @@ class Menus(QObject):
         self._pages[self._parts.bench.page.title].setChecked(True)
         self._adding.setEnabled(self._state.can_add_paths)
         self._undo.setEnabled(self._state.can_undo_recipe)
+        self._redo.setEnabled(self._state.can_redo)
         self._fill.setChecked(bool(view.filled))
         for item in self._need_a_file:
             item.setEnabled(self._state.corpus.request is not None)

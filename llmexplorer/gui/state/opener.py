@@ -1,7 +1,8 @@
 """Bring corpora into the state, growing as they load; go back if that fails or is cancelled."""
 
+import re
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -9,21 +10,25 @@ from PySide6.QtCore import QObject, Signal
 
 from llmexplorer.core.base.errors import ExplorerError
 from llmexplorer.core.base.parallel.processes import in_process
+from llmexplorer.core.base.resources import SAMPLE_NAME, is_shipped
 from llmexplorer.core.base.work import Progress, finish
 from llmexplorer.core.corpus import places
-from llmexplorer.core.corpus.corpus import Corpus
-from llmexplorer.core.edits.registry import EDIT_SETTINGS, Edit, settings_for
+from llmexplorer.core.corpus.corpus import TYPED_NAME, Corpus
+from llmexplorer.core.edits.registry import EDIT_SETTINGS, settings_for
 from llmexplorer.core.opening import NAMED_VALIDATION, Opened, OpenRequest, Policy, open_anything
+from llmexplorer.core.plan.presets import fitting_spec, is_large, suits
 from llmexplorer.core.recipe.overriding import SAMPLING_SETTINGS, with_settings
 from llmexplorer.core.recipe.settings import Recipe
 from llmexplorer.core.sampling.spec import SamplingSpec
 from llmexplorer.core.tokenizers.registry import Choice
-from llmexplorer.core.workspace import Position, WorkspaceCorpus
+from llmexplorer.core.workspace import Position, Workspace, WorkspaceCorpus
+from llmexplorer.gui.state.keeping.shelf import Shelf
 from llmexplorer.gui.state.running.jobs import Job
 from llmexplorer.gui.state.state import State
 
 _TOKENIZED_AT_ONCE = 30_000  # characters: a few milliseconds
 _SHOWN_ONLY_WHOLE = 50_000  # tokens: once all of so short a text is read, the end is a moment away
+_WORD_AMONG = 200  # tokens at the start
 # The window asks where a command assumes, and one setting changes at a time, so some lie idle.
 _POLICY = Policy(in_process, with_snapshots=True, may_assume=False, refuses_idle_options=False)
 
@@ -40,6 +45,9 @@ class _Attempt:
     is_showing: bool = False  # the state's corpus is an earlier stage of this one
     keeps_recipe: bool = False  # it opens the same text again, perhaps with more
     sets_edits: bool = False  # which whoever asked for the opening did not name
+    spec_at_start: SamplingSpec | None = None  # what differs from it was set during the wait
+    has_its_spec: bool = False  # the present one, although it is another corpus
+    kept: Workspace | None = None  # what the user gave this corpus the last time
 
 
 class _Before(NamedTuple):
@@ -47,10 +55,16 @@ class _Before(NamedTuple):
     spec: SamplingSpec
     position: Position
     recipe: Recipe
+    fitted: SamplingSpec | None
 
 
 def _absolute(paths: Iterable[Path]) -> tuple[Path, ...]:
     return tuple(map(Path.absolute, paths))
+
+
+def _longest_early_word(corpus: Corpus) -> str:
+    text = corpus.text(0, min(len(corpus), _WORD_AMONG))
+    return max(re.findall(r" ?\w{1,24}", text), key=len, default="")
 
 
 class Opener(QObject):
@@ -64,14 +78,15 @@ class Opener(QObject):
         self._state = state
         self._attempt = _Attempt(OpenRequest())
         self._before: _Before | None = None
-        self._set_aside: dict[tuple[Path, ...], Recipe] = {}  # by the paths that each was for
-        self._edits_set_aside: dict[tuple[Path, ...], tuple[Edit, ...]] = {}
+        self._shelf = Shelf()
+        self._fitted: SamplingSpec | None = None  # the state's, until the user chooses another
         self._may_replace_typed_text = may_replace_typed_text
         self.job = Job(self)
         self.job.progressed.connect(self._show_partial)
         self.job.failed.connect(self._refuse)
         self.job.ended.connect(self._go_back)
         state.requests.switch_tokenizer.connect(self.switch_tokenizer)
+        state.requests.return_to_tokenizer.connect(self.switch_tokenizer)
         state.requests.load_validation_files.connect(self._load_validation_files)
         state.requests.apply_edits.connect(self._apply_edits)
         state.requests.choose_files.connect(self._choose_files)
@@ -81,6 +96,11 @@ class Opener(QObject):
     def tokenizer(self) -> Choice:
         """The one in use, or the one that is on its way."""
         return self._attempt.request.tokenizer if self.job.running else self._state.corpus.tokenizer
+
+    @property
+    def request(self) -> OpenRequest:
+        """Returns what is being opened, or was last."""
+        return self._attempt.request
 
     def open(
         self,
@@ -95,13 +115,34 @@ class Opener(QObject):
         if is_same_text and held_out and "validation_from" not in request.overrides:
             request = request.with_changes({"validation_from": held_out})
         attempt = _Attempt(request, bookmark, then, keeps_zoom, keeps_recipe=is_same_text)
-        earlier = self._edits_set_aside.get(_absolute(request.paths), ())
+        kept = attempt.kept = self._shelf.get(request.paths, request.text_name)
+        earlier = kept.request.reading.edits if kept else ()
         edits = self._state.edits if is_same_text else earlier
         if edits and not request.overrides.keys() & set(EDIT_SETTINGS):
             request = attempt.request = request.with_changes(settings_for(edits))
             attempt.sets_edits = True
         self._begin(attempt)
         self.job.start(open_anything(request, _POLICY), self._finish)
+
+    def resume(self, path: Path, saved: Workspace, then: Callback) -> None:
+        """Opens the workspace of the last session. A short text is there at once."""
+        request = OpenRequest((path,))
+        is_short = not saved.request.paths and len(saved.text) <= _TOKENIZED_AT_ONCE
+        if is_short and saved.request.tokenizer == "gpt2" and not saved.request.reading.edits:
+            self._begin(_Attempt(request, then=then, keeps_zoom=True))
+            self._finish(finish(open_anything(request)))
+        else:
+            self.open(request, then=then, keeps_zoom=True)
+
+    def shelve(self) -> None:
+        """Keeps what the user has chosen for this corpus. A lesson's choices are not the user's."""
+        state, corpus = self._state, self._state.corpus
+        paths = corpus.request.paths if corpus.request else ()
+        is_own = not is_shipped(paths[0]) if paths else corpus.name in (TYPED_NAME, SAMPLE_NAME)
+        if is_own and corpus.complete:
+            is_as_new = (state.spec, state.recipe, state.edits) == (self._fitted, Recipe(), ())
+            kept = replace(state.as_workspace(), position=Position(), view=None, text="")
+            self._shelf.put(paths, corpus.name, None if is_as_new else kept)
 
     def reopen(self) -> None:
         if self._state.corpus.request:
@@ -131,14 +172,19 @@ class Opener(QObject):
         self.open(request, bookmark or self._bookmark())
         self._attempt.sets_edits = True
 
-    def show_text(self, text: str, name: str) -> None:
+    def show_text(self, text: str, name: str, is_new: bool = False) -> None:
         """Shows a short text at once, and keeps the place if it is an edit of the one shown."""
         shown, request = self._state.corpus, OpenRequest((), {}, text, name, self.tokenizer)
-        if self._is_shown(request) and self._state.edits:
-            request = request.with_changes(settings_for(self._state.edits))
+        is_shown = self._is_shown(request) and not is_new
+        kept = None if is_new or is_shown else self._shelf.get((), name)
+        earlier = kept.request.reading.edits if kept else ()
+        if edits := self._state.edits if is_shown else earlier:
+            request = request.with_changes(settings_for(edits))
         is_same_tokenizer = request.usual_tokenizer is shown.tokenizer
-        is_edit = is_same_tokenizer and not shown.request and shown.name == name
-        self._begin(_Attempt(request, is_showing=is_edit, keeps_recipe=self._is_shown(request)))
+        attempt = _Attempt(request, is_showing=is_same_tokenizer and is_shown, kept=kept)
+        attempt.keeps_recipe = is_shown
+        attempt.has_its_spec = bool(text) and text == shown.source_text and not is_shown
+        self._begin(attempt)
         if is_same_tokenizer and not request.overrides and len(text) <= _TOKENIZED_AT_ONCE:
             self._finish(finish(open_anything(request)))
             self.job.cancel()
@@ -184,7 +230,10 @@ class Opener(QObject):
     def _begin(self, attempt: _Attempt) -> None:
         state, self._attempt = self._state, attempt
         if state.corpus.complete:
-            self._before = _Before(state.corpus, state.spec, state.position, state.recipe)
+            self._before = _Before(
+                state.corpus, state.spec, state.position, state.recipe, self._fitted
+            )
+        attempt.spec_at_start = state.spec
         state.requests.notice.emit(None)
 
     def _show_partial(self, progress: Progress) -> None:
@@ -192,16 +241,14 @@ class Opener(QObject):
         if not corpus or (progress.fraction >= 1 and len(corpus) <= _SHOWN_ONLY_WHOLE):
             return
         if not self._attempt.is_showing or len(corpus) > len(self._state.corpus):
-            self._show(corpus)
+            with self._state.one_step(is_the_users=False):
+                self._show(corpus)
 
     def _show(self, corpus: Corpus) -> None:
         attempt, state = self._attempt, self._state
         is_new, attempt.is_showing = not attempt.is_showing, True
         if is_new and not attempt.keeps_recipe:
-            if state.corpus.request and state.corpus.complete:
-                paths = _absolute(state.corpus.request.paths)
-                self._set_aside[paths] = state.recipe
-                self._edits_set_aside[paths] = state.corpus.reading.edits
+            self.shelve()
             state.take_opened_recipe(Recipe())  # first, or it would be tried on the new corpus
         leaves_an_export = is_new and state.corpus.is_from_token_files
         state.set_corpus(corpus, continues=not is_new)
@@ -212,18 +259,57 @@ class Opener(QObject):
         elif is_new:
             recipe = with_settings(state.recipe, attempt.request.overrides)
             state.take_opened_recipe(recipe, can_undo=attempt.keeps_recipe)
+        is_another = is_new and not attempt.keeps_recipe
         if is_new and corpus.brought_sampling:
             state.set_spec(corpus.brought_sampling)
+            self._fitted = fitting_spec(corpus) if isinstance(corpus, WorkspaceCorpus) else None
+        elif not corpus.brought_sampling and (is_another or corpus.complete):
+            self._fit_sampling(corpus, is_another)
+        if is_another:
+            state.forget_history()
+            if is_large(corpus):
+                state.set_word(_longest_early_word(corpus))
         if attempt.bookmark and len(corpus):
             token_index = places.token_at_bookmark(corpus, attempt.bookmark)
             if corpus.complete or token_index < len(corpus) - 1:
                 attempt.bookmark = None
                 state.go_to_token(token_index)
 
+    def _fit_sampling(self, corpus: Corpus, is_another: bool) -> None:
+        """The sampling follows the corpus, as it grows or is read anew, until the user sets it."""
+        attempt, state, fitted = self._attempt, self._state, fitting_spec(corpus)
+        spec, kept = state.spec, attempt.kept
+        if attempt.has_its_spec:
+            pass
+        elif is_another:
+            at_start = asdict(attempt.spec_at_start or spec)
+            since = {name: value for name, value in asdict(spec).items() if value != at_start[name]}
+            spec = replace(kept.spec if kept and suits(kept.spec, corpus) else fitted, **since)
+        elif spec == self._fitted:
+            spec = fitted
+        elif not attempt.keeps_recipe and kept and spec == kept.spec and not suits(spec, corpus):
+            spec = fitted  # only its end has shown that
+        elif spec.loss == "answers" and corpus.request and not len(corpus.tables.answers):
+            spec = replace(spec, loss="all")
+        self._fitted = fitted
+        if is_another or spec != state.spec:
+            state.set_spec(spec)
+
     def _finish(self, opened: Opened) -> None:
         attempt = self._attempt
         if attempt.request.paths and opened.corpus.is_typed and not self._may_replace_typed_text():
             return
+        with self._state.one_step(is_the_users=False):
+            self._take(opened)
+        if attempt.then:
+            attempt.then(opened)
+        if attempt.sets_edits and opened.corpus.request:
+            self.edited.emit(opened.corpus.request)
+        if attempt.kept and not attempt.keeps_recipe:
+            self._bring_back_recipe(opened.corpus, attempt.kept.recipe)
+
+    def _take(self, opened: Opened) -> None:
+        attempt = self._attempt
         self._show(opened.corpus)
         if opened.corpus.facts.held_out_token is not None:
             self._state.change_spec(validation=0.0, split_at_document=False)
@@ -240,28 +326,24 @@ class Opener(QObject):
             self._state.restore_view(replace(opened.view, zoom=zoom))
         elif opened.position:  # an older workspace, whose text may have the last one's name
             self._state.change_view(note="")
-        if attempt.then:
-            attempt.then(opened)
-        if attempt.sets_edits and opened.corpus.request:
-            self.edited.emit(opened.corpus.request)
-        if not attempt.keeps_recipe:
-            self._bring_back_recipe(opened.corpus)
 
-    def _bring_back_recipe(self, corpus: Corpus) -> None:
+    def _bring_back_recipe(self, corpus: Corpus, recipe: Recipe) -> None:
         """A look at another file costs no recipe. Undo gives the files as they are."""
-        brings_none = not isinstance(corpus, WorkspaceCorpus)
-        if corpus.request and brings_none and self._state.recipe == Recipe():
-            earlier = self._set_aside.get(_absolute(corpus.request.paths))
-            self._state.set_recipe(earlier or Recipe())
+        if not isinstance(corpus, WorkspaceCorpus) and self._state.recipe == Recipe():
+            self._state.set_recipe(recipe)
 
     def _refuse(self, error: ExplorerError) -> None:
         self._go_back()
         self.refused.emit(self._attempt.request, error.problem)
 
     def _go_back(self) -> None:
-        before, self._before, state = self._before, None, self._state
-        if before is None:
-            return
+        before, self._before = self._before, None
+        if before:
+            with self._state.one_step(is_the_users=False):
+                self._return_to(before)
+
+    def _return_to(self, before: _Before) -> None:
+        state = self._state
         recipe, asked_edits = state.recipe, state.edits
         if before.corpus.has_named_validation:  # the share did not get to replace those files
             state.change_spec(validation=0.0)
@@ -270,8 +352,10 @@ class Opener(QObject):
             if not self._attempt.keeps_recipe:
                 recipe = before.recipe
             state.set_corpus(before.corpus)
-            if was_an_export:
+            if was_an_export or not self._attempt.keeps_recipe:
                 state.set_spec(before.spec)
+                state.forget_history()
+            self._fitted = before.fitted
             state.go_to_position(before.position)
         if asked_edits != before.corpus.reading.edits:
             state.withdraw_edits()

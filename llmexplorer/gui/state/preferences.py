@@ -7,16 +7,14 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from llmexplorer.core.base.disk.files import open_regular
 from llmexplorer.core.base.disk.folders import config_folder
-from llmexplorer.core.base.disk.safe_writing import write_whole
-from llmexplorer.core.base.errors import ExplorerError
 from llmexplorer.core.base.settings import Schema
 from llmexplorer.core.corpus.corpus import LoadRequest
+from llmexplorer.core.plan.presets import STORY_SPEC
 from llmexplorer.core.sampling.spec import STORED_SAMPLING, SamplingSpec
 from llmexplorer.core.sources.options import STORED_READING
 from llmexplorer.gui.state.display import THEME_MODES, ZOOMS, Display
-from llmexplorer.gui.state.state import SAMPLE_SPEC
+from llmexplorer.gui.state.keeping import store
 
 FORMAT_VERSION = 1
 _MOST_RECENT = 10
@@ -27,14 +25,14 @@ _STORED_DISPLAY = Schema(Display)
 class Preferences:
     theme: str = "system"
     tokenizer: str = "gpt2"
-    sampling: SamplingSpec = SAMPLE_SPEC
+    sampling: SamplingSpec = STORY_SPEC  # for the sample, if there is no session to go on with
     display: Display = field(default_factory=Display)
     layout: dict[str, str] = field(default_factory=dict)
     recent: list[LoadRequest] = field(default_factory=list)
 
     @classmethod
     def load(cls) -> "Preferences":
-        preferences, stored = cls(), _stored()
+        preferences, stored = cls(), store.read_object(_path())
         for name, read in _READERS.items():
             with suppress(KeyError, TypeError, ValueError, AttributeError):
                 setattr(preferences, name, read(stored[name]))
@@ -46,7 +44,8 @@ class Preferences:
             {"paths": list(map(str, each.paths)), "reading": STORED_READING.write(each.reading)}
             for each in self.recent
         ]
-        document = _stored() | {
+        stored = store.read_object(_path())
+        document = stored | {
             "theme": self.theme,
             "tokenizer": self.tokenizer,
             "sampling": STORED_SAMPLING.write(self.sampling),
@@ -55,9 +54,9 @@ class Preferences:
             "recent": recent,
             "format_version": FORMAT_VERSION,
         }
-        with suppress(OSError, ExplorerError):
-            config_folder().mkdir(parents=True, exist_ok=True)
-            write_whole(_path(), json.dumps(document, indent=2).encode())
+        text = json.dumps(document, indent=2)
+        if json.loads(text) != stored:
+            store.write(_path(), text.encode())
 
     def remember(self, request: LoadRequest) -> None:
         paths = tuple(path.absolute() for path in request.paths)
@@ -67,14 +66,6 @@ class Preferences:
 
 def _path() -> Path:
     return config_folder() / "settings.json"
-
-
-def _stored() -> dict[str, Any]:
-    try:
-        with open_regular(_path()) as file:
-            return dict(json.load(file))
-    except (OSError, ExplorerError, ValueError, TypeError, RecursionError):
-        return {}
 
 
 def _checked(value: Any, is_sound: bool) -> Any:

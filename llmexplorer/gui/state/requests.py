@@ -32,4 +32,5 @@ class Requests(QObject):
     show_edit = Signal(object)  # an EditEffect, whose examples are to stand side by side
     choose_files = Signal(object)  # an OpenRequest for the same corpus with other files or sides
     switch_tokenizer = Signal(str)  # its name or path
+    return_to_tokenizer = Signal(object)  # the Tokenizer itself, whose file may be gone
     notice = Signal(object)  # a Notice to show, or None to withdraw it

@@ -1,16 +1,19 @@
 """The one owner of the corpus, the sampling and the selection. Every view reads them from here."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import fields, replace
-from typing import TYPE_CHECKING, Any, Literal, NamedTuple
+from typing import TYPE_CHECKING, Any, Literal
 
 from PySide6.QtCore import QObject, Signal
 
 from llmexplorer.core.base.errors import ExplorerError
 from llmexplorer.core.base.resources import is_shipped
+from llmexplorer.core.base.settings import with_values
 from llmexplorer.core.corpus.corpus import Corpus
 from llmexplorer.core.edits.registry import Edit, settings_for
 from llmexplorer.core.plan.plan import Plan
+from llmexplorer.core.plan.presets import STORY_SPEC
 from llmexplorer.core.recipe.joining import is_bos_usual, with_bos_decided
 from llmexplorer.core.recipe.outcome import Outcome
 from llmexplorer.core.recipe.overriding import brings_stride, with_method, with_sampling_changes
@@ -20,7 +23,8 @@ from llmexplorer.core.sampling.spec import SamplingSpec
 from llmexplorer.core.sampling.windows import Windows
 from llmexplorer.core.sources.options import ReadingOptions
 from llmexplorer.core.words.nearby import whole_word_at
-from llmexplorer.core.workspace import Position, View
+from llmexplorer.core.workspace import Position, View, Workspace
+from llmexplorer.gui.state.history import History, Settings
 from llmexplorer.gui.state.presentation import Presentation
 from llmexplorer.gui.state.requests import Notice, Requests
 from llmexplorer.gui.state.running.recipe_runner import Planner, RecipeRunner
@@ -29,22 +33,13 @@ from llmexplorer.gui.state.window_cursor import WindowCursor
 if TYPE_CHECKING:
     from llmexplorer.core.analysis.search import Hits
     from llmexplorer.core.model.facts import ModelFacts
+    from llmexplorer.core.trial.runs import Run
     from llmexplorer.gui.state.model.chosen import ChosenModel
     from llmexplorer.gui.state.model.losses import Losses
     from llmexplorer.gui.state.model.trials import Trials
 
-SAMPLE_SPEC = SamplingSpec(max_length=8, stride=4, batch_size=4, shuffle=False)
 _LONGEST_WORD = 200
 SearchStage = Literal["running", "cut short", "done"]
-
-
-class _Earlier(NamedTuple):
-    """What Undo goes back to."""
-
-    recipe: Recipe
-    edits: tuple[Edit, ...]
-    share_before: float  # of validation
-    share_after: float
 
 
 class State(Presentation):
@@ -64,19 +59,23 @@ class State(Presentation):
     hits_changed = Signal()  # the hits, or which of them is current
     model_changed = Signal()  # which model is chosen, whether it is loaded, or its problem
     losses_changed = Signal()
+    trials_changed = Signal()
+    history_changed = Signal()  # what Undo and Redo would do
 
     def __init__(self, parent: QObject, corpus: Corpus) -> None:
         super().__init__(parent)
         self._requests = Requests(self)
         self._corpus = corpus
-        self._spec = SAMPLE_SPEC
+        self._spec = STORY_SPEC
         self._stride_follows = False  # max_length, until the user sets a stride
         self._planner = Planner(self, corpus, self._spec)
         self._planner.arrived.connect(self._take_plan)
         self._planner.job.failed.connect(self.report)
         self._recipe = Recipe()
         self._edits = corpus.reading.edits
-        self._history: list[_Earlier] = []
+        self._tokenizer = corpus.tokenizer  # or the one that Undo has asked for
+        self._history = History(self._settings())
+        self._is_in_a_step = False
         self._runner = RecipeRunner(self, corpus)
         self._runner.ended.connect(self._take_outcome)
         self._selection = range(0)
@@ -87,6 +86,7 @@ class State(Presentation):
         self._model: ChosenModel | None = None
         self._losses: Losses | None = None
         self._trials: Trials | None = None
+        self._earlier_runs: tuple[Run, ...] = ()
         self._cursor = WindowCursor(self, self.plan)
         self._cursor.order.arrived.connect(self._announce_sampling)
         self._cursor.moved.connect(self.window_changed)
@@ -150,7 +150,27 @@ class State(Presentation):
             from llmexplorer.gui.state.model.trials import Trials
 
             self._trials = Trials(self)
+            self._trials.set_runs(self._earlier_runs)
+            self._trials.changed.connect(self.trials_changed)
         return self._trials
+
+    @property
+    def trial_runs(self) -> "tuple[Run, ...]":
+        return self._trials.runs if self._trials else self._earlier_runs
+
+    def take_earlier_runs(self, runs: "tuple[Run, ...]") -> None:
+        """Takes those of the last session, without the imports that `trials` costs."""
+        self._earlier_runs = runs
+        if self._trials:
+            self._trials.set_runs(runs)
+
+    def as_workspace(self) -> Workspace:
+        """Returns all that is open, with the edits that are on their way."""
+        saved = Workspace.of(self._corpus, self._spec, self.position, self.view, self._recipe)
+        if not self.is_editing:
+            return saved
+        reading = with_values(saved.request.reading, settings_for(self._edits))
+        return replace(saved, request=replace(saved.request, reading=reading))
 
     @property
     def corpus(self) -> Corpus:
@@ -224,7 +244,11 @@ class State(Presentation):
 
     @property
     def can_undo_recipe(self) -> bool:
-        return bool(self._history)
+        return bool(self._history.past)
+
+    @property
+    def can_redo(self) -> bool:
+        return bool(self._history.future)
 
     @property
     def selection(self) -> range:
@@ -277,7 +301,7 @@ class State(Presentation):
 
     def set_corpus(self, corpus: Corpus, continues: bool = False) -> None:
         """Takes another corpus, or with `continues` a later stage of the same one."""
-        self._corpus = corpus
+        self._corpus, self._tokenizer = corpus, corpus.tokenizer
         if not continues:
             self._edits = corpus.reading.edits
             self._selection = self._visible = range(0)
@@ -297,12 +321,14 @@ class State(Presentation):
         spec = with_sampling_changes(self._spec, changes, self._stride_follows)
         if "stride" in changes:
             self._note_stride(spec, came_with_method="method" in changes)
-        self._follow_spec(spec, sets_bos="bos" in changes)
+        with self.one_step():
+            self._follow_spec(spec, sets_bos="bos" in changes)
 
     def set_spec(self, spec: SamplingSpec) -> None:
         """Takes all of the settings, as an export or a workspace brings them."""
         self._note_stride(spec, came_with_method=True)
-        self._follow_spec(spec, sets_bos=True)
+        with self.one_step():
+            self._follow_spec(spec, sets_bos=True)
 
     def _note_stride(self, spec: SamplingSpec, came_with_method: bool) -> None:
         has_no_overlap = spec.by_document and spec.stride == spec.max_length
@@ -333,11 +359,11 @@ class State(Presentation):
         rest = dict(changes)
         tokenizer = rest.pop("tokenizer", None)
         of_recipe = {each.name: rest.pop(each.name) for each in fields(Recipe) if each.name in rest}
-        spec, recipe = replace(self._spec, **rest), replace(self._recipe, **of_recipe)
-        self._note_for_undo(recipe, spec)
-        self.change_spec(**rest)
-        if of_recipe:
-            self._follow_recipe(recipe)
+        recipe = replace(self._recipe, **of_recipe)
+        with self.one_step():
+            self.change_spec(**rest)
+            if of_recipe:
+                self._follow_recipe(recipe)
         if tokenizer:
             self._requests.switch_tokenizer.emit(tokenizer)
 
@@ -345,21 +371,41 @@ class State(Presentation):
         from llmexplorer.gui.state.model.loss_column import with_needed_model
 
         recipe = with_needed_model(self, recipe)
-        self._note_for_undo(recipe, self._spec)
-        self._follow_recipe(recipe)
+        with self.one_step():
+            self._follow_recipe(recipe)
 
     def take_opened_recipe(self, recipe: Recipe, can_undo: bool = False) -> None:
         """Takes a recipe whose validation files the opener sees to. It may end the history."""
-        if can_undo:
-            self._note_for_undo(recipe, self._spec)
-        else:
-            self._history.clear()
-        self._run_recipe(recipe)
+        with self.one_step():
+            self._run_recipe(recipe)
+            if not can_undo:
+                self.forget_history()
 
-    def _note_for_undo(self, recipe: Recipe, spec: SamplingSpec) -> None:
-        if recipe != self._recipe:
-            shares = self._spec.validation, spec.validation
-            self._history.append(_Earlier(self._recipe, self._edits, *shares))
+    def _settings(self) -> Settings:
+        tokenizer, follows = self._tokenizer, self._stride_follows
+        return Settings(self._spec, self._recipe, self._edits, tokenizer.source, tokenizer, follows)
+
+    @contextmanager
+    def one_step(self, is_the_users: bool = True) -> Iterator[None]:
+        """Makes all changes inside it one step for Undo.
+
+        Sampling that the app has chosen is no step, but a part of the one that led to it.
+        """
+        was_in_a_step, self._is_in_a_step = self._is_in_a_step, True
+        try:
+            yield
+        finally:
+            self._is_in_a_step = was_in_a_step
+            if not was_in_a_step:
+                now, history = self._settings(), self._history
+                if not is_the_users and replace(history.present, spec=now.spec) == now:
+                    history.present = now
+                history.step_to(now)
+                self.history_changed.emit()
+
+    def forget_history(self) -> None:
+        self._history = History(self._settings())
+        self.history_changed.emit()
 
     def add_edit(self, edit: Edit, instead_of: Edit | None = None) -> None:
         """Raises a SettingError for a pattern that is not sound."""
@@ -371,9 +417,7 @@ class State(Presentation):
         self._set_edits(tuple(each for each in self._edits if each != edit))
 
     def _set_edits(self, edits: tuple[Edit, ...]) -> None:
-        if edits != self._edits:
-            share = self._spec.validation
-            self._history.append(_Earlier(self._recipe, self._edits, share, share))
+        with self.one_step():
             self._follow_edits(edits)
 
     def _follow_edits(self, edits: tuple[Edit, ...]) -> None:
@@ -384,24 +428,32 @@ class State(Presentation):
 
     def withdraw_edits(self) -> None:
         """Forgets the edits that did not reach the corpus, so that Undo does not bring them."""
-        applied = self._edits = self._corpus.reading.edits
-        history = self._history
-        if any(each.edits == applied for each in history):
-            while history[-1].edits != applied:
-                history.pop()
-            if history[-1].recipe == self._recipe:
-                history.pop()
+        self._edits = self._corpus.reading.edits
+        self._history.withdraw_edits(self._settings())
+        self.history_changed.emit()
         self.recipe_changed.emit()
 
     def change_recipe(self, **changes: Any) -> None:
         self.set_recipe(replace(self._recipe, **changes))
 
     def undo_recipe(self) -> None:
-        if self._history:
-            (recipe, edits, before, after), share = self._history.pop(), self._spec.validation
-            self._follow_recipe(recipe)
-            self.change_spec(validation=before if share == after else share)  # a later one stays
-            self._follow_edits(edits)
+        """Takes back the last change of the recipe, the edits, the sampling or the tokenizer."""
+        if self._history.past:
+            self._return_to(self._history.undo())
+
+    def redo(self) -> None:
+        if self._history.future:
+            self._return_to(self._history.redo())
+
+    def _return_to(self, settings: Settings) -> None:
+        with self.one_step(is_the_users=False):
+            self._stride_follows = settings.stride_follows
+            self._follow_recipe(settings.recipe)
+            self._follow_spec(settings.spec, sets_bos=False)
+            self._follow_edits(settings.edits)
+            if settings.tokenizer_source != self._tokenizer.source:
+                self._tokenizer = settings.tokenizer
+                self._requests.return_to_tokenizer.emit(settings.tokenizer)
 
     def follow_changed_test_sets(self) -> None:
         """Follows the recipe again if a test set has changed on disk since it was read."""

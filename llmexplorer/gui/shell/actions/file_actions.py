@@ -19,7 +19,7 @@ from llmexplorer.core.corpus.corpus import LoadRequest
 from llmexplorer.core.opening import Opened, OpenRequest
 from llmexplorer.core.sources.options import STORED_READING
 from llmexplorer.core.sources.report import Report, Skip
-from llmexplorer.core.workspace import ENDING
+from llmexplorer.core.workspace import ENDING, Workspace
 from llmexplorer.gui.state.opener import Opener
 from llmexplorer.gui.state.requests import Notice
 from llmexplorer.gui.state.running.jobs import Job
@@ -87,10 +87,13 @@ class SourceWatch(QObject):
 class FileActions(QObject):
     opened = Signal(object)  # the LoadRequest to offer among the recent ones
     typed_text_restored = Signal(str)
+    typed_text_resumed = Signal(str)
 
     def __init__(self, window: QWidget, state: State, opener: Opener) -> None:
         super().__init__(window)
         self._window, self._state, self._opener = window, state, opener
+        self._session_path: Path | None = None
+        self._refused: tuple[OpenRequest, Problem] | None = None
         self._clearing, self._previewing = Job(self), Job(self)
         opener.refused.connect(self._explain_refusal)
         state.requests.show_reading.connect(self.show_how_it_was_read)
@@ -103,6 +106,15 @@ class FileActions(QObject):
 
     def open(self, request: OpenRequest) -> None:
         self._opener.open(request, then=partial(self._announce, request))
+
+    def resume(self, path: Path, saved: Workspace) -> None:
+        """Opens what the last session left, which is no recent file of its own."""
+        self._session_path = path
+        self._opener.resume(path, saved, then=self._fill_editor)
+
+    def _fill_editor(self, opened: Opened) -> None:
+        if opened.corpus.is_typed:
+            self.typed_text_resumed.emit(opened.corpus.source_text)
 
     def open_sample(self) -> None:
         self._opener.show_text(resource(SAMPLE_NAME).read_text(encoding="utf-8"), SAMPLE_NAME)
@@ -122,7 +134,7 @@ class FileActions(QObject):
             self.open_paths([folder])
 
     def _announce(self, request: OpenRequest, opened: Opened) -> None:
-        corpus = opened.corpus
+        corpus, self._refused = opened.corpus, None
         if corpus.is_typed:
             self.typed_text_restored.emit(corpus.source_text)
         self.opened.emit(LoadRequest(request.paths, None, request.reading))
@@ -142,7 +154,11 @@ class FileActions(QObject):
         )
 
     def _explain_refusal(self, request: OpenRequest, problem: Problem) -> None:
-        if problem.kind in _QUESTIONS:
+        self._refused = request, problem
+        if request.paths == (self._session_path,):
+            text = f"What was open last time did not come back. {problem.message}"
+            self._state.requests.notice.emit(Notice(text, "note"))
+        elif problem.kind in _QUESTIONS:
             self._show_reading(request, Report(), problem)
         else:
             self._tell(Notice(problem.message), request, problem, Report())
@@ -161,7 +177,10 @@ class FileActions(QObject):
 
     def show_how_it_was_read(self) -> None:
         corpus = self._state.corpus
-        if corpus.request:
+        if corpus.request and self._refused and self._refused[0].paths == corpus.request.paths:
+            request, problem = self._refused  # its options are not to be typed again
+            self._show_reading(request, corpus.facts.report, problem)
+        elif corpus.request:
             self._show_reading(OpenRequest.again(corpus), corpus.facts.report)
 
     def _show_reading(

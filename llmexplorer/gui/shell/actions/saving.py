@@ -30,7 +30,9 @@ class Saving(QObject):
             state.corpus, state.spec, state.position, state.view, state.recipe
         )
         name, kinds = state.corpus.name.split(".")[0], {"Workspace": workspace.ENDING}
-        path = self._save("Save the workspace", name, kinds, lambda to: workspace.encode(saved, to))
+        path = self.save_as(
+            "Save the workspace", name, kinds, lambda to: workspace.encode(saved, to)
+        )
         if path:
             self.workspace_saved.emit(LoadRequest((path,)))
             if saved.text_name == TYPED_NAME and saved.text == self._editor.text():
@@ -40,7 +42,7 @@ class Saving(QObject):
         data = self._editor.text().encode("utf-8", "replace")
         if not data:
             self._state.requests.notice.emit(Notice("There is no typed text to save.", "note"))
-        elif self._save("Save the typed text", "typed", {"Text": ".txt"}, lambda _: data):
+        elif self.save_as("Save the typed text", "typed", {"Text": ".txt"}, lambda _: data):
             self._editor.document().setModified(False)
             return True
         return False
@@ -56,7 +58,7 @@ class Saving(QObject):
 
     def save_picture(self, name: str, content: Callable[[Path], bytes]) -> bool:
         kinds = {"SVG drawing": ".svg", "PNG image": ".png"}
-        return self._save("Save a picture", name, kinds, content) is not None
+        return self.save_as("Save a picture", name, kinds, content) is not None
 
     def save_report(self) -> None:
         state = self._state
@@ -68,7 +70,7 @@ class Saving(QObject):
         if path := self._choose("Save the report", name, {"Web page": ".html"}):
             self.reporting.start(path)
 
-    def _save(
+    def save_as(
         self, title: str, name: str, endings: dict[str, str], content: Callable[[Path], bytes]
     ) -> Path | None:
         path = self._choose(title, name, endings)

@@ -178,7 +178,7 @@ def test_the_stage_stands_clear_of_its_bar(page):
     assert stage.y() <= progress.mapToGlobal(QPoint()).y()
 
 
-def test_undo_takes_back_the_share_that_a_step_set_and_none_chosen_since(page):
+def test_undo_takes_back_the_share_that_a_step_set_and_a_later_one_by_itself(page):
     state = page.state
     press(page, "split_by_hash")
     assert state.spec.validation == 0.1
@@ -187,7 +187,7 @@ def test_undo_takes_back_the_share_that_a_step_set_and_none_chosen_since(page):
     press(page, "split_by_hash")
     state.change_spec(validation=0.3)
     press(page, "Undo")
-    assert (state.recipe, state.spec.validation) == (Recipe(), 0.3)
+    assert (state.recipe.split_by, state.spec.validation) == ("hash", 0.1)
 
 
 def test_another_rule_changes_the_table_as_a_fresh_listing_would_and_is_announced_once(page):

@@ -20,11 +20,13 @@ def save_as(monkeypatch):
     )
 
 
-def test_typed_text_is_not_lost_without_asking(app, write, tmp_path, monkeypatch, save_as):
+def test_typed_text_that_cannot_be_kept_is_asked_about(app, write, tmp_path, monkeypatch, save_as):
     app.type_text("my own words")
     app.open(write("other"))
     app.click("Type text")
     assert app.painted_ids() == gpt2_ids("my own words")
+    monkeypatch.setattr("llmexplorer.gui.state.keeping.store.write", lambda *_: False)  # disk full
+    app.type_text("my very own words")
     monkeypatch.setattr(QMessageBox, "question", lambda *_: QMessageBox.StandardButton.Cancel)
     assert not app.window.close()
     monkeypatch.setattr(QMessageBox, "question", lambda *_: QMessageBox.StandardButton.Save)
@@ -32,7 +34,7 @@ def test_typed_text_is_not_lost_without_asking(app, write, tmp_path, monkeypatch
     assert not app.window.close()
     save_as(tmp_path / "kept")
     assert app.window.close()
-    assert (tmp_path / "kept.txt").read_text() == "my own words"
+    assert (tmp_path / "kept.txt").read_text() == "my very own words"
 
 
 @pytest.mark.parametrize(

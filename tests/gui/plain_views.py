@@ -105,7 +105,7 @@ class PlainViews:
         assert self.app["shuffle_documents"].isChecked() == self.recipe.shuffle_documents
 
     def _check_documents(self):
-        has_fates = "Fate" in self.app["documents"].model().headings
+        has_fates = "Outcome" in self.app["documents"].model().headings
         assert has_fates or len(self.used) == len(self.documents)
         for row in self.app.cells("documents", most=40):
             number = int(row[0])

@@ -106,7 +106,7 @@ def _doubled_starts(corpus: Corpus, plan: Plan, side: Windows) -> Work[Problem |
         return None
     message = (
         f"{_counted_on(plan, side, count, 'document')} {'starts' if count == 1 else 'start'} "
-        f"with two end-of-text or BOS tokens, which a prompt will not have."
+        f"with two end-of-text or start-of-text tokens, which a prompt will not have."
     )
     fix = Fix(
         "Put nothing in front" if has_own_bos else "Add no end-of-text in front", {"bos": False}

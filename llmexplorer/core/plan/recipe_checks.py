@@ -39,8 +39,8 @@ def side_left_empty(plan: Plan) -> Problem | None:
         return None
     name = "validation" if len(outcome.training) else "training"
     message = (
-        f"The hash split leaves the {name} side empty: it divides whole documents by chance, "
-        f"and has only {counted(outcome.kept_count, 'document')} to divide."
+        f"The {name} side is empty: whole documents are divided by chance, "
+        f"with only {counted(outcome.kept_count, 'document')} to divide."
     )
     fix = Fix("Split by tokens", {"split_by": "tokens"})
     return Problem(Kind.EMPTY_SIDE, message, fix, {"side": name}, True)
@@ -90,9 +90,9 @@ def _few_files(outcome: Outcome) -> Iterator[Problem]:
         changes: dict[str, Any] = {"split_by": "hash"}
         if outcome.spec.split_at_document:
             changes["split_at_document"] = False
-        fix = Fix("Split by hash", changes)
+        fix = Fix("Hold out scattered documents", changes)
     else:
-        message += " With a document for each paragraph, a hash split could draw on them all."
+        message += " With a document for each paragraph, validation could draw on them all."
     yield Problem(Kind.FEW_FILES, message, fix, {"side": name, "files": count, "of": files.kept})
 
 

@@ -35,6 +35,26 @@ class CorpusPage(Page):
             "corpus_right": [5000, 2800],
         }
         self.setLayout(column(columns))
+        self._values_card, self._shown_state = lower, state
+        self._arranged = "", False
+        self._had_values = self._has_values
+        state.corpus_changed.connect(self._follow_corpus)
+
+    @property
+    def _has_values(self) -> bool:
+        """One document has nothing to be compared with."""
+        return self._shown_state.corpus.document_count > 1
+
+    def arrange(self, filled: str, is_typing: bool) -> None:
+        self._arranged = filled, is_typing
+        super().arrange(filled, is_typing)
+        if not self._has_values and not filled:
+            self._values_card.hide()
+
+    def _follow_corpus(self) -> None:
+        if self._had_values != self._has_values:
+            self._had_values = self._has_values
+            self.arrange(*self._arranged)
 
     def around_text(self, state: State) -> QWidget:
         return ChangesPanel(state, FatePanel(state, self.text_place))

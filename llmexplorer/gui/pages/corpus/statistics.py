@@ -44,6 +44,9 @@ _WIDE_ENOUGH = 760
 # Row, column and their spans: of the table, the three small plots and the long one.
 _WIDE = [(0, 0, 2, 1), (0, 1, 1, 1), (0, 2, 1, 1), (0, 3, 1, 1), (1, 1, 1, 3)]
 _NARROW = [(3, 0, 1, 2), (2, 0, 1, 2), (0, 0, 1, 1), (0, 1, 1, 1), (1, 0, 1, 2)]
+# The same for one document, whose length makes no curve: the table and the other two plots.
+_LONE_WIDE = [(0, 0, 2, 1), (0, 1, 1, 3), (1, 1, 1, 3)]
+_LONE_NARROW = [(3, 0, 1, 2), (2, 0, 1, 2), (1, 0, 1, 2)]
 _STAGES = {"before": "Before", "after": "After"}
 
 
@@ -83,7 +86,7 @@ class StatisticsPanel(QWidget):
         self._build_plots()
         self._tables = self._build_tables()
         self._grid = grid = QGridLayout()
-        self._is_narrow: bool | None = None
+        self._arranged: tuple[bool, bool] | None = None  # narrow, and for one document
         content = column(self._stage_line, self._figures, grid, margin=10, spacing=10)
         content.setStretch(2, 1)
         self._content = holder(content)
@@ -177,7 +180,7 @@ class StatisticsPanel(QWidget):
 
     def _fit_zoom(self) -> None:
         self._grid.setHorizontalSpacing(px(18))
-        self._is_narrow = None
+        self._arranged = None
         self._arrange()
 
     def resizeEvent(self, event: QResizeEvent) -> None:
@@ -186,18 +189,28 @@ class StatisticsPanel(QWidget):
     def _arrange(self) -> None:
         """Sets the table beside the plots, or where that is too wide, below two columns of them."""
         is_narrow, grid = self.width() < px(_WIDE_ENOUGH), self._grid
-        if is_narrow == self._is_narrow:
+        is_lone = self._state.corpus.document_count <= 1
+        if (is_narrow, is_lone) == self._arranged:
             return
-        self._is_narrow = is_narrow
+        self._arranged = is_narrow, is_lone
         self._figures.arrange(is_narrow)
         parts = [self._tables, self._frequency, self._documents, self._tokens, self._along]
-        for part, place in zip(parts, _NARROW if is_narrow else _WIDE, strict=True):
+        places = _NARROW if is_narrow else _WIDE
+        heights = [140, 140, 140, 160] if is_narrow else [116, 116, 0, 0]
+        for part, place in zip(parts, places, strict=True):
             grid.addWidget(part, *place)
+        for plot in (self._documents, self._tokens):
+            plot.setHidden(is_lone)
+        if is_lone:
+            parts = [self._tables, self._frequency, self._along]
+            for part, place in zip(parts, _LONE_NARROW if is_narrow else _LONE_WIDE, strict=True):
+                grid.addWidget(part, *place)
+            heights[0] = 0 if is_narrow else heights[0]
         self._tables.setMinimumWidth(px(280))
         self._tables.setMaximumWidth(px(_WIDE_ENOUGH if is_narrow else 280))
         for position, share in enumerate([1, 1, 0, 0] if is_narrow else [0, 1, 1, 1]):
             grid.setColumnStretch(position, share)
-        for position, height in enumerate([140, 140, 140, 160] if is_narrow else [116, 116, 0, 0]):
+        for position, height in enumerate(heights):
             grid.setRowMinimumHeight(position, px(height))
             grid.setRowStretch(position, height)
 
@@ -213,6 +226,7 @@ class StatisticsPanel(QWidget):
 
     def _refresh(self) -> None:
         corpus, none = self._state.corpus, np.empty(0, np.int64)
+        self._arrange()
         self._show_stages()
         self._area.setVisible(self._is_ready)
         self._waiting.setVisible(not self._is_ready)
@@ -233,13 +247,13 @@ class StatisticsPanel(QWidget):
                 plot.show_curve(result.lengths[self._lengths], shares, (0, 100))
             self._along.show_curve(result.stretch_starts, result.bytes_per_token)
         self._dip = None
-        self._drop.offer(self._is_ready)
+        self._drop.offer(self._is_ready and corpus.document_count > 1)
         self._show_figures()
 
     def _choose_dip(self, at: int) -> None:
         self._dip = int(self._result.stretch_starts[at])
         self._state.select_token(self._dip)
-        self._drop.offer(True)
+        self._drop.offer(self._state.corpus.document_count > 1)
 
     def _step_for_the_dip(self) -> Step:
         if self._dip is None:

@@ -5,8 +5,8 @@ from dataclasses import replace
 from functools import partial
 from itertools import zip_longest
 
-from PySide6.QtCore import QTimer
-from PySide6.QtGui import QGuiApplication, QShowEvent
+from PySide6.QtCore import Qt, QTimer
+from PySide6.QtGui import QGuiApplication, QKeyEvent, QShowEvent
 from PySide6.QtWidgets import QDialog, QPlainTextEdit, QWidget
 
 from llmexplorer.core.base.errors import ExplorerError
@@ -54,6 +54,7 @@ from llmexplorer.gui.widgets.zoom import follow_zoom, px
 
 _MOST_HINTS = 3
 _FILES_NAMED = 3
+_STILL_WRITING = Notice("The export is still being written. Press Cancel to stop it.", "note")
 
 
 class ExportDialog(QDialog):
@@ -68,12 +69,14 @@ class ExportDialog(QDialog):
         self._awaits_edit = False  # then the next corpus is the one to export
         self._may_replace = False  # once the wait is over
         self._job = Job(self)
+        self._is_verifying = False  # else the job writes
         self._audit = Job(self)
         self._audited: Plan | None = None
         self._findings: tuple[Problem, ...] = ()
         self._form = ExportForm(state)
         self._size = named(label(role="heading", wrap=True), "export_size", "")
         self._hints, self._banner = [Banner() for _ in range(_MOST_HINTS)], Banner()
+        self._last = Banner()  # names the last export and offers Verify, until the next one
         self._code = named(QPlainTextEdit(readOnly=True), "export_code", "Python that loads it")
         self._code.setTabChangesFocus(True)
         self._copied = named(yielding_label(), "export_copied", "")
@@ -91,20 +94,24 @@ class ExportDialog(QDialog):
             button("Copy as Python", self.copy_as_python),
             button("Copy as command", self.copy_as_command),
             self._copied,
-            button("Close", self.reject),
+            button("Close", self._close_unless_writing),
             self._start,
         )
         progress = JobProgress(self._job, self._job.request_stop)
-        parts = [self._form, rule(), self._size, *self._hints, self._banner]
-        parts += [progress, self._result]
+        parts = [self._form, rule(), self._size, *self._hints, self._result]
         self._body = holder(column(*parts, STRETCH, spacing=10))
         self._area = scrolling(self._body)
-        self._buttons = buttons
-        self.setLayout(column(self._area, buttons, margin=16, spacing=10))
+        self._footer = column(self._last, self._banner, progress, buttons, spacing=10)
+        layout = column(self._area, self._footer, margin=16, spacing=10)  # the footer never scrolls
+        layout.setStretch(0, 1)
+        self.setLayout(layout)
         self._start.setDefault(True)
         follow_zoom(self, self._take_zoom)
         self._job.failed.connect(self._fail)
         self._job.ended.connect(self._refresh)
+        self._job.ended.connect(self._withdraw_reminder)
+        self._job.started.connect(self._fit_height)
+        self._form.unfolded.connect(self._fit_height)
         self._form.changed.connect(self._take_change)
         state.sampling_changed.connect(self._refresh)
         state.window_changed.connect(self._refresh)
@@ -265,6 +272,8 @@ class ExportDialog(QDialog):
             self._tell(Notice(self._wait_needed, "note"))
         else:
             self._tell(None)
+            self._last.show_notice(None)
+            self._is_verifying = False
             self._job.start(_written(export, self._state.recipe), self._succeed)
             self._refresh()
 
@@ -291,6 +300,8 @@ class ExportDialog(QDialog):
         out = export.settings.out
 
         def check() -> None:
+            self._tell(None)
+            self._is_verifying = True
             self._job.start(in_process(verify, out), tell_verdict)
             self._refresh()
 
@@ -305,21 +316,23 @@ class ExportDialog(QDialog):
         if len(done.files) > _FILES_NAMED:
             names = counted(len(done.files), "file")
         folder = done.files[0].absolute().parent
-        self._tell(Notice(f"Wrote {names} in {folder}", "note", "Verify", check))
+        self._last.show_notice(Notice(f"Wrote {names} in {folder}", "note", "Verify", check))
+        self._tell(None)
+        QTimer.singleShot(0, self, lambda: self._area.ensureWidgetVisible(self._result))
 
     def _tell(self, notice: Notice | None) -> None:
         self._banner.show_notice(notice)
         self._fit_height()
-        if notice:
-            QTimer.singleShot(0, self, lambda: self._area.ensureWidgetVisible(self._banner))
 
     def _fit_height(self) -> None:
         """Takes the height that the wrapped text needs. What the screen cannot hold scrolls."""
         layout = self._body.layout()
         if self.isVisible() and layout:
             layout.activate()
-            around = 2 * px(16) + px(10) + self._buttons.sizeHint().height()
-            needed = layout.totalHeightForWidth(self.width() - 2 * px(16)) + around
+            width = self.width() - 2 * px(16)
+            self._footer.invalidate()
+            footer = max(self._footer.heightForWidth(width), self._footer.minimumSize().height())
+            needed = layout.totalHeightForWidth(width) + footer + 2 * px(16) + px(10)
             room = self.screen().availableGeometry()
             self.resize(self.width(), min(needed, room.height() - 60))
             below = self.frameGeometry().bottom() - room.bottom()
@@ -354,11 +367,36 @@ class ExportDialog(QDialog):
             self._copied.setText("Copied.")
             self._copied_time.start()
 
+    @property
+    def _is_writing(self) -> bool:
+        return self._job.running and not self._is_verifying
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        if event.key() == Qt.Key.Key_Escape:
+            self._close_unless_writing()
+        else:
+            super().keyPressEvent(event)
+
+    def _close_unless_writing(self) -> None:
+        if self._is_writing:
+            self._tell(_STILL_WRITING)
+        else:
+            self.reject()
+
+    def _withdraw_reminder(self) -> None:
+        if self._banner.notice is _STILL_WRITING:
+            self._tell(None)
+
     def reject(self) -> None:
+        """Always closes, since quitting the app must not be held up."""
+        if self._is_writing or self._is_waiting:
+            text = "The export was cancelled, since its dialog was closed."
+            self._state.requests.notice.emit(Notice(text, "note"))
         self._stop_waiting()
         self._job.cancel()
         self._tell(None)
         self._result.hide()
+        self._form.fold()
         super().reject()
 
 

@@ -19,10 +19,12 @@ from PySide6.QtWidgets import (
 from llmexplorer.core.base.errors import SettingError
 from llmexplorer.core.base.resources import is_shipped
 from llmexplorer.core.base.units import format_size, parse_size
+from llmexplorer.core.base.visible import visible
 from llmexplorer.core.exports.formats import FORMATS
 from llmexplorer.core.exports.layout.format import Export, ExportSettings, Format
 from llmexplorer.core.exports.writing.export import estimated_size, what_it_cannot_hold
 from llmexplorer.core.exports.writing.recipe_record import recipe_line
+from llmexplorer.gui.pages.corpus.recipe.edits.wording import title_of
 from llmexplorer.gui.pages.sampling.settings.form import show_document_cut
 from llmexplorer.gui.state.state import State
 from llmexplorer.gui.widgets.controls import (
@@ -41,6 +43,7 @@ from llmexplorer.gui.widgets.controls import (
 
 class ExportForm(QWidget):
     changed = Signal()
+    unfolded = Signal()
 
     def __init__(self, state: State) -> None:
         super().__init__()
@@ -52,6 +55,9 @@ class ExportForm(QWidget):
         self._summaries = {
             name: named(label(role="muted"), f"summary_{name}", "") for name in FORMATS
         }
+        others = ", ".join(name for name, each in FORMATS.items() if not each.has_windows)
+        unfold = button(f"Other formats: {others}…", self._unfold, "link")
+        self._more = named(unfold, "export_more_formats", "Show the other formats")
         ranges = {"export_all": "All", "export_current": "The current one", "export_range": "From"}
         self._all, self._current, self._some = self._radio_buttons(ranges).values()
         self._first = named(WideSpinBox(), "export_first", "First batch")
@@ -60,10 +66,10 @@ class ExportForm(QWidget):
             with_width(bound, FIELD_WIDTH)
             bound.valueChanged.connect(self.changed)
         self._sharded = named(
-            QCheckBox("A folder of files, each up to"), "export_sharded", "Shards"
+            QCheckBox("A folder of files, each up to"), "export_sharded", "Split into files"
         )
         self._sharded.toggled.connect(self.changed)
-        self._shard_size = named(QLineEdit("1 GB"), "export_shard_size", "Size of a shard")
+        self._shard_size = named(QLineEdit("1 GB"), "export_shard_size", "Size of each file")
         with_width(self._shard_size, 90)
         self._shard_size.textChanged.connect(self.changed)
         self._validation = named(
@@ -77,8 +83,11 @@ class ExportForm(QWidget):
         self._path = named(QLineEdit(), "export_path", "Where to save")
         self._path.textEdited.connect(self.changed)
         self._recipe = named(yielding_label(), "export_recipe", "Recipe")
+        self._more_row = row(self._more, STRETCH)
+        self._others = self._grid_of(has_windows=False)
         self._rows = self._lay_out()
         self.setLayout(self._rows)
+        self.fold()
 
     def _radio_buttons(self, texts: dict[str, str]) -> dict[str, QRadioButton]:
         group = QButtonGroup(self)
@@ -90,24 +99,43 @@ class ExportForm(QWidget):
         return buttons
 
     def _lay_out(self) -> QFormLayout:
-        formats = QGridLayout()
-        formats.setHorizontalSpacing(16)
-        formats.setColumnStretch(2, 1)
-        for line, name in enumerate(FORMATS):
-            formats.addWidget(self._formats[name], line, 0)
-            formats.addWidget(self._sizes[name], line, 1)
-            formats.addWidget(self._summaries[name], line, 2)
         bounds = [self._some, self._first, label("to"), self._last]
         form = QFormLayout()
         form.setContentsMargins(0, 0, 0, 0)
         form.setSpacing(10)
-        form.addRow("Format", formats)
+        form.addRow("PyTorch", self._grid_of(has_windows=True))
+        form.addRow("", self._more_row)
+        form.addRow("Others", self._others)
         form.addRow("Batches", row(self._all, self._current, *bounds, STRETCH, spacing=10))
-        form.addRow("Shards", row(self._sharded, self._shard_size, STRETCH))
+        form.addRow("Files", row(self._sharded, self._shard_size, STRETCH))
         form.addRow("Validation", row(self._validation, self._at_document, STRETCH, spacing=10))
         form.addRow("Recipe", self._recipe)
         form.addRow("Save as", row(self._path, button("Browse…", self._browse)))
         return form
+
+    def _grid_of(self, has_windows: bool) -> QGridLayout:
+        grid = QGridLayout()
+        grid.setHorizontalSpacing(16)
+        grid.setColumnStretch(2, 1)
+        names = [name for name, each in FORMATS.items() if each.has_windows == has_windows]
+        for line, name in enumerate(names):
+            grid.addWidget(with_width(self._formats[name], 100), line, 0)
+            grid.addWidget(with_width(self._sizes[name], 64), line, 1)
+            grid.addWidget(self._summaries[name], line, 2)
+        return grid
+
+    def _show_others(self, is_shown: bool) -> None:
+        self._rows.setRowVisible(self._others, is_shown)
+        self._rows.setRowVisible(self._more_row, not is_shown)
+
+    def fold(self) -> None:
+        """Leaves only PyTorch's formats in view, unless another one is chosen."""
+        self._show_others(not self.format.has_windows)
+
+    def _unfold(self) -> None:
+        self._formats[self.format.name].setFocus()  # the link is about to go
+        self._show_others(True)
+        self.unfolded.emit()
 
     @property
     def format(self) -> Format:
@@ -115,6 +143,8 @@ class ExportForm(QWidget):
 
     def choose_format(self, name: str) -> None:
         self._formats[name].setChecked(True)
+        if not self.format.has_windows:
+            self._unfold()
 
     def _browse(self) -> None:
         options = QFileDialog.Option.DontConfirmOverwrite  # we ask, once we know what is there
@@ -152,14 +182,19 @@ class ExportForm(QWidget):
             widget.setEnabled(has_batches)
         self._current.setEnabled(has_batches and has_current)
         self._shard_size.setEnabled(has_batches and self._sharded.isChecked())
+        shown = (state.batch_index or 0) if has_current else 0
         for bound in (self._first, self._last):
-            bound.show_number(bound.number(), max(0, training.batch_count - 1))
+            # Until a range is chosen, it starts out as the batch that the app shows.
+            number = bound.number() if self._some.isChecked() else shown
+            bound.show_number(number, max(0, training.batch_count - 1))
             bound.setEnabled(has_batches and self._some.isChecked())
         self._validation.show_share(state.spec.validation)
         keeps_documents = self.format.holds_documents or self.format.indexes_documents
         show_document_cut(self._at_document, state.spec, state.recipe.split_by, keeps_documents)
-        self._recipe.setText(recipe_line(state.recipe))
-        self._rows.setRowVisible(self._recipe, not state.recipe.is_empty)
+        steps = [*map(title_of, state.edits), recipe_line(state.recipe)]
+        line = " · ".join(filter(None, steps)).replace("split by hash", "scattered validation")
+        self._recipe.setText(visible(line, " "))
+        self._rows.setRowVisible(self._recipe, bool(state.edits) or not state.recipe.is_empty)
         for name, size in self._sizes.items():
             batches = self._batches() if FORMATS[name].has_windows else slice(None)
             settings = ExportSettings(Path("x"), FORMATS[name], batches)

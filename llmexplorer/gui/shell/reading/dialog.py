@@ -101,6 +101,11 @@ class ReadingDialog(QDialog):
         self._found: list[FoundFile] | None = None
         self._only: FoundFile | None = None  # the file that is previewed alone
         self._asking_file = ""
+        self._asked: Problem | None = None
+        self._is_first_look = True
+        unfold = button("Show all options", self._show_all_options, "link")
+        self._all_options = named(unfold, "reading_all_options", "Show all options")
+        self._all_options.hide()
         self._files, self._pane = FilesPane(), PreviewPane()
         self._note_binary(report)
         questions = open_questions(self._token_files[0]) if self._token_files else set()
@@ -125,7 +130,8 @@ class ReadingDialog(QDialog):
         def card(*items: QWidget | None) -> QFrame:
             return holder(column(*items, margin=12, spacing=8), "card")
 
-        form = holder(column(label("Options", "heading"), self._form, STRETCH, margin=10))
+        parts = label("Options", "heading"), self._form, row(self._all_options, STRETCH)
+        form = holder(column(*parts, STRETCH, margin=10))
         options = holder(column(scrolling(form), margin=2), "card")
         options.setFixedWidth(max(px(320), form.minimumSizeHint().width() + px(16)))
         self._files_card = card(self._files)
@@ -148,7 +154,7 @@ class ReadingDialog(QDialog):
         """Shows a problem or warning, with the focus on the control that mends it."""
         if problem not in self._known and problem.kind is not Kind.UNNAMED_TOKENS:
             self._known.insert(0, problem)
-        self._asking_file = problem.facts.get("file", "")
+        self._asked, self._asking_file = problem, problem.facts.get("file", "")
         self._take_question(problem)
         self._focus_on(problem.fix or Fix(""))
 
@@ -209,7 +215,15 @@ class ReadingDialog(QDialog):
         self._show(_Look(Preview(problem=error.problem)))
 
     def _show(self, look: _Look) -> None:
-        seen, problem = look.preview, look.preview.problem
+        seen, is_first_look = look.preview, self._is_first_look
+        self._is_first_look = False
+        if is_first_look and seen.problem and self._asked and self._asked.kind is seen.problem.kind:
+            seen.problem = self._asked  # the preview may only know that nothing is read, not why
+        problem = seen.problem
+        if problem is None:
+            self._show_all_options()
+        elif is_first_look and problem.kind not in QUESTIONS:
+            self._show_options_for(problem)
         self._note_binary(seen.report)
         if look.options and self._found is not None:
             if self._files.model.ticks:
@@ -228,6 +242,19 @@ class ReadingDialog(QDialog):
         self._pane.show_preview(seen, self._notice(problem, "error") if problem else None)
         self._pane.show_warnings([self._notice(each) for each in warnings])
         self._open.setEnabled(problem is None or look.is_of_skipped_file)
+
+    def _show_options_for(self, problem: Problem) -> None:
+        """Leaves the options that mend the problem, and those set, which may have caused it."""
+        if isinstance(self._form, TextForm):
+            fix = problem.fix or Fix("")
+            in_use = [name for name, value in self._request.overrides.items() if value]
+            self._form.show_only({*fix.asks, *fix.changes, *in_use})
+            self._all_options.show()
+
+    def _show_all_options(self) -> None:
+        if isinstance(self._form, TextForm) and not self._all_options.isHidden():
+            self._form.show_only(None)
+            self._all_options.hide()
 
     def _note_binary(self, report: Report) -> None:
         if names := report.skipped.get(Skip.BINARY):

@@ -112,7 +112,8 @@ class FilesPane(QWidget):
         }
         form = QFormLayout()
         for name, line in self.globs.items():
-            tooltip = "Globs, with commas between them. /a.txt is the top one alone. Exclude wins."
+            tooltip = "Names with commas between them; * is anything. /a.txt is the top one alone."
+            tooltip += " Exclude wins."
             form.addRow(name.title(), named(line, f"reading_{name}", name.title(), tooltip))
             line.textEdited.connect(
                 lambda text, name=name: self.changed.emit({name: as_names(text)})

@@ -1,7 +1,7 @@
 """The controls for the reading options, and those for a file of token IDs."""
 
 import csv
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
 from PySide6.QtCore import QSignalBlocker, Signal
@@ -187,7 +187,7 @@ class TextForm(QWidget):
         return box
 
     def _lay_out(self) -> None:
-        form = QFormLayout(self)
+        self._rows = form = QFormLayout(self)
         form.setContentsMargins(0, 0, 0, 0)
         form.setVerticalSpacing(7)
         form.addRow("Field", self._field)
@@ -237,6 +237,14 @@ class TextForm(QWidget):
         # First, since a file uses the last that it has: earlier answers keep their effect.
         fields = tuple(dict.fromkeys([name, *self._answered])) if name else None
         self.changed.emit({"field": fields})
+
+    def show_only(self, settings: Collection[str] | None) -> None:
+        """Hides the controls of all other settings. None shows every one."""
+        own = {"jobs": self._jobs, "cluster": self._cluster}
+        wanted = [self.control_for(name) or own.get(name) for name in settings or ()]
+        for line in range(self._rows.rowCount()):
+            control = self._rows.itemAt(line, QFormLayout.ItemRole.FieldRole).widget()
+            self._rows.setRowVisible(line, settings is None or control in wanted)
 
     def keep_fields(self) -> None:
         """Makes the next field that is picked add to the present ones."""

@@ -147,3 +147,12 @@ def test_rows_break_where_a_templated_record_ends(app, write):
     app.settle()
     assert app.state.corpus.tokens.tolist().count(EOT) == 4
     assert [row.end for row in app.view.rows] == [3, 5, 8, 10]  # and where an answer starts
+
+
+def test_one_document_is_not_compared_with_itself(app, write):
+    for text, is_shown in [("one", False), ("one<|endoftext|>two more", True), ("two", False)]:
+        app.open(write(text))
+        app.tab("Statistics")
+        assert app["frequency_plot"].isVisible()
+        for name in ("values_of", "length_plot", "figure_documents_that_fit"):
+            assert app[name].isVisible() == is_shown

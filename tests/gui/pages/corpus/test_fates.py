@@ -39,7 +39,7 @@ def test_documents_are_filtered_and_sorted_and_tell_their_fates(app, write, tmp_
     state.requests.show_documents.emit("score >= 3")  # before the tab was built
     assert listed(app) == [3, 4, 5]
     assert app["documents_summary"].text() == "3 of 6 documents"
-    assert "Fate" not in app["documents"].model().headings
+    assert "Outcome" not in app["documents"].model().headings
     assert not app["fate"].isVisible() and not app["fate_sentence"].isVisible()
     for rule, cause in [("score", "no operator"), ("scor > 1", "The names are")]:
         app.type_into("documents_filter", rule, enter=True)

@@ -17,7 +17,7 @@ RECORDS = "".join(json.dumps({"text": "Rain" + " and rain" * n}) + "\n" for n in
 def test_help_shows_its_last_lesson_which_leads_no_chooser_into_the_package(app, monkeypatch):
     app.shortcut(Qt.Key.Key_F1, NONE)
     app.settle()
-    last = app["lesson_6"]
+    last = app["lesson_10"]
     assert last.visibleRegion().boundingRect() == last.rect()
     last.click()
     app.wait(lambda: app.state.corpus.request is not None)
@@ -39,6 +39,7 @@ def test_megatron_offers_settings_that_fit_and_shows_its_cut(app, write, tmp_pat
     app.state.change_spec(method="pack", truncate=True, validation=0.2)
     app.settle()
     app.shortcut(Qt.Key.Key_E)
+    app.click("export_more_formats")
     app.click("format_megatron")
     app.click("Use sliding windows")
     app.settle()

@@ -26,6 +26,7 @@ def test_a_changed_test_set_is_followed_again(app, tmp_path, monkeypatch):
     app.wait(lambda: dropped() == 1)
 
     app.shortcut(Qt.Key.Key_E)
+    app.click("export_more_formats")
     app.click("format_jsonl")
     app.type_into("export_path", str(tmp_path / "out"))
     write(quiz, TEXTS[1:3])

@@ -10,6 +10,7 @@ def test_the_dialog_writes_what_python_does(app, write, tmp_path):
     source = write("The ferry left at dawn. " * 9)
     app.open(source)
     app.shortcut(Qt.Key.Key_E)
+    app.click("export_more_formats")
     app.click("format_megatron")
     app.export(tmp_path / "app")
     export_corpus(open_corpus(source), tmp_path / "python", format="megatron")

@@ -14,6 +14,7 @@ def test_the_dialog_exports_the_method_of_the_moment_and_so_do_its_copies(app, t
     source.write_text("".join(json.dumps(record) + "\n" for record in records))
     app.open(source)
     app.shortcut(Qt.Key.Key_E)
+    app.click("export_more_formats")
     app.click("format_nanogpt")
     app.state.change_spec(method="document", max_length=16)
     app.click("Use tokens")

@@ -13,6 +13,7 @@ def test_the_dialog_exports_the_recipe_of_the_moment(app, tmp_path):
     app.open(source)
     app.set(validation=22)
     app.shortcut(Qt.Key.Key_E)
+    app.click("export_more_formats")
     app.click("format_llmc")
     app.click("Shuffle the documents")
     assert app["export_recipe"].text() == "shuffle documents"
@@ -40,6 +41,7 @@ def test_the_dialog_exports_the_recipe_of_the_moment(app, tmp_path):
 def export_before_the_mask_is_on(app, write, target):
     app.open(write('{"text": "Write to ann@example.com today."}\n' * 3, "mail.jsonl"))
     app.shortcut(Qt.Key.Key_E)
+    app.click("export_more_formats")
     app.click("format_jsonl")
     app.type_into("export_path", str(target))
     app.state.add_edit(Edit("edit", "mask-emails"))

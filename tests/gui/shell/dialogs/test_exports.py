@@ -37,6 +37,7 @@ def test_the_validation_side_is_shown_and_has_its_own_batches(app):
 )
 def test_every_format_from_the_dialog(app, tmp_path, name, sharded):
     app.shortcut(Qt.Key.Key_E)
+    app.click("export_more_formats")
     app.click(f"format_{name}")
     if sharded:
         app.click("export_sharded")
@@ -159,6 +160,7 @@ def test_copied_code_undoes_what_an_opened_export_brings(app, tmp_path):
 def test_the_validation_file_is_named_and_loaded(app, tmp_path, name, file):
     app.set(validation=20)
     app.shortcut(Qt.Key.Key_E)
+    app.click("export_more_formats")
     app.click(f"format_{name}")
     app.export(tmp_path / "x.pt")
     assert file in app.labels()
@@ -170,6 +172,7 @@ def test_the_validation_file_is_named_and_loaded(app, tmp_path, name, file):
 
 def test_a_trainers_need_is_mended_by_its_button(app):
     app.shortcut(Qt.Key.Key_E)
+    app.click("export_more_formats")
     app.click("format_nanogpt")
     assert "fails without a validation file" in app.labels()
     app.click("Hold out 10 %")

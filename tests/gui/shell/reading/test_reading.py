@@ -236,3 +236,22 @@ def test_the_dialog_fits_a_small_screen(app, hub, write):
     QApplication.processEvents()
     assert dialog.size().toTuple() == (1200, 620)
     assert [each for each in cut_off(dialog, True) if "leaves the screen" not in each] == []
+
+
+@pytest.mark.parametrize(
+    ("content", "way_in", "offered"),
+    [
+        (b"\x89PNG\r\n\x1a\n" + bytes(99), "How it was read…", []),
+        (bytes(range(9)) * 99, "If it is text, name its encoding…", ["encoding"]),
+    ],
+    ids=["image", "binary"],
+)
+def test_a_refused_file_offers_only_what_could_mend_it(app, write, content, way_in, offered):
+    app.open(write(content))
+    app.click(way_in)
+    app.settle()
+    assert "not text" in app["reading_problem"].text.text()
+    names = ("field", "template", "encoding", "read_as", "jobs")
+    assert [name for name in names if app[f"reading_{name}"].isVisible()] == offered
+    app.click("Show all options")
+    assert all(app[f"reading_{name}"].isVisible() for name in names)

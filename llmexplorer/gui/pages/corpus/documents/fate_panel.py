@@ -81,10 +81,10 @@ class FatePanel(QWidget):
         self._line.setVisible(outcome is not None)
         self._subject.setVisible(bool(documents))
         self._likeness.clear()
-        sentence = "Select a document to see its fate."
+        sentence = "Select a document to see what the recipe does with it."
         if len(documents) > 1:
             self._subject.setText(f"{len(documents):,} documents")
-            sentence = "are in the selection. Select one to see its fate."
+            sentence = "are in the selection. Select one to see what the recipe does with it."
         elif outcome and documents:
             (document,) = documents
             self._subject.setText(f"Document {document:,}")

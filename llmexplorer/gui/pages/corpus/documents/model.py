@@ -112,7 +112,7 @@ class DocumentsModel(CorpusRows):
             names = [*corpus.facts.field_names, *(names_of[each] for each in signals)]
             self.headings = (*HEADINGS, *(visible(name, " ") for name in names))
             self.fate_column = len(self.headings) if outcome else None
-            self.headings += ("Fate",) if outcome else ()
+            self.headings += ("Outcome",) if outcome else ()
             self.with_tooltip = tuple(range(PLACE_COLUMN, len(self.headings)))
             numeric = filter(self._starts_with_numbers, range(len(HEADINGS), len(shown) + 1))
             self.right_aligned = (0, LENGTH_COLUMN, *numeric)

@@ -55,12 +55,12 @@ K = TypeVar("K")
 W = TypeVar("W", bound=QWidget)
 _PURPOSE = "A recipe drops, splits and mixes documents for the export. Your files never change."
 _FIRST_WEIGHT = 2.0
-_LABELS = {"hash": "hash", "tokens": "end", "characters": "characters", "files": "files"}
+_LABELS = {"hash": "scattered", "tokens": "the end", "characters": "characters", "files": "files"}
 _MEANINGS = {
-    "hash": "Hold out whole documents by a hash of their text, so that copies share a side",
-    "tokens": "Hold out the last tokens",
+    "hash": "Hold out whole documents from all over the corpus; copies stay together",
+    "tokens": "Hold out the last tokens of the corpus",
     "characters": "Cut the text by characters and tokenize each side alone, as in chapter 5",
-    "files": "Choose files whose documents are the validation side",
+    "files": "Hold out whole files of your choice",
 }
 _MANY_DOCUMENTS = 10_000  # of which 1 % is enough to hold out
 
@@ -85,7 +85,8 @@ class ValidationRow(QWidget):
         named(self._leaks, "dropped_leaks", meaning, meaning)
         line = WrappingRow(label("validation"), STRETCH, row(self._ways, self._share), spacing=4)
         self._leak_line = holder(row(self._keep_leaks, STRETCH, self._leaks))
-        self.setLayout(column(line, self._files, self._leak_line, spacing=2))
+        self._meaning = named(label(role="muted", wrap=True), "split_meaning", "")
+        self.setLayout(column(line, self._meaning, self._files, self._leak_line, spacing=2))
 
     def refresh(self) -> None:
         recipe, corpus = self._state.recipe, self._state.corpus
@@ -103,6 +104,8 @@ class ValidationRow(QWidget):
         self._files.setVisible(has_files)
         outcome, is_behind = self._state.outcome, self._state.recipe_runner.is_behind
         has_sides = bool(self._state.spec.validation) or corpus.facts.held_out_token is not None
+        self._meaning.setText(f"{_MEANINGS[recipe.split_by]}.")
+        self._meaning.setVisible(has_sides and not has_files)
         self._leak_line.setVisible(has_sides and not is_lone_text)
         self._keep_leaks.setChecked(recipe.keep_leaks)
         dropped = outcome.filtered.count_of(LEAKS) if outcome and not is_behind else 0

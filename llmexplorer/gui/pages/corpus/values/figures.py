@@ -62,6 +62,10 @@ class Figures(QWidget):
             f"of documents fit max_length {max_length:,}",
             "of tokens are in those documents",
         ]
+        if corpus.document_count <= 1:
+            captions[0] = "tokens"
+        for name, figure in zip(_NAMES, self._figures, strict=True):
+            figure.setVisible(corpus.document_count > 1 or not name.endswith("that_fit"))
         for position, number in enumerate(_numbers(before, max_length)):
             self._numbers[position].setText(number)
             self._captions[position].setText(captions[position])

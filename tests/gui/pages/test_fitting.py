@@ -27,6 +27,7 @@ def test_the_batch_of_eight_shows_eight_rows(story, size):
     table = story["batch_inputs"]
     assert table.model().rowCount() == 8
     assert table.rowViewportPosition(7) + table.rowHeight(7) <= table.viewport().height()
+    assert not table.verticalScrollBar().maximum()
 
 
 def test_a_short_window_keeps_its_targets_near(story):

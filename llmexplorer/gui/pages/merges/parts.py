@@ -103,7 +103,7 @@ class MergeWidgets(QObject):
             Key("the latest merge", lambda colours: colours.accent, "outline"),
         ]
         if self.tree.forest.borders:
-            legend.append(Key("dashed: a pre-token boundary", lambda colours: colours.faint, "bar"))
+            legend.append(Key("dashed: no merge crosses it", lambda colours: colours.faint, "bar"))
         return Picture(self.tree, f"{settings} · {self._step.text()}", legend)
 
     def _take_typing(self, text: str) -> None:
@@ -207,7 +207,7 @@ class MergesCard(QWidget):
         self._tabs = tabs
         layout = column(self._top, self._tokens, spacing=5)
         layout.addWidget(tabs, 1)
-        layout.setAlignment(self._top, Qt.AlignmentFlag.AlignTop)
+        layout.addStretch()  # takes the room of the tabs when they are left out
         layout.setContentsMargins(_MARGINS)
         self.setLayout(layout)
         state.view_changed.connect(self._follow_view)

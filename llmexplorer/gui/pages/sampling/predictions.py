@@ -29,7 +29,7 @@ if TYPE_CHECKING:
 _HEADINGS = "Task", "Given", "", "predict"
 _MODEL_HEADINGS = "the model's guess", "its chance", "target's loss"
 _WIDTHS, _WIDTHS_WITH_MODEL = [56, 0, 28, 170], [56, 0, 28, 130, 130, 90, 96]
-_TOKEN_WIDTH = 96  # ample, so that the columns stay put from window to window
+_TOKEN_WIDTH = 80  # ample, so that the columns stay put from window to window
 _CONTEXT_SHOWN = 48  # more than fit a row
 _INK_ROLE = int(Qt.ItemDataRole.ForegroundRole)
 

@@ -229,7 +229,9 @@ class BatchesPanel(QWidget):
         for grid in self._grids:
             grid.horizontalHeader().setVisible(has_numbers)
             _set_section_size(grid.horizontalHeader(), cell)
-            _set_section_size(grid.verticalHeader(), row_height)
+            if grid.verticalHeader().defaultSectionSize() != row_height:
+                grid.verticalHeader().setDefaultSectionSize(row_height)
+                grid.updateGeometries()  # or it keeps a scroll bar that it no longer needs
 
     def _heights(self, cell_width: int) -> tuple[bool, int]:
         """Returns whether columns are numbered, and a row's height: less, if then all rows show."""

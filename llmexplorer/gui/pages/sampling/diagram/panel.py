@@ -282,7 +282,8 @@ class WindowDiagram(QWidget):
         elif position is not None:
             text = position_details(state, position)
         else:
-            text = "A grey column stands for that many tokens."
+            text = "Times seen: in how many windows a token is an input.\n"
+            text += "A grey column stands for that many tokens."
         QToolTip.showText(event.globalPos(), plain_tooltip(text) if text else "", self)
         return True
 

@@ -1,5 +1,6 @@
 """Measurements from inside our own process. Each prints one JSON object."""
 
+import gc
 import json
 import os
 import sys
@@ -98,6 +99,8 @@ class Session:
         from llmexplorer.gui.main_window import MainWindow
         from llmexplorer.gui.widgets import theme
 
+        gc.set_threshold(50_000)  # both as the app starts
+        gc.freeze()
         self.application = QApplication([])
         theme.choose_application_font()
         self.window = MainWindow()

@@ -1,7 +1,6 @@
 """The commands and their flags."""
 
 import argparse
-import difflib
 import os
 from collections.abc import Callable, Sequence
 from dataclasses import replace
@@ -89,6 +88,8 @@ def _parse_for_window(argv: Sequence[str]) -> argparse.Namespace:
         add(parser)
     is_bare_word = bool(argv) and argv[0].isalpha() and not os.path.exists(argv[0])
     if is_bare_word:
+        import difflib
+
         meant = difflib.get_close_matches(argv[0], COMMANDS, 1)
         hint = f" Did you mean '{meant[0]}'?" if meant else ""
         parser.error(f"{argv[0]!r} is neither a command nor a file.{hint}")

@@ -1,5 +1,6 @@
 """The entry point: run a command or open the app, and turn errors into an exit status."""
 
+import atexit
 import gc
 import io
 import os
@@ -60,6 +61,7 @@ def _prepare_process() -> None:
     # Starting makes many objects and no garbage, and we multiply no matrices.
     gc.set_threshold(50_000)
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    atexit.register(gc.freeze)  # or Python looks through every object for garbage as it ends
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
 

@@ -3,8 +3,6 @@
 import re
 from typing import Any
 
-import regex
-
 from llmexplorer.core.base.errors import SettingError
 
 MOST_SECONDS = 10.0  # for a pattern on one document, and one more for each million characters
@@ -44,6 +42,8 @@ def compile_pattern(source: str, ignore_case: bool = False) -> Any:
         raise SettingError(
             "That pattern demands a million repeats or more. Use + or a lower count."
         )
+    import regex  # slow to import, and most commands have no pattern
+
     flags = regex.MULTILINE | regex.IGNORECASE if ignore_case else regex.MULTILINE
     try:
         pattern = regex.compile(source, flags)

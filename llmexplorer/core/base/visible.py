@@ -1,6 +1,11 @@
 """Make any text safe and legible: on screen, in a terminal, in a spreadsheet."""
 
-import regex
+import re
+from functools import cache
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:  # most commands never need it, and it is slow to import
+    import regex
 
 _CONTROL_PICTURES = {"\n": "↵", "\t": "→", "\x7f": "␡"} | {
     chr(code): chr(0x2400 + code) for code in range(32) if chr(code) not in "\n\t"
@@ -18,11 +23,14 @@ _NAMES = {
 }
 # Joiners, variation selectors and tags shape the character before them, so after one that they
 # can shape they are left alone. Anything else that draws as nothing, or as a blank, gets a name.
-_UNSEEN = regex.compile(
+_UNSEEN = (
     r"(?<=[^\x00-\x7f\s\p{Cc}\p{DI}]\p{DI}{0,7})[\u200c\u200d\p{VS}\U000e0020-\U000e007f]"
     r"(*SKIP)(*FAIL)|\ufe0f\u20e3(*SKIP)(*FAIL)|[\p{Cc}\p{Cs}\p{DI}]|[^\P{Z} ]"
 )
-_UNSAFE_IN_TERMINALS = regex.compile(r"[\p{Cc}\p{Cs}\p{Bidi_Control}\u2028\u2029]")
+# Controls, surrogates, the marks of direction, and the separators of lines and paragraphs.
+_UNSAFE_IN_TERMINALS = re.compile(
+    r"[\0-\x1f\x7f-\x9f\ud800-\udfff\u061c\u200e\u200f\u2028-\u202e\u2066-\u2069]"
+)
 _ESCAPES = {"\n": r"\n", "\t": r"\t", "\r": r"\r"}
 
 
@@ -32,7 +40,7 @@ def visible(text: str, space: str = "·") -> str:
     Bytes that were decoded with "surrogateescape" come out as `\\xNN`.
     """
     if not (text.isascii() and text.isprintable()):
-        text = _UNSEEN.sub(_picture, text)
+        text = _unseen().sub(_picture, text)
     return text.replace(" ", space)
 
 
@@ -45,7 +53,14 @@ def escaped_bytes(data: bytes) -> str:
     return "".join(f"\\x{byte:02x}" for byte in data)
 
 
-def _picture(match: regex.Match[str]) -> str:
+@cache
+def _unseen() -> "regex.Pattern[str]":
+    import regex
+
+    return regex.compile(_UNSEEN)
+
+
+def _picture(match: "regex.Match[str]") -> str:
     character = match[0]
     if character in _CONTROL_PICTURES:
         return _CONTROL_PICTURES[character]
@@ -59,7 +74,7 @@ def terminal_safe(text: str) -> str:
     return _UNSAFE_IN_TERMINALS.sub(_escape, text)
 
 
-def _escape(match: regex.Match[str]) -> str:
+def _escape(match: re.Match[str]) -> str:
     code = ord(match[0])
     return _ESCAPES.get(match[0], f"\\x{code:02x}" if code < 128 else f"\\u{code:04x}")
 

@@ -4,9 +4,12 @@ import re
 import unicodedata
 from functools import cache, cached_property
 from itertools import accumulate, pairwise
+from typing import TYPE_CHECKING
 
-import regex
 import tiktoken
+
+if TYPE_CHECKING:  # most commands never need it, and it is slow to import
+    import regex
 
 # These are tiktoken's patterns to the letter, and part of each tokenizer's fingerprint.
 GPT2_PATTERN = (
@@ -33,7 +36,9 @@ class PreTokenizer:
         self._source = pattern
 
     @cached_property
-    def _pattern(self) -> regex.Pattern[str]:
+    def _pattern(self) -> "regex.Pattern[str]":
+        import regex
+
         # In the engines "$" is the very end; in Python it also matches before a last line end.
         return regex.compile(self._source.replace("++$", r"++\Z"))
 
@@ -64,6 +69,8 @@ class PreTokenizer:
 @cache
 def _newer_than_the_engine(character: str) -> bool:
     """Return whether `regex` knows a letter, digit or mark that is still unassigned to tiktoken."""
+    import regex
+
     if unicodedata.category(character) != "Cn" or not regex.match(r"[\pL\pN\pM]", character):
         return False
     return not _letters_only().encode_ordinary(character)

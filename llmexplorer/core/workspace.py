@@ -5,9 +5,11 @@ import math
 import os
 from collections.abc import Callable
 from dataclasses import dataclass, field, fields, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
+from llmexplorer.core.base.disk.copies import copies_of, file_or_copy
 from llmexplorer.core.base.disk.files import open_regular
 from llmexplorer.core.base.disk.safe_writing import write_whole
 from llmexplorer.core.base.errors import ExplorerError, SettingError, explained
@@ -21,6 +23,7 @@ from llmexplorer.core.tokenizers.registry import is_a_name
 ENDING = ".llmx"
 FORMAT_VERSION = 3
 _FORMAT = "llmexplorer-workspace"
+_Locate = Callable[[str], str]  # from a path in the file to one on this computer
 _PATH_SETTINGS = [name for name, setting in settings_of(Recipe).items() if setting.is_path]
 
 
@@ -58,6 +61,7 @@ class View:
     embedding_width: int = 256  # of the seeded tables
     embedding_seed: int = 123
     embedding_example: bool = False  # the book's 6 x 3 table, in place of the current window
+    lesson: "Lesson | None" = None
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "compared", tuple(self.compared))
@@ -104,9 +108,60 @@ class Workspace:
             corpus.reading,
             named_validation=not corpus.leaves_named_validation_out,
         )
-        return cls(
+        made = cls(
             request, spec, position, corpus.source_text, corpus.name, view, recipe or Recipe()
         )
+        if view and view.lesson and not view.lesson.belongs_with(made):
+            return replace(made, view=replace(view, note="", lesson=None))
+        return made
+
+    def has_text_of(self, other: "Workspace") -> bool:
+        mine, theirs = (list(map(os.path.abspath, each.request.paths)) for each in (self, other))
+        return mine == theirs and self.text == other.text
+
+
+@dataclass(frozen=True)
+class PlannedTrial:
+    spec: SamplingSpec
+    steps: int
+    seeds: int = 1
+    leak: bool = False
+
+
+@dataclass(frozen=True)
+class LessonStep:
+    workspace: Workspace  # the note of its view says what to look at
+    trials: tuple[PlannedTrial, ...] = ()  # whose curves it shows
+    along: str = "steps"  # or "epochs"
+
+
+@dataclass(frozen=True)
+class Lesson:
+    title: str
+    steps: tuple[LessonStep, ...]
+    about: str = ""
+    place: int = 0  # of the step that is shown
+    is_draft: bool = False  # it has changes that no file of its own holds
+
+    def __post_init__(self) -> None:
+        if not 0 <= self.place < len(self.steps):
+            raise ValueError(f"its lesson has no step {self.place + 1}")
+
+    @property
+    def step(self) -> LessonStep:
+        return self.steps[self.place]
+
+    def belongs_with(self, workspace: Workspace) -> bool:
+        """A note is about its own text. Only who writes a lesson takes it on to other texts."""
+        return self.is_draft or self.step.workspace.has_text_of(workspace)
+
+    def as_workspace(self) -> Workspace:
+        """Returns the step that is shown, with the whole lesson in its view."""
+        shown = self.step.workspace
+        return replace(shown, view=replace(shown.view or View(), lesson=self))
+
+
+_LESSON_KINDS = {"title": str, "about": str, "place": int, "is_draft": bool}
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -146,14 +201,58 @@ def refuse_as_target(path: Path) -> None:
 def save(corpus: Corpus, recipe: Recipe, spec: SamplingSpec, path: Path) -> None:
     refuse_as_target(path)
     refuse_sources(corpus, path, test_sets=recipe.decontaminate)
-    write_whole(path, encode(Workspace.of(corpus, spec, Position(), recipe=recipe), path))
+    saved = Workspace.of(corpus, spec, Position(), recipe=recipe)
+    write_whole(path, encode(saved, path, with_copies=False))
 
 
-def encode(workspace: Workspace, path: Path) -> bytes:
+def encode(workspace: Workspace, path: Path, with_copies: bool = True) -> bytes:
     """Returns the file's bytes. Paths in it are relative, so that it can travel with them."""
-    request, folder = workspace.request, path.resolve().parent
+    folder, lesson = path.resolve().parent, workspace.view and workspace.view.lesson
+    document = {"format": _FORMAT, "format_version": FORMAT_VERSION, **_encode(workspace, folder)}
+    # An edit may be there to hide something, which a copy of the file would give away.
+    needing_files = [] if workspace.request.reading.edits else [workspace]
+    if lesson:
+        document["view"] = {**document["view"], "lesson": _encode_lesson(lesson, workspace, folder)}
+        needing_files += [
+            step.workspace for step in lesson.steps if not step.workspace.request.reading.edits
+        ]
+    names = (_relative(Path(file), folder) for each in needing_files for file in _files_of(each))
+    if with_copies and (copies := copies_of(folder, names)):
+        document["copies"] = copies
+    return (json.dumps(document, indent=2) + "\n").encode()
+
+
+def _files_of(workspace: Workspace) -> list[str]:
+    view, request = workspace.view, workspace.request
+    tokenizers = [str(request.tokenizer), *(view.compared if view else ())]
+    return [
+        *map(str, request.paths),
+        *(path for name in _PATH_SETTINGS for path in getattr(workspace.recipe, name)),
+        *(name for name in tokenizers if not is_a_name(name)),
+    ]
+
+
+def _encode_lesson(lesson: Lesson, outer: Workspace, folder: Path) -> dict[str, Any]:
+    steps = []
+    for step in lesson.steps:
+        values = _encode(step.workspace, folder)
+        if step.workspace.text == outer.text:
+            values.pop("text", None)
+        if step.trials:
+            values["along"] = step.along
+            values["trials"] = [
+                {"sampling": STORED_SAMPLING.write(each.spec)}
+                | {"steps": each.steps, "seeds": each.seeds, "leak": each.leak}
+                for each in step.trials
+            ]
+        steps.append(values)
+    return {name: getattr(lesson, name) for name in _LESSON_KINDS} | {"steps": steps}
+
+
+def _encode(workspace: Workspace, folder: Path) -> dict[str, Any]:
+    request = workspace.request
     tokenizer = str(request.tokenizer)
-    document: dict[str, Any] = {"format": _FORMAT, "format_version": FORMAT_VERSION}
+    document: dict[str, Any] = {}
     if request.paths:
         document["sources"] = [_relative(source, folder) for source in request.paths]
     else:
@@ -175,8 +274,10 @@ def encode(workspace: Workspace, path: Path) -> bytes:
     if view := workspace.view:
         names = [name if is_a_name(name) else _as_file(name, folder) for name in view.compared]
         model = _as_file(view.model, folder) if os.path.isabs(view.model) else view.model
-        document["view"] = _STORED_VIEW.write(replace(view, compared=tuple(names), model=model))
-    return (json.dumps(document, indent=2) + "\n").encode()
+        view = replace(view, compared=tuple(names), model=model, lesson=None)
+        document["view"] = _STORED_VIEW.write(view)
+        del document["view"]["lesson"]
+    return document
 
 
 def _with_paths(recipe: Recipe, change: Callable[[str], str]) -> Recipe:
@@ -226,6 +327,49 @@ def read(path: Path) -> Workspace:
 
 
 def _decode(document: dict[str, Any], folder: Path) -> Workspace:
+    copies = _checked(document, "copies", dict, {})
+    for name in copies:
+        _checked(copies, name, str)
+    locate = partial(file_or_copy, folder, copies)
+    saved = _decode_one(document, locate)
+    if saved.view and document["view"].get("lesson") is not None:
+        lesson = _decode_lesson(_checked(document["view"], "lesson", dict), saved, locate)
+        return replace(saved, view=replace(saved.view, lesson=lesson))
+    return saved
+
+
+def _checked(values: dict[str, Any], key: str, kind: type, usual: object = None) -> Any:
+    value = values[key] if usual is None else values.get(key, usual)
+    if type(value) is not kind:
+        raise TypeError(f"{key} cannot be {value!r:.60}")
+    return value
+
+
+def _decode_lesson(values: dict[str, Any], outer: Workspace, locate: _Locate) -> Lesson:
+    steps = []
+    for step in _checked(values, "steps", list):
+        if not isinstance(step, dict):
+            raise TypeError("a step of its lesson is not an object")
+        if "sources" not in step:
+            step = {"text": outer.text, "text_name": outer.text_name, **step}
+        trials = tuple(
+            PlannedTrial(
+                STORED_SAMPLING.read(each["sampling"]),
+                _checked(each, "steps", int),
+                _checked(each, "seeds", int, 1),
+                _checked(each, "leak", bool, False),
+            )
+            for each in _checked(step, "trials", list, [])
+        )
+        along = step.get("along", "steps")
+        if along not in ("steps", "epochs"):
+            raise ValueError(f"along cannot be {along!r}")
+        steps.append(LessonStep(_decode_one(step, locate), trials, along))
+    rest = {name: _checked(values, name, kind, kind()) for name, kind in _LESSON_KINDS.items()}
+    return Lesson(steps=tuple(steps), **rest)
+
+
+def _decode_one(document: dict[str, Any], locate: _Locate) -> Workspace:
     sources = [] if "text" in document else document["sources"]
     if not isinstance(sources, list) or not (sources or isinstance(document["text"], str)):
         raise TypeError("it has neither a list of sources nor a text")
@@ -233,8 +377,8 @@ def _decode(document: dict[str, Any], folder: Path) -> Workspace:
         raise ValueError("a source is no path")
     tokenizer = document.get("tokenizer", "gpt2")
     if "tokenizer_file" in document:
-        tokenizer = os.path.normpath(folder / document["tokenizer_file"])
-    paths = tuple(Path(os.path.normpath(folder / source)) for source in sources)
+        tokenizer = locate(document["tokenizer_file"])
+    paths = tuple(Path(locate(source)) for source in sources)
     if any(path.suffix.lower() == ENDING for path in paths):
         raise ValueError("a source is itself a workspace")
     return Workspace(
@@ -248,26 +392,26 @@ def _decode(document: dict[str, Any], folder: Path) -> Workspace:
         _STORED_POSITION.read(document.get("position", {})),
         document.get("text", ""),
         str(document.get("text_name", TYPED_NAME)),
-        _decode_view(document["view"], folder) if "view" in document else None,
-        _decode_recipe(document.get("recipe", {}), folder),
+        _decode_view(document["view"], locate) if "view" in document else None,
+        _decode_recipe(document.get("recipe", {}), locate),
     )
 
 
-def _decode_recipe(values: Any, folder: Path) -> Recipe:
+def _decode_recipe(values: Any, locate: _Locate) -> Recipe:
     recipe = STORED_RECIPE.read(values)
     if unknown := values.keys() - STORED_RECIPE.defaults.keys():  # never skip a step
         raise ValueError(f"its recipe has the unknown step {min(unknown)!r}")
     if any("\0" in path for name in _PATH_SETTINGS for path in getattr(recipe, name)):
         raise ValueError("a file of its recipe is no path")
     if recipe.model and recipe.model.startswith(("./", "../")):
-        recipe = replace(recipe, model=os.path.normpath(folder / recipe.model))
-    return _with_paths(recipe, lambda path: os.path.normpath(folder / path))
+        recipe = replace(recipe, model=locate(recipe.model))
+    return _with_paths(recipe, locate)
 
 
-def _decode_view(values: Any, folder: Path) -> View:
-    view = _STORED_VIEW.read(values)
+def _decode_view(values: Any, locate: _Locate) -> View:
+    view = _STORED_VIEW.read(values | {"lesson": None})
     model, *compared = (
-        os.path.normpath(folder / name) if name.startswith(("./", "../")) else name
+        locate(name.removeprefix("./")) if name.startswith(("./", "../")) else name
         for name in (view.model, *view.compared)
     )
     return replace(view, compared=tuple(compared), model=model)

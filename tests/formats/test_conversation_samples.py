@@ -131,6 +131,7 @@ def test_no_sample_goes_unchecked():
     others = {
         "chats.llmx",
         "edits.llmx",
+        "lesson.llmx",
         "markup.llmx",
         "mix.llmx",
         "mix.pt",

@@ -49,7 +49,7 @@ class Monkey:
             folder / "missing.txt",
             export_corpus(SAMPLE_TEXT, folder / "flat", format="llmc", max_length=9)[0].parent,
             ROOT / "tests/formats/v1/lesson.llmx",
-            ROOT / "resources/lessons/6-what-a-mask-hides.llmx",
+            ROOT / "resources/lessons/10-what-a-mask-hides.llmx",
         ]
 
     def act_open(self):

@@ -10,7 +10,7 @@ def test_the_words_page_makes_its_point_without_scrolling(app):
     app.state.change_display(zoom=1.6)
     app.settle()
     app.window.setGeometry(0, 0, 1280, 695)  # under a title bar
-    open_lesson(app, 4)
+    open_lesson(app, 11)
     assert len(app["compare_lines"].sheet(whole_rows=True).rows) == 5
     open_lesson(app, 2)
     (words,) = app["train_story"].findChildren(QScrollArea)

@@ -1,4 +1,4 @@
 """What the menus do.
 
-Read `file_actions` (opening), `saving`, `pictures`, `lessons`, then `launcher`.
+Read `file_actions` (opening), `saving`, `pictures`, `lessons` with its two parts, then `launcher`.
 """

@@ -19,6 +19,7 @@ from llmexplorer.gui.widgets.controls import (
     row,
     rule,
     scrolling,
+    with_width,
 )
 from llmexplorer.gui.widgets.zoom import px
 
@@ -73,17 +74,18 @@ class HelpDialog(QDialog):
         tabs.addTab(keys, "Keys")
         close = row(STRETCH, button("Close", self.reject))
         self.setLayout(column(Card("help", tabs), close, margin=12, spacing=10))
-        self.resize(QSize(px(660), px(570)).boundedTo(self.screen().availableSize() * 0.9))
+        self.resize(QSize(px(720), px(600)).boundedTo(self.screen().availableSize() * 0.9))
 
     def _lesson_list(self) -> QWidget:
-        layout = column(margin=14, spacing=10)
+        layout = column(margin=14, spacing=5)
         for number, lesson in enumerate(bundled_lessons(), 1):
             start = button("Open", partial(self._start, lesson))
             start.setAutoDefault(True)  # Enter presses it
             named(start, f"lesson_{number}", f"Open the lesson {lesson.title}")
-            about = label(lesson.title, "heading"), label(lesson.note, "muted", wrap=True)
-            line = row(column(*about, spacing=3), start, spacing=16)
-            line.setStretch(0, 1)
+            about = label(lesson.about, "muted", wrap=True)
+            title = with_width(label(f"{number}. {lesson.title}", "heading"), 240)
+            line = row(title, about, start, spacing=12)
+            line.setStretch(1, 1)
             if number > 1:
                 layout.addWidget(rule())
             layout.addLayout(line)

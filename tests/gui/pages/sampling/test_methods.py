@@ -93,10 +93,10 @@ def test_no_window_is_missed_while_the_corpus_is_still_opening(app):
 
 
 def test_the_lessons_on_packing_and_masks_do_what_they_say(app, monkeypatch):
-    open_lesson(app, 5)
+    open_lesson(app, 9)
     _, document, pack = costs(app)
     assert (document[0], pack[0]) == (app.state.corpus.document_count, 4)
-    open_lesson(app, 6)
+    open_lesson(app, 10)
     assert not app["sampling_problems"].isVisible()
     assert app.batch()[1][0][:3] == [-100] * 3
     app.set(max_length=4)

@@ -1,0 +1,132 @@
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QFileDialog
+
+from llmexplorer.core import workspace
+from llmexplorer.gui.shell.actions.lessons import bundled_lessons
+from llmexplorer.gui.state.model.trials import Trials
+from tests.gui.cut_off import cut_off
+from tests.support import gpt2_ids, plain_windows
+
+
+def open_lesson(app, number):
+    app.window.lessons.open_lesson(bundled_lessons()[number - 1])
+    app.settle()
+
+
+def go_on(app):
+    app.click("lesson_next")
+    app.settle()
+
+
+def add_step(app, note):
+    app.menu("Add this view as a step…")
+    app.type_into("step_note", note, enter=True)
+    app.settle()
+
+
+def test_every_step_is_set_up_and_whole_on_a_projector(app, monkeypatch):
+    started = []
+    monkeypatch.setattr(Trials, "start", lambda _, trial: started.append(trial.steps))
+    app.state.change_display(zoom=1.6)
+    app.settle()
+    app.window.setGeometry(0, 0, 1280, 720)
+    open_lesson(app, 1)
+    faults = []
+    for lesson in bundled_lessons():
+        for step in workspace.read(lesson.path).view.lesson.steps:
+            app.settle()
+            wanted, view = step.workspace, app.state.view
+            assert app["lesson_note"].text() == wanted.view.note
+            assert (view.tab, view.filled, view.zoom) == (wanted.view.tab, wanted.view.filled, 1.6)
+            assert app.state.spec_in_effect == wanted.spec
+            assert bool(started) == bool(step.trials)
+            started.clear()
+            assert app.window.size().toTuple() == (1280, 720)
+            note = app["lesson_note"]
+            assert note.height() >= note.heightForWidth(note.width())
+            cut = cut_off(app.window, may_scroll_down=True)  # the test's screen is smaller
+            faults += [(wanted.view.note, line) for line in cut if "leaves the screen" not in line]
+            go_on(app)
+    assert faults == []
+    assert not app["lesson_next"].isEnabled()
+    assert not app.window.preferences.recent
+
+
+def test_windows_batches_packing_and_masks_are_as_their_notes_say(app):
+    def windows():
+        return app.state.plan.training.count
+
+    open_lesson(app, 3)
+    apart = windows()
+    for _ in range(2):
+        app.shortcut(Qt.Key.Key_PageDown, Qt.KeyboardModifier.AltModifier)
+    assert f"{windows()} windows, where stride 3 gave {apart}." in app["lesson_note"].text()
+    app.shortcut(Qt.Key.Key_PageUp, Qt.KeyboardModifier.AltModifier)
+    assert (windows(), app["lesson_place"].text()) == (apart, "2 of 4")
+
+    open_lesson(app, 4)
+    rows = [inputs for inputs, _ in plain_windows(gpt2_ids(app.state.corpus.source_text), 4, 4)]
+    assert app.batch()[0] == rows[:8]
+    go_on(app)
+    inputs, targets = app.batch()
+    assert inputs[1:] == targets[:-1]
+    go_on(app)
+    assert app.batch()[0] != rows[:8]
+    assert all(row in rows for row in app.batch()[0])
+
+    open_lesson(app, 9)
+    assert f"{app.state.corpus.document_count} documents take {windows()} windows" in app.labels()
+    go_on(app)
+    assert f"{windows()} windows hold them all" in app.labels()
+
+    open_lesson(app, 10)
+    app.tab("Batches")
+    assert app.batch()[1][0][:3] == [-100] * 3
+    go_on(app)
+    assert -100 not in app.batch()[1][0][:3]
+    go_on(app)
+    app.tab("Batches")
+    assert [-100] * 4 in app.batch()[1]
+
+
+def test_edited_text_shows_its_tokens_and_is_saved_without_the_note(app, monkeypatch, tmp_path):
+    open_lesson(app, 1)
+    app.window.lessons.step_by(3)
+    app.click("lesson_edit")
+    app.type_text("my own words")
+    app.settle()
+    assert app.view.isVisible()
+    assert app["lesson_note"].isVisible()
+    monkeypatch.setattr(QFileDialog, "getSaveFileName", lambda *_: (str(tmp_path / "a.llmx"), ""))
+    app.window.saving.save_workspace()
+    saved = workspace.read(tmp_path / "a.llmx")
+    assert (saved.text, saved.view.note, saved.view.lesson) == ("my own words", "", None)
+    app.click("lesson_back")
+    app.settle()
+    assert "baker" in app.state.corpus.source_text
+    assert app["lesson_place"].text() == "3 of 4"
+
+
+def test_a_teacher_writes_a_lesson_that_travels_alone(app, monkeypatch, tmp_path, write):
+    source = write("One small file, with a few words in it for a class to look at.")
+    app.open(source)
+    app.state.change_spec(max_length=3, stride=2)
+    add_step(app, "First <b>this</b>")
+    app.type_text("and then some typed words")
+    app.settle()
+    app.tab("Batches")
+    add_step(app, "Then that")
+    app.click("close_the_lesson")
+    app.click("Back to it")
+    app.settle()
+    monkeypatch.setattr(QFileDialog, "getSaveFileName", lambda *_: (str(tmp_path / "a.llmx"), ""))
+    app.click("lesson_save")
+    source.unlink()
+    open_lesson(app, 1)
+    app.open(tmp_path / "a.llmx")
+    assert app["lesson_note"].text() == "First <b>this</b>"
+    assert (app.state.corpus.text(0, 3), app.state.spec.stride) == ("One small file", 2)
+    go_on(app)
+    assert (app["lesson_note"].text(), app.state.view.tab) == ("Then that", "Batches")
+    assert app.state.corpus.source_text == "and then some typed words"
+    assert not app["lesson_save"].isVisible()

@@ -6,7 +6,6 @@ import sys
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from functools import cache
-from importlib import metadata
 from pathlib import Path
 
 from llmexplorer.core.base.errors import ExplorerError
@@ -36,6 +35,8 @@ class UnfitWorker(Exception):
 @cache
 def versions() -> dict[str, str]:
     """Our own is a hash of the core's code, since two checkouts may bear one number."""
+    from importlib import metadata  # slow to import, and every export imports this module
+
     digest = hashlib.sha256()
     for path in sorted(Path(__file__).parents[1].rglob("*.py"), key=Path.as_posix):
         digest.update(path.read_bytes())

@@ -103,7 +103,8 @@ class CardStack(QSplitter):
         upper, lower = self._areas
         if not upper.isVisible():
             return self.height()
-        return lower.height() + _spare_height(self._pages[0], upper)
+        least = self.height() * 36 // 100  # a tall upper card scrolls, and leaves this much
+        return max(lower.height() + _spare_height(self._pages[0], upper), least)
 
 
 def _spare_height(page: QWidget, area: QScrollArea) -> int:

@@ -153,6 +153,7 @@ class MergeWidgets(QObject):
         self.remark.setText(remark)
         self.remark.setVisible(bool(remark))
         self.find.setEnabled(bool(ids))
+        self._as_ids.setVisible(self._as_ids.isChecked() or any(map(str.isdigit, self._state.word)))
         self._show_step(len(self._merges))
         if size > _MOST_TRACED_BYTES:
             self._step.setText(f"Merges are drawn for up to {_MOST_TRACED_BYTES} bytes.")
@@ -201,7 +202,8 @@ class MergesCard(QWidget):
         tabs.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Ignored)
         follow_zoom(self, lambda: tabs.setMinimumHeight(px(130)))
         parts.summary.setAlignment(Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter)
-        heading = row(label("Word", "heading"), parts.summary, FillButton(state, "word"))
+        self._fill, self._example = FillButton(state, "word"), state.word
+        heading = row(label("Word", "heading"), parts.summary, self._fill)
         self._top = column(heading, parts.entry, spacing=5)
         self._tokens = holder(column(parts.tokens, parts.remark, spacing=5))
         self._tabs = tabs
@@ -211,6 +213,7 @@ class MergesCard(QWidget):
         layout.setContentsMargins(_MARGINS)
         self.setLayout(layout)
         state.view_changed.connect(self._follow_view)
+        state.word_changed.connect(self._follow_view)
         self._follow_view()
         parts.take_word()
 
@@ -226,6 +229,10 @@ class MergesCard(QWidget):
 
     def _follow_view(self) -> None:
         self._parts.tree.largest_scale = 2.2 if self._state.view.filled == "word" else 1.25
+        # The example word needs no tools, which keeps the first screen plain.
+        is_in_use = self._state.word != self._example or self._state.view.filled == "word"
+        for tool in (self._fill, self._parts.find):
+            tool.setVisible(is_in_use)
 
     def picture(self) -> Picture:
         return self._parts.picture()

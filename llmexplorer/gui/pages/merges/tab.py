@@ -10,10 +10,7 @@ from llmexplorer.gui.widgets.painting.picture import Picture
 from llmexplorer.gui.widgets.zoom import follow_zoom, px
 
 _ABOVE_THE_TREE = 86  # one row of tokens, and the heading
-_HOW_TO_READ = (
-    "Read upwards: bytes merge in pairs, the lowest rank first, and never across a dashed "
-    "line, where the text was first cut into words and signs."
-)
+_HOW_TO_READ = "Read upwards: bytes merge in pairs, lowest rank first, never across a dashed line."
 
 
 class MergesTab(QWidget):

@@ -106,9 +106,9 @@ def test_the_card_regains_its_height_after_a_squeeze(app):
 
     usual = heights_after(app.settle)
     saved = bench.saved_layout()["right"]
-    assert heights_after(lambda: app.click("method_pack"))[1] < usual[1]
+    assert heights_after(lambda: app.state.change_spec(method="pack"))[1] < usual[1]
     assert bench.saved_layout()["right"] == saved  # or the next start would be squeezed
-    assert heights_after(lambda: app.click("method_sliding")) == usual
+    assert heights_after(lambda: app.state.change_spec(method="sliding")) == usual
     dragged = heights_after(lambda: stack.moveSplitter(usual[0] + 40, 1))
     assert dragged == [usual[0] + 40, usual[1] - 40]
     assert heights_after(lambda: app.window.resize(1000, 560))[1] < dragged[1]

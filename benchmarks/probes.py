@@ -181,8 +181,8 @@ def stalls(path, out, stride):
     from PySide6.QtWidgets import QPushButton
 
     session = Session()
-    session.state.change_spec(stride=int(stride))
     result = {"loading": session.open(path)}
+    session.state.change_spec(max_length=8, stride=int(stride), shuffle=False)
     buttons = session.window.findChildren(QPushButton)
     session.longest_stall(next(each for each in buttons if each.text() == "Export…").click)
     session.find("export_path").setText(out)

@@ -79,9 +79,10 @@ def test_turns_are_named_rows_and_only_answers_are_green(app, write, mode, colou
 
 def test_a_turn_with_weight_0_is_not_underlined_as_a_target(app, write):
     app.menu("Light")
-    app.set(max_length=32, stride=32, batch_size=1)
-    app.view.setFocus()
     rows = show_chat(app, write, CHAT * 2)
+    app.state.change_spec(method="sliding", loss="all", max_length=32, stride=32, batch_size=1)
+    app.view.setFocus()
+    app.settle()
 
     def is_target(token_index):
         below = token_rect(app.view, token_index).adjusted(2, 0, -2, 10)

@@ -172,6 +172,7 @@ def test_pack_says_why_nothing_crosses(app, write):
 
 def test_padding_says_why_it_has_positions(app, write):
     app.open(records(write, ["a b", "c"]))
+    app.set(max_length=8)
     app.click("method_document")
     app.tab("Windows")
     details = spot_details(app.state, app["window_diagram"].grid(), Spot(0, "position", 7))

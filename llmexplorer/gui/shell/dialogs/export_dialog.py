@@ -115,6 +115,7 @@ class ExportDialog(QDialog):
         self._form.changed.connect(self._take_change)
         state.sampling_changed.connect(self._refresh)
         state.window_changed.connect(self._refresh)
+        state.view_changed.connect(self._follow_view)
         state.recipe_changed.connect(self._refresh)
         state.corpus_replaced.connect(self._follow_corpus)
         self._refresh()
@@ -133,6 +134,10 @@ class ExportDialog(QDialog):
         super().showEvent(event)
         self._refresh()
         self._fit_height()
+
+    def _follow_view(self) -> None:
+        if self.isVisible():  # the tab has a say in which batch is the current one
+            self._refresh()
 
     def _take_change(self) -> None:
         if not self._is_waiting:  # a question that was asked may no longer apply

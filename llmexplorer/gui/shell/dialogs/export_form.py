@@ -152,9 +152,24 @@ class ExportForm(QWidget):
         if path:
             self._path.setText(path)
 
+    @property
+    def _shown_batch(self) -> int | None:
+        """That of the Batches tab while it is open, and else the one named under the text.
+
+        They differ under shuffle until the user moves, since that tab starts at batch 0.
+        """
+        state = self._state
+        if state.batch_index is None or state.side is not state.plan.training:
+            return None
+        batches, window = state.batches_of(state.side), state.window_index
+        if state.view.tab == "Batches" or batches is None or window is None:
+            return state.batch_index
+        place = batches.place_of(window)
+        return place[0] if place else state.batch_index
+
     def _batches(self) -> slice:
         if self._current.isChecked():
-            current = self._state.batch_index or 0
+            current = self._shown_batch or 0
             return slice(current, current + 1)
         if self._some.isChecked():
             return slice(self._first.number(), self._last.number() + 1)
@@ -172,20 +187,20 @@ class ExportForm(QWidget):
     def refresh(self) -> None:
         state, training = self._state, self._state.plan.training
         has_batches = self.format.has_windows
-        has_current = state.batch_index is not None and state.side is training
+        shown = self._shown_batch
+        has_current = shown is not None
         if self._current.isChecked() and not has_current:
             self._all.setChecked(True)
         self._current.setText(
-            f"The current one ({state.batch_index:,})" if has_current else "The current one"
+            f"The current one ({shown:,})" if shown is not None else "The current one"
         )
         for widget in (self._all, self._some, self._sharded):
             widget.setEnabled(has_batches)
         self._current.setEnabled(has_batches and has_current)
         self._shard_size.setEnabled(has_batches and self._sharded.isChecked())
-        shown = (state.batch_index or 0) if has_current else 0
         for bound in (self._first, self._last):
             # Until a range is chosen, it starts out as the batch that the app shows.
-            number = bound.number() if self._some.isChecked() else shown
+            number = bound.number() if self._some.isChecked() else shown or 0
             bound.show_number(number, max(0, training.batch_count - 1))
             bound.setEnabled(has_batches and self._some.isChecked())
         self._validation.show_share(state.spec.validation)

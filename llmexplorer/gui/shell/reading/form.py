@@ -243,8 +243,9 @@ class TextForm(QWidget):
         own = {"jobs": self._jobs, "cluster": self._cluster}
         wanted = [self.control_for(name) or own.get(name) for name in settings or ()]
         for line in range(self._rows.rowCount()):
-            control = self._rows.itemAt(line, QFormLayout.ItemRole.FieldRole).widget()
-            self._rows.setRowVisible(line, settings is None or control in wanted)
+            item = self._rows.itemAt(line, QFormLayout.ItemRole.FieldRole)
+            is_wanted = item is not None and item.widget() in wanted
+            self._rows.setRowVisible(line, settings is None or is_wanted)
 
     def keep_fields(self) -> None:
         """Makes the next field that is picked add to the present ones."""

@@ -60,7 +60,8 @@ def test_the_tabs_on_two_files(app, write, tmp_path):
     write("short", "a.txt"), write("a longer one than the first of them", "b/c.txt")
     app.open(tmp_path)
     app.set(max_length=2, stride=1)
-    assert "2 windows across documents" in app.labels()
+    app.settle()
+    assert app.cells("methods")[0][3] == "2"  # windows across documents
     app.tab("Documents")
     assert app.cells("documents") == [
         ["0", "short<|endoftext|>", "1", "a.txt : line 1"],

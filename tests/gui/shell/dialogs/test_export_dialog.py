@@ -51,6 +51,12 @@ def test_the_current_batch_is_the_one_shown_and_verify_outlasts_the_dialog(app, 
     app.click("Close")
     app.click("shuffle")
     app.settle()
+    app.shortcut(Qt.Key.Key_E)
+    holding_the_window = app.state.batches_of(app.state.side).place_of(0)[0]
+    assert holding_the_window > 0
+    assert app["export_current"].text() == f"The current one ({holding_the_window})"
+    app.tab("Batches")
+    assert app["export_current"].text() == "The current one (0)"
     app.go_to("Batch", 7)
     app.shortcut(Qt.Key.Key_E)
     assert app["export_current"].text() == "The current one (7)"

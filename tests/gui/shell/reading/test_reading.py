@@ -255,3 +255,13 @@ def test_a_refused_file_offers_only_what_could_mend_it(app, write, content, way_
     assert [name for name in names if app[f"reading_{name}"].isVisible()] == offered
     app.click("Show all options")
     assert all(app[f"reading_{name}"].isVisible() for name in names)
+
+
+def test_a_failed_open_keeps_its_options(app, write):
+    app.open(write(lines(*[{"text": "fine"}] * 3000) + "{broken\n", "a.jsonl"))
+    show(app)
+    app.click("strict")
+    assert opened_text(app).startswith("fine|")
+    assert not app.state.corpus.reading.strict
+    show(app)
+    assert app["strict"].isChecked()

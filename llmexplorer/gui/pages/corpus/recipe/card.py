@@ -130,7 +130,7 @@ class RecipePanel(PageWithFooter):
         super().__init__()
         self._state = state
         self._undo = button("Undo", state.undo_recipe, "link")
-        named(self._undo, "undo_recipe", "Undo", "Undo the recipe's last change (Ctrl+Z)")
+        named(self._undo, "undo_recipe", "Undo", "Undo the last change (Ctrl+Z)")
         self._add = named(button("Add a step ▾", self._offer_steps, "link"), "add_step", "")
         self._edits = EditStage(state)
         self._edits.editor_opened.connect(self._reveal)
@@ -184,7 +184,11 @@ class RecipePanel(PageWithFooter):
         self.setLayout(layout)
         self._shown_for = state.plan, state.spec
         state.sampling_changed.connect(self._follow_sampling)
+        state.history_changed.connect(self._follow_history)
         state.recipe_changed.connect(self._refresh)
+
+    def _follow_history(self) -> None:
+        self._undo.setEnabled(self._state.can_undo_recipe)
 
     def picture(self) -> Picture:
         legend = [Key("tokens that a step removes", lambda colours: colours.target)]

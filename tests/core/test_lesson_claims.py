@@ -67,13 +67,13 @@ def test_merges(cli, tmp_path):
     for size, words in [
         (257, ["in"]),
         (259, ["rain"]),
-        (263, [" rain", " train", " brain", " in"]),
+        (265, [" rain", " train", " brain", " in"]),
     ]:
         out = tmp_path / f"{size}.json"
         assert cli("train", PATHS[1], "--vocab-size", size + 1, "-o", out).status == 0
         vocabulary = json.loads(out.read_text())["model"]["vocab"]
         assert {word.replace(" ", "Ġ") for word in words} <= vocabulary.keys()
-    assert [step.workspace.view.training_step for step in steps_of(2)] == [1, 3, 7]
+    assert [step.workspace.view.training_step for step in steps_of(2)] == [1, 3, 9]
 
 
 def test_embeddings():

@@ -34,7 +34,7 @@ def _is_run_of(trial: PlannedTrial, run: Run, state: State) -> bool:
 
 
 class LessonTrials(QObject):
-    """The user's own runs stay. Those of other steps are put aside, and never trained twice."""
+    """The user's own runs stay. Those of other steps are put aside, for Back."""
 
     def __init__(self, parent: QObject, state: State) -> None:
         super().__init__(parent)
@@ -45,10 +45,6 @@ class LessonTrials(QObject):
         self._is_training = False
         state.trials.changed.connect(self._follow_trials)
         state.corpus_replaced.connect(self.stop)
-
-    @property
-    def is_busy(self) -> bool:
-        return self._is_training or bool(self._waiting)
 
     def show(self, step: LessonStep) -> None:
         self.stop()
@@ -73,7 +69,8 @@ class LessonTrials(QObject):
             if not (state.model.is_trial and self._trained_last(last)):
                 self._waiting.append(last)  # the colours need its weights, and not only its curve
         self._aside = [run for run in known if run not in runs]
-        trials.set_runs(tuple(runs))
+        if self._waiting or tuple(runs) != trials.runs:
+            trials.set_runs(tuple(runs))
         self._start_next()
 
     def _trained_last(self, trial: PlannedTrial) -> bool:

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from PySide6.QtCore import Signal
-from PySide6.QtWidgets import QFrame, QSizePolicy
+from PySide6.QtWidgets import QCheckBox, QFrame, QSizePolicy, QSpinBox
 
 from llmexplorer.core import workspace
 from llmexplorer.core.base.resources import resource
@@ -92,10 +92,6 @@ class LessonBar(QFrame):
         state.view_changed.connect(self._follow_view)
         self.hide()
 
-    @property
-    def is_training(self) -> bool:
-        return self._trials is not None and self._trials.is_busy
-
     def open_lesson(self, lesson: Lesson) -> None:
         self._opener.open(OpenRequest((lesson.path,)), keeps_zoom=True)
 
@@ -158,8 +154,14 @@ class LessonBar(QFrame):
             self._trials = LessonTrials(self, self._state)
         if self._trials:
             self._trials.show(step)
-        if step.trials and (axis := self._axis()):
+        if step.trials and (axis := self._axis()):  # the tab's controls show what was trained
             axis.buttons[step.along].click()
+            last = step.trials[-1]
+            for name, count in [("trial_steps", last.steps), ("trial_seeds", last.seeds)]:
+                for box in self._bench.findChildren(QSpinBox, name):
+                    box.setValue(max(1, min(count, box.maximum())))
+            for switch in self._bench.findChildren(QCheckBox, "trial_leak"):
+                switch.setChecked(last.leak)
 
     def _axis(self) -> Segments | None:
         return self._bench.findChild(Segments, "trial_along")

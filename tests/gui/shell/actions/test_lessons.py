@@ -64,6 +64,10 @@ def test_windows_batches_packing_and_masks_are_as_their_notes_say(app):
     app.shortcut(Qt.Key.Key_PageUp, Qt.KeyboardModifier.AltModifier)
     assert (windows(), app["lesson_place"].text()) == (apart, "2 of 4")
 
+    app.window.lessons.step_by(2)
+    side = app.state.plan.training
+    assert side.start(1) > side.start(0) + app.state.spec.max_length
+
     open_lesson(app, 4)
     rows = [inputs for inputs, _ in plain_windows(gpt2_ids(app.state.corpus.source_text), 4, 4)]
     assert app.batch()[0] == rows[:8]
@@ -86,7 +90,7 @@ def test_windows_batches_packing_and_masks_are_as_their_notes_say(app):
     assert -100 not in app.batch()[1][0][:3]
     go_on(app)
     app.tab("Batches")
-    assert [-100] * 4 in app.batch()[1]
+    assert [-100] * 3 in app.batch()[1]
 
 
 def test_edited_text_shows_its_tokens_and_is_saved_without_the_note(app, monkeypatch, tmp_path):

@@ -106,8 +106,8 @@ class Toolbar(QWidget):
         for number, segment in enumerate(self._pages.buttons.values(), 1):
             segment.setToolTip(plain_tooltip(f"Alt+{number}"))
         self.find_bar = FindBar(window, state, finder, self._pages)
-        _let_shrink(self.tokenizers, 140, 200)
-        _let_shrink(self.find_bar, 100, 220)
+        _let_shrink(self.tokenizers, 110, 200)
+        _let_shrink(self.find_bar, 90, 220)
         left = holder(row(self.opening, self.typing, self.tokenizers, STRETCH))
         right = holder(row(STRETCH, self.find_bar, button("Export…", export, "primary")))
         for side in (left, right):

@@ -58,7 +58,7 @@ def test_the_card_unfolds_for_records_and_leaves_the_word_card_its_tree(app, wri
     app.window.setGeometry(0, 0, 1280, 695)
     app.state.change_display(zoom=1.6)
     app.settle()
-    assert not [line for line in cut_off(app.window, may_scroll_down=True) if "method" in line]
+    assert not [line for line in cut_off(app.window) if "method_pack" in line]
 
 
 def test_one_message_shows_and_the_next_waits_for_its_turn(app):

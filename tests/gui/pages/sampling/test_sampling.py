@@ -62,7 +62,9 @@ def test_shortcuts_and_the_preset(app):
         ({"max_length": 1025}, "beyond GPT-2's context", "Use max_length 1024"),
     ],
 )
-def test_each_problem_has_a_one_click_fix(app, settings, problem, fix):
+def test_each_problem_has_a_one_click_fix(app, write, settings, problem, fix):
+    if "context" in problem:  # the sample would be too short, which is graver
+        app.open(write(SAMPLE_TEXT * 12))
     app.set(**settings)
     assert problem in app.labels()
     app.click(fix)

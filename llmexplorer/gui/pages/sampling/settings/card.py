@@ -262,7 +262,8 @@ class SamplingSummary(QWidget):
         lines = SteadyLabel(self._counts), SteadyLabel(self._overlap)
         self.setLayout(column(*lines, row(self._held_out, STRETCH), spacing=2))
         self._details = named(label(role="muted", wrap=True), "summary_details", "")
-        self.details = holder(column(SteadyLabel(self._details), row(self._kept, STRETCH)))
+        self._lines = SteadyLabel(self._details)
+        self.details = holder(column(self._lines, row(self._kept, STRETCH), spacing=2))
 
     def refresh(self, with_details: bool) -> None:
         self._show_counts()
@@ -291,16 +292,15 @@ class SamplingSummary(QWidget):
         state, plan = self._state, self._state.plan
         dropped = dropped_windows_note(plan.training) if state.corpus.complete else None
         lines = [dropped.message] if dropped else []
-        if _compares_methods(state):  # the table has the other counts
-            self._details.setText("\n".join(lines))
-            return
-        batches = state.batches_of(plan.training)
-        unused = counted(batches.never_input, "token") if batches else "… tokens"
-        lines.append(f"{unused} never used as input")
-        if state.corpus.document_count > 1:
-            crossing = finish(count_crossing_windows(plan.stream, plan.training))
-            lines.append(f"{counted(crossing, 'window')} across documents")
+        if not _compares_methods(state):  # else the table has the counts
+            batches = state.batches_of(plan.training)
+            unused = counted(batches.never_input, "token") if batches else "… tokens"
+            lines.append(f"{unused} never used as input")
+            if state.corpus.document_count > 1:
+                crossing = finish(count_crossing_windows(plan.stream, plan.training))
+                lines.append(f"{counted(crossing, 'window')} across documents")
         self._details.setText("\n".join(lines))
+        self._lines.setVisible(bool(lines))
 
     def _show_recipe(self) -> None:
         state, runner, outcome = self._state, self._state.recipe_runner, self._state.outcome

@@ -97,12 +97,14 @@ class SamplingForm(QWidget):
         held_out = self._line("validation", self._validation)
         held_out.insertWidget(2, checks["split_at_document"])
         self._shortcuts = holder(row(label("stride"), STRETCH, *self._strides.values(), spacing=3))
-        folded: list[QWidget | QLayout] = [row(label("method"), STRETCH, self._method)]
+        # It goes first, where it is in sight however far the card has to scroll.
+        self._method_line = holder(row(label("method"), STRETCH, self._method))
+        folded: list[QWidget | QLayout] = []
         (folded if is_short else shown).append(order)
         first, second, *rest = (checks[name] for name in _OTHERS if name in checks)
         choices = [part for name, each in self._choices.items() for part in (label(name), each)]
         folded += [self._shortcuts, row(first, STRETCH, second), row(*rest, STRETCH, *choices)]
-        self.setLayout(column(*shown, held_out, spacing=3))
+        self.setLayout(column(self._method_line, *shown, held_out, spacing=3))
         self.more = holder(column(*folded, spacing=2))
 
     def _line(self, name: str, field: QWidget) -> QHBoxLayout:
@@ -113,7 +115,7 @@ class SamplingForm(QWidget):
         return row(caption, *remark, STRETCH, field, spacing=3)
 
     def unfold(self, is_open: bool) -> None:
-        for part in (self.more, self._seed, self._checks["split_at_document"]):
+        for part in (self.more, self._method_line, self._seed, self._checks["split_at_document"]):
             part.setVisible(is_open)
 
     def _spin(self, name: str) -> QSpinBox:

@@ -182,7 +182,7 @@ def stalls(path, out, stride):
 
     session = Session()
     result = {"loading": session.open(path)}
-    session.state.change_spec(max_length=8, stride=int(stride), shuffle=False)
+    session.state.change_spec(stride=int(stride))
     buttons = session.window.findChildren(QPushButton)
     session.longest_stall(next(each for each in buttons if each.text() == "Export…").click)
     session.find("export_path").setText(out)

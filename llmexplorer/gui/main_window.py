@@ -24,12 +24,12 @@ from llmexplorer.gui.shell.actions.saving import Saving
 from llmexplorer.gui.shell.appearance import Appearance
 from llmexplorer.gui.shell.menus import Dialogs, Menus
 from llmexplorer.gui.shell.notices import Notices
+from llmexplorer.gui.shell.session import Session
 from llmexplorer.gui.shell.status_bar import StatusBar
 from llmexplorer.gui.shell.toolbar import Toolbar
 from llmexplorer.gui.shell.workbench import Workbench
 from llmexplorer.gui.state.finder import Finder
 from llmexplorer.gui.state.keeping import store
-from llmexplorer.gui.state.keeping.session import Session
 from llmexplorer.gui.state.opener import Opener
 from llmexplorer.gui.state.preferences import Preferences
 from llmexplorer.gui.state.requests import Notice
@@ -58,7 +58,7 @@ class MainWindow(QMainWindow):
         self.appearance = Appearance(self, state, self.preferences, self.bench)
         self.saving = Saving(self, state, self.bench.editor)
         self.opener = Opener(self, state, self._may_replace_typed_text)
-        self._session = Session(self, state, self.opener)
+        self._session: Session = Session(self, state, self.opener)
         self._is_shut_down = False
         self.finder = Finder(self, state)
         SourceWatch(self, state, self.opener.reopen)

@@ -1,4 +1,4 @@
 """What outlasts the app, beside its preferences.
 
-`shelf` has the settings of each corpus, `session` what was open, and `store` writes for both.
+`shelf` has the settings of each corpus, and `store` reads and writes the files.
 """

@@ -105,8 +105,7 @@ def test_a_dataset_opens_with_its_sides(app, hub):
 
 def test_files_are_listed_with_reasons_and_ticked(app, hub):
     app.open(hub)
-    app.click("How it was read…")
-    app.settle()
+    show(app)
     reasons = dict(app.cells("reading_files"))
     skipped = [reasons[name] for name in ("README.md", "logo.png", ".gitattributes")]
     assert skipped == ["side file", "binary file", "hidden file"]

@@ -80,6 +80,7 @@ class Banner(QFrame):
 class SoleBanner(Banner):
     """Of all these in a window, one shows: the gravest, and of equals the latest. The rest wait.
 
+    One that can be closed is news, and counts as grave as any that it finds there.
     One that `is_passing` answers what the user just did, and goes first for its few seconds.
     """
 
@@ -92,14 +93,19 @@ class SoleBanner(Banner):
         is_passing: bool = False,
     ) -> None:
         super().__init__(closable, stacked, padding, steady)
-        self._is_passing = is_passing
+        self._is_closable, self._is_passing = closable, is_passing
         self._rank = False, 0, 0
 
     def show_notice(self, notice: Notice | None) -> None:
         if notice is None and self.notice is None:
             return
         if notice and (self.notice is None or self.notice.text != notice.text):
-            self._rank = self._is_passing, _GRAVITY[notice.kind], next(_ARRIVALS)
+            notices = [notice]
+            if self._is_closable and notice.kind != "note":
+                others = self.window().findChildren(SoleBanner)
+                notices += [each.notice for each in others if each.notice and each is not self]
+            gravity = max(_GRAVITY[each.kind] for each in notices)
+            self._rank = self._is_passing, gravity, next(_ARRIVALS)
         super().show_notice(notice)
 
     def _show_or_hide(self) -> None:

@@ -66,9 +66,10 @@ def test_one_message_shows_and_the_next_waits_for_its_turn(app):
     (error,) = messages(app)
     assert "too short" in error
     app.state.requests.notice.emit(Notice("Look out.", "warning"))
-    assert messages(app) == [error]
-    app.set(max_length=8, stride=4)
     assert messages(app) == ["Look out."]
+    app.state.requests.notice.emit(None)
+    assert messages(app) == [error]
+    app.state.requests.notice.emit(Notice("Look out.", "warning"))
     app.click("page_words")
     assert messages(app) == []
 

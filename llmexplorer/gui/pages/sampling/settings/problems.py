@@ -67,7 +67,9 @@ class SamplingProblems(QWidget):
             self._notice(problem, "error" if problem.blocks_export else "warning")
             for problem in self._problems
         ]
-        notices += map(self._finding, self._findings)
+        # A cut answer is why a window has no target, so its fix mends both.
+        findings = sorted(self._findings, key=lambda each: each.kind is not Kind.CUT_ANSWER)
+        notices += map(self._finding, findings)
         errors = [notice for notice in notices if notice.kind == "error"]
         self._banner.show_notice(next(iter(errors or notices), None))
         self.setVisible(bool(notices))

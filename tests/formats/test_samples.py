@@ -315,7 +315,8 @@ def test_every_field_of_a_workspace_and_of_the_settings_has_a_sample():
     parts = {"reading": ReadingOptions, "sampling": SamplingSpec, "recipe": Recipe}
     parts |= {"position": Position, "view": View}
     wanted = {f"{name}.{each.name}" for name, kind in parts.items() for each in fields(kind)}
-    wanted |= keys_in(json.loads(workspace.encode(each, V2 / "x")) for each in WORKSPACES.values())
+    written = (workspace.encode(each, V2 / "x", with_copies=False) for each in WORKSPACES.values())
+    wanted |= keys_in(map(json.loads, written)) | {"copies"}
     wanted |= {each.name for each in fields(Workspace)} - {"request", "spec"}
     assert wanted - stored == set()
 

@@ -83,7 +83,7 @@ class HelpDialog(QDialog):
             start.setAutoDefault(True)  # Enter presses it
             named(start, f"lesson_{number}", f"Open the lesson {lesson.title}")
             about = label(lesson.about, "muted", wrap=True)
-            title = with_width(label(f"{number}. {lesson.title}", "heading"), 240)
+            title = with_width(label(f"{number}. {lesson.title}", "heading"), 216)
             line = row(title, about, start, spacing=12)
             line.setStretch(1, 1)
             if number > 1:

@@ -1,7 +1,10 @@
+from dataclasses import replace
+
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QFileDialog
 
 from llmexplorer.core import workspace
+from llmexplorer.core.trial.runs import Point, Run, TrialSettings, settings_of_run
 from llmexplorer.gui.shell.actions.lessons import bundled_lessons
 from llmexplorer.gui.state.model.trials import Trials
 from tests.gui.cut_off import cut_off
@@ -134,3 +137,16 @@ def test_a_teacher_writes_a_lesson_that_travels_alone(app, monkeypatch, tmp_path
     assert (app["lesson_note"].text(), app.state.view.tab) == ("Then that", "Batches")
     assert app.state.corpus.source_text == "and then some typed words"
     assert not app["lesson_save"].isVisible()
+
+
+def test_a_step_on_the_trial_tab_plans_the_runs_of_its_own_text(app):
+    state = app.state
+    spec = replace(state.spec_in_effect, stride=1)
+    settings = settings_of_run(state.corpus, state.recipe, spec, TrialSettings(5, leak=True))
+    curves = ((Point(5, 0.1, 2.0, 3.0),),)
+    state.trials.set_runs((Run(settings, curves), Run(settings | {"text": "another"}, curves)))
+    app.tab("Trial")
+    app.click("trial_along_epochs")
+    add_step(app, "See the curve")
+    step = state.view.lesson.step
+    assert (step.trials, step.along) == ((workspace.PlannedTrial(spec, 5, 1, True),), "epochs")

@@ -76,8 +76,8 @@ def test_cancel_does_not_export_the_corpus_that_comes_back(app, write, gate, tmp
 
 def test_a_large_shuffle_arrives_later_and_is_the_dataloaders(app, write):
     app.open(write(LONG_TEXT))
-    app.set(stride=32)
-    app.click("shuffle")
+    app.set(max_length=8, stride=32)
+    assert app["shuffle"].isChecked()
     app.wait(lambda: app.batch()[0])
     assert app.batch() == loader_batches(gpt2_ids(LONG_TEXT), 8, 32, 4)[0]
 

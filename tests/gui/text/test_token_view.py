@@ -47,6 +47,7 @@ def test_ids_and_whitespace_marks_can_be_switched_off(app):
 
 def test_hover_is_plain_text_and_complete(app):
     app.type_text("if a<b and <img src=x><|endoftext|> and so on and on")
+    app.set(max_length=8, stride=4)
     assert app.hover(11).startswith("<|endoftext|>\nID 50256 (special)")
     details = app.hover(5)
     for part in ("·<\n", "ID 1279", r"bytes \x20\x3c", "token 5", "line 1", "input of windows 0–1"):

@@ -142,6 +142,10 @@ def test_quitting_while_a_card_fills_the_app_keeps_the_proportions(launch):
     first.click("fill_tabs")
     first.settle()
     first.close()
-    *_, (_, size) = places(launch())
+    app = launch()
+    assert app.state.view.filled == "tabs"
+    app.click("fill_tabs")
+    app.settle()
+    *_, (_, size) = places(app)
     assert abs(size.height() - usual[-1][1].height()) < 10
     assert abs(size.width() - usual[-1][1].width()) < 10

@@ -67,10 +67,11 @@ def test_a_first_start_without_a_file_and_the_next_start_show_everything_whole(s
 
 @pytest.mark.parametrize("with_file", [False, True])
 def test_a_start_with_large_saved_settings_shows_everything_whole(start, story, with_file):
-    folder = Path(os.environ["LLMEXPLORER_CONFIG_DIR"])
-    folder.mkdir()
-    (folder / "settings.json").write_text(json.dumps({"format_version": 1, "sampling": LARGE}))
-    shown = start(story) if with_file else start()
+    saved = Path(os.environ["LLMEXPLORER_CONFIG_DIR"]) / "session" / "last.llmx"
+    saved.parent.mkdir(parents=True)
+    heading = {"format": "llmexplorer-workspace", "format_version": 3}
+    saved.write_text(json.dumps({**heading, "sources": [str(story)], "sampling": LARGE}))
+    shown = start(saved) if with_file else start()
     assert shown["max_length"] == 1024
     assert shown["cut_off"] == []
 

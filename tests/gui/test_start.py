@@ -69,6 +69,7 @@ def test_a_first_start_without_a_file_and_the_next_start_show_everything_whole(s
 def test_a_start_with_large_saved_settings_shows_everything_whole(start, story, with_file):
     saved = Path(os.environ["LLMEXPLORER_CONFIG_DIR"]) / "session" / "last.llmx"
     saved.parent.mkdir(parents=True)
+    (saved.parents[1] / "settings.json").write_text("{}")  # it is no first start
     heading = {"format": "llmexplorer-workspace", "format_version": 3}
     saved.write_text(json.dumps({**heading, "sources": [str(story)], "sampling": LARGE}))
     shown = start(saved) if with_file else start()

@@ -30,21 +30,21 @@ from llmexplorer.core.sources.options import ReadingOptions
 
 # Each command's module in this package, and its summary. The function there has its name.
 COMMANDS = {
-    "tokenize": ("tokenize_command", "print token IDs and pieces"),
-    "info": ("corpus_commands", "count tokens, documents, windows and batches"),
-    "export": ("export_commands", "write batches or tokens for training"),
-    "documents": ("documents_command", "list the documents, each with its fate and the reason"),
-    "report": ("report_command", "write a page that tells what a recipe does to a corpus"),
-    "locate": ("locate_command", "show the files, records and text in each row of a batch"),
-    "trial": ("trial_command", "train a tiny GPT on the batches, and show its loss"),
-    "score": ("score_command", "run the batches through a model, and print their loss"),
-    "inspect": ("bpe_commands", "show how a word splits into tokens, merge by merge"),
-    "words": ("bpe_commands", "list the words that take more than one token"),
-    "train": ("bpe_commands", "learn a BPE vocabulary and save it as a tokenizer.json"),
-    "find": ("analysis_commands", "find text, a pattern or token IDs"),
-    "stats": ("analysis_commands", "count tokens, duplicate documents and repeated lines"),
-    "verify": ("export_commands", "check that an export is whole and consistent"),
-    "cache": ("corpus_commands", "show or clear the cache of tokenized corpora"),
+    "tokenize": ("tokenize", "print token IDs and pieces"),
+    "info": ("corpus", "count tokens, documents, windows and batches"),
+    "export": ("export", "write batches or tokens for training"),
+    "documents": ("documents", "list the documents, each with its fate and the reason"),
+    "report": ("report", "write a page that tells what a recipe does to a corpus"),
+    "locate": ("locate", "show the files, records and text in each row of a batch"),
+    "trial": ("trial", "train a tiny GPT on the batches, and show its loss"),
+    "score": ("score", "run the batches through a model, and print their loss"),
+    "inspect": ("bpe", "show how a word splits into tokens, merge by merge"),
+    "words": ("bpe", "list the words that take more than one token"),
+    "train": ("bpe", "learn a BPE vocabulary and save it as a tokenizer.json"),
+    "find": ("analysis", "find text, a pattern or token IDs"),
+    "stats": ("analysis", "count tokens, duplicate documents and repeated lines"),
+    "verify": ("export", "check that an export is whole and consistent"),
+    "cache": ("corpus", "show or clear the cache of tokenized corpora"),
 }
 _FREE_VALUES = dict.fromkeys(["--text", "--query", "--batches"], 1) | FREE_VALUES
 

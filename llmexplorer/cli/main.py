@@ -28,7 +28,7 @@ def main(argv: list[str] | None = None) -> int:
 
             request = flags.request_for_window(arguments)
             return run(request, arguments.model, arguments.heads, arguments.device)
-        module = import_module(f"llmexplorer.cli.{flags.COMMANDS[arguments.command][0]}")
+        module = import_module(f"llmexplorer.cli.commands.{flags.COMMANDS[arguments.command][0]}")
         with interrupts.raising():
             status: int | None = getattr(module, arguments.command)(arguments)
             sys.stdout.flush()

@@ -6,7 +6,7 @@ from llmexplorer.core.sources.readers import text
 from llmexplorer.core.sources.readers.json_lines import json_text
 from llmexplorer.core.sources.readers.source import Source
 from llmexplorer.core.sources.records.choice import RecordFile
-from llmexplorer.core.sources.records.json_shape import every_value, open_json
+from llmexplorer.core.sources.records.json_text.json_shape import every_value, open_json
 from llmexplorer.core.sources.report import FILES
 
 _ARRAY_LEFT_OUT = Problem(

@@ -7,7 +7,11 @@ from llmexplorer.core.base.errors import ExplorerError
 from llmexplorer.core.base.problems import Fix, Kind, Problem
 from llmexplorer.core.sources.readers.source import Source
 from llmexplorer.core.sources.records.choice import RecordFile
-from llmexplorer.core.sources.records.json_shape import every_value, open_json, starts_as_json_lines
+from llmexplorer.core.sources.records.json_text.json_shape import (
+    every_value,
+    open_json,
+    starts_as_json_lines,
+)
 
 
 def read(source: Source) -> RecordFile:

@@ -40,7 +40,10 @@ def read(source: Source) -> RecordFile | None:
 
 
 def every_record(source: Source) -> RecordFile | None:
-    from llmexplorer.core.sources.records.json_shape import every_value, starts_as_json_lines
+    from llmexplorer.core.sources.records.json_text.json_shape import (
+        every_value,
+        starts_as_json_lines,
+    )
 
     name, first = source.member.name, next(filter(None, source.text()))
     return every_value(source.text(), name) if starts_as_json_lines(iter([first]), name) else None

@@ -8,8 +8,8 @@ from hypothesis import strategies as st
 from llmexplorer import ExplorerError, open_corpus
 from llmexplorer.core.base.problems import Kind
 from llmexplorer.core.sources.options import ReadingOptions
-from llmexplorer.core.sources.records import json_shape
 from llmexplorer.core.sources.records.choice import Chooser
+from llmexplorer.core.sources.records.json_text import json_shape
 from llmexplorer.core.sources.records.parsed import BROKEN
 from tests.records import THREE, read
 

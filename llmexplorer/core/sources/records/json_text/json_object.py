@@ -8,8 +8,8 @@ from llmexplorer.core.base.errors import ExplorerError
 from llmexplorer.core.base.problems import Fix, Kind, Problem
 from llmexplorer.core.base.units import counted
 from llmexplorer.core.sources.records.choice import Chooser, RecordFile
-from llmexplorer.core.sources.records.cursor import SPACE, Cursor
-from llmexplorer.core.sources.records.json_values import array_items, cut_off, require_end
+from llmexplorer.core.sources.records.json_text.cursor import SPACE, Cursor
+from llmexplorer.core.sources.records.json_text.json_values import array_items, cut_off, require_end
 from llmexplorer.core.sources.records.parsed import (
     BROKEN,
     SAMPLE_RECORDS,

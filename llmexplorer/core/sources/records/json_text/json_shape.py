@@ -8,15 +8,18 @@ from itertools import chain
 from llmexplorer.core.base.errors import ExplorerError
 from llmexplorer.core.sources import texts
 from llmexplorer.core.sources.records.choice import Chooser, RecordFile
-from llmexplorer.core.sources.records.cursor import GAP, UNFINISHED, Cursor
 from llmexplorer.core.sources.records.data_frames import (
     FRAME_START,
     records_of_frame,
     rows_or_itself,
     with_numbered_cells,
 )
-from llmexplorer.core.sources.records.json_object import records_of_long_object, records_of_object
-from llmexplorer.core.sources.records.json_values import (
+from llmexplorer.core.sources.records.json_text.cursor import GAP, UNFINISHED, Cursor
+from llmexplorer.core.sources.records.json_text.json_object import (
+    records_of_long_object,
+    records_of_object,
+)
+from llmexplorer.core.sources.records.json_text.json_values import (
     InvalidJsonError,
     array_items,
     next_value,

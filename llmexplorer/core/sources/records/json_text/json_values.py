@@ -9,8 +9,13 @@ import orjson
 
 from llmexplorer.core.base.errors import ExplorerError
 from llmexplorer.core.sources import texts
-from llmexplorer.core.sources.records.cursor import DEEPEST_NESTING, GAP_IN_LINE, Cursor, levels_of
 from llmexplorer.core.sources.records.exact import EXACT_DECODER
+from llmexplorer.core.sources.records.json_text.cursor import (
+    DEEPEST_NESTING,
+    GAP_IN_LINE,
+    Cursor,
+    levels_of,
+)
 from llmexplorer.core.sources.records.parsed import (
     BROKEN,
     ParsedRecord,

@@ -1,0 +1,1 @@
+"""JSON of any size as records. Read from `json_shape` down to `cursor`."""

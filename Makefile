@@ -27,7 +27,7 @@ bench: setup
 
 screenshots: setup
 	@sh scripts/system-packages.sh --with-xvfb
-	xvfb-run -a -s '-screen 0 1920x1200x24' $(BIN)/python scripts/screenshots.py
+	xvfb-run -a -s '-screen 0 1920x1200x24' $(BIN)/python scripts/screenshots.py $(ARGS)
 
 setup: .venv/installed
 	@sh scripts/system-packages.sh

@@ -1,7 +1,12 @@
-"""Make the manual's screenshots from the real app. Run it through `make screenshots`."""
+"""Make the manual's screenshots from the real app. Run it through `make screenshots`.
+
+The picture of the loss needs the book's story, which is not ours to bundle, and GPT-2. It is made
+only when the story is named: `make screenshots ARGS=the-verdict.txt`.
+"""
 
 import json
 import os
+import sys
 import tempfile
 from pathlib import Path
 
@@ -42,7 +47,24 @@ def messy_dataset(folder):
     return folder
 
 
-def main(scratch):
+def take_loss(window, story):
+    state = window.state
+    window.open_paths([story])
+    settle(window)
+    state.change_spec(max_length=32, stride=32)
+    window.bench.show_tab("Loss")
+    state.model.failed.connect(lambda error: sys.exit(str(error)))
+    window.open_model("gpt2", None, with_its_tokenizer=False)
+    while not (state.losses and state.losses.board and state.losses.board.losses):
+        settle(window)
+    state.select_token(71)  # "Rome", which the model does not see coming
+    settle(window)
+    while state.model.is_running("losses"):
+        settle(window)
+    take("loss", window)
+
+
+def main(scratch, story=None):
     QApplication([])
     theme.choose_application_font()
     window = MainWindow()
@@ -58,14 +80,16 @@ def main(scratch):
     window.appearance.choose_theme("dark")
     window.lessons.open_lesson(lessons["Learning merges"])
     settle(window)
-    state.change_view(training_step=5)
+    window.lessons.step_by(1)
     take("train-bpe", window)
 
     window.appearance.choose_theme("light")
     window.lessons.open_lesson(lessons["What other languages cost"])
     take("compare", window)
 
-    window.lessons.open_lesson(next(each for each in lessons.values() if "ack" in each.title))
+    window.lessons.open_lesson(lessons["Packing short documents"])
+    settle(window)
+    window.lessons.step_by(1)
     take("packing", window)
 
     window.files.open_sample()
@@ -87,6 +111,9 @@ def main(scratch):
     settle(window)
     window.findChild(QWidget, "fate_view_pair").click()
     take("recipe", window)
+
+    if story:
+        take_loss(window, Path(story).resolve())
     window.close()
 
 
@@ -94,4 +121,4 @@ if __name__ == "__main__":
     IMAGES.mkdir(exist_ok=True)
     with tempfile.TemporaryDirectory() as scratch:
         os.environ["LLMEXPLORER_CONFIG_DIR"] = os.environ["LLMEXPLORER_CACHE_DIR"] = scratch
-        main(Path(scratch))
+        main(Path(scratch), *sys.argv[1:])

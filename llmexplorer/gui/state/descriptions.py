@@ -37,7 +37,7 @@ def window_settings(state: State) -> str:
         f"max_length {spec.max_length}": True,
         f"stride {spec.stride}": spec.method != "pack",
         "truncate": spec.by_document and spec.truncate,
-        "bos": spec.bos,
+        "start token": spec.bos,
         f"loss {spec.loss}": spec.loss != "all",
     }
     settings = ", ".join(words for words, counts in choices.items() if counts)
@@ -163,7 +163,7 @@ def position_details(state: State, position: int) -> str:
 def _why_added(state: State, position: int) -> str:
     plan, token_index = state.plan, state.plan.stream.token_index(position)
     if plan.spec.bos and position + 1 in plan.stream.positions_of(token_index):
-        return "by bos"
+        return "as the start token"
     is_plain = plan.outcome is None or plan.outcome.recipe.is_empty
     return "to end the document" if plan.spec.by_document and is_plain else "by the recipe"
 

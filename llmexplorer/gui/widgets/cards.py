@@ -8,8 +8,10 @@ from PySide6.QtGui import QResizeEvent, QShowEvent
 from PySide6.QtWidgets import QFrame, QScrollArea, QSplitter, QWidget
 
 from llmexplorer.gui.widgets.controls import column, scrolling, with_role
+from llmexplorer.gui.widgets.zoom import px
 
 W = TypeVar("W", bound=QWidget)
+_LEAST_USEFUL_HEIGHT = 230  # a folding card shows too little in less to make the other one scroll
 
 
 class PageWithFooter(QWidget):
@@ -104,6 +106,8 @@ class CardStack(QSplitter):
         if not upper.isVisible():
             return self.height()
         least = self.height() * 36 // 100  # a tall upper card scrolls, and leaves this much
+        if least < px(_LEAST_USEFUL_HEIGHT):
+            least = 0
         return max(lower.height() + _spare_height(self._pages[0], upper), least)
 
 

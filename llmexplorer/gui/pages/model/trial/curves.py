@@ -32,7 +32,7 @@ class Curves(QWidget):
         super().__init__()
         named(self, "trial_curves", "Training and validation loss of each run")
         self.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Expanding)
-        follow_zoom(self, lambda: self.setMinimumHeight(px(120)))
+        follow_zoom(self, lambda: self.setMinimumHeight(px(90)))
         self._runs: Sequence[Run] = ()
         self._along = "steps"
         self._stressed: int | None = None
@@ -89,7 +89,7 @@ class Curves(QWidget):
 
     def _draw_axes(self, painter: QPainter) -> None:
         area, colours = self._area, theme.current()
-        for loss in self._up.ticks(max(2, int(area.height() / px(28)))):
+        for loss in self._up.ticks(max(3, int(area.height() / px(28)))):
             y = round(self._at(0, loss).y())
             painter.setPen(theme.translucent(colours.border, 0.7))
             painter.drawLine(QPointF(area.left(), y), QPointF(area.right(), y))

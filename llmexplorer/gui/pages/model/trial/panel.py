@@ -91,17 +91,17 @@ class TrialPanel(QWidget):
         caveat = label(CAVEAT, "muted", wrap=True)
         controls = WrappingRow(
             row(self._train, self._stop),
-            row(with_width(self._steps, 120), with_width(self._seeds, 96)),
+            row(with_width(self._steps, 108), with_width(self._seeds, 84)),
             self._leak,
             STRETCH,
             row(label("along", "muted"), self._along),
-            spacing=10,
+            spacing=6,
         )
         footer = row(caveat, self._status, self._remove)
         footer.setStretchFactor(caveat, 1)
         layout = column(controls, self._banner, self._curves, self._table, footer)
         layout.setStretchFactor(self._curves, 1)
-        set_margins(layout, 16, 12, 16, 6)
+        set_margins(layout, 16, 6, 16, 4)
         self.setLayout(layout)
 
     def picture(self) -> Picture:

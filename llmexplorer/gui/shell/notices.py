@@ -4,7 +4,7 @@ from typing import cast
 
 from PySide6.QtCore import QObject, Qt, QTimer
 from PySide6.QtGui import QKeyEvent
-from PySide6.QtWidgets import QAbstractButton, QBoxLayout, QMainWindow
+from PySide6.QtWidgets import QAbstractButton, QBoxLayout, QMainWindow, QWidget
 
 from llmexplorer.gui.shell.status_bar import StatusBar
 from llmexplorer.gui.state.requests import Notice
@@ -81,7 +81,7 @@ class Notices(QObject):
                     return
 
     def _rows(self) -> QBoxLayout:
-        return cast(QBoxLayout, self._window.centralWidget().layout())
+        return cast(QBoxLayout, cast(QWidget, self._window.centralWidget()).layout())
 
     def _status_bar(self) -> StatusBar:
         return cast(StatusBar, self._window.statusBar())

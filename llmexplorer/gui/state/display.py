@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 
 THEME_MODES = ("system", "light", "dark")
-ZOOMS = (0.75, 0.87, 1.0, 1.15, 1.3, 1.45, 1.6, 2.0, 2.5, 3.0)
+ZOOMS = (0.75, 0.87, 1.0, 1.15, 1.33, 1.6, 2.0, 2.5, 3.0)
 
 
 @dataclass(frozen=True)

@@ -127,7 +127,7 @@ def test_three_zoom_steps_on_a_projector_make_everything_grow(app):
 
     app.window.resize(1280, 720)
     before = sizes()
-    app.state.zoom_by(4)
+    app.state.zoom_by(3)
     assert (sizes() > 1.4 * before).all()
     assert app.window.size().toTuple() == (1280, 720)
     app.tab("Windows")

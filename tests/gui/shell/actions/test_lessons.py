@@ -30,7 +30,7 @@ def add_step(app, note):
 def test_every_step_is_set_up_and_whole_on_a_projector(app, monkeypatch):
     started = []
     monkeypatch.setattr(Trials, "start", lambda _, trial: started.append(trial.steps))
-    app.state.zoom_by(4)
+    app.state.zoom_by(3)
     app.settle()
     app.window.setGeometry(0, 0, 1280, 720)
     open_lesson(app, 1)

@@ -80,7 +80,7 @@ class Monkey:
                 lambda: state.change_recipe(weight=[(rule, pick([0, 0.5, 3]))]),
                 lambda: state.change_recipe(shuffle_documents=pick([True, False])),
                 self.app[pick([preset.key for preset in PRESETS])].click,
-                state.undo_recipe,
+                state.undo,
             ]
         )()
         pick([self.app.settle, str])()
@@ -260,11 +260,11 @@ class RecordsMonkey(Monkey):
         )()
         if app.state.recipe != before and self.chance.random() < 0.25:
             pick([app.settle, str])()
-            app["undo_recipe"].click()
+            app["undo"].click()
             assert app.state.recipe == before
 
     def act_undo(self):
-        self._press_any("undo_recipe")
+        self._press_any("undo")
 
     def _add_rule(self):
         self.app.menu(self.chance.choice(["Drop if…", "Keep if…", "Weight…"]))

@@ -198,7 +198,7 @@ class Menus(QObject):
 
     def _edit(self, menu: QMenu) -> None:
         parts, state = self._parts, self._state
-        self._undo = _add(menu, "Un&do", state.undo_recipe, "Ctrl+Z")
+        self._undo = _add(menu, "Un&do", state.undo, "Ctrl+Z")
         self._redo = _add(menu, "&Redo", state.redo, "Ctrl+Shift+Z", "Ctrl+Y")
         menu.addSeparator()
         _add(menu, "&Copy as text", lambda: copy_selection(state, as_ids=False), "Ctrl+C")
@@ -301,7 +301,7 @@ class Menus(QObject):
         self._looks[view.look].setChecked(True)
         self._pages[self._parts.bench.page.title].setChecked(True)
         self._adding.setEnabled(self._state.can_add_paths)
-        self._undo.setEnabled(self._state.can_undo_recipe)
+        self._undo.setEnabled(self._state.can_undo)
         self._redo.setEnabled(self._state.can_redo)
         self._fill.setChecked(bool(view.filled))
         for item in self._need_a_file:

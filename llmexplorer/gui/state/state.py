@@ -243,7 +243,7 @@ class State(Presentation):
         return self._runner
 
     @property
-    def can_undo_recipe(self) -> bool:
+    def can_undo(self) -> bool:
         return bool(self._history.past)
 
     @property
@@ -436,7 +436,7 @@ class State(Presentation):
     def change_recipe(self, **changes: Any) -> None:
         self.set_recipe(replace(self._recipe, **changes))
 
-    def undo_recipe(self) -> None:
+    def undo(self) -> None:
         """Takes back the last change of the recipe, the edits, the sampling or the tokenizer."""
         if self._history.past:
             self._return_to(self._history.undo())

@@ -101,7 +101,7 @@ def test_undo_and_redo_cover_settings_steps_and_the_tokenizer(app, write):
     for earlier in reversed(seen[:-1]):
         app.shortcut(Qt.Key.Key_Z)
         assert now() == earlier
-    assert not state.can_undo_recipe
+    assert not state.can_undo
     for later in seen[1:]:
         app.shortcut(Qt.Key.Key_Z, CTRL | SHIFT)
         assert now() == later

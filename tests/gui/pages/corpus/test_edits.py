@@ -71,7 +71,7 @@ def test_a_repeated_line_is_dropped_counted_shown_and_undone(page):
     before = page["text_before"].toPlainText()
     assert before in TEXTS[3::2]
     assert page["text_after"].toPlainText() == before.replace(f"{SHARE}\n", "")
-    page.click("undo_recipe")
+    page.click("undo")
     page.settle()
     assert (whole_text(page), state.recipe.dedupe) == (original, "exact")
     assert not page["text_before"].isVisible()
@@ -81,7 +81,7 @@ def test_a_pattern_is_checked_rewritten_and_removed(page):
     choose(page, "Replace…")
     page.type_into("edit_pattern", "(", enter=True)
     assert "missing )" in page["edit_problem"].text.text()
-    assert not page.state.can_undo_recipe
+    assert not page.state.can_undo
     page.type_into("edit_pattern", "Note")
     page.type_into("edit_text", "Memo", enter=True)
     page.settle()
@@ -98,7 +98,7 @@ def test_a_cancelled_edit_leaves_nothing_behind(page):
     page.menu("Mask e-mail addresses")
     page.window.opener.job.cancel()
     page.settle()
-    assert (page.state.edits, page.state.can_undo_recipe) == ((), False)
+    assert (page.state.edits, page.state.can_undo) == ((), False)
     assert not shown(page, "edit_count")
 
 
@@ -148,9 +148,9 @@ def test_an_edit_that_leaves_nothing_is_refused_and_the_earlier_one_stays(page):
     page.settle()
     assert (page.state.edits, whole_text(page)) == ((MASK,), masked)
     assert page.window.notices.lasting.notice
-    page.click("undo_recipe")
+    page.click("undo")
     page.settle()
-    assert (page.state.edits, page.state.can_undo_recipe) == ((), False)
+    assert (page.state.edits, page.state.can_undo) == ((), False)
 
 
 def test_typed_text_keeps_its_edits_while_it_changes(app):

@@ -106,7 +106,7 @@ def test_what_a_view_shows_is_dropped_without_typing(app, write, tmp_path):
     app.window.finder.find(Query("TEA (hot", ignore_case=True))
     app.settle()
     assert dropped_by("drop_hits") == [1]
-    app.state.undo_recipe()
+    app.state.undo()
     app.window.finder.find(Query("262", "ids"))
     app.settle()
     assert not app["drop_hits"].isEnabled() and "not token IDs" in app["drop_hits_note"].text()
@@ -115,7 +115,7 @@ def test_what_a_view_shows_is_dropped_without_typing(app, write, tmp_path):
     app.settle()
     assert app["drop_text"].x() < app["drop_text_note"].x() < app["keep_one_copy"].x()
     assert dropped_by("drop_text") == [0, 2, 5]
-    app.state.undo_recipe()
+    app.state.undo()
     assert dropped_by("keep_one_copy") == [2, 5]
 
     app.tab("Files")

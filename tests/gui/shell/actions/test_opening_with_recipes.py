@@ -23,7 +23,7 @@ def test_the_recipe_belongs_to_its_files(app, write, tmp_path, monkeypatch):
     settle()
     recipe = state.recipe
     assert (state.outcome.fates.tolist(), state.spec.validation) == ([0, 2, 2, 0, 1], 0)
-    state.undo_recipe()
+    state.undo()
     settle()
     assert state.corpus.document_count == 4
     state.set_recipe(recipe)
@@ -67,7 +67,7 @@ def test_a_recipe_comes_back_with_its_files(app, write):
     assert app.state.recipe == Recipe()
     app.open(first)
     assert (app.state.recipe, app.state.outcome.fates.tolist()) == (recipe, fates)
-    app.state.undo_recipe()
+    app.state.undo()
     app.settle()
     app.open(other)
     app.open(first)

@@ -129,8 +129,8 @@ class RecipePanel(PageWithFooter):
     def __init__(self, state: State) -> None:
         super().__init__()
         self._state = state
-        self._undo = button("Undo", state.undo_recipe, "link")
-        named(self._undo, "undo_recipe", "Undo", "Undo the last change (Ctrl+Z)")
+        self._undo = button("Undo", state.undo, "link")
+        named(self._undo, "undo", "Undo", "Undo the last change (Ctrl+Z)")
         self._add = named(button("Add a step ▾", self._offer_steps, "link"), "add_step", "")
         self._edits = EditStage(state)
         self._edits.editor_opened.connect(self._reveal)
@@ -188,7 +188,7 @@ class RecipePanel(PageWithFooter):
         state.recipe_changed.connect(self._refresh)
 
     def _follow_history(self) -> None:
-        self._undo.setEnabled(self._state.can_undo_recipe)
+        self._undo.setEnabled(self._state.can_undo)
 
     def picture(self) -> Picture:
         legend = [Key("tokens that a step removes", lambda colours: colours.target)]
@@ -290,7 +290,7 @@ class RecipePanel(PageWithFooter):
         self._shown_for = state.plan, state.spec
         documents = counted(corpus.document_count, "document")
         self._size.setText(f"{documents}, {token_count(len(corpus))}")
-        self._undo.setEnabled(state.can_undo_recipe)
+        self._undo.setEnabled(state.can_undo)
         self._edits.refresh()
         self._list_rows()
         self._show_removals()

@@ -140,7 +140,7 @@ class Verdict(QWidget):
         if problem is None:
             return None
         way_out: tuple[str, Callable[[], object] | None]
-        way_out = "Undo", state.undo_recipe if state.can_undo_recipe else None
+        way_out = "Undo", state.undo if state.can_undo else None
         if state.corpus.cluster and not self._runner.was_cancelled:  # the card has an Undo too
             way_out = "Cluster…", state.requests.show_reading.emit
         kind = "note" if self._runner.was_cancelled else "error"

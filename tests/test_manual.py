@@ -10,7 +10,7 @@ import llmexplorer
 from llmexplorer.cli.arguments import COMMANDS
 from tests.support import ROOT, SAMPLE
 
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 
 def examples(language):
@@ -26,6 +26,11 @@ def examples(language):
 
 def flags_in(text):
     return set(re.findall(r"--[a-z][a-z0-9-]*", text))
+
+
+def anchors_of(page):
+    headings = re.findall(r"(?m)^#+ (.*)", page.read_text(encoding="utf-8"))
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
 
 
 @pytest.fixture(autouse=True)
@@ -56,10 +61,21 @@ def test_links(page):
     assert [target for target in targets if not (page.parent / target).exists()] == []
 
 
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_to_headings(page):
+    links = re.findall(r"\]\(([^)#]*)#([^)]+)\)", page.read_text(encoding="utf-8"))
+    broken = [
+        f"{target}#{anchor}"
+        for target, anchor in links
+        if anchor not in anchors_of(page.parent / (target or page.name))
+    ]
+    assert broken == []
+
+
 def test_the_whole_public_surface_is_documented(cli):
     commands, python = (
         (ROOT / "docs" / f"{n}.md").read_text("utf-8") for n in ("commands", "python")
     )
     flags = {flag for name in COMMANDS for flag in flags_in(cli(name, "-h").out)}
-    assert flags - flags_in(commands) == {"--help", "--output"}
+    assert flags - flags_in(commands) == set()
     assert [name for name in llmexplorer.__all__ if not re.search(rf"`{name}\b", python)] == []

@@ -1,4 +1,9 @@
-"""Lay the sides' documents end to end, with the BOS and end-of-text tokens that they gain."""
+"""Lay the sides' documents end to end, with the BOS and end-of-text tokens that they gain.
+
+Once documents are dropped, weighted, mixed, shuffled or split by hash, a last one that lacks
+end-of-text gets it. With weights, a mix or shuffling, so does the training part of a document that
+the cut falls inside.
+"""
 
 from dataclasses import replace
 from typing import Any

@@ -1,4 +1,13 @@
-"""Seeded draws. A recipe must always give the same bytes, so no library's generator is used."""
+"""Seeded draws. A recipe must always give the same bytes, so no library's generator is used.
+
+With `draw(seed, i)` as output i of SplitMix64:
+
+- Document d of weight W is used int(W) times, and once more if
+  `(draw(seed, d) >> 11) / 2**53 < W % 1`. The first pass has all that are used at least once, in
+  their order; the second has all that are used at least twice, and so on.
+- A mix picks among a group's documents in the order of `draw(seed + 2**62, d)`: see `shares`.
+- Shuffling comes last. It sorts the places p of the training list by `draw(seed + 2**63, p)`.
+"""
 
 import numpy as np
 from numpy.typing import NDArray

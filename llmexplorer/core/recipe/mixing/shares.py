@@ -1,4 +1,10 @@
-"""Give each group its share of the training tokens, by leaving out or repeating whole documents."""
+"""Give each group its share of the training tokens, by leaving out or repeating whole documents.
+
+A group's target is its share of the total, rounded up. All its documents are used as often as the
+whole group fits into the target, and `_filling` chooses the rest in a seeded order. A group keeps
+its order within each pass. The groups are then interleaved, by how far through its group's tokens
+each document's middle lies.
+"""
 
 import math
 from fractions import Fraction

@@ -91,7 +91,7 @@ def documents(bench: Bench):
 
 
 def tokenizing(bench: Bench):
-    merges = resource("gpt2/merges.txt").read_text(encoding="utf-8").splitlines()[1:]
+    merges = resource("gpt2/merges.txt").read_text(encoding="utf-8").partition("\n")[2]
     table = bench.scratch / "gpt2.json"
     table.write_text(tokenizer_json(GPT2_ALPHABET, merges), encoding="utf-8")
     peer, theirs = _inside(bench, PEERS, "gigatoken", bench.large, table)

@@ -34,7 +34,7 @@ def _records(bench, records, folder):
     measures = [_info(bench, path, cold=True) for path in (bench.medium, lines, tables)]
     as_text, as_lines, as_tables = in_turn(2 * bench.repeats - 1, *measures)
 
-    merges = resource("gpt2/merges.txt").read_text(encoding="utf-8").splitlines()[1:]
+    merges = resource("gpt2/merges.txt").read_text(encoding="utf-8").partition("\n")[2]
     table = folder / "tokenizer.json"
     table.write_text(tokenizer_json(GPT2_ALPHABET, merges), encoding="utf-8")
     peer = bench.run(PEERS, "datatrove", lines, table, folder / "datatrove").json

@@ -153,7 +153,12 @@ class History:
     def save(self, path: Path) -> None:
         tokens = list(map(byte_level.spell, self.vocabulary.pieces))
         merges = [f"{tokens[left]} {tokens[right]}" for left, right in self._pairs]
-        write_whole(path, byte_level.tokenizer_json(byte_level.BYTE_ALPHABET, merges).encode())
+        write_whole(
+            path,
+            byte_level.tokenizer_json(
+                byte_level.BYTE_ALPHABET, byte_level.lines_of(merges)
+            ).encode(),
+        )
 
 
 def require_replaceable(path: Path, corpus: Corpus, force: bool) -> None:
@@ -163,7 +168,7 @@ def require_replaceable(path: Path, corpus: Corpus, force: bool) -> None:
     if not path.exists():
         return
     refuse_sources(corpus, path)
-    opening = byte_level.tokenizer_json(byte_level.BYTE_ALPHABET, []).encode().split(b'"id"')[0]
+    opening = byte_level.tokenizer_json(byte_level.BYTE_ALPHABET, "").encode().split(b'"id"')[0]
     with explained("read", path), open_regular(path) as file:
         if file.read(len(opening)) != opening:
             raise ExplorerError(f"{path} exists and was not trained here. Choose another name.")

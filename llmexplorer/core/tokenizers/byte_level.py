@@ -34,13 +34,23 @@ def unspell_all(tokens: Sequence[str]) -> list[bytes]:
     return _unspell(_characters("".join(tokens)), map(len, tokens))
 
 
-def pieces_of(alphabet: Sequence[str], merges: Sequence[str]) -> list[bytes]:
-    """Return the bytes of `tokens_of`. This runs at every start, so it makes no string of each."""
-    characters = _characters("\n".join([*alphabet, *merges, ""]))
-    characters = characters[characters != ord(" ")]
+def pieces_of(alphabet: Sequence[str], merges: str) -> list[bytes]:
+    """Return every ordinary token's bytes in ID order. `merges` has a line "left right" for each.
+
+    This runs at every start, so it makes no string of each.
+    """
+    characters = _characters(_token_lines(alphabet, merges))
     is_end = characters == ord("\n")
     lengths = np.diff(np.flatnonzero(is_end), prepend=-1) - 1
     return _unspell(characters[~is_end], lengths.tolist())
+
+
+def lines_of(merges: Iterable[str]) -> str:
+    return "".join(merge + "\n" for merge in merges)
+
+
+def _token_lines(alphabet: Sequence[str], merges: str) -> str:
+    return lines_of(alphabet) + merges.replace(" ", "")
 
 
 def _characters(text: str) -> NDArray[np.uint16]:
@@ -53,14 +63,16 @@ def _unspell(characters: NDArray[np.uint16], lengths: Iterable[int]) -> list[byt
     return list(map(data.read, lengths))
 
 
-def tokens_of(alphabet: Sequence[str], merges: Sequence[str]) -> list[str]:
-    """Return every ordinary token in ID order. A merge is written "left right"."""
-    return "\n".join([*alphabet, *merges]).replace(" ", "").split("\n")
+def tokenizer_json(alphabet: Sequence[str], merges: str) -> str:
+    """Return a `tokenizer.json` with GPT-2's pre-tokenizer, and end-of-text as its last ID.
 
-
-def tokenizer_json(alphabet: Sequence[str], merges: Sequence[str]) -> str:
-    """Return a `tokenizer.json` with GPT-2's pre-tokenizer, and end-of-text as its last ID."""
-    tokens = [*tokens_of(alphabet, merges), END_OF_TEXT]
+    A large text waits for this, so the two long lists are written with no object for each token.
+    """
+    tokens = _escaped_lines(_token_lines(alphabet, merges) + END_OF_TEXT)
+    last_id = tokens.count("\n")
+    with_gaps = tokens.replace("%", "%%").replace("\n", '": %d, "')
+    vocabulary = f'"{with_gaps % tuple(range(last_id))}": {last_id}'
+    listed = merges and '"' + _escaped_lines(merges[:-1]).replace("\n", '", "') + '"'
     byte_level = {
         "type": "ByteLevel",
         "add_prefix_space": False,
@@ -72,15 +84,16 @@ def tokenizer_json(alphabet: Sequence[str], merges: Sequence[str]) -> str:
         "version": "1.0",
         "truncation": None,
         "padding": None,
-        "added_tokens": [{"id": len(tokens) - 1, "content": END_OF_TEXT, "special": True, **flags}],
+        "added_tokens": [{"id": last_id, "content": END_OF_TEXT, "special": True, **flags}],
         "normalizer": None,
         "pre_tokenizer": byte_level,
         "post_processor": None,
         "decoder": byte_level,
-        "model": {
-            "type": "BPE",
-            "vocab": dict(zip(tokens, range(len(tokens)), strict=True)),
-            "merges": list(merges),
-        },
     }
-    return json.dumps(document, ensure_ascii=False)
+    model = f'{{"type": "BPE", "vocab": {{{vocabulary}}}, "merges": [{listed}]}}'
+    return f'{json.dumps(document)[:-1]}, "model": {model}}}'
+
+
+def _escaped_lines(lines: str) -> str:
+    """The alphabet has no control characters, so JSON has only these two to escape."""
+    return lines.replace("\\", "\\\\").replace('"', '\\"')

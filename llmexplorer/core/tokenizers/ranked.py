@@ -1,11 +1,13 @@
 """Byte-level BPE in which a token's ID is its merge rank: GPT-2 and its relatives.
 
 tiktoken defines the right IDs. fastokens gives the same ones many times faster but takes longer
-to load, so it does the large jobs, and tiktoken does them too where it cannot be loaded.
+to load, so it does the large jobs, and tiktoken does them too where it cannot be loaded. The first
+few pages are merged in Python, which is done sooner than tiktoken is built.
 """
 
 import hashlib
 import json
+import math
 import threading
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
@@ -20,6 +22,7 @@ from llmexplorer.core.base.text_blocks import BLOCK_CHARACTERS, any_holds
 from llmexplorer.core.tokenizers import byte_level
 from llmexplorer.core.tokenizers.base import BULK_CHARACTERS, MergeRule, Specials, Tokenizer, joined
 from llmexplorer.core.tokenizers.cuts import last_cut_for_tiktoken
+from llmexplorer.core.tokenizers.plain_merging import PlainMerger, can_merge_plainly
 from llmexplorer.core.tokenizers.pre_tokens import GPT2_PATTERN, PreTokenizer
 from llmexplorer.core.tokenizers.vocabulary import Vocabulary
 
@@ -28,6 +31,7 @@ _LONGEST_UNCUT = 900_000  # tiktoken fails on a million spaces
 _INSIDE_A_CHARACTER = range(0x80, 0xC0)  # the continuation bytes of UTF-8
 _LONG_S = "ſ"  # a pattern that ignores case takes it for an "s"
 _MISLEADING = f"'{_LONG_S}"  # a contraction to tiktoken, but not to fastokens
+_QUICKLY_BUILT = 60_000  # tokens
 _LOADING = threading.Lock()
 
 
@@ -49,6 +53,7 @@ class RankedTokenizer(Tokenizer):
         self.patterns = [pattern]
         self._pre_tokenizer = PreTokenizer(pattern)
         self._load_fast_engine = load_fast_engine
+        self._plain_characters: float = len(pieces)  # as many as take the time to build tiktoken
         ids_after_pieces = max(specials.values()) + 1 - len(pieces)
         every_piece = list(pieces) + [b""] * ids_after_pieces
         for text, token_id in reversed(list(specials.items())):  # of two names, the first counts
@@ -60,7 +65,7 @@ class RankedTokenizer(Tokenizer):
     def fingerprint(self) -> str:
         digest = hashlib.sha256(json.dumps([self._pattern, self.vocabulary.specials]).encode())
         digest.update(self.vocabulary.lengths.astype("<i8").tobytes())
-        digest.update(b"".join(self.vocabulary.pieces))
+        digest.update(self.vocabulary.all_bytes)
         return digest.hexdigest()
 
     @cached_property
@@ -77,6 +82,10 @@ class RankedTokenizer(Tokenizer):
             mergeable_ranks=self._ranks,
             special_tokens=self.vocabulary.specials,
         )
+
+    @cached_property
+    def _plain_merger(self) -> PlainMerger:
+        return PlainMerger(self._ranks, self.vocabulary.specials, self._pre_tokenizer)
 
     @cached_property
     def _fast_engine(self) -> Any:
@@ -118,6 +127,10 @@ class RankedTokenizer(Tokenizer):
         return is_worthwhile and all_or_no_specials and self._fast_engine is not None
 
     def _encode_slowly(self, text: str, specials: Specials) -> Ids:
+        self._plain_characters -= len(text)
+        may_wait = self._plain_characters >= 0 and "_reference" not in vars(self)
+        if may_wait and can_merge_plainly(text):
+            return self._plain_merger.encode(text, specials)
         return self._reference.encode_to_numpy(
             text, allowed_special=set(specials), disallowed_special=()
         )
@@ -171,8 +184,21 @@ class RankedTokenizer(Tokenizer):
         return self.remake
 
 
+def sparing(tokenizer: Tokenizer) -> Tokenizer:
+    """Returns a tokenizer for a few lines at a time, which goes on merging them in Python.
+
+    tiktoken holds the interpreter lock while it takes in 100,000 tokens, and an app stands still
+    for that long. In another process this is the ordinary tokenizer again.
+    """
+    if not isinstance(tokenizer, RankedTokenizer) or len(tokenizer.vocabulary) <= _QUICKLY_BUILT:
+        return tokenizer
+    spared = object.__new__(RankedTokenizer)
+    vars(spared).update(vars(tokenizer), _load_fast_engine=None, _plain_characters=math.inf)
+    return spared
+
+
 def from_merges(
-    name: str, alphabet: Sequence[str], merges: Sequence[str], source: str | None = None
+    name: str, alphabet: Sequence[str], merges: str, source: str | None = None
 ) -> RankedTokenizer:
     """Make a tokenizer like GPT-2: 256 bytes, then a token for each merge, then end-of-text."""
     pieces = byte_level.pieces_of(alphabet, merges)

@@ -85,7 +85,7 @@ def is_a_name(name: str) -> bool:
 
 def _load_by_name(name: str) -> Work[Tokenizer]:
     if name in _BUNDLED:
-        merges = resource("gpt2/merges.txt").read_text(encoding="utf-8").split("\n")[1:-1]
+        merges = resource("gpt2/merges.txt").read_text(encoding="utf-8").partition("\n")[2]
         return _known_by_name(from_merges(name, GPT2_ALPHABET, merges))
     from llmexplorer.core.tokenizers import tiktoken_encodings
     from llmexplorer.core.tokenizers.hugging_face import hub

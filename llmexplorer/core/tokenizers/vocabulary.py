@@ -1,5 +1,6 @@
 """The bytes that each token ID stands for."""
 
+import io
 from collections.abc import Mapping, Sequence
 from functools import cached_property
 from itertools import pairwise
@@ -53,8 +54,12 @@ class Vocabulary:
 
     @cached_property
     def newline_counts(self) -> Indices:
-        newlines_before = np.append(0, np.cumsum(self._joined == ord("\n")))
-        return np.diff(newlines_before[self._offsets])
+        return np.diff(np.flatnonzero(self._joined == ord("\n")).searchsorted(self._offsets))
+
+    @property
+    def all_bytes(self) -> memoryview:
+        """Every piece, one after another."""
+        return self._joined[:-_WORD].data
 
     @cached_property
     def is_special(self) -> NDArray[np.bool_]:
@@ -95,7 +100,9 @@ class Vocabulary:
 
     @cached_property
     def _joined(self) -> NDArray[np.uint8]:
-        return np.frombuffer(b"".join(self.pieces) + bytes(_WORD), np.uint8)
+        joined = io.BytesIO()  # `bytes.join` would take 80 bytes more for each piece
+        joined.writelines(self.pieces)
+        return np.frombuffer(joined.getvalue() + bytes(_WORD), np.uint8)
 
     @cached_property
     def _offsets(self) -> Indices:

@@ -94,7 +94,7 @@ def test_more_spaces_than_tiktoken_can_take(write):
 
 
 def fresh_gpt2():
-    merges = resource("gpt2/merges.txt").read_text(encoding="utf-8").split("\n")[1:-1]
+    merges = resource("gpt2/merges.txt").read_text(encoding="utf-8").partition("\n")[2]
     return ranked.from_merges("gpt2", GPT2_ALPHABET, merges)
 
 

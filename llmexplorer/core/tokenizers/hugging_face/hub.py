@@ -207,7 +207,9 @@ def load_file(path: Path, name: str, source: str) -> Tokenizer:
             f"{path} is not a tokenizer.json. Choose one saved by Train BPE or by Hugging Face."
         ) from None
     if _was_trained_here(document, model):  # then it needs no extra
-        return from_merges(name, byte_level.BYTE_ALPHABET, model["merges"], source)
+        return from_merges(
+            name, byte_level.BYTE_ALPHABET, byte_level.lines_of(model["merges"]), source
+        )
     # A configuration belongs to the file with the standard name, not to others beside it.
     if path.name != FILE_NAME:
         return HuggingFaceTokenizer(name, source, definition, {})
@@ -226,12 +228,13 @@ def _was_trained_here(document: Any, model: dict[str, Any]) -> bool:
     """Return whether the file is just what we would write for its merges, and those are sound."""
     try:
         merges, tokens = model["merges"], model["vocab"]
+        ours = byte_level.tokenizer_json(byte_level.BYTE_ALPHABET, byte_level.lines_of(merges))
         return (
-            document == json.loads(byte_level.tokenizer_json(byte_level.BYTE_ALPHABET, merges))
+            document == json.loads(ours)
             and all(part in tokens for merge in merges for part in merge.split(" "))
             and all(map(byte_level.is_spelled, tokens))
         )
-    except (KeyError, TypeError, AttributeError):
+    except (KeyError, TypeError, AttributeError, ValueError):
         return False
 
 

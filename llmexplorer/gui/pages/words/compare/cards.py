@@ -11,8 +11,8 @@ from llmexplorer.core.base.units import counted
 from llmexplorer.core.base.visible import visible
 from llmexplorer.core.base.work import Work
 from llmexplorer.core.tokenizers.base import Tokenizer
+from llmexplorer.core.tokenizers.ranked import sparing
 from llmexplorer.core.tokenizers.registry import load_tokenizer, with_models
-from llmexplorer.core.tokenizers.sparing import sparing
 from llmexplorer.gui.state.running.jobs import Job
 from llmexplorer.gui.widgets import theme
 from llmexplorer.gui.widgets.controls import (

@@ -7,7 +7,8 @@ from llmexplorer.core.cache.results import ResultCache
 from llmexplorer.core.corpus.corpus import Corpus
 from llmexplorer.core.plan.plan import Plan, count_crossing_windows, planning
 from llmexplorer.core.plan.rows import corpus_edges_in_loss, has_masks, stretches_on
-from llmexplorer.core.recipe.outcome import follow, is_same_task
+from llmexplorer.core.recipe.following import follow
+from llmexplorer.core.recipe.outcome import is_same_task
 from llmexplorer.core.recipe.overriding import with_method
 from llmexplorer.core.recipe.settings import Recipe
 from llmexplorer.core.sampling.methods.tracks import all_tracks, tracks_at

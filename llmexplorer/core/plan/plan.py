@@ -10,7 +10,7 @@ from llmexplorer.core.base.work import Progress, Work, finish
 from llmexplorer.core.cache.results import ResultCache
 from llmexplorer.core.corpus.corpus import Corpus
 from llmexplorer.core.recipe.joining import with_bos_decided
-from llmexplorer.core.recipe.outcome import Outcome, follow
+from llmexplorer.core.recipe.outcome import Outcome
 from llmexplorer.core.recipe.settings import Recipe
 from llmexplorer.core.recipe.splits.splitting import share_cut, stored_cut
 from llmexplorer.core.sampling.methods.document import DocumentWindows
@@ -113,6 +113,8 @@ def plan_with(
     is_plain = recipe.is_empty and not (spec.by_document or spec.bos or may_skip)
     if is_plain and _cut_without_recipe(corpus, spec) is None:
         return plan_for(corpus, spec)
+    from llmexplorer.core.recipe.following import follow  # it brings every step's code
+
     outcome = yield from follow(ResultCache(corpus), recipe, spec, can_mask)
     return (yield from planning(corpus, spec, outcome))
 

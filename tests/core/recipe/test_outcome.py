@@ -7,7 +7,7 @@ from llmexplorer import get_tokenizer
 from llmexplorer.core.base.work import finish
 from llmexplorer.core.building.builder import corpus_of_text
 from llmexplorer.core.cache.results import ResultCache
-from llmexplorer.core.recipe.outcome import follow
+from llmexplorer.core.recipe.following import follow
 from llmexplorer.core.recipe.settings import Recipe
 from llmexplorer.core.sampling.spec import SamplingSpec
 from tests.support import gpt2_ids

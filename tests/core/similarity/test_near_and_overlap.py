@@ -17,7 +17,7 @@ from llmexplorer.core.cache.results import ResultCache
 from llmexplorer.core.recipe.explaining.fates import reason_of
 from llmexplorer.core.recipe.explaining.matches import match_of
 from llmexplorer.core.recipe.filtering import filter_documents
-from llmexplorer.core.recipe.outcome import follow
+from llmexplorer.core.recipe.following import follow
 from llmexplorer.core.recipe.settings import Recipe
 from llmexplorer.core.sampling.spec import SamplingSpec
 from llmexplorer.core.similarity import near_copies, word_hashes

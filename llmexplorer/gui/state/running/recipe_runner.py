@@ -11,7 +11,7 @@ from llmexplorer.core.base.work import Work
 from llmexplorer.core.cache.results import ResultCache
 from llmexplorer.core.corpus.corpus import Corpus
 from llmexplorer.core.plan.plan import Plan, plan_for, planning
-from llmexplorer.core.recipe.outcome import Outcome, follow, is_same_task
+from llmexplorer.core.recipe.outcome import Outcome, is_same_task
 from llmexplorer.core.recipe.settings import Recipe
 from llmexplorer.core.sampling.spec import SamplingSpec
 from llmexplorer.gui.state.running.jobs import Job, after_a_rest
@@ -54,6 +54,8 @@ class Planner(QObject):
 
 
 def _prepared(cache: ResultCache, recipe: Recipe, spec: SamplingSpec) -> Work[Outcome]:
+    from llmexplorer.core.recipe.following import follow  # it brings every step's code
+
     outcome = yield from follow(cache, recipe, spec)
     outcome.stream.position_near(0)  # sorts the stream's index now, so that no view waits for it
     return outcome

@@ -10,7 +10,8 @@ from llmexplorer.core.base.work import finish
 from llmexplorer.core.building.builder import corpus_of_text
 from llmexplorer.core.cache.results import ResultCache
 from llmexplorer.core.recipe.explaining.fates import map_fates
-from llmexplorer.core.recipe.outcome import Fate, follow
+from llmexplorer.core.recipe.following import follow
+from llmexplorer.core.recipe.outcome import Fate
 from llmexplorer.core.recipe.settings import Recipe
 from llmexplorer.core.sampling.spec import SamplingSpec
 

@@ -12,8 +12,8 @@ from llmexplorer.core.base.work import finish
 from llmexplorer.core.building.builder import corpus_of_text
 from llmexplorer.core.cache.results import ResultCache
 from llmexplorer.core.recipe.explaining.fates import reason_of
+from llmexplorer.core.recipe.following import follow, passes, shuffled_places
 from llmexplorer.core.recipe.mixing.chance import split_mix
-from llmexplorer.core.recipe.outcome import follow, passes, shuffled_places
 from llmexplorer.core.recipe.settings import Recipe
 from llmexplorer.core.recipe.splits.hashing import text_hashes
 from llmexplorer.core.sampling.spec import SamplingSpec

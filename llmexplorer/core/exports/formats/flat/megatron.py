@@ -25,7 +25,7 @@ from llmexplorer.core.exports.formats.flat.flat_format import FlatFormat, holdin
 from llmexplorer.core.exports.layout.format import Export, PlannedFile, TokenStream
 from llmexplorer.core.exports.layout.manifest import TRAIN, Manifest, name_in_folder
 from llmexplorer.core.plan.plan import Plan, planning
-from llmexplorer.core.recipe.outcome import follow
+from llmexplorer.core.recipe.following import follow
 from llmexplorer.core.recipe.settings import Recipe
 from llmexplorer.core.sampling.spec import SamplingSpec
 

@@ -13,7 +13,7 @@ import struct
 import warnings
 import zipfile
 from collections.abc import Callable, Generator, Iterable
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 from typing import IO, Any
@@ -55,23 +55,33 @@ def write_pt(
     """
     digest, checked_count = hashlib.sha256(), len(tensors)
     tensors = tensors | (self_checked or {})
-    with zipfile.ZipFile(file, "w") as archive, ThreadPoolExecutor(1) as hasher:
+    with zipfile.ZipFile(file, "w") as archive:
         archive.writestr(_record(PT_SIGNATURE), f"{split}\n")
-        hashing = hasher.submit(digest.update, b"")
         for key, tensor in enumerate(tensors.values()):
             record = _aligned(_record(f"{_FOLDER}data/{key}"), file.tell())
             with archive.open(record, "w", force_zip64=True) as storage:
-                for block in tensor.blocks:
-                    data = np.ascontiguousarray(block, tensor.dtype).reshape(-1).view(np.uint8).data
-                    hashing.result()  # only now, so that it ran while this block was being made
-                    hashing = hasher.submit(digest.update, data if key < checked_count else b"")
-                    storage.write(data)
-                    yield len(data)
-        hashing.result()
+                hashers = [digest.update] if key < checked_count else []
+                yield from _pass_on(tensor, [storage.write, *hashers])
         meta = meta_for_checksum(digest.hexdigest())
         archive.writestr(_record(_FOLDER + "data.pkl"), _pickled(tensors, meta))
         archive.writestr(_record(_FOLDER + "byteorder"), b"little")
         archive.writestr(_record(_FOLDER + "version"), b"3\n")
+
+
+def _pass_on(
+    tensor: StreamedTensor, takers: list[Callable[[memoryview], object]]
+) -> Generator[int, None, None]:
+    """Gives each block to every taker, on threads, while the next block is being made."""
+    with ThreadPoolExecutor(len(takers)) as threads:
+        running: list[Future[object]] = []
+        for block in tensor.blocks:
+            data = np.ascontiguousarray(block, tensor.dtype).reshape(-1).view(np.uint8).data
+            for each in running:
+                each.result()
+            running = [threads.submit(take, data) for take in takers]
+            yield len(data)
+        for each in running:
+            each.result()
 
 
 def _record(name: str) -> zipfile.ZipInfo:

@@ -3,9 +3,11 @@
 from dataclasses import asdict, replace
 from typing import Any, NamedTuple
 
+from llmexplorer.core.base.work import finish
 from llmexplorer.core.corpus.corpus import Corpus
 from llmexplorer.core.corpus.documents import document_lengths
 from llmexplorer.core.plan.checks import GPT2_CONTEXT
+from llmexplorer.core.plan.plan import Plan, plan_for, plan_with
 from llmexplorer.core.recipe.settings import Recipe
 from llmexplorer.core.sampling.spec import SamplingSpec
 
@@ -71,15 +73,19 @@ def is_large(corpus: Corpus) -> bool:
 
 def fitting_spec(corpus: Corpus) -> SamplingSpec:
     """Returns the settings with which the app starts on a corpus. Two tokens give a batch."""
-    spec = SamplingSpec() if is_large(corpus) else STORY_SPEC
+    spec, plan = SamplingSpec() if is_large(corpus) else STORY_SPEC, _sides_of(corpus)
     if len(corpus.tables.answers) and corpus.tokenizer.end_of_text is not None:
         length = min(int(document_lengths(corpus).max()), GPT2_CONTEXT)  # leaves room for a BOS
         spec = replace(spec, method="document", loss="answers", max_length=length, stride=length)
-        return replace(spec, batch_size=min(spec.batch_size, corpus.document_count))
-    if is_large(corpus) or _window_count(len(corpus), spec) >= spec.batch_size:
+        documents = len(plan.stream.document_edges(range(plan.training.end_token))) - 1
+        return _with_a_full_batch(spec, documents)
+    if not corpus.complete or _gives_a_batch(spec, plan):
         return spec
-    spec = replace(spec, max_length=max(1, min(_SENTENCE_LENGTH, len(corpus) - 1)), stride=1)
-    return replace(spec, batch_size=max(1, min(spec.batch_size, _window_count(len(corpus), spec))))
+    if _gives_a_batch(STORY_SPEC, plan):
+        return STORY_SPEC
+    longest = min(side.token_count for side in plan.sides) - 1
+    spec = replace(STORY_SPEC, max_length=max(1, min(_SENTENCE_LENGTH, longest)), stride=1)
+    return _with_a_full_batch(spec, _window_count(plan.training.token_count, spec))
 
 
 def suits(spec: SamplingSpec, corpus: Corpus) -> bool:
@@ -90,8 +96,23 @@ def suits(spec: SamplingSpec, corpus: Corpus) -> bool:
         return True
     if spec.loss == "answers" and not len(corpus.tables.answers):
         return False
-    needed = spec.batch_size if spec.drop_last else 1
-    return spec.by_document or _window_count(len(corpus), spec) >= needed
+    return spec.by_document or _gives_a_batch(spec, _sides_of(corpus))
+
+
+def _sides_of(corpus: Corpus) -> Plan:
+    """Returns a plan that tells what each side holds. A small corpus feels the loss of a leak."""
+    if corpus.facts.held_out_token is None or is_large(corpus):
+        return plan_for(corpus, STORY_SPEC)
+    return finish(plan_with(corpus, Recipe(), STORY_SPEC))
+
+
+def _gives_a_batch(spec: SamplingSpec, plan: Plan) -> bool:
+    counts = [_window_count(side.token_count, spec) for side in plan.sides]
+    return all(counts) and counts[0] >= (spec.batch_size if spec.drop_last else 1)
+
+
+def _with_a_full_batch(spec: SamplingSpec, window_count: int) -> SamplingSpec:
+    return replace(spec, batch_size=max(1, min(spec.batch_size, window_count)))
 
 
 def _window_count(token_count: int, spec: SamplingSpec) -> int:

@@ -12,7 +12,7 @@ from llmexplorer.core.sources.finding.source_file import SourceFile
 from llmexplorer.core.sources.report import Skip
 
 _WHY = {
-    Skip.EXCLUDED: "by a glob",
+    Skip.EXCLUDED: "by a name pattern",
     Skip.TEST: "for testing",
     Skip.VALIDATION: "validation is set otherwise",
     Skip.OTHER_CONFIG: "not in the default config",
@@ -56,7 +56,7 @@ def moved(corpus: Corpus, name: str, move: Move) -> Work[OpenRequest]:
         if not others:  # no other file takes its place unasked
             request = request.with_changes({NAMED_VALIDATION: False})
     elif chosen is None:
-        raise SettingError(f"{name} is in a large archive. Choose it with a glob.")
+        raise SettingError(f"{name} is in a large archive. Choose it with a name pattern.")
     if chosen and chosen.path:
         options = with_ticks(found, corpus.reading, {name: move is Move.TRAIN})
         return request.with_changes({"include": options.include, "exclude": options.exclude})

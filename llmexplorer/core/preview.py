@@ -171,8 +171,8 @@ def with_ticks(
             if keeps_sides and [reason in _READ for reason in after] == is_wanted:
                 return tried
     raise SettingError(
-        f"No short list of globs singles out {', '.join(ticks)}. "
-        f"Edit the globs, or open the files themselves."
+        f"No short list of name patterns singles out {', '.join(ticks)}. "
+        f"Edit the patterns, or open the files themselves."
     )
 
 
@@ -221,7 +221,8 @@ def preview_texts(
     """Returns the first documents of each of the first files, or the problem that stops them."""
     preview, files = Preview(), files[:MOST_FILES]
     if not files:
-        preview.problem = ExplorerError("No file is read. Tick one, or change the globs.").problem
+        message = "No file is read. Tick one, or change the name patterns."
+        preview.problem = ExplorerError(message).problem
     for found in files:
         yield Progress("Reading")
         if found.file is None:

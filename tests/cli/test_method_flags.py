@@ -16,7 +16,7 @@ def test_info_counts_targets_and_padding(write, cli, cli_json):
         assert [found[key] for key in ("windows", "targets", "padding")] == expected
     assert "method document, max_length 4, stride 4," in cli(*flags, "document").out
     assert (
-        "method pack, max_length 4, truncated, bos,"
+        "method pack, max_length 4, truncated, a start token before each document,"
         in cli(*flags, "pack", "--truncate", "--bos").out
     )
 

@@ -94,7 +94,7 @@ def test_a_tick_that_needs_too_many_globs_is_refused(write, tmp_path):
     for number in range(700):
         write("a", f"{number}.txt")
     files = finish(preview.find_files([tmp_path]))
-    with pytest.raises(SettingError, match="Edit the globs"):
+    with pytest.raises(SettingError, match="Edit the patterns"):
         preview.with_ticks(files, ReadingOptions(exclude=("*[02468].txt",)), {"2.txt": True})
 
 

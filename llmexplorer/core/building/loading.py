@@ -198,7 +198,7 @@ class CachedCorpus:
         reasons = [each for each in report.warnings() if each.kind is not Kind.EMPTY_TEXTS]
         why = [each.message for each in reasons]
         if excluded := report.skipped.get(Skip.EXCLUDED):
-            why.insert(0, f"The globs leave out {counted(excluded.count, 'file')}: {excluded}.")
+            why.insert(0, f"The patterns leave out {counted(excluded.count, 'file')}: {excluded}.")
         fault = "has no usable record" if report.skipped_records else "is empty: it holds no text"
         message = f"{self._request.title} {fault}. "
         message += " ".join(why) or "Choose another."
@@ -229,7 +229,7 @@ class CachedCorpus:
             message = "There is no plain text to cut into documents: each record is one already."
             report.note(Problem(Kind.UNUSED_OPTION, message))
         if _has_idle_globs(self._listing):
-            message = "Globs choose in a folder or archive. A file that is named is always read."
+            message = "Name patterns choose in a folder or archive. A named file is always read."
             report.note(Problem(Kind.UNUSED_OPTION, message))
         if cache.is_stand_in(lease):
             message = (

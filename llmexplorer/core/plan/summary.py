@@ -16,7 +16,7 @@ def settings_line(spec: SamplingSpec) -> str:
     if is_trimmed(spec):
         parts.append("trimmed")
     if spec.bos:
-        parts.append("bos")
+        parts.append("a start token before each document")
     if spec.loss != "all":
         parts.append(f"loss on {spec.loss}")
     parts += [f"batch_size {spec.batch_size}", order]

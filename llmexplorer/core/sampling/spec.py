@@ -117,7 +117,7 @@ class SamplingSpec:
             "put a BOS before every document: the tokenizer's own, or else end-of-text",
             off_help="put none (the default, unless the tokenizer puts one before a text)",
             tooltip="A token before every document makes its first token a target too. "
-            "It is the tokenizer's own BOS, or else end-of-text.",
+            "It is the tokenizer's own start token, or else end-of-text.",
             if_missing=False,  # whatever its tokenizer
         ),
     ] = None  # where the tokenizer puts one

@@ -51,7 +51,7 @@ def test_globs_match_a_path_or_a_name_and_exclude_wins(
 
 
 def test_globs_that_leave_nothing_say_so(folder):
-    with pytest.raises(ExplorerError, match=r"globs leave out 2 files: a\.txt, b\.md"):
+    with pytest.raises(ExplorerError, match=r"patterns leave out 2 files: a\.txt, b\.md"):
         open_corpus(folder("a.txt", "b.md"), include="*.rst")
 
 

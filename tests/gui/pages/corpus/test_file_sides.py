@@ -33,12 +33,12 @@ def test_a_click_moves_a_file(app, dataset):
         "test": "left out: for testing",
     }
     assert sides(app) == expected
-    expected["README.md"] = "left out: by a glob"  # once there is an include
+    expected["README.md"] = "left out: by a name pattern"  # once there is an include
     for name, label, side in [
         ("test", "Train on it", "training"),
         ("test", "Validate on it", "validation"),
         ("val", "Train on it", "training"),
-        ("val", "Leave it out", "left out: by a glob"),
+        ("val", "Leave it out", "left out: by a name pattern"),
         ("README.md", "Train on it", "training"),
     ]:
         expected[name] = side

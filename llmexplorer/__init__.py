@@ -10,7 +10,7 @@ TYPE_CHECKING = False  # importing `typing` would delay the commands' handling o
 if TYPE_CHECKING:
     from typing import Any
 
-    from llmexplorer.api import export_corpus, open_corpus
+    from llmexplorer.api import export_corpus, load_embedding_tables, open_corpus
     from llmexplorer.core.base.errors import ExplorerError
     from llmexplorer.core.tokenizers.registry import get_tokenizer
     from llmexplorer.datasets import ExportDataset, GPTDatasetV1, create_dataloader_v1, load_batches
@@ -25,6 +25,7 @@ __all__ = [
     "export_corpus",
     "get_tokenizer",
     "load_batches",
+    "load_embedding_tables",
     "open_corpus",
     "transformers_dataset",
 ]
@@ -35,6 +36,7 @@ _HOMES = {
     "create_dataloader_v1": "datasets",
     "get_tokenizer": "core.tokenizers.registry",
     "load_batches": "datasets",
+    "load_embedding_tables": "api",
     "open_corpus": "api",
     "export_corpus": "api",
     "ExportDataset": "datasets",

@@ -1,4 +1,4 @@
-"""Opening and exporting for programs: plain calls over the core's long work."""
+"""Opening, exporting and loading for programs: plain calls over the core's long work."""
 
 import inspect
 import logging
@@ -6,7 +6,7 @@ import os
 from collections.abc import Callable, Iterable, Mapping
 from functools import cache
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from llmexplorer.core.base.errors import SettingError
 from llmexplorer.core.base.problems import Problem
@@ -27,6 +27,9 @@ from llmexplorer.core.scoring import cost
 from llmexplorer.core.sources.options import ReadingOptions
 from llmexplorer.core.tokenizers import downloads
 from llmexplorer.core.tokenizers.registry import Choice, get_tokenizer
+
+if TYPE_CHECKING:
+    from torch import Tensor
 
 PathLike = str | os.PathLike[str]
 T = TypeVar("T")
@@ -146,6 +149,19 @@ def _fetch_model(asked: Recipe, needs_tokenizer: bool) -> str | None:
 
     _announcing(hub.download(str(asked.model)))
     return finish(model_of(asked)).facts.tokenizer if needs_tokenizer else None
+
+
+def load_embedding_tables(
+    model: str | os.PathLike[str], heads: int | None = None
+) -> "tuple[Tensor, Tensor | None]":
+    """Returns a model's token table, with a row for each ID, and its position table if it has one.
+
+    `model` is a checkpoint, a Hugging Face folder, or the name of a model that is downloaded.
+    """
+    from llmexplorer.core.model.loading import load_model
+
+    loaded = load_model(model, heads, "cpu")
+    return loaded.token_table, loaded.position_table
 
 
 def _announcing(work: Work[T]) -> T:

@@ -45,19 +45,19 @@ input_embeddings = token_embeddings + position_embeddings
 
 
 def model_code(source: str, heads: int | None, lookup: Lookup, has_positions: bool) -> str:
-    options = f"heads={heads}, " if heads else ""
-    lines = [f'model = load_model({source!r}, {options}device="cpu")']
-    lines += ["", "token_embeddings = model.token_table[inputs]"]
+    options = f", heads={heads}" if heads else ""
+    lines = [f"token_table, position_table = load_embedding_tables({source!r}{options})"]
+    lines += ["", "token_embeddings = token_table[inputs]"]
     if has_positions:
         lines += [
-            "position_embeddings = model.position_table[positions]",
+            "position_embeddings = position_table[positions]",
             "input_embeddings = token_embeddings + position_embeddings",
         ]
     else:
         lines.append("input_embeddings = token_embeddings  # this model has no position table")
     steps = "\n".join(lines)
     return f"""import torch
-from llmexplorer.core.model.loading import load_model
+from llmexplorer import load_embedding_tables
 
 {_tensors(lookup)}
 

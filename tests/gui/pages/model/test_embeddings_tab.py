@@ -84,5 +84,5 @@ def test_the_tab_shows_what_the_copied_code_computes(app, tmp_path):
     save_trial_model(tmp_path / "trial.pt", gpt, [505, 734, 14337], 50257, "gpt2", "tiny")
     app.state.model.choose(str(tmp_path / "trial.pt"))
     names = check_against_copied_code(app)
-    assert torch.equal(names["model"].token_table[734], gpt.token_table[1])
+    assert torch.equal(names["token_table"][734], gpt.token_table[1])
     assert not app["embedding_width"].isVisible()

@@ -150,7 +150,11 @@ BUILT_IN = {each.name: each for each in (TEXT, TOKENS, BYTES_PER_TOKEN, FILE, RE
 # A new computed column goes here. It leaves its name to a field, and is always `signal.NAME` too.
 SIGNALS = [_signal(name, meaning) for name, meaning in MEANINGS.items()]
 LOSS = Column("loss", "A model's mean loss on its first max_length targets", "number", _loss_values)
-MEASURED = [*SIGNALS, LOSS]  # the last is a signal too, but only under a model
+
+
+def measured() -> list[Column]:
+    """Returns the signals and `loss`, which is a signal too, but only under a model."""
+    return [*SIGNALS, LOSS]
 
 
 def columns_of(corpus: Corpus, has_model: bool = False) -> dict[str, Column]:
@@ -158,7 +162,7 @@ def columns_of(corpus: Corpus, has_model: bool = False) -> dict[str, Column]:
     columns = dict(BUILT_IN)
     for each in field_columns(corpus):
         columns.setdefault(each.name, each)
-    for each in [*SIGNALS, LOSS] if has_model else SIGNALS:
+    for each in measured() if has_model else SIGNALS:
         columns[f"signal.{each.name}" if each.name in columns else each.name] = each
     return columns
 
@@ -170,7 +174,7 @@ def field_columns(corpus: Corpus) -> list[Column]:
 
 def column(corpus: Corpus, name: str) -> Column:
     """Returns the column of `corpus` that `name` means, or raises with the names that there are."""
-    ours = BUILT_IN | {f"signal.{each.name}": each for each in [*SIGNALS, LOSS]}
+    ours = BUILT_IN | {f"signal.{each.name}": each for each in measured()}
     if name in ours:
         return ours[name]
     path = name.removeprefix("record.")

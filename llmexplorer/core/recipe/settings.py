@@ -16,7 +16,14 @@ from llmexplorer.core.base.settings import (
     whole_number,
 )
 from llmexplorer.core.columns.rule_syntax import comparisons_of, parse_rule
-from llmexplorer.core.recipe.mixing.amounts import Shares, as_budget, as_shares, percent, rest_of
+from llmexplorer.core.recipe.mixing.amounts import (
+    Shares,
+    as_budget,
+    as_shares,
+    percent,
+    rest_of,
+    rules_with_values,
+)
 from llmexplorer.core.recipe.steps.copies import Dedupe
 from llmexplorer.core.recipe.steps.decontamination import Decontaminate
 from llmexplorer.core.recipe.steps.kind import StepKind, StepSetting
@@ -55,14 +62,7 @@ class Step(NamedTuple):
 
 
 def _as_weights(name: str, value: Any) -> tuple[tuple[str, float], ...]:
-    try:
-        pairs = value.items() if isinstance(value, dict) else value or ()
-        given = [(str(rule), weight) for rule, weight in pairs]
-    except (TypeError, ValueError):
-        raise SettingError(
-            f"{name} takes rules, each with a number, such as 'source = books' with 2, "
-            f"not {value!r}."
-        ) from None
+    given = rules_with_values(name, value, "number", 2)
     weights = tuple((rule, _as_number(rule, weight)) for rule, weight in given)
     for rule, weight in weights:
         if not (math.isfinite(weight) and 0 <= weight <= HEAVIEST_WEIGHT):

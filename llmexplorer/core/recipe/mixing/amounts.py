@@ -45,15 +45,20 @@ def budget_text(tokens: int) -> str:
     return f"{tokens:,}"
 
 
-def as_shares(name: str, value: Any) -> Shares:
+def rules_with_values(name: str, value: Any, kind: str, example: float) -> list[tuple[str, Any]]:
+    """Returns a setting's pairs, whether it was given as a dictionary or as a list."""
     try:
         pairs = value.items() if isinstance(value, dict) else value or ()
-        given = [(str(rule), share) for rule, share in pairs]
+        return [(str(rule), amount) for rule, amount in pairs]
     except (TypeError, ValueError):
         raise SettingError(
-            f"{name} takes rules, each with a share, such as 'source = books' with 0.3, "
+            f"{name} takes rules, each with a {kind}, such as 'source = books' with {example}, "
             f"not {value!r}."
         ) from None
+
+
+def as_shares(name: str, value: Any) -> Shares:
+    given = rules_with_values(name, value, "share", 0.3)
     return tuple((rule, _as_share(rule, share)) for rule, share in given)
 
 

@@ -128,3 +128,13 @@ def as_text(value: object) -> str | None:
     if isinstance(value, bool):
         return "true" if value else "false"
     return str(value)
+
+
+def shared_count(one: Sequence[str], other: Sequence[str]) -> int:
+    """Returns how many items both start with, be they characters, words or turns.
+
+    >>> shared_count("teapot", "teacup"), shared_count(["Hi", "there"], ["Hi"])
+    (3, 1)
+    """
+    differing = (at for at, pair in enumerate(zip(one, other, strict=False)) if pair[0] != pair[1])
+    return next(differing, min(len(one), len(other)))

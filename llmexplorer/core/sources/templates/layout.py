@@ -21,6 +21,7 @@ from llmexplorer.core.sources.templates.conversation import (
     Conversation,
     Message,
     Rendered,
+    shared_count,
 )
 from llmexplorer.core.sources.templates.marks import TAG, Marker, Piece, Reading, pieces_of
 
@@ -40,12 +41,8 @@ def shared_length(one: str, other: str) -> int:
     >>> shared_length("<|end|><|user|>", "<|end|><|uh|>")
     7
     """
-    length = 0
-    for own, others in zip(_UNITS.findall(one), _UNITS.findall(other), strict=False):
-        if own != others:
-            break
-        length += len(own)
-    return length
+    units = _UNITS.findall(one)
+    return sum(map(len, units[: shared_count(units, _UNITS.findall(other))]))
 
 
 class Closing:

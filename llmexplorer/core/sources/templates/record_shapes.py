@@ -18,6 +18,7 @@ from llmexplorer.core.sources.templates.conversation import (
     UnfitRecordError,
     as_text,
     listed_roles,
+    shared_count,
     unknown_roles,
 )
 from llmexplorer.core.sources.templates.messages import (
@@ -127,22 +128,17 @@ def _read_preference(fields: Fields) -> _Turns:
     else:
         prompt, given = _said(_prompt_at(fields, keys[0]), USER) if keys else [], ""
     if _holds_its_prompt(answer, prompt):
-        shared = _shared_length(_spoken(answer), _spoken(_said(rejected, ASSISTANT)))
+        shared = shared_count(_spoken(answer), _spoken(_said(rejected, ASSISTANT)))
         lacking = [each for each in prompt[:1] if each["role"] == SYSTEM != answer[0]["role"]]
         return _Turns(lacking + answer, len(lacking) + min(shared, len(answer) - 1))
     if not keys and isinstance(chosen, str) and isinstance(rejected, str):
         # Both start with the prompt. The space before the first word that differs is the answer's.
-        cut = max(0, *map(chosen[: _shared_length(chosen, rejected)].rfind, " \n"))
+        cut = max(0, *map(chosen[: shared_count(chosen, rejected)].rfind, " \n"))
         return _prompted(chosen[:cut], chosen[cut:])
     if keys == ["prompt"]:
         return _prompted(fields["prompt"], chosen)
     is_alpaca = keys[:1] == ["instruction"] and len(answer) == 1
     return _Turns(prompt + answer, len(prompt), Style.ALPACA if is_alpaca else Style.CHAT, given)
-
-
-def _shared_length(one: Sequence[str], other: Sequence[str]) -> int:
-    differing = (at for at, pair in enumerate(zip(one, other, strict=False)) if pair[0] != pair[1])
-    return next(differing, min(len(one), len(other)))
 
 
 def _prompt_at(fields: Fields, key: str) -> Any:

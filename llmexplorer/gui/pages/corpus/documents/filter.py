@@ -47,7 +47,7 @@ def _evaluate(cache: ResultCache, rule: str) -> Work[tuple[Flags, dict[Column, V
     holding = yield from holds(cache, rule)
     signals = {}
     for each in comparisons_of(parse_rule(rule)):
-        if (named := registry.column(cache.corpus, each.name)) in registry.MEASURED:
+        if (named := registry.column(cache.corpus, each.name)) in registry.measured():
             signals[named] = yield from named.values(cache)
     return holding, signals
 

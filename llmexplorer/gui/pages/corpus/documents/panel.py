@@ -7,7 +7,7 @@ from PySide6.QtWidgets import QWidget
 
 from llmexplorer.core.base.arrays import Indices
 from llmexplorer.core.base.units import counted
-from llmexplorer.core.columns.registry import LOSS, MEASURED
+from llmexplorer.core.columns.registry import LOSS, measured
 from llmexplorer.core.columns.sorting import sorted_documents
 from llmexplorer.core.recipe.explaining.fates import Group, by_fate
 from llmexplorer.core.sources.records.fields import MOST_FIELDS
@@ -41,7 +41,7 @@ from llmexplorer.gui.widgets.zoom import follow_zoom, px
 
 _NARROWEST_TEXT, _WIDEST_FIELD, _FATE_WIDTH = 200, 200, 176
 _ASCENDING_FIRST = [
-    at for at in range(len(HEADINGS) + MOST_FIELDS + len(MEASURED) + 2) if at != LENGTH_COLUMN
+    at for at in range(len(HEADINGS) + MOST_FIELDS + len(measured()) + 2) if at != LENGTH_COLUMN
 ]
 
 

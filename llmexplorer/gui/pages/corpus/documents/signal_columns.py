@@ -5,7 +5,7 @@ from PySide6.QtCore import Signal
 from llmexplorer.core.base.work import Work
 from llmexplorer.core.cache.results import ResultCache
 from llmexplorer.core.columns.column import Column, Values
-from llmexplorer.core.columns.registry import LOSS, MEASURED
+from llmexplorer.core.columns.registry import LOSS, measured
 from llmexplorer.gui.pages.corpus.values.column_box import ColumnBox
 from llmexplorer.gui.state.model.loss_column import column_cache, columns_in
 from llmexplorer.gui.state.running.jobs import Job
@@ -51,7 +51,7 @@ class SignalColumns(ColumnBox):
             self._start()
 
     def _list_columns(self) -> None:
-        offered = {n: each for n, each in columns_in(self._state).items() if each in MEASURED}
+        offered = {n: each for n, each in columns_in(self._state).items() if each in measured()}
         self._wanted = [each for each in self._wanted if each in offered.values()]
         self.show_columns(offered)
         self._tick_wanted()

@@ -10,7 +10,7 @@ from llmexplorer.core.base.units import counted
 from llmexplorer.core.base.visible import visible
 from llmexplorer.core.base.work import Work
 from llmexplorer.core.cache.results import ResultCache
-from llmexplorer.core.columns.registry import LOSS, MEASURED
+from llmexplorer.core.columns.registry import LOSS, measured
 from llmexplorer.core.columns.rule_syntax import Rule, parse_rule
 from llmexplorer.core.recipe.explaining.distributions import (
     MOST_VALUES,
@@ -156,7 +156,7 @@ class ValuesPanel(QWidget):
         self._shown = self._ranking = None
         name = self._names.currentData()
         self._meaning.setText(self._names.meaning_of(name))
-        self._meaning.setVisible(columns_in(self._state)[name] in MEASURED)
+        self._meaning.setVisible(columns_in(self._state)[name] in measured())
         self._again.hide()
         self._only.hide()
         self._histogram.show_histogram(None, NO_COUNTS)
@@ -215,7 +215,7 @@ class ValuesPanel(QWidget):
 
     def _take_threshold(self, rule: Rule) -> None:
         chosen = columns_in(self._state)[rule.name]
-        signal = chosen.name if chosen in MEASURED else None
+        signal = chosen.name if chosen in measured() else None
         self._state.set_recipe(with_dragged(self._state.recipe, rule, signal))
 
     def _stop(self) -> None:

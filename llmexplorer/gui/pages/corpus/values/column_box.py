@@ -8,7 +8,7 @@ from PySide6.QtWidgets import QComboBox, QStyle, QStyledItemDelegate, QStyleOpti
 
 from llmexplorer.core.base.visible import visible
 from llmexplorer.core.columns.column import Column
-from llmexplorer.core.columns.registry import BUILT_IN, MEASURED
+from llmexplorer.core.columns.registry import BUILT_IN, measured
 from llmexplorer.gui.widgets import theme
 from llmexplorer.gui.widgets.controls import named
 from llmexplorer.gui.widgets.table_model import LEFT, USER_ROLE, Index
@@ -20,7 +20,7 @@ _NAME_WIDTH, _LIST_WIDTH = 245, 740
 
 
 def _group_of(column: Column) -> str:
-    return _GROUPS[2 if column in MEASURED else 0 if column in BUILT_IN.values() else 1]
+    return _GROUPS[2 if column in measured() else 0 if column in BUILT_IN.values() else 1]
 
 
 class _NameAndMeaning(QStyledItemDelegate):

@@ -33,6 +33,7 @@ from llmexplorer.core.workspace import WorkspaceCorpus
 
 SETTINGS = {**settings_of(ReadingOptions), **settings_of(Recipe), **settings_of(SamplingSpec)}
 NAMED_VALIDATION = "named_validation"  # no flag: what remembers that a share replaced those files
+FROM_COPIES = "from_copies"  # no flag: a workspace's copies win over files that have changed
 OVERRIDABLE = ("tokenizer", "jobs", "cluster", *SETTINGS)
 
 
@@ -137,7 +138,8 @@ def open_anything(request: OpenRequest, policy: Policy = _USUAL) -> Work[Opened]
 
 
 def _open_workspace(request: OpenRequest, policy: Policy) -> Work[Opened]:
-    saved = workspace.read(request.paths[0])
+    from_copies = request.overrides.get(FROM_COPIES, False)
+    saved, of_copies = workspace.read_with_warnings(request.paths[0], from_copies)
     recipe, spec = overridden(saved.recipe, saved.spec, request.overrides)
 
     def with_recipe(progress: Progress) -> Progress:
@@ -148,6 +150,11 @@ def _open_workspace(request: OpenRequest, policy: Policy) -> Work[Opened]:
     if spec.validation or not request.named_validation:
         changes[NAMED_VALIDATION] = False
     corpus = yield from relabel(_load(named_by(saved).with_changes(changes), policy), with_recipe)
+    if of_copies:
+        known = corpus.facts.report
+        notes, count = [*of_copies, *known.notes], len(of_copies) + known.note_count
+        report = replace(known, notes=notes, note_count=count)
+        corpus = replace(corpus, facts=replace(corpus.facts, report=report))
     corpus = WorkspaceCorpus.of(replace(corpus, brought_sampling=saved.spec), recipe)
     opened = Opened(corpus, spec, saved.position, saved.view, recipe)
     return _settled(opened, request.overrides)

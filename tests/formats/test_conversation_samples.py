@@ -140,6 +140,7 @@ def test_no_sample_goes_unchecked():
         "loss-rule.llmx",
         "model.llmx",
         "quality.llmx",
+        "session",
         "no-validation.llmx",
         "settings.json",
         "words.json",

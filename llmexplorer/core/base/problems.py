@@ -30,6 +30,9 @@ class Kind(StrEnum):
     EMPTIED_TEXTS = auto()
     MORE_WARNINGS = auto()
     CACHE_MOVED = auto()
+    # Workspaces
+    USED_COPY = auto()
+    OUTDATED_COPY = auto()
     # Rules
     IDLE_RULE = auto()
     NOT_ENGLISH_PROSE = auto()

@@ -102,7 +102,7 @@ class FindBar(QWidget):
         cast(QApplication, QApplication.instance()).focusChanged.connect(self._show_tools)
         finder.query_changed.connect(self._show_query)
         finder.job.ended.connect(self._show_count)
-        state.hits_changed.connect(self._show_count)
+        state.search.hits_changed.connect(self._show_count)
         self._show_count()
 
     def _show_tools(self) -> None:
@@ -164,7 +164,7 @@ class FindBar(QWidget):
         self._typed = self._query()
 
     def _show_count(self) -> None:
-        hits = self._state.hits
+        hits = self._state.search.hits
         for step in self._tools.steps:
             step.setEnabled(bool(hits and hits.count))
         self._tools.count.setText(self._count_text())
@@ -172,10 +172,10 @@ class FindBar(QWidget):
         self._show_tools()
 
     def _count_text(self) -> str:
-        hits, current = self._state.hits, self._state.hit_index
+        hits, current = self._state.search.hits, self._state.search.hit_index
         if not hits:
             return ""
-        if not hits.count and self._state.search_stage == "running":
+        if not hits.count and self._state.search.stage == "running":
             return "Searching…"
         text = (
             counted(hits.count, "hit") if current is None else f"{current + 1:,} of {hits.count:,}"

@@ -9,7 +9,8 @@ from llmexplorer.core.base.errors import ExplorerError
 from llmexplorer.core.base.parallel.processes import in_process
 from llmexplorer.core.base.work import Progress
 from llmexplorer.gui.state.running.jobs import Job, in_process_if_large
-from llmexplorer.gui.state.state import SearchStage, State
+from llmexplorer.gui.state.search_results import SearchStage
+from llmexplorer.gui.state.state import State
 
 if TYPE_CHECKING:  # the first search imports it
     from llmexplorer.core.analysis.search import Hits
@@ -38,7 +39,7 @@ class Finder(QObject):
     @property
     def is_cut_short(self) -> bool:
         """Returns whether hits may be missing: after Cancel, or while the corpus is growing."""
-        return self._state.search_stage != "done"
+        return self._state.search.stage != "done"
 
     def find(self, query: Query) -> None:
         from llmexplorer.core.analysis.search import finder
@@ -55,11 +56,11 @@ class Finder(QObject):
     def clear(self) -> None:
         self.job.cancel()
         self._query = None
-        self._state.set_hits(None)
+        self._state.search.set_hits(None)
 
     def step(self, steps: int) -> None:
         """Selects the next hit (1) or the previous one (-1). The first follows the last."""
-        hits, current = self._state.hits, self._state.hit_index
+        hits, current = self._state.search.hits, self._state.search.hit_index
         if not hits or not hits.count:
             return
         if current is None:
@@ -67,7 +68,7 @@ class Finder(QObject):
         else:
             wanted = (current + steps) % hits.count
         if 0 <= wanted - hits.skipped < len(hits.listed):
-            self._state.go_to_hit(wanted)
+            self._state.search.go_to_hit(wanted)
         elif not self.job.running:  # only one page of a long list is held
             self._start(wanted)
 
@@ -84,7 +85,7 @@ class Finder(QObject):
         # A pattern can run for ever on any text, and only a process can be stopped in the middle.
         runner = in_process if self._query.kind == "regex" else in_process_if_large
         self.job.start(runner(search, self._state.corpus, self._query, skip), self._finish)
-        self._state.set_hits(Hits(query=self._query), "running")
+        self._state.search.set_hits(Hits(query=self._query), "running")
 
     def _take_partial(self, progress: Progress) -> None:
         if progress.partial:
@@ -94,11 +95,11 @@ class Finder(QObject):
         self._take(hits, "done" if self._state.corpus.complete else "cut short")
 
     def _note_the_end(self) -> None:
-        if self._state.search_stage == "running":  # it was cancelled, or it failed
-            self._state.set_hits(self._state.hits, "cut short")
+        if self._state.search.stage == "running":  # it was cancelled, or it failed
+            self._state.search.set_hits(self._state.search.hits, "cut short")
 
     def _take(self, hits: "Hits", stage: SearchStage) -> None:
-        self._state.set_hits(hits, stage)
+        self._state.search.set_hits(hits, stage)
         if self._wanted is not None and self._wanted - hits.skipped < len(hits.listed):
-            self._state.go_to_hit(self._wanted)
+            self._state.search.go_to_hit(self._wanted)
             self._wanted = None

@@ -1,6 +1,8 @@
 """What Undo and Redo move through: all the settings of one corpus, as they were at each step."""
 
 import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 
 from llmexplorer.core.edits.registry import Edit
@@ -23,13 +25,34 @@ class Settings:
 
 
 class History:
-    def __init__(self, present: Settings) -> None:
-        self.present = present
+    def __init__(self, settings: Callable[[], Settings], announce: Callable[[], object]) -> None:
+        self._settings, self._announce = settings, announce
+        self.present = settings()
         self.past: list[Settings] = []
         self.future: list[Settings] = []
         self._last_step = 0.0
+        self._is_in_a_step = False
 
-    def step_to(self, settings: Settings) -> None:
+    @contextmanager
+    def one_step(self, is_the_users: bool) -> Iterator[None]:
+        """Sampling that the app has chosen is no step, but a part of the one that led to it."""
+        was_in_a_step, self._is_in_a_step = self._is_in_a_step, True
+        try:
+            yield
+        finally:
+            self._is_in_a_step = was_in_a_step
+            if not was_in_a_step:
+                now = self._settings()
+                if not is_the_users and replace(self.present, spec=now.spec) == now:
+                    self.present = now
+                self._step_to(now)
+                self._announce()
+
+    def forget(self) -> None:
+        self.present, self.past, self.future = self._settings(), [], []
+        self._announce()
+
+    def _step_to(self, settings: Settings) -> None:
         if settings != self.present:
             if not self._adds_a_digit(settings):
                 self.past.append(self.present)
@@ -57,12 +80,13 @@ class History:
         self.present = self.future.pop()
         return self.present
 
-    def withdraw_edits(self, present: Settings) -> None:
-        """Forgets the steps since the edits were last those of `present`."""
-        self.present = present
+    def withdraw_edits(self) -> None:
+        """Forgets the steps since the edits were last what they are now."""
+        self.present = present = self._settings()
         self.future.clear()
         if any(each.edits == present.edits for each in self.past):
             while self.past[-1].edits != present.edits:
                 self.past.pop()
             if self.past[-1] == present:
                 self.past.pop()
+        self._announce()

@@ -23,6 +23,7 @@ from llmexplorer.core.sampling.spec import SamplingSpec
 from llmexplorer.core.tokenizers.registry import Choice
 from llmexplorer.core.workspace import Position, Workspace, WorkspaceCorpus
 from llmexplorer.gui.state.keeping.shelf import Shelf
+from llmexplorer.gui.state.keeping.unfinished import Unfinished
 from llmexplorer.gui.state.running.jobs import Job
 from llmexplorer.gui.state.state import State
 
@@ -48,6 +49,8 @@ class _Attempt:
     spec_at_start: SamplingSpec | None = None  # what differs from it was set during the wait
     has_its_spec: bool = False  # the present one, although it is another corpus
     kept: Workspace | None = None  # what the user gave this corpus the last time
+    resumed: Unfinished | None = None  # by the start of the app, and not by the user
+    is_done: bool = False
 
 
 class _Before(NamedTuple):
@@ -60,6 +63,12 @@ class _Before(NamedTuple):
 
 def _absolute(paths: Iterable[Path]) -> tuple[Path, ...]:
     return tuple(map(Path.absolute, paths))
+
+
+def _opens_at_once(saved: Workspace) -> bool:
+    request = saved.request
+    is_short = not request.paths and len(saved.text) <= _TOKENIZED_AT_ONCE
+    return is_short and request.tokenizer == "gpt2" and not request.reading.edits
 
 
 def _longest_early_word(corpus: Corpus) -> str:
@@ -110,6 +119,15 @@ class Opener(QObject):
         keeps_zoom: bool = False,
     ) -> None:
         request = replace(request, usual_tokenizer=self.tokenizer)
+        self._start(self._attempt_at(request, bookmark, then, keeps_zoom))
+
+    def _attempt_at(
+        self,
+        request: OpenRequest,
+        bookmark: Bookmark | None,
+        then: Callback | None,
+        keeps_zoom: bool,
+    ) -> _Attempt:
         is_same_text = self._is_shown(request) or self._adds_to_shown(request)
         held_out = self._state.recipe.validation_from
         if is_same_text and held_out and "validation_from" not in request.overrides:
@@ -119,20 +137,39 @@ class Opener(QObject):
         earlier = kept.request.reading.edits if kept else ()
         edits = self._state.edits if is_same_text else earlier
         if edits and not request.overrides.keys() & set(EDIT_SETTINGS):
-            request = attempt.request = request.with_changes(settings_for(edits))
+            attempt.request = request.with_changes(settings_for(edits))
             attempt.sets_edits = True
-        self._begin(attempt)
-        self.job.start(open_anything(request, _POLICY), self._finish)
+        return attempt
 
-    def resume(self, path: Path, saved: Workspace, then: Callback) -> None:
-        """Opens the workspace of the last session. A short text is there at once."""
-        request = OpenRequest((path,))
-        is_short = not saved.request.paths and len(saved.text) <= _TOKENIZED_AT_ONCE
-        if is_short and saved.request.tokenizer == "gpt2" and not saved.request.reading.edits:
-            self._begin(_Attempt(request, then=then, keeps_zoom=True))
-            self._finish(finish(open_anything(request)))
+    def _start(self, attempt: _Attempt) -> None:
+        self._begin(attempt)
+        self.job.start(open_anything(attempt.request, _POLICY), self._finish)
+
+    def resume(self, left: Unfinished, then: Callback, saved: Workspace | None = None) -> None:
+        """Opens what the last session left. If that is `saved`, a short text is there at once."""
+        attempt = replace(self._attempt_at(left.request, None, then, True), resumed=left)
+        if saved and _opens_at_once(saved):
+            self._begin(attempt)
+            self._finish(finish(open_anything(attempt.request)))
         else:
-            self.open(request, then=then, keeps_zoom=True)
+            self._start(attempt)
+
+    @property
+    def has_yet_to_resume(self) -> bool:
+        """Whether the latest opening is that of the last session, and is under way or given up."""
+        return self._attempt.resumed is not None and not self._attempt.is_done
+
+    def unfinished(self) -> Unfinished | None:
+        """Returns the files that are being opened, with what has been chosen for them so far."""
+        attempt, state = self._attempt, self._state
+        if not (self.job.running and attempt.request.paths):
+            return None
+        left = (attempt.resumed or Unfinished(attempt.request))._replace(request=attempt.request)
+        if not (attempt.is_showing or attempt.keeps_recipe):  # the state is still another's
+            return left
+        given = {} if attempt.is_showing else attempt.request.overrides
+        spec = None if state.spec == self._fitted else state.spec
+        return left._replace(spec=spec, recipe=with_settings(state.recipe, given))
 
     def shelve(self) -> None:
         """Keeps what the user has chosen for this corpus. A lesson's choices are not the user's."""
@@ -152,7 +189,7 @@ class Opener(QObject):
         """Opens the same text, at the same place."""
         attempt, change = self._attempt, {"tokenizer": choice}
         if self.job.running and attempt.request.paths and not attempt.is_showing:
-            self.open(attempt.request.with_changes(change), attempt.bookmark, attempt.then)
+            self._start(replace(attempt, request=attempt.request.with_changes(change)))
         else:
             self.open(self._again().with_changes(change), self._bookmark())
 
@@ -213,8 +250,7 @@ class Opener(QObject):
         request = request.with_changes(
             {"validation_from": tuple(map(str, request.validation_paths))}
         )
-        self._begin(_Attempt(request, keeps_recipe=True))
-        self.job.start(open_anything(request, _POLICY), self._finish)
+        self._start(_Attempt(request, keeps_recipe=True))
 
     def _follow_share(self) -> None:
         """A share replaces the files that are named for validation, so they leave the corpus."""
@@ -234,7 +270,8 @@ class Opener(QObject):
                 state.corpus, state.spec, state.position, state.recipe, self._fitted
             )
         attempt.spec_at_start = state.spec
-        state.requests.notice.emit(None)
+        if not attempt.resumed:  # or it would withdraw why another corpus did not come back
+            state.requests.notice.emit(None)
 
     def _show_partial(self, progress: Progress) -> None:
         corpus = progress.partial
@@ -265,6 +302,8 @@ class Opener(QObject):
             self._fitted = fitting_spec(corpus) if isinstance(corpus, WorkspaceCorpus) else None
         elif not corpus.brought_sampling and (is_another or corpus.complete):
             self._fit_sampling(corpus, is_another)
+        if is_new and attempt.resumed:
+            self._take_choices(attempt.resumed)
         if is_another:
             state.forget_history()
             if is_large(corpus):
@@ -274,6 +313,12 @@ class Opener(QObject):
             if corpus.complete or token_index < len(corpus) - 1:
                 attempt.bookmark = None
                 state.go_to_token(token_index)
+
+    def _take_choices(self, left: Unfinished) -> None:
+        if left.recipe:
+            self._state.take_opened_recipe(left.recipe)
+        if left.spec:
+            self._state.set_spec(left.spec)
 
     def _fit_sampling(self, corpus: Corpus, is_another: bool) -> None:
         """The sampling follows the corpus, as it grows or is read anew, until the user sets it."""
@@ -301,6 +346,7 @@ class Opener(QObject):
             return
         with self._state.one_step(is_the_users=False):
             self._take(opened)
+        attempt.is_done = True
         if attempt.then:
             attempt.then(opened)
         if attempt.sets_edits and opened.corpus.request:

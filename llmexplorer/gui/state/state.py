@@ -1,9 +1,9 @@
 """The one owner of the corpus, the sampling and the selection. Every view reads them from here."""
 
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Mapping
+from contextlib import AbstractContextManager
 from dataclasses import fields, replace
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Any
 
 from PySide6.QtCore import QObject, Signal
 
@@ -25,21 +25,20 @@ from llmexplorer.core.sources.options import ReadingOptions
 from llmexplorer.core.words.nearby import whole_word_at
 from llmexplorer.core.workspace import Position, View, Workspace
 from llmexplorer.gui.state.history import History, Settings
+from llmexplorer.gui.state.model.parts import ModelParts
 from llmexplorer.gui.state.presentation import Presentation
 from llmexplorer.gui.state.requests import Notice, Requests
 from llmexplorer.gui.state.running.recipe_runner import Planner, RecipeRunner
+from llmexplorer.gui.state.search_results import SearchResults
 from llmexplorer.gui.state.window_cursor import WindowCursor
 
 if TYPE_CHECKING:
-    from llmexplorer.core.analysis.search import Hits
     from llmexplorer.core.model.facts import ModelFacts
-    from llmexplorer.core.trial.runs import Run
     from llmexplorer.gui.state.model.chosen import ChosenModel
     from llmexplorer.gui.state.model.losses import Losses
     from llmexplorer.gui.state.model.trials import Trials
 
 _LONGEST_WORD = 200
-SearchStage = Literal["running", "cut short", "done"]
 
 
 class State(Presentation):
@@ -56,7 +55,6 @@ class State(Presentation):
     window_changed = Signal()  # also sent with every change of the plan or the order
     selection_changed = Signal()
     visible_changed = Signal()  # also when the same tokens are laid out anew
-    hits_changed = Signal()  # the hits, or which of them is current
     model_changed = Signal()  # which model is chosen, whether it is loaded, or its problem
     losses_changed = Signal()
     trials_changed = Signal()
@@ -74,19 +72,16 @@ class State(Presentation):
         self._recipe = Recipe()
         self._edits = corpus.reading.edits
         self._tokenizer = corpus.tokenizer  # or the one that Undo has asked for
-        self._history = History(self._settings())
-        self._is_in_a_step = False
+        self._history = History(self._settings, self.history_changed.emit)
         self._runner = RecipeRunner(self, corpus)
         self._runner.ended.connect(self._take_outcome)
         self._selection = range(0)
         self._visible = range(0)
-        self._hits: Hits | None = None
-        self._search_stage: SearchStage = "done"
-        self._hit_index: int | None = None
-        self._model: ChosenModel | None = None
-        self._losses: Losses | None = None
-        self._trials: Trials | None = None
-        self._earlier_runs: tuple[Run, ...] = ()
+        self._search = SearchResults(self, self.select)
+        self._parts = ModelParts(self)
+        self._parts.model_made.connect(self._listen_to)
+        self._parts.scored.connect(self.losses_changed)
+        self._parts.trained.connect(self.trials_changed)
         self._cursor = WindowCursor(self, self.plan)
         self._cursor.order.arrived.connect(self._announce_sampling)
         self._cursor.moved.connect(self.window_changed)
@@ -97,27 +92,32 @@ class State(Presentation):
         return self._requests
 
     @property
+    def search(self) -> SearchResults:
+        return self._search
+
+    @property
+    def model_parts(self) -> ModelParts:
+        return self._parts
+
+    @property
     def model(self) -> "ChosenModel":
         """Is made on first use. What runs at the start asks `model_facts` instead."""
-        if self._model is None:
-            from llmexplorer.gui.state.model.chosen import ChosenModel
+        return self._parts.model
 
-            self._model = ChosenModel(self, lambda: (self._corpus.tokenizer, self._spec))
-            self._model.changed.connect(self._note_model)
-            self._model.changed.connect(self.model_changed)
-            self._model.changed.connect(self.losses_changed)
-            self._model.failed.connect(self._report_beyond_card)
-            self._model.child.failed.connect(self.report)
-            for event in (self.corpus_replaced, self.sampling_changed):
-                event.connect(self._model.check_fit)
-        return self._model
+    def _listen_to(self, model: "ChosenModel") -> None:
+        for slot in (self._note_model, self.model_changed, self.losses_changed):
+            model.changed.connect(slot)
+        model.failed.connect(self._report_beyond_card)
+        model.child.failed.connect(self.report)
+        for event in (self.corpus_replaced, self.sampling_changed):
+            event.connect(model.check_fit)
 
     def _report_beyond_card(self, error: ExplorerError) -> None:
         if self.view.page != "Model" or self.view.filled not in ("", "model"):
             self.report(error)
 
     def _note_model(self) -> None:
-        if model := self._model:  # a trial's file does not outlast the app
+        if model := self._parts.model_if_made:  # a trial's file does not outlast the app
             source = "" if model.is_trial else model.source
             self.change_view(model=source, heads=model.heads or 0)
 
@@ -130,39 +130,16 @@ class State(Presentation):
 
     @property
     def model_facts(self) -> "ModelFacts | None":
-        return self._model.facts if self._model else None
+        return self._parts.facts
 
     @property
     def losses(self) -> "Losses | None":
         """Returns what the model makes of the windows, or None while no model is loaded."""
-        if self.model_facts is None:
-            return None
-        if self._losses is None:
-            from llmexplorer.gui.state.model.losses import Losses
-
-            self._losses = Losses(self)
-            self._losses.changed.connect(self.losses_changed)
-        return self._losses
+        return self._parts.losses
 
     @property
     def trials(self) -> "Trials":
-        if self._trials is None:
-            from llmexplorer.gui.state.model.trials import Trials
-
-            self._trials = Trials(self)
-            self._trials.set_runs(self._earlier_runs)
-            self._trials.changed.connect(self.trials_changed)
-        return self._trials
-
-    @property
-    def trial_runs(self) -> "tuple[Run, ...]":
-        return self._trials.runs if self._trials else self._earlier_runs
-
-    def take_earlier_runs(self, runs: "tuple[Run, ...]") -> None:
-        """Takes those of the last session, without the imports that `trials` costs."""
-        self._earlier_runs = runs
-        if self._trials:
-            self._trials.set_runs(runs)
+        return self._parts.trials
 
     def as_workspace(self) -> Workspace:
         """Returns all that is open, with the edits that are on their way."""
@@ -265,18 +242,6 @@ class State(Presentation):
     def visible(self) -> range:
         """Returns the tokens in the rows that the token view shows whole."""
         return self._visible
-
-    @property
-    def hits(self) -> "Hits | None":
-        return self._hits
-
-    @property
-    def search_stage(self) -> SearchStage:
-        return self._search_stage
-
-    @property
-    def hit_index(self) -> int | None:
-        return self._hit_index
 
     @property
     def side(self) -> Windows:
@@ -385,27 +350,12 @@ class State(Presentation):
         tokenizer, follows = self._tokenizer, self._stride_follows
         return Settings(self._spec, self._recipe, self._edits, tokenizer.source, tokenizer, follows)
 
-    @contextmanager
-    def one_step(self, is_the_users: bool = True) -> Iterator[None]:
-        """Makes all changes inside it one step for Undo.
-
-        Sampling that the app has chosen is no step, but a part of the one that led to it.
-        """
-        was_in_a_step, self._is_in_a_step = self._is_in_a_step, True
-        try:
-            yield
-        finally:
-            self._is_in_a_step = was_in_a_step
-            if not was_in_a_step:
-                now, history = self._settings(), self._history
-                if not is_the_users and replace(history.present, spec=now.spec) == now:
-                    history.present = now
-                history.step_to(now)
-                self.history_changed.emit()
+    def one_step(self, is_the_users: bool = True) -> AbstractContextManager[None]:
+        """Makes all changes inside it one step for Undo."""
+        return self._history.one_step(is_the_users)
 
     def forget_history(self) -> None:
-        self._history = History(self._settings())
-        self.history_changed.emit()
+        self._history.forget()
 
     def add_edit(self, edit: Edit, instead_of: Edit | None = None) -> None:
         """Raises a SettingError for a pattern that is not sound."""
@@ -429,8 +379,7 @@ class State(Presentation):
     def withdraw_edits(self) -> None:
         """Forgets the edits that did not reach the corpus, so that Undo does not bring them."""
         self._edits = self._corpus.reading.edits
-        self._history.withdraw_edits(self._settings())
-        self.history_changed.emit()
+        self._history.withdraw_edits()
         self.recipe_changed.emit()
 
     def change_recipe(self, **changes: Any) -> None:
@@ -566,18 +515,6 @@ class State(Presentation):
     def set_visible(self, tokens: range) -> None:
         self._visible = tokens
         self.visible_changed.emit()
-
-    def set_hits(self, hits: "Hits | None", stage: SearchStage = "done") -> None:
-        self._hits, self._search_stage = hits, stage
-        if not hits or not hits.count:
-            self._hit_index = None
-        self.hits_changed.emit()
-
-    def go_to_hit(self, hit_index: int) -> None:
-        if self._hits:
-            self._hit_index = hit_index
-            self.select(self._hits.tokens(hit_index - self._hits.skipped))
-            self.hits_changed.emit()
 
     def report(self, error: ExplorerError) -> None:
         self._requests.notice.emit(Notice(error.problem.message))

@@ -121,7 +121,7 @@ class Overview(QWidget):
         self._fates.changed.connect(self.update)
         state.view_changed.connect(self.update)
         state.visible_changed.connect(self.update)
-        state.hits_changed.connect(self.update)
+        state.search.hits_changed.connect(self.update)
         state.window_changed.connect(self.update)
 
     def _track(self) -> QRectF:
@@ -213,9 +213,9 @@ class Overview(QWidget):
             painter.fillRect(self._band(start, stop), theme.translucent(shade, 0.08 + share / 4))
 
     def _paint_hits(self, painter: QPainter, colours: theme.Theme) -> None:
-        if not self._state.hits:
+        if not self._state.search.hits:
             return
-        track, density = self._track(), self._state.hits.density
+        track, density = self._track(), self._state.search.hits.density
         lines = np.arange(len(density)) * int(track.height() / 2) // len(density)
         counts = np.bincount(lines, density)
         for line in np.flatnonzero(counts).tolist():  # the more hits, the longer the mark

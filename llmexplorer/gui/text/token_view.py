@@ -49,7 +49,7 @@ class TokenView(QAbstractScrollArea):
         state.window_changed.connect(self._repainter.update_changes)
         state.selection_changed.connect(self._repainter.update_changes)
         state.view_changed.connect(self._repainter.update_changes)
-        state.hits_changed.connect(self._repainter.update_changes)
+        state.search.hits_changed.connect(self._repainter.update_changes)
         state.losses_changed.connect(self._repainter.update_changes)
         self._reflow()
 

@@ -47,7 +47,7 @@ def test_a_runaway_pattern_can_be_cancelled(app, write):
     find(app, "(")
     assert "no regular expression" in app.labels()
     app.type_into("find", r"hit|(a|aa|a?)+(?<!!)\1\d|(a+)+\2$", enter=True)
-    app.wait(lambda: app.state.hits.count == 1)
+    app.wait(lambda: app.state.search.hits.count == 1)
     assert app.window.finder.job.running
     app.click("Cancel")
     app.close()  # joins the worker, so it would hang if the search lived on

@@ -7,14 +7,15 @@ from PySide6.QtCore import Signal
 
 from llmexplorer.gui.state.finder import Finder
 from llmexplorer.gui.state.presentation import Presentation
+from llmexplorer.gui.state.search_results import SearchResults
 from llmexplorer.gui.state.state import State
 from tests.support import ROOT
 
 GUI = ROOT / "llmexplorer" / "gui"
-OWNERS = {"state", "finder", "opener"}
+OWNERS = {"state", "finder", "opener", "search"}
 EVENTS = {
     name
-    for owner in (State, Presentation, Finder)
+    for owner in (State, Presentation, Finder, SearchResults)
     for name, it in vars(owner).items()
     if isinstance(it, Signal)
 }

@@ -37,7 +37,7 @@ class HitsModel(CorpusRows):
         self.hits = Hits()
 
     def refresh(self) -> None:
-        hits, known = self._state.hits or Hits(), self._row_count
+        hits, known = self._state.search.hits or Hits(), self._row_count
         if hits is self.hits:
             return
         if 0 < known <= len(hits.listed):  # more of the same search: keep the user's place
@@ -76,26 +76,26 @@ class HitsPanel(QWidget):
         self._table.cut_at_the_start(1, 4)
         self._table.empty_hint = self._hint
         self._table.chosen.connect(
-            lambda index: state.go_to_hit(self._model.hits.skipped + index.row())
+            lambda index: state.search.go_to_hit(self._model.hits.skipped + index.row())
         )
         offer = Offer("drop_hits", "Drop the documents with a hit", self._step)
         self._drop = DropButtons(state, self._table, [offer])
         self._offered_for: Query | None = None
         self.setLayout(column(self._table, self._drop, margin=6, spacing=2))
-        state.hits_changed.connect(self._refresh)
+        state.search.hits_changed.connect(self._refresh)
         self._refresh()
 
     def picture(self) -> Picture:
-        hits = self._state.hits
+        hits = self._state.search.hits
         return Picture(self._table, counted(hits.count, "hit") if hits else "")
 
     def _step(self) -> Step:
         return Step("drop_if", rule_for_hits(self._state.corpus, self._model.hits))
 
     def _hint(self) -> str:
-        if not self._state.hits:
+        if not self._state.search.hits:
             return "Press Ctrl+F to search."
-        return _HINTS[self._state.search_stage]
+        return _HINTS[self._state.search.stage]
 
     def _size_columns(self) -> None:
         self._table.set_widths([72, 0, 150, 0, place_width(self._state.corpus)])
@@ -103,7 +103,7 @@ class HitsPanel(QWidget):
     def _offer_to_drop(self) -> None:
         """The button outlasts a repeat of its search, as when reading ends, so no click is lost."""
         query, has_hits = self._model.hits.query, self._model.rowCount() > 0
-        if has_hits or self._state.search_stage != "running" or query != self._offered_for:
+        if has_hits or self._state.search.stage != "running" or query != self._offered_for:
             self._offered_for = query if has_hits else None
             self._drop.offer(has_hits)
 
@@ -111,7 +111,7 @@ class HitsPanel(QWidget):
         self._model.refresh()
         self._offer_to_drop()
         self._table.viewport().update()  # the hint may have changed
-        if self._state.hit_index is not None:
-            row = self._state.hit_index - self._model.hits.skipped
+        if self._state.search.hit_index is not None:
+            row = self._state.search.hit_index - self._model.hits.skipped
             if row != self._table.currentIndex().row():
                 self._table.selectRow(row)

@@ -16,10 +16,11 @@ from llmexplorer.core.base.units import format_size
 from llmexplorer.core.base.work import one_step
 from llmexplorer.core.cache import entries as cache
 from llmexplorer.core.corpus.corpus import LoadRequest
-from llmexplorer.core.opening import Opened, OpenRequest
+from llmexplorer.core.opening import FROM_COPIES, Opened, OpenRequest
 from llmexplorer.core.sources.options import STORED_READING
 from llmexplorer.core.sources.report import Report, Skip
 from llmexplorer.core.workspace import ENDING, Workspace
+from llmexplorer.gui.state.keeping.unfinished import Unfinished
 from llmexplorer.gui.state.opener import Opener
 from llmexplorer.gui.state.requests import Notice
 from llmexplorer.gui.state.running.jobs import Job
@@ -84,6 +85,11 @@ class SourceWatch(QObject):
         self._wait_for_test_sets()
 
 
+def _is_routine(warning: Problem) -> bool:
+    """That a dataset's card is left out, or a copy is used, is worth a word and needs no answer."""
+    return warning.kind is Kind.USED_COPY or warning.facts.get("reason") == Skip.SIDE_FILE
+
+
 class FileActions(QObject):
     opened = Signal(object)  # the LoadRequest to offer among the recent ones
     typed_text_restored = Signal(str)
@@ -92,7 +98,6 @@ class FileActions(QObject):
     def __init__(self, window: QWidget, state: State, opener: Opener) -> None:
         super().__init__(window)
         self._window, self._state, self._opener = window, state, opener
-        self._session_path: Path | None = None
         self._refused: tuple[OpenRequest, Problem] | None = None
         self._clearing, self._previewing = Job(self), Job(self)
         opener.refused.connect(self._explain_refusal)
@@ -107,10 +112,13 @@ class FileActions(QObject):
     def open(self, request: OpenRequest) -> None:
         self._opener.open(request, then=partial(self._announce, request))
 
-    def resume(self, path: Path, saved: Workspace) -> None:
-        """Opens what the last session left, which is no recent file of its own."""
-        self._session_path = path
-        self._opener.resume(path, saved, then=self._fill_editor)
+    def resume(self, left: Unfinished, saved: Workspace) -> None:
+        """Opens the workspace of the last session, which is no recent file of its own."""
+        self._opener.resume(left, self._fill_editor, saved)
+
+    def go_on_with(self, left: Unfinished) -> None:
+        """Opens what the last session had begun to open."""
+        self._opener.resume(left, partial(self._announce, left.request))
 
     def _fill_editor(self, opened: Opened) -> None:
         if opened.corpus.is_typed:
@@ -139,23 +147,26 @@ class FileActions(QObject):
             self.typed_text_restored.emit(corpus.source_text)
         self.opened.emit(LoadRequest(request.paths, None, request.reading))
         if corpus.facts.warnings:
-            self._show_first_warnings(OpenRequest.again(corpus), corpus.facts.warnings)
+            self._show_first_warnings(request, corpus.facts.warnings)
 
-    def _show_first_warnings(self, request: OpenRequest, warnings: list[Problem]) -> None:
+    def _show_first_warnings(self, asked: OpenRequest, warnings: list[Problem]) -> None:
         lines = [warning.message for warning in warnings[:_WARNINGS_SHOWN]]
         if len(warnings) > _WARNINGS_SHOWN:
             lines.append(f"And {len(warnings) - _WARNINGS_SHOWN} more.")
-        mendable = next((each for each in warnings[:_WARNINGS_SHOWN] if each.fix), warnings[0])
-        report = self._state.corpus.facts.report
-        # That a dataset's card is left out is worth a word, and needs no answer.
-        is_routine = all(each.facts.get("reason") == Skip.SIDE_FILE for each in warnings)
-        self._tell(
-            Notice("\n".join(lines), "note" if is_routine else "warning"), request, mendable, report
-        )
+        notice = Notice("\n".join(lines), "note" if all(map(_is_routine, warnings)) else "warning")
+        if any(each.kind is Kind.OUTDATED_COPY for each in warnings):
+            use_copy = partial(self.open, asked.with_changes({FROM_COPIES: True}))
+            notice = replace(notice, action_label="Use the copy", action=use_copy)
+        if all(each.kind in (Kind.USED_COPY, Kind.OUTDATED_COPY) for each in warnings):
+            self._state.requests.notice.emit(notice)  # how it was read has no part in that
+        else:
+            mendable = next((each for each in warnings[:_WARNINGS_SHOWN] if each.fix), warnings[0])
+            corpus = self._state.corpus
+            self._tell(notice, OpenRequest.again(corpus), mendable, corpus.facts.report)
 
     def _explain_refusal(self, request: OpenRequest, problem: Problem) -> None:
         self._refused = request, problem
-        if request.paths == (self._session_path,):
+        if self._opener.has_yet_to_resume:
             text = f"What was open last time did not come back. {problem.message}"
             self._state.requests.notice.emit(Notice(text, "note"))
         elif problem.kind in _QUESTIONS:

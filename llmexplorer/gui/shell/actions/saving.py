@@ -1,12 +1,15 @@
 """Save what the user made in the app: a workspace, typed text, a picture, a report."""
 
 from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 from PySide6.QtCore import QObject, Signal
 from PySide6.QtWidgets import QFileDialog, QMessageBox, QWidget
 
 from llmexplorer.core import workspace
+from llmexplorer.core.base.disk.copies import first_few
 from llmexplorer.core.base.disk.safe_writing import write_whole
 from llmexplorer.core.base.errors import ExplorerError
 from llmexplorer.core.corpus.corpus import TYPED_NAME, LoadRequest, refuse_sources
@@ -14,6 +17,11 @@ from llmexplorer.gui.shell.actions.reporting import Reporting
 from llmexplorer.gui.state.requests import Notice
 from llmexplorer.gui.state.state import State
 from llmexplorer.gui.text.text_panel import Editor
+
+
+def _holds_text(saved: workspace.Workspace) -> bool:
+    lesson = saved.view.lesson if saved.view else None
+    return bool(saved.text or (lesson and any(step.workspace.text for step in lesson.steps)))
 
 
 class Saving(QObject):
@@ -29,14 +37,38 @@ class Saving(QObject):
         saved = workspace.Workspace.of(
             state.corpus, state.spec, state.position, state.view, state.recipe
         )
-        name, kinds = state.corpus.name.split(".")[0], {"Workspace": workspace.ENDING}
-        path = self.save_as(
-            "Save the workspace", name, kinds, lambda to: workspace.encode(saved, to)
-        )
-        if path:
+        name = state.corpus.name.split(".")[0]
+        if path := self.save_as_workspace("Workspace", name, saved):
             self.workspace_saved.emit(LoadRequest((path,)))
             if saved.text_name == TYPED_NAME and saved.text == self._editor.text():
                 self._editor.document().setModified(False)
+
+    def save_as_workspace(self, kind: str, name: str, saved: workspace.Workspace) -> Path | None:
+        path = self._choose(f"Save the {kind.lower()}", name, {kind: workspace.ENDING})
+        return path if path and self._write_workspace(saved, path) else None
+
+    def _write_workspace(
+        self, saved: workspace.Workspace, path: Path, with_copies: bool = True
+    ) -> bool:
+        """Says what text is inside, since the user may pass the file on."""
+        try:
+            data = workspace.encode(saved, path, with_copies)
+            write_whole(path, data)
+        except ExplorerError as error:
+            self._state.report(error)
+            return False
+        copied = workspace.copied_files(data)
+        inside = ["the text itself"] if _holds_text(saved) else []
+        inside += [f"a whole copy of {first_few(copied)}"] if copied else []
+        notice = Notice(f"Saved {path}", "note")
+        if inside:
+            held = f"It holds {' and '.join(inside)}, for anyone who gets it to read."
+            notice = replace(notice, text=f"{notice.text}. {held}")
+        if copied:
+            again = partial(self._write_workspace, saved, path, with_copies=False)
+            notice = replace(notice, action_label="Leave the copy out", action=again)
+        self._state.requests.notice.emit(notice)
+        return True
 
     def save_typed_text(self) -> bool:
         data = self._editor.text().encode("utf-8", "replace")

@@ -1,62 +1,38 @@
 """The column `loss` in the app. A rule on it keeps the model under which it was made."""
 
 from dataclasses import replace
-from typing import TYPE_CHECKING, Protocol
 
 from llmexplorer.core.cache.results import ResultCache
 from llmexplorer.core.columns.column import Column
 from llmexplorer.core.columns.registry import LOSS, columns_of
-from llmexplorer.core.corpus.corpus import Corpus
 from llmexplorer.core.corpus.documents import document_lengths
 from llmexplorer.core.recipe.scoring import with_model
 from llmexplorer.core.recipe.settings import Recipe
-from llmexplorer.core.sampling.spec import SamplingSpec
 from llmexplorer.core.scoring.cost import cost_line
-from llmexplorer.gui.state.running.recipe_runner import RecipeRunner
-
-if TYPE_CHECKING:
-    from llmexplorer.core.model.facts import ModelFacts
-    from llmexplorer.gui.state.model.chosen import ChosenModel
+from llmexplorer.gui.state.model.subject import Subject
 
 
-class Settled(Protocol):
-    """What is needed of `State`, which imports this module."""
-
-    @property
-    def corpus(self) -> Corpus: ...
-    @property
-    def recipe(self) -> Recipe: ...
-    @property
-    def spec_in_effect(self) -> SamplingSpec: ...
-    @property
-    def recipe_runner(self) -> RecipeRunner: ...
-    @property
-    def model(self) -> "ChosenModel": ...
-    @property
-    def model_facts(self) -> "ModelFacts | None": ...
-
-
-def with_loaded_model(state: Settled, recipe: Recipe) -> Recipe:
+def with_loaded_model(state: Subject, recipe: Recipe) -> Recipe:
     if recipe.model or state.model_facts is None:
         return recipe
     model = state.model
     return replace(recipe, model=model.source, heads=model.heads, device=model.device)
 
 
-def with_needed_model(state: Settled, recipe: Recipe) -> Recipe:
+def with_needed_model(state: Subject, recipe: Recipe) -> Recipe:
     """Returns a recipe that names a model only while one of its rules is on `loss`."""
     if not recipe.names_loss:
         return recipe.without_model()
     return with_loaded_model(state, recipe)
 
 
-def column_cache(state: Settled) -> ResultCache:
+def column_cache(state: Subject) -> ResultCache:
     """Returns the cache from which every column, `loss` too, can be had."""
     recipe = with_loaded_model(state, state.recipe)
     return with_model(state.recipe_runner.cache, recipe, state.spec_in_effect)
 
 
-def columns_in(state: Settled) -> dict[str, Column]:
+def columns_in(state: Subject) -> dict[str, Column]:
     """Returns the columns to offer. The meaning of `loss` says what it costs."""
     model, facts = with_loaded_model(state, state.recipe).model, state.model_facts
     columns = columns_of(state.corpus, has_model=model is not None)

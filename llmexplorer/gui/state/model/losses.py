@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Iterable
 from functools import partial
-from typing import Any, Protocol
+from typing import Any
 
 import numpy as np
 from PySide6.QtCore import QObject, QTimer, Signal
@@ -15,10 +15,9 @@ from llmexplorer.core.plan.rows import Rows
 from llmexplorer.core.plan.scored.scoreboard import LossRows, Scoreboard, WholeScore
 from llmexplorer.core.plan.scored.targets import Target, Window, targets_among
 from llmexplorer.core.sampling.batches import Batches
-from llmexplorer.core.sampling.windows import Windows
 from llmexplorer.core.scoring.cost import seconds_for
 from llmexplorer.core.scoring.inspecting import Guesses, guesses_for, timed_losses
-from llmexplorer.gui.state.model.chosen import ChosenModel
+from llmexplorer.gui.state.model.subject import Subject
 
 _KEY = "losses"
 _SECONDS_A_CALL = 0.4  # so that what scrolls into view need not wait long
@@ -26,36 +25,15 @@ _MOST_WINDOWS_A_CALL, _MOST_TOKENS_A_CALL = 512, 16_384  # preparing more would 
 _GUESSES_KEPT = 32
 
 
-class _State(Protocol):
-    """What is needed of `State`, which imports this module."""
-
-    @property
-    def corpus(self) -> Corpus: ...
-    @property
-    def plan(self) -> Plan: ...
-    @property
-    def model(self) -> ChosenModel: ...
-    @property
-    def side(self) -> Windows: ...
-    @property
-    def window_index(self) -> int | None: ...
-    @property
-    def can_shuffle(self) -> bool: ...
-    @property
-    def sampling_changed(self) -> Any: ...
-    def batches_of(self, side: Windows) -> Batches | None: ...
-    def select_position(self, position: int, window_index: int | None = None) -> None: ...
-
-
 class Losses(QObject):
     """Views say which windows they show. One call is under way at a time, and theirs go first."""
 
     changed = Signal()
 
-    def __init__(self, state: _State) -> None:
+    def __init__(self, state: Subject) -> None:
         assert isinstance(state, QObject)
         super().__init__(state)
-        self._state: _State = state
+        self._state: Subject = state
         self._board: Scoreboard | None = None
         self._followed: tuple[Corpus, Plan, int] | None = None
         self._failure = ""

@@ -2,32 +2,15 @@
 
 from dataclasses import replace
 from pathlib import Path
-from typing import Protocol
 
 from PySide6.QtCore import QObject, Signal
 
 from llmexplorer.core.base.errors import ExplorerError
 from llmexplorer.core.base.problems import Problem
 from llmexplorer.core.base.work import Progress
-from llmexplorer.core.corpus.corpus import Corpus
-from llmexplorer.core.recipe.settings import Recipe
-from llmexplorer.core.sampling.spec import SamplingSpec
 from llmexplorer.core.trial.running import run_beside_model
 from llmexplorer.core.trial.runs import Run, TrialSettings, names_of
-from llmexplorer.gui.state.model.chosen import ChosenModel
-
-
-class Subject(Protocol):
-    """What a trial needs of the state."""
-
-    @property
-    def corpus(self) -> Corpus: ...
-    @property
-    def recipe(self) -> Recipe: ...
-    @property
-    def spec_in_effect(self) -> SamplingSpec: ...
-    @property
-    def model(self) -> ChosenModel: ...
+from llmexplorer.gui.state.model.subject import Subject
 
 
 class Trials(QObject):

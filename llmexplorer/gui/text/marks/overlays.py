@@ -137,10 +137,11 @@ class SearchHits(Overlay):
     """Outlines the hits of the search, except the one that is selected."""
 
     def legend(self) -> list[Key]:
-        return [Key("search hit", lambda theme: theme.hit, "outline")] if self._state.hits else []
+        key = Key("search hit", lambda theme: theme.hit, "outline")
+        return [key] if self._state.search.hits else []
 
     def paint(self, canvas: Canvas, row: Row) -> None:
-        hits = self._state.hits
+        hits = self._state.search.hits
         if not hits:
             return
         starts, stops = hits.listed["start"], hits.listed["stop"]

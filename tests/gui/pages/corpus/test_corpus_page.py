@@ -43,7 +43,6 @@ def test_places_stay_whole_and_a_search_says_that_it_runs(app, write):
 def test_a_signal_joins_the_table_while_the_filter_names_it(app, write, monkeypatch):
     size = computed("size", "", "number", lambda corpus: of_each_text(corpus, "", len, int))
     monkeypatch.setattr(registry, "SIGNALS", [size])
-    monkeypatch.setattr(registry, "MEASURED", [size])
     app.open(write('{"text": "abcde"}\n{"text": "a"}\n{"text": "abc"}\n', "a.jsonl"))
     app.tab("Documents")
     app["documents_filter"].setText("size > 1")
@@ -109,10 +108,10 @@ def test_every_statistic_leads_to_text(app, write):
     click_lowest("length_plot")
     assert app.selected_text().startswith("Tea is")
     click_lowest("frequency_plot")
-    assert app.state.hits.count == 1
+    assert app.state.search.hits.count == 1
     app.click_cell("top_tokens", 0, 0)
     app.settle()
-    assert str(app.state.hits.count) == app.cells("top_tokens")[0][1]
+    assert str(app.state.search.hits.count) == app.cells("top_tokens")[0][1]
     app.tab("Duplicates")
     assert "2 duplicate documents in 2 groups" in app["duplicates_summary"].text()
     app.click_cell("duplicates", 0, 0)

@@ -168,7 +168,7 @@ def test_a_click_on_drop_counts_though_the_search_starts_again_under_it(app, wri
     app.window.finder.find(Query("cookies"))
     app.settle()
     app.state.set_corpus(app.state.corpus, continues=True)  # as when the reading ends
-    assert app.state.search_stage == "running" and app["drop_hits"].isVisible()
+    assert app.state.search.stage == "running" and app["drop_hits"].isVisible()
     QTest.mouseClick(app["drop_hits"], Qt.MouseButton.LeftButton)
     assert app.state.recipe.drop_if == ("text ~ cookies",)
     app.window.finder.find(Query("harbour"))

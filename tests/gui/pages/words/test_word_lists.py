@@ -70,7 +70,7 @@ def test_the_word_level_vocabulary_is_listed_and_leads_to_the_text(app, write):
     assert app.cells("word_level_list") == [["5", "the", "3"], ["6", "then", "1"]]
     app.click_cell("word_level_list", 0, 1)
     app.settle()
-    assert app.state.hits.count == 3
+    assert app.state.search.hits.count == 3
     assert app.selected_text() == " the"
     for title, settings in [
         ("Word-level", "9 entries"),

@@ -41,9 +41,14 @@ class Driver:
         self.qtbot.waitUntil(lambda: bool(condition()), timeout=60_000)
 
     def settle(self):
-        QApplication.processEvents()
-        self.wait(lambda: not any(job.running for job in self.window.findChildren(Job)))
-        QApplication.processEvents()
+        """The events that the last job leaves behind may start another, so they go first."""
+
+        def is_at_rest():
+            QApplication.processEvents()
+            return not any(job.running for job in self.window.findChildren(Job))
+
+        self.wait(is_at_rest)
+        self.wait(is_at_rest)
 
     def open(self, *paths):
         self.window.open_paths(paths)

@@ -85,6 +85,8 @@ def fitting_spec(corpus: Corpus) -> SamplingSpec:
         return STORY_SPEC
     longest = min(side.token_count for side in plan.sides) - 1
     spec = replace(STORY_SPEC, max_length=max(1, min(_SENTENCE_LENGTH, longest)), stride=1)
+    if longest == 0 and plan.validation and corpus.tokenizer.end_of_text is not None:
+        spec = replace(spec, bos=True)  # a side of one token has a target only behind another
     return _with_a_full_batch(spec, _window_count(plan.training.token_count, spec))
 
 
@@ -107,7 +109,8 @@ def _sides_of(corpus: Corpus) -> Plan:
 
 
 def _gives_a_batch(spec: SamplingSpec, plan: Plan) -> bool:
-    counts = [_window_count(side.token_count, spec) for side in plan.sides]
+    in_front = bool(spec.bos and not plan.spec.bos)
+    counts = [_window_count(side.token_count + in_front, spec) for side in plan.sides]
     return all(counts) and counts[0] >= (spec.batch_size if spec.drop_last else 1)
 
 

@@ -27,7 +27,7 @@ def some_records(chance, kind):
 
     def record():
         if kind == "text":
-            return {"text": f"{words()}."}
+            return {"text": words()}
         if kind == "instruction":
             return {"instruction": words(), "output": words()}
         roles = ["user", "assistant"] * chance.randint(1, 2)
@@ -55,11 +55,20 @@ def test_tiny_datasets_open_without_an_error(kind, tmp_path):
         if validation and chance.random() < 0.4:  # leaks, which training loses
             train += validation * chance.randint(1, 3)
         corpus = open_corpus(write_sides(tmp_path / str(number), train=train, val=validation))
+        if len(corpus) == 1:  # no settings make an input and a target of that
+            continue
         spec = fitting_spec(corpus)
         assert errors(corpus, spec) == [], (train, validation)
         assert suits(spec, corpus)
         for earlier in (STORY_SPEC, SamplingSpec(3, 2, 2), SamplingSpec(12, 1, 1)):
             assert suits(earlier, corpus) == (errors(corpus, earlier) == []), (train, validation)
+
+
+def test_a_validation_side_of_one_token_opens_without_an_error(tmp_path):
+    sides = {"train": [{"text": "tea"}, {"text": "is hot"}], "val": [{"text": "Hello"}]}
+    corpus = open_corpus(write_sides(tmp_path / "data", **sides))
+    assert errors(corpus, fitting_spec(corpus)) == []
+    assert suits(fitting_spec(corpus), corpus)
 
 
 @pytest.mark.parametrize("short_side", ["train", "val"])

@@ -39,6 +39,10 @@ def test_each_corpus_starts_with_settings_that_fit_and_keeps_its_own(app, write)
     for text in ["Hi there", "Hello, do you like tea?", STORY[:75]]:
         app.type_text(text)
         assert errors(app) == []
+    for name, text in [("train", "A few words to train on, and no more"), ("val", "Hello")]:
+        tiny = write(json.dumps({"text": text}) + "\n", f"tiny/{name}.jsonl").parent
+    app.open(tiny)
+    assert (app.state.plan.validation.count, errors(app)) == (1, [])
     app.open(story)
     assert app.state.spec.max_length == 32
     app.window.files.open(request_of(parse([str(chats), "--batch-size", "3"])))

@@ -7,7 +7,7 @@ from functools import partial
 from pathlib import Path
 
 from PySide6.QtCore import QMimeData, Qt, QTimer
-from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent, QKeyEvent
+from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent, QKeyEvent, QResizeEvent
 from PySide6.QtWidgets import QApplication, QDialog, QMainWindow
 
 from llmexplorer.core.base.visible import visible
@@ -29,7 +29,6 @@ from llmexplorer.gui.shell.status_bar import StatusBar
 from llmexplorer.gui.shell.toolbar import Toolbar
 from llmexplorer.gui.shell.workbench import Workbench
 from llmexplorer.gui.state.finder import Finder
-from llmexplorer.gui.state.keeping import store
 from llmexplorer.gui.state.opener import Opener
 from llmexplorer.gui.state.preferences import Preferences
 from llmexplorer.gui.state.requests import Notice
@@ -37,7 +36,7 @@ from llmexplorer.gui.state.running.jobs import Job
 from llmexplorer.gui.state.state import State
 from llmexplorer.gui.widgets import theme
 from llmexplorer.gui.widgets.controls import column, holder, named, scrolling
-from llmexplorer.gui.widgets.zoom import follow_zoom, set_zoom
+from llmexplorer.gui.widgets.zoom import control_zoom, follow_zoom, set_zoom
 
 
 class MainWindow(QMainWindow):
@@ -48,8 +47,8 @@ class MainWindow(QMainWindow):
         self.preferences = Preferences.load()
         self.state = state = State(self, finish(corpus_of_text("", get_tokenizer(), name="")))
         state.change_display(**asdict(self.preferences.display))
-        state.display_changed.connect(lambda: set_zoom(state.display.zoom))  # before any view
-        set_zoom(state.display.zoom)
+        state.display_changed.connect(self._fit_zoom)  # before any view
+        set_zoom(state.display.zoom, self.screen().availableSize())
         follow_zoom(self, lambda: theme.apply(self, self.preferences.theme))
         self.bench = Workbench(state)
         if for_programs:  # they find its tables by name, shown or not
@@ -146,13 +145,10 @@ class MainWindow(QMainWindow):
         text, is_unsaved = self._session.typed
         self.bench.editor.load(text)
         self.bench.editor.document().setModified(is_unsaved)
-        last = store.read_workspace(self._session.path) if with_sample else None
         if with_sample:
             self.files.open_sample()
         wanted = self.preferences.tokenizer
-        if last:
-            self.files.resume(self._session.path, last)
-        else:
+        if not (with_sample and self._session.resume(self.files)):
             if with_sample and suits(self.preferences.sampling, self.state.corpus):
                 self.state.set_spec(self.preferences.sampling)
                 self.state.forget_history()
@@ -212,6 +208,15 @@ class MainWindow(QMainWindow):
         if self.bench.is_typing:
             self.opener.show_text(self.bench.editor.text(), TYPED_NAME)
 
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        before = control_zoom()
+        self._fit_zoom()
+        if control_zoom() != before:
+            self.state.redisplay()
+
+    def _fit_zoom(self) -> None:
+        set_zoom(self.state.display.zoom, self.size())
+
     def keyPressEvent(self, event: QKeyEvent) -> None:
         """Takes an Escape that nothing else had a use for."""
         if event.key() != Qt.Key.Key_Escape:
@@ -263,6 +268,7 @@ class MainWindow(QMainWindow):
 
     def shut_down(self) -> None:
         """Save the session, and stop every job, so that none leaves a file behind."""
+        self._session.is_ending = True
         self._save_session()
         self._is_shut_down = True
         for dialog in self.findChildren(QDialog):

@@ -3,6 +3,7 @@
 from PySide6.QtCore import QRect
 from PySide6.QtWidgets import (
     QAbstractButton,
+    QAbstractScrollArea,
     QAbstractSpinBox,
     QComboBox,
     QLabel,
@@ -14,6 +15,7 @@ from PySide6.QtWidgets import (
 )
 
 _JUDGED = (QAbstractButton, QAbstractSpinBox, QComboBox, QLabel, QLineEdit, QSlider, QTabBar)
+_ENDLESS = {("token_view", "down"), ("train_merges", "down"), ("embeddings", "sideways")}
 
 
 def cut_off(top_level, may_scroll_down=False):
@@ -30,6 +32,18 @@ def cut_off(top_level, may_scroll_down=False):
                 found.append(f"{_name(widget)} is clipped")
             elif _is_smaller_than_its_text(widget):
                 found.append(f"{_name(widget)} is smaller than its text")
+    return found
+
+
+def scrolling_views(top_level):
+    """Returns a line for each view that holds more than it shows, but for those without an end."""
+    found = []
+    for area in top_level.findChildren(QAbstractScrollArea):
+        is_in_sight = not area.visibleRegion().isEmpty()
+        bars = {"down": area.verticalScrollBar(), "sideways": area.horizontalScrollBar()}
+        for way, bar in bars.items():
+            if is_in_sight and bar.maximum() and (area.objectName(), way) not in _ENDLESS:
+                found.append(f"{_name(area)} scrolls {way}")
     return found
 
 

@@ -22,9 +22,9 @@ _QUIET_TICKS = 4
 
 
 def cut_off_in_every_tab(window):
-    """A panel may scroll down here, but the page as a whole may not."""
+    """A panel of a later page may scroll down here, but the page as a whole may not."""
     found = []
-    for zoom in (1.0, 1.6):
+    for zoom in (1.0, 2.0):
         window.state.change_display(zoom=zoom)
         for title in PAGE_OF_TAB:
             window.bench.show_tab(title)
@@ -32,7 +32,7 @@ def cut_off_in_every_tab(window):
                 QTest.qWait(5)
                 while any(job.running for job in window.findChildren(Job)):
                     QTest.qWait(10)
-            lines = cut_off(window, may_scroll_down=True)
+            lines = cut_off(window, may_scroll_down=PAGE_OF_TAB[title] != "Sampling")
             if window.bench.size() != window.bench.parentWidget().size():
                 lines.append("the page scrolls")
             found += [f"{title} at {zoom}: {line}" for line in lines]

@@ -92,7 +92,9 @@ class Page(QWidget):
         """Shows the cards that go with the tab, or only the one that fills the app."""
         shown = [card for card in self.cards() if filled in ("", card.name)]
         for card in self.findChildren(Card):
-            card.setVisible(card in shown)
+            card.set_wanted(card in shown)
+            if card.name == filled:
+                card.set_has_room(True)
         self.editor_place.setVisible(is_typing)
         for splitter in reversed(self.splitters.values()):
             parts = map(splitter.widget, range(splitter.count()))

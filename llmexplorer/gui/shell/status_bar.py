@@ -45,7 +45,7 @@ class StatusBar(QStatusBar):
 
     def _take_zoom(self) -> None:
         self.setContentsMargins(px(12), 0, px(12), 1)
-        self.setFixedHeight(px(20) + 8)  # so that a progress bar does not move everything above it
+        self.setFixedHeight(px(16) + 12)  # so that a progress bar does not move everything above it
 
     def _refresh(self) -> None:
         self._corpus.setText(self._success or corpus_line(self._state.corpus))

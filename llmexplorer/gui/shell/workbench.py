@@ -6,7 +6,7 @@ from typing import Any
 
 from PySide6.QtCore import QEvent, QObject, Qt, QTimer
 from PySide6.QtGui import QKeyEvent
-from PySide6.QtWidgets import QScrollArea, QSizePolicy, QStackedWidget, QWidget
+from PySide6.QtWidgets import QStackedWidget, QWidget
 
 from llmexplorer.gui.pages.contents import PAGE_OF_TAB, PAGES
 from llmexplorer.gui.pages.page import Page
@@ -15,7 +15,8 @@ from llmexplorer.gui.pages.sampling.page import SamplingPage
 from llmexplorer.gui.state.running.jobs import Job
 from llmexplorer.gui.state.state import State
 from llmexplorer.gui.text.text_panel import Editor, TextPanel
-from llmexplorer.gui.widgets.cards import CardStack
+from llmexplorer.gui.widgets.cards import CardStack, set_asks_for_room
+from llmexplorer.gui.widgets.controls import scroll_to
 
 _HIDDEN_SIZE = 110  # for a part that was saved while hidden, and so as 0
 _FIRST_PAUSE_MS = 1500  # the first screen comes before it, also on a slow machine
@@ -96,11 +97,13 @@ class Workbench(QStackedWidget):
             self._state.change_view(filled="")
         if not self._visible(name):
             self.show_page(page)
+        if not self._visible(name):  # its card has left for want of room
+            for card in self.page.cards():
+                if card.findChild(QWidget, name):
+                    self._state.change_view(filled=card.name)
         if widget := self._visible(name):
             widget.setFocus(Qt.FocusReason.ShortcutFocusReason)
-            for area in reversed(self.window().findChildren(QScrollArea)):
-                if area.isAncestorOf(widget):
-                    area.ensureWidgetVisible(widget, 0, 0)
+            scroll_to(widget)
 
     def _visible(self, name: str) -> QWidget | None:
         return next(filter(QWidget.isVisible, self.window().findChildren(QWidget, name)), None)
@@ -147,8 +150,7 @@ class Workbench(QStackedWidget):
         self.text.show_footer(page.text_footer)
         page.arrange(filled, self.is_typing)
         for each in self._pages.values():  # a page that is not shown asks for no room
-            policy = QSizePolicy.Policy.Preferred if each is page else QSizePolicy.Policy.Ignored
-            each.setSizePolicy(policy, policy)
+            set_asks_for_room(each, each is page)
         self.setCurrentWidget(page)
         if focus and self.isVisible() and self.isAncestorOf(focus):
             usual = self.text.view if self.text.isVisible() else page.first_control()

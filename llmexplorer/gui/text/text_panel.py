@@ -14,7 +14,7 @@ from llmexplorer.gui.widgets import theme
 from llmexplorer.gui.widgets.controls import Segments, column, named, plain_tooltip, row, rule
 from llmexplorer.gui.widgets.painting.chips import TOKEN_KEY
 from llmexplorer.gui.widgets.painting.picture import Picture
-from llmexplorer.gui.widgets.zoom import follow_zoom, px
+from llmexplorer.gui.widgets.zoom import content_px, follow_zoom, px
 
 _LOOKS = {"text": "Text", "pieces": "Pieces", "ids": "Pieces and IDs"}
 _TERMS = (
@@ -89,10 +89,14 @@ class Editor(QPlainTextEdit):
         super().__init__(tabChangesFocus=True)
         named(self, "editor", "Typed text")
         self.setPlaceholderText("Type or paste text here. <|endoftext|> ends a document.")
-        follow_zoom(self, lambda: self.setFont(theme.text_font(px(14))))
+        follow_zoom(self, self._take_zoom)
         self._pause = QTimer(self, singleShot=True, interval=250)
         self._pause.timeout.connect(self.edited)
         self.textChanged.connect(self._announce)
+
+    def _take_zoom(self) -> None:
+        self.setFont(theme.text_font(content_px(14)))
+        self.setMinimumHeight(content_px(19) + px(16))  # one line
 
     def _announce(self) -> None:
         if self.document().characterCount() > _LONG_TEXT:

@@ -5,13 +5,25 @@ from typing import Generic, TypeVar
 
 from PySide6.QtCore import QCoreApplication, QEvent, QObject, Qt
 from PySide6.QtGui import QResizeEvent, QShowEvent
-from PySide6.QtWidgets import QFrame, QScrollArea, QSplitter, QWidget
+from PySide6.QtWidgets import QFrame, QScrollArea, QSizePolicy, QSplitter, QWidget
 
 from llmexplorer.gui.widgets.controls import column, scrolling, with_role
 from llmexplorer.gui.widgets.zoom import px
 
 W = TypeVar("W", bound=QWidget)
 _LEAST_USEFUL_HEIGHT = 230  # a folding card shows too little in less to make the other one scroll
+_FOLDED_HEIGHT = 68  # a heading and a field
+_LOW_WINDOW = 560
+
+
+def is_in_low_window(widget: QWidget) -> bool:
+    """Whether, at this zoom, the lesser parts of a page have to give way to the others."""
+    return widget.window().height() < px(_LOW_WINDOW)
+
+
+def set_asks_for_room(widget: QWidget, asks: bool) -> None:
+    policy = QSizePolicy.Policy.Preferred if asks else QSizePolicy.Policy.Ignored
+    widget.setSizePolicy(policy, policy)
 
 
 class PageWithFooter(QWidget):
@@ -24,8 +36,18 @@ class Card(QFrame):
     def __init__(self, name: str, *content: QWidget) -> None:
         super().__init__()
         self.name = name  # as `View.filled` has it
+        self._is_wanted = self._has_room = True
         with_role(self, "card")
         self.setLayout(column(*content, margin=2))
+
+    def set_wanted(self, is_wanted: bool) -> None:
+        self._is_wanted = is_wanted
+        self.setVisible(self._is_wanted and self._has_room)
+
+    def set_has_room(self, has_room: bool) -> None:
+        if has_room != self._has_room:
+            self._has_room = has_room
+            self.set_wanted(self._is_wanted)
 
 
 def splitter(orientation: Qt.Orientation, *parts: QWidget) -> QSplitter:
@@ -51,9 +73,11 @@ class CardStack(QSplitter):
         self.splitterMoved.connect(self._take_drag)
         self._pages = list(pages.values())
         self._areas = list(map(scrolling, self._pages))
+        self._cards: list[Card] = []
         for (name, page), area in zip(pages.items(), self._areas, strict=True):
             footers = [page.footer] if isinstance(page, PageWithFooter) else []
-            self.addWidget(Card(name, area, *footers))
+            self._cards.append(Card(name, area, *footers))
+            self.addWidget(self._cards[-1])
             page.installEventFilter(self)
             area.installEventFilter(self)
 
@@ -87,6 +111,7 @@ class CardStack(QSplitter):
             area.setMinimumWidth(page.minimumSizeHint().width() + scroll_bar)
         if self._fold_lower:
             self._fold_lower(self._room_for_lower())
+            self._cards[1].set_has_room(self._has_room_for_lower())
         if not all(area.isVisible() for area in self._areas):
             return
         upper, lower = self.sizes()
@@ -101,14 +126,25 @@ class CardStack(QSplitter):
         if down:
             super().setSizes([upper + down, lower - down])
 
+    def _has_room_for_lower(self) -> bool:
+        """In a low window, the lower card leaves while the upper one needs all the height."""
+        if not self._cards[0].isVisible() or not is_in_low_window(self):
+            return True
+        return self._left_by_upper() >= px(_FOLDED_HEIGHT)
+
+    def _left_by_upper(self) -> int:
+        """Returns the height that the lower page has under a whole upper one, shown or not."""
+        card, area = self._cards[0], self._areas[0]
+        frames = 2 * (card.height() - area.height()) + self.handleWidth()
+        return self.height() - frames - area.height() + _spare_height(self._pages[0], area)
+
     def _room_for_lower(self) -> int:
-        upper, lower = self._areas
-        if not upper.isVisible():
+        if not self._cards[0].isVisible():
             return self.height()
         least = self.height() * 36 // 100  # a tall upper card scrolls, and leaves this much
-        if least < px(_LEAST_USEFUL_HEIGHT):
+        if least < px(_LEAST_USEFUL_HEIGHT) or is_in_low_window(self):
             least = 0
-        return max(lower.height() + _spare_height(self._pages[0], upper), least)
+        return max(self._left_by_upper(), least)
 
 
 def _spare_height(page: QWidget, area: QScrollArea) -> int:
@@ -116,7 +152,9 @@ def _spare_height(page: QWidget, area: QScrollArea) -> int:
     layout = page.layout()
     assert layout is not None
     if layout.hasHeightForWidth():
-        return area.height() - layout.minimumHeightForWidth(area.width())
+        # A scroll bar that has once come wraps more lines, and so would keep itself needed.
+        bar = area.verticalScrollBar().sizeHint().width() if is_in_low_window(area) else 0
+        return area.height() - layout.minimumHeightForWidth(area.width() - bar)
     return area.height() - page.minimumSizeHint().height()
 
 

@@ -6,7 +6,7 @@ from functools import partial
 from typing import TypeVar
 
 from PySide6.QtCore import QEvent, QSignalBlocker, Qt, Signal
-from PySide6.QtGui import QHelpEvent, QPainter, QPaintEvent
+from PySide6.QtGui import QFontInfo, QGuiApplication, QHelpEvent, QPainter, QPaintEvent
 from PySide6.QtWidgets import (
     QBoxLayout,
     QDoubleSpinBox,
@@ -24,7 +24,7 @@ from PySide6.QtWidgets import (
 )
 
 from llmexplorer.gui.widgets import theme
-from llmexplorer.gui.widgets.zoom import follow_zoom, px
+from llmexplorer.gui.widgets.zoom import control_zoom, follow_zoom, px, zoom
 
 W = TypeVar("W", bound=QWidget)
 L = TypeVar("L", bound=QBoxLayout)
@@ -57,6 +57,12 @@ def plain_tooltip(text: str, wrap: bool = False) -> str:
 def label(text: str = "", role: str = "", wrap: bool = False) -> QLabel:
     result = QLabel(text, textFormat=Qt.TextFormat.PlainText, wordWrap=wrap)
     return with_role(result, role)
+
+
+def set_content_font(text: QLabel) -> None:
+    """Gives a label the whole zoom. A style sheet does it, since the app's outranks a font."""
+    pixels = round(QFontInfo(QGuiApplication.font()).pixelSize() * zoom() / control_zoom())
+    text.setStyleSheet(f"QLabel {{ font-size: {pixels}px }}" if zoom() > control_zoom() else "")
 
 
 class _ElidingLabel(QLabel):
@@ -153,6 +159,13 @@ def scrolling(content: QWidget) -> QScrollArea:
     content.setAutoFillBackground(False)
     area.viewport().setAutoFillBackground(False)
     return area
+
+
+def scroll_to(widget: QWidget) -> None:
+    """Has each area around the widget bring it into view, the innermost first."""
+    for area in reversed(widget.window().findChildren(QScrollArea)):
+        if area.isAncestorOf(widget):
+            area.ensureWidgetVisible(widget, 0, 0)
 
 
 class WideSpinBox(QDoubleSpinBox):

@@ -12,6 +12,7 @@ from PySide6.QtGui import (
     QPainter,
     QPaintEvent,
     QPalette,
+    QResizeEvent,
     QShowEvent,
 )
 from PySide6.QtWidgets import (
@@ -40,6 +41,7 @@ _ARROW_KEYS = {Qt.Key.Key_Up, Qt.Key.Key_Down, Qt.Key.Key_Left, Qt.Key.Key_Right
 _JUMP_KEYS = {Qt.Key.Key_PageUp, Qt.Key.Key_PageDown, Qt.Key.Key_Home, Qt.Key.Key_End}
 _CHOOSING_KEYS = _ARROW_KEYS | _JUMP_KEYS | {Qt.Key.Key_Return, Qt.Key.Key_Enter}
 _ELLIPSIS_WIDTH = 14
+_LEAST_STRETCHED = 130
 _MOST_CELLS_REMEMBERED = 4000
 _ITEM = QStyle.ControlElement.CE_ItemViewItem
 _TEXT = QStyleOptionViewItem.ViewItemFeature.HasDisplay
@@ -156,6 +158,7 @@ class Table(QTableView):
     def __init__(self, model: QAbstractItemModel, name: str, accessible_name: str) -> None:
         super().__init__()
         named(self, name, accessible_name)
+        self._lesser: Sequence[int] = ()
         self.empty_hint: Callable[[], str] = str
         self._delegate = ChipDelegate(self, model)
         self._painted_in: theme.Theme | None = None
@@ -188,7 +191,7 @@ class Table(QTableView):
 
     def _take_zoom(self) -> None:
         self.set_metrics(metrics_for(px(13), ids=False))
-        self.set_widths(self._widths)
+        self.set_widths(self._widths, self._lesser)
 
     def set_metrics(self, metrics: Metrics) -> None:
         self._delegate.metrics = metrics
@@ -237,15 +240,33 @@ class Table(QTableView):
         order = Qt.SortOrder.DescendingOrder if descending else Qt.SortOrder.AscendingOrder
         self.horizontalHeader().setSortIndicator(column, order)
 
-    def set_widths(self, widths: Sequence[int]) -> None:
-        """Sets the widths of the columns at 100 %. One of width 0 takes what the others leave."""
+    def set_widths(self, widths: Sequence[int], lesser: Sequence[int] = ()) -> None:
+        """Sets the widths of the columns at 100 %. One of width 0 takes what the others leave.
+
+        Where that is too little, the `lesser` columns give way, in their order.
+        """
         self._widths = widths
+        for position in set(self._lesser) - set(lesser):
+            self.setColumnHidden(position, False)
+        self._lesser = lesser
         for position, width in enumerate(widths):
             if width:
                 self.setColumnWidth(position, px(width))
             else:
                 stretch = QHeaderView.ResizeMode.Stretch
                 self.horizontalHeader().setSectionResizeMode(position, stretch)
+        self._fit_columns()
+
+    def _fit_columns(self) -> None:
+        needed = [px(width or _LEAST_STRETCHED) for width in self._widths]
+        excess = sum(needed) - self.width()
+        for position in self._lesser:
+            self.setColumnHidden(position, excess > 0)
+            excess -= needed[position]
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        self._fit_columns()
+        super().resizeEvent(event)
 
     def mousePressEvent(self, event: QMouseEvent) -> None:
         super().mousePressEvent(event)

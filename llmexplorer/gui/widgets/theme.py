@@ -13,7 +13,7 @@ from PySide6.QtGui import QColor, QFont, QFontDatabase, QGuiApplication, QIcon, 
 from PySide6.QtWidgets import QApplication, QToolTip, QWidget
 
 from llmexplorer.core.base.resources import resource
-from llmexplorer.gui.widgets.zoom import px, zoom
+from llmexplorer.gui.widgets.zoom import control_zoom, px
 
 _TEXT_FAMILIES = ("JetBrains Mono", "Cascadia Mono", "Menlo", "Consolas", "DejaVu Sans Mono")
 
@@ -146,7 +146,7 @@ def _zoom_application_font() -> None:
     if font.pixelSize() > 0:
         font.setPixelSize(px(font.pixelSize()))
     else:
-        font.setPointSizeF(font.pointSizeF() * zoom())
+        font.setPointSizeF(font.pointSizeF() * control_zoom())
     if font != QGuiApplication.font():
         QApplication.setFont(font)
         QToolTip.setFont(font)

@@ -1,13 +1,20 @@
-"""The app's zoom, for the parts that know no state. Every length goes through `px`."""
+"""The app's zoom, for the parts that know no state.
 
+What is looked at (text, tokens, drawings, a lesson's words) has the whole zoom, by `content_px`.
+The controls around it go through `px`, and grow only as far as the window has room for them.
+"""
+
+import math
 from collections.abc import Callable
 
-from PySide6.QtCore import QObject, Signal
+from PySide6.QtCore import QObject, QSize, Signal
+
+_ROOM_FOR_CONTROLS = QSize(900, 490)  # at 100 %: the toolbar in one row, and a page under a lesson
 
 
 class _Zoom(QObject):
     changed = Signal()
-    factor = 1.0
+    factor = of_controls = 1.0
 
 
 class _Follower(QObject):
@@ -29,14 +36,26 @@ def zoom() -> float:
     return _zoom.factor
 
 
+def control_zoom() -> float:
+    return _zoom.of_controls
+
+
 def px(length: float) -> int:
-    """Returns how many pixels a length at 100 % has now."""
+    """Returns how many pixels a length of the controls at 100 % has now."""
+    return round(length * _zoom.of_controls)
+
+
+def content_px(length: float) -> int:
     return round(length * _zoom.factor)
 
 
-def set_zoom(factor: float) -> None:
-    if factor != _zoom.factor:
-        _zoom.factor = factor
+def set_zoom(factor: float, window: QSize) -> None:
+    least = _ROOM_FOR_CONTROLS
+    fitting = min(window.width() / least.width(), window.height() / least.height())
+    # In tenths, so that dragging the window's edge seldom styles the app anew.
+    of_controls = min(factor, max(1.0, math.floor(10 * fitting) / 10))
+    if (factor, of_controls) != (_zoom.factor, _zoom.of_controls):
+        _zoom.factor, _zoom.of_controls = factor, of_controls
         _zoom.changed.emit()
 
 

@@ -56,9 +56,26 @@ def test_the_card_unfolds_for_records_and_leaves_the_word_card_its_tree(app, wri
     app.settle()
     assert app["word_tabs"].isVisible()
     app.window.setGeometry(0, 0, 1280, 695)
-    app.state.change_display(zoom=1.6)
+    app.state.zoom_by(4)
     app.settle()
     assert not [line for line in cut_off(app.window) if "method_pack" in line]
+    assert not app["methods"].isVisible()
+    app.click("Compare methods")
+    app.wait(lambda: app["methods"].visibleRegion().boundingRect() == app["methods"].rect())
+    assert not app["word"].isVisible()  # its card has made room, and comes when it is called
+    app.window.bench.focus("word")
+    assert app["word"].hasFocus() and app["word"].isVisible()
+    app.state.change_view(filled="")
+    app.menu("Actual size")
+    app.window.resize(1440, 860)
+    app.wait(app["word_tabs"].isVisible)
+
+
+def test_the_short_card_of_the_model_page_offers_presets(app):
+    app.tab("Loss")
+    assert controls(app["short_summary"].parent().parent()) == [
+        *("presets", "max_length", "stride", "batch_size", "validation", "more_sampling")
+    ]
 
 
 def test_one_message_shows_and_the_next_waits_for_its_turn(app):

@@ -82,21 +82,26 @@ def test_a_search_moves_nothing_and_leaves_only_a_page_without_text(app):
     assert not app["find_regex"].isVisible()
 
 
-def test_zoom_scales_controls_and_never_enlarges_the_app(app):
+def test_zoom_scales_controls_as_far_as_they_fit_and_never_enlarges_the_app(app):
     def measures():
         app.settle()
         parts = [app[name] for name in ("open", "max_length", "page_words", "fill_tabs")]
         parts += [app.window.statusBar(), app.window.menuBar()]
         return [part.height() for part in parts] + [app["editor"].font().pixelSize()]
 
+    def ratios():
+        return [large / small for large, small in zip(measures(), usual, strict=True)]
+
     usual, size = measures(), app.window.size()
     app.state.change_display(zoom=3.0)
-    ratios = [large / small for large, small in zip(measures(), usual, strict=True)]
-    assert 2 < min(ratios) <= max(ratios) < 3.3, ratios
+    *controls, text = ratios()
+    assert 1.3 < min(controls) <= max(controls) < 1.8 and text == 3
     assert app.window.size() == size
     toolbar = app.window.toolbar
     for part in filter(QWidget.isVisible, toolbar.findChildren(QWidget)):
         assert toolbar.rect().contains(part.mapTo(toolbar, part.rect().bottomRight()))
+    app.window.resize(2800, 1500)
+    assert 2 < min(ratios()) <= max(ratios()) < 3.3
     app.menu("Actual size")
     assert measures() == usual
     with theme.painting_in(theme.DARK):

@@ -106,7 +106,7 @@ class _Copies(QWidget):
         self._summary = named(label(role="muted", wrap=True), "duplicates_summary", "")
         self._groups, self._copies = GroupsModel(), CopiesModel()
         self._table = RoomyTable(self._groups, "duplicates", "Groups of identical documents")
-        self._table.set_widths([0, 72, 76, 92, 76])
+        self._table.set_widths([0, 72, 76, 92, 76], lesser=(4, 2))
         self._table.sort_on_request(_COST_COLUMN, self._refresh, ascending_first=[0])
         self._table.empty_hint = lambda: self._analysis.hint(
             _NONE if len(state.corpus) else "There is no text."

@@ -38,6 +38,7 @@ from llmexplorer.gui.widgets.painting.picture import Key, Picture
 _SORT_KEYS = ("token", "name_rank", "documents", "tokens", "tokens")
 _HEADINGS = ("#", "File", "Documents", "Tokens", "Share of tokens")
 _WIDTHS, _WIDTHS_WITH_KEPT = [56, 0, 100, 110, 0, 230], [48, 0, 96, 96, 0, 124, 104, 200]
+_LESSER = 4, 0, 2
 _KEPT = {"Kept documents": "documents", "Kept tokens": "tokens"}
 _SIDES = ("dropped", "training", "validation", "training and validation")
 _MOVE_TO = {"training": Move.TRAIN, "validation": Move.VALIDATE}
@@ -193,7 +194,7 @@ class FilesPanel(QWidget):
         position, descending = self._table.sorting
         order = sorted_by(keys[position], descending)
         self._model.show(corpus, files.rows, order, kept, sides, left_out)
-        self._table.set_widths(_WIDTHS if kept is None else _WIDTHS_WITH_KEPT)
+        self._table.set_widths(_WIDTHS if kept is None else _WIDTHS_WITH_KEPT, _LESSER)
         parts = [
             counted(len(order), "file"),
             counted(corpus.document_count, "document"),

@@ -9,6 +9,7 @@ from llmexplorer.core.tokenizers.vocabulary import Vocabulary
 from llmexplorer.gui.widgets.painting.flow import metrics_for
 from llmexplorer.gui.widgets.table_model import Chips, RowsModel
 from llmexplorer.gui.widgets.tables import Table
+from llmexplorer.gui.widgets.zoom import follow_zoom, px
 
 
 class _TokensModel(RowsModel):
@@ -54,7 +55,7 @@ class VariantsTable(Table):
     def __init__(self, name: str, choose: Callable[[str], object]) -> None:
         self.variants = _VariantsModel()
         super().__init__(self.variants, name, "Variants of the word")
-        self.set_metrics(metrics_for(12))
+        follow_zoom(self, lambda: self.set_metrics(metrics_for(px(12))))
         self.set_widths([0, 0])
         self.setSelectionBehavior(Table.SelectionBehavior.SelectItems)
         self.activated.connect(lambda at: choose(self.variants.variant(at.row(), at.column())))

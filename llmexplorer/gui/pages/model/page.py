@@ -1,12 +1,13 @@
 """The page on what a model makes of the batches: the text, three tabs, and two cards."""
 
 from PySide6.QtCore import Qt
+from PySide6.QtGui import QResizeEvent
 
 from llmexplorer.gui.pages.model.card import ModelPanel
 from llmexplorer.gui.pages.page import Page
 from llmexplorer.gui.pages.sampling.settings.card import ShortSamplingPanel
 from llmexplorer.gui.state.state import State
-from llmexplorer.gui.widgets.cards import CardStack, splitter
+from llmexplorer.gui.widgets.cards import CardStack, is_in_low_window, set_asks_for_room, splitter
 from llmexplorer.gui.widgets.controls import column
 
 _ROWS = {  # the editor, the text and the tabs
@@ -32,6 +33,7 @@ class ModelPage(Page):
         self._rows_are_dragged = False
         self._rows.splitterMoved.connect(self._keep_rows)
         self._arranged_for = ""
+        self._text_is_needed = True
         self.splitters = {"model_columns": columns, "model_rows": self._rows, "model_right": right}
         self.usual_sizes = {
             "model_columns": [1070, 350],
@@ -43,11 +45,26 @@ class ModelPage(Page):
     def _keep_rows(self) -> None:
         self._rows_are_dragged = True
 
+    def arrange(self, filled: str, is_typing: bool) -> None:
+        self._text_is_needed = self.tab.title != "Trial" or is_typing or filled == "text"
+        super().arrange(filled, is_typing)
+        self._fit_text()
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        self._fit_text()
+
+    def _fit_text(self) -> None:
+        """A trial's curves say nothing about the text, and get its room where they need it."""
+        self.text_card.set_has_room(self._text_is_needed or not is_in_low_window(self))
+
     def follow_tab(self) -> None:
         title = self.tab.title
         if title == self._arranged_for:
             return
         panel = self.panel(title)
+        for position in range(self.tabs.count()):  # a tab that is not shown asks for no room
+            if tab := self.tabs.widget(position):
+                set_asks_for_room(tab, tab is self.tabs.currentWidget())
         self._card.show_side(getattr(panel, "side", None), title)
         self.text_footer = getattr(panel, "text_footer", None)
         self.usual_sizes["model_rows"] = _ROWS[title]

@@ -21,7 +21,7 @@ from llmexplorer.gui.widgets.painting.flow import metrics_for
 from llmexplorer.gui.widgets.painting.picture import Picture
 from llmexplorer.gui.widgets.table_model import DISPLAY_ROLE, USER_ROLE, Chips, Index, RowsModel
 from llmexplorer.gui.widgets.tables import Table
-from llmexplorer.gui.widgets.zoom import px
+from llmexplorer.gui.widgets.zoom import content_px, px
 
 if TYPE_CHECKING:
     from llmexplorer.core.scoring.inspecting import Guesses
@@ -153,11 +153,11 @@ class PredictionsPanel(QWidget):
         """Narrows the table for a short window, to keep each target near what is given."""
         widths = _WIDTHS if self._model.headings == _HEADINGS else _WIDTHS_WITH_MODEL
         given = _TOKEN_WIDTH * min(self._state.plan.spec.max_length + 1, _CONTEXT_SHOWN)
-        self._table.setMaximumWidth(px(sum(widths) + given))
+        self._table.setMaximumWidth(px(sum(widths)) + content_px(given))
 
     def _restyle(self) -> None:
         display = self._state.display
-        self._table.set_metrics(metrics_for(px(13), display.ids, display.whitespace))
+        self._table.set_metrics(metrics_for(content_px(13), display.ids, display.whitespace))
         self._fit()
 
     def _lead_to_text(self, index: QModelIndex) -> None:
@@ -169,7 +169,10 @@ class PredictionsPanel(QWidget):
             before = self._model.headings
             self._model.take_guesses(self.isVisible)
             if self._model.headings != before:
-                self._table.set_widths(_WIDTHS_WITH_MODEL if before == _HEADINGS else _WIDTHS)
+                if before == _HEADINGS:
+                    self._table.set_widths(_WIDTHS_WITH_MODEL, lesser=(5, 0))
+                else:
+                    self._table.set_widths(_WIDTHS)
             self._fit()
 
     def _refresh(self) -> None:

@@ -15,7 +15,7 @@ from llmexplorer.gui.widgets.controls import named
 from llmexplorer.gui.widgets.painting import bidi
 from llmexplorer.gui.widgets.painting.chips import paint_row
 from llmexplorer.gui.widgets.painting.flow import Cell, Row, cells_of, metrics_for
-from llmexplorer.gui.widgets.zoom import px
+from llmexplorer.gui.widgets.zoom import content_px
 
 _GUTTER, _GROUP_GAP, _LINE_GAP, _SIDE_GAP = 104, 6, 16, 3
 
@@ -64,10 +64,14 @@ class AlignedView(QWidget):
 
     @property
     def _line_height(self) -> int:
-        return len(self.spellings) * (self._metrics.height + _SIDE_GAP) + px(_LINE_GAP) - _SIDE_GAP
+        return (
+            len(self.spellings) * (self._metrics.height + _SIDE_GAP)
+            + content_px(_LINE_GAP)
+            - _SIDE_GAP
+        )
 
     def _lay_out(self, width: int) -> list[list[Group]]:
-        room = max(60, width - px(_GUTTER) - _GROUP_GAP)
+        room = max(60, width - content_px(_GUTTER) - _GROUP_GAP)
         groups = list(self._groups_within(room))
         lines: list[list[Group]] = []
         used: float = room
@@ -106,7 +110,7 @@ class AlignedView(QWidget):
 
     def paintEvent(self, event: QPaintEvent) -> None:
         with QPainter(self) as painter:
-            painter.translate(px(_GUTTER), 4)
+            painter.translate(content_px(_GUTTER), 4)
             for position, line in enumerate(self.lines(self.width())):
                 top = position * self._line_height
                 if event.rect().top() - self._line_height < top <= event.rect().bottom():
@@ -114,11 +118,11 @@ class AlignedView(QWidget):
                 painter.translate(0, self._line_height)
 
     def _paint_line(self, painter: QPainter, line: list[Group]) -> None:
-        colours, metrics, font = theme.current(), self._metrics, theme.label_font(px(12))
+        colours, metrics, font = theme.current(), self._metrics, theme.label_font(content_px(12))
         painter.save()
         painter.setRenderHint(QPainter.RenderHint.Antialiasing)
         painter.setPen(QPen(QColor(colours.target), 1))
-        height = self._line_height - px(_LINE_GAP) + 5
+        height = self._line_height - content_px(_LINE_GAP) + 5
         for group in line:
             if group.differs:
                 painter.drawRoundedRect(QRectF(group.x - 1.5, -2.5, group.width + 3, height), 4, 4)
@@ -126,9 +130,11 @@ class AlignedView(QWidget):
             painter.setFont(font)
             painter.setPen(QColor(colours.muted))
             short = QFontMetricsF(font).elidedText(
-                visible(name.split("/")[-1], " "), Qt.TextElideMode.ElideRight, px(_GUTTER - 10)
+                visible(name.split("/")[-1], " "),
+                Qt.TextElideMode.ElideRight,
+                content_px(_GUTTER - 10),
             )
-            painter.drawText(-px(_GUTTER), metrics.baseline, short)
+            painter.drawText(-content_px(_GUTTER), metrics.baseline, short)
             cells = [cell for group in line for cell in group.sides[side]]
             paint_row(painter, Row(cells), spelling.vocabulary, metrics, colours)
             painter.translate(0, metrics.height + _SIDE_GAP)

@@ -26,9 +26,11 @@ from llmexplorer.gui.widgets.controls import (
     label,
     named,
     row,
+    set_content_font,
     set_margins,
     with_role,
 )
+from llmexplorer.gui.widgets.zoom import follow_zoom
 
 if TYPE_CHECKING:
     from llmexplorer.gui.shell.actions.lesson_trials import LessonTrials
@@ -69,6 +71,7 @@ class LessonBar(QFrame):
         self._lesson: workspace.Lesson | None = None
         self._trials: LessonTrials | None = None
         self._note = named(label(wrap=True), "lesson_note", "What to look at")
+        follow_zoom(self, lambda: set_content_font(self._note))
         self._place = named(label(role="muted"), "lesson_place", "Step of the lesson")
         self._edit = named(button("Edit text", self._edit_text, "link"), "lesson_edit", "Edit text")
         self._remove = button("Remove step", self._remove_step, "link")
@@ -204,11 +207,8 @@ class LessonBar(QFrame):
 
     def save_lesson(self) -> None:
         if lesson := self._lesson:
-            content = partial(
-                workspace.encode, replace(lesson, place=0, is_draft=False).as_workspace()
-            )
-            name, kinds = lesson.title.replace("/", " "), {"Lesson": workspace.ENDING}
-            if self._saving.save_as("Save the lesson", name, kinds, content):
+            saved = replace(lesson, place=0, is_draft=False).as_workspace()
+            if self._saving.save_as_workspace("Lesson", lesson.title.replace("/", " "), saved):
                 self._lesson = replace(lesson, is_draft=False)
                 self._set_lesson(self._lesson)
 

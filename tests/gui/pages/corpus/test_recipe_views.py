@@ -146,7 +146,7 @@ def test_the_presets_and_the_folding_word_card(app, write):
 
     assert app["word_tabs"].isVisible()
     app.window.resize(1280, 720)
-    app.state.change_display(zoom=1.6)
+    app.state.zoom_by(4)
     app.wait(lambda: not app["word_tabs"].isVisible())
     app.state.change_view(filled="word")
     app.wait(app["word_tabs"].isVisible)

@@ -71,7 +71,7 @@ def test_the_tree_grows_with_the_zoom_and_a_long_word_scrolls(app):
         app.state.set_word("Akwirw ier")
         app.tab(tab)
         before = app[name].scale
-        app.state.zoom_by(3)
+        app.state.zoom_by(4)
         app.settle()
         assert app[name].scale > before
         app.state.set_word("Donaudampfschifffahrt" * 8)

@@ -5,6 +5,7 @@ from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QApplication
 
 from llmexplorer.core.sampling.batches import tensor_literal
+from llmexplorer.gui.pages.sampling.batches.table import FLAT_ROW_HEIGHT
 from tests.gui.geometry import lane_centre
 from tests.support import SAMPLE_TEXT, gpt2_ids, loader_batches
 
@@ -112,7 +113,7 @@ def test_hidden_tabs_wait_until_they_are_shown(app):
     assert app["predictions"].model().rowCount() == 5
 
 
-def test_three_zoom_steps_on_a_projector_make_everything_grow(app):
+def test_four_zoom_steps_on_a_projector_make_everything_grow(app):
     def sizes():
         app.tab("Windows")
         diagram = app["window_diagram"]
@@ -127,8 +128,9 @@ def test_three_zoom_steps_on_a_projector_make_everything_grow(app):
 
     app.window.resize(1280, 720)
     before = sizes()
-    app.state.zoom_by(3)
-    assert (sizes() > 1.4 * before).all()
+    app.state.zoom_by(4)
+    before[1] = FLAT_ROW_HEIGHT  # a batch's row may go from two lines to one
+    assert (sizes() > 1.8 * before).all()
     assert app.window.size().toTuple() == (1280, 720)
     app.tab("Windows")
     assert len(app["window_diagram"].axis().lanes) >= 2  # the fewest that show the stride

@@ -1,13 +1,14 @@
 from dataclasses import replace
 
 from PySide6.QtCore import Qt
+from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QFileDialog
 
 from llmexplorer.core import workspace
 from llmexplorer.core.trial.runs import Point, Run, TrialSettings, settings_of_run
 from llmexplorer.gui.shell.actions.lessons import bundled_lessons
 from llmexplorer.gui.state.model.trials import Trials
-from tests.gui.cut_off import cut_off
+from tests.gui.cut_off import cut_off, scrolling_views
 from tests.support import gpt2_ids, plain_windows
 
 
@@ -30,9 +31,10 @@ def add_step(app, note):
 def test_every_step_is_set_up_and_whole_on_a_projector(app, monkeypatch):
     started = []
     monkeypatch.setattr(Trials, "start", lambda _, trial: started.append(trial.steps))
-    app.state.zoom_by(3)
+    usual_line = app.window.fontMetrics().height()
+    app.state.zoom_by(4)
     app.settle()
-    app.window.setGeometry(0, 0, 1280, 720)
+    app.window.setGeometry(0, 0, 1280, 695)  # under a title bar
     open_lesson(app, 1)
     faults = []
     for lesson in bundled_lessons():
@@ -40,16 +42,20 @@ def test_every_step_is_set_up_and_whole_on_a_projector(app, monkeypatch):
             app.settle()
             wanted, view = step.workspace, app.state.view
             assert app["lesson_note"].text() == wanted.view.note
-            assert (view.tab, view.filled, view.zoom) == (wanted.view.tab, wanted.view.filled, 1.6)
+            assert (view.tab, view.filled, view.zoom) == (wanted.view.tab, wanted.view.filled, 2.0)
             assert app.state.spec_in_effect == wanted.spec
             assert bool(started) == bool(step.trials)
             started.clear()
-            assert app.window.size().toTuple() == (1280, 720)
+            assert app.window.size().toTuple() == (1280, 695)
             note = app["lesson_note"]
             assert note.height() >= note.heightForWidth(note.width())
-            cut = cut_off(app.window, may_scroll_down=True)  # the test's screen is smaller
+            assert note.fontMetrics().height() > 1.85 * usual_line
+            cut = cut_off(app.window) + scrolling_views(app.window)
+            # The test's screen is smaller than the window.
             faults += [(wanted.view.note, line) for line in cut if "leaves the screen" not in line]
-            go_on(app)
+            app["lesson_next"].setFocus()
+            QTest.keyClick(app["lesson_next"], Qt.Key.Key_Space)
+            app.settle()
     assert faults == []
     assert not app["lesson_next"].isEnabled()
     assert not app.window.preferences.recent

@@ -30,7 +30,7 @@ from llmexplorer.gui.pages.model.embeddings.marks import (
 from llmexplorer.gui.widgets import theme
 from llmexplorer.gui.widgets.controls import named, plain_tooltip
 from llmexplorer.gui.widgets.painting.sketch import Lettering, Mark, Repainter, Sketch, shade
-from llmexplorer.gui.widgets.zoom import px, zoom
+from llmexplorer.gui.widgets.zoom import content_px, px, zoom
 
 MOST_COLUMNS = 8  # of one table in view
 _HEAD, _ROW, _FOOT = 42, 31, 26
@@ -38,6 +38,10 @@ _CELL, _DOTS, _SIGN = 54, 20, 34
 _CHIP, _IDS, _CAPTION = 84, 156, 190
 _EXAMPLE_CELL, _EXAMPLE_ROW, _EXAMPLE_IDS, _LINKS = 72, 27, 84, 86
 _ROW_NUMBER = 24
+# In a narrow drawing, parts move together, and shapes take the place of subtitles.
+_ROOMY_WIDTH, _CLOSE_SIGN, _CLOSE_LINKS, _CLOSE_EXAMPLE_CELL = 660, 22, 36, 66
+_LEAST_WIDTH, _LEAST_EXAMPLE_WIDTH = 480, 556
+_LOWEST_ROW, _LOWEST_EXAMPLE_ROW = 23, 20
 _HEADING, _SMALL = Lettering(13, is_bold=True), Lettering(12)
 
 
@@ -82,7 +86,7 @@ class Drawing(QAbstractScrollArea):
         self.scene: Scene | None = None
         self.current, self.hint = 0, ""
         self._tips: list[tuple[QRectF, str]] = []
-        self._repainter = Repainter(self.viewport(), self.marks, zoom)
+        self._repainter = Repainter(self.viewport(), self.marks, lambda: self._scale)
 
     def show_scene(self, scene: Scene | None, current: int = 0, hint: str = "") -> None:
         has_moved = current != self.current
@@ -98,7 +102,26 @@ class Drawing(QAbstractScrollArea):
         return self.horizontalScrollBar().value()
 
     def minimumSizeHint(self) -> QSize:
-        return QSize(px(200), px(_HEAD + _ROW + _FOOT))
+        return QSize(px(200), content_px(_HEAD + _LOWEST_ROW) + px(_FOOT + 8))
+
+    @property
+    def _scale(self) -> float:
+        """Returns the zoom, or less where the last block would be beyond the edge."""
+        is_example = self.scene is not None and bool(self.scene.whole_table)
+        fitting = self.viewport().width() / (_LEAST_EXAMPLE_WIDTH if is_example else _LEAST_WIDTH)
+        return min(zoom(), max(1.0, fitting))
+
+    @property
+    def _is_close(self) -> bool:
+        return self.width() < content_px(_ROOMY_WIDTH)
+
+    @property
+    def _sign(self) -> int:
+        return _CLOSE_SIGN if self._is_close else _SIGN
+
+    @property
+    def _room_for_rows(self) -> float:
+        return self.viewport().height() / self._scale - _HEAD - (1 if self._is_close else _FOOT)
 
     def _column_count(self, scene: Scene) -> int:
         if scene.whole_table:
@@ -107,23 +130,29 @@ class Drawing(QAbstractScrollArea):
 
     def _room_for_cells(self, scene: Scene) -> float:
         """Returns the width that the cells of one block may take."""
-        room = self.viewport().width() / zoom() - _IDS - _SIGN * (len(scene.blocks) - 1) - 4
+        room = (
+            self.viewport().width() / self._scale - _IDS - self._sign * (len(scene.blocks) - 1) - 4
+        )
         return room / len(scene.blocks) - _DOTS
 
     def _cell_width(self, scene: Scene) -> int:
         if scene.whole_table:
-            return _EXAMPLE_CELL
+            return _CLOSE_EXAMPLE_CELL if self._is_close else _EXAMPLE_CELL
         share = int(self._room_for_cells(scene) // self._column_count(scene))
         return max(_CELL, min(share, _EXAMPLE_CELL))
 
     def _row_height(self) -> int:
-        return _EXAMPLE_ROW if self.scene and self.scene.whole_table else _ROW
+        """Returns less than the usual height if every row then shows, or if room is short."""
+        if self.scene is None:
+            return _ROW
+        table = self.scene.whole_table
+        usual, lowest = (_EXAMPLE_ROW, _LOWEST_EXAMPLE_ROW) if table else (_ROW, _LOWEST_ROW)
+        share = int(self._room_for_rows // max(1, self.scene.count, len(table)))
+        return max(lowest, min(share, usual)) if self._is_close or share >= lowest else usual
 
     def _fit(self) -> None:
         scene, down, across = self.scene, self.verticalScrollBar(), self.horizontalScrollBar()
-        rows = max(
-            1, int((self.viewport().height() / zoom() - _HEAD - _FOOT) // self._row_height())
-        )
+        rows = max(1, int(self._room_for_rows // self._row_height()))
         down.setPageStep(rows)
         down.setMaximum(max(0, max(scene.count, len(scene.whole_table)) - rows) if scene else 0)
         columns = self._column_count(scene) if scene else 1
@@ -141,7 +170,12 @@ class Drawing(QAbstractScrollArea):
         sketch, scene, colours = Sketch(), self.scene, theme.current()
         self._tips = []
         if scene is None:
-            whole = 0, 0, self.viewport().width() / zoom(), self.viewport().height() / zoom()
+            whole = (
+                0,
+                0,
+                self.viewport().width() / self._scale,
+                self.viewport().height() / self._scale,
+            )
             sketch.write(whole, MIDDLE, self.hint, Lettering(13), colours.muted)
             return sketch.marks
         lines = {index: scene.line_at(index) for index in self._in_view(scene.count)}
@@ -150,9 +184,9 @@ class Drawing(QAbstractScrollArea):
         self._sketch_ids(sketch, scene, lines)
         for number, block in enumerate(scene.blocks):
             if block.sign:
-                box = 0, _HEAD, _SIGN, len(lines) * _ROW
+                box = 0, _HEAD, self._sign, len(lines) * self._row_height()
                 sketch.write(box, MIDDLE, block.sign, Lettering(19), colours.text)
-                sketch.left += _SIGN
+                sketch.left += self._sign
             rows = {index: line.rows[number] for index, line in lines.items()}
             sketch.left += self._sketch_block(sketch, scene, block, rows, self.current)
         return sketch.marks
@@ -160,8 +194,11 @@ class Drawing(QAbstractScrollArea):
     def _sketch_captions(self, sketch: Sketch, block: Block, width: float, count: int) -> None:
         colours, bottom = theme.current(), _HEAD + count * self._row_height() + 4
         sketch.add(_elided, (0, 0, width, 20), block.title, _HEADING, colours.text)
-        sketch.add(_elided, (0, 19, width, 19), block.subtitle, _SMALL, colours.muted)
-        sketch.add(mono, (0, bottom, width, 20), LEFT, block.shape, colours.muted)
+        if self._is_close:
+            sketch.add(mono, (0, 19, width, 19), LEFT, block.shape, colours.muted)
+        else:
+            sketch.add(_elided, (0, 19, width, 19), block.subtitle, _SMALL, colours.muted)
+            sketch.add(mono, (0, bottom, width, 20), LEFT, block.shape, colours.muted)
         self._tips.append((QRectF(sketch.left, 0, width, 38), f"{block.title}: {block.subtitle}"))
 
     def _sketch_ids(self, sketch: Sketch, scene: Scene, lines: dict[int, Line]) -> None:
@@ -173,7 +210,7 @@ class Drawing(QAbstractScrollArea):
             if index and not line.position:  # another document, or the padding
                 sketch.fill((0, top - 1, width - 12, 1), colours.outline)
             if line.token.label:
-                add_chip(sketch, 0, top + 4, line.token, _CHIP)
+                add_chip(sketch, 0, top + (height - 23) // 2, line.token, _CHIP)
             number, ink = str(line.token.id), colours.text if scene.whole_table else colours.muted
             sketch.add(mono, (width - 84, top, 52, height - 2), RIGHT, number, ink)
             sketch.write((width - 28, top, 20, height - 2), MIDDLE, "→", _SMALL, colours.muted)
@@ -182,9 +219,10 @@ class Drawing(QAbstractScrollArea):
 
     def _sketch_whole_table(self, sketch: Sketch, scene: Scene, lines: dict[int, Line]) -> None:
         colours, table = theme.current(), scene.whole_table
+        height, links = self._row_height(), _CLOSE_LINKS if self._is_close else _LINKS
         rows = {index: table[index] for index in self._in_view(len(table))}
         for index in rows:
-            box = 0, self._top_of(index), _ROW_NUMBER - 10, _EXAMPLE_ROW - 2
+            box = 0, self._top_of(index), _ROW_NUMBER - 10, height - 2
             sketch.add(mono, box, RIGHT, str(index), colours.muted)
         sketch.left += _ROW_NUMBER
         block = Block("token table", "one row for each ID", f"({len(table)}, {scene.width})")
@@ -192,12 +230,14 @@ class Drawing(QAbstractScrollArea):
         sketch.left += self._sketch_block(sketch, scene, block, rows, picked) + 6
         for index, line in lines.items():
             if line.token.id in rows:
-                start, end = (self._top_of(each) + 12 for each in (line.token.id, index))
+                start, end = (
+                    self._top_of(each) + height // 2 - 1 for each in (line.token.id, index)
+                )
                 ink = colours.text if index == self.current else colours.outline
                 sketch.add(
-                    _link, (0, min(start, end), _LINKS + 34, abs(end - start)), start < end, ink
+                    _link, (0, min(start, end), links + 34, abs(end - start)), start < end, ink
                 )
-        sketch.left += _LINKS
+        sketch.left += links
 
     def _sketch_block(
         self, sketch: Sketch, scene: Scene, block: Block, rows: dict[int, Floats | None], ring: int
@@ -249,16 +289,15 @@ class Drawing(QAbstractScrollArea):
         self._repainter.update_all()
 
     def point_of(self, index: int) -> QPoint:
-        return QPoint(px(_IDS), px(self._top_of(index) + 12))
+        return QPoint(_IDS, self._top_of(index) + 12) * self._scale
 
     def mousePressEvent(self, event: QMouseEvent) -> None:
-        y, scene = event.position().y() / zoom(), self.scene
+        point, scene = event.position() / self._scale, self.scene
+        x, y = point.x(), point.y()
         index = int((y - _HEAD) // self._row_height()) + self.verticalScrollBar().value()
         if scene is None or y < _HEAD:
             return
-        if scene.whole_table and event.position().x() < px(
-            _ROW_NUMBER + scene.width * _EXAMPLE_CELL
-        ):
+        if scene.whole_table and x < _ROW_NUMBER + scene.width * self._cell_width(scene):
             ids = [scene.line_at(each).token.id for each in range(scene.count)]
             if index in ids:
                 self.chosen.emit(ids.index(index))
@@ -275,7 +314,7 @@ class Drawing(QAbstractScrollArea):
     def viewportEvent(self, event: QEvent) -> bool:
         if not isinstance(event, QHelpEvent):
             return super().viewportEvent(event)
-        point = event.pos().toPointF() / zoom()
+        point = event.pos().toPointF() / self._scale
         tip = next((text for box, text in self._tips if box.contains(point)), "")
         QToolTip.showText(event.globalPos(), tip and plain_tooltip(tip), self)
         return True

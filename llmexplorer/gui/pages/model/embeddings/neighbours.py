@@ -10,7 +10,7 @@ from llmexplorer.gui.pages.model.embeddings.marks import CHIP_HEIGHT, LEFT, Toke
 from llmexplorer.gui.widgets import theme
 from llmexplorer.gui.widgets.controls import named, plain_tooltip
 from llmexplorer.gui.widgets.painting.sketch import Lettering, Sketch, paint_marks, width_of
-from llmexplorer.gui.widgets.zoom import follow_zoom, px, zoom
+from llmexplorer.gui.widgets.zoom import control_zoom, follow_zoom, px
 
 _HEADING = Lettering(13, is_bold=True)
 _WIDEST_CHIP, _NUMBER = 150, 50
@@ -49,7 +49,7 @@ class NeighbourLine(QWidget):
             sketch.marks += entry.marks
             self._tips.append((left, f"{token.tip}\ncosine similarity {cosine:.4f}".strip()))
         with QPainter(self) as painter:
-            painter.scale(zoom(), zoom())
+            painter.scale(control_zoom(), control_zoom())
             paint_marks(painter, sketch.marks)
 
     def event(self, event: QEvent) -> bool:

@@ -11,7 +11,7 @@ from llmexplorer.core.trial.runs import Point, Run
 from llmexplorer.gui.widgets import theme
 from llmexplorer.gui.widgets.controls import named
 from llmexplorer.gui.widgets.painting.plot import Scale, short
-from llmexplorer.gui.widgets.zoom import follow_zoom, px
+from llmexplorer.gui.widgets.zoom import content_px, follow_zoom, px
 
 _PURPLE, _PINK = "#9d5bd2", "#d6408b"  # legible on light and on dark
 _Align = Qt.AlignmentFlag
@@ -53,9 +53,9 @@ class Curves(QWidget):
             self.draw(painter)
 
     def draw(self, painter: QPainter) -> None:
-        painter.setFont(theme.label_font(px(12)))
+        painter.setFont(theme.label_font(content_px(12)))
         if not self._runs:
-            painter.setFont(theme.label_font(px(13)))
+            painter.setFont(theme.label_font(content_px(13)))
             painter.setPen(QColor(theme.current().muted))
             painter.drawText(self.rect(), _Align.AlignCenter | Qt.TextFlag.TextWordWrap, _HINT)
             return
@@ -70,7 +70,9 @@ class Curves(QWidget):
 
     def _fit_scales(self) -> None:
         """The axis is as long as the runs will be, so that a line grows and the plot stands."""
-        self._area = QRectF(self.rect()).adjusted(px(36), px(26), -px(18), -px(24))
+        self._area = QRectF(self.rect()).adjusted(
+            content_px(36), px(26), -content_px(18), -content_px(24)
+        )
         firsts = [(run.curves[0][0], run.settings["steps"]) for run in self._runs]
         self._across = Scale(0, max(self._x(at) * steps / at.step for at, steps in firsts))
         points = [point for run in self._runs for curve in run.curves for point in curve]
@@ -89,18 +91,24 @@ class Curves(QWidget):
 
     def _draw_axes(self, painter: QPainter) -> None:
         area, colours = self._area, theme.current()
-        for loss in self._up.ticks(max(3, int(area.height() / px(28)))):
+        for loss in self._up.ticks(max(3, int(area.height() / content_px(28)))):
             y = round(self._at(0, loss).y())
             painter.setPen(theme.translucent(colours.border, 0.7))
             painter.drawLine(QPointF(area.left(), y), QPointF(area.right(), y))
             painter.setPen(QColor(colours.muted))
-            box = QRectF(0, y - px(10), area.left() - px(8), px(20))
+            box = QRectF(0, y - content_px(10), area.left() - content_px(8), content_px(20))
             painter.drawText(box, _Align.AlignRight | _Align.AlignVCenter, short(loss))
-        for x in self._across.ticks(max(2, int(area.width() / px(110)))):
-            box = QRectF(self._at(x, 0).x() - px(40), area.bottom() + px(4), px(80), px(18))
+        for x in self._across.ticks(max(2, int(area.width() / content_px(110)))):
+            box = QRectF(
+                self._at(x, 0).x() - content_px(40),
+                area.bottom() + content_px(4),
+                content_px(80),
+                content_px(18),
+            )
             painter.drawText(box, _Align.AlignCenter, short(x))
 
     def _draw_legend(self, painter: QPainter) -> None:
+        painter.setFont(theme.label_font(px(12)))
         left, y = self._area.left(), px(11)
         for text, style in _LINES.items():
             painter.setPen(QPen(QColor(theme.current().muted), px(15) / 10, style))
@@ -119,19 +127,19 @@ class Curves(QWidget):
         painter.setBrush(theme.translucent(ink, 0.16))
         painter.drawPolygon(QPolygonF([*lowest, *reversed(highest)]))
         for unfinished in run.curves[len(run.longest_curves) :]:
-            painter.setPen(QPen(theme.translucent(ink, 0.5), px(10) / 10))
+            painter.setPen(QPen(theme.translucent(ink, 0.5), content_px(10) / 10))
             painter.drawPolyline(self._validation(unfinished))
         mean = run.mean_curve
         training = [
             self._at(self._x(at), at.train_loss) for at in mean if at.train_loss is not None
         ]
-        painter.setPen(QPen(QColor(ink), px(12) / 10, Qt.PenStyle.DashLine))
+        painter.setPen(QPen(QColor(ink), content_px(12) / 10, Qt.PenStyle.DashLine))
         painter.drawPolyline(training)
         validation = self._validation(mean)
-        painter.setPen(QPen(QColor(ink), px(20) / 10))
+        painter.setPen(QPen(QColor(ink), content_px(20) / 10))
         painter.drawPolyline(validation)
         painter.setBrush(QColor(ink))
-        painter.drawEllipse(validation[-1], px(2), px(2))
+        painter.drawEllipse(validation[-1], content_px(2), content_px(2))
 
     def _validation(self, points: Sequence[Point]) -> list[QPointF]:
         return [self._at(self._x(point), point.validation_loss) for point in points]

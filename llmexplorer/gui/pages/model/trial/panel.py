@@ -2,6 +2,7 @@
 
 from functools import partial
 
+from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QCheckBox, QSpinBox, QWidget
 
 from llmexplorer.core.base.units import counted, format_duration
@@ -13,7 +14,7 @@ from llmexplorer.core.trial.runs import (
     suggested_steps,
 )
 from llmexplorer.gui.pages.model.trial.curves import Curves, run_colour
-from llmexplorer.gui.pages.model.trial.run_table import WIDTHS, RunRows
+from llmexplorer.gui.pages.model.trial.run_table import LESSER, WIDTHS, RunRows
 from llmexplorer.gui.state.requests import Notice
 from llmexplorer.gui.state.state import State
 from llmexplorer.gui.widgets.controls import (
@@ -64,7 +65,7 @@ class TrialPanel(QWidget):
         self._along = Segments("trial_along", "Along", {"steps": "steps", "epochs": "epochs"})
         self._banner, self._curves, self._rows = Banner(), Curves(), RunRows()
         self._table = Table(self._rows, "trial_runs", "Runs")
-        self._table.set_widths(WIDTHS)
+        self._table.set_widths(WIDTHS, LESSER)
         self._status = named(label(role="muted"), "trial_status", "Progress of the trial")
         self._remove = named(button("", self._remove_runs, "link"), "trial_remove", "Remove runs")
         self._notes = named(label(role="muted", wrap=True), "trial_notes", "About the trial")
@@ -103,6 +104,9 @@ class TrialPanel(QWidget):
         layout.setStretchFactor(self._curves, 1)
         set_margins(layout, 16, 6, 16, 4)
         self.setLayout(layout)
+
+    def showEvent(self, event: QShowEvent) -> None:
+        self._show()  # a table that is not shown cannot tell its height
 
     def picture(self) -> Picture:
         names = self._trials.names

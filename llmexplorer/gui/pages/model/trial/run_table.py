@@ -14,6 +14,7 @@ from llmexplorer.gui.widgets.controls import plain_tooltip
 from llmexplorer.gui.widgets.table_model import DISPLAY_ROLE, Index, RowsModel
 
 WIDTHS = 30, 0, 120, 120, 110, 76, 64
+LESSER = 6, 2, 5
 
 
 class RunRows(RowsModel):

@@ -132,7 +132,7 @@ class BatchModel(QAbstractTableModel):
 
     def _piece(self, position: int | None, value: int) -> str:
         if position is None:
-            return "pad"
+            return str(value) if value == IGNORED and not self.shows_ids else "pad"
         token_id = id_at(self.plan.stream, position + 1) if value == IGNORED else value
         return visible_bytes(self.corpus.tokenizer.vocabulary.pieces[token_id])
 

@@ -5,7 +5,7 @@ from functools import partial
 
 from PySide6.QtCore import QItemSelectionModel, QModelIndex, QSignalBlocker
 from PySide6.QtGui import QGuiApplication, QResizeEvent, QShowEvent
-from PySide6.QtWidgets import QComboBox, QHeaderView, QSizePolicy, QWidget
+from PySide6.QtWidgets import QBoxLayout, QComboBox, QHeaderView, QSizePolicy, QWidget
 
 from llmexplorer.core.plan.rows import rows_of
 from llmexplorer.core.sampling.batches import tensor_literal
@@ -35,12 +35,13 @@ from llmexplorer.gui.widgets.controls import (
 from llmexplorer.gui.widgets.labels import FittingLabel
 from llmexplorer.gui.widgets.messages import listed
 from llmexplorer.gui.widgets.painting.picture import Key, Picture
-from llmexplorer.gui.widgets.zoom import px
+from llmexplorer.gui.widgets.zoom import content_px, control_zoom, px, zoom
 
 _FORMS = _BOTH, _PIECES, _IDS, _TEXT = "Pieces and IDs", "Pieces", "IDs", "Text"
 _POSITIONS = "Pieces and positions"  # only where they can start again
 _NARROWEST_CELL, _NARROWEST_FLAT_CELL, _WIDEST_CELL = 52, 84, 110
 _SOURCE_WIDTH, _NARROW_SOURCE_WIDTH = 136, 96
+_PLAIN_CELL, _PLAIN_SOURCE = 40, 72  # the least for one short piece, and for a window's name
 _ROOMY_WIDTH, _ROOMY_HEIGHT = 700, 200
 MOST_COPIED_IDS = 65_536  # in a tensor; more would stall the app
 
@@ -49,7 +50,7 @@ class BatchesPanel(QWidget):
     def __init__(self, state: State) -> None:
         super().__init__()
         self._state = state
-        self._form_for = {False: _BOTH, True: _TEXT}  # for short and for long windows
+        self._chosen_forms: dict[bool, str] = {}  # for short and for long windows
         self._shown_batch: object = None
         self._caption = label("batch")
         self._number = named(IndexBox(state.go_to_batch), "batch_number", "Current batch")
@@ -111,8 +112,24 @@ class BatchesPanel(QWidget):
     @property
     def _form(self) -> str:
         spec = self._state.plan.spec
-        form = self._form_for[is_long(spec)]
+        form = self._chosen_forms.get(is_long(spec)) or self._usual_form()
         return _BOTH if form == _POSITIONS and not spec.by_document else form
+
+    def _usual_form(self) -> str:
+        """Where the zoom leaves no room for a piece and its ID, the text's look chooses one."""
+        spec = self._state.plan.spec
+        if is_long(spec):
+            return _TEXT
+        if zoom() == control_zoom():
+            return _BOTH
+        cell = self._grid_width(is_stacked=False) // spec.max_length
+        fit_beside = cell >= content_px(_NARROWEST_FLAT_CELL)
+        fit_above = cell >= content_px(_NARROWEST_CELL) and (
+            self._room_for_rows(is_stacked=False) >= spec.batch_size * content_px(ROW_HEIGHT)
+        )
+        if fit_beside or fit_above:
+            return _BOTH
+        return _IDS if self._state.display.ids else _PIECES
 
     def picture(self) -> Picture:
         state = self._state
@@ -140,6 +157,8 @@ class BatchesPanel(QWidget):
         self._refresh()
 
     def resizeEvent(self, event: QResizeEvent) -> None:
+        if self._form != self._forms.currentText():
+            self._refresh()
         self._fit()
 
     @property
@@ -167,7 +186,7 @@ class BatchesPanel(QWidget):
         self._state.go_to_window(self._inputs.batch.window_index(index.row()))
 
     def _choose_form(self, form: str) -> None:
-        self._form_for[is_long(self._state.plan.spec)] = form
+        self._chosen_forms[is_long(self._state.plan.spec)] = form
         self._refresh()
 
     def _shape_and_order(self) -> list[str]:
@@ -209,23 +228,55 @@ class BatchesPanel(QWidget):
                 table.scrollToTop()
         self._show_selection()
 
+    @property
+    def _is_wide(self) -> bool:
+        return self.width() >= content_px(_ROOMY_WIDTH)
+
+    @property
+    def _source_width(self) -> int:
+        if self._is_wide:
+            return content_px(_SOURCE_WIDTH)
+        return max(px(_NARROW_SOURCE_WIDTH), content_px(_PLAIN_SOURCE))
+
+    def _grid_width(self, is_stacked: bool) -> int:
+        """Returns the width that the cells of one grid have."""
+        room = self.width() - self._source_width - px(12)
+        return max(1, room if is_stacked else (room - px(16)) // 2 - px(12))
+
+    def _room_for_rows(self, is_stacked: bool) -> int:
+        room = self.height() - self._controls.sizeHint().height() - px(18)
+        return room // (2 if is_stacked else 1) - self._inputs_heading.sizeHint().height()
+
     def _fit(self) -> None:
-        """Shares the width among the sources and the columns of both grids."""
-        is_wide = self.width() >= px(_ROOMY_WIDTH)
-        source = px(_SOURCE_WIDTH if is_wide else _NARROW_SOURCE_WIDTH)
-        half = max(1, (self.width() - source - px(28)) // 2)
-        cell = (half - px(12)) // self._inputs.batch.width
-        cell = max(px(_NARROWEST_CELL), min(cell, px(_WIDEST_CELL)))
-        self._sides.setStretch(0, half + source)
-        self._sides.setStretch(1, half)
+        """Shares the width among the sources and the columns of both grids.
+
+        The targets go under the inputs if that spares both from scrolling.
+        """
+        batch, is_wide, source = self._inputs.batch, self._is_wide, self._source_width
+        is_plain = self._form in (_IDS, _PIECES)
+        narrowest = content_px(_PLAIN_CELL if is_plain else _NARROWEST_CELL)
+        narrowest = max(narrowest, px(_NARROWEST_CELL))
+        lowest = content_px(FLAT_ROW_HEIGHT if is_plain else ROW_HEIGHT)
+        is_stacked = (
+            self._grid_width(False) < narrowest * batch.width <= self._grid_width(True)
+            and self._room_for_rows(True) >= batch.rowCount() * lowest
+        )
+        width, ways = self._grid_width(is_stacked), QBoxLayout.Direction
+        cell = max(narrowest, min(width // batch.width, content_px(_WIDEST_CELL)))
+        self._sides.setDirection(ways.TopToBottom if is_stacked else ways.LeftToRight)
+        self._sides.setSpacing(0 if is_stacked else px(14))
+        self._sides.setStretch(0, width + px(12) + (0 if is_stacked else source))
+        self._sides.setStretch(1, width + px(12))
+        self._targets.verticalHeader().setVisible(is_stacked)
+        self._targets_heading.setIndent(source if is_stacked else 0)
         self._inputs_heading.setIndent(source)
         told = "coloured by loss" if self._has_losses else "the same, one token later"
         self._targets_heading.setText(f"targets: {told}" if is_wide else "targets")
-        for table in (self._inputs, self._text):
+        for table in (*self._grids, self._text):
             if table.verticalHeader().minimumWidth() != source:
                 table.verticalHeader().setFixedWidth(source)
                 table.updateGeometries()
-        has_numbers, row_height = self._heights(cell)
+        has_numbers, row_height = self._heights(cell, self._room_for_rows(is_stacked))
         for grid in self._grids:
             grid.horizontalHeader().setVisible(has_numbers)
             _set_section_size(grid.horizontalHeader(), cell)
@@ -233,19 +284,18 @@ class BatchesPanel(QWidget):
                 grid.verticalHeader().setDefaultSectionSize(row_height)
                 grid.updateGeometries()  # or it keeps a scroll bar that it no longer needs
 
-    def _heights(self, cell_width: int) -> tuple[bool, int]:
+    def _heights(self, cell_width: int, room: int) -> tuple[bool, int]:
         """Returns whether columns are numbered, and a row's height: less, if then all rows show."""
-        above = self._controls.sizeHint().height() + self._inputs_heading.sizeHint().height()
-        room, rows = self.height() - above - px(18), max(1, self._inputs.batch.rowCount())
-        numbers = self._inputs.horizontalHeader().sizeHint().height()
+        rows = max(1, self._inputs.batch.rowCount())
+        numbers = self._inputs.horizontalHeader().sectionSizeFromContents(0).height()
         has_numbers = self.height() >= px(_ROOMY_HEIGHT)
-        is_wide = cell_width >= px(_NARROWEST_FLAT_CELL) or self._form in (_IDS, _PIECES)
-        lowest = px(FLAT_ROW_HEIGHT if is_wide else ROW_HEIGHT)
+        is_wide = cell_width >= content_px(_NARROWEST_FLAT_CELL) or self._form in (_IDS, _PIECES)
+        lowest = content_px(FLAT_ROW_HEIGHT if is_wide else ROW_HEIGHT)
         if has_numbers and (room - numbers) // rows >= lowest:
-            return True, min(px(ROW_HEIGHT), (room - numbers) // rows)
+            return True, min(content_px(ROW_HEIGHT), (room - numbers) // rows)
         if room // rows >= lowest:
-            return False, min(px(ROW_HEIGHT), room // rows)
-        return has_numbers, px(ROW_HEIGHT)
+            return False, min(content_px(ROW_HEIGHT), room // rows)
+        return has_numbers, lowest if zoom() > control_zoom() else content_px(ROW_HEIGHT)
 
     def _show_selection(self) -> None:
         if not self.isVisible():

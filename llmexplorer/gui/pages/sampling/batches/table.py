@@ -29,7 +29,7 @@ from llmexplorer.gui.widgets.painting.chips import blank_picture, colour
 from llmexplorer.gui.widgets.painting.flow import Metrics, metrics_for
 from llmexplorer.gui.widgets.table_model import Index, RowsModel
 from llmexplorer.gui.widgets.tables import Table
-from llmexplorer.gui.widgets.zoom import px, zoom
+from llmexplorer.gui.widgets.zoom import content_px, zoom
 
 ROW_HEIGHT = 32  # two lines
 FLAT_ROW_HEIGHT = 17  # one line, with the ID beside the piece
@@ -56,21 +56,21 @@ class _SourceHeader(QHeaderView):
         batch, colours = self._batch, theme.current()
         if row >= batch.rowCount():
             return
-        painter.setFont(theme.label_font(px(12), bold=batch.is_current(row)))
+        painter.setFont(theme.label_font(content_px(12), bold=batch.is_current(row)))
         painter.setPen(colour(colours.text))
         name = f"window {batch.window_index(row):,}"
-        if rect.height() < px(ROW_HEIGHT):  # the tooltip has the sources
+        if rect.height() < content_px(ROW_HEIGHT):  # the tooltip has the sources
             painter.drawText(rect, Qt.AlignmentFlag.AlignVCenter, name)
             return
-        painter.drawText(rect.topLeft() + QPoint(0, px(14)), name)
-        painter.setFont(theme.label_font(px(10)))
+        painter.drawText(rect.topLeft() + QPoint(0, content_px(14)), name)
+        painter.setFont(theme.label_font(content_px(10)))
         painter.setPen(colour(colours.muted))
         measure, places = painter.fontMetrics(), batch.cells(row).places
-        lines = [_sources(places, measure, rect.width() - px(4))]
-        if len(places) > 1 and rect.height() >= px(27 + 13 * len(places)):
-            lines = [_sources([place], measure, rect.width() - px(4)) for place in places]
+        lines = [_sources(places, measure, rect.width() - content_px(4))]
+        if len(places) > 1 and rect.height() >= content_px(27 + 13 * len(places)):
+            lines = [_sources([place], measure, rect.width() - content_px(4)) for place in places]
         for number, line in enumerate(lines):
-            painter.drawText(rect.topLeft() + QPoint(0, px(27 + 13 * number)), line)
+            painter.drawText(rect.topLeft() + QPoint(0, content_px(27 + 13 * number)), line)
 
 
 def _sources(places: list[Place], measure: QFontMetrics, width: int) -> str:
@@ -174,7 +174,7 @@ class TokenCells(QStyledItemDelegate):
                 painter.fillRect(box, theme.translucent(colours.faint, 0.16))
                 ink = colours.faint
         if column and not cells.position_id(column):
-            painter.fillRect(box.x(), box.y(), px(2), box.height(), colour(colours.faint))
+            painter.fillRect(box.x(), box.y(), content_px(2), box.height(), colour(colours.faint))
         content = table.batch.data(index) or "", ink, id_ink
         if painter.paintEngine().type() == QPaintEngine.Type.Raster:
             size = box.width(), box.height(), painter.deviceTransform().m11(), zoom()
@@ -195,20 +195,22 @@ def _token_picture(size: tuple[int, int, float, float], content: tuple[str, str,
 
 def _paint_token(painter: QPainter, box: QRect, lines: str, ink: str, id_ink: str) -> None:
     text, _, token_id = lines.partition("\n")
-    metrics = metrics_for(px(12))
+    metrics = metrics_for(content_px(12))
     if token_id:
-        painter.setFont(metrics_for(px(10)).font)
+        painter.setFont(metrics_for(content_px(10)).font)
         painter.setPen(colour(id_ink))
-        if box.height() < px(ROW_HEIGHT) - 1:  # the grid line takes one pixel
+        if box.height() < content_px(ROW_HEIGHT) - 1:  # the grid line takes one pixel
             at_right = Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter
-            painter.drawText(box.adjusted(0, 0, -px(3), 0), at_right, token_id)
-            box = box.adjusted(0, 0, -px(4) - painter.fontMetrics().horizontalAdvance(token_id), 0)
+            painter.drawText(box.adjusted(0, 0, -content_px(3), 0), at_right, token_id)
+            box = box.adjusted(
+                0, 0, -content_px(4) - painter.fontMetrics().horizontalAdvance(token_id), 0
+            )
         else:
-            painter.drawText(box.adjusted(0, px(16), 0, 0), _CENTRE, token_id)
-            box = box.adjusted(0, px(1), 0, -px(13))
+            painter.drawText(box.adjusted(0, content_px(16), 0, 0), _CENTRE, token_id)
+            box = box.adjusted(0, content_px(1), 0, -content_px(13))
     font = metrics.font
     if metrics.font_metrics.horizontalAdvance(text) > box.width() - 2:
-        font = theme.label_font(px(11))  # more of the piece fits so
+        font = theme.label_font(content_px(11))  # more of the piece fits so
         text = QFontMetrics(font).elidedText(text, Qt.TextElideMode.ElideRight, box.width() - 2)
     painter.setFont(font)
     painter.setPen(colour(ink))
@@ -216,7 +218,7 @@ def _paint_token(painter: QPainter, box: QRect, lines: str, ink: str, id_ink: st
 
 
 def _metrics() -> Metrics:
-    return metrics_for(px(13), ids=False, whitespace=False, plain=True)
+    return metrics_for(content_px(13), ids=False, whitespace=False, plain=True)
 
 
 class _TextModel(RowsModel):
@@ -287,7 +289,9 @@ class BatchText(BatchTable):
 
     def _share_height(self) -> None:
         share = self.viewport().height() // max(1, self.rows.rowCount())
-        self.verticalHeader().setDefaultSectionSize(max(2 * px(_LINE) + 2 * px(_INSET), share))
+        self.verticalHeader().setDefaultSectionSize(
+            max(2 * content_px(_LINE) + 2 * content_px(_INSET), share)
+        )
 
 
 class _WrappedText(QStyledItemDelegate):
@@ -300,7 +304,9 @@ class _WrappedText(QStyledItemDelegate):
         if table.is_all_selected:
             painter.fillRect(option.rect, theme.translucent(colours.accent, 0.3))
         table.shade_row(painter, option.rect, row)
-        box = option.rect.adjusted(px(8), px(_INSET), -px(8), 1 - px(_INSET))
+        box = option.rect.adjusted(
+            content_px(8), content_px(_INSET), -content_px(8), 1 - content_px(_INSET)
+        )
         target = f" → {table.rows.last_target(row)}"[:24]
         painter.setFont(_metrics().font)
         painter.setPen(colour(colours.text))
@@ -314,7 +320,10 @@ class _WrappedText(QStyledItemDelegate):
     def _paint_inputs(self, painter: QPainter, box: QRect, row: int, spare: int) -> QPointF:
         """Paints as much as fits with `spare` pixels after it, and returns where it ends."""
         rows, metrics = self._table.rows, _metrics()
-        line_count, per_line = box.height() // px(_LINE), box.width() // px(_NARROW_TOKEN) + 1
+        line_count, per_line = (
+            box.height() // content_px(_LINE),
+            box.width() // content_px(_NARROW_TOKEN) + 1,
+        )
         is_whole = self._table.batch.cells(row).used <= line_count * per_line
         layout = QTextLayout(rows.opening(row, line_count * per_line), metrics.font)
         wrapping = QTextOption(Qt.AlignmentFlag.AlignLeft | Qt.AlignmentFlag.AlignAbsolute)
@@ -324,7 +333,7 @@ class _WrappedText(QStyledItemDelegate):
         lines: list[QTextLine] = []
         while len(lines) <= line_count and (line := layout.createLine()).isValid():
             line.setLineWidth(box.width() - spare)
-            line.setPosition(QPointF(0, len(lines) * px(_LINE)))
+            line.setPosition(QPointF(0, len(lines) * content_px(_LINE)))
             lines.append(line)
         layout.endLayout()
         is_whole = is_whole and len(lines) <= line_count
@@ -337,6 +346,6 @@ class _WrappedText(QStyledItemDelegate):
         measure, room = metrics.font_metrics, box.width() - spare
         ending = f"… {rows.ending(row, per_line)}"
         ending = measure.elidedText(ending, Qt.TextElideMode.ElideLeft, room)
-        start = QPointF(box.x(), box.y() + len(shown) * px(_LINE) + measure.ascent())
+        start = QPointF(box.x(), box.y() + len(shown) * content_px(_LINE) + measure.ascent())
         painter.drawText(start, ending)
         return start + QPointF(measure.horizontalAdvance(ending), 0)

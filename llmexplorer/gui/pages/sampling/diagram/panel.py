@@ -11,6 +11,7 @@ from PySide6.QtGui import (
     QMouseEvent,
     QPainter,
     QPaintEvent,
+    QResizeEvent,
     QWheelEvent,
 )
 from PySide6.QtWidgets import QToolTip, QWidget
@@ -51,7 +52,7 @@ from llmexplorer.gui.widgets.painting.sketch import (
     paint_marks,
     width_of,
 )
-from llmexplorer.gui.widgets.zoom import follow_zoom, px, zoom
+from llmexplorer.gui.widgets.zoom import content_px, follow_zoom, px, zoom
 
 if TYPE_CHECKING:
     from llmexplorer.gui.pages.sampling.diagram.grid_drawing import RowPictures
@@ -62,6 +63,8 @@ _FEWEST_LANES, _USUAL_LANES, _MOST_LANES = 3, 5, 12
 _MOST_PICTURED_LANES, _MOST_PICTURED_TOKENS = 24, 48  # up to these, a picture has every window
 _LOWEST_LANE, _HIGHEST_LANE = 24, 80
 _LEAST_HEIGHT = HEADER + _FEWEST_LANES * _LOWEST_LANE + FOOTER
+_LEAST_GRID_HEIGHT = 132  # the current window and one more
+_WINDOW_FOR_LANES = 340
 _FILLED_WIDTH, _FILLED_HEIGHT = 1090, HEADER + 8 * LANE + FOOTER  # it grows until either is met
 
 
@@ -83,13 +86,25 @@ class WindowDiagram(QWidget):
         self._wheel_remainder = 0
         self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
         self.setAttribute(Qt.WidgetAttribute.WA_OpaquePaintEvent)  # spares the card beneath
-        follow_zoom(self, lambda: self.setMinimumHeight(px(_LEAST_HEIGHT)))
+        follow_zoom(self, self._keep_room)
+        state.sampling_changed.connect(self._keep_room)
         self._repainter = Repainter(self, lambda: self._marks(on_screen=True), lambda: self._scale)
         self._shows_lanes = False
         for signal in (state.window_changed, state.selection_changed):
             signal.connect(self._follow)
         for signal in (state.display_changed, state.view_changed):
             signal.connect(self._repainter.update_all)
+
+    def _keep_room(self) -> None:
+        """Gives one lane up to the editor of a typed text, and in a very low window."""
+        least = _LEAST_GRID_HEIGHT if self._state.spec.by_document else _LEAST_HEIGHT
+        is_low = self.window().height() < content_px(_WINDOW_FOR_LANES)
+        if is_low or self._state.corpus.is_typed:
+            least = _LEAST_HEIGHT - _LOWEST_LANE
+        self.setMinimumHeight(content_px(least))
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        self._keep_room()
 
     def _follow(self) -> None:
         had_lanes, self._shows_lanes = self._shows_lanes, self._has_lanes
@@ -129,7 +144,8 @@ class WindowDiagram(QWidget):
         if self._state.window_index is None or self._state.plan.spec.by_document:
             return None
         most = _MOST_LANES if self._fills_the_app else _USUAL_LANES
-        lanes = max(_FEWEST_LANES, min(most, int(self._room_for_lanes // LANE)))
+        fewest = _FEWEST_LANES - (round(self._room_for_lanes) < _FEWEST_LANES * _LOWEST_LANE)
+        lanes = max(fewest, min(most, int(self._room_for_lanes // LANE)))
         width = max(100, self.width() / self._scale - self._left - MARGIN)
         return lay_out(self._state.side, self._state.window_index, lanes, width, _COLUMN)
 

@@ -2,8 +2,8 @@
 
 from typing import TYPE_CHECKING
 
-from PySide6.QtCore import Signal
-from PySide6.QtGui import QShowEvent
+from PySide6.QtCore import QTimer, Signal
+from PySide6.QtGui import QResizeEvent, QShowEvent
 from PySide6.QtWidgets import QMenu, QPushButton, QWidget, QWidgetAction
 
 from llmexplorer.core.base.units import counted
@@ -18,6 +18,7 @@ from llmexplorer.gui.pages.sampling.settings.form import SamplingForm, uses_fold
 from llmexplorer.gui.pages.sampling.settings.problems import SamplingProblems
 from llmexplorer.gui.state.state import State
 from llmexplorer.gui.text.text_panel import FillButton
+from llmexplorer.gui.widgets.cards import is_in_low_window
 from llmexplorer.gui.widgets.controls import (
     STRETCH,
     button,
@@ -27,6 +28,7 @@ from llmexplorer.gui.widgets.controls import (
     named,
     row,
     rule,
+    scroll_to,
     set_margins,
 )
 from llmexplorer.gui.widgets.labels import SteadyLabel
@@ -48,16 +50,20 @@ def _compares_methods(state: State) -> bool:
 
 
 class _Fold(QWidget):
-    """The link that unfolds a card. The card's `title` shows its buttons only then."""
+    """The link that unfolds a card. The card's `title` shows its buttons only then.
+
+    A short card, which is not on the first screen, always shows Presets.
+    """
 
     toggled = Signal()
 
-    def __init__(self, state: State, form: SamplingForm) -> None:
+    def __init__(self, state: State, form: SamplingForm, is_short: bool = False) -> None:
         super().__init__()
-        self._state, self._form = state, form
+        self._state, self._form, self._is_short = state, form, is_short
         self.is_open = self.was_opened_by_hand = False
         self._link = named(button("", self._toggle, "link"), "more_sampling", "More settings")
-        self.setLayout(row(self._link, STRETCH))
+        self.line = row(self._link, STRETCH)
+        self.setLayout(self.line)
         self._presets, self._fill = _presets_button(state), FillButton(state, "sampling")
         self.title = holder(row(label("Sampling", "heading"), STRETCH, self._presets, self._fill))
         follow_zoom(self, lambda: self.title.setMinimumHeight(px(_TITLE_HEIGHT)))
@@ -70,12 +76,13 @@ class _Fold(QWidget):
 
     def unfold(self, is_open: bool) -> None:
         self.is_open = is_open
-        self._link.setText("▾ Less" if is_open else "▸ More: presets, padding, masks")
+        more = "method, shuffle, drop_last, masks" if self._is_short else "presets, padding, masks"
+        self._link.setText("▾ Less" if is_open else f"▸ More: {more}")
         self._form.unfold(is_open)
         self._show_buttons()
 
     def _show_buttons(self) -> None:
-        self._presets.setVisible(self.is_open)
+        self._presets.setVisible(self.is_open or self._is_short)
         self._fill.setVisible(self.is_open or self._state.view.filled == "sampling")
 
 
@@ -115,9 +122,10 @@ class SamplingPanel(QWidget):
     def __init__(self, state: State) -> None:
         super().__init__()
         self._state = state
-        form = SamplingForm(state)
+        self._form = form = SamplingForm(state)
         self._fold = fold = _Fold(state, form)
-        self._needs_more = False
+        self._needs_more = self._was_low = self._methods_were_asked_for = False
+        self._offer: QPushButton | None = None
         self._problems, self._methods = SamplingProblems(state), MethodComparison(state)
         self._summary = summary = SamplingSummary(state)
         self._more = holder(column(self._methods, summary.details, spacing=3))
@@ -135,6 +143,10 @@ class SamplingPanel(QWidget):
     def showEvent(self, event: QShowEvent) -> None:
         if self._is_stale:
             self._refresh()
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        if is_in_low_window(self) != self._was_low:
+            self._follow()
 
     def _follow_a_wait(self) -> None:
         if self._runner.job.running:  # else the sampling changes too
@@ -154,10 +166,28 @@ class SamplingPanel(QWidget):
         self._problems.refresh()
         self._summary.refresh(with_details=self._fold.is_open)
         self._more.setVisible(self._fold.is_open)
-        if self._fold.is_open:
+        self._was_low = is_in_low_window(self)  # there the table waits until it is asked for
+        self._form.set_tight(self._was_low)
+        is_wanted = self._fold.is_open and _compares_methods(self._state)
+        waits = is_wanted and self._was_low and not self._methods_were_asked_for
+        self._offer_methods(waits)
+        if self._fold.is_open and not waits:
             self._methods.refresh()
         else:
             self._methods.pause()
+            self._methods.hide()
+
+    def _offer_methods(self, is_offered: bool) -> None:
+        if is_offered and self._offer is None:
+            self._offer = button("Compare methods", self._show_methods, "link")
+            self._fold.line.addWidget(named(self._offer, "show_methods", "Compare the methods"))
+        if self._offer:
+            self._offer.setVisible(is_offered)
+
+    def _show_methods(self) -> None:
+        self._methods_were_asked_for = True
+        self._refresh()
+        QTimer.singleShot(0, self, lambda: scroll_to(self._methods))  # once it has its place
 
     def _follow_need(self) -> None:
         """Unfolds when the corpus or a setting calls for it, and folds when nothing does."""
@@ -185,8 +215,8 @@ class ShortSamplingPanel(QWidget):
         self._problems = SamplingProblems(state)
         results = SteadyLabel(self._counts), SteadyLabel(self._details), self._problems
         form = SamplingForm(state, is_short=True)
-        fold = _Fold(state, form)
-        layout = column(fold.title, form, rule(), *results, fold, form.more, STRETCH, spacing=3)
+        fold = _Fold(state, form, is_short=True)
+        layout = column(fold.title, form, fold, form.more, rule(), *results, STRETCH, spacing=3)
         set_margins(layout, 12, 3, 10, 6)
         self.setLayout(layout)
         fold.unfold(False)

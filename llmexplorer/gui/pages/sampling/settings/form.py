@@ -85,6 +85,8 @@ class SamplingForm(QWidget):
         self._no_stride = named(label(role="muted"), "stride_unused", "")
         self._choices = {name: self._choice(name) for name in _OTHERS if _OTHERS[name].choices}
         self._checks |= {name: self._check(name) for name in _OTHERS if _OTHERS[name].is_switch}
+        self._captions: dict[str, QWidget] = {}
+        self._is_tight = False
         self._arrange(is_short)
         state.sampling_changed.connect(self._show_spec)
         state.recipe_changed.connect(self._enable_for_recipe)
@@ -112,11 +114,24 @@ class SamplingForm(QWidget):
         caption.setBuddy(field)
         caption.setToolTip(field.toolTip())
         remark = [self._no_stride] if name == "stride" else []
+        self._captions[name] = caption
         return row(caption, *remark, STRETCH, field, spacing=3)
 
     def unfold(self, is_open: bool) -> None:
         for part in (self.more, self._method_line, self._seed, self._checks["split_at_document"]):
             part.setVisible(is_open)
+
+    def set_tight(self, is_tight: bool) -> None:
+        """A tight form has no line for a stride that is not used."""
+        if is_tight != self._is_tight:
+            self._is_tight = is_tight
+            self._show_stride()
+
+    def _show_stride(self) -> None:
+        is_used = self._state.spec_in_effect.uses_stride
+        for part in (self._captions["stride"], self._spins["stride"]):
+            part.setHidden(self._is_tight and not is_used)
+        self._no_stride.setVisible(not (is_used or self._is_tight))
 
     def _spin(self, name: str) -> QSpinBox:
         spin = QSpinBox(minimum=1, maximum=LARGEST_SETTING)
@@ -169,7 +184,7 @@ class SamplingForm(QWidget):
         reason = "in packing" if spec.method == "pack" else "with truncate"
         self._no_stride.setText(f"· not used {reason}")
         self._spins["stride"].setEnabled(has_stride)
-        self._no_stride.setVisible(not has_stride)
+        self._show_stride()
         self._show_switches()
         self._shortcuts.setVisible(has_stride)
         for text, shortcut in self._strides.items():

@@ -30,12 +30,12 @@ from llmexplorer.gui.pages.words.compare.cards import series_colour, times
 from llmexplorer.gui.widgets import theme
 from llmexplorer.gui.widgets.controls import named
 from llmexplorer.gui.widgets.painting import bidi
-from llmexplorer.gui.widgets.zoom import follow_zoom, px
+from llmexplorer.gui.widgets.zoom import content_px, follow_zoom, px
 
 _MOST_STEPS = 1 << 30  # of a scroll bar
 _NOTCH_PER_LINE = 40
 _Action = QAbstractSlider.SliderAction
-ROW, HEADER = 28, 40
+ROW, HEADER, _LEADING = 28, 40, 12
 _NUMBER, _SIZE, _LEAST_TEXT, _GAP = 44, 62, 170, 12
 _NARROWEST_FIGURE, _WIDEST_FIGURE = 48, 76
 _MOST_CHARACTERS = 250  # of a line: more than any screen shows
@@ -76,55 +76,64 @@ class Sheet:
         painter.setRenderHint(QPainter.RenderHint.Antialiasing)
         for position, row in enumerate(self.rows):
             if row.line == self.current:
-                box = QRectF(0, _top(position), width, px(ROW))
+                box = QRectF(0, _top(position), width, _row_height())
                 painter.fillRect(box, QColor(colours.accent_soft))
-        painter.fillRect(QRectF(0, px(HEADER) - 1, width, 1), QColor(colours.border))
+        painter.fillRect(QRectF(0, content_px(HEADER) - 1, width, 1), QColor(colours.border))
         digits = max(len(f"{row.number:,}") for row in [self.first, *self.rows])
-        left = px(max(_NUMBER, 8 * digits + _GAP))
-        columns, gaps = 3 * len(self.series) - 1, px(_GAP) * len(self.series)
-        spare = width - left - px(_LEAST_TEXT) - gaps
-        has_sizes = spare - px(2 * _SIZE) >= columns * px(_NARROWEST_FIGURE + 10)
-        sizes = px(2 * _SIZE) if has_sizes else 0
-        figure = max(px(_NARROWEST_FIGURE), min(px(_WIDEST_FIGURE), (spare - sizes) // columns))
-        x = width - columns * figure - gaps - px(4)
-        self._paint_column(painter, "line", [row.number for row in self.rows], 0, left - px(_GAP))
+        left = content_px(max(_NUMBER, 8 * digits + _GAP))
+        columns, gaps = 3 * len(self.series) - 1, content_px(_GAP) * len(self.series)
+        spare = width - left - content_px(_LEAST_TEXT) - gaps
+        has_sizes = spare - content_px(2 * _SIZE) >= columns * content_px(_NARROWEST_FIGURE + 10)
+        sizes = content_px(2 * _SIZE) if has_sizes else 0
+        figure = max(
+            content_px(_NARROWEST_FIGURE),
+            min(content_px(_WIDEST_FIGURE), (spare - sizes) // columns),
+        )
+        x = width - columns * figure - gaps - content_px(4)
+        self._paint_column(
+            painter, "line", [row.number for row in self.rows], 0, left - content_px(_GAP)
+        )
         self._paint_texts(painter, left, x - sizes - left)
         if has_sizes:
-            texts, size = [row.line.text for row in self.rows], px(_SIZE)
+            texts, size = [row.line.text for row in self.rows], content_px(_SIZE)
             self._paint_column(painter, "characters", list(map(len, texts)), x - sizes, size)
             lengths = [len(text.encode()) for text in texts]
             self._paint_column(painter, "bytes", lengths, x - size, size)
         for side in range(len(self.series)):
-            self._paint_series(painter, side, x + px(_GAP), figure)
-            x += px(_GAP) + figure * len(self.headings(side))
+            self._paint_series(painter, side, x + content_px(_GAP), figure)
+            x += content_px(_GAP) + figure * len(self.headings(side))
 
     def _paint_column(
         self, painter: QPainter, heading: str, numbers: list[int], x: int, width: int
     ) -> None:
         painter.setPen(QColor(theme.current().muted))
         _write_heading(painter, heading, x, width)
-        painter.setFont(theme.label_font(px(13)))
+        painter.setFont(theme.label_font(content_px(13)))
         for position, number in enumerate(numbers):
-            _write(painter, f"{number:,}", QRectF(x, _top(position), width, px(ROW - 4)))
+            _write(
+                painter,
+                f"{number:,}",
+                QRectF(x, _top(position), width, _row_height() - content_px(4)),
+            )
 
     def _paint_texts(self, painter: QPainter, x: int, width: int) -> None:
         _write_heading(painter, "text", x, width, _LEFT)
-        painter.setFont(theme.label_font(px(13)))
+        painter.setFont(theme.label_font(content_px(13)))
         painter.setPen(QColor(theme.current().text))
         for position, row in enumerate(self.rows):
             text = row.line.text[:_MOST_CHARACTERS]
             is_reversed = bidi.base_direction(text) == bidi.RIGHT
             shown = ("(part) " if row.line.is_part else "") + visible(text, " ")
-            box = QRectF(x, _top(position), width - px(8), px(ROW - 4))
+            box = QRectF(x, _top(position), width - content_px(8), _row_height() - content_px(4))
             _write(painter, shown, box, _LEFT, is_reversed)
 
     def _paint_series(self, painter: QPainter, side: int, x: int, figure: int) -> None:
         colours, headings = theme.current(), self.headings(side)
         colour = QColor(series_colour(self.series[side].position, colours))
         width = figure * len(headings)
-        painter.setFont(theme.label_font(px(12), bold=True))
+        painter.setFont(theme.label_font(content_px(12), bold=True))
         painter.setPen(colour)
-        _write(painter, self.series[side].name, QRectF(x, 0, width, px(HEADER / 2)))
+        _write(painter, self.series[side].name, QRectF(x, 0, width, content_px(HEADER / 2)))
         painter.setPen(QColor(colours.muted))
         for place, heading in enumerate(headings):
             _write_heading(painter, heading, x + place * figure, figure)
@@ -133,29 +142,40 @@ class Sheet:
             cost, top = row.costs[side], _top(position)
             count, *ratios = self.figures(row, side)
             painter.setPen(QColor(colours.unknown if cost.unknown else colours.text))
-            painter.setFont(theme.label_font(px(13), bold=not cost.unknown))
-            _write(painter, count, QRectF(x, top, figure, px(ROW - 4)))
+            painter.setFont(theme.label_font(content_px(13), bold=not cost.unknown))
+            _write(painter, count, QRectF(x, top, figure, _row_height() - content_px(4)))
             painter.setPen(QColor(colours.unknown if cost.unknown else colours.muted))
-            painter.setFont(theme.label_font(px(12)))
+            painter.setFont(theme.label_font(content_px(12)))
             each = (width - figure) / len(ratios)
             for place, ratio in enumerate(ratios):
-                _write(painter, ratio, QRectF(x + figure + place * each, top, each, px(ROW - 4)))
-            bar = QRectF(x, top + px(ROW - 6), width, px(3))
+                _write(
+                    painter,
+                    ratio,
+                    QRectF(x + figure + place * each, top, each, _row_height() - content_px(4)),
+                )
+            bar = QRectF(x, top + _row_height() - content_px(6), width, content_px(3))
             if not cost.unknown:  # a short bar would praise it for what it lost
                 painter.fillRect(bar, theme.translucent(colours.faint, 0.15))
                 bar.setWidth(width * cost.tokens / max(1, most))
                 painter.fillRect(bar, colour)
 
 
+def _row_height() -> int:
+    """The room between the lines grows only as the controls do."""
+    return content_px(ROW - _LEADING) + px(_LEADING)
+
+
 def _top(position: int) -> int:
-    return px(HEADER) + position * px(ROW)
+    return content_px(HEADER) + position * _row_height()
 
 
 def _write_heading(
     painter: QPainter, text: str, x: int, width: int, side: Qt.AlignmentFlag = _RIGHT
 ) -> None:
-    painter.setFont(theme.label_font(px(11)))
-    _write(painter, text, QRectF(x, px(HEADER / 2 - 2), width, px(HEADER / 2)), side)
+    painter.setFont(theme.label_font(content_px(11)))
+    _write(
+        painter, text, QRectF(x, content_px(HEADER / 2 - 2), width, content_px(HEADER / 2)), side
+    )
 
 
 def _write(
@@ -233,14 +253,14 @@ class LineCounts(QAbstractScrollArea):
 
     @property
     def _page(self) -> int:
-        return max(1, (self.viewport().height() - px(HEADER)) // px(ROW))
+        return max(1, (self.viewport().height() - content_px(HEADER)) // _row_height())
 
     @property
     def _tokens_per_step(self) -> int:
         return self._last_top // _MOST_STEPS + 1
 
     def _fit(self) -> None:
-        self.setMinimumHeight(px(HEADER + 2 * ROW))
+        self.setMinimumHeight(content_px(HEADER + 2 * ROW))
         length = len(self._corpus or ())
         last = self._read(length - 1, self._page + 1, backwards=True)
         self._last_top = last[-2].tokens.start if len(last) > self._page else 0
@@ -290,7 +310,7 @@ class LineCounts(QAbstractScrollArea):
             self._scroll_to(self._line_beyond(self._lines[0], count).tokens.start)
 
     def mousePressEvent(self, event: QMouseEvent) -> None:
-        position = int(event.position().y() - px(HEADER)) // px(ROW)
+        position = int(event.position().y() - content_px(HEADER)) // _row_height()
         if 0 <= position < len(self._lines):
             self._choose(self._lines[position])
 
@@ -318,7 +338,10 @@ class LineCounts(QAbstractScrollArea):
                 painter.drawText(self.viewport().rect(), Qt.AlignmentFlag.AlignCenter, self.hint)
 
     def picture_size(self) -> QSize:
-        return QSize(self.viewport().width(), px(HEADER) + len(self._lines[: self._page]) * px(ROW))
+        return QSize(
+            self.viewport().width(),
+            content_px(HEADER) + len(self._lines[: self._page]) * _row_height(),
+        )
 
     def draw(self, painter: QPainter) -> None:
         if sheet := self.sheet(whole_rows=True):

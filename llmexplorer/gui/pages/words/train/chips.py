@@ -17,7 +17,7 @@ from llmexplorer.gui.widgets import theme
 from llmexplorer.gui.widgets.controls import named
 from llmexplorer.gui.widgets.painting.picture import Key
 from llmexplorer.gui.widgets.table_model import RIGHT
-from llmexplorer.gui.widgets.zoom import px
+from llmexplorer.gui.widgets.zoom import content_px
 
 TokenOrSign = int | str  # a token, or a sign between tokens
 _GOLDEN_TURN = 0.381966  # of the colour wheel: tokens learned close together lie far apart on it
@@ -140,7 +140,7 @@ class WordsView(QWidget):
         widest = history.examples(0) if is_whole else examples
         newest = BYTE_VALUES + step - 1 if step else None
         for size in _SIZES:
-            chips = ChipPainter(history.vocabulary, px(size), newest, ids=True)
+            chips = ChipPainter(history.vocabulary, content_px(size), newest, ids=True)
             widths = [chips.width_of(each.ids) for each in widest]
             if _lay_out(chips, widest, widths, width, height).height <= height:
                 break
@@ -154,7 +154,7 @@ class WordsView(QWidget):
             return
         chips, places, counts, _ = self._laid_out
         with QPainter(self) as painter:
-            painter.setFont(theme.label_font(px(14)))
+            painter.setFont(theme.label_font(content_px(14)))
             painter.setPen(QColor(theme.current().muted))
             for text, box in counts:
                 painter.drawText(box, RIGHT, text)
@@ -178,19 +178,19 @@ def _lay_out(
 ) -> _Layout:
     """Fills the fewest columns that the height allows, each from top to bottom."""
     most = max((example.times for example in examples), default=0)
-    count_width = QFontMetricsF(theme.label_font(px(14))).horizontalAdvance(f" {most:,} ×")
-    gutter = count_width + px(6) if most else px(2)
+    count_width = QFontMetricsF(theme.label_font(content_px(14))).horizontalAdvance(f" {most:,} ×")
+    gutter = count_width + content_px(6) if most else content_px(2)
     pitch = chips.height + chips.chip_height // 5
-    most_width = width // 2  # a longer word wraps, and leaves room for a column beside it
+    most_width = width * 5 // 8  # a longer word wraps, and leaves room for a column beside it
     rows, edges = _columns(
-        [min(gutter + each + px(2), most_width) for each in widths],
+        [min(gutter + each + content_px(2), most_width) for each in widths],
         width,
-        (height - px(2)) // pitch,
+        (height - content_px(2)) // pitch,
     )
     places, counts, bottom, y = [], [], 0, 0
     for position, (ids, times) in enumerate(examples):
         if position % rows == 0:
-            y = px(2)
+            y = content_px(2)
         left, right = edges[position // rows : position // rows + 2]
         if times:
             counts.append((f"{times:,} ×", QRectF(left, y, count_width, chips.chip_height)))

@@ -175,7 +175,7 @@ class Story(SubjectWithFields):
         self._outlook.setStretch(1, 1)
         # Late merges have long tokens and long numbers.
         has_many = self._history is not None and self._history.merge_count > _MANY_MERGES
-        close = [31, 34, 35] if has_many else [19, 39, 42]
+        close = [31, 34, 35] if has_many else [21, 46, 33]
         for position, share in enumerate([24, 50, 26] if is_roomy else close):
             self._columns.setStretch(position, share)
         row_height = px(34 if is_roomy else 24)

@@ -10,6 +10,7 @@ if TYPE_CHECKING:  # most commands never need it, and it is slow to import
 _CONTROL_PICTURES = {"\n": "↵", "\t": "→", "\x7f": "␡"} | {
     chr(code): chr(0x2400 + code) for code in range(32) if chr(code) not in "\n\t"
 }
+_PICTURES_BY_CODE = str.maketrans(_CONTROL_PICTURES)
 _NAMES = {
     "\xa0": "NBSP",
     "\xad": "SHY",
@@ -39,8 +40,10 @@ def visible(text: str, space: str = "·") -> str:
 
     Bytes that were decoded with "surrogateescape" come out as `\\xNN`.
     """
-    if not (text.isascii() and text.isprintable()):
+    if not text.isascii():
         text = _unseen().sub(_picture, text)
+    elif not text.isprintable():
+        text = text.translate(_PICTURES_BY_CODE)
     return text.replace(" ", space)
 
 

@@ -1,15 +1,12 @@
 """Choose a tokenizer: a built-in one, a file, or one from the Hub."""
 
 from PySide6.QtCore import QSize, Qt, Signal
-from PySide6.QtGui import QPaintEvent
 from PySide6.QtWidgets import (
     QComboBox,
     QFileDialog,
     QInputDialog,
     QSizePolicy,
-    QStyle,
     QStyleOptionComboBox,
-    QStylePainter,
 )
 
 from llmexplorer.core.base.visible import visible
@@ -28,7 +25,9 @@ class TokenizerBox(QComboBox):
     requested = Signal(str)
 
     def __init__(self, name: str, accessible_name: str, placeholder: str = "Choose…") -> None:
-        super().__init__(placeholderText=placeholder)
+        super().__init__()
+        self._caption = placeholder  # shorter than its line in the list
+        self.setPlaceholderText(placeholder)
         tooltip = "gpt2 is bundled. The others are downloaded once, and kept."
         named(self, name, accessible_name, tooltip)
         for source in BUILT_IN:
@@ -36,7 +35,6 @@ class TokenizerBox(QComboBox):
         self.insertSeparator(self.count())
         self.addItems([_FROM_FILE, _FROM_HUB])
         self.setSizePolicy(QSizePolicy.Policy.Maximum, QSizePolicy.Policy.Fixed)
-        self._caption = placeholder  # shorter than its line in the list
         self._in_use = -1
         self.activated.connect(self._choose)
 
@@ -60,17 +58,12 @@ class TokenizerBox(QComboBox):
         self.view().setMinimumWidth(self.view().sizeHintForColumn(0) + px(_FRAME))
         super().showPopup()
 
-    def paintEvent(self, event: QPaintEvent) -> None:
-        option = QStyleOptionComboBox()
-        self.initStyleOption(option)
+    def initStyleOption(self, option: QStyleOptionComboBox) -> None:
+        super().initStyleOption(option)
         metrics, room, caption = self.fontMetrics(), self.width() - px(_FRAME), self._caption
         if metrics.horizontalAdvance(caption) > room:  # the model gives way to the name
             caption = caption.partition(" · ")[0]
         option.currentText = metrics.elidedText(caption, Qt.TextElideMode.ElideRight, room)
-        painter = QStylePainter(self)
-        with painter:
-            painter.drawComplexControl(QStyle.ComplexControl.CC_ComboBox, option)
-            painter.drawControl(QStyle.ControlElement.CE_ComboBoxLabel, option)
 
     def _choose(self, position: int) -> None:
         source, text = self.itemData(position), self.itemText(position)

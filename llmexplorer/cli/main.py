@@ -29,6 +29,9 @@ def main(argv: list[str] | None = None) -> int:
             request = flags.request_for_window(arguments)
             return run(request, arguments.model, arguments.heads, arguments.device)
         module = import_module(f"llmexplorer.cli.commands.{flags.COMMANDS[arguments.command][0]}")
+        if argv is None:
+            gc.freeze()  # so that no later collection looks at what was imported
+            gc.enable()
         with interrupts.raising():
             status: int | None = getattr(module, arguments.command)(arguments)
             sys.stdout.flush()
@@ -58,9 +61,9 @@ def _prepare_process() -> None:
 
     interrupts.exit_at_once()
     open_closed_streams()
-    # Starting makes many objects and no garbage, and we multiply no matrices.
+    gc.disable()  # until the imports are done, which make many objects and no garbage
     gc.set_threshold(50_000)
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # we multiply no matrices
     atexit.register(gc.freeze)  # or Python looks through every object for garbage as it ends
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")

@@ -61,6 +61,7 @@ class Builder:
         self, items: Iterable[Text | Records], expected_size: int = 0, ahead: int = CHARACTERS_AHEAD
     ) -> Generator[None, None, None]:
         """Yields after each batch. The engine encodes one while the next is read."""
+        _keep_freed_memory()
         with ExitStack() as stack:
             engine = ThreadPoolExecutor(1)
             stack.callback(engine.shutdown, cancel_futures=True)
@@ -142,6 +143,14 @@ class Builder:
         finder = TokenFinder(records.texts, ids, own_edges, self._tokenizer, self._specials)
         for name, table in marked_tables(records, finder, edges).items():
             self._writer.append(name, table)
+
+
+def _keep_freed_memory() -> None:
+    """Saves a tenth of the time, which goes to getting each batch's memory anew from the system.
+
+    glibc keeps freed blocks up to the size of the largest that it has seen. This one is untouched.
+    """
+    np.empty(30 << 20, np.uint8)
 
 
 def _text_edges(batch: Batch, counts: Indices) -> Indices:

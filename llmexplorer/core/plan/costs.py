@@ -7,7 +7,6 @@ from llmexplorer.core.cache.results import ResultCache
 from llmexplorer.core.corpus.corpus import Corpus
 from llmexplorer.core.plan.plan import Plan, count_crossing_windows, planning
 from llmexplorer.core.plan.rows import corpus_edges_in_loss, has_masks, stretches_on
-from llmexplorer.core.recipe.following import follow
 from llmexplorer.core.recipe.outcome import is_same_task
 from llmexplorer.core.recipe.overriding import with_method
 from llmexplorer.core.recipe.settings import Recipe
@@ -58,6 +57,8 @@ def _unmasked_targets(corpus: Corpus, plan: Plan) -> Work[int]:
 
 def compare_methods(corpus: Corpus, plan: Plan) -> Work[dict[str, Costs]]:
     """Returns each method's costs, with the settings that `with_method` gives it."""
+    from llmexplorer.core.recipe.following import follow  # it brings every step's code
+
     spec, outcome = plan.spec, plan.outcome
     cache = outcome.cache if outcome else ResultCache(corpus)
     recipe = outcome.recipe if outcome else Recipe()

@@ -25,7 +25,6 @@ from llmexplorer.core.exports.formats.flat.flat_format import FlatFormat, holdin
 from llmexplorer.core.exports.layout.format import Export, PlannedFile, TokenStream
 from llmexplorer.core.exports.layout.manifest import TRAIN, Manifest, name_in_folder
 from llmexplorer.core.plan.plan import Plan, planning
-from llmexplorer.core.recipe.following import follow
 from llmexplorer.core.recipe.settings import Recipe
 from llmexplorer.core.sampling.spec import SamplingSpec
 
@@ -58,6 +57,8 @@ class Megatron(FlatFormat):
 
     def plan(self, corpus: Corpus, recipe: Recipe, spec: SamplingSpec) -> Work[Plan]:
         """Plans as the method `document` does, so each document has its own end-of-text and BOS."""
+        from llmexplorer.core.recipe.following import follow  # it brings every step's code
+
         if spec.validation and recipe.split_by == "tokens" and not recipe.validation_from:
             spec = replace(spec, split_at_document=True)
         apart = replace(spec, method="document")

@@ -64,9 +64,16 @@ def _prepare_process() -> None:
     gc.disable()  # until the imports are done, which make many objects and no garbage
     gc.set_threshold(50_000)
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # we multiply no matrices
-    atexit.register(gc.freeze)  # or Python looks through every object for garbage as it ends
+    atexit.register(_leave_objects_to_the_system)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
+
+
+def _leave_objects_to_the_system() -> None:
+    """Keeps Python from freeing them one by one as it ends, which a tokenizer makes slow."""
+    alive = gc.get_objects()
+    alive.append(alive)  # a cycle, which the collector is then told to pass over
+    gc.freeze()
 
 
 def _discard_output() -> None:

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from os.path import isfile
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from llmexplorer.core import workspace
 from llmexplorer.core.base.errors import SettingError, explained
@@ -103,8 +103,7 @@ class Opened:
     is_cut_anew: bool = False  # the sides that an export brought gave way to a setting
 
 
-@dataclass(frozen=True)
-class Policy:
+class Policy(NamedTuple):
     """The choices of whoever opens. The defaults suit a command or a program."""
 
     run: Runner = here  # what runs the heavy work

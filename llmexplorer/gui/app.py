@@ -33,7 +33,7 @@ def run(
     from PySide6.QtWidgets import QApplication
 
     qInstallMessageHandler(exit_instead_of_aborting)
-    application = QApplication(["llmexplorer"])
+    application = QApplication(["llmexplorer", "-style", "fusion"])
     qInstallMessageHandler(None)
     QLoggingCategory.setFilterRules("qt.text.font.db=false")  # it reports each fallback font
     if not QFontDatabase.families():

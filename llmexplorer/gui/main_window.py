@@ -7,7 +7,14 @@ from functools import partial
 from pathlib import Path
 
 from PySide6.QtCore import QMimeData, Qt, QTimer
-from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent, QKeyEvent, QResizeEvent
+from PySide6.QtGui import (
+    QCloseEvent,
+    QDragEnterEvent,
+    QDropEvent,
+    QKeyEvent,
+    QPaintEvent,
+    QResizeEvent,
+)
 from PySide6.QtWidgets import QApplication, QDialog, QMainWindow
 
 from llmexplorer.core.base.visible import visible
@@ -44,6 +51,9 @@ class MainWindow(QMainWindow):
 
     def __init__(self, *, with_sample: bool = True, for_programs: bool = True) -> None:
         super().__init__()
+        # The app's own start has chosen the style, since asking for it loads much of Qt.
+        if for_programs and QApplication.style().name() != "fusion":
+            QApplication.setStyle("Fusion")
         self.preferences = Preferences.load()
         self.state = state = State(self, finish(corpus_of_text("", get_tokenizer(), name="")))
         state.change_display(**asdict(self.preferences.display))
@@ -79,6 +89,9 @@ class MainWindow(QMainWindow):
         self.ensurePolished()
         self._connect()
         self._restore(with_sample)
+        self._is_finished = for_programs
+        if for_programs:
+            self._finish()
 
     def open_paths(self, paths: Iterable[str | os.PathLike[str]]) -> None:
         """Opens files, folders, an export or a workspace. It returns at once; loading goes on."""
@@ -119,10 +132,19 @@ class MainWindow(QMainWindow):
         self.setStatusBar(
             StatusBar(self.state, self.opener.job, self.finder.job, self.saving.reporting.job)
         )
-        Menus(self, self.state, parts=self)
-        self.setWindowIcon(theme.icon("llmexplorer"))
+        self._menus = Menus(self, self.state, parts=self)
         self.setAcceptDrops(True)
         self.bench.text.view.setFocus()
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        if not self._is_finished:
+            self._is_finished = True
+            QTimer.singleShot(0, self, self._finish)
+
+    def _finish(self) -> None:
+        """Adds what the first frame does not show."""
+        self._menus.fill()
+        self.setWindowIcon(theme.icon("llmexplorer"))
 
     def _connect(self) -> None:
         self.state.corpus_replaced.connect(self._follow_corpus)

@@ -1,7 +1,6 @@
 """Commands that search a corpus and count what it holds."""
 
 from argparse import Namespace
-from dataclasses import asdict, replace
 
 from llmexplorer.cli.opening import open_only, open_with_spec
 from llmexplorer.cli.terminal import quoted, run, show, show_json, show_table, warn
@@ -19,14 +18,14 @@ def find(arguments: Namespace) -> None:
     corpus = open_only(arguments)
     query = Query(arguments.query, "text", arguments.ignore_case)
     if arguments.regex or arguments.ids:
-        query = replace(query, kind="regex" if arguments.regex else "ids")
+        query = query._replace(kind="regex" if arguments.regex else "ids")
     hits = run(search(corpus, query, limit=_limit(arguments, in_json=10_000, in_text=30)))
     listed = [(at, stop, place_of(corpus, at, inside)) for at, stop, inside in hits.listed.tolist()]
     if arguments.json:
         show_json(
             count=hits.count,
             hits=[
-                {"token_index": start, **without_idle_keys(asdict(place))}
+                {"token_index": start, **without_idle_keys(place._asdict())}
                 for start, _, place in listed
             ],
         )

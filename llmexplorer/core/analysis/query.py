@@ -1,11 +1,9 @@
 """What to search for. The app's first screen needs this, and none of the searching."""
 
-from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, NamedTuple
 
 
-@dataclass(frozen=True)
-class Query:
+class Query(NamedTuple):
     text: str
     kind: Literal["text", "regex", "ids", "word"] = "text"  # "word": IDs that are a whole pre-token
     ignore_case: bool = False

@@ -6,7 +6,7 @@ Not handled: tokenizers that do not merge bytes, such as WordPiece. Their traces
 """
 
 import re
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from llmexplorer.core.base.errors import SettingError
 from llmexplorer.core.bpe.merging import Merge, merge_bytes, single_bytes
@@ -15,8 +15,7 @@ from llmexplorer.core.tokenizers.base import Specials, Tokenizer
 LONGEST_TRACED = 4000  # bytes in a pre-token: merging takes quadratic time
 
 
-@dataclass(frozen=True)
-class Trace:
+class Trace(NamedTuple):
     """One pre-token, from the parts that it starts as to its IDs."""
 
     start: list[bytes]

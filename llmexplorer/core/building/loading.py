@@ -11,7 +11,6 @@ from llmexplorer.core.base.errors import ExplorerError, explained
 from llmexplorer.core.base.problems import Kind, Problem
 from llmexplorer.core.base.units import counted
 from llmexplorer.core.base.work import Progress, Runner, Work, here, relabel
-from llmexplorer.core.building.joining import join_on_threads, usual_jobs
 from llmexplorer.core.building.parts import (
     Part,
     as_read_before,
@@ -104,6 +103,8 @@ def _filler_of(parts: list[Part], tokenizer: Tokenizer, request: LoadRequest) ->
         return partial(join_on_cluster, request.cluster, parts, tokenizer, request.jobs)
     if _is_lone(parts):
         return partial(tokenize_part, parts[0], tokenizer)
+    from llmexplorer.core.building.joining import join_on_threads, usual_jobs
+
     return partial(join_on_threads, parts, tokenizer, request.jobs or usual_jobs())
 
 

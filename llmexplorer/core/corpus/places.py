@@ -3,7 +3,6 @@
 import re
 from bisect import bisect_left, bisect_right
 from collections.abc import Mapping
-from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
@@ -18,8 +17,7 @@ _Unit = Literal["bytes", "newlines"]
 _CRAWL = re.compile(r"(?i)\.(warc|wet)(\.\w+)?$")
 
 
-@dataclass(frozen=True)
-class Place:
+class Place(NamedTuple):
     source: str
     record: int  # from 1 in its file; 0 where the file is one text
     line: int  # from 1 in its file

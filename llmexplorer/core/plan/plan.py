@@ -13,8 +13,6 @@ from llmexplorer.core.recipe.joining import with_bos_decided
 from llmexplorer.core.recipe.outcome import Outcome
 from llmexplorer.core.recipe.settings import Recipe
 from llmexplorer.core.recipe.splits.splitting import share_cut, stored_cut
-from llmexplorer.core.sampling.methods.document import DocumentWindows
-from llmexplorer.core.sampling.methods.pack import PackedWindows
 from llmexplorer.core.sampling.methods.sliding import SlidingWindows
 from llmexplorer.core.sampling.spec import SamplingSpec
 from llmexplorer.core.sampling.streams.stream import Stream
@@ -76,8 +74,12 @@ def _for_validation(spec: SamplingSpec) -> SamplingSpec:
 
 def _windows(spec: SamplingSpec, stream: Stream, side: range) -> Work[Windows]:
     if spec.method == "pack":
+        from llmexplorer.core.sampling.methods.pack import PackedWindows
+
         return (yield from PackedWindows.over(spec, stream.document_edges(side)))
     if spec.method == "document":
+        from llmexplorer.core.sampling.methods.document import DocumentWindows
+
         return DocumentWindows.over(spec, stream.document_edges(side))
     return SlidingWindows(spec, side.start, side.stop)
 

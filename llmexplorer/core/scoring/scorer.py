@@ -1,11 +1,11 @@
 """Which model gives the documents their loss, and what it sees of them."""
 
-from dataclasses import dataclass, field
+from dataclasses import field
 from pathlib import Path
+from typing import NamedTuple
 
 
-@dataclass(frozen=True)
-class Scorer:
+class Scorer(NamedTuple):
     """Its `repr` holds all that decides a loss, and so is a key for the cache."""
 
     model: str

@@ -1,15 +1,14 @@
 """Which reader takes which file. The readers themselves, and how to add one, are in `readers`."""
 
 import re
-from dataclasses import dataclass
 from importlib import import_module
 from types import ModuleType
+from typing import NamedTuple
 
 from llmexplorer.core.sources.not_text import describe_document
 
 
-@dataclass(frozen=True)
-class Reader:
+class Reader(NamedTuple):
     module_name: str
     endings: tuple[str, ...] = ()  # in lower case, once any compression is taken off
     start: bytes | None = None  # a pattern of first bytes that tells its files, whatever their name

@@ -18,7 +18,6 @@ from llmexplorer.core.sources.options import ReadingOptions
 from llmexplorer.core.sources.plain_text import documents_of
 from llmexplorer.core.sources.readers.source import Source
 from llmexplorer.core.sources.records.choice import MOST_CHOICES, Chooser, RecordFile
-from llmexplorer.core.sources.records.record_texts import RecordTexts
 from llmexplorer.core.sources.registry import PLAIN_TEXT, Reader, reader_for
 from llmexplorer.core.sources.report import Report, Skip
 from llmexplorer.core.sources.texts import Pages, Records, Text
@@ -183,6 +182,8 @@ class TextStream:
         return self._editing.records(records) if self._editing else [records]
 
     def _records(self, opened: RecordFile, chooser: Chooser) -> Iterator[Records]:
+        from llmexplorer.core.sources.records.record_texts import RecordTexts
+
         self._offer(opened.strings)
         if not opened.choice:
             raise chooser.question(opened)

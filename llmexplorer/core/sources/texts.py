@@ -42,8 +42,7 @@ class Pages:
         return list(accumulate(heights, initial=1))
 
 
-@dataclass(frozen=True)
-class Text:
+class Text(NamedTuple):
     """A whole file of plain text. Read it to its end before asking for what follows."""
 
     source: str

@@ -31,6 +31,7 @@ from llmexplorer.gui.text.token_input import copy_selection
 if TYPE_CHECKING:
     from llmexplorer.gui.shell.dialogs.export_dialog import ExportDialog
 
+_TITLES = ("&File", "&Edit", "&View", "&Go", "&Help")
 _TABS_WITH_A_KEY = [  # Ctrl+1 to Ctrl+9
     "Windows",
     "Batches",
@@ -117,14 +118,14 @@ class Menus(QObject):
     def __init__(self, window: QMainWindow, state: State, parts: MenuTargets) -> None:
         super().__init__(window)
         self._window, self._state, self._parts = window, state, parts
-        for title, fill in [
-            ("&File", self._file),
-            ("&Edit", self._edit),
-            ("&View", self._view),
-            ("&Go", self._go),
-            ("&Help", self._help),
-        ]:
-            fill(window.menuBar().addMenu(title))
+        self._menus = [window.menuBar().addMenu(title) for title in _TITLES]
+
+    def fill(self) -> None:
+        """Adds the entries, which need not hold up the first frame."""
+        fillers = [self._file, self._edit, self._view, self._go, self._help]
+        for menu, fill in zip(self._menus, fillers, strict=True):
+            fill(menu)
+        self._guard_shortcuts(None, self._window.focusWidget())
         cast(QApplication, QApplication.instance()).focusChanged.connect(self._guard_shortcuts)
         self._state.corpus_replaced.connect(self._refresh)
         self._state.display_changed.connect(self._refresh)

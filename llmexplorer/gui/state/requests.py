@@ -1,13 +1,12 @@
 """What one part of the app asks of another that it does not know."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from PySide6.QtCore import QObject, Signal
 
 
-@dataclass(frozen=True)
-class Notice:
+class Notice(NamedTuple):
     text: str
     kind: str = "error"  # or "warning", or "note"
     action_label: str = ""

@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
-from dataclasses import asdict, dataclass
 from functools import cache
 from string import Template
+from typing import NamedTuple
 
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QColor, QFont, QFontDatabase, QGuiApplication, QIcon, QPalette
@@ -18,8 +18,7 @@ from llmexplorer.gui.widgets.zoom import control_zoom, px
 _TEXT_FAMILIES = ("JetBrains Mono", "Cascadia Mono", "Menlo", "Consolas", "DejaVu Sans Mono")
 
 
-@dataclass(frozen=True)
-class Theme:
+class Theme(NamedTuple):
     window: str
     surface: str
     border: str
@@ -122,8 +121,6 @@ def current() -> Theme:
 def apply(window: QWidget, mode: str) -> None:
     system_is_dark = QGuiApplication.styleHints().colorScheme() == Qt.ColorScheme.Dark
     theme = DARK if mode == "dark" or (mode == "system" and system_is_dark) else LIGHT
-    if QApplication.style().name() != "fusion":
-        QApplication.setStyle("Fusion")
     QApplication.setPalette(_palette(theme))
     _zoom_application_font()
     window.setStyleSheet(style_sheet(theme))
@@ -133,7 +130,7 @@ def style_sheet(theme: Theme) -> str:
     """Returns the sheet in a theme's colours, at the zoom. Lines of one pixel stay that thin."""
     sheet = resource("style.qss").read_text(encoding="utf-8")
     sheet = re.sub(r"\b(?!1px)(\d+)px", lambda length: f"{px(int(length[1]))}px", sheet)
-    return Template(sheet).substitute(asdict(theme), icons=resource("icons").as_posix())
+    return Template(sheet).substitute(theme._asdict(), icons=resource("icons").as_posix())
 
 
 @cache

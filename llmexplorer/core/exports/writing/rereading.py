@@ -49,7 +49,7 @@ class Rereader(TextStream):
         if reader.module_name not in ("parquet", "arrow"):
             source.chooser = exact
             return super()._read(reader, source)
-        source.member = replace(source.member, file=source.seekable())
+        source.member = source.member._replace(file=source.seekable())
         return super()._read(reader, source), reader, exact
 
     def _texts_of(self, content: Any, source: Source) -> Iterator[Any]:

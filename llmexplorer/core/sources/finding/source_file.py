@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from operator import attrgetter, itemgetter
 from pathlib import Path
+from typing import NamedTuple
 
 from llmexplorer.core.sources.finding.splits import Side
 
@@ -53,8 +54,7 @@ class Folder:
         return [as_text(self.prefix + name) for name in map(itemgetter(0), self.entries)]
 
 
-@dataclass(frozen=True)
-class Tree:
+class Tree(NamedTuple):
     """The files at any depth of a folder. A corpus that is cached needs no object for each."""
 
     folders: list[Folder]  # sorted, and none is empty

@@ -1,7 +1,6 @@
 """Records as the parsers hand them on, whatever the format: plain values, many at a time."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
 from itertools import chain
 from typing import Any, NamedTuple
 
@@ -20,8 +19,7 @@ class ParsedRecord(NamedTuple):
     size: int  # in characters, roughly
 
 
-@dataclass(frozen=True)
-class RecordBatch:
+class RecordBatch(NamedTuple):
     values: list[Any]
     lines: list[int]
     size: int

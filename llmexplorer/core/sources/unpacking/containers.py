@@ -3,10 +3,9 @@
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
 from functools import partial
 from posixpath import basename, dirname
-from typing import IO, TYPE_CHECKING
+from typing import IO, TYPE_CHECKING, NamedTuple
 
 from llmexplorer.core.base.disk.export_marks import HEAD_BYTES, MANIFEST, is_our_manifest, split_in
 from llmexplorer.core.base.errors import ExplorerError, explained
@@ -29,8 +28,7 @@ if TYPE_CHECKING:
 MOST_LAYERS = 4
 
 
-@dataclass(frozen=True)
-class Member:
+class Member(NamedTuple):
     name: str  # for people: "books.zip/a.txt.gz"
     bare_name: str  # without the endings of the layers taken off, in lower case
     blocks: Blocks
@@ -59,11 +57,11 @@ def members_of(
     if layers > MOST_LAYERS:
         raise ExplorerError(f"{member.name} is packed over {MOST_LAYERS} layers deep. Unpack it.")
     head, blocks = peek(member.blocks)
-    member = replace(member, head=head, blocks=blocks)
+    member = member._replace(head=head, blocks=blocks)
     refuse_lfs_pointer(member.name, head)
     if compression := compression_of(member.bare_name, head):
         blocks = unpack(blocks, compression[0], member.name, expansion)
-        inner = replace(member, bare_name=compression[1], blocks=blocks, file=None)
+        inner = member._replace(bare_name=compression[1], blocks=blocks, file=None)
         yield from members_of(inner, expansion, report, options, layers + 1)
     elif _is_tar(member) or _is_zip(member):
         from llmexplorer.core.sources.unpacking import archives  # slow to import

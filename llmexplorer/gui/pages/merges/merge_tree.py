@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from PySide6.QtCore import QPointF, QRectF, QSize, Qt
 from PySide6.QtGui import QColor, QFontMetricsF, QPainter, QPainterPath, QPaintEvent, QPen
@@ -32,8 +33,7 @@ class Node:
     x: float = 0  # its centre
 
 
-@dataclass(frozen=True)
-class Forest:
+class Forest(NamedTuple):
     nodes: list[Node]
     borders: list[float]  # between pre-tokens
     width: float

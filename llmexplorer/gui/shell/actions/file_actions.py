@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Callable, Iterable
-from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -156,7 +155,7 @@ class FileActions(QObject):
         notice = Notice("\n".join(lines), "note" if all(map(_is_routine, warnings)) else "warning")
         if any(each.kind is Kind.OUTDATED_COPY for each in warnings):
             use_copy = partial(self.open, asked.with_changes({FROM_COPIES: True}))
-            notice = replace(notice, action_label="Use the copy", action=use_copy)
+            notice = notice._replace(action_label="Use the copy", action=use_copy)
         if all(each.kind in (Kind.USED_COPY, Kind.OUTDATED_COPY) for each in warnings):
             self._state.requests.notice.emit(notice)  # how it was read has no part in that
         else:
@@ -178,12 +177,12 @@ class FileActions(QObject):
         """Shows the notice with the problem's fix, and with the way to the dialog."""
         fix, show = problem.fix, partial(self._show_reading, request, report, problem)
         if request.paths and fix and fix.asks:
-            notice = replace(notice, action_label=f"{fix.label}…", action=show)
+            notice = notice._replace(action_label=f"{fix.label}…", action=show)
         elif request.paths and all(map(os.path.exists, request.paths)):
-            notice = replace(notice, details_label="How it was read…", details=show)
+            notice = notice._replace(details_label="How it was read…", details=show)
             if fix:
                 mend = partial(self.open, request.with_changes(fix.changes))
-                notice = replace(notice, action_label=fix.label, action=mend)
+                notice = notice._replace(action_label=fix.label, action=mend)
         self._state.requests.notice.emit(notice)
 
     def show_how_it_was_read(self) -> None:

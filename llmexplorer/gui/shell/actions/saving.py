@@ -1,7 +1,6 @@
 """Save what the user made in the app: a workspace, typed text, a picture, a report."""
 
 from collections.abc import Callable
-from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -63,10 +62,10 @@ class Saving(QObject):
         notice = Notice(f"Saved {path}", "note")
         if inside:
             held = f"It holds {' and '.join(inside)}, for anyone who gets it to read."
-            notice = replace(notice, text=f"{notice.text}. {held}")
+            notice = notice._replace(text=f"{notice.text}. {held}")
         if copied:
             again = partial(self._write_workspace, saved, path, with_copies=False)
-            notice = replace(notice, action_label="Leave the copy out", action=again)
+            notice = notice._replace(action_label="Leave the copy out", action=again)
         self._state.requests.notice.emit(notice)
         return True
 

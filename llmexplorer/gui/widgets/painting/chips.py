@@ -1,6 +1,5 @@
 """Paint a row of tokens: a tinted chip for each piece, with its ID beneath."""
 
-from dataclasses import replace
 from functools import cache
 
 from PySide6.QtCore import QPointF, QRectF, Qt
@@ -72,7 +71,7 @@ def _paint_fills(painter: QPainter, row: Row, metrics: Metrics, fills: Fills) ->
 
 @cache
 def _without_special_chips(theme: Theme) -> Theme:
-    return replace(theme, on_special=theme.text, faint=theme.muted)
+    return theme._replace(on_special=theme.text, faint=theme.muted)
 
 
 def _paint_plain(

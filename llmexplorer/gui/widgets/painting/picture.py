@@ -1,7 +1,6 @@
 """What a panel offers to be saved or copied as a picture."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from typing import Literal, NamedTuple, Protocol, runtime_checkable
 
 from PySide6.QtCore import QPoint, QSize
@@ -19,8 +18,7 @@ class Key(NamedTuple):
     shape: Literal["box", "bar", "outline"] = "box"
 
 
-@dataclass(frozen=True)
-class Picture:
+class Picture(NamedTuple):
     subject: QWidget  # what is drawn: the panel's content, without its controls
     settings: str = ""  # for the caption, which names the corpus and the tokenizer by itself
     legend: Sequence[Key] = ()

@@ -16,7 +16,7 @@ from llmexplorer.core.sources.unpacking.decoding import decode
 def read(source: Source) -> list[str]:
     page = whole_bytes(source, LARGEST_MARKUP)
     options = replace(source.options, encoding=source.options.encoding or declared_encoding(page))
-    member = replace(source.member, blocks=iter([page]))
+    member = source.member._replace(blocks=iter([page]))
     text = html_to_text("".join(decode(member, options, source.report)))
     if page and not text:
         raise no_text(

@@ -1,6 +1,5 @@
 """Where the rows and cells of windows lie when they are cut by document, in the diagram's units."""
 
-from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -24,8 +23,7 @@ class Spot(NamedTuple):
     column: int | None  # None beside the cells
 
 
-@dataclass(frozen=True)
-class Grid:
+class Grid(NamedTuple):
     windows: range  # those that are drawn
     current: int
     length: int  # in cells

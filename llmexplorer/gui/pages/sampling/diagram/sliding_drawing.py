@@ -6,8 +6,8 @@ one narrow column. The diagram then reads the same at max_length 1,024 as at 4.
 """
 
 from bisect import bisect_right
-from dataclasses import dataclass
 from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
 from PySide6.QtCore import QPointF, QRectF, Qt
@@ -45,8 +45,7 @@ _SMALL, _USUAL = Lettering(10), Lettering(12)
 _WIDEST_COLUMN = 1.7
 
 
-@dataclass(frozen=True)
-class Axis:
+class Axis(NamedTuple):
     lanes: range  # the windows that are drawn
     columns: list[range]  # the positions in each column: one, or a folded stretch
     column_width: float

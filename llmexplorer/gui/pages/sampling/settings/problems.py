@@ -1,13 +1,11 @@
 """The gravest of what is wrong with the sampling or its masks, with its fix."""
 
-from dataclasses import replace
 from functools import partial
 
 from PySide6.QtGui import QHideEvent, QShowEvent
 from PySide6.QtWidgets import QWidget
 
 from llmexplorer.core.base.problems import Kind, Problem
-from llmexplorer.core.plan.audit import audit
 from llmexplorer.core.plan.checks import find_problems
 from llmexplorer.gui.state.requests import Notice
 from llmexplorer.gui.state.running.jobs import Job, after_a_rest_if_large
@@ -49,6 +47,8 @@ class SamplingProblems(QWidget):
         elif not state.corpus.facts.is_templated and not state.plan.spec.bos:
             self.pause()  # there is nothing to audit, so no thread need start
         elif state.corpus.complete and not state.is_behind:
+            from llmexplorer.core.plan.audit import audit
+
             work = after_a_rest_if_large(audit(state.corpus, state.plan), state.corpus)
             self._auditing.start(work, self._take_findings)
         else:
@@ -77,15 +77,15 @@ class SamplingProblems(QWidget):
     def _notice(self, problem: Problem, kind: str) -> Notice:
         state, fix, notice = self._state, problem.fix, Notice(problem.message, kind)
         if fix and fix.changes:
-            notice = replace(
-                notice, action_label=fix.label, action=partial(state.change_settings, fix.changes)
+            notice = notice._replace(
+                action_label=fix.label, action=partial(state.change_settings, fix.changes)
             )
         needs_template = problem.kind is Kind.NO_ANSWERS or (fix and "template" in fix.asks)
         if needs_template and state.corpus.request:
             text, show = "How it was read…", state.requests.show_reading.emit
             if notice.action:
-                return replace(notice, details_label=text, details=show)
-            return replace(notice, action_label=text, action=show)
+                return notice._replace(details_label=text, details=show)
+            return notice._replace(action_label=text, action=show)
         return notice
 
     def _finding(self, finding: Problem) -> Notice:
@@ -93,7 +93,7 @@ class SamplingProblems(QWidget):
         if not finding.facts["windows"]:
             return notice
         text = "Next window" if len(finding.facts["windows"]) > 1 else "Show the window"
-        return replace(notice, details_label=text, details=partial(self._go_to_next, finding))
+        return notice._replace(details_label=text, details=partial(self._go_to_next, finding))
 
     def _go_to_next(self, finding: Problem) -> None:
         """Goes round the windows that a finding lists."""

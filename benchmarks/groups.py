@@ -111,7 +111,7 @@ def launch(bench: Bench):
         return lambda: bench.run(*command, cold=True).json["seconds"]
 
     empty, small, large = in_turn(
-        3 * bench.repeats,
+        7 * bench.repeats,
         timed(PEERS, "empty_window"),
         timed(PROBES, "launch", bench.small),
         timed(PROBES, "launch", bench.large),

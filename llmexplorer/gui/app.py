@@ -23,7 +23,7 @@ def run(
     heads: int | None = None,
     device: str | None = None,
 ) -> int:
-    gc.disable()  # importing makes many objects and no garbage
+    gc.disable()  # starting makes many objects and no garbage
     plain_import = builtins.__import__
     require_working_qt()
     # PySide's own reads the source of each module, to look for a `__feature__` that we never use.
@@ -42,8 +42,6 @@ def run(
     from llmexplorer.gui.shell.welcome import Welcome, is_first_start
     from llmexplorer.gui.widgets import theme
 
-    gc.freeze()  # so that no later collection looks at them either
-    gc.enable()
     theme.choose_application_font()
     greets = is_first_start() and not request.paths and not model
     window = MainWindow(with_sample=not request.paths, for_programs=False)
@@ -61,6 +59,8 @@ def run(
     if greets:
         window.notices.add_on_top(Welcome(window.state, window.lessons))
     window.show()
+    gc.freeze()  # so that no later collection looks at them either
+    gc.enable()
 
     for each in (signal.SIGINT, signal.SIGTERM):
         signal.signal(each, lambda *_: application.exit(130))

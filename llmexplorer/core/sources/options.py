@@ -17,7 +17,6 @@ from llmexplorer.core.edits.registry import (
     in_order,
 )
 from llmexplorer.core.sources.registry import READ_AS
-from llmexplorer.core.sources.templates import template_named
 
 DTYPES = ("uint16", "uint32")
 # Typed text, exports and token files have no use for these.
@@ -136,6 +135,8 @@ class ReadingOptions:
         check_settings(self)
         self._refuse_contradictions()
         if self.template is not None:
+            from llmexplorer.core.sources.templates import template_named
+
             template_named(self.template)  # raises if it is malformed
 
     @property

@@ -6,10 +6,9 @@ from functools import cache, cached_property
 from itertools import accumulate, pairwise
 from typing import TYPE_CHECKING
 
-import tiktoken
-
-if TYPE_CHECKING:  # most commands never need it, and it is slow to import
+if TYPE_CHECKING:  # most commands never need them, and they are slow to import
     import regex
+    import tiktoken
 
 # These are tiktoken's patterns to the letter, and part of each tokenizer's fingerprint.
 GPT2_PATTERN = (
@@ -77,8 +76,10 @@ def _newer_than_the_engine(character: str) -> bool:
 
 
 @cache
-def _letters_only() -> tiktoken.Encoding:
+def _letters_only() -> "tiktoken.Encoding":
     """Return an encoding that drops all but what tiktoken takes for letters, digits and marks."""
+    import tiktoken
+
     single_bytes = {bytes([byte]): byte for byte in range(256)}
     return tiktoken.Encoding(
         "probe", pat_str=r"[\p{L}\p{N}\p{M}]", mergeable_ranks=single_bytes, special_tokens={}

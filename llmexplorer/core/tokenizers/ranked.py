@@ -11,10 +11,9 @@ import math
 import threading
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
-import tiktoken
 
 from llmexplorer.core.base.arrays import Ids, Indices
 from llmexplorer.core.base.errors import ExplorerError
@@ -25,6 +24,9 @@ from llmexplorer.core.tokenizers.cuts import last_cut_for_tiktoken
 from llmexplorer.core.tokenizers.plain_merging import PlainMerger, can_merge_plainly
 from llmexplorer.core.tokenizers.pre_tokens import GPT2_PATTERN, PreTokenizer
 from llmexplorer.core.tokenizers.vocabulary import Vocabulary
+
+if TYPE_CHECKING:
+    import tiktoken
 
 _UNSETTLED_BYTES = 2048  # the end of an unbroken run, whose tokens may change with what follows
 _LONGEST_UNCUT = 900_000  # tiktoken fails on a million spaces
@@ -75,7 +77,9 @@ class RankedTokenizer(Tokenizer):
         return ranks
 
     @cached_property
-    def _reference(self) -> tiktoken.Encoding:
+    def _reference(self) -> "tiktoken.Encoding":
+        import tiktoken
+
         return tiktoken.Encoding(
             self.name,
             pat_str=self._pattern,

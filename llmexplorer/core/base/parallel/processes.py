@@ -7,7 +7,6 @@ A child shares no interpreter lock with the app, and cancelling it is a kill.
 import os
 import pickle
 import queue
-import subprocess
 import sys
 import threading
 import time
@@ -15,11 +14,14 @@ import traceback
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
-from typing import IO, Any, TypeVar
+from typing import IO, TYPE_CHECKING, Any, TypeVar
 
 from llmexplorer.core.base.errors import ExplorerError
 from llmexplorer.core.base.parallel.standard_streams import open_closed_streams
 from llmexplorer.core.base.work import Progress, Work, finish
+
+if TYPE_CHECKING:
+    import subprocess
 
 T = TypeVar("T")
 
@@ -32,6 +34,8 @@ _HEARTBEAT_SECONDS = 0.2
 
 def start_child(module: str) -> "subprocess.Popen[bytes]":
     """Starts a Python that runs the module's `serve`, with a pipe each way."""
+    import subprocess
+
     return subprocess.Popen(
         [sys.executable, "-P", "-c", _BOOT.format(module=module), _PACKAGE_PARENT],
         stdin=subprocess.PIPE,

@@ -6,16 +6,16 @@ import sys
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from llmexplorer.core.base.errors import ExplorerError
 from llmexplorer.core.base.problems import Fix, Kind, Problem
 from llmexplorer.core.sources.options import ReadingOptions
 from llmexplorer.core.sources.records.parsed import RecordBatch, flattened, folded, sample_of
 from llmexplorer.core.sources.report import FILES
-from llmexplorer.core.sources.templates import ConversationTemplate, Template, template_named
-from llmexplorer.core.sources.templates.record_shapes import CONVERSATION_KEYS, has_turns
-from llmexplorer.core.sources.templates.text_template import ready_template
+
+if TYPE_CHECKING:  # the templates are many modules, which a plain text does without
+    from llmexplorer.core.sources.templates import Template
 
 MOST_CHOICES = 200
 _USUAL_NAMES = ("text", "content")
@@ -30,7 +30,7 @@ class Choice(NamedTuple):
     """A field or a template. With neither, the records are bare strings."""
 
     field: str | None = None
-    template: Template | None = None
+    template: "Template | None" = None
     warning: Problem | None = None  # its message has `FILES` in it
     is_doubtful: bool = False  # an only string with no prose in it, such as a version
 
@@ -90,7 +90,11 @@ class Chooser:
 
     def __init__(self, name: str, options: ReadingOptions, chat: Mapping[str, str] | None) -> None:
         self.name, self._wanted, self._chat = name, options.field_names, chat
-        self._template = None if options.template is None else template_named(options.template)
+        self._template: Template | None = None
+        if options.template is not None:
+            from llmexplorer.core.sources.templates import template_named
+
+            self._template = template_named(options.template)
         self.is_told = bool(self._wanted or self._template)
 
     def asks_for(self, name: str) -> bool:
@@ -124,6 +128,8 @@ class Chooser:
 
     def fits_columns(self, names: Sequence[str]) -> bool:
         """Tells whether a table with this header may have a text."""
+        from llmexplorer.core.sources.templates.record_shapes import CONVERSATION_KEYS
+
         turn = '[{"role": "user", "content": ""}]'
         cells = {name: turn if folded(name) in CONVERSATION_KEYS else "a cell" for name in names}
         return bool(self.choose([cells], takes_only_string=False))
@@ -134,6 +140,9 @@ class Chooser:
     def _choose(
         self, sample: Sequence[Any], survey: _Survey, takes_only_string: bool
     ) -> Choice | None:
+        from llmexplorer.core.sources.templates import ConversationTemplate
+        from llmexplorer.core.sources.templates.record_shapes import has_turns
+
         records = _objects(sample)
         if not records:
             are_strings = sum(isinstance(value, str) for value in sample) * 2 > len(sample)
@@ -220,6 +229,8 @@ def _taken_from(field: str) -> Problem:
 
 
 def _use_all(fields: Sequence[str]) -> Fix:
+    from llmexplorer.core.sources.templates.text_template import ready_template
+
     answer_last = sorted(fields, key=lambda name: folded(name) in _ANSWER_NAMES)
     return Fix("Join these fields", {"template": ready_template(answer_last)})
 

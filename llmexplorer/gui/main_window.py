@@ -23,13 +23,12 @@ from llmexplorer.core.building.builder import corpus_of_text
 from llmexplorer.core.corpus.corpus import TYPED_NAME
 from llmexplorer.core.plan.presets import suits
 from llmexplorer.core.tokenizers.registry import get_tokenizer, is_a_name
-from llmexplorer.gui.shell.actions.adding import add_paths
 from llmexplorer.gui.shell.actions.file_actions import FileActions, SourceWatch
 from llmexplorer.gui.shell.actions.lessons import LessonBar
 from llmexplorer.gui.shell.actions.pictures import PictureActions
 from llmexplorer.gui.shell.actions.saving import Saving
 from llmexplorer.gui.shell.appearance import Appearance
-from llmexplorer.gui.shell.menus import Dialogs, Menus
+from llmexplorer.gui.shell.dialogs.on_demand import Dialogs
 from llmexplorer.gui.shell.notices import Notices
 from llmexplorer.gui.shell.session import Session
 from llmexplorer.gui.shell.status_bar import StatusBar
@@ -44,6 +43,8 @@ from llmexplorer.gui.state.state import State
 from llmexplorer.gui.widgets import theme
 from llmexplorer.gui.widgets.controls import column, holder, named, scrolling
 from llmexplorer.gui.widgets.zoom import control_zoom, follow_zoom, set_zoom
+
+_MENUS = ("&File", "&Edit", "&View", "&Go", "&Help")
 
 
 class MainWindow(QMainWindow):
@@ -132,7 +133,7 @@ class MainWindow(QMainWindow):
         self.setStatusBar(
             StatusBar(self.state, self.opener.job, self.finder.job, self.saving.reporting.job)
         )
-        self._menus = Menus(self, self.state, parts=self)
+        self._menus = [self.menuBar().addMenu(title) for title in _MENUS]
         self.setAcceptDrops(True)
         self.bench.text.view.setFocus()
 
@@ -143,7 +144,9 @@ class MainWindow(QMainWindow):
 
     def _finish(self) -> None:
         """Adds what the first frame does not show."""
-        self._menus.fill()
+        from llmexplorer.gui.shell.menus import Menus
+
+        Menus(self, self.state, self, self._menus)
         self.setWindowIcon(theme.icon("llmexplorer"))
 
     def _connect(self) -> None:
@@ -260,6 +263,8 @@ class MainWindow(QMainWindow):
     def dropEvent(self, event: QDropEvent) -> None:
         paths = _files_in(event.mimeData())
         if paths and event.modifiers() & Qt.KeyboardModifier.ControlModifier:
+            from llmexplorer.gui.shell.actions.adding import add_paths
+
             add_paths(self.state, self.files, paths)
         else:
             event.setDropAction(Qt.DropAction.CopyAction)  # or its source may delete it

@@ -39,7 +39,8 @@ def pieces_of(alphabet: Sequence[str], merges: str) -> list[bytes]:
 
     This runs at every start, so it makes no string of each.
     """
-    characters = _characters(_token_lines(alphabet, merges))
+    characters = _characters(lines_of(alphabet) + merges)
+    characters = characters[characters != ord(" ")]
     is_end = characters == ord("\n")
     lengths = np.diff(np.flatnonzero(is_end), prepend=-1) - 1
     return _unspell(characters[~is_end], lengths.tolist())
@@ -47,10 +48,6 @@ def pieces_of(alphabet: Sequence[str], merges: str) -> list[bytes]:
 
 def lines_of(merges: Iterable[str]) -> str:
     return "".join(merge + "\n" for merge in merges)
-
-
-def _token_lines(alphabet: Sequence[str], merges: str) -> str:
-    return lines_of(alphabet) + merges.replace(" ", "")
 
 
 def _characters(text: str) -> NDArray[np.uint16]:
@@ -68,7 +65,7 @@ def tokenizer_json(alphabet: Sequence[str], merges: str) -> str:
 
     A large text waits for this, so the two long lists are written with no object for each token.
     """
-    tokens = _escaped_lines(_token_lines(alphabet, merges) + END_OF_TEXT)
+    tokens = _escaped_lines(lines_of(alphabet) + merges.replace(" ", "") + END_OF_TEXT)
     last_id = tokens.count("\n")
     with_gaps = tokens.replace("%", "%%").replace("\n", '": %d, "')
     vocabulary = f'"{with_gaps % tuple(range(last_id))}": {last_id}'

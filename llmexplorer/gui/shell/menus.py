@@ -1,9 +1,9 @@
 """The menus. Everything that the app can do is here or behind a control that Tab reaches."""
 
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
-from typing import TYPE_CHECKING, Protocol, cast
+from typing import Protocol, cast
 
 from PySide6.QtCore import QEvent, QObject, Qt
 from PySide6.QtGui import QAction, QActionGroup, QKeyEvent, QKeySequence
@@ -14,10 +14,11 @@ from llmexplorer.gui.pages.contents import PAGE_OF_TAB, PAGES
 from llmexplorer.gui.shell.actions.adding import add_files, add_folder
 from llmexplorer.gui.shell.actions.file_actions import FileActions
 from llmexplorer.gui.shell.actions.launcher import add_to_applications
-from llmexplorer.gui.shell.actions.lessons import Lesson, LessonBar
+from llmexplorer.gui.shell.actions.lessons import LessonBar
 from llmexplorer.gui.shell.actions.pictures import PictureActions
 from llmexplorer.gui.shell.actions.saving import Saving
 from llmexplorer.gui.shell.appearance import Appearance
+from llmexplorer.gui.shell.dialogs.on_demand import Dialogs
 from llmexplorer.gui.shell.notices import Notices
 from llmexplorer.gui.shell.toolbar import Toolbar
 from llmexplorer.gui.shell.workbench import Workbench
@@ -28,10 +29,6 @@ from llmexplorer.gui.state.preferences import Preferences
 from llmexplorer.gui.state.state import State
 from llmexplorer.gui.text.token_input import copy_selection
 
-if TYPE_CHECKING:
-    from llmexplorer.gui.shell.dialogs.export_dialog import ExportDialog
-
-_TITLES = ("&File", "&Edit", "&View", "&Go", "&Help")
 _TABS_WITH_A_KEY = [  # Ctrl+1 to Ctrl+9
     "Windows",
     "Batches",
@@ -44,48 +41,6 @@ _TABS_WITH_A_KEY = [  # Ctrl+1 to Ctrl+9
     "Documents",
 ]
 _LOOKS = {"text": ("Te&xt", "F6"), "pieces": ("&Pieces", "F7"), "ids": ("Pieces a&nd IDs", "F8")}
-
-
-class Dialogs:
-    """Each dialog is imported when first used, to keep the start short."""
-
-    def __init__(self, parent: QMainWindow, state: State) -> None:
-        self._parent, self._state = parent, state
-        self._export: ExportDialog | None = None
-
-    def export(self) -> "ExportDialog":
-        """Returns the one export dialog, which keeps its choices while it is closed."""
-        from llmexplorer.gui.shell.dialogs.export_dialog import ExportDialog
-
-        if self._export is None:
-            self._export = ExportDialog(self._parent, self._state)
-        return self._export
-
-    def show_export(self) -> None:
-        self.export().show()
-        self.export().activateWindow()
-
-    def show_go_to(self) -> None:
-        from llmexplorer.gui.shell.dialogs.go_to_dialog import GoToDialog
-
-        GoToDialog(self._parent, self._state).open()
-
-    def show_picture(self, pictures: PictureActions) -> None:
-        from llmexplorer.gui.shell.dialogs.picture_dialog import PictureDialog
-
-        PictureDialog(self._parent, pictures).open()
-
-    def show_help(self, open_lesson: Callable[[Lesson], object]) -> None:
-        from llmexplorer.gui.shell.dialogs.help_dialog import HelpDialog
-
-        for earlier in self._parent.findChildren(HelpDialog):
-            earlier.reject()
-        HelpDialog(self._parent, open_lesson).show()
-
-    def show_about(self) -> None:
-        from llmexplorer.gui.shell.dialogs.details_dialog import show_about
-
-        show_about(self._parent)
 
 
 class MenuTargets(Protocol):
@@ -115,15 +70,14 @@ def _add(menu: QMenu, text: str, action: Callable[[], object], *keys: str) -> QA
 
 
 class Menus(QObject):
-    def __init__(self, window: QMainWindow, state: State, parts: MenuTargets) -> None:
+    def __init__(
+        self, window: QMainWindow, state: State, parts: MenuTargets, menus: Sequence[QMenu]
+    ) -> None:
+        """Fills `menus`, which are File, Edit, View, Go and Help."""
         super().__init__(window)
         self._window, self._state, self._parts = window, state, parts
-        self._menus = [window.menuBar().addMenu(title) for title in _TITLES]
-
-    def fill(self) -> None:
-        """Adds the entries, which need not hold up the first frame."""
         fillers = [self._file, self._edit, self._view, self._go, self._help]
-        for menu, fill in zip(self._menus, fillers, strict=True):
+        for menu, fill in zip(menus, fillers, strict=True):
             fill(menu)
         self._guard_shortcuts(None, self._window.focusWidget())
         cast(QApplication, QApplication.instance()).focusChanged.connect(self._guard_shortcuts)

@@ -1,1 +1,1 @@
-"""The dialogs, which `Dialogs` in `shell.menus` opens; `export_form` is part of `export_dialog`."""
+"""The dialogs, which `on_demand` opens; `export_form` is part of `export_dialog`."""

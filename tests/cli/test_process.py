@@ -42,7 +42,7 @@ runpy.run_module("llmexplorer", run_name="__main__")
         ("argparse", "SIGINT", "fail", ["--help"]),
         ("numpy", "SIGINT", "fail", ["info", SAMPLE]),
         ("numpy", "SIGTERM", "swallow", ["info", SAMPLE]),
-        ("tiktoken", "SIGINT", "fail", ["tokenize", "tea"]),
+        ("tiktoken", "SIGINT", "fail", ["tokenize", "--text", "tea" * 1000]),
         ("PySide6.QtWidgets", "SIGINT", "swallow", []),
         ("llmexplorer.gui.main_window", "SIGINT", "fail", [SAMPLE]),
     ],

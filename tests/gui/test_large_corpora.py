@@ -1,5 +1,4 @@
 import threading
-from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -29,7 +28,7 @@ def gate(monkeypatch):
             yield Progress("Tokenizing", 1, 2)
         return (yield from function(*arguments))
 
-    monkeypatch.setattr(opener, "_POLICY", replace(opener._POLICY, run=held_back))
+    monkeypatch.setattr(opener, "_POLICY", opener._POLICY._replace(run=held_back))
     return event
 
 

@@ -21,6 +21,7 @@ FOR_LATER = (
     *("core.exports.format", "core.analysis.search", "core.tokenizers.h", "core.bpe.fast"),
     *("gui.pages.words", "gui.pages.corpus", "gui.shell.export", "gui.shell.reading"),
     *("gui.widgets.tables", "gui.pages.sampling.window_grid_drawing"),
+    *("core.recipe.following", "core.sources.templates", "core.sampling.methods.pack"),
 )
 
 

@@ -72,8 +72,12 @@ class Page(QWidget):
 
     def cards(self) -> list[Card]:
         """Returns the cards that go with the tab."""
-        cards = self.findChildren(Card)
+        cards = self._all_cards()
         return [card for card in cards if card is not self.text_card or self.tab.with_text]
+
+    def _all_cards(self) -> list[Card]:
+        parts = (each.widget(at) for each in self.splitters.values() for at in range(each.count()))
+        return [part for part in parts if isinstance(part, Card)]
 
     def card_with(self, widget: QWidget | None) -> Card:
         """Returns the card that holds the widget, or else the one with the tabs."""
@@ -91,7 +95,7 @@ class Page(QWidget):
     def arrange(self, filled: str, is_typing: bool) -> None:
         """Shows the cards that go with the tab, or only the one that fills the app."""
         shown = [card for card in self.cards() if filled in ("", card.name)]
-        for card in self.findChildren(Card):
+        for card in self._all_cards():
             card.set_wanted(card in shown)
             if card.name == filled:
                 card.set_has_room(True)

@@ -26,6 +26,7 @@ _PAUSE_MS = 100
 def preload_pages(parent: QWidget) -> None:
     """Imports a module at a time, with input served between: all at once would stall the app."""
     modules = [tab.module for tab in PAGES["Corpus"]] + ["llmexplorer.gui.pages.corpus.page"]
+    modules += [f"llmexplorer.gui.state.model.{part}" for part in ("chosen", "losses", "trials")]
     modules += ["llmexplorer.gui.pages.model.page", *(tab.module for tab in PAGES["Model"])]
 
     def import_next() -> None:

@@ -12,7 +12,7 @@ from llmexplorer.gui.text.marks.canvas import Canvas, Overlay, room_for_marks
 from llmexplorer.gui.text.marks.overlays import OVERLAYS, room_for_roles
 from llmexplorer.gui.text.marks.window_marks import shown_losses
 from llmexplorer.gui.widgets import theme
-from llmexplorer.gui.widgets.controls import named
+from llmexplorer.gui.widgets.controls import give_clear_viewport, named
 from llmexplorer.gui.widgets.painting.chips import Fills, blank_picture, paint_row
 from llmexplorer.gui.widgets.painting.flow import Row, metrics_of
 from llmexplorer.gui.widgets.painting.sketch import Mark, Repainter, paint_marks
@@ -25,6 +25,7 @@ _BAR_STEPS = 1 << 30  # a scroll bar has 32 bits, so it is only a scaled picture
 class TokenView(QAbstractScrollArea):
     def __init__(self, state: State) -> None:
         super().__init__()
+        give_clear_viewport(self)
         self._repainter = Repainter(self.viewport(), self._marks_on_screen)
         named(self, "token_view", "Tokens of the text")
         self._state = state

@@ -8,6 +8,7 @@ from typing import TypeVar
 from PySide6.QtCore import QEvent, QSignalBlocker, Qt, Signal
 from PySide6.QtGui import QFontInfo, QGuiApplication, QHelpEvent, QPainter, QPaintEvent
 from PySide6.QtWidgets import (
+    QAbstractScrollArea,
     QBoxLayout,
     QDoubleSpinBox,
     QFrame,
@@ -152,12 +153,17 @@ def rule() -> QFrame:
     return with_role(QFrame(), "rule")
 
 
+def give_clear_viewport(area: QAbstractScrollArea) -> None:
+    """Gives it one of ours: to tell the class of Qt's own, PySide would load every widget class."""
+    area.setViewport(QWidget())
+
+
 def scrolling(content: QWidget) -> QScrollArea:
     area = QScrollArea(widgetResizable=True)
+    give_clear_viewport(area)
     area.setFocusPolicy(Qt.FocusPolicy.NoFocus)
     area.setWidget(with_role(content, "page"))
     content.setAutoFillBackground(False)
-    area.viewport().setAutoFillBackground(False)
     return area
 
 

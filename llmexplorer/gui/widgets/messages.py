@@ -3,9 +3,11 @@
 import time
 from collections.abc import Callable, Sequence
 from itertools import count
+from weakref import WeakSet
 
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QFrame, QProgressBar, QSizePolicy, QWidget
+from shiboken6 import isValid
 
 from llmexplorer.core.base.units import format_duration
 from llmexplorer.core.base.visible import visible
@@ -95,6 +97,7 @@ class SoleBanner(Banner):
         super().__init__(closable, stacked, padding, steady)
         self._is_closable, self._is_passing = closable, is_passing
         self._rank = False, 0, 0
+        _BANNERS.add(self)
 
     def show_notice(self, notice: Notice | None) -> None:
         if notice is None and self.notice is None:
@@ -102,7 +105,7 @@ class SoleBanner(Banner):
         if notice and (self.notice is None or self.notice.text != notice.text):
             notices = [notice]
             if self._is_closable and notice.kind != "note":
-                others = self.window().findChildren(SoleBanner)
+                others = _banners_in(self.window())
                 notices += [each.notice for each in others if each.notice and each is not self]
             gravity = max(_GRAVITY[each.kind] for each in notices)
             self._rank = self._is_passing, gravity, next(_ARRIVALS)
@@ -112,9 +115,16 @@ class SoleBanner(Banner):
         show_gravest_banner(self.window())
 
 
+_BANNERS: WeakSet[SoleBanner] = WeakSet()
+
+
+def _banners_in(window: QWidget) -> list[SoleBanner]:
+    return [each for each in _BANNERS if isValid(each) and each.window() is window]
+
+
 def show_gravest_banner(window: QWidget) -> None:
     """Chooses among the `SoleBanner`s whose place is in sight."""
-    banners = window.findChildren(SoleBanner)
+    banners = _banners_in(window)
     waiting = [
         banner
         for banner in banners

@@ -10,7 +10,7 @@ from PySide6.QtWidgets import QScrollArea, QSizePolicy, QToolTip, QWidget
 from llmexplorer.core.tokenizers.vocabulary import Vocabulary
 from llmexplorer.gui.state.descriptions import token_lines
 from llmexplorer.gui.widgets import theme
-from llmexplorer.gui.widgets.controls import plain_tooltip, with_role
+from llmexplorer.gui.widgets.controls import give_clear_viewport, plain_tooltip, with_role
 from llmexplorer.gui.widgets.painting.chips import paint_row
 from llmexplorer.gui.widgets.painting.flow import Cell, Row, cells_of, metrics_for, wrap
 
@@ -97,9 +97,9 @@ class StripArea(QScrollArea):
         self._strip = strip
         self._room: int | None = None
         self.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+        give_clear_viewport(self)
         self.setWidget(with_role(strip, "page"))
         strip.setAutoFillBackground(False)
-        self.viewport().setAutoFillBackground(False)
 
     def keep_within(self, height: int) -> None:
         """Shows fewer rows where there is no more room, but always one."""

@@ -52,6 +52,9 @@ def run_and_report():
             shown = {"title": window.windowTitle(), "max_length": window.state.spec.max_length}
             timer.stop()
             shown["modules"] = list(sys.modules)
+            shown["menus"] = [len(each.menu().actions()) for each in window.menuBar().actions()]
+            shown["has_icon"] = not window.windowIcon().isNull()
+            shown["style"] = application.style().name()
             shown["cut_off"] = cut_off(window)
             if os.environ.get("VISIT_EVERY_TAB"):
                 shown["cut_off"] += cut_off_in_every_tab(window)

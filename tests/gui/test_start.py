@@ -58,6 +58,8 @@ def story(write):
 def test_a_first_start_with_a_file_shows_everything_whole(start, story, wait_ms):
     shown = start(story, wait_ms=wait_ms)
     assert shown["title"].startswith("story.txt")
+    assert [count > 1 for count in shown["menus"]] == [True] * 5
+    assert (shown["has_icon"], shown["style"]) == (True, "fusion")
     assert shown["cut_off"] == []
 
 

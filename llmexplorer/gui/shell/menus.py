@@ -238,7 +238,7 @@ class Menus(QObject):
     def _help(self, menu: QMenu) -> None:
         dialogs, lessons = self._parts.dialogs, self._parts.lessons
         _add(menu, "&Lessons and keys", partial(dialogs.show_help, lessons.open_lesson), "F1")
-        _add(menu, "&Next step of the lesson", partial(lessons.step_by, 1), "Alt+PgDown")
+        _add(menu, "&Next step of the lesson", lessons.go_on, "Alt+PgDown")
         _add(menu, "&Previous step of the lesson", partial(lessons.step_by, -1), "Alt+PgUp")
         _add(menu, "Add this view as a &step…", lessons.add_step)
         if sys.platform == "linux":

@@ -116,10 +116,9 @@ class Opener(QObject):
         request: OpenRequest,
         bookmark: Bookmark | None = None,
         then: Callback | None = None,
-        keeps_zoom: bool = False,
     ) -> None:
         request = replace(request, usual_tokenizer=self.tokenizer)
-        self._start(self._attempt_at(request, bookmark, then, keeps_zoom))
+        self._start(self._attempt_at(request, bookmark, then, keeps_zoom=False))
 
     def _attempt_at(
         self,
@@ -368,7 +367,9 @@ class Opener(QObject):
             self._state.set_spec(opened.spec)
             self._state.go_to_position(opened.position)
         if opened.view:
-            zoom = self._state.display.zoom if attempt.keeps_zoom else opened.view.zoom
+            # A lesson is written on one screen, and shown on others.
+            keeps_zoom = attempt.keeps_zoom or opened.view.lesson is not None
+            zoom = self._state.display.zoom if keeps_zoom else opened.view.zoom
             self._state.restore_view(replace(opened.view, zoom=zoom))
         elif opened.position:  # an older workspace, whose text may have the last one's name
             self._state.change_view(note="")

@@ -106,12 +106,19 @@ class TokenView(QAbstractScrollArea):
             self._top = self.flow.step(self._top, len(self.rows) - self.page_rows).first
             self.rows = self.flow.rows_from(self._top, self.page_rows + 1)
         whole = self.rows[: self.page_rows]
+        if self._state.display.zoom > 1 and not self._has_room_for_another_row():
+            self.rows = whole  # in large letters, half a row looks like a fault
         bar = self.verticalScrollBar()
         with QSignalBlocker(bar):
             bar.setMaximum(min(max(0, count - 1), _BAR_STEPS))
             bar.setValue(self._top * bar.maximum() // max(1, count - 1))
         self._repainter.update_all()
         self._state.set_visible(range(whole[0].first, whole[-1].end) if whole else range(0))
+
+    def _has_room_for_another_row(self) -> bool:
+        """Tells whether the tokens below the whole rows fit, if not the marks under them."""
+        bottom = _MARGIN + self.page_rows * self.row_height + self.flow.metrics.height
+        return bottom <= self.viewport().height()
 
     def scroll_rows(self, count: int) -> None:
         if self.rows:

@@ -10,6 +10,8 @@ from collections.abc import Callable
 from PySide6.QtCore import QObject, QSize, Signal
 
 _ROOM_FOR_CONTROLS = QSize(900, 490)  # at 100 %: the toolbar in one row, and a page under a lesson
+# In a low window the controls give way first, since the enlarged content does not shrink with it.
+_HEIGHT_OF_CONTENT, _HEIGHT_OF_CONTROLS = 350, 240
 
 
 class _Zoom(QObject):
@@ -51,7 +53,8 @@ def content_px(length: float) -> int:
 
 def set_zoom(factor: float, window: QSize) -> None:
     least = _ROOM_FOR_CONTROLS
-    fitting = min(window.width() / least.width(), window.height() / least.height())
+    beside_content = (window.height() - _HEIGHT_OF_CONTENT) / _HEIGHT_OF_CONTROLS
+    fitting = min(window.width() / least.width(), window.height() / least.height(), beside_content)
     # In tenths, so that dragging the window's edge seldom styles the app anew.
     of_controls = min(factor, max(1.0, math.floor(10 * fitting) / 10))
     if (factor, of_controls) != (_zoom.factor, _zoom.of_controls):

@@ -77,7 +77,7 @@ class LessonBar(QFrame):
         self._remove = button("Remove step", self._remove_step, "link")
         self._save = button("Save lesson…", self.save_lesson, "link")
         self._back = button("Back", partial(self.step_by, -1), "link")
-        self._next = button("Next", self._go_on, "link")
+        self._next = button("Next", self.go_on, "link")
         named(self._remove, "lesson_remove", "Remove this step")
         named(self._save, "lesson_save", "Save the lesson")
         named(self._back, "lesson_back", "Previous step", "Alt+PgUp")
@@ -96,13 +96,13 @@ class LessonBar(QFrame):
         self.hide()
 
     def open_lesson(self, lesson: Lesson) -> None:
-        self._opener.open(OpenRequest((lesson.path,)), keeps_zoom=True)
+        self._opener.open(OpenRequest((lesson.path,)))
 
     def step_by(self, steps: int) -> None:
         if (lesson := self._lesson) and 0 <= lesson.place + steps < len(lesson.steps):
             self._go_to(replace(lesson, place=lesson.place + steps))
 
-    def _go_on(self) -> None:
+    def go_on(self) -> None:
         if (lesson := self._lesson) and lesson.place + 1 < len(lesson.steps):
             self.step_by(1)
         elif following := self._following():

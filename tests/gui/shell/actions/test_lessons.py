@@ -1,5 +1,6 @@
 from dataclasses import replace
 
+import pytest
 from PySide6.QtCore import Qt
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QFileDialog
@@ -9,6 +10,7 @@ from llmexplorer.core.trial.runs import Point, Run, TrialSettings, settings_of_r
 from llmexplorer.gui.shell.actions.lessons import bundled_lessons
 from llmexplorer.gui.state.model.trials import Trials
 from tests.gui.cut_off import cut_off, scrolling_views
+from tests.gui.geometry import token_rect
 from tests.support import gpt2_ids, plain_windows
 
 
@@ -22,19 +24,27 @@ def go_on(app):
     app.settle()
 
 
+def cut_rows(view):
+    if not view.isVisible() or not view.rows:
+        return []
+    last = token_rect(view, view.rows[-1].first)
+    return ["a row of the text is cut"] * (last.bottom() > view.viewport().height())
+
+
 def add_step(app, note):
     app.menu("Add this view as a step…")
     app.type_into("step_note", note, enter=True)
     app.settle()
 
 
-def test_every_step_is_set_up_and_whole_on_a_projector(app, monkeypatch):
+@pytest.mark.parametrize("height", [695, 641])  # under a title bar, and above a taskbar too
+def test_every_step_is_set_up_and_whole_on_a_projector(app, monkeypatch, height):
     started = []
     monkeypatch.setattr(Trials, "start", lambda _, trial: started.append(trial.steps))
     usual_line = app.window.fontMetrics().height()
     app.state.zoom_by(4)
     app.settle()
-    app.window.setGeometry(0, 0, 1280, 695)  # under a title bar
+    app.window.setGeometry(0, 0, 1280, height)
     open_lesson(app, 1)
     faults = []
     for lesson in bundled_lessons():
@@ -46,11 +56,11 @@ def test_every_step_is_set_up_and_whole_on_a_projector(app, monkeypatch):
             assert app.state.spec_in_effect == wanted.spec
             assert bool(started) == bool(step.trials)
             started.clear()
-            assert app.window.size().toTuple() == (1280, 695)
+            assert app.window.size().toTuple() == (1280, height)
             note = app["lesson_note"]
             assert note.height() >= note.heightForWidth(note.width())
             assert note.fontMetrics().height() > 1.85 * usual_line
-            cut = cut_off(app.window) + scrolling_views(app.window)
+            cut = cut_off(app.window) + scrolling_views(app.window) + cut_rows(app.view)
             # The test's screen is smaller than the window.
             faults += [(wanted.view.note, line) for line in cut if "leaves the screen" not in line]
             app["lesson_next"].setFocus()
@@ -77,7 +87,8 @@ def test_windows_batches_packing_and_masks_are_as_their_notes_say(app):
     side = app.state.plan.training
     assert side.start(1) > side.start(0) + app.state.spec.max_length
 
-    open_lesson(app, 4)
+    app.shortcut(Qt.Key.Key_PageDown, Qt.KeyboardModifier.AltModifier)  # on to the next lesson
+    app.settle()
     rows = [inputs for inputs, _ in plain_windows(gpt2_ids(app.state.corpus.source_text), 4, 4)]
     assert app.batch()[0] == rows[:8]
     go_on(app)
@@ -136,7 +147,9 @@ def test_a_teacher_writes_a_lesson_that_travels_alone(app, monkeypatch, tmp_path
     app.click("lesson_save")
     source.unlink()
     open_lesson(app, 1)
+    app.state.zoom_by(4)
     app.open(tmp_path / "a.llmx")
+    assert app.state.display.zoom == 2.0  # the projector's, and not the author's
     assert app["lesson_note"].text() == "First <b>this</b>"
     assert (app.state.corpus.text(0, 3), app.state.spec.stride) == ("One small file", 2)
     go_on(app)

@@ -123,6 +123,15 @@ def test_tokens_that_are_never_an_input_are_faded(app):
     assert shot.inside(chip(app, 2)).ink() > 5  # still readable
 
 
+def test_a_packed_document_is_not_faded_for_sharing_a_window(app):
+    app.type_text("one two<|endoftext|>three four<|endoftext|>five six<|endoftext|>")
+    app.state.change_spec(method="pack", max_length=4, batch_size=1)
+    app.settle()
+    shot = Pixels.of(app.view)
+    grounds = [shot.inside(chip(app, at)).commonest() for at in range(8)]
+    assert [at for at in range(8) if grounds[at] in LIGHT.tints] == [0, 1, 3, 4, 6, 7]
+
+
 def test_validation_has_a_flag_at_its_start_and_a_bar_in_the_margin(app):
     app.type_text("one two three four\nfive six seven eight\nnine ten eleven twelve\n")
     assert Pixels.of(app.view).count(LIGHT.validation) == 0

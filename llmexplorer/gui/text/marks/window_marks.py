@@ -80,8 +80,10 @@ class UnusedTokens(Overlay):
     def _used_in_document(self, tokens: range, places: list[Placing]) -> Flags:
         is_used = np.zeros(len(tokens), np.bool_)
         for place in places:
-            positions = range(max(0, place.positions.start - 1), place.positions.stop)
-            for alike in held_alike(self._state.plan, positions):
+            # The token before has the first one as its target, but may end another document.
+            start = place.positions.start
+            before = [range(start - 1, start)] if start else []
+            for alike in [*before, *held_alike(self._state.plan, place.positions)]:
                 if self._is_seen(alike.start):
                     used = place.tokens_at(range(alike.start, alike.stop + 1))
                     is_used[used.start - tokens.start : used.stop - tokens.start] = True

@@ -1,14 +1,16 @@
 """Train the trials that a lesson's step shows, one after the other."""
 
 from dataclasses import fields, replace
+from pathlib import Path
 
 from PySide6.QtCore import QObject, QTimer
 
 from llmexplorer.core.base.errors import ExplorerError
+from llmexplorer.core.base.resources import resource
 from llmexplorer.core.recipe.joining import with_bos_decided
 from llmexplorer.core.sampling.spec import SamplingSpec
 from llmexplorer.core.trial.runs import Run, TrialSettings, settings_of_run
-from llmexplorer.core.workspace import LessonStep, PlannedTrial
+from llmexplorer.core.workspace import ENDING, Lesson, LessonStep, PlannedTrial, read
 from llmexplorer.gui.state.state import State
 
 
@@ -33,6 +35,13 @@ def _is_run_of(trial: PlannedTrial, run: Run, state: State) -> bool:
     return run.settings == settings_of_run(state.corpus, state.recipe, spec, _settings(trial))
 
 
+def _planned_in_lessons(present: Lesson | None) -> set[PlannedTrial]:
+    """Returns the trials of this lesson and of those that come with the app."""
+    views = [read(path).view for path in resource("lessons").glob(f"*{ENDING}")]
+    lessons = [present, *(view.lesson for view in views if view)]
+    return {trial for each in lessons if each for step in each.steps for trial in step.trials}
+
+
 class LessonTrials(QObject):
     """The user's own runs stay. Those of other steps are put aside, for Back."""
 
@@ -42,9 +51,10 @@ class LessonTrials(QObject):
         self._waiting: list[PlannedTrial] = []
         self._started: list[object] = []  # the settings of the runs that lessons have trained
         self._aside: list[Run] = []
+        self._origins: dict[Path, tuple[str, ...]] = {}  # of the texts, by their models' files
         self._is_training = False
         state.trials.changed.connect(self._follow_trials)
-        state.corpus_replaced.connect(self.stop)
+        state.corpus_replaced.connect(self._follow_corpus)
 
     def show(self, step: LessonStep) -> None:
         self.stop()
@@ -54,6 +64,8 @@ class LessonTrials(QObject):
         known = [*trials.runs, *self._aside]
         runs = [run for run in trials.runs if run.settings not in self._started]
         try:
+            planned = _planned_in_lessons(state.view.lesson)  # an earlier start may have run them
+            runs = [run for run in runs if not any(_is_run_of(p, run, state) for p in planned)]
             for trial in step.trials:
                 done = [run for run in known if run.has_all_steps and _is_run_of(trial, run, state)]
                 if not done:
@@ -83,12 +95,22 @@ class LessonTrials(QObject):
         if was_training:
             self._state.trials.stop()
 
+    def _follow_corpus(self) -> None:
+        """A lesson's model would colour every later corpus. It stays for text that is typed."""
+        self.stop()
+        state = self._state
+        if self._origins and not state.corpus.is_typed:
+            origin = self._origins.get(Path(state.model.source))
+            if origin and origin != state.origin:
+                state.model.choose("")
+
     def _start_next(self) -> None:
         state = self._state
         if self._waiting and not state.trials.is_training:
             trial, shown = self._waiting.pop(0), state.spec
             state.set_spec(trial.spec)  # a trial trains on the batches as they are
             state.trials.start(_settings(trial))
+            self._origins[state.trials.model_file] = state.origin
             subject = state.corpus, state.recipe, state.spec_in_effect, _settings(trial)
             self._started.append(settings_of_run(*subject))
             state.set_spec(shown)

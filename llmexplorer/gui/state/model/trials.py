@@ -40,7 +40,8 @@ class Trials(QObject):
         return None if self._place is None else self.runs[self._place]
 
     @property
-    def _file(self) -> Path:
+    def model_file(self) -> Path:
+        """Returns where the run that started last leaves its weights."""
         return self._state.model.scratch_folder / f"trial-{self._started}.pt"
 
     def start(self, trial: TrialSettings) -> None:
@@ -52,7 +53,7 @@ class Trials(QObject):
         state.model.call(
             run_beside_model,
             *subject,
-            self._file,
+            self.model_file,
             key=self,
             on_progress=self._take_progress,
             on_done=self._take_result,
@@ -105,5 +106,5 @@ class Trials(QObject):
     def _end(self) -> None:
         self.progress = None
         if self._place is not None and self.runs[self._place].has_all_steps:
-            self._state.model.take_trial(self._file, self.names[self._place])
+            self._state.model.take_trial(self.model_file, self.names[self._place])
         self.changed.emit()

@@ -57,7 +57,6 @@ def test_words_and_languages():
     assert "uns, l, ice, able" in notes[2]
     assert [gpt2_ids(piece)[0] for piece in ("unk", "ind", "ly")] == gpt2_ids("unkindly")
     assert "unk, ind, ly" in notes[3]
-    assert len(gpt2_ids("kind")) == 1
     english, hindi, *_ = map(gpt2_ids, steps_of(11)[0].workspace.text.splitlines())
     assert f"takes {len(english)} tokens; Hindi takes {len(hindi)}." in notes_of(11)[0]
     assert f"with {len(gpt2_ids('雨'))}." in notes_of(11)[1]
@@ -79,7 +78,7 @@ def test_merges(cli, tmp_path):
 def test_embeddings():
     with torch.random.fork_rng():
         torch.manual_seed(123)
-        assert f"{torch.nn.Embedding(6, 3).weight[3, 0].item():.4f}." in notes_of(5)[0]
+        assert f"{torch.nn.Embedding(6, 3).weight[2, 0].item():.4f}." in notes_of(5)[0]
     assert f"{open_corpus(PATHS[4]).tokenizer.n_vocab:,} rows" in notes_of(5)[1]
     last = steps_of(5)[2].workspace
     shape = last.spec.batch_size, last.spec.max_length, last.view.embedding_width

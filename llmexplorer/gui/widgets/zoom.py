@@ -12,6 +12,7 @@ from PySide6.QtCore import QObject, QSize, Signal
 _ROOM_FOR_CONTROLS = QSize(900, 490)  # at 100 %: the toolbar in one row, and a page under a lesson
 # In a low window the controls give way first, since the enlarged content does not shrink with it.
 _HEIGHT_OF_CONTENT, _HEIGHT_OF_CONTROLS = 350, 240
+_LEAST_GIVEN_WAY = 1.2  # at less, the cards unfold their lesser parts and nothing is won
 
 
 class _Zoom(QObject):
@@ -54,6 +55,7 @@ def content_px(length: float) -> int:
 def set_zoom(factor: float, window: QSize) -> None:
     least = _ROOM_FOR_CONTROLS
     beside_content = (window.height() - _HEIGHT_OF_CONTENT) / _HEIGHT_OF_CONTROLS
+    beside_content = max(_LEAST_GIVEN_WAY, beside_content)
     fitting = min(window.width() / least.width(), window.height() / least.height(), beside_content)
     # In tenths, so that dragging the window's edge seldom styles the app anew.
     of_controls = min(factor, max(1.0, math.floor(10 * fitting) / 10))

@@ -255,7 +255,10 @@ class LessonBar(QFrame):
 
     def _refresh(self) -> None:
         lesson, corpus = self._lesson, self._state.corpus
-        note = " ".join(self._state.view.note.split())
+        note = self._state.view.note
+        if not note and lesson and (view := lesson.step.workspace.view):
+            note = view.note  # a draft outlasts a workspace that has no note
+        note = " ".join(note.split())
         self._note.setText(visible(note[:_LONGEST_NOTE] + "…" * (len(note) > _LONGEST_NOTE), " "))
         self.setVisible(lesson is not None)
         if lesson is None:

@@ -169,3 +169,12 @@ def test_a_step_on_the_trial_tab_plans_the_runs_of_its_own_text(app):
     add_step(app, "See the curve")
     step = state.view.lesson.step
     assert (step.trials, step.along) == ((workspace.PlannedTrial(spec, 5, 1, True),), "epochs")
+
+
+def test_a_draft_keeps_its_note_over_a_workspace_without_a_view(app, cli_json, tmp_path, write):
+    source, saved = write("A few words for the next step."), tmp_path / "plain.llmx"
+    cli_json("info", source, "--save-workspace", saved)
+    add_step(app, "Look here")
+    app.open(saved)
+    assert app["lesson_note"].isVisible()
+    assert app["lesson_note"].text() == "Look here"

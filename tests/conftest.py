@@ -4,6 +4,7 @@ import os
 import hypothesis
 import pytest
 import tiktoken.load
+import tqdm
 from huggingface_hub import try_to_load_from_cache
 
 from llmexplorer import ExplorerError, get_tokenizer
@@ -12,6 +13,7 @@ from tests.support import ROOT, SHARED_DATA, Outcome
 
 os.environ["QT_QPA_PLATFORM"] = "offscreen"
 os.environ["TIKTOKEN_CACHE_DIR"] = str(SHARED_DATA / "tiktoken-cache")
+tqdm.tqdm.monitor_interval = 0  # or a download or a trainer leaves a thread, which fails a test
 
 hypothesis.settings.register_profile(
     "seeded",

@@ -56,8 +56,7 @@ def test_a_format_without_a_size_says_what_it_cannot_hold(app):
     app.window.dialogs.export().reject()
 
 
-def test_the_loading_code_leads_into_trainer(app, tmp_path, monkeypatch):
-    monkeypatch.setattr("tqdm.tqdm.monitor_interval", 0)  # its thread would outlive the test
+def test_the_loading_code_leads_into_trainer(app, tmp_path):
     app.set(validation=20)
     app.export(tmp_path / "it's.pt")
     exec(app["export_code"].toPlainText(), found := {})

@@ -10,9 +10,7 @@ from benchmarks.groups import ALL, USUAL
 from benchmarks.harness import SHARED, Bench
 
 parser = argparse.ArgumentParser("benchmarks")
-parser.add_argument(
-    "groups", nargs="*", help=f"of: {', '.join(ALL)} (default: up to trials)"
-)
+parser.add_argument("groups", nargs="*", help=f"of: {', '.join(ALL)} (default: up to trials)")
 parser.add_argument("--corpus", type=Path, help="about 75 MB of UTF-8 text (default: build it)")
 parser.add_argument("--dataset", type=Path, help="what make-dataset wrote (default: build it)")
 parser.add_argument("--repeats", type=int, default=3)

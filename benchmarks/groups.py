@@ -107,8 +107,14 @@ def tokenizing(bench: Bench):
 
 
 def launch(bench: Bench):
+    reports = {}
+
     def timed(*command):
-        return lambda: bench.run(*command, cold=True).json["seconds"]
+        def once():
+            reports.setdefault(command[-1], []).append(bench.run(*command, cold=True).json)
+            return reports[command[-1]][-1]["seconds"]
+
+        return once
 
     empty, small, large = in_turn(
         7 * bench.repeats,
@@ -118,6 +124,9 @@ def launch(bench: Bench):
     )
     bench.within("launch to tokens, 750 MB uncached, against 20 kB", large, small, 1.5)
     bench.within("launch to tokens, 20 kB, against an empty window", small, empty, 3.5)
+    whole = statistics.median(report["whole"] for report in reports[bench.small])
+    measured = f"{whole:.2f} s against {empty:.2f} s: {whole / empty:.2f}×"
+    bench.rows.append(f"| the same until the cards and menus are filled | {measured} | | |")
     _profile(bench, "a launch", "stages")
 
 

@@ -12,22 +12,41 @@ from types import SimpleNamespace
 
 
 def launch(path):
-    """From the start of the process to the first painted tokens of this file."""
+    """From the start of the process to this file's first painted tokens, and to the rest."""
     from llmexplorer.cli.main import main
 
-    def paint_and_report(paint, view, event):
+    found = {}
+
+    def since_start():
+        return time.monotonic() - float(os.environ["BENCH_STARTED"])
+
+    def paint_and_note(paint, view, event):
         paint(view, event)
-        if view.flow.corpus.request:
-            seconds = time.monotonic() - float(os.environ["BENCH_STARTED"])
-            print(json.dumps({"seconds": seconds}), flush=True)
+        if view.flow.corpus.request and not found:
+            found["seconds"] = since_start()
+            report_once_whole(view.window())
+
+    def report_once_whole(window):
+        from PySide6.QtCore import QCoreApplication, QTimer
+
+        from llmexplorer.gui.widgets.cards import STARTING
+
+        def report():
+            if window.property(STARTING):
+                return report_once_whole(window)
+            QCoreApplication.processEvents()
+            QCoreApplication.processEvents()  # a new layout repaints one round later
+            print(json.dumps(found | {"whole": since_start()}), flush=True)
             os._exit(0)
+
+        QTimer.singleShot(0, report)
 
     def watch(*_):
         """Hooks in once the view is defined, so that the program starts in its own order."""
         module = sys.modules.get("llmexplorer.gui.text.token_view")
         if hasattr(module, "TokenView"):
             paint = module.TokenView.paintEvent
-            module.TokenView.paintEvent = lambda *call: paint_and_report(paint, *call)
+            module.TokenView.paintEvent = lambda *call: paint_and_note(paint, *call)
             finder.find_spec = lambda *_: None
 
     sys.meta_path.insert(0, finder := SimpleNamespace(find_spec=watch))
@@ -96,16 +115,17 @@ class Session:
     def __init__(self):
         from PySide6.QtWidgets import QApplication
 
+        from llmexplorer.gui.app import favour_painting
         from llmexplorer.gui.main_window import MainWindow
         from llmexplorer.gui.widgets import theme
 
-        gc.set_threshold(50_000)  # both as the app starts
-        gc.freeze()
+        gc.set_threshold(50_000)  # as the command does
         self.application = QApplication([])
         theme.choose_application_font()
         self.window = MainWindow()
         self.window.resize(1600, 1000)
         self.window.show()
+        favour_painting()
         self.state = self.window.state
         self.state.change_spec(max_length=256, stride=128, shuffle=True)
         self.longest_stall(lambda: None)

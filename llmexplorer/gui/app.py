@@ -15,6 +15,7 @@ if TYPE_CHECKING:  # Qt is imported only after the check that it can be
     from llmexplorer.gui.main_window import MainWindow
 
 _MOMENT_MS = 250
+_LOCK_SECONDS = 0.0003
 
 
 def run(
@@ -59,8 +60,7 @@ def run(
     if greets:
         window.notices.add_on_top(Welcome(window.state, window.lessons))
     window.show()
-    gc.freeze()  # so that no later collection looks at them either
-    gc.enable()
+    favour_painting()
 
     for each in (signal.SIGINT, signal.SIGTERM):
         signal.signal(each, lambda *_: application.exit(130))
@@ -70,6 +70,14 @@ def run(
     status = application.exec()
     window.shut_down()
     return status
+
+
+def favour_painting() -> None:
+    """Keeps the collector and the jobs' threads from holding up the app, once it has started."""
+    gc.freeze()  # so that no later collection looks at what the start made
+    gc.enable()
+    # Beside a thread, Qt waits this long for the interpreter lock at each call into Python.
+    sys.setswitchinterval(_LOCK_SECONDS)
 
 
 def _open_before_showing(window: "MainWindow", request: OpenRequest) -> None:

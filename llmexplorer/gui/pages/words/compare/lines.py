@@ -207,6 +207,7 @@ class LineCounts(QAbstractScrollArea):
         self._tokenizers: Sequence[Tokenizer] = ()
         self._series: Sequence[Series] = ()
         self._counted = lru_cache(512)(self._count)
+        self._number_of = lru_cache(512)(self._find_number)  # it outlasts a change of tokenizers
         self._lines: list[Line] = []
         self._top = self._last_top = self._wheel = 0
         bar = self.verticalScrollBar()
@@ -217,6 +218,7 @@ class LineCounts(QAbstractScrollArea):
     def show_corpus(self, corpus: Corpus | None) -> None:
         self._corpus, self.current, self._top = corpus, None, 0
         self._counted.cache_clear()
+        self._number_of.cache_clear()
         self._fit()
 
     def show_tokenizers(self, tokenizers: Sequence[Tokenizer], series: Sequence[Series]) -> None:
@@ -242,9 +244,12 @@ class LineCounts(QAbstractScrollArea):
         return Sheet(self._series, first, list(map(self._counted, lines)), self.current)
 
     def _count(self, line: Line) -> CountedLine:
-        assert self._corpus is not None
         costs = [cost_of(line.text, tokenizer) for tokenizer in self._tokenizers]
-        return CountedLine(line, place_of(self._corpus, line.tokens.start).line, costs)
+        return CountedLine(line, self._number_of(line), costs)
+
+    def _find_number(self, line: Line) -> int:
+        assert self._corpus is not None
+        return place_of(self._corpus, line.tokens.start).line
 
     def _read(self, token_index: int, count: int, backwards: bool = False) -> list[Line]:
         if self._corpus is None:

@@ -41,7 +41,9 @@ from llmexplorer.gui.state.requests import Notice
 from llmexplorer.gui.state.running.jobs import Job
 from llmexplorer.gui.state.state import State
 from llmexplorer.gui.widgets import theme
+from llmexplorer.gui.widgets.cards import STARTING
 from llmexplorer.gui.widgets.controls import column, holder, named, scrolling
+from llmexplorer.gui.widgets.tab_order import move_focus
 from llmexplorer.gui.widgets.zoom import control_zoom, follow_zoom, set_zoom
 
 _MENUS = ("&File", "&Edit", "&View", "&Go", "&Help")
@@ -90,7 +92,7 @@ class MainWindow(QMainWindow):
         self.ensurePolished()
         self._connect()
         self._restore(with_sample)
-        self._is_finished = for_programs
+        self.setProperty(STARTING, True)
         if for_programs:
             self._finish()
 
@@ -138,14 +140,18 @@ class MainWindow(QMainWindow):
         self.bench.text.view.setFocus()
 
     def paintEvent(self, event: QPaintEvent) -> None:
-        if not self._is_finished:
-            self._is_finished = True
+        if self.property(STARTING):
             QTimer.singleShot(0, self, self._finish)
 
     def _finish(self) -> None:
-        """Adds what the first frame does not show."""
+        """Fills the cards and the menus. The first frame has only the text, to be there sooner."""
         from llmexplorer.gui.shell.menus import Menus
 
+        if not self.property(STARTING):
+            return
+        self.setProperty(STARTING, False)
+        self.bench.sampling.fill_cards()
+        self.bench.page.panel(self.bench.page.tab.title)
         Menus(self, self.state, self, self._menus)
         self.setWindowIcon(theme.icon("llmexplorer"))
 
@@ -241,6 +247,9 @@ class MainWindow(QMainWindow):
 
     def _fit_zoom(self) -> None:
         set_zoom(self.state.display.zoom, self.size())
+
+    def focusNextPrevChild(self, is_forwards: bool) -> bool:
+        return move_focus(self, is_forwards)
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
         """Takes an Escape that nothing else had a use for."""

@@ -39,6 +39,14 @@ def cut_off_in_every_tab(window):
     return found
 
 
+def tab_order(window):
+    stops = []
+    while window.focusWidget() not in stops:
+        stops.append(window.focusWidget())
+        window.focusNextChild()
+    return [each.objectName() for each in stops]
+
+
 def run_and_report():
     application = QApplication.instance()
     (window,) = (each for each in application.topLevelWidgets() if isinstance(each, QMainWindow))
@@ -56,6 +64,7 @@ def run_and_report():
             shown["has_icon"] = not window.windowIcon().isNull()
             shown["style"] = application.style().name()
             shown["cut_off"] = cut_off(window)
+            shown["tab_order"] = tab_order(window)
             if os.environ.get("VISIT_EVERY_TAB"):
                 shown["cut_off"] += cut_off_in_every_tab(window)
             print(json.dumps(shown))

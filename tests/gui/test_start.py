@@ -63,6 +63,13 @@ def test_a_first_start_with_a_file_shows_everything_whole(start, story, wait_ms)
     assert shown["cut_off"] == []
 
 
+@pytest.mark.parametrize("display", ["1440x900"], indirect=True)
+def test_tab_goes_in_reading_order_though_the_cards_are_filled_last(start):
+    expected = ["token_view", "play", "look_text", "fill_tabs", "window_diagram", "max_length"]
+    expected += ["drop_last", "shuffle", "validation", "word", "next_merge", "open", "find"]
+    assert [name for name in start()["tab_order"] if name in expected] == expected
+
+
 def test_a_first_start_without_a_file_and_the_next_start_show_everything_whole(start, story):
     assert start()["cut_off"] == []
     assert start(story)["cut_off"] == []  # in the layout that the first one saved

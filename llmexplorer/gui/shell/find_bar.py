@@ -1,7 +1,6 @@
 """Search the corpus, and step through the hits."""
 
 from collections.abc import Callable
-from itertools import pairwise
 from typing import cast
 
 from PySide6.QtCore import QEvent, QPoint, QSignalBlocker, Qt, QTimer, Signal
@@ -14,6 +13,7 @@ from llmexplorer.core.tokenizers.id_lists import is_bracketed_list
 from llmexplorer.gui.state.finder import Finder
 from llmexplorer.gui.state.state import State
 from llmexplorer.gui.widgets.controls import button, icon_button, named, row, with_role
+from llmexplorer.gui.widgets.tab_order import visit_after
 from llmexplorer.gui.widgets.zoom import px
 
 
@@ -98,6 +98,7 @@ class FindBar(QWidget):
         self._edit.textEdited.connect(self._take_typing)
         self.setLayout(row(self._edit))
         self._tools = FindTools(window, finder.step)
+        visit_after(self, self._tools)
         self._tools.count.clicked.connect(lambda: state.requests.show_tab.emit("Hits"))
         cast(QApplication, QApplication.instance()).focusChanged.connect(self._show_tools)
         finder.query_changed.connect(self._show_query)
@@ -111,9 +112,6 @@ class FindBar(QWidget):
         below = tools.place(self, self._neighbour) if is_in_use else 0
         if toolbar := self._neighbour.parentWidget():  # it grows, so that no card is covered
             toolbar.setContentsMargins(0, 0, 0, below)
-        if is_in_use:
-            for first, second in pairwise([self._edit, *tools.controls]):
-                self.setTabOrder(first, second)
         tools.setVisible(is_in_use)
 
     def event(self, event: QEvent) -> bool:

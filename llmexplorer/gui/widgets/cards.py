@@ -14,6 +14,7 @@ W = TypeVar("W", bound=QWidget)
 _LEAST_USEFUL_HEIGHT = 230  # a folding card shows too little in less to make the other one scroll
 _FOLDED_HEIGHT = 68  # a heading and a field
 _LOW_WINDOW = 560
+STARTING = "is_starting"
 
 
 def is_in_low_window(widget: QWidget) -> bool:
@@ -159,7 +160,10 @@ def _spare_height(page: QWidget, area: QScrollArea) -> int:
 
 
 class Lazy(QWidget, Generic[W]):
-    """A place for a widget that costs nothing, not even an import, until it is looked at."""
+    """A place for a widget that costs nothing, not even an import, until it is looked at.
+
+    In a window with the property `STARTING`, it waits to be asked.
+    """
 
     def __init__(self, make: Callable[[], W]) -> None:
         super().__init__()
@@ -177,4 +181,5 @@ class Lazy(QWidget, Generic[W]):
         return self.built
 
     def showEvent(self, event: QShowEvent) -> None:
-        self.widget()
+        if not self.window().property(STARTING):
+            self.widget()

@@ -79,6 +79,21 @@ def test_corpus_text_is_never_markup(app, write):
     assert {each.textFormat() for each in labels} == {Qt.TextFormat.PlainText}
 
 
+def test_tab_passes_the_tools_of_find_and_shift_tab_goes_back(app):
+    app["find"].setFocus()
+    there = []
+    for _ in range(6):
+        there.append(app.window.focusWidget())
+        QTest.keyClick(there[-1], Qt.Key.Key_Tab)
+    names = [each.objectName() or each.text() for each in there[:5]]
+    assert names == ["find", "find_ignore_case", "find_regex", "find_ids", "Export…"]
+    there[0].setFocus()  # the tools come back
+    there[3].setFocus()
+    for earlier in there[2::-1]:
+        QTest.keyClick(app.window.focusWidget(), Qt.Key.Key_Backtab)
+        assert app.window.focusWidget() is earlier
+
+
 def test_every_control_has_a_name_and_tab_reaches_it(app):
     tabs = app["tabs"]
     for position in range(tabs.count()):

@@ -1,17 +1,15 @@
 """The Recipe card: the steps that choose documents, and how the kept ones are split and mixed."""
 
 import os
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
-from itertools import pairwise
 from typing import TypeVar
 
-from PySide6.QtCore import QPoint, Qt, QTimer
+from PySide6.QtCore import QPoint, QTimer
 from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import (
     QCheckBox,
     QFileDialog,
-    QLayout,
     QMenu,
     QScrollArea,
     QVBoxLayout,
@@ -136,7 +134,6 @@ class RecipePanel(PageWithFooter):
         self._edits.editor_opened.connect(self._reveal)
         self._edits.focus_freed.connect(self._add.setFocus)
         self._menu = self._menu_of_steps()
-        self._edits.relisted.connect(self._order_for_tab)
         self._size = named(yielding_label(), "recipe_size", "")
         self._units = label("tokens", "muted")
         self._purpose = label(_PURPOSE, "muted", wrap=True)
@@ -325,13 +322,6 @@ class RecipePanel(PageWithFooter):
             groups,
             lambda text: ShareRow(state, text, partial(self._edit_share, text)),
         )
-        self._order_for_tab()
-
-    def _order_for_tab(self) -> None:
-        """New rows would come last."""
-        controls = list(_controls_in(self.layout()))
-        for before, after in pairwise(controls):
-            self.setTabOrder(before, after)
 
     def _row_of(self, step: Step) -> StepRow | PresetRow:
         if step.kind.takes == "preset":
@@ -373,14 +363,3 @@ class RecipePanel(PageWithFooter):
             removal = by_step.get(step)
             each.show_removal(step not in state.recipe.switched_off, removal, left, total)
             left -= removal.tokens if removal else 0
-
-
-def _controls_in(layout: QLayout | None) -> Iterator[QWidget]:
-    """Yields the widgets that Tab reaches, in the order in which they are laid out."""
-    for item in map(layout.itemAt, range(layout.count())) if layout else ():
-        assert item is not None
-        widget = item.widget()
-        if widget and widget.focusPolicy() & Qt.FocusPolicy.TabFocus:
-            yield widget
-        else:
-            yield from _controls_in(widget.layout() if widget else item.layout())

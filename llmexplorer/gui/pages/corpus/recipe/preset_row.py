@@ -226,10 +226,6 @@ class PresetRow(QWidget):
     def _fold_or_unfold(self) -> None:
         self._rules.setVisible(self._rules.isHidden())
         self._show_rules()
-        earlier: QWidget = self._count  # new lines would come last for Tab
-        for each in self._rules.findChildren(QWidget):
-            if isinstance(each, QCheckBox | QPushButton | QDoubleSpinBox):
-                self.setTabOrder(earlier, earlier := each)
 
     def _switch(self, on: bool) -> None:
         recipe = self._state.recipe

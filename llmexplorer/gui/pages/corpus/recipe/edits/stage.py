@@ -66,7 +66,6 @@ def _in_words(effect: EditEffect, total: int) -> str:
 class EditStage(QWidget):
     editor_opened = Signal(object)  # the widget to bring into view
     focus_freed = Signal()  # what had the focus is gone
-    relisted = Signal()
 
     def __init__(self, state: State) -> None:
         super().__init__()
@@ -139,4 +138,3 @@ class EditStage(QWidget):
         for each in self._rows.values():
             self._row_layout.addWidget(each)
             each.show()
-        self.relisted.emit()

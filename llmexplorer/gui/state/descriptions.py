@@ -210,7 +210,8 @@ def windows_pending(state: State) -> str:
 
 
 def why_no_window(state: State) -> str:
-    return windows_pending(state) or "No window fits yet. Lower max_length, or add text."
+    advice = "Lower max_length, or add text." if len(state.corpus) > 1 else "It takes two tokens."
+    return windows_pending(state) or f"No window fits yet. {advice}"
 
 
 def order_pending(state: State) -> str:

@@ -14,6 +14,7 @@ from llmexplorer.core.plan.presets import STORY_SPEC
 from llmexplorer.core.recipe.settings import Recipe
 from llmexplorer.core.sampling.spec import SamplingSpec
 from llmexplorer.core.trial.runs import Point, Run
+from llmexplorer.gui.widgets.messages import SoleBanner
 from tests.gui.driver import CTRL, LEFT, NONE, SHIFT
 from tests.support import gpt2_ids
 
@@ -48,6 +49,15 @@ def test_each_corpus_starts_with_settings_that_fit_and_keeps_its_own(app, write)
     app.window.files.open(request_of(parse([str(chats), "--batch-size", "3"])))
     app.settle()
     assert (app.state.spec.batch_size, app.state.spec.loss) == (3, "answers")
+
+
+def test_a_text_of_one_token_gets_a_note_and_no_red_error(app, write):
+    app.open(write("Hello"))
+    notice = app["sampling_problems"].findChild(SoleBanner).notice
+    assert (notice.kind, notice.text.endswith("Add more text.")) == ("note", True)
+    app.open(write("Hello there", "two.txt"))
+    app.set(max_length=2)
+    assert app["sampling_problems"].findChild(SoleBanner).notice.kind == "error"
 
 
 def test_the_app_comes_back_after_a_crash(launch, write, tmp_path, monkeypatch):

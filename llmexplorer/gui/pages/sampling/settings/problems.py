@@ -63,8 +63,9 @@ class SamplingProblems(QWidget):
     def _show(self) -> None:
         failure = self._state.recipe_runner.problem
         notices = [self._notice(failure, "error")] if failure else []
+        blocking = "error" if len(self._state.corpus) > 1 else "note"  # no setting is at fault
         notices += [
-            self._notice(problem, "error" if problem.blocks_export else "warning")
+            self._notice(problem, blocking if problem.blocks_export else "warning")
             for problem in self._problems
         ]
         # A cut answer is why a window has no target, so its fix mends both.

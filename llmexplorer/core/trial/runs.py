@@ -13,7 +13,7 @@ from llmexplorer.core.sampling.spec import SamplingSpec
 
 MOST_STEPS = 1_000_000
 MOST_SEEDS = 10
-LEAK_LABEL = "half of validation also in training"
+LEAK_LABEL = "half of validation leaked"
 CAVEAT = "A tiny model: it shows how these settings act here, not what a large model would do."
 _SECONDS_A_TOKEN = 25e-6  # on one core of a laptop
 _SECONDS_A_STEP = 3e-3
@@ -115,7 +115,7 @@ def names_of(runs: Sequence[Run]) -> list[str]:
     """Names each run by the settings in which the runs differ.
 
     >>> names_of([Run({"stride": 32, "seed": 1}), Run({"stride": 1, "seed": 1, "leak": True})])
-    ['stride 32', 'stride 1, half of validation also in training']
+    ['stride 32', 'stride 1, half of validation leaked']
     """
     keys = dict.fromkeys(key for run in runs for key in run.settings if key != "leak")
     differing = [key for key in keys if len({run.settings.get(key) for run in runs}) > 1]

@@ -1,5 +1,20 @@
 """The Trial tab, as a new user meets it on the sample."""
 
+from llmexplorer.core.trial.runs import Point, Run, TrialSettings, settings_of_run
+
+
+def test_the_name_of_a_run_with_a_leak_is_whole_on_a_projector(app):
+    state = app.state
+    settings = settings_of_run(state.corpus, state.recipe, state.spec, TrialSettings(2, 1, True))
+    state.trials.set_runs((Run(settings, ((Point(2, 0.5, 3.0, 3.25),),)),))
+    app.state.zoom_by(4)
+    app.state.change_view(page="Model", tab="Trial", filled="tabs")
+    app.window.setGeometry(0, 0, 1280, 688)
+    app.settle()
+    table, name = app["trial_runs"], app.cells("trial_runs")[0][1]
+    assert "leaked" in name
+    assert table.fontMetrics().horizontalAdvance(f"{name}  ") < table.columnWidth(1)
+
 
 def test_runs_stay_side_by_side_and_the_last_becomes_the_model(app):
     app.tab("Trial")
@@ -20,7 +35,7 @@ def test_runs_stay_side_by_side_and_the_last_becomes_the_model(app):
     app.state.change_spec(stride=2)
     train()
     train()  # the same settings again
-    assert names() == ["stride 4", "stride 4, half of validation also in training", "stride 2"]
+    assert names() == ["stride 4", "stride 4, half of validation leaked", "stride 2"]
     assert [len(run.curves) for run in trials.runs] == [3, 3, 3]
     assert "holds out the last tenth" in app["trial_notes"].text()
     app.wait(lambda: app.state.model.facts)

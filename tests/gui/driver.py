@@ -2,7 +2,7 @@
 
 from xml.etree import ElementTree
 
-from PySide6.QtCore import QBuffer, QPoint, QPointF, Qt
+from PySide6.QtCore import QBuffer, QEvent, QPoint, QPointF, Qt
 from PySide6.QtGui import QAction, QHelpEvent, QPainter, QTextDocumentFragment, QWheelEvent
 from PySide6.QtSvg import QSvgGenerator
 from PySide6.QtTest import QTest
@@ -45,6 +45,8 @@ class Driver:
 
         def is_at_rest():
             QApplication.processEvents()
+            for _ in range(8):  # a change of size climbs one layout in each round
+                QApplication.sendPostedEvents(None, QEvent.Type.LayoutRequest)
             return not any(job.running for job in self.window.findChildren(Job))
 
         self.wait(is_at_rest)

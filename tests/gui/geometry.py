@@ -3,14 +3,13 @@
 from PySide6.QtCore import QPointF, QRectF
 
 from llmexplorer.gui.pages.sampling.diagram.sliding_drawing import HEADER
-from llmexplorer.gui.text import token_view
 
 
 def token_rect(view, token_index):
     """Returns where a token is drawn, or an empty box if it is not in view."""
     for position, row in enumerate(view.rows):
         for x, width in row.spans(range(token_index, token_index + 1), view.flow.metrics):
-            top = token_view._MARGIN + position * view.row_height
+            top = view._top_margin + position * view.row_height
             return QRectF(view._left + x, top, width, view.flow.metrics.height)
     return QRectF()
 

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from PySide6.QtCore import QRect, Qt, Signal
 from PySide6.QtGui import QKeyEvent, QMouseEvent, QPainter, QPaintEvent
-from PySide6.QtWidgets import QLayoutItem, QMenu, QPushButton, QSizePolicy, QWidget
+from PySide6.QtWidgets import QLayoutItem, QMenu, QSizePolicy, QWidget
 
 from llmexplorer.gui.pages.contents import PAGES
 from llmexplorer.gui.shell.find_bar import FindBar
@@ -13,6 +13,7 @@ from llmexplorer.gui.state.state import State
 from llmexplorer.gui.widgets import theme
 from llmexplorer.gui.widgets.controls import (
     STRETCH,
+    Button,
     Segments,
     button,
     holder,
@@ -28,13 +29,13 @@ Action = Callable[[], object]
 _ARROW_WIDTH = 22
 
 
-class _OpenButton(QPushButton):
+class _OpenButton(Button):
     """Opens files. Its arrow offers a folder too, since no system's chooser takes both."""
 
     folder_wanted = Signal()
 
     def __init__(self, choose_files: Action) -> None:
-        super().__init__("Open…", autoDefault=False)
+        super().__init__("Open…")
         self.setFocusPolicy(Qt.FocusPolicy.TabFocus)
         self.clicked.connect(lambda: choose_files())
         self._menu = named(QMenu(self), "open_menu", "What to open")

@@ -133,7 +133,13 @@ class Workbench(QStackedWidget):
         self._pages[page.title] = page
         self.addWidget(page)
         self._size(page)
+        self._bring_back_tab(page)
         page.tabs.currentChanged.connect(lambda: self._take_tab(page))
+
+    def _bring_back_tab(self, page: Page) -> None:
+        title = self._saved.get(f"{page.title.lower()}_tab", "")
+        if PAGE_OF_TAB.get(title) == page.title:
+            page.show_tab(title)
 
     def _take_tab(self, page: Page) -> None:
         if self._state.view.page == page.title:
@@ -180,6 +186,7 @@ class Workbench(QStackedWidget):
         self._saved = dict(saved)
         for page in self._pages.values():
             self._size(page)
+            self._bring_back_tab(page)
         self.show_tab(saved["tab"] if saved.get("tab") in PAGE_OF_TAB else "Windows")
 
     def reset_layout(self) -> None:
@@ -188,4 +195,5 @@ class Workbench(QStackedWidget):
 
     def saved_layout(self) -> dict[str, str]:
         self._note_sizes()
-        return self._saved | {"tab": self.page.tab.title}
+        tabs = {f"{title.lower()}_tab": page.tab.title for title, page in self._pages.items()}
+        return self._saved | tabs | {"tab": self.page.tab.title}

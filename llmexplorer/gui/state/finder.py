@@ -24,6 +24,7 @@ class Finder(QObject):
         self._state = state
         self._query: Query | None = None
         self._wanted: int | None = None  # the hit to select when it arrives
+        self._was_refused = False
         self.job = Job(self)
         self.job.progressed.connect(self._take_partial)
         self.job.ended.connect(self._note_the_end)
@@ -47,8 +48,13 @@ class Finder(QObject):
         try:
             finder(self._state.corpus, query)
         except ExplorerError as error:
+            self.clear()  # or the last search's hits would pass for this one's
             self._state.report(error)
+            self._was_refused = True
             return
+        if self._was_refused:
+            self._was_refused = False
+            self._state.requests.notice.emit(None)
         self._query = query
         self.query_changed.emit()
         self._start(wanted=0)

@@ -8,6 +8,8 @@ from PySide6.QtCore import QObject, Signal
 from llmexplorer.core.workspace import View
 from llmexplorer.gui.state.display import ZOOMS, Display
 
+EXAMPLE_WORD = "Akwirw ier"  # the book's
+
 
 class Presentation(QObject):
     word_changed = Signal()
@@ -19,7 +21,7 @@ class Presentation(QObject):
         self._display = Display()
         self._view = View()
         self._look_elsewhere = "text"  # the Corpus page has a look of its own, and starts plain
-        self._word = "Akwirw ier"
+        self._word = EXAMPLE_WORD
 
     @property
     def display(self) -> Display:

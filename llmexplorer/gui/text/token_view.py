@@ -19,6 +19,7 @@ from llmexplorer.gui.widgets.painting.sketch import Mark, Repainter, paint_marks
 from llmexplorer.gui.widgets.zoom import px
 
 _MARGIN = 12
+_BLANK_UNDER_MARKS = 3  # of a row's height, which the last row can do without
 _BAR_STEPS = 1 << 30  # a scroll bar has 32 bits, so it is only a scaled picture of the position
 
 
@@ -65,7 +66,13 @@ class TokenView(QAbstractScrollArea):
     @property
     def page_rows(self) -> int:
         """Returns how many rows fit whole."""
-        return max(1, (self.viewport().height() - _MARGIN) // self.row_height)
+        return max(1, (self.viewport().height() + _BLANK_UNDER_MARKS) // self.row_height)
+
+    @property
+    def _top_margin(self) -> int:
+        """Gives way where that makes one more row whole."""
+        spare = self.viewport().height() + _BLANK_UNDER_MARKS - self.page_rows * self.row_height
+        return max(0, min(_MARGIN, spare))
 
     @property
     def _left(self) -> int:
@@ -106,7 +113,7 @@ class TokenView(QAbstractScrollArea):
             self._top = self.flow.step(self._top, len(self.rows) - self.page_rows).first
             self.rows = self.flow.rows_from(self._top, self.page_rows + 1)
         whole = self.rows[: self.page_rows]
-        if self._state.display.zoom > 1 and not self._has_room_for_another_row():
+        if self._state.display.zoom > 1:
             self.rows = whole  # in large letters, half a row looks like a fault
         bar = self.verticalScrollBar()
         with QSignalBlocker(bar):
@@ -114,11 +121,6 @@ class TokenView(QAbstractScrollArea):
             bar.setValue(self._top * bar.maximum() // max(1, count - 1))
         self._repainter.update_all()
         self._state.set_visible(range(whole[0].first, whole[-1].end) if whole else range(0))
-
-    def _has_room_for_another_row(self) -> bool:
-        """Tells whether the tokens below the whole rows fit, if not the marks under them."""
-        bottom = _MARGIN + self.page_rows * self.row_height + self.flow.metrics.height
-        return bottom <= self.viewport().height()
 
     def scroll_rows(self, count: int) -> None:
         if self.rows:
@@ -153,7 +155,7 @@ class TokenView(QAbstractScrollArea):
             self.scroll_rows(steps[action])
 
     def token_at(self, point: QPointF, nearest: bool = False) -> int | None:
-        position = int((point.y() - _MARGIN) // self.row_height)
+        position = int((point.y() - self._top_margin) // self.row_height)
         if not self.rows or not (nearest or 0 <= position < len(self.rows)):
             return None
         row = self.rows[max(0, min(position, len(self.rows) - 1))]
@@ -196,7 +198,7 @@ class TokenView(QAbstractScrollArea):
     def _marks(self, rows: list[Row], paint: Callable[..., None]) -> list[Mark]:
         metrics, overlays, row_height = self.flow.metrics, self.overlays, self.row_height
         canvas = Canvas(metrics, theme.current(), self.flow.width)
-        canvas.left, canvas.top = self._left, _MARGIN
+        canvas.left, canvas.top = self._left, self._top_margin
         for row, fills in zip(rows, self._fills(rows), strict=True):
             canvas.add(paint, (0, 0, canvas.width + _MARGIN, metrics.height), row, fills)
             for overlay in overlays:

@@ -6,7 +6,7 @@ from functools import partial
 from typing import TypeVar
 
 from PySide6.QtCore import QEvent, QSignalBlocker, Qt, Signal
-from PySide6.QtGui import QFontInfo, QGuiApplication, QHelpEvent, QPainter, QPaintEvent
+from PySide6.QtGui import QFontInfo, QGuiApplication, QHelpEvent, QKeyEvent, QPainter, QPaintEvent
 from PySide6.QtWidgets import (
     QAbstractScrollArea,
     QBoxLayout,
@@ -93,8 +93,21 @@ def yielding_label(role: str = "muted") -> QLabel:
     return result
 
 
+class Button(QPushButton):
+    """Enter presses it while it has the focus, but it never becomes a dialog's default."""
+
+    def __init__(self, text: str = "") -> None:
+        super().__init__(text, autoDefault=False)
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        if event.key() in (Qt.Key.Key_Return, Qt.Key.Key_Enter):
+            self.click()
+        else:
+            super().keyPressEvent(event)
+
+
 def button(text: str, on_click: Callable[[], object], role: str = "") -> QPushButton:
-    result = QPushButton(text, autoDefault=False)
+    result = Button(text)
     result.setFocusPolicy(Qt.FocusPolicy.TabFocus)
     result.clicked.connect(lambda: on_click())
     return with_role(result, role)

@@ -5,6 +5,8 @@ from collections.abc import Iterator
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QWidget
 
+from llmexplorer.gui.widgets.focus_ring import FocusRing
+
 _FLOATING, _IS_FLOATING = "floats_beside", "is_floating"
 
 
@@ -25,6 +27,7 @@ def move_focus(window: QWidget, is_forwards: bool) -> bool:
     if control:
         reasons = Qt.FocusReason
         control.setFocus(reasons.TabFocusReason if is_forwards else reasons.BacktabFocusReason)
+        (window.findChild(FocusRing) or FocusRing(window)).mark_focus()
     return control is not None
 
 
@@ -38,6 +41,7 @@ def _shown_in(widget: QWidget) -> Iterator[QWidget]:
     yield widget
     children = [each for each in widget.children() if isinstance(each, QWidget)]
     parts = [each for each in children if each.isVisible() and not each.isWindow()]
+    parts = [each for each in parts if not isinstance(each, FocusRing)]
     for part in _in_reading_order([each for each in parts if not each.property(_IS_FLOATING)]):
         yield from _shown_in(part)
     floating = widget.property(_FLOATING)

@@ -11,7 +11,7 @@ from PySide6.QtCore import QObject, QSize, Signal
 
 _ROOM_FOR_CONTROLS = QSize(900, 490)  # at 100 %: the toolbar in one row, and a page under a lesson
 # In a low window the controls give way first, since the enlarged content does not shrink with it.
-_HEIGHT_OF_CONTENT, _HEIGHT_OF_CONTROLS = 350, 240
+_HEIGHT_OF_CONTENT, _HEIGHT_OF_CONTROLS = 356, 240
 _LEAST_GIVEN_WAY = 1.2  # at less, the cards unfold their lesser parts and nothing is won
 
 

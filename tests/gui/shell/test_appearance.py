@@ -94,6 +94,17 @@ def test_tab_passes_the_tools_of_find_and_shift_tab_goes_back(app):
         assert app.window.focusWidget() is earlier
 
 
+def test_a_ring_shows_the_view_that_tab_has_reached_until_the_focus_leaves(app):
+    diagram = app["window_diagram"]
+    app["max_length"].setFocus()
+    QTest.keyClick(app.window.focusWidget(), Qt.Key.Key_Backtab)
+    ring = app["focus_ring"]
+    assert (app.window.focusWidget(), ring.isVisible()) == (diagram, True)
+    assert ring.geometry().center() == diagram.mapTo(app.window, diagram.rect().center())
+    app["word"].setFocus()
+    app.wait(ring.isHidden)
+
+
 def test_every_control_has_a_name_and_tab_reaches_it(app):
     tabs = app["tabs"]
     for position in range(tabs.count()):

@@ -54,6 +54,21 @@ def test_a_runaway_pattern_can_be_cancelled(app, write):
     assert not app.window.finder.job.running
 
 
+def test_a_refused_search_leaves_no_count_and_the_next_withdraws_its_error(app):
+    app.type_into("find", "the", enter=True)
+    app.settle()
+    assert app["find_count"].text().startswith("1 of ")
+    app.click("find_regex")
+    app.type_into("find", "(the", enter=True)
+    app.settle()
+    assert (app["find_count"].text(), app.state.search.hits) == ("", None)
+    assert app["notice"].isVisible()
+    app.type_into("find", "(the)", enter=True)
+    app.settle()
+    assert app["find_count"].text().startswith("1 of ")
+    assert not app["notice"].isVisible()
+
+
 def test_go_to(app):
     app.go_to("Line", 5)
     assert app.state.corpus.text(*(app.state.selection.start + n for n in (0, 2))) == "That was"

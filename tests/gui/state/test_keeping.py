@@ -60,6 +60,22 @@ def test_a_text_of_one_token_gets_a_note_and_no_red_error(app, write):
     assert app["sampling_problems"].findChild(SoleBanner).notice.kind == "error"
 
 
+def test_each_page_comes_back_with_its_tab_and_the_word_with_its_tools(launch):
+    first = launch()
+    first.type_into("word", "printer")
+    for title in ("Batches", "Statistics", "Vocabulary"):
+        first.tab(title)
+    first.close()
+    app = launch()
+    app.settle()
+    shown = [app.state.view.tab]
+    for page in ("Corpus", "Sampling"):
+        app.click(f"page_{page.lower()}")
+        shown.append(app.state.view.tab)
+    assert shown == ["Vocabulary", "Statistics", "Batches"]
+    assert app["fill_word"].isVisible()
+
+
 def test_the_app_comes_back_after_a_crash(launch, write, tmp_path, monkeypatch):
     first, story = launch(), write(STORY, "story.txt")
     first.type_text("words of my own")

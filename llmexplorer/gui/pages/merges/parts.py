@@ -14,6 +14,7 @@ from llmexplorer.core.bpe.trace import trace_text
 from llmexplorer.core.tokenizers.id_lists import is_bracketed_list, parse_ids
 from llmexplorer.gui.pages.merges.merge_tree import MergeTree
 from llmexplorer.gui.pages.merges.token_strip import StripArea, TokenStrip
+from llmexplorer.gui.state.presentation import EXAMPLE_WORD
 from llmexplorer.gui.state.state import State
 from llmexplorer.gui.text.text_panel import FillButton
 from llmexplorer.gui.widgets.cards import Lazy
@@ -202,7 +203,7 @@ class MergesCard(QWidget):
         tabs.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Ignored)
         follow_zoom(self, lambda: tabs.setMinimumHeight(px(130)))
         parts.summary.setAlignment(Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter)
-        self._fill, self._example = FillButton(state, "word"), state.word
+        self._fill = FillButton(state, "word")
         heading = row(label("Word", "heading"), parts.summary, self._fill)
         self._top = column(heading, parts.entry, spacing=5)
         self._tokens = holder(column(parts.tokens, parts.remark, spacing=5))
@@ -218,7 +219,7 @@ class MergesCard(QWidget):
         parts.take_word()
 
     def fold_to(self, height: int) -> None:
-        """Leaves out the tabs, and then the tokens, if this height has no room for them."""
+        """Leaves out the tabs, then the IDs, then the tokens, as far as this height requires."""
         margins, tokens = _MARGINS, self._tokens
         width = self.width() - margins.left() - margins.right()
         needed = margins.top() + self._top.minimumSize().height() + margins.bottom()
@@ -230,7 +231,7 @@ class MergesCard(QWidget):
     def _follow_view(self) -> None:
         self._parts.tree.largest_scale = 2.2 if self._state.view.filled == "word" else 1.25
         # The example word needs no tools, which keeps the first screen plain.
-        is_in_use = self._state.word != self._example or self._state.view.filled == "word"
+        is_in_use = self._state.word != EXAMPLE_WORD or self._state.view.filled == "word"
         for tool in (self._fill, self._parts.find):
             tool.setVisible(is_in_use)
 

@@ -22,6 +22,7 @@ class TokenStrip(QWidget):
     def __init__(self, pixels: int) -> None:
         super().__init__()
         self._pixels = pixels
+        self._zoom, self._shows_ids = 1.0, True
         self._metrics = metrics_for(pixels)
         self._vocabulary = Vocabulary([], {})
         self._rows = lru_cache(5)(self._wrap)
@@ -31,16 +32,26 @@ class TokenStrip(QWidget):
         self.setSizePolicy(policy)
 
     def show_tokens(self, ids: Sequence[int], vocabulary: Vocabulary, zoom: float) -> None:
-        self.ids, self._vocabulary = list(ids), vocabulary
-        self._metrics = metrics_for(round(self._pixels * zoom))
-        self._rows.cache_clear()
+        self.ids, self._vocabulary, self._zoom = list(ids), vocabulary, zoom
         self.setAccessibleDescription(", ".join(map(vocabulary.spelling, self.ids[:50])))
+        self._measure()
+
+    def keep_row_within(self, height: int) -> None:
+        """Leaves out the IDs if a row with them would be higher."""
+        shows_ids = metrics_for(round(self._pixels * self._zoom)).height < height
+        if shows_ids != self._shows_ids:
+            self._shows_ids = shows_ids
+            self._measure()
+
+    def _measure(self) -> None:
+        self._metrics = metrics_for(round(self._pixels * self._zoom), self._shows_ids)
+        self._rows.cache_clear()
         self.updateGeometry()
         self.update()
 
     @property
     def _gutter(self) -> int:
-        return round(3.5 * self._metrics.digit_width)
+        return round(3.5 * self._metrics.digit_width) if self._shows_ids else 0
 
     @property
     def row_height(self) -> int:
@@ -72,8 +83,8 @@ class TokenStrip(QWidget):
             for position, row in enumerate(self._rows(self.width())):
                 if event.rect().top() - step < position * step <= event.rect().bottom():
                     paint_row(painter, row, self._vocabulary, self._metrics, colours)
-                    # The font and the pen are still those of the IDs.
-                    painter.drawText(-self._gutter, self._metrics.id_baseline, "ID")
+                    if self._shows_ids:  # the font and the pen are still theirs
+                        painter.drawText(-self._gutter, self._metrics.id_baseline, "ID")
                 painter.translate(0, step)
 
     def event(self, event: QEvent) -> bool:
@@ -104,6 +115,7 @@ class StripArea(QScrollArea):
     def keep_within(self, height: int) -> None:
         """Shows fewer rows where there is no more room, but always one."""
         self._room = height
+        self._strip.keep_row_within(height)
         self.fit()
 
     def fit(self) -> None:

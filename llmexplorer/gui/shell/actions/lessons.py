@@ -96,7 +96,8 @@ class LessonBar(QFrame):
         self.hide()
 
     def open_lesson(self, lesson: Lesson) -> None:
-        self._opener.open(OpenRequest((lesson.path,)))
+        """Leaves the focus on Next, so that one key leads through all the lessons."""
+        self._opener.open(OpenRequest((lesson.path,)), then=lambda _: self._next.setFocus())
 
     def step_by(self, steps: int) -> None:
         if (lesson := self._lesson) and 0 <= lesson.place + steps < len(lesson.steps):

@@ -80,7 +80,6 @@ class HelpDialog(QDialog):
         layout = column(margin=14, spacing=5)
         for number, lesson in enumerate(bundled_lessons(), 1):
             start = button("Open", partial(self._start, lesson))
-            start.setAutoDefault(True)  # Enter presses it
             named(start, f"lesson_{number}", f"Open the lesson {lesson.title}")
             about = label(lesson.about, "muted", wrap=True)
             title = with_width(label(f"{number}. {lesson.title}", "heading"), 216)

@@ -11,7 +11,7 @@ from llmexplorer.gui.widgets.theme import Theme
 
 def room_for_marks(metrics: Metrics) -> int:
     """Returns the height of the gap below each row of tokens."""
-    return round((7 if metrics.plain else 13) * metrics.scale)
+    return round(7 * metrics.scale) if metrics.plain else round(8 * metrics.scale) + 5
 
 
 class Canvas(Sketch):

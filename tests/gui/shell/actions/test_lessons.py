@@ -9,6 +9,7 @@ from llmexplorer.core import workspace
 from llmexplorer.core.trial.runs import Point, Run, TrialSettings, settings_of_run
 from llmexplorer.gui.shell.actions.lessons import bundled_lessons
 from llmexplorer.gui.state.model.trials import Trials
+from llmexplorer.gui.text.marks.window_marks import bars_under
 from tests.gui.cut_off import cut_off, scrolling_views
 from tests.gui.geometry import token_rect
 from tests.support import gpt2_ids, plain_windows
@@ -28,7 +29,13 @@ def cut_rows(view):
     if not view.isVisible() or not view.rows:
         return []
     last = token_rect(view, view.rows[-1].first)
-    return ["a row of the text is cut"] * (last.bottom() > view.viewport().height())
+    target_bar = bars_under(view.flow.metrics, view.rows[-1], range(10**9), 7)
+    depth = max((top + height for _, top, _, height in target_bar), default=0)
+    return ["a row of the text is cut"] * (last.top() + depth > view.viewport().height())
+
+
+def is_at_the_end(app):
+    return not app["lesson_next"].isEnabled()
 
 
 def add_step(app, note):
@@ -37,7 +44,8 @@ def add_step(app, note):
     app.settle()
 
 
-@pytest.mark.parametrize("height", [695, 641])  # under a title bar, and above a taskbar too
+# The lowest windows with controls at 140 and 130 %, and one between a title bar and a taskbar.
+@pytest.mark.parametrize("height", [692, 668, 641])
 def test_every_step_is_set_up_and_whole_on_a_projector(app, monkeypatch, height):
     started = []
     monkeypatch.setattr(Trials, "start", lambda _, trial: started.append(trial.steps))
@@ -63,8 +71,8 @@ def test_every_step_is_set_up_and_whole_on_a_projector(app, monkeypatch, height)
             cut = cut_off(app.window) + scrolling_views(app.window) + cut_rows(app.view)
             # The test's screen is smaller than the window.
             faults += [(wanted.view.note, line) for line in cut if "leaves the screen" not in line]
-            app["lesson_next"].setFocus()
-            QTest.keyClick(app["lesson_next"], Qt.Key.Key_Space)
+            assert app.window.focusWidget() is app["lesson_next"] or is_at_the_end(app)
+            QTest.keyClick(app["lesson_next"], Qt.Key.Key_Return)
             app.settle()
     assert faults == []
     assert not app["lesson_next"].isEnabled()

@@ -8,7 +8,6 @@ from PySide6.QtGui import QColor, QPainter, QPaintEvent
 from PySide6.QtWidgets import (
     QCheckBox,
     QDoubleSpinBox,
-    QPushButton,
     QSizePolicy,
     QToolButton,
     QWidget,
@@ -23,6 +22,7 @@ from llmexplorer.gui.pages.corpus.recipe import changes
 from llmexplorer.gui.state.state import State
 from llmexplorer.gui.widgets import theme
 from llmexplorer.gui.widgets.controls import (
+    Button,
     button,
     column,
     holder,
@@ -41,11 +41,11 @@ SHARE_WIDTH = 58
 _ITEMS_AT_ONCE = 3
 
 
-class Title(QPushButton):
+class Title(Button):
     """Text that is cut where it has no room, and that is clicked to edit what it names."""
 
     def __init__(self, text: str, is_rule: bool, on_click: Callable[[], object]) -> None:
-        super().__init__(autoDefault=False)
+        super().__init__()
         self._is_rule, self.is_off = is_rule, False
         self.cut = Qt.TextElideMode.ElideMiddle
         with_role(self, "link").show_text(text)

@@ -23,7 +23,9 @@ from PySide6.QtWidgets import QHeaderView, QStyle, QStyledItemDelegate, QStyleOp
 from llmexplorer.core.base.visible import visible, visible_bytes
 from llmexplorer.core.corpus.places import Place
 from llmexplorer.core.sampling.batches import IGNORED
+from llmexplorer.core.tokenizers.byte_level import END_OF_TEXT
 from llmexplorer.gui.pages.sampling.batches.model import BatchModel
+from llmexplorer.gui.pages.sampling.diagram.chips import END_LABEL
 from llmexplorer.gui.widgets import theme
 from llmexplorer.gui.widgets.painting.chips import blank_picture, colour
 from llmexplorer.gui.widgets.painting.flow import Metrics, metrics_for
@@ -211,6 +213,7 @@ def _paint_token(painter: QPainter, box: QRect, lines: str, ink: str, id_ink: st
     font = metrics.font
     if metrics.font_metrics.horizontalAdvance(text) > box.width() - 2:
         font = theme.label_font(content_px(11))  # more of the piece fits so
+        text = END_LABEL if text == END_OF_TEXT else text
         text = QFontMetrics(font).elidedText(text, Qt.TextElideMode.ElideRight, box.width() - 2)
     painter.setFont(font)
     painter.setPen(colour(ink))

@@ -17,6 +17,7 @@ MARGIN = 12
 CENTRE = Qt.AlignmentFlag.AlignCenter
 LEFT = Qt.AlignmentFlag.AlignLeft | Qt.AlignmentFlag.AlignVCenter
 RIGHT = Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter
+END_LABEL = "<end>"  # for the end-of-text token, whose own name fits no cell
 _LEAST_MEAN_WIDTH = 4  # of the letters in a line
 _SPARE_BEFORE = {LEFT: 0, CENTRE: 0.5, RIGHT: 1}
 

@@ -16,6 +16,7 @@ from llmexplorer.core.sampling.batches import IGNORED
 from llmexplorer.core.sampling.windows import Ranges
 from llmexplorer.gui.pages.sampling.diagram.chips import (
     CENTRE,
+    END_LABEL,
     LEFT,
     RIGHT,
     ChipPainter,
@@ -177,7 +178,7 @@ class CellRow(_Row):
         for position, token_id in zip(positions, stream.read(positions).tolist(), strict=True):
             piece = tokenizer.vocabulary.pieces[token_id]
             if token_id == tokenizer.end_of_text:
-                labels.append("<end>")
+                labels.append(END_LABEL)
             elif piece.isascii():
                 labels.append(visible_bytes(piece))
             else:

@@ -19,6 +19,7 @@ from llmexplorer.core.sampling.batches import IGNORED, Batches
 from llmexplorer.core.sampling.windows import Windows
 from llmexplorer.gui.pages.sampling.diagram.chips import (
     CENTRE,
+    END_LABEL,
     LEFT,
     MARGIN,
     ChipPainter,
@@ -111,9 +112,12 @@ class Drawing:
                 continue
             token_index = stream.token_index(column.start)
             fill, ink = tint(colours, token_index), colours.text
-            if id_at(stream, column.start) in vocabulary.special_ids:
+            token_id, label = id_at(stream, column.start), END_LABEL
+            if token_id in vocabulary.special_ids:
                 fill, ink = colours.special, colours.on_special
-            self._chip(box, piece_label(stream, vocabulary, column.start), fill, ink)
+            if token_id != self._state.corpus.tokenizer.end_of_text:
+                label = piece_label(stream, vocabulary, column.start)
+            self._chip(box, label, fill, ink)
             if self._is_selected(column.start, token_index):
                 sketch.frame(box, 3, colours.text)
 

@@ -121,7 +121,7 @@ def test_undo_and_redo_cover_settings_steps_and_the_tokenizer(app, write):
     for change in [
         lambda: app.set(max_length=16),
         lambda: state.change_recipe(dedupe="exact"),
-        lambda: app.window.opener.switch_tokenizer("cl100k_base"),
+        lambda: app.window.opener.switch_tokenizer("r50k_base"),
         lambda: state.choose_method("document"),
     ]:
         seen.append(now())

@@ -15,12 +15,12 @@ RECORDS_IN_A_SHARD = 30_000
 
 
 def recipes(bench: Bench):
-    _measure(bench, bench.dataset / "data", "the dataset", ["tokens", "batches"])
+    _measure(bench, bench.dataset / "data", "the dataset", ["tokens", "batches"], bench.repeats)
 
 
 def recipes_tenfold(bench: Bench):
     folder = tenfold_of(bench)
-    seconds = _measure(bench, folder, "ten times the dataset", ["tokens"])
+    seconds = _measure(bench, folder, "ten times the dataset", ["tokens"], 1)
     _window(bench, folder)
     bench.run(OURS, "info", bench.dataset / "data", cold=True)
     for work, flags in _steps(bench).items():
@@ -67,11 +67,15 @@ def _step(bench, folder, flags):
     return bench.run(OURS, "info", folder, *flags, watch_memory=True)
 
 
-def _measure(bench, folder, name, formats):
-    opening = bench.run(OURS, "info", folder, cold=True).seconds
+def _middle(runs):
+    return sorted(runs, key=lambda run: run.seconds)[len(runs) // 2]
+
+
+def _measure(bench, folder, name, formats, rounds):
+    opening = _middle([bench.run(OURS, "info", folder, cold=True) for _ in range(rounds)]).seconds
     runs, found = {}, {}
     for work, flags in _steps(bench).items():
-        runs[work] = _step(bench, folder, flags)
+        runs[work] = _middle([_step(bench, folder, flags) for _ in range(rounds)])
         if work in ("overlap", "near copies"):
             found[work] = dict(bench.run(PROBES, "matches", folder, flags[0][2:], flags[1]).json)
     for work, times in [("exact copies", 0.5), ("a hash split", 0.5), ("overlap", 2)]:

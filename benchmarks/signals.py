@@ -33,8 +33,10 @@ def signals_tenfold(bench: Bench):
 def signals_of_one_document(bench: Bench):
     path = bench.scratch / "one-line.txt"
     path.write_bytes(b" ".join(bench.medium.read_bytes().replace(b"<|", b"").split()) * 4)
-    run = bench.run("llmexplorer", "info", path, *_PRESETS, cold=True, watch_memory=True)
-    _report_memory(bench, "one line of 300 MB", run.peak_bytes)
+    # The presets drop so long a document, and a recipe that keeps nothing is refused.
+    sources = path, bench.dataset / "data"
+    run = bench.run("llmexplorer", "info", *sources, *_PRESETS, cold=True, watch_memory=True)
+    _report_memory(bench, "one line of 300 MB beside the dataset", run.peak_bytes)
 
 
 def _presets(bench, folder, title):

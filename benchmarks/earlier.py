@@ -30,6 +30,6 @@ def earlier(bench: Bench):
     require(len({json.loads(each)["tokens"] for each in counts}) == 1, "the tokens of both")
     for arguments in (["info", corpus], ["export", corpus, "-o", out]):
         sides = [partial(seconds, arguments, where) for where in (checkout, folder)]
-        now, then = in_turn(5 * bench.repeats, *sides)
+        now, then = in_turn(15 * bench.repeats, *sides)  # the two differ by less than runs do
         bench.within(f"`{arguments[0]}` of 75 MB, against commit {_COMMIT}", now, then, 1)
     shutil.rmtree(folder)

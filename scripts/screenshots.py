@@ -55,6 +55,9 @@ def take_loss(window, story):
     window.bench.show_tab("Loss")
     state.model.failed.connect(lambda error: sys.exit(str(error)))
     window.open_model("gpt2", None, with_its_tokenizer=False)
+    settle(window)
+    if state.model.is_missing:
+        state.model.download()
     while not (state.losses and state.losses.board and state.losses.board.losses):
         settle(window)
     state.select_token(71)  # "Rome", which the model does not see coming

@@ -6,10 +6,9 @@ from PySide6.QtCore import QPointF, QRectF, Qt
 from PySide6.QtGui import QColor, QFont, QFontMetricsF, QPainter, QPixmap
 
 from llmexplorer.core.base.visible import visible, visible_bytes
-from llmexplorer.core.plan.token_uses import id_at
 from llmexplorer.core.sampling.streams.stream import Stream
+from llmexplorer.core.tokenizers.base import Tokenizer
 from llmexplorer.core.tokenizers.clusters import clusters_of
-from llmexplorer.core.tokenizers.vocabulary import Vocabulary
 from llmexplorer.gui.widgets import theme
 from llmexplorer.gui.widgets.painting.chips import blank_picture, colour
 
@@ -35,10 +34,12 @@ class ChipPainter:
             _paint_chip(self._painter, box, text, fill, ink)
 
 
-def piece_label(stream: Stream, vocabulary: Vocabulary, position: int) -> str:
+def piece_label(stream: Stream, tokenizer: Tokenizer, position: int, token_id: int) -> str:
     """Returns a token's label. A part of one character shows that character, and which part."""
-    first = max(0, position - 4)
-    piece = vocabulary.pieces[id_at(stream, position)]
+    if token_id == tokenizer.end_of_text:
+        return END_LABEL
+    first, vocabulary = max(0, position - 4), tokenizer.vocabulary
+    piece = vocabulary.pieces[token_id]
     if piece.decode(errors="ignore").encode() != piece:
         ids = stream.read(range(first, position + 5)).tolist()
         for cluster in clusters_of(ids, vocabulary, first):

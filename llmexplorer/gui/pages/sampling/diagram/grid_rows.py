@@ -9,14 +9,12 @@ from PySide6.QtGui import QBrush, QColor, QImage, QPainter
 
 from llmexplorer.core.base.arrays import Flags, Indices
 from llmexplorer.core.base.units import counted
-from llmexplorer.core.base.visible import visible_bytes
 from llmexplorer.core.plan.rows import has_masks
 from llmexplorer.core.plan.token_uses import WindowSpan, WindowSpans
 from llmexplorer.core.sampling.batches import IGNORED
 from llmexplorer.core.sampling.windows import Ranges
 from llmexplorer.gui.pages.sampling.diagram.chips import (
     CENTRE,
-    END_LABEL,
     LEFT,
     RIGHT,
     ChipPainter,
@@ -174,16 +172,8 @@ class CellRow(_Row):
 
     def _labels(self, positions: range) -> list[str]:
         stream, tokenizer = self._state.plan.stream, self._state.corpus.tokenizer
-        labels = []
-        for position, token_id in zip(positions, stream.read(positions).tolist(), strict=True):
-            piece = tokenizer.vocabulary.pieces[token_id]
-            if token_id == tokenizer.end_of_text:
-                labels.append(END_LABEL)
-            elif piece.isascii():
-                labels.append(visible_bytes(piece))
-            else:
-                labels.append(piece_label(stream, tokenizer.vocabulary, position))
-        return labels
+        tokens = zip(positions, stream.read(positions).tolist(), strict=True)
+        return [piece_label(stream, tokenizer, position, token_id) for position, token_id in tokens]
 
     def _inputs(self) -> None:
         cells = self._cells("input")

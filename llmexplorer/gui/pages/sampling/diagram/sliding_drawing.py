@@ -19,7 +19,6 @@ from llmexplorer.core.sampling.batches import IGNORED, Batches
 from llmexplorer.core.sampling.windows import Windows
 from llmexplorer.gui.pages.sampling.diagram.chips import (
     CENTRE,
-    END_LABEL,
     LEFT,
     MARGIN,
     ChipPainter,
@@ -101,7 +100,7 @@ class Drawing:
 
     def _tokens(self) -> None:
         sketch, colours, stream = self._sketch, self._colours, self._stream
-        vocabulary = self._state.corpus.tokenizer.vocabulary
+        tokenizer = self._state.corpus.tokenizer
         for place, column in enumerate(self._axis.columns):
             x, top, width, height = box = self._box(place, HEADER - _CHIP - 6, _CHIP)
             if len(column) > 1:
@@ -112,12 +111,10 @@ class Drawing:
                 continue
             token_index = stream.token_index(column.start)
             fill, ink = tint(colours, token_index), colours.text
-            token_id, label = id_at(stream, column.start), END_LABEL
-            if token_id in vocabulary.special_ids:
+            token_id = id_at(stream, column.start)
+            if token_id in tokenizer.vocabulary.special_ids:
                 fill, ink = colours.special, colours.on_special
-            if token_id != self._state.corpus.tokenizer.end_of_text:
-                label = piece_label(stream, vocabulary, column.start)
-            self._chip(box, label, fill, ink)
+            self._chip(box, piece_label(stream, tokenizer, column.start, token_id), fill, ink)
             if self._is_selected(column.start, token_index):
                 sketch.frame(box, 3, colours.text)
 

@@ -41,7 +41,7 @@ from llmexplorer.gui.state.requests import Notice
 from llmexplorer.gui.state.running.jobs import Job
 from llmexplorer.gui.state.state import State
 from llmexplorer.gui.widgets import theme
-from llmexplorer.gui.widgets.cards import STARTING
+from llmexplorer.gui.widgets.cards import STARTING, Lazy
 from llmexplorer.gui.widgets.controls import column, holder, named, scrolling
 from llmexplorer.gui.widgets.tab_order import move_focus
 from llmexplorer.gui.widgets.zoom import control_zoom, follow_zoom, set_zoom
@@ -151,7 +151,8 @@ class MainWindow(QMainWindow):
             return
         self.setProperty(STARTING, False)
         self.bench.sampling.fill_cards()
-        self.bench.page.panel(self.bench.page.tab.title)
+        for waiting in filter(Lazy.isVisible, self.findChildren(Lazy)):
+            waiting.widget()
         Menus(self, self.state, self, self._menus)
         self.setWindowIcon(theme.icon("llmexplorer"))
 
